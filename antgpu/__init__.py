@@ -1,0 +1,55 @@
+"""A genetic algorithm that evolves thousands of ant colonies without leaving the GPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from antgpu.errors import InputError, InputWarning
+
+if TYPE_CHECKING:
+    from antgpu.api import evolve, resume
+    from antgpu.engine.race import Estimate
+    from antgpu.formats.graphs import read_graph
+    from antgpu.kernels import portable
+    from antgpu.problems.custom import Custom
+    from antgpu.problems.foraging import Foraging
+    from antgpu.problems.foraging.routes import Route
+    from antgpu.reporting.result import Result
+
+__version__ = "0.1.0"
+__all__ = [
+    "Custom",
+    "Estimate",
+    "Foraging",
+    "InputError",
+    "InputWarning",
+    "Result",
+    "Route",
+    "evolve",
+    "portable",
+    "read_graph",
+    "resume",
+]
+
+# Imported on first use, so that `antgpu --help` does not wait for numba.
+_HOMES = {
+    "Custom": "problems.custom",
+    "Estimate": "engine.race",
+    "Foraging": "problems.foraging",
+    "Result": "reporting.result",
+    "Route": "problems.foraging.routes",
+    "evolve": "api",
+    "read_graph": "formats.graphs",
+    "resume": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "portable":
+        return import_module("antgpu.kernels.portable")
+    if name in _HOMES:
+        return getattr(import_module(f"antgpu.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'antgpu' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,3 @@
+from antgpu.cli import main
+
+main()

@@ -1,0 +1,106 @@
+"""What the engine asks of a backend."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from antgpu.errors import InputError
+
+DeviceArray = Any  # whatever a backend's kernels take; it has `shape` and `dtype`
+WARP = 32
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A plain function of a thread index and arguments: arrays, NumPy scalars and tuples of those."""
+
+    function: Callable[..., None]
+    gangs: bool = False  # a thread uses `gang_size()` slots of scratch, not one
+    cache: bool = True  # keep the compiled code on disk
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+
+class Backend(ABC):
+    """A place to keep arrays, and a way to loop a kernel over its threads."""
+
+    name: str
+    reason: str = ""  # why `auto` chose it
+    gang: int  # the value of `gang_size()` in its kernels
+    on_compile: Callable[[], None] | None = None  # called when no cached code is found
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The hardware in use, for people."""
+
+    @abstractmethod
+    def free_bytes(self) -> int: ...
+
+    @abstractmethod
+    def most_workers(self) -> int:
+        """How many threads of a scoring kernel keep the hardware busy."""
+
+    @abstractmethod
+    def table_shape(self, slots: int, items: int) -> tuple[int, ...]:
+        """The shape of a scratch table that kernels index with `cell`."""
+
+    @abstractmethod
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray: ...
+
+    @abstractmethod
+    def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray: ...
+
+    @abstractmethod
+    def upload(self, array: NDArray[Any]) -> DeviceArray:
+        """An array that kernels may read but not write."""
+
+    @abstractmethod
+    def write(self, target: DeviceArray, rows: NDArray[Any]) -> None:
+        """Overwrite the first rows of `target`."""
+
+    @abstractmethod
+    def read(self, source: DeviceArray, rows: int | None = None) -> NDArray[Any]:
+        """A copy of the first `rows` rows, or all, once earlier launches have finished."""
+
+    @abstractmethod
+    def argsort(self, values: DeviceArray, count: int) -> DeviceArray:
+        """The stable order, as int64, of the first `count` float32 values, none of them NaN."""
+
+    @abstractmethod
+    def compile(self, kernel: Kernel, *arguments: Any) -> None:
+        """Get the kernel ready for arguments of these types."""
+
+    @abstractmethod
+    def launch(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:
+        """Run the kernel for each thread index. Only `heavy` threads are worth a core each."""
+
+    @abstractmethod
+    def synchronize(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def require_memory(self, needed: int, what: str) -> int:
+        """Refuse work that cannot fit, before any of it is allocated. Return the bytes free."""
+        if needed > (free := self.free_bytes()):
+            raise InputError(
+                f"{what} needs {needed / 1e9:,.1f} GB of memory, "
+                f"but {free / 1e9:,.1f} GB is free for the {self.name} backend"
+            )
+        return free
+
+
+def map_arrays(function: Callable[[Any], Any], group: Any) -> Any:
+    """A named tuple with `function` applied to each member that is not a scalar."""
+    if isinstance(group, np.generic):
+        return group
+    if isinstance(group, tuple):
+        members = [map_arrays(function, member) for member in group]
+        return type(group)(*members) if hasattr(group, "_fields") else tuple(members)
+    return function(group)

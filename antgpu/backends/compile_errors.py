@@ -1,0 +1,29 @@
+"""Turn numba's pages of typing errors into one line."""
+
+import linecache
+import re
+
+from antgpu.errors import InputError
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_PLACE = re.compile(r'File "([^"]+)", line (\d+)')
+_PREAMBLE = re.compile(r"Failed in \w+ mode pipeline|Internal error|During:|^\W*$")
+_PLAIN_WORDS = {
+    r"setitem.*readonly|Cannot modify readonly": "the data arrays are read-only; write to scratch instead",
+    r"NRT required|Only accept returning of array passed": (
+        "a kernel cannot create arrays, lists or text; declare scratch space instead"
+    ),
+}
+
+
+def readable(error: Exception, target: str) -> InputError:
+    """The innermost cause of a failed compilation, with the line of source that it points at."""
+    text = _COLOUR.sub("", str(error))
+    causes = (line.strip() for line in text.splitlines() if not _PREAMBLE.search(line))
+    cause = next(causes, type(error).__name__).replace(" found for signature:", " for these arguments")
+    cause = next((words for sign, words in _PLAIN_WORDS.items() if re.search(sign, text)), cause)
+    for path, line in _PLACE.findall(text):
+        if not re.search(r"[/\\](numba|numba_cuda|antgpu[/\\](backends|kernels))[/\\]", path):
+            source = linecache.getline(path, int(line)).strip()
+            return InputError(f"{path}, line {line}: cannot compile `{source}` for {target}: {cause}")
+    return InputError(f"cannot compile the kernel for {target}: {cause}")

@@ -1,0 +1,110 @@
+"""The `serial` and `cpu` backends: the same compiled loop, on one thread or several."""
+
+import os
+import platform
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+from numba.core import event
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numpy.typing import DTypeLike, NDArray
+
+from antgpu.backends.base import Backend, Kernel
+from antgpu.backends.compile_errors import readable
+from antgpu.backends.host_compiler import GANG, host_loop
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def processor_name() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.processor() or platform.machine())
+
+
+class _CompileListener(event.Listener):
+    def __init__(self, notify: Callable[[], None] | None) -> None:
+        self._notify = notify
+
+    def on_start(self, _: event.Event) -> None:
+        if self._notify:
+            self._notify()
+
+    def on_end(self, _: event.Event) -> None: ...
+
+
+class HostBackend(Backend):
+    gang = GANG
+
+    def __init__(self, name: str, threads: int) -> None:
+        self.name = name
+        self.threads = threads
+        # A pool per run, so that no thread or lock is inherited by a fork or shared between callers.
+        self._pool = ThreadPoolExecutor(max(1, threads - 1), thread_name_prefix="antgpu")
+
+    def describe(self) -> str:
+        return f"{processor_name()}, {self.threads} thread{'s' * (self.threads > 1)}"
+
+    def free_bytes(self) -> int:
+        return int(psutil.virtual_memory().available)
+
+    def most_workers(self) -> int:
+        return self.threads
+
+    def table_shape(self, slots: int, items: int) -> tuple[int, ...]:
+        return slots, items
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+        return np.empty(shape, dtype)
+
+    def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+        return np.zeros(shape, dtype)
+
+    def upload(self, array: NDArray[Any]) -> NDArray[Any]:
+        view = np.ascontiguousarray(array).view()
+        view.flags.writeable = False
+        return view
+
+    def write(self, target: NDArray[Any], rows: NDArray[Any]) -> None:
+        target[: len(rows)] = rows
+
+    def read(self, source: NDArray[Any], rows: int | None = None) -> NDArray[Any]:
+        return source[:rows].copy()
+
+    def argsort(self, values: NDArray[Any], count: int) -> NDArray[Any]:
+        # Sorting (value, index) as one integer uses NumPy's vector sort, which a stable sort does not.
+        bits = values[:count].view(np.int32)
+        keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64) << 32
+        keys |= np.arange(count)
+        keys.sort()
+        return keys & 0xFFFFFFFF
+
+    def compile(self, kernel: Kernel, *arguments: Any) -> None:
+        try:
+            with event.install_listener("numba:compile", _CompileListener(self.on_compile)):
+                host_loop(kernel)(0, 0, arguments)
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            raise readable(error, "the CPU") from error
+
+    def launch(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:
+        loop = host_loop(kernel)
+        chunks = min(self.threads, threads) if heavy else 1
+        own, *others = pairwise(threads * chunk // chunks for chunk in range(chunks + 1))
+        running = [self._pool.submit(loop, *bounds, arguments) for bounds in others]
+        loop(*own, arguments)
+        for chunk in running:
+            chunk.result()
+
+    def synchronize(self) -> None:
+        """Launches have finished when they return."""
+
+    def close(self) -> None:
+        self._pool.shutdown()

@@ -1,0 +1,21 @@
+"""Options that several commands share. The library checks their values."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(help_text: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, help=help_text, metavar=metavar, show_default=False)
+
+
+Seed = Annotated[int | None, option("Gives the same result on every backend. Default: 0.", "N")]
+Backend = Annotated[str | None, option("Default: auto.", "auto|cuda|cpu|serial")]
+Threads = Annotated[int | None, option("For the cpu backend. Default: all cores.", "N")]
+Scheduler = Annotated[str | None, option("A Dask scheduler, whose workers do the scoring.", "ADDRESS")]
+Out = Annotated[Path | None, option("The folder to write. Default: a new one under runs/.", "DIR")]
+Json = Annotated[bool, option("Print one JSON object instead of the summary.", None, "--json")]
+FigureFormat = Annotated[str | None, option("A format for pictures, beside PNG.", "png|pdf|svg")]
+Encoding = Annotated[str | None, option("Of text files that are read. Default: UTF-8.", "NAME")]
+Patience = Annotated[int | None, option("Stop after N generations without a new lowest median.", "N")]

@@ -1,0 +1,107 @@
+"""Progress on standard error, and closing summaries on standard output."""
+
+from collections.abc import Iterable, Sequence
+from time import monotonic
+from typing import Self
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from antgpu.conductor import Watcher
+from antgpu.engine.problem import Problem
+from antgpu.engine.scorer import Scorer
+from antgpu.problems.foraging import Foraging
+from antgpu.problems.foraging.places import listed
+from antgpu.reporting.result import Result
+
+LOG_SECONDS = 10  # between lines of progress, where there is no terminal to draw a bar on
+
+# Markup is off because node names and paths are printed.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+say = err.print
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
+    """At its natural width, so that a narrow terminal or a pipe never cuts a figure short."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
+    for index, header in enumerate(headers):
+        table.add_column(header, justify="left" if index < text_columns else "right", no_wrap=True)
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, highlight=False, emoji=False, width=1000).print(table)
+
+
+class Display(Watcher):
+    def __init__(self) -> None:
+        columns = (
+            TextColumn("{task.description:<10}"),
+            BarColumn(24),
+            TaskProgressColumn(),
+            TimeElapsedColumn(),
+        )
+        detail = TextColumn("{task.fields[detail]}", markup=False)
+        self._bars = Progress(
+            *columns, detail, console=err, disable=not err.is_terminal, redirect_stdout=False
+        )
+        self._tasks: dict[str, TaskID] = {}
+        self._said_compiling = False
+        self._next_log = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._tasks and err.is_terminal:
+            self._bars.stop()
+
+    def starting(self, problem: Problem, scorer: Scorer) -> None:
+        if isinstance(problem, Foraging):
+            network = problem.network
+            lengths = f", lengths from {network.weight!r}" if network.weight else ""
+            edges = (
+                f"{len(network.head):,} one-way arcs"
+                if network.directed
+                else f"{len(network.head) // 2:,} edges"
+            )
+            say(f"Graph: {len(network.nodes):,} nodes, {edges}{lengths}")
+            say(f"Nest: {problem.nest}. Foods: {listed(problem.foods, 20)}")
+        name, hardware = scorer.describe()
+        reason = f", chosen because {scorer.backend.reason}" if scorer.backend.reason else ""
+        say(f"Backend: {name} ({hardware}){reason}")
+
+    def compiling(self) -> None:
+        if not self._said_compiling:
+            say("Compiling the kernels; later runs reuse them.")
+            self._said_compiling = True
+
+    def progress(self, stage: str, fraction: float, detail: str = "") -> None:
+        if stage not in self._tasks:
+            self._bars.start()
+            self._tasks[stage], self._next_log = self._bars.add_task(stage, total=1, detail=""), 0
+        self._bars.update(self._tasks[stage], completed=fraction, detail=detail)
+        if not err.is_terminal and monotonic() >= self._next_log:
+            say(f"{stage} {fraction:.0%} {detail}".rstrip())
+            self._next_log = monotonic() + LOG_SECONDS
+
+
+def print_result(result: Result) -> None:
+    champion, seconds = result.champion, result.seconds
+    rows = [
+        (name, f"{estimate.fitness:.4g}", "{:.4g} to {:.4g}".format(*estimate.interval))
+        + tuple(f"{value:,.2f}" for value in estimate.measures.values())
+        for name, estimate in [("champion", champion), *result.baselines.items()]
+    ]
+    print_table(
+        ["", "fitness", "95% interval", *(name.replace("_", " ") for name in champion.measures)], rows
+    )
+    out.print(f"Means of {champion.runs:,} fresh runs; lower fitness is better.")
+    out.print("Champion:", ", ".join(f"{name} {value:.3f}" for name, value in champion.genes.items()))
+    early = "" if result.stopped_by == "generations" else f" (stopped by --{result.stopped_by})"
+    out.print(
+        f"{result.generations:,} generation{'s' * (result.generations != 1)}{early} in {seconds['total']:.2f} s, "
+        f"{result.steps / seconds['colonies'] / 1e6:,.1f} million ant steps per second. Digest {result.digest}"
+    )
+    out.print(f"Saved in {result.folder}")

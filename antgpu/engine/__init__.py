@@ -1,0 +1,1 @@
+"""The genetic algorithm, for any problem that follows `problem.Problem`."""

@@ -1,0 +1,114 @@
+"""Choosing the champion under noise, and measuring it honestly."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from antgpu.engine.problem import Problem, Scores
+from antgpu.engine.run import Run
+from antgpu.engine.scorer import Scorer, Tick, part_of
+from antgpu.engine.streams import Purpose, stream
+from antgpu.errors import InputError
+
+FIRST_RUNS = 4
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A genome, and its fitness on seeds that played no part in choosing it.
+
+    Attributes:
+        genes: Each gene's value, by name.
+        fitness: The mean over `runs` runs. Lower is better.
+        interval: An approximate 95% interval for that mean.
+        runs: How many runs were averaged.
+        measures: The problem's own figures, such as steps per delivery.
+    """
+
+    genes: dict[str, float]
+    fitness: float
+    interval: tuple[float, float]
+    runs: int
+    measures: dict[str, float] = field(default_factory=dict)
+
+
+def genome_of(problem: Problem, genes: Mapping[str, float]) -> NDArray[np.float32]:
+    return np.array([genes[gene.name] for gene in problem.genes], np.float32)
+
+
+def _named(problem: Problem, genome: NDArray[np.float32]) -> dict[str, float]:
+    """Each gene as the shortest decimal that reads back as the same float32."""
+    return {gene.name: float(str(value)) for gene, value in zip(problem.genes, genome, strict=True)}
+
+
+def repeat_runs(
+    scorer: Scorer, genomes: NDArray[Any], runs: int, key: np.uint64, tick: Tick | None = None
+) -> Scores:
+    """`runs` runs of each genome in turn, all genomes on the same seeds."""
+    ids = np.tile(np.arange(runs), len(genomes))
+    return scorer.evaluate(np.repeat(genomes, runs, axis=0), ids, key, tick=tick)
+
+
+def race(scorer: Scorer, genomes: NDArray[Any], seed: int, tick: Tick | None = None) -> NDArray[np.float32]:
+    """Successive halving: each round drops the worse half, and doubles the fresh runs of the rest."""
+    runs = FIRST_RUNS if scorer.problem.noisy else 1
+    rounds = max(1, math.ceil(math.log2(len(genomes)))) if scorer.problem.noisy else 1
+    totals = np.zeros(len(genomes))
+    for lap in range(rounds):
+        key = stream(seed, Purpose.RACE, lap)
+        scores = repeat_runs(scorer, genomes, runs << lap, key, part_of(tick, lap / rounds, 1 / rounds))
+        with np.errstate(invalid="ignore"):
+            totals += scores.fitness.reshape(len(genomes), -1).sum(axis=1, dtype=np.float64)
+        survivors = np.argsort(totals, kind="stable")[: math.ceil(len(genomes) / 2)]
+        genomes, totals = genomes[survivors], totals[survivors]
+    if not totals[0] < np.inf:
+        raise InputError("there is no champion: every leader's fitness was NaN or infinite")
+    return genomes[0]
+
+
+def _estimate(problem: Problem, genome: NDArray[np.float32], scores: Scores) -> Estimate:
+    runs = len(scores.fitness)
+    with np.errstate(invalid="ignore"):
+        mean = float(scores.fitness.mean(dtype=np.float64))
+        spread = float(scores.fitness.std(ddof=1, dtype=np.float64)) if runs > 1 else 0.0
+    margin = float(stdtrit(runs - 1, 0.975)) * spread / math.sqrt(runs) if spread > 0 else 0.0
+    return Estimate(
+        _named(problem, genome), mean, (mean - margin, mean + margin), runs, problem.measures(scores)
+    )
+
+
+@dataclass(frozen=True)
+class Verdict:
+    champion: Estimate
+    baselines: dict[str, Estimate]
+    typical_run: int = 0  # the id, in the final stream, of the champion's run of median fitness
+
+
+def judge(run: Run, racing: Tick | None = None, measuring: Tick | None = None) -> Verdict:
+    """Race the leaders of all generations, then measure the winner and the baselines on the same seeds."""
+    problem, seed = run.problem, run.settings.seed
+    if problem.state():
+        # A genome means nothing without the state it grew with, so the last generation's best stands.
+        fitness, best = float(run.chronicle.history["best"][-1]), run.chronicle.samples[-1].leaders[0]
+        return Verdict(Estimate(_named(problem, best), fitness, (fitness, fitness), 1), {})
+
+    leaders = np.unique(np.concatenate([sample.leaders for sample in run.chronicle.samples]), axis=0)
+    genomes = [race(run.scorer, leaders, seed, racing)]
+    genomes += [genome_of(problem, genes) for genes in problem.baselines().values()]
+    runs, key, share = (
+        run.settings.final_trials if problem.noisy else 1,
+        stream(seed, Purpose.FINAL),
+        1 / len(genomes),
+    )
+    scores = [
+        repeat_runs(run.scorer, genome[None], runs, key, part_of(measuring, index * share, share))
+        for index, genome in enumerate(genomes)
+    ]
+    champion, *baselines = (_estimate(problem, *pair) for pair in zip(genomes, scores, strict=True))
+    typical_run = int(np.argsort(scores[0].fitness, kind="stable")[runs // 2])
+    return Verdict(champion, dict(zip(problem.baselines(), baselines, strict=True)), typical_run)

@@ -1,0 +1,46 @@
+"""A run of the genetic algorithm, one generation at a time."""
+
+from time import perf_counter
+
+import numpy as np
+
+from antgpu.engine.chronicle import Chronicle, history_dtype
+from antgpu.engine.population import Population, Snapshot
+from antgpu.engine.scorer import Scorer, Tick
+from antgpu.engine.settings import Settings
+
+
+class Run:
+    def __init__(
+        self, scorer: Scorer, settings: Settings, saved: tuple[Chronicle, Snapshot] | None = None
+    ) -> None:
+        self.scorer, self.problem, self.settings = scorer, scorer.problem, settings
+        self.population = Population(scorer, settings)
+        self.population.compile()
+        if saved:
+            self.chronicle, snapshot = saved
+            self.population.restore(self.chronicle.generation, snapshot)
+        else:
+            self.chronicle = Chronicle(np.empty(0, history_dtype(self.problem.genes)))
+
+    def advance(self, tick: Tick | None = None) -> None:
+        """Make and score a generation. If interrupted, the last one is still whole."""
+        started, generation = perf_counter(), self.chronicle.generation + 1
+        self.population.make(generation)
+        census = self.population.score(generation, tick)
+        # Under noise the best score is luck, so progress is judged by the median.
+        watched = "median" if self.problem.noisy else "best"
+        self.chronicle = self.chronicle.extended(census, perf_counter() - started, watched)
+
+    def snapshot(self) -> Snapshot:
+        return self.population.snapshot(self.chronicle.generation)
+
+
+def limits_used(chronicle: Chronicle, settings: Settings) -> dict[str, float]:
+    """How much of each stop rule is used up. The run is over when one reaches 1."""
+    used = {
+        "generations": (chronicle.generation, settings.most_generations),
+        "patience": (chronicle.generation - chronicle.record_generation, settings.patience),
+        "time": (chronicle.seconds, settings.time),
+    }
+    return {name: amount / limit for name, (amount, limit) in used.items() if limit}

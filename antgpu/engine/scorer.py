@@ -1,0 +1,167 @@
+"""Scoring: the one call behind generations, races, baselines and cluster shards."""
+
+import math
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antgpu.backends import Backend
+from antgpu.backends.base import map_arrays
+from antgpu.engine.problem import ArraySpec, Problem, Scores
+from antgpu.kernels.batch import FINISHED, Batch
+
+Tick = Callable[[float], None]  # told the fraction done; may raise to abandon the work
+
+LAUNCH_SECONDS = 0.1  # short enough for Ctrl-C, and for a display GPU's watchdog
+MOST_PROBE_ROWS = 16_384
+PROBE_BYTES = 64 * 2**20
+SORTING_BYTES = 40  # per row: the order, and what sorting needs on the way
+SCRATCH_SHARE = 0.8  # of the free memory
+
+
+class Sheet(NamedTuple):
+    """Room on the backend for some individuals and their results."""
+
+    batch: Batch
+    outputs: Any
+    state: Any
+
+
+def _bytes_each(specs: tuple) -> int:
+    return sum(np.dtype(spec.dtype).itemsize * math.prod(spec.shape) for spec in specs)
+
+
+def row_bytes(problem: Problem) -> int:
+    batch = 4 * len(problem.genes) + 8 + 8 + 4 + 8
+    return batch + SORTING_BYTES + _bytes_each(problem.outputs()) + _bytes_each(problem.state())
+
+
+def join_scores(parts: list[Scores]) -> Scores:
+    fitness, work, outputs = zip(*parts, strict=True)
+    columns = iter(np.concatenate(column) for column in zip(*outputs, strict=True))
+    return Scores(
+        np.concatenate(fitness), np.concatenate(work), map_arrays(lambda _: next(columns), outputs[0])
+    )
+
+
+class Scorer:
+    """A problem's constants and scratch on a backend. All its memory is allocated at the start."""
+
+    def __init__(
+        self, problem: Problem, backend: Backend, rows: int = 0, probe_rows: int = MOST_PROBE_ROWS
+    ) -> None:
+        """`rows` is the size of the two sheets that the caller will ask for."""
+        self.problem, self.backend, self._kernel = problem, backend, problem.kernel()
+        probe_rows = max(1, min(probe_rows, PROBE_BYTES // row_bytes(problem)))
+        constants = problem.constants()
+        fixed_bytes = (2 * rows + probe_rows) * row_bytes(problem) + sum(array.nbytes for array in constants)
+        self._gang = backend.gang if self._kernel.gangs else 1
+        self._workers = self._count_workers(max(rows, probe_rows), fixed_bytes, rows)
+        self._constants = map_arrays(backend.upload, constants)
+        self._scratch = map_arrays(self._allocate_scratch, problem.scratch())
+        self._budget = problem.first_budget
+        self._probe = self.new_sheet(probe_rows)
+        self._probe_rows = probe_rows
+
+    def _count_workers(self, jobs: int, fixed_bytes: int, rows: int) -> int:
+        """As many as are useful and fit; the jobs then pass through them in waves."""
+        slot_bytes = max(1, _bytes_each(self.problem.scratch()))
+        least_slots = math.prod(self.backend.table_shape(self._gang, 1))
+        what = f"a run of {rows:,} {self.problem.individuals}" if rows else "this problem"
+        free = self.backend.require_memory(fixed_bytes + least_slots * slot_bytes, what)
+        tiles = max(1, int((free - fixed_bytes) * SCRATCH_SHARE) // (least_slots * slot_bytes))
+        return min(
+            self.backend.most_workers(), math.ceil(jobs / self._gang), tiles * least_slots // self._gang
+        )
+
+    def _allocate_scratch(self, spec: ArraySpec) -> Any:
+        slots = self._workers * self._gang
+        return self.backend.zeros(
+            self.backend.table_shape(slots, *spec.shape) if spec.shape else (slots,), spec.dtype
+        )
+
+    def new_sheet(self, rows: int) -> Sheet:
+        empty = self.backend.empty
+        batch = Batch(
+            genes=empty((rows, len(self.problem.genes)), np.float32),
+            ids=empty((rows,), np.int64),
+            parents=self.backend.zeros((rows, 2), np.int32),
+            fitness=empty((rows,), np.float32),
+            work=empty((rows,), np.int64),
+            progress=empty((2,), np.int64),
+            jobs=np.int64(rows),
+            trials=np.int64(1),
+            stream=np.uint64(0),
+        )
+
+        def per_row(spec: ArraySpec) -> Any:
+            return self.backend.zeros((rows, *spec.shape), spec.dtype)
+
+        return Sheet(
+            batch, map_arrays(per_row, self.problem.outputs()), map_arrays(per_row, self.problem.state())
+        )
+
+    def _arguments(self, sheet: Sheet, before: Any) -> tuple:
+        state = (before, sheet.state) if sheet.state else ()
+        return sheet.batch, np.int64(self._budget), self._constants, self._scratch, sheet.outputs, state
+
+    def describe(self) -> tuple[str, str]:
+        """The name of what does the scoring, and its hardware."""
+        return self.backend.name, self.backend.describe()
+
+    def compile(self) -> None:
+        self.backend.compile(self._kernel, *self._arguments(self._probe, self._probe.state))
+
+    def score(self, sheet: Sheet, before: Any = (), tick: Tick | None = None) -> None:
+        """Score the sheet's jobs in place. `before` is the state of the generation that bred them."""
+        jobs = int(sheet.batch.jobs)
+        workers = min(self._workers, math.ceil(jobs / self._gang))
+        self.backend.write(sheet.batch.progress, np.zeros(2, np.int64))
+        while True:
+            started = perf_counter()
+            self.backend.launch(self._kernel, workers, *self._arguments(sheet, before), heavy=True)
+            finished = int(self.backend.read(sheet.batch.progress)[FINISHED])
+            if tick:
+                tick(finished / jobs)
+            if finished == jobs:
+                return
+            self._adapt_budget(perf_counter() - started)
+
+    def _adapt_budget(self, seconds: float) -> None:
+        growth = min(4.0, LAUNCH_SECONDS / max(seconds, 1e-9))
+        self._budget = max(1, min(2**40, math.floor(self._budget * growth)))
+
+    def read(self, sheet: Sheet, rows: int) -> Scores:
+        batch = sheet.batch
+        return Scores(
+            *map_arrays(lambda a: self.backend.read(a, rows), (batch.fitness, batch.work, sheet.outputs))
+        )
+
+    def evaluate(
+        self,
+        genes: NDArray[Any],
+        ids: NDArray[Any],
+        stream: np.uint64,
+        trials: int = 1,
+        tick: Tick | None = None,
+    ) -> Scores:
+        """Score genomes from the host. Equal ids in one stream mean equal random numbers."""
+        parts = []
+        for start in range(0, len(ids), self._probe_rows):
+            rows = min(self._probe_rows, len(ids) - start)
+            batch = self._probe.batch._replace(jobs=np.int64(rows), trials=np.int64(trials), stream=stream)
+            self.backend.write(batch.genes, genes[start : start + rows])
+            self.backend.write(batch.ids, ids[start : start + rows])
+            self.score(
+                self._probe._replace(batch=batch), tick=part_of(tick, start / len(ids), rows / len(ids))
+            )
+            parts.append(self.read(self._probe, rows))
+        return join_scores(parts)
+
+
+def part_of(tick: Tick | None, start: float, share: float) -> Tick | None:
+    """A tick for a piece of the work that begins at `start` and makes up `share` of it."""
+    return tick and (lambda fraction: tick(start + share * fraction))

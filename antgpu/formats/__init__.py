@@ -1,0 +1,1 @@
+"""Files: users' graphs and scenarios, and the run folder."""

@@ -1,0 +1,121 @@
+"""Delimited text, as people and spreadsheets save it."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from antgpu.errors import InputError
+
+Decimal = Literal["point", "comma"]
+
+DELIMITERS = ("\t", ";", ",", "|")
+SAMPLE_ROWS = 200
+_GROUPING = "' \u00a0\u202f\u2019"
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+class Table(NamedTuple):
+    rows: list[Row]  # those that are not blank, without their trailing empty cells
+    delimiter: str
+
+
+def _rows(text: str, delimiter: str) -> Iterator[Row]:
+    if delimiter == " ":
+        text = re.sub(r"[ \t]+", " ", text)
+    if delimiter != "\t":  # the reader takes padding before a quote, but not after one
+        text = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', text, flags=re.MULTILINE)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for raw in reader:
+            cells = [cell.strip() for cell in raw]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"line {line}: a quote is not closed properly, or the file is cut off ({error})"
+        ) from None
+
+
+def _share_split(text: str, delimiter: str) -> float:
+    """The share of the first rows that this delimiter splits."""
+    split: Counter[bool] = Counter()
+    with suppress(InputError):
+        for row in islice(_rows(text[:1_000_000], delimiter), SAMPLE_ROWS):
+            split[len(row.cells) > 1] += 1
+    return split[True] / max(1, split.total()) if split[True] else 0
+
+
+def read_table(text: str) -> Table:
+    if declared := re.match(r'"?sep=(.)"?\n', text):
+        return Table(list(_rows(text, declared[1]))[1:], declared[1])
+    # A decimal comma splits rows too, so the rarer delimiters come first and win a tie.
+    shares = {delimiter: _share_split(text, delimiter) for delimiter in DELIMITERS}
+    delimiter = max(DELIMITERS, key=shares.__getitem__)
+    if shares[delimiter] < 0.5 and _share_split(text, " ") > 0.9:
+        delimiter = " "
+    return Table(list(_rows(text, delimiter)), delimiter)
+
+
+def plain_name(header: str) -> str:
+    """A column's name without case, padding, punctuation or a unit in brackets."""
+    return re.sub(r"[(\[].*?[)\]]|[\W_]", "", header.casefold())
+
+
+def _as_number(text: str, mark: str) -> str | None:
+    """The text as Python writes numbers, if it is one with this decimal mark."""
+    grouping = re.escape(_GROUPING + ("," if mark == "." else "."))
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{grouping}][0-9]{{3}})+"
+    point = re.escape(mark)
+    text = text.replace("\u2212", "-")
+    if not re.fullmatch(rf"[-+]?(?:(?:{whole})(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?", text):
+        return None
+    return re.sub(f"[{grouping}]", "", text).replace(mark, ".")
+
+
+def is_number(text: str) -> bool:
+    return any(_as_number(text, mark) for mark in ".,")
+
+
+def read_numbers(
+    table: Table, rows: Sequence[Row], column: int, name: str, decimal: Decimal | None
+) -> list[float]:
+    """A column's numbers. The whole column decides whether a comma or a point marks decimals."""
+    texts = {row.cell(column) for row in rows}
+    marks = {"point": ".", "comma": ","}[decimal] if decimal else ".,"
+    readings = {mark: {text: _as_number(text, mark) for text in texts} for mark in marks}
+    faults = {
+        mark: sum(reading[row.cell(column)] is None for row in rows) for mark, reading in readings.items()
+    }
+    usual = "," if table.delimiter == ";" else "."
+    mark = min(marks, key=lambda mark: (faults[mark], mark != usual))
+    undecided = len(marks) == 2 and not any(faults.values())
+    numbers = []
+    for row in rows:
+        text = row.cell(column)
+        if (number := readings[mark][text]) is None:
+            fault = f"is {text!r}, not a number" if text else "is missing"
+            fault += f" with a decimal {'point' if mark == '.' else 'comma'}" * is_number(text)
+            raise InputError(f"line {row.line}: the {name} {fault}")
+        if undecided and ("." if usual == "," else ",") in text:
+            raise InputError(
+                f"line {row.line}: the {name} {text!r} could have decimals or thousands: "
+                "give --decimal point or --decimal comma"
+            )
+        numbers.append(float(number))
+    return numbers

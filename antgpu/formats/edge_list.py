@@ -1,0 +1,141 @@
+"""CSV edge lists."""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+from antgpu.engine.validation import suggestion
+from antgpu.errors import InputError, InputWarning
+from antgpu.formats.delimited import Decimal, Row, is_number, plain_name, read_numbers, read_table
+from antgpu.problems.attributes import LENGTH_NAMES, checked_length, warn_of_unit_lengths
+from antgpu.problems.network import Network, build_network
+
+HEADER_ROWS = 30  # how far down a header may be
+_NOUN = "(?:node|vertex|id|name|city|station|point|stop|place)*"
+_TAIL_NAME = re.compile(f"{_NOUN}(?:source|src|from|start|origin|tail|u){_NOUN}|(?=[a-z]{{2}}){_NOUN}[1a]")
+_HEAD_NAME = re.compile(
+    f"{_NOUN}(?:target|tgt|dst|dest|destination|to|end|head|v){_NOUN}|(?=[a-z]{{2}}){_NOUN}[2b]"
+)
+_LENGTH_NAME = re.compile(f"(?:edge)?(?:{'|'.join(LENGTH_NAMES)})(?:m|km|mi|ft|meters|metres|miles)?")
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def _named(header: Row, pattern: re.Pattern[str]) -> list[int]:
+    return [column for column, name in enumerate(header.cells) if pattern.fullmatch(plain_name(name))]
+
+
+def _ends_are_nodes(row: Row, others: Sequence[Row]) -> bool:
+    return any(cell in row.cells[:2] for other in others for cell in other.cells[:2])
+
+
+def _is_header(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row of unfamiliar words heads the rows below, and is not an edge with a faulty length."""
+    if not below or any(map(is_number, row.cells)) or _ends_are_nodes(row, below):
+        return False
+    return any(is_number(below[0].cell(column)) for column in range(len(row.cells)))
+
+
+def _split_header(rows: list[Row]) -> tuple[Row | None, list[Row]]:
+    """The header if there is one, and the edges. Only titles and comments are left out."""
+    for index, row in enumerate(rows[:HEADER_ROWS]):
+        if _named(row, _TAIL_NAME) and _named(row, _HEAD_NAME) and not any(map(is_number, row.cells)):
+            if (
+                index
+                and _ends_are_nodes(rows[index - 1], rows[index + 1 :])
+                and len(rows[index - 1].cells) > 1
+            ):
+                raise InputError(f"line {row.line}: this looks like the header, but there are edges above it")
+            return row, rows[index + 1 :]
+    start = 0
+    while start < len(rows) and (len(rows[start].cells) < 2 or re.match("[#%]( |$)", rows[start].cells[0])):
+        start += 1
+    if start == len(rows):
+        raise InputError("no row has the two columns that an edge needs")
+    first, *below = rows[start:]
+    return (first, below) if _is_header(first, below) else (None, rows[start:])
+
+
+def _end_columns(header: Row | None, rows: Sequence[Row]) -> tuple[int, int]:
+    tails, heads = (_named(header, _TAIL_NAME), _named(header, _HEAD_NAME)) if header else ([], [])
+    if len(tails) == len(heads) == 1:
+        return tails[0], heads[0]
+    margin = min(next(column for column, cell in enumerate(row.cells) if cell) for row in rows)
+    if header and len(header.cells) - margin > 3:
+        raise InputError(
+            f"line {header.line}: cannot tell which of the columns {', '.join(header.cells)} are an edge's "
+            "two ends: call them source and target"
+        )
+    return margin, margin + 1
+
+
+def _chosen_column(names: list[str], weight: str) -> int:
+    for columns in (
+        [column for column, name in enumerate(names) if name == weight],
+        [column for column, name in enumerate(names) if plain_name(name) == plain_name(weight)],
+        [column for column in range(len(names)) if weight == str(column + 1)],
+    ):
+        if len(columns) > 1:
+            raise InputError(f"several columns are called {weight!r}: give --weight a column's number")
+        if columns:
+            return columns[0]
+    raise InputError(f"there is no column {weight!r} among {', '.join(names)}{suggestion(weight, names)}")
+
+
+def _length_column(
+    header: Row | None, names: list[str], rows: Sequence[Row], ends: tuple[int, int]
+) -> int | None:
+    usual = _named(header, _LENGTH_NAME) if header else []
+    others = [c for c in range(len(names)) if c not in ends and (names[c] or c > max(ends))]
+    numeric = [c for c in others if any(is_number(row.cell(c)) for row in rows[:HEADER_ROWS])]
+    candidates = usual or numeric
+    if len(candidates) > 1:
+        choices = " or ".join(repr(names[column]) for column in candidates)
+        raise InputError(f"the length could be in column {choices}: choose with --weight")
+    if header and candidates and not usual:
+        message = f"the column {names[candidates[0]]!r} is taken as the length; --weight chooses another"
+        warnings.warn(message, InputWarning, stacklevel=2)
+    return candidates[0] if candidates else None
+
+
+def _check_row(row: Row, ends: tuple[int, int], width: int) -> None:
+    if len(row.cells) > width:
+        raise InputError(
+            f"line {row.line}: {len(row.cells)} cells under a header of {width}; "
+            "a decimal comma or a name with the separator in it needs quotes"
+        )
+    for column in ends:
+        if not row.cell(column):
+            raise InputError(
+                f"line {row.line}: the edge has no node in column {column + 1}; is the file cut off?"
+            )
+        if _CONTROL.search(row.cell(column)):
+            raise InputError(f"line {row.line}: the node {row.cell(column)!r} has a control character in it")
+
+
+def read_edge_list(text: str, weight: str | None, directed: bool, decimal: Decimal | None) -> Network:
+    table = read_table(text)
+    header, rows = _split_header(table.rows)
+    if not rows:
+        raise InputError("there is a header, but no edges below it")
+    names = header.cells if header else [str(c + 1) for c in range(max(len(row.cells) for row in rows))]
+    ends = _end_columns(header, rows)
+    for row in rows:
+        _check_row(row, ends, len(names))
+    column = _length_column(header, names, rows, ends) if weight is None else _chosen_column(names, weight)
+    if column is None:
+        warn_of_unit_lengths()
+    lengths = [1.0] * len(rows) if column is None else read_numbers(table, rows, column, "length", decimal)
+    for row, length in zip(rows, lengths, strict=True):
+        try:
+            checked_length(length)
+        except ValueError as fault:
+            raise InputError(f"line {row.line}: the length {fault}") from None
+    if header is None and not any(map(is_number, rows[0].cells)) and not _ends_are_nodes(rows[0], rows[1:]):
+        message = (
+            f"line {rows[0].line} is read as an edge; if it is a header, call its columns source and target"
+        )
+        warnings.warn(message, InputWarning, stacklevel=2)
+    index: dict[str, int] = {}
+    pairs = [index.setdefault(row.cells[end], len(index)) for row in rows for end in ends]
+    source = names[column] if header and column is not None else None
+    return build_network(list(index), pairs, lengths, directed, weight=source)

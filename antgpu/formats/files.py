@@ -1,0 +1,68 @@
+"""Reading users' files, and writing ours so that a crash leaves the old file or the new."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from antgpu.errors import InputError
+
+LARGEST_INPUT = 10**9
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Put the file's name before any complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        joint = ", " if str(error).startswith("line ") else ": "
+        raise InputError(f"{path}{joint}{error}") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from error
+
+
+def check_input(path: Path) -> None:
+    size = path.stat().st_size
+    if size > LARGEST_INPUT:
+        raise InputError(f"the file has {size / 1e9:.1f} GB, and the limit is {LARGEST_INPUT / 1e9:.0f} GB")
+    with path.open("rb") as file:
+        start = file.read(4)
+    if not start:
+        raise InputError("the file is empty")
+    if start in WORKBOOK_SIGNATURES:
+        raise InputError("this is a workbook: in the spreadsheet program, use Save As and choose CSV UTF-8")
+
+
+def read_text(path: Path, encoding: str = "utf-8") -> str:
+    check_input(path)
+    try:
+        text = path.read_text(encoding).removeprefix("\ufeff")
+    except LookupError:
+        raise InputError(f"there is no text encoding called {encoding!r}") from None
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InputError(
+            f"this is not {encoding} text: save it as UTF-8, or give --encoding, such as cp1252 or utf-16"
+        )
+    if not text.strip():
+        raise InputError("the file is empty")
+    return text
+
+
+@contextmanager
+def replacing(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
+    """Write a draft, and give it the file's name only once it is whole and on the disk."""
+    draft = path.with_name(f".{path.name}.draft")
+    options: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    try:
+        with draft.open(mode, **options) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

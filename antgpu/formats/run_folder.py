@@ -1,0 +1,137 @@
+"""A run folder: its files and its lock."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from antgpu.engine.problem import Problem
+from antgpu.engine.settings import Settings
+from antgpu.errors import InputError
+from antgpu.formats.checkpoint import check_format
+from antgpu.formats.files import replacing
+from antgpu.formats.graphml import write_graphml
+from antgpu.formats.scenario import scenario_text
+from antgpu.problems.foraging import Foraging
+
+SCENARIO, GRAPH, CHECKPOINT = "scenario.toml", "graph.graphml", "checkpoint.npz"
+HISTORY, RECORDS, SUMMARY = "history.csv", "population.npy", "summary.json"
+RESULTS, ROUTES = "results.csv", "routes.csv"
+OUR_FILES = (
+    SCENARIO,
+    GRAPH,
+    CHECKPOINT,
+    HISTORY,
+    RECORDS,
+    SUMMARY,
+    RESULTS,
+    ROUTES,
+    "convergence.png",
+    "routes.png",
+)
+
+CUSTOM_MARK = "# A run of a problem defined in Python"
+
+
+def _new_folder(stem: str) -> Path:
+    """Make a folder under `runs/` that no other run has, even one started in the same second."""
+    name = f"{stem}-{datetime.now():%Y%m%d-%H%M%S}"
+    Path("runs").mkdir(exist_ok=True)
+    attempt = 1
+    while True:
+        folder = Path("runs") / (name if attempt == 1 else f"{name}-{attempt}")
+        try:
+            folder.mkdir()
+            return folder
+        except FileExistsError:
+            attempt += 1
+
+
+@contextmanager
+def output_folder(out: Path | None, stem: str) -> Iterator[Path]:
+    """The user's choice, or a new folder that is removed again if nothing gets written."""
+    folder = out or _new_folder(stem)
+    try:
+        yield folder
+    finally:
+        if not out and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def check_run(folder: Path) -> None:
+    if not (folder / SCENARIO).is_file():
+        raise InputError(f"{folder} is not a run folder: it has no {SCENARIO}")
+
+
+def check_unused(folder: Path, names: tuple[str, ...] = OUR_FILES) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, not a folder")
+    if taken := [name for name in names if (folder / name).exists()]:
+        resume = f", or continue it with `antgpu resume {folder}`" * (SCENARIO in taken)
+        raise InputError(
+            f"{folder} already holds {taken[0]}, and is never overwritten: choose another --out{resume}"
+        )
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system releases the lock when its process ends, however that happens."""
+    try:
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder} is in use by another antgpu run") from None
+    with lock:
+        yield
+
+
+def scenario_of(problem: Problem, settings: Settings) -> dict[str, Any]:
+    options = settings.model_dump() | {"generations": settings.most_generations}
+    if isinstance(problem, Foraging):
+        options |= problem.rules.model_dump()
+        options |= problem.lottery.model_dump() if problem.lottery else {"graph": GRAPH}
+    return options
+
+
+def write_scenario(folder: Path, problem: Problem, settings: Settings) -> None:
+    """The scenario marks a folder as a run, so the graph is in place before it."""
+    with replacing(folder / SCENARIO) as scenario:
+        if not isinstance(problem, Foraging):
+            scenario.write(f"{CUSTOM_MARK}: continue it with antgpu.resume(folder, problem).\n")
+        scenario.write(scenario_text(scenario_of(problem, settings)))
+        scenario.flush()
+        if isinstance(problem, Foraging) and not (folder / GRAPH).exists():
+            roles = dict.fromkeys(problem.places.foods, "food") | {problem.places.nest: "nest"}
+            with replacing(folder / GRAPH) as graph:
+                write_graphml(graph, problem.network, roles)
+
+
+def json_text(value: Any) -> str:
+    """Strict JSON: infinities and NaN become null."""
+
+    def finite(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: finite(member) for key, member in item.items()}
+        if isinstance(item, list | tuple):
+            return [finite(member) for member in item]
+        return None if isinstance(item, float) and not math.isfinite(item) else item
+
+    return json.dumps(finite(value), indent=2)
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    path = folder / SUMMARY
+    check_run(folder)
+    if not path.exists():
+        raise InputError(f"{folder} has not finished: run `antgpu resume {folder}`")
+    try:
+        summary: dict[str, Any] = json.loads(path.read_bytes())
+        version = int(summary["format"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged: `antgpu resume {folder}` writes it again") from error
+    check_format(path, version)
+    return summary

@@ -1,0 +1,132 @@
+"""Scenarios: the options of `antgpu evolve`, in a TOML file."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from antgpu.engine.settings import Hardware, Settings
+from antgpu.engine.validation import Options, suggestion, unknown_name
+from antgpu.errors import InputError
+from antgpu.formats.files import blaming, read_text
+from antgpu.formats.graphs import Reading, read_graph
+from antgpu.problems.foraging import Foraging
+from antgpu.problems.foraging.options import Lottery, Points, Rules
+from antgpu.problems.foraging.random_graph import random_network
+
+BUNDLED = Path(__file__).parents[1] / "scenarios"
+
+
+class Source(Options):
+    """A user's graph, and the places on it."""
+
+    graph: str | None = None
+    nest: str | None = None
+    food: list[str] | None = None
+    scheduler: str | None = None
+
+
+GROUPS = Settings, Hardware, Rules, Lottery, Points, Reading, Source
+KEYS = [key for group in GROUPS for key in group.model_fields]
+
+# A flag also sets aside whatever in the scenario it makes pointless.
+_PLACES = ("nest", "nest_at", "food", "food_at")
+_FOODS = ("food", "food_at", "food_count")
+_DISPLACED = {
+    "graph": ("nodes", "food_count", *_PLACES, *Reading.model_fields),
+    "nodes": ("graph", *_PLACES, *Reading.model_fields),
+    "nest": ("nest_at",),
+    "nest_at": ("nest",),
+    **dict.fromkeys(_FOODS, _FOODS),
+}
+
+
+def pick(group: type[BaseModel], options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if key in group.model_fields}
+
+
+def _as_id(node: Any) -> Any:
+    return str(node) if type(node) is int else node
+
+
+def _normalised(table: Mapping[str, Any]) -> dict[str, Any]:
+    options = {}
+    for written, value in table.items():
+        key = written.strip().lower().replace("-", "_").replace("foods", "food")
+        if key not in KEYS:
+            if isinstance(value, dict):
+                raise InputError(f"options stand at the top of the file, not under [{written}]")
+            raise unknown_name(written, KEYS)
+        if key in options:
+            raise InputError(f"{key} is given twice")
+        if key == "food":
+            value = [_as_id(node) for node in (value if isinstance(value, list) else [value])]
+        options[key] = _as_id(value) if key in ("nest", "weight") else value
+    return options
+
+
+def find_scenario(name: str) -> Path:
+    bundled = sorted(path.stem for path in BUNDLED.glob("*.toml"))
+    if name in bundled:
+        return BUNDLED / f"{name}.toml"
+    if Path(name).suffix.lower() in (".csv", ".graphml", ".gr"):
+        raise InputError(f"{name} is a graph, not a scenario: give it as --graph {name}")
+    if not Path(name).is_file():
+        raise InputError(
+            f"{name} is neither a file nor one of {', '.join(bundled)}{suggestion(name, bundled)}"
+        )
+    return Path(name)
+
+
+def read_scenario(path: Path, encoding: str | None = None) -> dict[str, Any]:
+    """The options that a file sets, checked. Its graph is found relative to it."""
+    with blaming(path):
+        try:
+            options = _normalised(
+                tomllib.loads(read_text(path, encoding if encoding and path.parent != BUNDLED else "utf-8"))
+            )
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"not valid TOML: {error}") from None
+        for group in GROUPS:
+            group.parse(pick(group, options))
+    if "graph" in options:
+        options["graph"] = str(path.parent / Path(options["graph"]).expanduser())
+    return options
+
+
+def overridden(scenario: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    displaced = {key for flag in flags for key in _DISPLACED.get(flag, ())}
+    return {key: value for key, value in scenario.items() if key not in displaced} | dict(flags)
+
+
+def build_problem(options: Mapping[str, Any]) -> Foraging:
+    rules, lottery, source = pick(Rules, options), pick(Lottery, options), Source.parse(pick(Source, options))
+    places = {"nest": source.nest, "foods": source.food, **pick(Points, options)}
+    Rules.parse(rules)
+    if source.graph:
+        if "nodes" in options:
+            raise InputError("--nodes makes a random graph, so it cannot go with --graph")
+        network = read_graph(source.graph, **pick(Reading, options))
+        with blaming(Path(source.graph)):
+            return Foraging(network, **places, **rules, **lottery)
+    if needless := [key for key in pick(Reading, options) if key != "encoding"]:
+        raise InputError(f"--{needless[0]} is about a graph file, but there is no --graph")
+    if not any(places.values()):
+        return Foraging.random(**lottery, **rules)
+    drawn = Lottery.parse(lottery)
+    network = random_network(drawn.nodes, drawn.graph_seed)
+    return Foraging(
+        network,
+        **places,
+        **{"dead_end": "stop"} | rules,
+        food_count=drawn.food_count,
+        graph_seed=drawn.graph_seed,
+    )
+
+
+def scenario_text(options: Mapping[str, Any]) -> str:
+    """Flat TOML. JSON spells these numbers, booleans and words the same way."""
+    return "".join(f"{key} = {json.dumps(value)}\n" for key, value in options.items() if value is not None)

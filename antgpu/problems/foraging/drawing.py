@@ -1,0 +1,113 @@
+"""Drawing a nest and foods by lot, so that every food can be reached without crossing another."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import breadth_first_order, connected_components
+
+from antgpu.errors import InputError
+from antgpu.problems.network import Network
+
+MOST_NESTS_TRIED = 20
+
+
+def reachable(network: Network, nest: int, foods: Sequence[int] = ()) -> NDArray[np.bool_]:
+    """Which nodes an ant can get to, given that it stops at any food."""
+    reached = np.zeros(len(network.nodes), bool)
+    reached[breadth_first_order(network.matrix(foods), nest, return_predecessors=False)] = True
+    return reached
+
+
+def path_to(node: int, predecessors: NDArray[np.int32]) -> list[int]:
+    path = [node]
+    while predecessors[path[-1]] >= 0:
+        path.append(int(predecessors[path[-1]]))
+    return path[::-1]
+
+
+def _gates(network: Network, nest: int, foods: Sequence[int], food: int) -> list[int]:
+    """The nodes that every way to `food` passes: those of one path that no detour skips."""
+    matrix = network.matrix(foods)
+    path = path_to(food, breadth_first_order(matrix, nest)[1])
+    starts, heads = matrix.indptr.tolist(), matrix.indices.tolist()
+    position = {node: step for step, node in enumerate(path)}
+    seen, gates, farthest = set(path), [], 0
+    for step, node in enumerate(path):
+        if farthest == step:
+            gates.append(node)
+        detour = [node]
+        while detour:
+            here = detour.pop()
+            for there in heads[starts[here] : starts[here + 1]]:
+                farthest = max(farthest, position.get(there, 0))
+                if there not in seen:
+                    seen.add(there)
+                    detour.append(there)
+    return gates
+
+
+def _draw_foods(network: Network, nest: int, lots: NDArray[np.intp], count: int) -> list[int]:
+    """Take the lots in order, skipping any that would be cut off or would cut off a food.
+
+    What works for a set of foods works for any part of it, so a run of lots can be tried at once.
+    """
+    foods: list[int] = []
+    lots, run = lots[reachable(network, nest)[lots] & (lots != nest)], 1
+    while len(foods) < count and lots.size:
+        trial = foods + lots[: min(run, count - len(foods))].tolist()
+        reached = reachable(network, nest, trial)
+        if reached[trial].all():
+            lots = lots[len(trial) - len(foods) :]
+            foods, lots, run = trial, lots[reached[lots]], 2 * run
+        elif len(trial) - len(foods) > 1:
+            run = (len(trial) - len(foods)) // 2
+        else:
+            cut_off = next(food for food in foods if not reached[food])
+            lots = lots[~np.isin(lots, _gates(network, nest, foods, cut_off))]
+    return foods
+
+
+def _roomy_nests(network: Network, lots: NDArray[np.intp], count: int) -> Iterator[int]:
+    """The lots, less those from which too few nodes can be reached."""
+    _, component = connected_components(network.matrix(), connection="weak")
+    hopeless = np.bincount(component)[component] <= count
+    hopeless |= np.diff(network.first_arc) == 0
+    for nest in map(int, lots):
+        if not hopeless[nest]:
+            if (reached := reachable(network, nest)).sum() > count:
+                yield nest
+            else:
+                hopeless |= reached
+
+
+def _lots(network: Network, graph_seed: int) -> NDArray[np.intp]:
+    return np.argsort(np.random.default_rng([graph_seed, 1]).random(len(network.nodes)), kind="stable")
+
+
+def draw_places(network: Network, nest: int | None, count: int, graph_seed: int) -> tuple[int, list[int]]:
+    """Draw `count` foods, and the nest too if there is none."""
+    lots = _lots(network, graph_seed)
+    nests = _roomy_nests(network, lots, count) if nest is None else [nest]
+    for _, candidate in zip(range(MOST_NESTS_TRIED), nests, strict=False):
+        if len(foods := _draw_foods(network, candidate, lots, count)) == count:
+            return candidate, foods
+    raise InputError(
+        f"the graph has too few places for {count:,} foods that ants can reach without crossing another: "
+        "lower --food-count, or name the foods with --food"
+    )
+
+
+def draw_nest(network: Network, foods: Sequence[int], graph_seed: int) -> int:
+    """The first lot among the nodes that reach the most foods."""
+    backwards = network.matrix(foods).T.tocsr()
+    foods_reached = np.zeros(len(network.nodes), np.int64)
+    for food in foods:
+        foods_reached[breadth_first_order(backwards, food, return_predecessors=False)] += 1
+    foods_reached[list(foods)] = 0
+    if not foods_reached.any():
+        raise InputError(
+            "no node is left from which a food can be reached, so there is no place for the nest"
+        )
+    lots = _lots(network, graph_seed)
+    return int(lots[foods_reached[lots].argmax()])

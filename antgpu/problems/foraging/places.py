@@ -1,0 +1,98 @@
+"""Where the nest and the foods are: as given, else as the file marks them, else by lot."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from antgpu.errors import InputError, InputWarning
+from antgpu.problems.foraging.drawing import draw_nest, draw_places, reachable
+from antgpu.problems.network import Network
+
+Point = tuple[float, float]
+
+DEFAULT_FOOD_COUNT = 5
+
+
+class Places(NamedTuple):
+    nest: int
+    foods: tuple[int, ...]
+
+
+def listed(names: Sequence[object], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
+
+
+def find_nodes(network: Network, nodes: Sequence[Hashable], role: str) -> list[int]:
+    """Indices of the nodes. Text stands for a node that prints the same, and the reverse."""
+    index: dict[Hashable, int] = {}
+    if nodes:
+        index = {str(node): i for i, node in enumerate(network.nodes)}
+        index |= {node: i for i, node in enumerate(network.nodes)}
+    found = [index.get(node, index.get(str(node))) if isinstance(node, Hashable) else None for node in nodes]
+    if None in found:
+        examples = listed([repr(node) for node in network.nodes[:3]])
+        raise InputError(
+            f"the {role} {nodes[found.index(None)]!r} is not in the graph, whose nodes are like {examples}"
+        )
+    return [position for position in found if position is not None]
+
+
+def nearest_node(network: Network, point: Point) -> int:
+    """The node nearest to (x, y), or on a map to (latitude, longitude) in the order that lies on it."""
+    if network.xy is None:
+        raise InputError(
+            "the graph has no coordinates, so name nodes with --nest and --food instead of points"
+        )
+    if not network.geographic:
+        return int(np.hypot(*(network.xy - point).T).argmin())
+    for longitude, latitude in point[::-1], point:
+        offsets = (network.xy - (longitude, latitude) + 180) % 360 - 180
+        distances = np.hypot(offsets[:, 0] * np.cos(np.radians(latitude)), offsets[:, 1])
+        if abs(latitude) <= 90 and distances.min() <= np.hypot(*np.ptp(network.xy, axis=0)):
+            return int(distances.argmin())
+    longitude, latitude = network.xy.mean(axis=0)
+    raise InputError(
+        f"the point {point[0]},{point[1]} is far off the map, which is around {latitude:.4f},{longitude:.4f}"
+    )
+
+
+def _marked(network: Network, role: str) -> list[int]:
+    return [node for node, marked in network.roles.items() if marked == role]
+
+
+def _check_reach(network: Network, places: Places) -> None:
+    reached = reachable(network, *places)
+    if lost := [repr(network.nodes[food]) for food in places.foods if not reached[food]]:
+        nest = network.nodes[places.nest]
+        if len(lost) == len(places.foods):
+            raise InputError(f"no food can be reached from the nest {nest!r}")
+        message = f"no ant from {nest!r} can reach the food {listed(lost)}: there is no way, or only across another food"
+        warnings.warn(message, InputWarning, stacklevel=2)
+
+
+def settle_places(
+    network: Network, nests: list[int], foods: list[int], food_count: int | None, graph_seed: int
+) -> Places:
+    """Complete and check what was given, which may be nothing."""
+    nests, foods = nests or _marked(network, "nest"), list(dict.fromkeys(foods or _marked(network, "food")))
+    if len(nests) > 1:
+        raise InputError(
+            f"there can be one nest, not {listed([network.nodes[n] for n in nests])}: choose with --nest"
+        )
+    nest = nests[0] if nests else None
+    if nest is not None and nest in foods:
+        raise InputError(f"{network.nodes[nest]!r} cannot be both the nest and a food")
+    if nest is not None and network.first_arc[nest] == network.first_arc[nest + 1]:
+        raise InputError(f"the nest {network.nodes[nest]!r} is isolated: no edge leads out of it")
+    if foods and food_count not in (None, len(foods)):
+        raise InputError(
+            f"food_count is {food_count}, but {len(foods)} foods are already named or marked in the graph"
+        )
+    if not foods:
+        nest, foods = draw_places(network, nest, food_count or DEFAULT_FOOD_COUNT, graph_seed)
+    places = Places(draw_nest(network, foods, graph_seed) if nest is None else nest, tuple(foods))
+    _check_reach(network, places)
+    return places

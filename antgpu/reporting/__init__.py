@@ -1,0 +1,1 @@
+"""What people see: results, pictures, tables and pages."""

@@ -1,0 +1,165 @@
+"""The graph, with a colony's pheromone and routes on it."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from antgpu.problems.foraging import Foraging
+from antgpu.problems.foraging.routes import Trace
+from antgpu.reporting.layout import lay_out
+from antgpu.reporting.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, RED, literal, new_figure
+
+MOST_LABELS = 12
+MOST_VECTOR_EDGES = 20_000
+CLOSE_UP_BELOW = 0.3  # of the map's width: trails smaller than this get a panel of their own
+
+FOUND: dict[str, Any] = {"color": BLUE, "linewidth": 2.2}
+SHORTEST: dict[str, Any] = {"color": INK, "linewidth": 1.0, "linestyle": (0, (3, 2))}
+NEST: dict[str, Any] = {"marker": "s", "markersize": 9, "color": RED, "markeredgecolor": "white"}
+EATEN: dict[str, Any] = {"marker": "o", "markersize": 9, "color": GREEN, "markeredgecolor": "white"}
+MISSED: dict[str, Any] = {
+    "marker": "o",
+    "markersize": 7,
+    "color": "white",
+    "markeredgecolor": GREEN,
+    "markeredgewidth": 1.6,
+}
+
+
+class RouteMap:
+    def __init__(self, problem: Foraging, trace: Trace) -> None:
+        self._network, self._places, self._trace = problem.network, problem.places, trace
+        self._xy = lay_out(problem.network) if problem.network.xy is None else problem.network.xy
+        # A degree of longitude shrinks towards the poles.
+        latitude = np.radians(self._xy[:, 1].mean()) if problem.network.geographic else 0
+        self._aspect = 1 / max(float(np.cos(latitude)), 0.01)
+
+    def _lines(self, arcs: NDArray[np.intp]) -> list[NDArray[np.float64]]:
+        network = self._network
+        straight = np.stack([self._xy[network.tail[arcs]], self._xy[network.head[arcs]]], axis=1)
+        return [network.shapes.get(arc, line) for arc, line in zip(arcs.tolist(), straight, strict=True)]
+
+    def _draw_edges(self, ax: Axes, close_up: bool) -> None:
+        network = self._network
+        arcs = np.flatnonzero((network.tail < network.head) | network.directed)
+        width = 0.9 if close_up else float(np.clip(25 / np.sqrt(len(arcs)), 0.15, 0.9))
+        # One line with gaps is far lighter than a collection of many.
+        gap = np.full((1, 2), np.nan)
+        points = np.concatenate([part for line in self._lines(arcs) for part in (line, gap)])
+        for piece in np.array_split(points, np.flatnonzero(np.isnan(points[:, 0]))[5000::5000]):
+            ax.plot(
+                *piece.T, color=FAINT, linewidth=width, zorder=1, rasterized=len(arcs) > MOST_VECTOR_EDGES
+            )
+        if len(self._xy) <= 500:
+            ax.plot(*self._xy.T, ".", color="#a0a0a0", markersize=3, zorder=1)
+
+    def _draw_trails(self, ax: Axes) -> None:
+        pheromone = self._trace.pheromone
+        if (arcs := np.flatnonzero(pheromone)).size:
+            strength = np.sqrt(pheromone[arcs] / pheromone.max())
+            colours = [(ORANGE, 0.25 + 0.6 * share) for share in strength.tolist()]
+            widths = 0.6 + 7 * strength
+            ax.add_collection(
+                LineCollection(
+                    self._lines(arcs), colors=colours, linewidths=widths, capstyle="round", zorder=2
+                )
+            )
+        for routes, style, order in (self._trace.found, FOUND, 3), (self._trace.shortest, SHORTEST, 4):
+            if routes:
+                lines = self._lines(np.unique(np.concatenate(list(routes.values()))))
+                ax.add_collection(LineCollection(lines, zorder=order, **style))
+
+    def _draw_places(self, ax: Axes) -> None:
+        nest, foods = self._places
+        shrink = 1 if len(foods) <= 40 else 0.45
+        for style, eaten in (MISSED, False), (EATEN, True):
+            nodes = [food for food in foods if (food in self._trace.found) == eaten]
+            ax.plot(
+                *self._xy[nodes].T,
+                linestyle="",
+                zorder=5,
+                **style | {"markersize": style["markersize"] * shrink},
+            )
+        ax.plot(*self._xy[nest], zorder=6, **NEST)
+        middle, halo = self._xy[:, 0].mean(), [withStroke(linewidth=2.5, foreground="white")]
+        for node in [nest, *foods] if len(foods) <= MOST_LABELS else [nest]:
+            side = 1 if self._xy[node, 0] < middle else -1
+            offset = (6 * side, -12 if node == nest else 6)
+            ax.annotate(
+                literal(self._network.nodes[node]), tuple(self._xy[node]), offset, textcoords="offset points",
+                ha="left" if side > 0 else "right", fontsize=8, color=INK, path_effects=halo, zorder=7,
+            )  # fmt: skip
+
+    def _draw(self, ax: Axes, close_up: bool = False) -> None:
+        self._draw_edges(ax, close_up)
+        self._draw_trails(ax)
+        self._draw_places(ax)
+        ax.set_aspect(self._aspect, adjustable="box" if close_up else "datalim")
+        ax.spines[:].set_color(FAINT)
+        if self._network.geographic:
+            ax.set(xlabel="Longitude (°)", ylabel="Latitude (°)")
+            ax.ticklabel_format(useOffset=False)
+            ax.tick_params(labelsize=8)
+            for axis in ax.xaxis, ax.yaxis:
+                axis.set_major_locator(MaxNLocator(4))
+        else:
+            ax.set(xticks=[], yticks=[])
+        if self._network.xy is None and not close_up:
+            ax.set_xlabel(
+                "The graph has no coordinates: positions follow distances along its edges",
+                fontsize=8,
+                color=GREY,
+            )
+
+    def _legend(self) -> dict[str, Any]:
+        entries = {
+            "Nest": NEST | {"linestyle": ""},
+            "Pheromone": {"color": ORANGE, "linewidth": 6, "alpha": 0.7},
+            "Food found": EATEN | {"linestyle": ""},
+            "Champion's best route": FOUND,
+            "Food not found": MISSED | {"linestyle": ""},
+            "Shortest route": SHORTEST,
+        }
+        handles = [Line2D([], [], label=label, **style) for label, style in entries.items()]
+        return {"handles": handles, "ncols": 3, "frameon": False, "fontsize": 9}
+
+    def draw_with_legend(self, ax: Axes) -> Axes:
+        self._draw(ax)
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), **self._legend())
+        return ax
+
+    def _close_up(self) -> Rectangle | None:
+        """A square around the champion's routes, if they are small on the whole map."""
+        if not self._trace.found:
+            return None
+        points = np.concatenate(self._lines(np.concatenate(list(self._trace.found.values()))))
+        on_page = np.array([1, self._aspect])
+        side, whole = ((np.ptp(xy, axis=0) * on_page).max() for xy in (points, self._xy))
+        if not 0 < side < CLOSE_UP_BELOW * whole:
+            return None
+        size = max(1.7 * side, 3 * whole / np.sqrt(len(self._xy))) / on_page
+        corner = (points.min(axis=0) + points.max(axis=0) - size) / 2
+        return Rectangle(tuple(corner), size[0], size[1], fill=False, color=GREY, linewidth=0.8, zorder=4)
+
+    def figure(self) -> Figure:
+        frame = self._close_up()
+        figure = new_figure(*((11, 6) if frame else (7.2, 7)))
+        whole = figure.add_subplot(1, 2 if frame else 1, 1)
+        self._draw(whole)
+        whole.set_title("A typical run of the champion", fontsize=11)
+        if frame:
+            detail, box = figure.add_subplot(1, 2, 2), frame.get_bbox()
+            self._draw(detail, close_up=True)
+            detail.set(xlim=box.intervalx, ylim=box.intervaly)
+            detail.set_title("Around the nest", fontsize=11)
+            whole.add_patch(frame)
+        figure.legend(loc="outside lower center", **self._legend())
+        return figure

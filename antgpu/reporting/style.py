@@ -1,0 +1,52 @@
+"""The look of every picture. No global matplotlib state is touched."""
+
+import warnings
+from pathlib import Path
+from typing import IO, Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from antgpu.formats.files import replacing
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+INK, GREY, FAINT = "#222222", "#777777", "#c4c4c4"
+PALETTE = (BLUE, RED, GREEN, PURPLE, ORANGE, SKY, INK, GREY)
+LONGEST_LABEL = 28
+
+
+def literal(text: object) -> str:
+    """Users' text as a label: on one line, not too long, and never read as mathematics."""
+    line = " ".join(str(text).split())
+    return (line if len(line) <= LONGEST_LABEL else f"{line[: LONGEST_LABEL - 1]}…").replace("$", r"\$")
+
+
+def new_figure(width: float, height: float) -> Figure:
+    return Figure((width, height), layout="constrained")
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=(7.2, 4.8), layout="constrained").add_subplot()
+
+
+def tidy(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color="#e8e8e8", linewidth=0.7)
+    ax.set_axisbelow(True)
+
+
+def render(figure: Figure, file: IO[Any], file_format: str, dpi: int = 200) -> None:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a box in a label is no reason for alarm
+        figure.savefig(file, format=file_format, dpi=dpi)
+
+
+def save_figure(figure: Figure, stem: Path, extra_format: str = "png") -> None:
+    for file_format in dict.fromkeys(("png", extra_format)):
+        with replacing(stem.with_suffix(f".{file_format}"), "wb") as file:
+            render(figure, file, file_format)

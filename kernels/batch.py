@@ -1,0 +1,47 @@
+"""The queue of individuals that every scoring kernel works through."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import float32 as f32
+from numpy import int64 as i64
+from numpy import uint64 as u64
+
+from .primitives import Array, fetch_and_increment
+from .rng import derive
+
+CLAIMED, FINISHED = 0, 1
+NO_JOB = -1
+WORST = f32(np.inf)
+
+
+class Batch(NamedTuple):
+    """Individuals to score. A job is a row of these arrays."""
+
+    genes: Array  # float32 [job, gene]
+    ids: Array  # int64 [job]: with `stream`, all that a job's random numbers depend on
+    parents: Array  # int32 [job, 2]: rows of the previous generation
+    fitness: Array  # float32 [job]: the mean over the trials
+    work: Array  # int64 [job]: the problem's own steps, over all trials
+    progress: Array  # int64 [2]: jobs CLAIMED and FINISHED
+    jobs: i64
+    trials: i64
+    stream: u64
+
+
+def claim_job(batch: Batch) -> int:
+    """Take the next job. Which slot gets it never changes its result."""
+    job = fetch_and_increment(batch.progress, CLAIMED)
+    return job if job < batch.jobs else NO_JOB
+
+
+def trial_key(batch: Batch, job: Any, trial: Any) -> u64:
+    return derive(derive(batch.stream, batch.ids[job]), trial)
+
+
+def finish_job(batch: Batch, job: Any, fitness_sum: f32, work: Any) -> None:
+    """Record a job's result. NaN ranks last, and the two zeros become one."""
+    fitness = fitness_sum / f32(batch.trials)
+    batch.fitness[job] = fitness + f32(0) if fitness == fitness else WORST
+    batch.work[job] = work
+    fetch_and_increment(batch.progress, FINISHED)

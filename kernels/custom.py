@@ -1,0 +1,40 @@
+"""The scoring kernel around a user's fitness function."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numpy import float32 as f32
+from numpy import int64 as i64
+from numpy import uint32 as u32
+from numpy import uint64 as u64
+
+from .batch import NO_JOB, Batch, claim_job, finish_job, trial_key
+from .primitives import Array, column, lane_array
+
+
+def blank_scratch(table: Array, slot: u32, size: int) -> Array:
+    """A slot's scratch, zeroed so that no result can depend on who used the slot before."""
+    items = column(table, slot)[:size]
+    for index in range(size):
+        items[index] = 0
+    return items
+
+
+def scoring_kernel(run_once: Callable[..., Any]) -> Callable[..., None]:
+    """`run_once(genes, data, tables, slot, rng)` gives the fitness of one trial."""
+
+    def score_custom(
+        thread: u32, batch: Batch, budget: i64, data: tuple, tables: tuple, outputs: tuple, state: tuple
+    ) -> None:
+        rng = lane_array(u64)
+        for _ in range(budget):
+            job = claim_job(batch)
+            if job == NO_JOB:
+                return
+            fitness_sum = f32(0)
+            for trial in range(batch.trials):
+                rng[0] = trial_key(batch, job, trial)
+                fitness_sum += f32(run_once(batch.genes[job], data, tables, thread, rng))
+            finish_job(batch, job, fitness_sum, batch.trials)
+
+    return score_custom

@@ -1,0 +1,95 @@
+"""How an ant picks its next arc.
+
+All three ways to pick are one pass over the node's arcs, with no branch that depends on chance.
+The loops over lanes become vector code on the CPU, and vanish on CUDA, where a gang has one lane.
+"""
+
+from numpy import float32 as f32
+from numpy import uint32 as u32
+
+from ..powers import rough_exp2, rough_log2
+from ..primitives import cell, gang_size, keep_scalar, lane_rows, select
+from ..rng import roll, unit
+from .tables import HOME, Ants, Choice, Offers, Scratch, World
+
+PROPORTIONAL, GREEDY, UNIFORM = u32(0), u32(1), u32(2)
+PHEROMONE_GAIN = f32(20)
+
+
+def arc_weight(pheromone: f32, log_length: f32, alpha: f32, beta: f32) -> f32:
+    return rough_exp2(alpha * rough_log2(f32(1) + PHEROMONE_GAIN * pheromone) - beta * log_length)
+
+
+def locate_arcs(world: World, ants: Ants, choice: Choice) -> u32:
+    """Find each ant's row of arcs, and return the size of the widest."""
+    widest = u32(0)
+    for lane in range(gang_size()):
+        keep_scalar()
+        node = ants.node[lane]
+        choice.first_arc[lane] = world.first_arc[node]
+        choice.degree[lane] = world.first_arc[node + u32(1)] - world.first_arc[node]
+        widest = max(widest, choice.degree[lane])
+    return widest
+
+
+def draw_modes(ants: Ants, choice: Choice) -> None:
+    for lane in range(gang_size()):
+        dice = roll(ants.key[lane], ants.steps[lane])
+        exploring = unit(dice) < ants.explore[lane]
+        greedy = unit(roll(dice, HOME)) < ants.greed[lane]
+        choice.mode[lane] = select(exploring, UNIFORM, select(greedy, GREEDY, PROPORTIONAL))
+        choice.dice[lane] = dice
+        choice.tally[lane] = f32(0)
+        choice.chosen[lane] = HOME
+
+
+def fetch_offers(
+    world: World, scratch: Scratch, slot: u32, first_arc: u32, offers: Offers, lane: int
+) -> None:
+    """Read a few arcs, even past the end of the node's own: that is cheaper than asking."""
+    for row in range(offers.stamp.shape[0]):
+        arc = first_arc + row
+        offers.stamp[row, lane] = scratch.stamps[cell(slot, world.head[arc])]
+        offers.pheromone[row, lane] = scratch.pheromone[cell(slot, arc)]
+        offers.log_length[row, lane] = world.log_length[arc]
+
+
+def weigh_offers(ants: Ants, choice: Choice, offers: Offers, row: int, k: u32) -> None:
+    for lane in range(gang_size()):
+        pheromone, log_length = offers.pheromone[row, lane], offers.log_length[row, lane]
+        weight = arc_weight(pheromone, log_length, ants.alpha[lane], ants.beta[lane])
+        weight = select(choice.mode[lane] == UNIFORM, f32(1), weight)
+        is_open = (k < choice.degree[lane]) & (offers.stamp[row, lane] != ants.stamp[lane])
+        offers.weight[row, lane] = select(is_open, weight, f32(0))
+
+
+def consider_offers(choice: Choice, offers: Offers, row: int, k: u32) -> None:
+    """Keep or replace each chosen arc.
+
+    Replacing with chance `weight / sum so far` leaves every arc chosen in proportion to its weight.
+    """
+    for lane in range(gang_size()):
+        arc, weight = u32(choice.first_arc[lane] + k), offers.weight[row, lane]
+        greedy, tally = choice.mode[lane] == GREEDY, choice.tally[lane]
+        total = tally + weight
+        wins = weight > select(greedy, tally, unit(roll(choice.dice[lane], arc)) * total)
+        choice.chosen[lane] = select(wins, arc, choice.chosen[lane])
+        choice.tally[lane] = select(greedy, select(wins, weight, tally), total)
+
+
+def choose_arcs(world: World, scratch: Scratch, first_slot: u32, ants: Ants, choice: Choice) -> u32:
+    """Leave each ant's next arc in `choice.chosen`, and return how many arcs the gang looked at."""
+    offers = Offers(lane_rows(u32), lane_rows(f32), lane_rows(f32), lane_rows(f32))
+    widest = locate_arcs(world, ants, choice)
+    draw_modes(ants, choice)
+    for start in range(0, widest, offers.stamp.shape[0]):
+        rows = min(widest - start, offers.stamp.shape[0])
+        for lane in range(gang_size()):
+            keep_scalar()
+            first_arc = u32(choice.first_arc[lane] + min(u32(start), choice.degree[lane]))
+            fetch_offers(world, scratch, u32(first_slot + lane), first_arc, offers, lane)
+        for row in range(rows):
+            weigh_offers(ants, choice, offers, row, u32(start + row))
+        for row in range(rows):
+            consider_offers(choice, offers, row, u32(start + row))
+    return widest

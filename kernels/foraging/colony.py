@@ -1,0 +1,142 @@
+"""A colony's life: its ants walk one after another, and their totals give its fitness."""
+
+from numpy import float32 as f32
+from numpy import int64 as i64
+from numpy import uint32 as u32
+
+from ..batch import NO_JOB, Batch, claim_job, finish_job, trial_key
+from ..primitives import Record, cell, gang_size, lane_array, select
+from ..rng import derive
+from .choice import choose_arcs
+from .tables import ALPHA, BETA, DEPOSIT, EXPLORE, GREED, HOME, Ants, Choice, Outputs, Scratch, World
+from .trail import clear_trails, is_traced, lay_trail, log_route
+
+LAST_STAMP = u32(0xFF000000)  # leaves room for one more colony of a million ants
+
+
+def colony_fitness(world: World, colony: Record) -> f32:
+    cost = f32(1)
+    if colony.deliveries > 0:
+        cost = f32(colony.steps) / f32(colony.steps + world.is_food.size * colony.deliveries)
+    return world.missed_food_penalty * f32(u32(world.foods - colony.foods_found)) + cost
+
+
+def start_trial(batch: Batch, world: World, scratch: Scratch, slot: u32) -> None:
+    colony = scratch.colonies[slot]
+    colony.first_stamp += world.ants
+    if colony.first_stamp > LAST_STAMP:
+        for node in range(world.is_food.size):
+            scratch.stamps[cell(slot, u32(node))] = 0
+        colony.first_stamp = world.ants
+    colony.key = trial_key(batch, colony.job, colony.trial)
+    colony.ant = colony.foods_found = 0
+    colony.steps = colony.deliveries = 0
+
+
+def start_job(batch: Batch, colony: Record, outputs: Outputs) -> None:
+    colony.job = claim_job(batch)
+    colony.busy = colony.job != NO_JOB
+    colony.trial = colony.work = 0
+    colony.fitness_sum = f32(0)
+    if colony.busy:
+        outputs.deliveries[colony.job] = outputs.foods_found[colony.job] = 0
+
+
+def finish_trial(batch: Batch, world: World, scratch: Scratch, slot: u32, outputs: Outputs) -> None:
+    colony = scratch.colonies[slot]
+    clear_trails(scratch, slot, outputs)
+    outputs.deliveries[colony.job] += colony.deliveries
+    outputs.foods_found[colony.job] += colony.foods_found
+    colony.fitness_sum += colony_fitness(world, colony)
+    colony.work += colony.steps
+    colony.trial += 1
+    if colony.trial == batch.trials:
+        finish_job(batch, colony.job, colony.fitness_sum, colony.work)
+        start_job(batch, colony, outputs)
+    if colony.busy:
+        start_trial(batch, world, scratch, slot)
+
+
+def load_ant(batch: Batch, world: World, scratch: Scratch, slot: u32, ants: Ants, lane: int) -> None:
+    """Put a slot's ant, new or interrupted, into its lane. An idle lane stays on the nest."""
+    colony = scratch.colonies[slot]
+    job = colony.job if colony.busy else 0
+    ants.depth[lane], ants.steps[lane] = colony.ant_depth, colony.ant_steps
+    ants.stamp[lane] = colony.first_stamp + colony.ant
+    ants.key[lane] = u32(derive(colony.key, colony.ant))
+    ants.node[lane] = world.head[scratch.path[cell(slot, colony.ant_depth)]]
+    ants.alpha[lane], ants.beta[lane] = batch.genes[job, ALPHA], batch.genes[job, BETA]
+    ants.greed[lane], ants.explore[lane] = batch.genes[job, GREED], batch.genes[job, EXPLORE]
+    scratch.stamps[cell(slot, world.head[HOME])] = ants.stamp[lane]
+
+
+def move_ant(world: World, scratch: Scratch, slot: u32, ants: Ants, lane: int, arc: u32) -> bool:
+    """Step along `arc`, or back if there is none. Return whether the ant walks on."""
+    depth = ants.depth[lane]
+    if (arc == HOME) & ((depth == 0) | (world.backtrack == 0)):
+        return False
+    scratch.path[cell(slot, u32(depth + 1))] = arc
+    depth = select(arc == HOME, u32(depth - 1), u32(depth + 1))
+    node = world.head[scratch.path[cell(slot, depth)]]
+    ants.node[lane], ants.depth[lane] = node, depth
+    ants.steps[lane] += 1
+    if world.is_food[node]:
+        return False
+    scratch.stamps[cell(slot, node)] = ants.stamp[lane]
+    return True
+
+
+def finish_ant(
+    batch: Batch, world: World, scratch: Scratch, slot: u32, ants: Ants, lane: int, outputs: Outputs
+) -> None:
+    colony, node, depth = scratch.colonies[slot], ants.node[lane], ants.depth[lane]
+    if world.is_food[node]:
+        first_here = scratch.stamps[cell(slot, node)] < colony.first_stamp
+        scratch.stamps[cell(slot, node)] = ants.stamp[lane]
+        colony.foods_found += u32(first_here)
+        colony.deliveries += 1
+        lay_trail(world, scratch, slot, depth, batch.genes[colony.job, DEPOSIT])
+        if is_traced(outputs):
+            log_route(world, scratch, slot, depth, outputs, first_here)
+    colony.steps += ants.steps[lane]
+    colony.ant_depth = colony.ant_steps = 0
+    colony.ant += 1
+    if colony.ant == world.ants:
+        finish_trial(batch, world, scratch, slot, outputs)
+
+
+def forage(
+    thread: u32, batch: Batch, budget: i64, world: World, scratch: Scratch, outputs: Outputs, state: tuple
+) -> None:
+    """Advance this thread's colonies until the batch is done or `budget` arcs have been looked at."""
+    ants = Ants(
+        lane_array(u32), lane_array(u32), lane_array(u32), lane_array(u32), lane_array(u32),
+        lane_array(f32), lane_array(f32), lane_array(f32), lane_array(f32),
+    )  # fmt: skip
+    choice = Choice(
+        lane_array(u32), lane_array(u32), lane_array(u32), lane_array(u32), lane_array(f32), lane_array(u32)
+    )
+    first_slot = u32(thread * gang_size())
+    busy_lanes = 0
+    for lane in range(gang_size()):
+        slot = u32(first_slot + lane)
+        if not scratch.colonies[slot].busy:
+            start_job(batch, scratch.colonies[slot], outputs)
+            start_trial(batch, world, scratch, slot)
+        load_ant(batch, world, scratch, slot, ants, lane)
+        busy_lanes += scratch.colonies[slot].busy
+
+    while busy_lanes > 0 and budget > 0:
+        budget -= 1 + choose_arcs(world, scratch, first_slot, ants, choice)
+        for lane in range(gang_size()):
+            slot = u32(first_slot + lane)
+            if scratch.colonies[slot].busy and not move_ant(
+                world, scratch, slot, ants, lane, choice.chosen[lane]
+            ):
+                finish_ant(batch, world, scratch, slot, ants, lane, outputs)
+                load_ant(batch, world, scratch, slot, ants, lane)
+                busy_lanes -= 1 - scratch.colonies[slot].busy
+
+    for lane in range(gang_size()):
+        colony = scratch.colonies[u32(first_slot + lane)]
+        colony.ant_depth, colony.ant_steps = ants.depth[lane], ants.steps[lane]

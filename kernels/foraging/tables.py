@@ -1,0 +1,110 @@
+"""The arrays that a colony reads and writes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32 as f32
+from numpy import uint32 as u32
+
+from ..primitives import Array
+
+# Arc 0 is imaginary and leads to the nest. Every path starts with it; and as the nest is always
+# visited, it also stands for "no arc to take".
+HOME = u32(0)
+
+ALPHA, BETA, GREED, EXPLORE, DEPOSIT = range(5)
+
+
+class World(NamedTuple):
+    """The graph, in compressed rows sorted by head, and the rules.
+
+    MOST_LANE_ROWS arcs of padding end the arrays, so that a kernel may read past any row.
+    """
+
+    first_arc: Array  # uint32 [node + 1]
+    is_food: Array  # uint8 [node]
+    head: Array  # uint32 [arc]
+    length: Array  # float32 [arc]: the model's clamped `len`
+    log_length: Array  # float32 [arc]: base 2
+    distance: Array  # float32 [arc]: unclamped, to choose the routes that are reported
+    foods: u32
+    ants: u32
+    missed_food_penalty: f32
+    backtrack: u32
+
+
+# Where a slot's colony has got to, so that a launch can stop anywhere.
+COLONY = np.dtype(
+    [
+        ("key", np.uint64),
+        ("job", np.int64),
+        ("trial", np.int64),
+        ("work", np.int64),
+        ("steps", np.int64),
+        ("deliveries", np.int64),
+        ("fitness_sum", np.float32),
+        ("busy", np.uint32),
+        ("ant", np.uint32),
+        ("first_stamp", np.uint32),  # ant `a` marks its nodes with `first_stamp + a`
+        ("foods_found", np.uint32),
+        ("marked_arcs", np.uint32),
+        ("ant_depth", np.uint32),
+        ("ant_steps", np.uint32),
+    ],
+    align=True,
+)
+
+
+class Scratch(NamedTuple):
+    """A slot's working memory, zero at first. A colony pays only for the part that it touches."""
+
+    colonies: Array  # COLONY [slot]
+    pheromone: Array  # float32 table [arc]: zero again after every trial
+    marked: Array  # uint32 table [arc]: the arcs that have pheromone
+    stamps: Array  # uint32 table [node]: the last ant to visit
+    path: Array  # uint32 table [node + 1]: the walking ant's arcs
+
+
+class Outputs(NamedTuple):
+    """Per job. The last four are empty unless a run is being traced."""
+
+    deliveries: Array  # int64 [job]
+    foods_found: Array  # int64 [job]
+    pheromone: Array  # float32 [job, arc]
+    best_distance: Array  # float32 [job, node]
+    route_log: Array  # uint32 [job, entry]: each route that beat its food's best, HOME first
+    route_log_size: Array  # int64 [job, 1]: may exceed the room in `route_log`
+
+
+class Ants(NamedTuple):
+    """The walking ant of each colony in a gang: one lane each, in registers or on the stack."""
+
+    node: Array
+    depth: Array
+    steps: Array
+    stamp: Array
+    key: Array
+    alpha: Array
+    beta: Array
+    greed: Array
+    explore: Array
+
+
+class Choice(NamedTuple):
+    """Each lane's decision in the making."""
+
+    first_arc: Array
+    degree: Array
+    dice: Array
+    mode: Array
+    tally: Array  # the heaviest weight so far for a greedy ant, else the sum of weights
+    chosen: Array
+
+
+class Offers(NamedTuple):
+    """A few of each ant's arcs, as `[row, lane]`. Handling several at once hides their latency."""
+
+    stamp: Array
+    pheromone: Array
+    log_length: Array
+    weight: Array

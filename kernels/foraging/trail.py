@@ -1,0 +1,59 @@
+"""Laying pheromone, clearing it, and tracing a run for the pictures."""
+
+from numpy import float32 as f32
+from numpy import uint32 as u32
+
+from ..primitives import Array, cell
+from .tables import Outputs, Scratch, World
+
+SATURATION = f32(10_000)
+
+
+def path_sum(per_arc: Array, scratch: Scratch, slot: u32, depth: u32) -> f32:
+    total = f32(0)
+    for step in range(depth):
+        total += per_arc[scratch.path[cell(slot, u32(step + 1))]]
+    return total
+
+
+def lay_trail(world: World, scratch: Scratch, slot: u32, depth: u32, deposit: f32) -> None:
+    colony = scratch.colonies[slot]
+    share = deposit / path_sum(world.length, scratch, slot, depth)
+    marked_arcs = colony.marked_arcs
+    for step in range(depth):
+        arc = scratch.path[cell(slot, u32(step + 1))]
+        before = scratch.pheromone[cell(slot, arc)]
+        after = before + share * world.length[arc]
+        scratch.pheromone[cell(slot, arc)] = after if after < SATURATION else SATURATION
+        # Written always and kept only for a new arc, which spares an unpredictable branch.
+        scratch.marked[cell(slot, marked_arcs)] = arc
+        marked_arcs = u32(marked_arcs + u32((before == f32(0)) & (after > f32(0))))
+    colony.marked_arcs = marked_arcs
+
+
+def clear_trails(scratch: Scratch, slot: u32, outputs: Outputs) -> None:
+    colony = scratch.colonies[slot]
+    for index in range(colony.marked_arcs):
+        arc = scratch.marked[cell(slot, u32(index))]
+        if is_traced(outputs):
+            outputs.pheromone[colony.job, arc] = scratch.pheromone[cell(slot, arc)]
+        scratch.pheromone[cell(slot, arc)] = f32(0)
+    colony.marked_arcs = 0
+
+
+def is_traced(outputs: Outputs) -> bool:
+    return outputs.pheromone.shape[1] > 0
+
+
+def log_route(world: World, scratch: Scratch, slot: u32, depth: u32, outputs: Outputs, first: bool) -> None:
+    """Append the ant's path to the log, if it is the `first` to its food or the shortest so far."""
+    job = scratch.colonies[slot].job
+    food = world.head[scratch.path[cell(slot, depth)]]
+    distance = path_sum(world.distance, scratch, slot, depth)
+    if first or distance < outputs.best_distance[job, food]:
+        outputs.best_distance[job, food] = distance
+        for step in range(depth + 1):
+            entry = outputs.route_log_size[job, 0]
+            if entry < outputs.route_log.shape[1]:
+                outputs.route_log[job, entry] = scratch.path[cell(slot, u32(step))]
+            outputs.route_log_size[job, 0] = entry + 1

@@ -1,0 +1,65 @@
+"""The few operations that each compiler supplies in its own way.
+
+The bodies here define their meaning, and let a kernel run uncompiled under a debugger.
+"""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy import float32 as f32
+from numpy import uint32 as u32
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+Array = NDArray[Any]
+Record = Any  # one element of a structured array, with its fields as attributes
+
+MOST_LANE_ROWS = 8
+
+
+def gang_size() -> int:
+    """How many individuals one thread may advance in lockstep: 1 on CUDA, several on the CPU."""
+    return 1
+
+
+def lane_array(dtype: Any) -> Array:
+    """Uninitialised room for one value per member of the gang, valid until the caller returns."""
+    return np.empty(gang_size(), dtype)
+
+
+def lane_rows(dtype: Any) -> Array:
+    """Like `lane_array`, with a few rows: as many, up to MOST_LANE_ROWS, as suit the device."""
+    return np.empty((2, gang_size()), dtype)
+
+
+def cell(slot: Any, item: Any) -> Any:
+    """The index of a slot's item in a scratch table: `[tile, item, lane]` on CUDA."""
+    return slot, item
+
+
+def column(table: Array, slot: Any) -> Array:
+    """All of a slot's items in a scratch table."""
+    return table[slot]
+
+
+def fetch_and_increment(counters: Array, index: int) -> int:
+    """Atomically add one to an int64 counter, and return its old value."""
+    counters[index] += 1
+    return int(counters[index]) - 1
+
+
+def select(condition: Any, if_true: T, if_false: T) -> T:
+    """A choice between two values of one type that never becomes a branch."""
+    return if_true if condition else if_false
+
+
+def keep_scalar() -> None:
+    """Keep the enclosing loop from being vectorised: a CPU's gathers are slower than plain loads."""
+
+
+def bits_of(value: f32) -> u32:
+    return f32(value).view(u32)
+
+
+def float_from(bits: u32) -> f32:
+    return u32(bits).view(f32)

@@ -1,0 +1,38 @@
+"""Counter-based random numbers: a draw is a hash of what it is for, so order never matters.
+
+`derive` is SplitMix64 (Steele, Lea and Flood). `roll` is Chris Wellons's `lowbias32` hash, which
+is narrow enough for a GPU's multipliers and a CPU's vector units.
+"""
+
+from typing import Any
+
+from numpy import float32 as f32
+from numpy import int32 as i32
+from numpy import uint32 as u32
+from numpy import uint64 as u64
+
+
+def derive(key: u64, index: Any) -> u64:
+    """The key of the `index`th independent stream under `key`."""
+    x = u64(key + (u64(index) + u64(1)) * u64(0x9E3779B97F4A7C15))
+    x = u64((x ^ (x >> u64(30))) * u64(0xBF58476D1CE4E5B9))
+    x = u64((x ^ (x >> u64(27))) * u64(0x94D049BB133111EB))
+    return u64(x ^ (x >> u64(31)))
+
+
+def roll(key: u32, index: Any) -> u32:
+    """The `index`th 32 random bits under a short key."""
+    x = u32(key + u32(u32(index) * u32(0x9E3779B9)))
+    x = u32(u32(x ^ (x >> u32(16))) * u32(0x7FEB352D))
+    x = u32(u32(x ^ (x >> u32(15))) * u32(0x846CA68B))
+    return u32(x ^ (x >> u32(16)))
+
+
+def unit(bits: Any) -> f32:
+    """A number in [0, 1) from the low 32 of some random bits."""
+    return f32(i32(u32(bits) >> u32(8))) * f32(2.0**-24)
+
+
+def below(bits: Any, limit: Any) -> u32:
+    """An integer in [0, limit) from the low 32 of some random bits."""
+    return u32((u64(u32(bits)) * u64(limit)) >> u64(32))

@@ -1,0 +1,100 @@
+"""A generation's statistics, reduced where the population lives.
+
+Stripes of the ranking are tallied, then merged. The stripes depend on the population's size alone,
+so the sums round alike on every backend.
+"""
+
+from typing import NamedTuple
+
+from numpy import float32 as f32
+from numpy import int32 as i32
+from numpy import uint32 as u32
+
+from .batch import WORST, Batch
+from .primitives import Array
+
+BINS = 16
+FIXED_POINT = 2**24  # a gene's position in its range is summed as a multiple of 1 / FIXED_POINT
+
+# The tallies: two for the generation, then for each gene its position, and per bin a count and a rank sum.
+WORK, FINITE, FIRST_GENE = range(3)
+POSITION, COUNTS, RANKS, PER_GENE = 0, 1, 1 + BINS, 1 + 2 * BINS
+
+# The figures: four quantiles from the best to the upper quartile, two means, then the leaders' genes.
+MEAN, LEADER, FIRST_LEADER_GENE = 4, 5, 6
+
+
+class Tallies(NamedTuple):
+    stripes: Array  # int64 [tally, stripe]
+    fitness_sums: Array  # float32 [stripe]: of the finite values
+    totals: Array  # int64 [tally]
+    figures: Array  # float32 [figure]
+
+
+def tally_genes(stripe: u32, genes: Array, rank: int, ranges: Array, stripes: Array) -> None:
+    for gene in range(genes.size):
+        share = (genes[gene] - ranges[gene, 0]) / (ranges[gene, 1] - ranges[gene, 0])
+        position = u32(i32(share * f32(FIXED_POINT)))
+        first, bin_ = FIRST_GENE + gene * PER_GENE, min(position // u32(FIXED_POINT // BINS), u32(BINS - 1))
+        stripes[u32(first + POSITION), stripe] += position
+        stripes[u32(first + COUNTS + bin_), stripe] += 1
+        stripes[u32(first + RANKS + bin_), stripe] += rank
+
+
+def tally(stripe: u32, batch: Batch, order: Array, ranges: Array, tallies: Tallies) -> None:
+    stripes = tallies.stripes
+    for row in range(stripes.shape[0]):
+        stripes[row, stripe] = 0
+    fitness_sum = f32(0)
+    for rank in range(stripe, order.size, stripes.shape[1]):
+        individual = u32(order[u32(rank)])
+        stripes[WORK, stripe] += batch.work[individual]
+        if abs(batch.fitness[individual]) < WORST:
+            stripes[FINITE, stripe] += 1
+            fitness_sum += batch.fitness[individual]
+        tally_genes(stripe, batch.genes[individual], rank, ranges, stripes)
+    tallies.fitness_sums[stripe] = fitness_sum
+
+
+def quantile(fitness: Array, order: Array, quarters: int) -> f32:
+    """Linear interpolation between ranks, as in NumPy; an infinite neighbour is not blended in."""
+    position = (order.size - 1) * quarters
+    low, high = fitness[order[position >> 2]], fitness[order[(position + 3) >> 2]]
+    return low + (high - low) * f32(position & 3) * f32(0.25) if high - low < WORST else high
+
+
+def total_of(values: Array, start: int) -> f32:
+    total = f32(0)
+    for index in range(start, values.size):
+        total += values[index]
+    return total
+
+
+def merged(stripes: Array, row: int) -> int:
+    total = 0
+    for stripe in range(stripes.shape[1]):
+        total += stripes[row, stripe]
+    return total
+
+
+def figure(index: int, batch: Batch, order: Array, tallies: Tallies) -> f32:
+    if index < MEAN:
+        return quantile(batch.fitness, order, index)
+    if index == MEAN:
+        finite = merged(tallies.stripes, FINITE)
+        return total_of(tallies.fitness_sums, 0) / f32(finite) if finite else WORST
+    if index == LEADER:
+        return total_of(batch.fitness, order.size) / f32(batch.fitness.size - order.size)
+    place, genes = u32(index - FIRST_LEADER_GENE), u32(batch.genes.shape[1])
+    return batch.genes[order[place // genes], place % genes]
+
+
+def summarise(thread: u32, batch: Batch, order: Array, tallies: Tallies) -> None:
+    """One thread for each total, and one for each figure."""
+    index = int(thread)
+    if index < tallies.totals.size:
+        tallies.totals[index] = merged(tallies.stripes, index)
+    else:
+        tallies.figures[index - tallies.totals.size] = figure(
+            index - tallies.totals.size, batch, order, tallies
+        )
