@@ -9,13 +9,12 @@ from numpy import uint32 as u32
 from numpy import uint64 as u64
 
 from .batch import NO_JOB, Batch, claim_job, finish_job, trial_key
-from .primitives import Array, column, lane_array
+from .primitives import Array, lane_array
 
 
-def blank_scratch(table: Array, slot: u32, size: int) -> Array:
-    """A slot's scratch, zeroed so that no result can depend on who used the slot before."""
-    items = column(table, slot)[:size]
-    for index in range(size):
+def blanked(items: Array) -> Array:
+    """Scratch is zeroed, so that no result can depend on who used the slot before."""
+    for index in range(items.size):
         items[index] = 0
     return items
 

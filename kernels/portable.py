@@ -20,6 +20,7 @@ from .rng import below, derive, unit
 __all__ = ["cos", "exp", "integer", "log", "normal", "sin", "uniform"]
 
 INFINITY, NAN = f32(np.inf), f32(np.nan)
+LOG2_E, QUARTERS_PER_RADIAN = f32(1 / math.log(2)), f32(2 / math.pi)
 # Constants in parts with few bits each, so that multiplying a part by a small integer is exact.
 LN2_HIGH, LN2_LOW = f32(0.693359375), f32(math.log(2) - 0.693359375)
 QUARTER_TURN = f32(1.5703125), f32(4.837512969970703125e-4), f32(7.54978995489188216e-8)
@@ -54,7 +55,7 @@ def exp(value: Any) -> f32:
     x = f32(value)
     if not abs(x) < f32(104):
         return f32(0) if x < f32(0) else x * INFINITY
-    twos = (x * f32(1 / math.log(2)) + ROUNDER) - ROUNDER
+    twos = (x * LOG2_E + ROUNDER) - ROUNDER
     r = (x - twos * LN2_HIGH) - twos * LN2_LOW
     tail = f32(1 / 24) + r * (f32(1 / 120) + r * (f32(1 / 720) + r * f32(1 / 5040)))
     power = f32(1) + r * (f32(1) + r * (f32(1 / 2) + r * (f32(1 / 6) + r * tail)))
@@ -76,7 +77,7 @@ def log(value: Any) -> f32:
 
 
 def _turned_sine(x: f32, extra_quarters: int) -> f32:
-    shifted = x * f32(2 / math.pi) + ROUNDER
+    shifted = x * QUARTERS_PER_RADIAN + ROUNDER
     quarters, quadrant = shifted - ROUNDER, u32(bits_of(shifted) + extra_quarters)
     r = ((x - quarters * QUARTER_TURN[0]) - quarters * QUARTER_TURN[1]) - quarters * QUARTER_TURN[2]
     q = r * r

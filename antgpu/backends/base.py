@@ -86,12 +86,12 @@ class Backend(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    def require_memory(self, needed: int, what: str) -> int:
+    def require_memory(self, needed: int) -> int:
         """Refuse work that cannot fit, before any of it is allocated. Return the bytes free."""
         if needed > (free := self.free_bytes()):
             raise InputError(
-                f"{what} needs {needed / 1e9:,.1f} GB of memory, "
-                f"but {free / 1e9:,.1f} GB is free for the {self.name} backend"
+                f"the run needs {needed / 1e6:,.0f} MB of memory, but {free / 1e6:,.0f} MB is free for the "
+                f"{self.name} backend: use fewer colonies or a smaller problem"
             )
         return free
 

@@ -91,9 +91,9 @@ def _source_hash(kernel: Kernel) -> str:
     return fingerprint(kernel.function)
 
 
-def _types(value: Any) -> str:
+def type_key(value: Any) -> str:
     if isinstance(value, tuple):
-        return f"{getattr(value, '_fields', '')}({','.join(map(_types, value))})"
+        return f"{getattr(value, '_fields', '')}({','.join(map(type_key, value))})"
     return f"{value.dtype}{len(value.shape)}{value.flags.writeable}"
 
 
@@ -104,8 +104,7 @@ def build_cubin(
     on_compile: Callable[[], None] | None = None,
 ) -> Cubin:
     """The kernel compiled for arguments like these. Arrays need `shape`, `dtype` and `flags`."""
-    examples = map_arrays(_example, arguments)
-    key = f"{_source_hash(kernel)}{_types(examples)}{capability}{_toolchain()}"
+    key = f"{_source_hash(kernel)}{type_key(arguments)}{capability}{_toolchain()}"
     root = _lasting_folder() if kernel.cache else _passing_folder()
     folder = root / f"{kernel.name}-{hashlib.sha256(key.encode()).hexdigest()[:20]}"
     if not folder.exists():
@@ -113,7 +112,7 @@ def build_cubin(
             on_compile()
         from antgpu.backends import cuda_compiler
 
-        ptx = cuda_compiler.compile_ptx(kernel, examples, capability)
+        ptx = cuda_compiler.compile_ptx(kernel, map_arrays(_example, arguments), capability)
         cubin, report = cuda_compiler.assemble(ptx, capability)
         draft = Path(tempfile.mkdtemp(dir=root))
         (draft / "kernel.cubin").write_bytes(cubin)

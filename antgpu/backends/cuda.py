@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from antgpu.backends.base import WARP, Backend, Kernel
-from antgpu.backends.cubins import build_cubin
+from antgpu.backends.cubins import build_cubin, type_key
 from antgpu.backends.device import Buffer, Device
 from antgpu.errors import InputError
 
@@ -55,7 +55,7 @@ def open_device() -> Device:
     except RuntimeError as error:
         raise InputError(
             f"no CUDA device was found ({str(error).partition(':')[0]}): "
-            "it takes an NVIDIA GPU, and a driver for which nvidia-smi shows CUDA 12 or newer"
+            "on a machine with an NVIDIA GPU, install a driver for which nvidia-smi shows CUDA 12 or newer"
         ) from error
 
 
@@ -66,6 +66,7 @@ class CudaBackend(Backend):
     def __init__(self) -> None:
         self.device = open_device()
         self._loaded: dict[Kernel, Callable[..., None]] = {}
+        self._loaded_types: dict[Kernel, str] = {}
 
     def describe(self) -> str:
         return "{}, sm_{}{}".format(self.device.name, *self.device.capability)
@@ -76,7 +77,8 @@ class CudaBackend(Backend):
     def most_workers(self) -> int:
         return self.device.multiprocessors * self.device.threads_per_multiprocessor // 2
 
-    def table_shape(self, slots: int, items: int) -> tuple[int, ...]:
+    @staticmethod
+    def table_shape(slots: int, items: int) -> tuple[int, ...]:
         return math.ceil(slots / WARP), items, WARP
 
     def _allocate(self, shape: tuple[int, ...], dtype: DTypeLike, zeroed: bool) -> CudaArray:
@@ -110,6 +112,8 @@ class CudaBackend(Backend):
         return CudaArray(order, self.device.address(order), (count,), np.int64)
 
     def compile(self, kernel: Kernel, *arguments: Any) -> None:
+        if self._loaded_types.get(kernel) == (types := type_key(arguments)):
+            return
         cubin = build_cubin(kernel, arguments, self.device.capability, self.on_compile)
         # The driver copies whatever it is given, so a mismatch would corrupt memory without a word.
         sizes = [parameter.itemsize for parameter in _parameters((np.uint32(0), *arguments))]
@@ -120,6 +124,7 @@ class CudaBackend(Backend):
         if 8 * len(sizes) > MOST_PARAMETER_BYTES:
             raise InputError(f"{kernel.name} has too many arrays for a CUDA launch: merge some of them")
         self._loaded[kernel] = self.device.load(cubin.path, cubin.entry)
+        self._loaded_types[kernel] = types
 
     def launch(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:
         # Blocks stay one warp wide until there are enough of them to reach every multiprocessor.
@@ -132,4 +137,4 @@ class CudaBackend(Backend):
         self.device.synchronize()
 
     def close(self) -> None:
-        self._loaded.clear()
+        """CuPy frees the memory and the modules with their last reference."""

@@ -37,14 +37,14 @@ _SHIM_LOCK = threading.Lock()
 _LANES = np.uint32(WARP)
 
 _helper = cuda.jit(device=True, forceinline=True)
-_in_caller = cuda.jit(device=True, inline="always")  # a local array must belong to the caller's frame
+_in_caller = cuda.jit(device=True, inline="always")  # an array cannot be returned from a call
 
 _PRIMITIVES = {
     primitives.gang_size: _helper(lambda: 1),
     primitives.lane_array: _in_caller(lambda dtype: cuda.local.array(1, dtype)),
     primitives.lane_rows: _in_caller(lambda dtype: cuda.local.array((4, 1), dtype)),
     primitives.cell: _helper(lambda slot, item: (np.uint32(slot) // _LANES, item, np.uint32(slot) % _LANES)),
-    primitives.column: _helper(lambda table, slot: table[slot // _LANES, :, slot % _LANES]),
+    primitives.column: _in_caller(lambda table, slot: table[slot // _LANES, :, slot % _LANES]),
     primitives.fetch_and_increment: _helper(lambda counters, index: cuda.atomic.add(counters, index, 1)),
     primitives.bits_of: _helper(lambda value: np.uint32(libdevice.float_as_int(value))),
     primitives.float_from: _helper(lambda bits: libdevice.int_as_float(np.int32(bits))),

@@ -30,7 +30,7 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 class _UnoptimisedLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
-        """Leave a helper's loops to be vectorised after inlining, when its arrays are known not to overlap."""
+        """Leave loops to be vectorised after inlining, when their arrays are known not to overlap."""
 
 
 class _HelperCompiler(Compiler):
@@ -102,6 +102,7 @@ _PRIMITIVES = {
     primitives.gang_size: _helper(lambda: GANG),
     primitives.lane_array: _stack_array(GANG),
     primitives.lane_rows: _stack_array(primitives.MOST_LANE_ROWS, GANG),
+    primitives.column: numba.njit(inline="always")(primitives.column),  # a view cannot be returned
     primitives.fetch_and_increment: _fetch_and_increment,
     primitives.select: _select,
     primitives.keep_scalar: _keep_scalar,

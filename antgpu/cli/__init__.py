@@ -2,12 +2,16 @@
 
 import sys
 import warnings
+from typing import Any
 
 import typer
 
 from antgpu import __version__
 from antgpu.cli import bench, doctor, evolve, report
 from antgpu.errors import InputError, InputWarning
+
+# Typer exports this exception only through its subclass.
+USAGE_ERROR: Any = typer.BadParameter.__base__
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -42,7 +46,14 @@ def main() -> None:
     warnings.showwarning = _show_warning
     warnings.simplefilter("always", InputWarning)
     try:
-        app(prog_name="antgpu")
+        sys.exit(app(prog_name="antgpu", standalone_mode=False))
+    except typer.Abort:
+        sys.exit(130)
+    except USAGE_ERROR as error:
+        if len(sys.argv) == 1:
+            error.show()
+            sys.exit(2)
+        _fail(error.format_message(), 2)
     except InputError as error:
         _fail(error, 2)
     except MemoryError:

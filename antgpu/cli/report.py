@@ -1,2 +1,30 @@
-def report() -> None:
-    pass
+"""`antgpu report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from antgpu.cli import options as shared
+from antgpu.cli.options import option
+
+
+def report(
+    folders: Annotated[list[Path], typer.Argument(help="Run folders.", metavar="DIR...", show_default=False)],
+    out: Annotated[
+        Path | None,
+        option("A folder or an .html file. Default: the run's folder, or a new one for several.", "DIR"),
+    ] = None,
+    json: shared.Json = False,
+) -> None:
+    """Write one self-contained HTML page about a run, or comparing several."""
+    from antgpu.formats.run_folder import check_unused, json_text, output_folder
+    from antgpu.reporting.page.build import load_groups, write_report
+
+    groups = load_groups(folders)
+    with output_folder(out or (folders[0] if len(folders) == 1 else None), "report") as target:
+        page = target if target.suffix.lower() == ".html" else target / "report.html"
+        table = page.with_name(f"{page.stem}-runs.csv" if page == target else "runs.csv")
+        check_unused(page.parent, ())
+        write_report(groups, page, table)
+    print(json_text({"page": str(page), "table": str(table)}) if json else f"Wrote {page} and {table}")

@@ -26,12 +26,12 @@ say = err.print
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
     """At its natural width, so that a narrow terminal or a pipe never cuts a figure short."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for index, header in enumerate(headers):
         table.add_column(header, justify="left" if index < text_columns else "right", no_wrap=True)
     for row in rows:
         table.add_row(*row)
-    Console(markup=False, highlight=False, emoji=False, width=1000).print(table)
+    Console(markup=False, highlight=False, emoji=False, width=1000).print("", table, "")
 
 
 class Display(Watcher):
@@ -90,9 +90,13 @@ class Display(Watcher):
 def print_result(result: Result) -> None:
     champion, seconds = result.champion, result.seconds
     rows = [
-        (name, f"{estimate.fitness:.4g}", "{:.4g} to {:.4g}".format(*estimate.interval))
-        + tuple(f"{value:,.2f}" for value in estimate.measures.values())
-        for name, estimate in [("champion", champion), *result.baselines.items()]
+        (
+            name,
+            f"{it.fitness:.4g}",
+            "{:.4g} to {:.4g}".format(*it.interval),
+            *map("{:,.2f}".format, it.measures.values()),
+        )
+        for name, it in [("champion", champion), *result.baselines.items()]
     ]
     print_table(
         ["", "fitness", "95% interval", *(name.replace("_", " ") for name in champion.measures)], rows
@@ -100,8 +104,12 @@ def print_result(result: Result) -> None:
     out.print(f"Means of {champion.runs:,} fresh runs; lower fitness is better.")
     out.print("Champion:", ", ".join(f"{name} {value:.3f}" for name, value in champion.genes.items()))
     early = "" if result.stopped_by == "generations" else f" (stopped by --{result.stopped_by})"
-    out.print(
-        f"{result.generations:,} generation{'s' * (result.generations != 1)}{early} in {seconds['total']:.2f} s, "
-        f"{result.steps / seconds['colonies'] / 1e6:,.1f} million ant steps per second. Digest {result.digest}"
-    )
+    generations = f"{result.generations:,} generation{'s' * (result.generations != 1)}{early}"
+    speed = result.steps / seconds["colonies"] / 1e6
+    out.print(f"{generations} in {seconds['total']:.2f} s, at {speed:,.1f} million ant steps per second")
+    out.print(f"Digest: {result.digest}")
+    if better := [name for name, it in result.baselines.items() if it.interval[1] < champion.interval[0]]:
+        out.print(
+            f"The {better[0]} baseline did better. Noisy scores reward luck: try more --trials or --ants."
+        )
     out.print(f"Saved in {result.folder}")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from antgpu.backends import Backend, open_backend
 from antgpu.engine.problem import Problem, Scores
-from antgpu.engine.scorer import Scorer, Sheet, Tick, join_scores
+from antgpu.engine.scorer import PROBE_ROWS, Scorer, Sheet, Tick, join_scores
 from antgpu.engine.settings import Hardware
 from antgpu.errors import InputError
 
@@ -55,7 +55,11 @@ class _Guest:
         thread = threading.get_ident()
         if thread not in self._scorers:
             # Dask already runs a task on each of a worker's threads.
-            scorer = Scorer(self._problem, open_backend(self._backend_name, threads=1))
+            scorer = Scorer(
+                self._problem,
+                open_backend(self._backend_name, threads=1),
+                probe_rows=max(len(ids), PROBE_ROWS),
+            )
             scorer.compile()
             self._scorers[thread] = scorer
         return self._scorers[thread].evaluate(genes, ids, stream, trials)

@@ -46,7 +46,6 @@ class Problem(ABC):
     genes: tuple[Gene, ...]
     first_budget: int = 1  # in the kernel's own unit; a few hundredths of a second at most
     noisy: bool = True  # whether two runs of one genome can differ
-    individuals: str = "individuals"  # what reports call them
 
     @abstractmethod
     def kernel(self) -> Kernel: ...

@@ -1,11 +1,14 @@
 """A run of the genetic algorithm, one generation at a time."""
 
 from time import perf_counter
+from typing import Self
 
 import numpy as np
 
+from antgpu.backends import Backend
 from antgpu.engine.chronicle import Chronicle, history_dtype
-from antgpu.engine.population import Population, Snapshot
+from antgpu.engine.population import Population, Snapshot, population_rows
+from antgpu.engine.problem import Problem
 from antgpu.engine.scorer import Scorer, Tick
 from antgpu.engine.settings import Settings
 
@@ -22,6 +25,11 @@ class Run:
             self.population.restore(self.chronicle.generation, snapshot)
         else:
             self.chronicle = Chronicle(np.empty(0, history_dtype(self.problem.genes)))
+
+    @classmethod
+    def on(cls, backend: Backend, problem: Problem, settings: Settings) -> Self:
+        """A new run with room for its generations alone, not for a race."""
+        return cls(Scorer(problem, backend, population_rows(problem, settings), probe_rows=1), settings)
 
     def advance(self, tick: Tick | None = None) -> None:
         """Make and score a generation. If interrupted, the last one is still whole."""

@@ -16,7 +16,7 @@ from antgpu.kernels.batch import FINISHED, Batch
 Tick = Callable[[float], None]  # told the fraction done; may raise to abandon the work
 
 LAUNCH_SECONDS = 0.1  # short enough for Ctrl-C, and for a display GPU's watchdog
-MOST_PROBE_ROWS = 16_384
+PROBE_ROWS = 4096
 PROBE_BYTES = 64 * 2**20
 SORTING_BYTES = 40  # per row: the order, and what sorting needs on the way
 SCRATCH_SHARE = 0.8  # of the free memory
@@ -51,7 +51,7 @@ class Scorer:
     """A problem's constants and scratch on a backend. All its memory is allocated at the start."""
 
     def __init__(
-        self, problem: Problem, backend: Backend, rows: int = 0, probe_rows: int = MOST_PROBE_ROWS
+        self, problem: Problem, backend: Backend, rows: int = 0, probe_rows: int = PROBE_ROWS
     ) -> None:
         """`rows` is the size of the two sheets that the caller will ask for."""
         self.problem, self.backend, self._kernel = problem, backend, problem.kernel()
@@ -59,19 +59,18 @@ class Scorer:
         constants = problem.constants()
         fixed_bytes = (2 * rows + probe_rows) * row_bytes(problem) + sum(array.nbytes for array in constants)
         self._gang = backend.gang if self._kernel.gangs else 1
-        self._workers = self._count_workers(max(rows, probe_rows), fixed_bytes, rows)
+        self._workers = self._count_workers(max(rows, probe_rows), fixed_bytes)
         self._constants = map_arrays(backend.upload, constants)
         self._scratch = map_arrays(self._allocate_scratch, problem.scratch())
         self._budget = problem.first_budget
         self._probe = self.new_sheet(probe_rows)
         self._probe_rows = probe_rows
 
-    def _count_workers(self, jobs: int, fixed_bytes: int, rows: int) -> int:
+    def _count_workers(self, jobs: int, fixed_bytes: int) -> int:
         """As many as are useful and fit; the jobs then pass through them in waves."""
         slot_bytes = max(1, _bytes_each(self.problem.scratch()))
         least_slots = math.prod(self.backend.table_shape(self._gang, 1))
-        what = f"a run of {rows:,} {self.problem.individuals}" if rows else "this problem"
-        free = self.backend.require_memory(fixed_bytes + least_slots * slot_bytes, what)
+        free = self.backend.require_memory(fixed_bytes + least_slots * slot_bytes)
         tiles = max(1, int((free - fixed_bytes) * SCRATCH_SHARE) // (least_slots * slot_bytes))
         return min(
             self.backend.most_workers(), math.ceil(jobs / self._gang), tiles * least_slots // self._gang

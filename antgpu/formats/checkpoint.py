@@ -41,7 +41,7 @@ class Checkpoint:
 def check_format(path: Path, version: int) -> None:
     if version > FORMAT_VERSION:
         raise InputError(
-            f"{path} is in the newer format {version}, and this antgpu reads up to {FORMAT_VERSION}: upgrade antgpu"
+            f"{path} is in a newer format ({version}) than this antgpu reads ({FORMAT_VERSION}): upgrade it"
         )
 
 
@@ -82,7 +82,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
                 archive["sample_leaders"],
                 archive["sample_histograms"],
             )
-            totals = {name: header[name] for name in _TOTALS} | {"importance": tuple(header["importance"])}
+            totals = {name: header[name] for name in _TOTALS}
+            totals["importance"] = tuple(totals["importance"])
             history = archive["history"]
             state = tuple(archive[f"state_{index}"] for index in range(header["state_arrays"]))
             return Checkpoint(

@@ -118,13 +118,8 @@ def build_problem(options: Mapping[str, Any]) -> Foraging:
         return Foraging.random(**lottery, **rules)
     drawn = Lottery.parse(lottery)
     network = random_network(drawn.nodes, drawn.graph_seed)
-    return Foraging(
-        network,
-        **places,
-        **{"dead_end": "stop"} | rules,
-        food_count=drawn.food_count,
-        graph_seed=drawn.graph_seed,
-    )
+    rules.setdefault("dead_end", "stop")
+    return Foraging(network, **places, **rules, food_count=drawn.food_count, graph_seed=drawn.graph_seed)
 
 
 def scenario_text(options: Mapping[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """Writing CSV that a spreadsheet will not execute."""
 
 import csv
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,7 +17,7 @@ def write_rows(file: IO[str], rows: Iterable[Iterable[Any]]) -> None:
     csv.writer(file, lineterminator="\n").writerows(map(as_cell, row) for row in rows)
 
 
-def write_table(path: Path, rows: list[Mapping[str, Any]]) -> None:
+def write_table(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
     """The columns are all the rows' keys, in order of first appearance."""
     columns = list(dict.fromkeys(key for row in rows for key in row))
     with replacing(path) as file:

@@ -16,7 +16,8 @@ from antgpu.backends import Kernel
 from antgpu.backends.bind import fingerprint
 from antgpu.engine.problem import ArraySpec, Gene, Problem
 from antgpu.errors import InputError
-from antgpu.kernels.custom import blank_scratch, scoring_kernel
+from antgpu.kernels.custom import blanked, scoring_kernel
+from antgpu.kernels.primitives import column
 
 MOST_GENES = 256
 RESERVED_GENE_NAMES = ("generation", "colony", "fitness", "steps")  # columns of the record
@@ -119,14 +120,15 @@ class Custom(Problem):
     def _run_once(self) -> Callable[..., Any]:
         """Named tuples have to be spelled out for the compilers, so this call is written as text."""
         genes = [f"genes[{index}]" for index in range(len(self.genes))]
-        tables = [f"blank_scratch(tables.{name}, slot, {s.shape[0]})" for name, s in self._scratch.items()]
+        tables = [f"blanked(column(tables.{name}, slot)[:{s.shape[0]}])" for name, s in self._scratch.items()]
         arguments = {"genes": f"Genes({', '.join(genes)})", "scratch": f"Scratch({', '.join(tables)})"}
         call = ", ".join(arguments.get(name, name) for name in self._parameters)
         scope = {
             "__name__": __name__,
             "Genes": _group("Genes", tuple(gene.name for gene in self.genes)),
             "Scratch": _group("Scratch", tuple(self._scratch)),
-            "blank_scratch": blank_scratch,
+            "blanked": blanked,
+            "column": column,
             "fitness": self.fitness,
         }
         source = f"lambda genes, data, tables, slot, rng: fitness({call})"

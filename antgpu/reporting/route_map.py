@@ -41,6 +41,7 @@ class RouteMap:
         # A degree of longitude shrinks towards the poles.
         latitude = np.radians(self._xy[:, 1].mean()) if problem.network.geographic else 0
         self._aspect = 1 / max(float(np.cos(latitude)), 0.01)
+        self._size = np.maximum(np.ptp(self._xy, axis=0) * (1, self._aspect), 1e-100)
 
     def _lines(self, arcs: NDArray[np.intp]) -> list[NDArray[np.float64]]:
         network = self._network
@@ -89,14 +90,25 @@ class RouteMap:
                 **style | {"markersize": style["markersize"] * shrink},
             )
         ax.plot(*self._xy[nest], zorder=6, **NEST)
-        middle, halo = self._xy[:, 0].mean(), [withStroke(linewidth=2.5, foreground="white")]
-        for node in [nest, *foods] if len(foods) <= MOST_LABELS else [nest]:
-            side = 1 if self._xy[node, 0] < middle else -1
-            offset = (6 * side, -12 if node == nest else 6)
+
+    def _label(self, ax: Axes, nodes: list[int], width: float) -> None:
+        """Name the nodes, each on the side away from the nearest other. `width` is that of the view."""
+        on_page = self._xy[nodes] * (1, self._aspect) / width
+        middle, halo = np.mean(ax.get_xlim()), [withStroke(linewidth=2.5, foreground="white")]
+        for node, point in zip(nodes, on_page, strict=True):
+            offsets = sorted(point - on_page, key=lambda offset: np.hypot(*offset * (1, 3)))
+            crowded = len(nodes) > 1 and np.hypot(*offsets[1] * (1, 3)) < 0.15
+            right, up = offsets[1] >= 0 if crowded else (self._xy[node, 0] < middle, True)
+            offset = 5 if right else -5, 5 if up else -11
             ax.annotate(
-                literal(self._network.nodes[node]), tuple(self._xy[node]), offset, textcoords="offset points",
-                ha="left" if side > 0 else "right", fontsize=8, color=INK, path_effects=halo, zorder=7,
+                literal(self._network.nodes[node]), tuple(self._xy[node]), offset,
+                textcoords="offset points", ha="left" if right else "right", fontsize=8, color=INK,
+                path_effects=halo, zorder=7,
             )  # fmt: skip
+
+    def _named_places(self) -> list[int]:
+        nest, foods = self._places
+        return [nest, *foods] if len(foods) <= MOST_LABELS else [nest]
 
     def _draw(self, ax: Axes, close_up: bool = False) -> None:
         self._draw_edges(ax, close_up)
@@ -133,6 +145,7 @@ class RouteMap:
 
     def draw_with_legend(self, ax: Axes) -> Axes:
         self._draw(ax)
+        self._label(ax, self._named_places(), self._size.max())
         ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), **self._legend())
         return ax
 
@@ -142,7 +155,7 @@ class RouteMap:
             return None
         points = np.concatenate(self._lines(np.concatenate(list(self._trace.found.values()))))
         on_page = np.array([1, self._aspect])
-        side, whole = ((np.ptp(xy, axis=0) * on_page).max() for xy in (points, self._xy))
+        side, whole = (np.ptp(points, axis=0) * on_page).max(), self._size.max()
         if not 0 < side < CLOSE_UP_BELOW * whole:
             return None
         size = max(1.7 * side, 3 * whole / np.sqrt(len(self._xy))) / on_page
@@ -150,8 +163,9 @@ class RouteMap:
         return Rectangle(tuple(corner), size[0], size[1], fill=False, color=GREY, linewidth=0.8, zorder=4)
 
     def figure(self) -> Figure:
-        frame = self._close_up()
-        figure = new_figure(*((11, 6) if frame else (7.2, 7)))
+        frame, named = self._close_up(), self._named_places()
+        height = 1 + 6.4 * float(np.clip(self._size[1] / self._size[0], 0.45, 1))
+        figure = new_figure(*((11, 6) if frame else (7.2, height)))
         whole = figure.add_subplot(1, 2 if frame else 1, 1)
         self._draw(whole)
         whole.set_title("A typical run of the champion", fontsize=11)
@@ -161,5 +175,9 @@ class RouteMap:
             detail.set(xlim=box.intervalx, ylim=box.intervaly)
             detail.set_title("Around the nest", fontsize=11)
             whole.add_patch(frame)
+            near = [node for node in named if box.contains(*self._xy[node])]
+            self._label(detail, near, box.width)
+            named = [node for node in named if node not in near]
+        self._label(whole, named, self._size.max())
         figure.legend(loc="outside lower center", **self._legend())
         return figure

@@ -82,14 +82,17 @@ def choose_arcs(world: World, scratch: Scratch, first_slot: u32, ants: Ants, cho
     offers = Offers(lane_rows(u32), lane_rows(f32), lane_rows(f32), lane_rows(f32))
     widest = locate_arcs(world, ants, choice)
     draw_modes(ants, choice)
-    for start in range(0, widest, offers.stamp.shape[0]):
-        rows = min(widest - start, offers.stamp.shape[0])
+    rows = offers.stamp.shape[0]
+    for start in range(0, widest, rows):
         for lane in range(gang_size()):
             keep_scalar()
             first_arc = u32(choice.first_arc[lane] + min(u32(start), choice.degree[lane]))
             fetch_offers(world, scratch, u32(first_slot + lane), first_arc, offers, lane)
+        # Loops of a fixed length unroll, which keeps the offers in a GPU's registers.
         for row in range(rows):
-            weigh_offers(ants, choice, offers, row, u32(start + row))
+            if start + row < widest:
+                weigh_offers(ants, choice, offers, row, u32(start + row))
         for row in range(rows):
-            consider_offers(choice, offers, row, u32(start + row))
+            if start + row < widest:
+                consider_offers(choice, offers, row, u32(start + row))
     return widest

@@ -69,7 +69,7 @@ def _check_reach(network: Network, places: Places) -> None:
         nest = network.nodes[places.nest]
         if len(lost) == len(places.foods):
             raise InputError(f"no food can be reached from the nest {nest!r}")
-        message = f"no ant from {nest!r} can reach the food {listed(lost)}: there is no way, or only across another food"
+        message = f"no ant from {nest!r} can reach the food {listed(lost)} without crossing another"
         warnings.warn(message, InputWarning, stacklevel=2)
 
 

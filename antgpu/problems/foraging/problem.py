@@ -54,7 +54,6 @@ class Foraging(Problem):
         Gene("explore", 0, 1),
         Gene("deposit", 0, 1),
     )
-    individuals = "colonies"
     first_budget = 200_000
 
     def __init__(
@@ -116,17 +115,14 @@ class Foraging(Problem):
         return [self.network.nodes[food] for food in self.places.foods]
 
     def __repr__(self) -> str:
-        return f"<Foraging on {len(self.network.nodes):,} nodes with {len(self.places.foods):,} foods: {self.rules}>"
+        return f"<Foraging on {len(self.network.nodes):,} nodes with {len(self.foods):,} foods>"
 
     def _lay_out_graph(self) -> tuple[NDArray[Any], ...]:
         network = self.network
         relative = _relative_lengths(network.length)
         length = relative.clip(SHORTEST, LONGEST)
         if (clamped := float(np.mean(length != relative))) > 0.01:
-            message = (
-                f"{clamped:.0%} of the arcs are over 1000 times longer or shorter than the median, "
-                "and the ants take them to be at that limit"
-            )
+            message = f"{clamped:.0%} of the lengths are clamped to within 1000 times the median for the ants"
             warnings.warn(message, InputWarning, stacklevel=3)
         is_food = np.zeros(len(network.nodes), np.uint8)
         is_food[list(self.places.foods)] = 1
@@ -187,7 +183,7 @@ class Foraging(Problem):
     def warning(self, sample: Scores) -> str | None:
         starved = float(np.mean(sample.outputs.deliveries == 0))
         if starved > 0.5 and self.rules.dead_end == "stop":
-            return f"{starved:.0%} of the colonies delivered no food, as ants give up at dead ends: try --dead-end backtrack"
+            return f"{starved:.0%} of the colonies delivered no food: try --dead-end backtrack"
         return None
 
     def replace(self, **options: Any) -> Self:

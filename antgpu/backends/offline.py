@@ -1,0 +1,27 @@
+"""Compiling for a GPU that need not be there."""
+
+from typing import Any
+
+from antgpu.backends.base import Kernel
+from antgpu.backends.cubins import Cubin, build_cubin
+from antgpu.backends.cuda import CudaBackend
+from antgpu.backends.host import HostBackend
+
+
+class OfflineCuda(HostBackend):
+    """Lays arrays out as `cuda` does, and collects the cubins that a run would load. It cannot launch."""
+
+    gang = CudaBackend.gang
+
+    def __init__(self, capability: tuple[int, int]) -> None:
+        super().__init__("cuda", threads=1)
+        self.capability = capability
+        self.cubins: dict[str, Cubin] = {}
+
+    table_shape = staticmethod(CudaBackend.table_shape)
+
+    def compile(self, kernel: Kernel, *arguments: Any) -> None:
+        self.cubins[kernel.name] = build_cubin(kernel, arguments, self.capability, self.on_compile)
+
+    def launch(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:
+        raise RuntimeError("there is no device to launch on")

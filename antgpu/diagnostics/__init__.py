@@ -1,0 +1,1 @@
+"""Measuring and checking an installation: what `bench` and `doctor` do."""

@@ -1,0 +1,99 @@
+"""What is installed, what the device is, and whether each kernel works on it."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import closing
+from importlib import metadata
+from importlib.util import find_spec
+from typing import Literal, NamedTuple
+
+from antgpu import __version__
+from antgpu.backends import Backend, open_backend
+from antgpu.backends.cuda import INSTALL_HINT, CudaBackend
+from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
+from antgpu.errors import InputError
+
+DEFAULT_CAPABILITY = (9, 0)  # compiled for when there is no device to ask
+REQUIRED = ("numpy", "numba", "scipy", "networkx", "matplotlib", "pydantic")
+EXTRAS = {
+    "CuPy": (("cupy-cuda13x", "cupy-cuda12x", "cupy"), INSTALL_HINT),
+    "numba-cuda": (("numba-cuda",), INSTALL_HINT),
+    "Dask": (("distributed",), 'only for --scheduler: in a clone of antgpu, run pip install ".[cluster]"'),
+}
+REPORT_IT = "use --backend serial, and report this output as a bug"
+
+
+class Finding(NamedTuple):
+    subject: str
+    status: Literal["ok", "missing", "failed"]
+    detail: str
+    fix: str = ""
+
+
+def _installed(names: tuple[str, ...]) -> list[str]:
+    return [f"{found.name} {found.version}" for name in names for found in metadata.distributions(name=name)]
+
+
+def _packages() -> Iterator[Finding]:
+    yield Finding("antgpu", "ok", f"{__version__} on Python {platform.python_version()}, {platform.system()}")
+    yield Finding("libraries", "ok", ", ".join(_installed(REQUIRED)))
+    for subject, (names, fix) in EXTRAS.items():
+        found = list(dict.fromkeys(_installed(names)))
+        if len(found) > 1:
+            yield Finding(subject, "failed", " and ".join(found), f"pip uninstall them all, then {fix}")
+        else:
+            yield (
+                Finding(subject, "ok", found[0])
+                if found
+                else Finding(subject, "missing", "not installed", fix)
+            )
+
+
+def _first_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".partition("\n")[0]
+
+
+def _compilations(capability: tuple[int, int]) -> Iterator[Finding]:
+    architecture = "sm_{}{}".format(*capability)
+    try:
+        cubins = compile_every_kernel(capability)
+    except Exception as error:  # whatever the toolchain raises is the finding
+        yield Finding(f"compiling for {architecture}", "failed", _first_line(error), INSTALL_HINT)
+        return
+    for name, cubin in cubins.items():
+        detail = (
+            f"compiles for {architecture}: {cubin.registers} registers, {cubin.spilled_bytes} bytes spilled"
+        )
+        yield Finding(f"kernel {name}", "ok", detail)
+
+
+def _comparisons(backend: Backend, expected: dict[str, str]) -> Iterator[Finding]:
+    try:
+        results = kernel_results(backend)
+    except Exception as error:  # whatever the driver raises is the finding
+        yield Finding(f"running on {backend.name}", "failed", _first_line(error), INSTALL_HINT)
+        return
+    for name, result in results.items():
+        if result == expected[name]:
+            yield Finding(f"kernel {name}", "ok", f"matches serial on {backend.name}")
+        else:
+            yield Finding(f"kernel {name}", "failed", f"differs from serial on {backend.name}", REPORT_IT)
+
+
+def check_up() -> Iterator[Finding]:
+    yield from _packages()
+    expected = kernel_results(open_backend("serial"))
+    with closing(open_backend("cpu")) as cpu:
+        yield Finding("processor", "ok", cpu.describe())
+        yield from _comparisons(cpu, expected)
+    try:
+        cuda = CudaBackend()
+    except InputError as error:
+        cause, _, fix = str(error).partition(": ")
+        yield Finding("device", "missing", cause, fix)
+        if find_spec("numba_cuda"):
+            yield from _compilations(DEFAULT_CAPABILITY)
+        return
+    yield Finding("device", "ok", f"{cuda.describe()}, {cuda.free_bytes() / 1e9:.1f} GB free")
+    yield from _compilations(cuda.device.capability)
+    yield from _comparisons(cuda, expected)

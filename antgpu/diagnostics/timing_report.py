@@ -1,0 +1,137 @@
+"""Timings as tables and a plot, beside the paper's."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from antgpu.diagnostics.timing import PAPER_SIZES, TIMES, Row, Timings
+from antgpu.formats.files import replacing
+from antgpu.formats.tables import write_table
+
+FILES = ("bench.md", "bench.csv", "bench.png")
+PAPER = "Lauck et al. (2013), a different implementation on a Core i5-750 and a GTX 560 Ti"
+# Its Table 1, in milliseconds, at PAPER_SIZES.
+PAPER_TIMES = {
+    "CPU total": (175.4, 343.2, 511.8, 680.8, 851.3, 1021.0),
+    "CPU colonies": (162.3, 323.9, 486.6, 648.2, 811.8, 974.1),
+    "GPU total": (23378.2, 45807.0, 67677.5, 90431.3, 111816.3, 142644.0),
+    "GPU colonies": (327.1, 555.9, 572.5, 573.1, 590.6, 717.2),
+}
+HEADERS = ("backend", "colonies", "total ms", "generation ms", "colonies ms", "M steps/s", "x serial")
+PAPER_HEADERS = ("colonies", *(f"{name} ms" for name in PAPER_TIMES))
+
+
+def _time(row: Row, name: str) -> str:
+    low, high = row.spread[name]
+    return f"{getattr(row, name):,.2f} ±{(high - low) / 2 / getattr(row, name):.0%}"
+
+
+def table_rows(timings: Timings) -> list[list[str]]:
+    rows = [
+        [
+            backend,
+            f"{row.colonies:,}",
+            *(_time(row, name) for name in TIMES),
+            f"{row.steps_per_second / 1e6:,.1f}",
+            f"{row.speedup:.2f}",
+        ]
+        for backend in timings.hardware
+        for row in timings.rows
+        if row.backend == backend
+    ]
+    return rows + [[backend, "all", *["not measured"] * 3, "-", "-"] for backend in timings.unavailable]
+
+
+def paper_rows() -> list[list[str]]:
+    return [
+        [f"{size:,}", *(f"{ms:,.1f}" for ms in times)]
+        for size, *times in zip(PAPER_SIZES, *PAPER_TIMES.values(), strict=True)
+    ]
+
+
+def notes(timings: Timings) -> list[str]:
+    return [
+        f"Medians of {timings.repeats} warm repeats, ± half their range. 50 ants, 200 nodes, 5 foods.",
+        *(
+            f"{name}: {hardware}. Compiling or loading took {timings.compile_seconds[name]:.2f} s more."
+            for name, hardware in timings.hardware.items()
+        ),
+        *(f"{name}: not measured, because {reason}." for name, reason in timings.unavailable.items()),
+        "The backends' digests agree." if timings.digests_agree else "THE BACKENDS' DIGESTS DIFFER.",
+    ]
+
+
+def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [headers, ["---", *["---:"] * (len(headers) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def markdown(timings: Timings) -> str:
+    return "\n\n".join(
+        [
+            "# One generation, by backend and size",
+            markdown_table(HEADERS, table_rows(timings)),
+            "\n".join(f"- {note}" for note in notes(timings)),
+            "*Total* is a whole one-generation run: allocation, upload, simulation, breeding and read-back. "
+            "*Generation* is the same generation in memory that is already allocated. *Colonies* is the "
+            "simulation alone. The speed-up compares generations.",
+            "![Time by number of colonies](bench.png)",
+            "## The paper's Table 1",
+            f"{PAPER}.",
+            markdown_table(PAPER_HEADERS, paper_rows()) + "\n",
+        ]
+    )
+
+
+def _csv_row(row: Row, hardware: str) -> dict[str, Any]:
+    columns = asdict(row)
+    for name, (low, high) in columns.pop("spread").items():
+        columns |= {f"{name}_min": low, f"{name}_max": high}
+    return columns | {"hardware": hardware}
+
+
+def _plot(timings: Timings, stem: Path, figure_format: str) -> None:
+    from antgpu.reporting.style import BLUE, GREEN, GREY, RED, new_figure, save_figure, tidy
+
+    figure = new_figure(9.5, 4.6)
+    ours, paper = figure.subplots(1, 2, sharey=True)
+    for backend, colour in zip(("serial", "cpu", "cuda"), (RED, BLUE, GREEN), strict=True):
+        rows = [row for row in timings.rows if row.backend == backend]
+        for name, style in (("total", "o-"), ("colonies", ".--")) if rows else ():
+            times = [getattr(row, f"{name}_ms") for row in rows]
+            ours.plot(
+                [row.colonies for row in rows],
+                times,
+                style,
+                color=colour,
+                markersize=4,
+                label=f"{backend} {name}",
+            )
+    for name, times_ms in PAPER_TIMES.items():
+        style, colour = "o-" if "total" in name else ".--", RED if "CPU" in name else GREEN
+        paper.plot(PAPER_SIZES, times_ms, style, color=colour, markersize=4, label=name)
+    if timings.unavailable:
+        ours.plot([], [], " ", label="cuda: not measured")
+    if timings.rows[-1].colonies > 20 * timings.rows[0].colonies:
+        ours.set_xscale("log")
+    ours.set(yscale="log", ylabel="One generation (ms)")
+    machines = list(timings.hardware.values())
+    titles = (
+        "antgpu\n" + "; ".join(machines[1:] or machines),
+        PAPER.replace(" on a ", "\n").replace("and a", "and"),
+    )
+    for ax, title, corner in zip((ours, paper), titles, ("upper left", "lower right"), strict=True):
+        ax.set_title(title, fontsize=10)
+        ax.set_xlabel("Colonies")
+        ax.legend(frameon=False, fontsize=8.5, loc=corner, labelcolor=GREY)
+        tidy(ax)
+    save_figure(figure, stem, figure_format)
+
+
+def write_timings(folder: Path, timings: Timings, figure_format: str = "png") -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write_table(folder / "bench.csv", [_csv_row(row, timings.hardware[row.backend]) for row in timings.rows])
+    with replacing(folder / "bench.md") as file:
+        file.write(markdown(timings))
+    _plot(timings, folder / "bench", figure_format)

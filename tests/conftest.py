@@ -1,0 +1,87 @@
+import gc
+import os
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import matplotlib
+import pytest
+from hypothesis import HealthCheck, settings
+from standin.cupy import StandIn
+
+from antgpu import InputError
+from antgpu.backends import open_backend
+
+matplotlib.use("Agg")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def missing(reason):
+    """A laptop may lack a tool; CI may not."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture
+def cuda_compiler():
+    if not find_spec("numba_cuda"):
+        missing("needs the CUDA compiler of the cuda13 extra, but no GPU")
+
+
+@pytest.fixture
+def stand_in(cuda_compiler, monkeypatch):
+    """Call it to put a stand-in device in CuPy's place."""
+    if not shutil.which("gcc"):
+        missing("needs gcc to run PTX on the CPU")
+
+    def install(**device):
+        gc.collect()
+        monkeypatch.setitem(sys.modules, "cupy", StandIn(**device))
+        return sys.modules["cupy"]
+
+    return install
+
+
+@pytest.fixture(params=["stand-in", pytest.param("device", marks=pytest.mark.gpu)])
+def cuda(request):
+    """Makes `backend="cuda"` work: as PTX on the CPU, and on a real device where there is one."""
+    if request.param == "stand-in":
+        request.getfixturevalue("stand_in")()
+        return
+    try:
+        open_backend("cuda")
+    except InputError as error:
+        pytest.skip(str(error).partition(": ")[0])
+
+
+@pytest.fixture
+def data():
+    if not (folder := os.environ.get("ANTGPU_DATA")):
+        pytest.skip("ANTGPU_DATA does not name a folder of public instances")
+    return Path(folder).resolve()
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, in an empty folder."""
+    from antgpu.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["antgpu", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return subprocess.CompletedProcess(arguments, stop.value.code or 0, *capsys.readouterr())
+
+    return run

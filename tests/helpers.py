@@ -1,0 +1,83 @@
+"""Small problems and shortcuts that several test files use."""
+
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+from numpy import float32 as f32
+
+import antgpu
+from antgpu.backends import Kernel, open_backend
+from antgpu.engine.problem import ArraySpec, Gene, Problem
+from antgpu.engine.run import Run
+from antgpu.engine.scorer import Scorer
+from antgpu.engine.settings import Settings
+from antgpu.kernels.batch import NO_JOB, claim_job, finish_job
+
+QUICK = {"colonies": 60, "generations": 4, "final_trials": 20}
+QUICK_FLAGS = ["--colonies", 60, "--generations", 4, "--final-trials", 20, "--backend", "cpu"]
+
+
+def quick(problem=None, **options):
+    return antgpu.evolve(
+        problem or antgpu.Foraging.random(nodes=60), **{**QUICK, "backend": "cpu", **options}
+    )
+
+
+def graph_of(edges, directed=False):
+    graph = nx.DiGraph() if directed else nx.Graph()
+    graph.add_weighted_edges_from(edges, weight="length")
+    return graph
+
+
+def genome(alpha=0, beta=0, greed=0, explore=0, deposit=0):
+    return np.array([alpha, beta, greed, explore, deposit], np.float32)
+
+
+def scorer_for(problem, backend="serial", **options):
+    scorer = Scorer(problem, open_backend(backend), **options)
+    scorer.compile()
+    return scorer
+
+
+def runs_of(problem, genes, runs, backend="serial"):
+    return scorer_for(problem, backend).evaluate(np.tile(genes, (runs, 1)), np.arange(runs), np.uint64(7))
+
+
+def start_run(problem, backend="serial", **options):
+    return Run.on(open_backend(backend), problem, Settings(**options))
+
+
+def timeless(history):
+    return history[[name for name in history.dtype.names if name != "seconds"]].tolist()
+
+
+class Journey(NamedTuple):
+    position: np.ndarray
+    age: np.ndarray
+
+
+def hike(thread, batch, budget, constants, scratch, outputs, state):
+    before, after = state
+    for _ in range(budget):
+        job = claim_job(batch)
+        if job == NO_JOB:
+            return
+        parent = batch.parents[job, 0]
+        after.position[job] = before.position[parent] + batch.genes[job, 0]
+        after.age[job] = before.age[parent] + 1
+        finish_job(batch, job, abs(after.position[job] - f32(10)) * f32(batch.trials), 1)
+
+
+class Hikers(Problem):
+    """Each takes one stride from where its parent stood. No lone stride reaches the goal at 10."""
+
+    genes = (Gene("stride", -1, 1),)
+    noisy = False
+    _kernel = Kernel(hike, cache=False)
+
+    def kernel(self):
+        return self._kernel
+
+    def state(self):
+        return Journey(ArraySpec(np.float32), ArraySpec(np.int32))

@@ -1,0 +1,172 @@
+"""The few parts of CuPy 14 that antgpu calls, with CuPy's checks and some stricter ones."""
+
+import re
+import weakref
+from collections import Counter
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from . import ptx
+
+FAULTS = {1: "illegal address", 2: "integer division by zero", 3: "trap"}
+FIRST_ALLOCATION = 3  # after null, local memory and constant memory
+
+
+class DeviceError(RuntimeError):
+    pass
+
+
+class Memory:
+    def __init__(self, device, size):
+        self.bytes = np.full(size, 0xA5, np.uint8)
+        self.index = device.register(self.bytes)
+        weakref.finalize(self, device.release, self.index)
+
+
+class Array:
+    """A contiguous, one-dimensional device array. The host sees its items only through `get`."""
+
+    def __init__(self, device, memory, items):
+        self._device, self._memory, self._items = device, memory, items
+        self.shape, self.dtype = items.shape, items.dtype
+        offset = items.ctypes.data - memory.bytes.ctypes.data
+        self.data = SimpleNamespace(ptr=(memory.index << ptx.OFFSET_BITS) + offset if items.size else 0)
+
+    def __array__(self, *_, **__):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed")
+
+    def __getitem__(self, part):
+        assert isinstance(part, slice) and part.step is None and part.stop <= self._items.size
+        return Array(self._device, self._memory, self._items[part])
+
+    def view(self, dtype):
+        return Array(self._device, self._memory, self._items.view(dtype))
+
+    def set(self, host):
+        if not isinstance(host, np.ndarray) or host.dtype != self.dtype:
+            raise TypeError("the arrays' types differ")
+        if host.shape != self.shape:
+            raise ValueError("Shape mismatch")
+        self._items[:] = host
+        self._device.counts.update(uploads=1, bytes_up=host.nbytes)
+
+    def get(self):
+        self._device.counts.update(downloads=1, bytes_down=self._items.nbytes)
+        return self._items.copy()
+
+
+class Module:
+    def __init__(self, device, path):
+        if not isinstance(path, str):
+            raise TypeError("Argument 'path' has incorrect type (expected str)")
+        self._device, self._cubin = device, Path(path).read_bytes()
+        assert self._cubin.startswith(b"\x7fELF")
+        self._ptx = Path(path).with_suffix(".ptx").read_text()
+        assert re.search(r"\.target sm_{}{}\b".format(*device.capability), self._ptx)
+
+    def get_function(self, name):
+        if b"\0" + name.encode() + b"\0" not in self._cubin:
+            raise DeviceError("CUDA_ERROR_NOT_FOUND")
+        return self._launch
+
+    def _words(self, arguments):
+        declared = re.findall(r"^\s*\.param \.([a-z])(\d+)", self._ptx, flags=re.MULTILINE)
+        assert len(arguments) == len(declared)
+        for value, (kind, bits) in zip(arguments, declared, strict=True):
+            # CuPy would take a Python number, and pass 8 bytes whatever the kernel expects.
+            assert isinstance(value, np.generic) and value.itemsize == int(bits) // 8
+            assert kind == "b" or (kind == "f") == (value.dtype.kind == "f")
+        return np.array([int.from_bytes(value.tobytes(), "little") for value in arguments], np.uint64)
+
+    def _launch(self, grid, block, arguments):
+        if not (isinstance(grid, tuple) and isinstance(block, tuple)):
+            raise TypeError("grid and block must be tuples")
+        (blocks,), (threads,), device = grid, block, self._device
+        assert 0 < blocks < 2**31 and 0 < threads <= 1024
+        words, table, fault = (
+            self._words(arguments),
+            np.array(device.table, np.uint64),
+            np.zeros(2, np.uint64),
+        )
+        device.counts.update(launches=1)
+        device.launches.append((blocks, threads))
+        launch = ptx.load(self._ptx)
+        launch(
+            words.ctypes.data,
+            blocks,
+            threads,
+            device.reverse,
+            table.ctypes.data,
+            len(table),
+            fault.ctypes.data,
+        )
+        if fault[0]:
+            raise DeviceError(f"{FAULTS[int(fault[0])]} {int(fault[1]):#x}")
+
+
+class StandIn:
+    """Takes the place of the `cupy` module."""
+
+    def __init__(self, capability=(9, 0), multiprocessors=132, memory=2**30, reverse=False):
+        self.capability, self.memory, self.reverse = capability, memory, reverse
+        self.counts, self.launches = Counter(), []
+        self.table = [(0, 0)] * FIRST_ALLOCATION
+        self.live_bytes = self.peak_bytes = 0
+        properties = {
+            "name": b"Stand-in",
+            "major": capability[0],
+            "minor": capability[1],
+            "multiProcessorCount": multiprocessors,
+            "maxThreadsPerMultiProcessor": 2048,
+        }
+        runtime = SimpleNamespace(getDeviceProperties=lambda device_id: properties)
+        self.cuda = SimpleNamespace(Device=self._device, runtime=runtime)
+        self.__spec__ = SimpleNamespace()
+
+    def _device(self):
+        standin = self
+
+        class Device:
+            id = 0
+            mem_info = property(lambda _: (standin.memory - standin.live_bytes, standin.memory))
+
+            def synchronize(self):
+                standin.counts.update(synchronisations=1)
+
+        return Device()
+
+    def register(self, block):
+        if self.live_bytes + block.size > self.memory:
+            raise MemoryError("Out of memory on the device")
+        self.table.append((block.ctypes.data, block.size))
+        self.counts.update(allocations=1)
+        self.live_bytes += block.size
+        self.peak_bytes = max(self.peak_bytes, self.live_bytes)
+        return len(self.table) - 1
+
+    def release(self, index):
+        """Later use of the address is a fault."""
+        self.live_bytes -= self.table[index][1]
+        self.table[index] = (0, 0)
+
+    def get_default_memory_pool(self):
+        return SimpleNamespace(free_bytes=lambda: 0)
+
+    def empty(self, size, dtype):
+        memory = Memory(self, size * np.dtype(dtype).itemsize)
+        return Array(self, memory, memory.bytes.view(dtype))
+
+    def zeros(self, size, dtype):
+        array = self.empty(size, dtype)
+        array._items[:] = 0
+        return array
+
+    def argsort(self, array):
+        order = self.empty(array.shape[0], np.int64)
+        order._items[:] = np.argsort(array._items, kind="stable")
+        return order
+
+    def RawModule(self, *, path):
+        return Module(self, path)

@@ -1,0 +1,168 @@
+"""The GPU path: its compiled code, and the real backend on a stand-in or a device."""
+
+import re
+import sys
+
+import numpy as np
+import pytest
+from helpers import Hikers, genome, graph_of, quick, runs_of, start_run, timeless
+from standin.cupy import DeviceError
+from standin.ptx import to_c
+
+import antgpu
+from antgpu.backends import Kernel, open_backend
+from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
+
+ARCHITECTURES = [(7, 5), (9, 0), (12, 0)]
+# A float add, sub or mul with no rounding mode is one that the assembler may fuse.
+FUSED_OR_FUSABLE = re.compile(r"\b(fma|mad)(\.\w+)*\.f(32|64)|\b(add|sub|mul)(\.ftz)?\.f(32|64)")
+INEXACT = re.compile(r"\.(approx|full|ftz)\b")
+
+
+def outcome(result):
+    return result.digest, result.champion, result.baselines, timeless(result.history), result.routes
+
+
+@pytest.mark.parametrize("capability", ARCHITECTURES)
+def test_every_kernel_compiles_to_exact_float32_without_spills(cuda_compiler, capability):
+    cubins = compile_every_kernel(capability)
+    assert set(cubins) == {"forage", "score_custom", "create", "breed", "tally", "summarise"}
+    for name, cubin in cubins.items():
+        assert cubin.path.read_bytes().startswith(b"\x7fELF"), name
+        assert cubin.spilled_bytes == cubin.stack_bytes == 0, name
+        assert ".f64" not in cubin.ptx, name
+        assert not FUSED_OR_FUSABLE.search(cubin.ptx), name
+        assert not INEXACT.search(cubin.ptx), name
+
+
+@pytest.mark.parametrize("line", ["fma.rn.f32 a, b, c, d;", "mul.f32 a, b, c;", "sub.f32 a, b, c;"])
+def test_the_fusion_check_can_fail(line):
+    assert FUSED_OR_FUSABLE.search(line)
+
+
+def test_each_kernel_matches_serial(cuda):
+    assert kernel_results(open_backend("cuda")) == kernel_results(open_backend("serial"))
+
+
+@pytest.mark.parametrize("capability", ARCHITECTURES)
+@pytest.mark.parametrize("reverse", [False, True])
+def test_each_architecture_matches_serial_in_either_thread_order(stand_in, capability, reverse):
+    stand_in(capability=capability, reverse=reverse)
+    assert kernel_results(open_backend("cuda")) == kernel_results(open_backend("serial"))
+
+
+@pytest.mark.parametrize("rules", [{}, {"dead_end": "backtrack", "objective": "coverage", "trials": 2}])
+def test_a_whole_run_matches_serial(cuda, rules):
+    on_cuda = quick(backend="cuda", colonies=101, mutation=0.1, **rules)
+    assert on_cuda.backend == "cuda"
+    assert outcome(on_cuda) == outcome(quick(backend="serial", colonies=101, mutation=0.1, **rules))
+
+
+def test_a_problem_with_state_matches_serial(cuda):
+    assert outcome(quick(Hikers(), backend="cuda")) == outcome(quick(Hikers(), backend="serial"))
+
+
+def test_a_hub_matches_serial(cuda):
+    hub = antgpu.Foraging(graph_of((0, leaf, 1 + leaf % 7) for leaf in range(1, 300)), 0, [5, 299], ants=3)
+    genes = genome(1, 1, 0.2, 0.2, 1)
+    assert runs_of(hub, genes, 40, "cuda").work.tolist() == runs_of(hub, genes, 40).work.tolist()
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_more_colonies_than_slots_and_a_tiny_budget(stand_in, monkeypatch, reverse):
+    """Threads take turns every few steps, as they would on a device."""
+    problem = antgpu.Foraging.random(nodes=400, ants=5, dead_end="backtrack")
+    expected = start_run(problem, colonies=200)
+    monkeypatch.setattr("antgpu.engine.scorer.Scorer._adapt_budget", lambda *_: None)
+    monkeypatch.setattr(problem, "first_budget", 150)
+    device = stand_in(memory=1_500_000, reverse=reverse)
+    run = start_run(problem, "cuda", colonies=200)
+    for _ in range(3):
+        run.advance()
+        expected.advance()
+    assert run.snapshot().digest == expected.snapshot().digest
+    assert device.launches[1] == (2, 32)  # 64 slots for 204 rows
+    assert device.counts["launches"] > 100
+
+
+def test_only_statistics_cross_and_memory_stays_flat(stand_in, monkeypatch):
+    monkeypatch.setattr(antgpu.Foraging, "first_budget", 10**9)
+    traffic = {}
+    for colonies in 200, 3000:
+        device = stand_in()
+        run = start_run(antgpu.Foraging.random(ants=5), "cuda", colonies=colonies)
+        assert device.counts["uploads"] == 7  # the graph's six arrays and the gene ranges
+        run.advance()
+        peak, before = device.peak_bytes, device.counts.copy()
+        for _ in range(5):
+            run.advance()
+        assert device.peak_bytes == peak
+        traffic[colonies] = {name: count / 5 for name, count in (device.counts - before).items()}
+    assert traffic[200] == traffic[3000]
+    assert traffic[3000] == {
+        "launches": 4,
+        "synchronisations": 1,
+        "allocations": 1,  # argsort's result, which takes the place of the last one
+        "uploads": 1,
+        "bytes_up": 16,
+        "downloads": 3,
+        "bytes_down": 1776,
+    }
+
+
+def test_3000_colonies_reach_most_multiprocessors(stand_in):
+    device = stand_in()
+    start_run(antgpu.Foraging.random(ants=1), "cuda", colonies=3000).advance()
+    assert device.launches[1] == (96, 32)
+
+
+def test_a_run_too_large_for_the_device_is_refused_before_allocating(stand_in):
+    device = stand_in(memory=10**7)
+    with pytest.raises(
+        antgpu.InputError, match=r"needs .* MB of memory, but 10 MB is free for the cuda backend"
+    ):
+        quick(backend="cuda", colonies=10**6)
+    assert not device.counts
+
+
+def test_auto_takes_a_device(stand_in):
+    stand_in()
+    assert open_backend("auto").name == "cuda"
+
+
+def test_cuda_without_the_extra_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    with pytest.raises(antgpu.InputError, match=r'needs CuPy.*pip install ".\[cuda13\]"'):
+        quick(backend="cuda")
+    assert open_backend("auto").name == "cpu"
+
+
+def test_cuda_without_a_device_says_so(stand_in):
+    def no_driver():
+        raise RuntimeError("cudaErrorInsufficientDriver: CUDA driver version is insufficient")
+
+    stand_in().cuda.Device = no_driver
+    with pytest.raises(antgpu.InputError, match=r"no CUDA device.*nvidia-smi"):
+        quick(backend="cuda")
+
+
+def copy_items(thread, source, target):
+    target[thread] = source[thread]
+
+
+def test_the_stand_in_poisons_new_memory_and_checks_addresses(stand_in):
+    stand_in()
+    backend, kernel = open_backend("cuda"), Kernel(copy_items, cache=False)
+    source, target = backend.empty((8,), np.uint32), backend.zeros((9,), np.uint32)
+    backend.compile(kernel, source, target)
+    backend.launch(kernel, 8, source, target)
+    assert backend.read(target).tolist() == [0xA5A5A5A5] * 8 + [0]
+    with pytest.raises(DeviceError, match="illegal address"):
+        backend.launch(kernel, 9, source, target)
+    with pytest.raises(AssertionError):
+        backend.launch(kernel, 8, source, target, 1.5)
+
+
+def test_the_stand_in_refuses_what_it_cannot_run_exactly():
+    with pytest.raises(NotImplementedError, match="ex2"):
+        to_c(".entry k() { ex2.approx.f32 %f1, %f2; }")

@@ -1,0 +1,215 @@
+"""Users' own problems."""
+
+import math
+import re
+import sys
+import types
+from pathlib import Path
+
+import numba
+import numpy as np
+import pytest
+from helpers import quick
+
+import antgpu
+from antgpu import Custom, InputError, portable
+
+RANGE = {"x": (-4, 4)}
+TARGET = 1.0
+toolbox = types.ModuleType("toolbox")
+exec("def square(x):\n    return x * x", vars(toolbox))
+
+
+def distance(x):
+    return abs(x - TARGET)
+
+
+def through_a_helper(genes):
+    return distance(genes.x)
+
+
+@numba.njit
+def halved(x):
+    return x / 2
+
+
+def champion_of(fitness, **options):
+    return quick(Custom(fitness, RANGE), **{"colonies": 400, **options}).champion.genes["x"]
+
+
+def test_the_docs_example_runs_alike_on_every_backend(cuda, capsys):
+    page = (Path(__file__).parents[1] / "docs" / "custom-problems.md").read_text()
+    example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    assert len(example.splitlines()) < 25
+    exec(example, scope := {"__name__": "example"})
+    assert scope["result"].champion.genes == pytest.approx({"height": 2, "decay": 0.7}, abs=0.05)
+    assert "height" in capsys.readouterr().out
+    assert (
+        len({quick(scope["problem"], backend=backend).digest for backend in ("serial", "cpu", "cuda")}) == 1
+    )
+
+
+def test_helpers_closures_modules_and_jitted_functions(cuda):
+    offsets = np.array([0.5, 1.5], np.float32)
+
+    def shifted(x):
+        return x - offsets[1]
+
+    def fitness(genes):
+        return toolbox.square(halved(shifted(genes.x))) + 0 * distance(genes[0])
+
+    assert champion_of(fitness) == pytest.approx(1.5, abs=0.05)
+    assert champion_of(fitness, backend="cuda") == champion_of(fitness)
+
+
+def test_an_edit_is_never_stale(monkeypatch):
+    problem = Custom(through_a_helper, RANGE)
+    assert quick(problem, colonies=400).champion.genes["x"] == pytest.approx(1, abs=0.05)
+    monkeypatch.setattr(sys.modules[__name__], "TARGET", -2.0)
+    assert quick(problem, colonies=400).champion.genes["x"] == pytest.approx(-2, abs=0.05)
+    monkeypatch.setattr(sys.modules[__name__], "distance", lambda x: abs(x - 3))
+    assert quick(problem, colonies=400).champion.genes["x"] == pytest.approx(3, abs=0.05)
+
+
+def test_scratch_is_zero_at_each_call_and_data_of_any_shape_arrives(cuda):
+    def fitness(genes, scratch, data):
+        scratch.counts[2] += data.table[1, 2] * data.scale
+        return scratch.counts.sum() + scratch.counts.size
+
+    problem = Custom(
+        fitness,
+        RANGE,
+        data={"table": np.arange(6).reshape(3, 2).T, "scale": 2},
+        scratch={"counts": (3, np.int64)},
+    )
+    assert set(quick(problem).history["q75"]) == {13}
+
+
+def test_nan_never_wins(tmp_path):
+    problem = Custom(lambda genes: math.nan if genes.x < 3 else genes.x, RANGE)
+    result = quick(problem, colonies=400, out=tmp_path)
+    assert 3 <= result.champion.fitness < 3.05
+    assert result.history["median"][0] == np.inf and 3 < result.history["mean"][0] < 4
+    with pytest.raises(InputError, match="every leader's fitness was NaN"):
+        quick(Custom(lambda genes: math.nan, RANGE))
+
+
+def test_a_noisy_function_is_raced_recorded_resumed_and_reported(cli):
+    def fitness(genes, rng):
+        return abs(genes.x) + portable.normal(rng)
+
+    problem = Custom(fitness, RANGE, baselines={"edge": {"x": 4}})
+    quick(problem, out="run", record="all", final_trials=4000)
+    assert "antgpu.resume(folder, problem)" in cli("resume", "run").stderr
+    result = antgpu.resume("run", problem, generations=8)
+    assert result.digest == quick(problem, generations=8).digest
+    assert result.baselines["edge"].fitness == pytest.approx(4, abs=0.06)
+    assert result.champion.fitness < 0.2 and result.history["best"][-1] < -0.5
+    assert np.load("run/population.npy")["x"].shape == (480,)
+    assert cli("report", "run").returncode == 0
+    with pytest.warns(antgpu.InputWarning, match="has changed"):
+        antgpu.resume("run", Custom(lambda genes, rng: portable.uniform(rng), RANGE))
+    with pytest.raises(InputError, match="another problem"):
+        antgpu.resume("run", Custom(fitness, {"x": (0, 1)}))
+
+
+def test_the_gene_that_matters_is_found(tmp_path):
+    from antgpu.formats.checkpoint import read_checkpoint
+
+    quick(Custom(lambda genes: abs(genes.y), {"x": (0, 1), "y": (-1, 1)}), colonies=2000, out=tmp_path)
+    assert read_checkpoint(tmp_path / "checkpoint.npz").chronicle.importance == pytest.approx(
+        (0, 1), abs=0.03
+    )
+
+
+def writes_to_data(genes, data):
+    data.values[0] = genes.x
+    return 0
+
+
+def allocates(genes):
+    return np.zeros(3)[0]
+
+
+def misspells(genes):
+    return genes.y
+
+
+def opens_a_file(genes):
+    return len(open("file").read())  # noqa: PTH123
+
+
+def recurses(genes):
+    return recurses(genes)
+
+
+def forgets_to_return(genes):
+    genes.x + 1
+
+
+@pytest.mark.parametrize("backend", ["serial", "cuda"])
+@pytest.mark.parametrize(
+    ("fitness", "message"),
+    [
+        (writes_to_data, r"test_custom.py, line \d+: cannot compile `data.values\[0\] = genes.x`.*read-only"),
+        (allocates, "cannot compile"),
+        (misspells, r"`return genes.y`.*'y'"),
+        (opens_a_file, "'open'"),
+        (recurses, "calls itself"),
+        (forgets_to_return, "must return a number"),
+    ],
+)
+def test_what_cannot_compile_gets_one_readable_line(stand_in, backend, fitness, message):
+    stand_in()
+    with pytest.raises(InputError, match=message) as raised:
+        quick(Custom(fitness, RANGE, data={"values": [1.0]}), backend=backend)
+    assert "\n" not in str(raised.value) and len(str(raised.value)) < 400
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"genes": {}}, "1 to 256 genes"),
+        ({"genes": {"x": (1, 1)}}, "low below high"),
+        ({"genes": {"x": 3}}, r"needs a range \(low, high\)"),
+        ({"genes": {"a b": (0, 1)}}, "must be a Python name"),
+        ({"genes": {"fitness": (0, 1)}}, "taken by a column"),
+        ({"data": {"names": ["a"]}}, "must hold booleans"),
+        ({"scratch": {"room": (3, 4)}}, "needs a size"),
+        ({"fitness": lambda genes, extra: 0}, "any of data, scratch and rng"),
+        ({"baselines": {"b": {"y": 1}}}, "exactly the genes x"),
+    ],
+)
+def test_bad_definitions(arguments, message):
+    with pytest.raises(InputError, match=message):
+        Custom(**{"fitness": through_a_helper, "genes": RANGE, **arguments})
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "tolerance"),
+    [
+        ("exp", [*np.linspace(-87, 88, 900), -200, 200, -np.inf, np.inf, np.nan], {"rtol": 3e-7}),
+        (
+            "log",
+            [*np.geomspace(1e-44, 3e38, 900), *np.linspace(0.5, 2, 99), 0, -1, np.inf, np.nan],
+            {"rtol": 3e-7},
+        ),
+        ("sin", np.linspace(-1e4, 1e4, 3001), {"atol": 2e-7}),
+        ("cos", np.linspace(-1e4, 1e4, 3001), {"atol": 2e-7}),
+    ],
+)
+def test_portable_functions_are_accurate(name, inputs, tolerance):
+    values = np.array(inputs, np.float32)
+    with np.errstate(all="ignore"):
+        ours, exact = [getattr(portable, name)(x) for x in values], getattr(np, name)(values.astype(float))
+        np.testing.assert_allclose(ours, exact.astype(np.float32), **{"rtol": 0, **tolerance})
+
+
+def test_portable_random_numbers_have_their_distributions():
+    from scipy import stats
+
+    rng = np.array([1], np.uint64)
+    with np.errstate(over="ignore"):
+        assert stats.kstest([portable.uniform(rng) for _ in range(3000)], "uniform").pvalue > 0.01
+        assert stats.kstest([portable.normal(rng) for _ in range(3000)], "norm").pvalue > 0.01
+        assert {portable.integer(rng, 5) for _ in range(200)} == set(range(5))
