@@ -2,6 +2,7 @@
 
 import statistics
 from collections import defaultdict
+from itertools import pairwise
 
 
 def relative_lengths(graph):
@@ -42,7 +43,7 @@ def run_colony(graph, nest, foods, genes, ants, backtrack, rng):
         else:
             deliveries += 1
             found.add(path[-1])
-            arcs = list(zip(path, path[1:], strict=False))
+            arcs = list(pairwise(path))
             total = sum(length[arc] for arc in arcs)
             for arc in arcs:
                 pheromone[arc] = min(10_000, pheromone[arc] + deposit * length[arc] / total)

@@ -65,7 +65,7 @@ def test_a_runs_own_scenario_repeats_it(cli, scenario):
         ("evolve --graph .", ".: Is a directory"),
         ("evolve --directed", "there is no --graph"),
         ("evolve --backend gpu", "'auto', 'cuda', 'cpu' or 'serial'"),
-        ("evolve --colonies many", "'many' is not a valid integer"),
+        ("evolve --colonies many", "Invalid value for '--colonies'"),
         ("evolve --colonys 5", "--colonies"),
         ("evolve tabel1", "did you mean 'table1'"),
         ("resume nowhere", "not a run folder"),

@@ -173,8 +173,10 @@ def test_stamps_may_run_out():
 
 
 def test_a_node_with_10000_neighbours():
-    problem = Foraging(graph_of((0, leaf, 1) for leaf in range(1, 10_001)), 0, [10_000], ants=1)
-    assert runs_of(problem, genome(greed=1), 1).work[0] == 2 * 9999 + 1
+    problem = Foraging(graph_of((0, leaf, 1) for leaf in range(1, 10_001)), 0, [700, 10_000], ants=1)
+    assert runs_of(problem, genome(greed=1), 1).work[0] == 2 * 699 + 1
+    stopping = Foraging(problem.network, 0, range(9001, 10_001), ants=50, dead_end="stop")
+    assert runs_of(stopping, genome(), 64).outputs.deliveries.mean() == pytest.approx(5, abs=1)
 
 
 @pytest.mark.parametrize("log_size", [2, 2**16])

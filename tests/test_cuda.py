@@ -63,7 +63,15 @@ def test_a_problem_with_state_matches_serial(cuda):
 
 
 def test_a_hub_matches_serial(cuda):
-    hub = antgpu.Foraging(graph_of((0, leaf, 1 + leaf % 7) for leaf in range(1, 300)), 0, [5, 299], ants=3)
+    hub = antgpu.Foraging(
+        graph_of(
+            [(0, leaf, 1 + leaf % 7) for leaf in range(1, 300)]
+            + [(leaf, leaf + 1, 1) for leaf in range(1, 299)]
+        ),
+        150,
+        [5, 299],
+        ants=3,
+    )
     genes = genome(1, 1, 0.2, 0.2, 1)
     assert runs_of(hub, genes, 40, "cuda").work.tolist() == runs_of(hub, genes, 40).work.tolist()
 

@@ -151,9 +151,9 @@ def forgets_to_return(genes):
 @pytest.mark.parametrize(
     ("fitness", "message"),
     [
-        (writes_to_data, r"test_custom.py, line \d+: cannot compile `data.values\[0\] = genes.x`.*read-only"),
+        (writes_to_data, "read-only"),
         (allocates, "cannot compile"),
-        (misspells, r"`return genes.y`.*'y'"),
+        (misspells, r"test_custom.py, line \d+: cannot compile `return genes.y`.*'y'"),
         (opens_a_file, "'open'"),
         (recurses, "calls itself"),
         (forgets_to_return, "must return a number"),

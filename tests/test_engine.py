@@ -25,8 +25,15 @@ def two_generations(**options):
 
 @pytest.mark.parametrize(
     ("colonies", "elitism", "discard", "elites", "parents"),
-    [(3000, 0.1, 0.4, 300, 1800), (5, 0.1, 0.5, 1, 2), (10, 0.35, 0.15, 4, 8), (1, 0, 0.9, 0, 1), (3, 0.5, 0.5, 2, 2), (50, 0.29, 0, 15, 50)],
-)  # fmt: skip
+    [
+        (3000, 0.1, 0.4, 300, 1800),
+        (5, 0.1, 0.5, 1, 2),
+        (10, 0.35, 0.15, 4, 8),
+        (1, 0, 0.9, 0, 1),
+        (3, 0.5, 0.5, 2, 2),
+        (50, 0.29, 0, 15, 50),
+    ],
+)
 def test_counts_round_half_up(colonies, elitism, discard, elites, parents):
     settings = Settings(colonies=colonies, elitism=elitism, discard=discard)
     assert (settings.elites, settings.parents) == (elites, parents)

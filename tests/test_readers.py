@@ -24,7 +24,8 @@ GRAPHML = """<?xml version="1.0"?><graphml xmlns="http://graphml.graphdrawing.or
 <node id="01"><data key="x">1</data><data key="y">50</data></node>
 <node id="2"><data key="x">2</data><data key="y">51</data></node>
 <edge source="01" target="2" id="0"><data key="d0">9.5</data></edge>
-<edge source="01" target="2" id="1"><data key="d0">3.5</data><data key="d1">LINESTRING (1 50, 1 51, 2 51)</data></edge>
+<edge source="01" target="2" id="1"><data key="d0">3.5</data>
+<data key="d1">LINESTRING (1 50, 1 51, 2 51)</data></edge>
 <edge source="2" target="01" id="0"/><data key="c">epsg:4326</data></graph></graphml>"""
 DIMACS = "c a comment\np sp 4 2\na 3 1 10\na 1 2 2.5\n"
 SAMPLES = {"g.csv": "from,to,length\na,b,1.5\nb,c,2\n", "g.graphml": GRAPHML, "g.gr": DIMACS}
@@ -47,12 +48,23 @@ def saved(tmp_path):
 
 @given(
     delimiter=st.sampled_from(",;\t"),
-    header=st.sampled_from([None, ("source", "target", "length"), (" FROM ", "To", "Distance (km)"), ("node1", "node2", "weight")]),
+    header=st.sampled_from(
+        [
+            None,
+            ("source", "target", "length"),
+            (" FROM ", "To", "Distance (km)"),
+            ("node1", "node2", "weight"),
+        ]
+    ),
     title=st.sampled_from(["", "Roads", "Roads, 2024 edition"]),
     newline=st.sampled_from(["\n", "\r\n", "\r"]),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-    flags=st.sets(st.sampled_from(["bom", "decimal comma", "blank rows", "extra column", "reordered", "margin", "grouped"])),
-)  # fmt: skip
+    flags=st.sets(
+        st.sampled_from(
+            ["bom", "decimal comma", "blank rows", "extra column", "reordered", "margin", "grouped"]
+        )
+    ),
+)
 def test_an_edge_list_however_it_is_saved(saved, delimiter, header, title, newline, quoting, flags):
     def number(value):
         text = f"{value:,}" if "grouped" in flags else str(value)
@@ -117,6 +129,7 @@ def test_guesses_are_announced(saved):
         ("g.csv", 'source,target,length\na,b,"1,234"\n', "line 2: .*--decimal"),
         ("g.csv", "source;target;length\na;b;1.234\nb;c;850\n", "line 2: .*--decimal"),
         ("g.csv", "source,target,length,cost\na,b,1,2\n", "'length' or 'cost': choose with --weight"),
+        ("g.csv", "target,length\na,2\n", "call them source and target"),
         ("g.csv", "id,p,q,size\n1,a,b,2\n", "call them source and target"),
         ("g.csv", "source,target,length\né,b,1\n".encode("cp1252"), "--encoding"),
         ("g.xlsx", b"PK\x03\x04....", "workbook.*CSV"),
@@ -125,7 +138,7 @@ def test_guesses_are_announced(saved):
         ("g.gr", DIMACS[:-4], "line 4: .*cut off"),
         ("g.gr", "p sp 2 1\na 1 3 1\n", "line 2: .*leaves the nodes"),
         ("g.gr", "p sp 9999999999 1\n", "at most 5,000,000 nodes"),
-        ("g.graphml", GRAPHML[:-40], "line 9: the XML is cut off"),
+        ("g.graphml", GRAPHML[:-40], "line 10: the XML is cut off"),
         ("g.graphml", GRAPHML.replace("9.5", "-1"), "from '01' to '2' is negative"),
         ("g.graphml", GRAPHML.replace("<default>7</default>", ""), "from '2' to '01' is missing"),
     ],
@@ -219,8 +232,9 @@ def test_flags_override_a_scenario_and_set_aside_what_they_replace():
 
 
 @pytest.mark.parametrize(
-    ("name", "nodes", "arcs"), [("piedmont.graphml", 628, 1663), ("rome99.gr", 3353, 8859), ("edgelist_sleeping_giant.csv", 78, 262)]
-)  # fmt: skip
+    ("name", "nodes", "arcs"),
+    [("piedmont.graphml", 628, 1663), ("rome99.gr", 3353, 8859), ("edgelist_sleeping_giant.csv", 78, 262)],
+)
 def test_public_graphs_beat_the_baselines(data, name, nodes, arcs):
     network = read_graph(data / "graphs" / name)
     assert (len(network.nodes), len(network.head)) == (nodes, arcs)

@@ -6,9 +6,12 @@ import re
 from antgpu.errors import InputError
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_PLACE = re.compile(r'File "([^"]+)", line (\d+)')
+_PLACE = re.compile(r'(?:File "|During: .* at )([^"\n]+?)(?:", line | \()(\d+)')
 _PREAMBLE = re.compile(r"Failed in \w+ mode pipeline|Internal error|During:|^\W*$")
 _PLAIN_WORDS = {
+    r"\A(Failed in .*\n)*No implementation of function Function\(float32\)": (
+        "the fitness function must return a number"
+    ),
     r"setitem.*readonly|Cannot modify readonly": "the data arrays are read-only; write to scratch instead",
     r"NRT required|Only accept returning of array passed": (
         "a kernel cannot create arrays, lists or text; declare scratch space instead"
@@ -23,7 +26,9 @@ def readable(error: Exception, target: str) -> InputError:
     cause = next(causes, type(error).__name__).replace(" found for signature:", " for these arguments")
     cause = next((words for sign, words in _PLAIN_WORDS.items() if re.search(sign, text)), cause)
     for path, line in _PLACE.findall(text):
-        if not re.search(r"[/\\](numba|numba_cuda|antgpu[/\\](backends|kernels))[/\\]", path):
+        if path != "<antgpu>" and not re.search(
+            r"(^|[/\\])(numba|numba_cuda|antgpu[/\\](backends|kernels))[/\\]", path
+        ):
             source = linecache.getline(path, int(line)).strip()
             return InputError(f"{path}, line {line}: cannot compile `{source}` for {target}: {cause}")
     return InputError(f"cannot compile the kernel for {target}: {cause}")

@@ -1,5 +1,6 @@
 """The `antgpu` command. Each command imports what it needs only when it runs."""
 
+import io
 import sys
 import warnings
 from typing import Any
@@ -43,6 +44,8 @@ def _fail(message: object, status: int) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show
     warnings.showwarning = _show_warning
     warnings.simplefilter("always", InputWarning)
     try:

@@ -40,7 +40,7 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
     line = 1
     try:
         for raw in reader:
-            cells = [cell.strip() for cell in raw]
+            cells = [cell.replace("\u00a0", " ").strip() for cell in raw]
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
@@ -52,23 +52,25 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
         ) from None
 
 
-def _share_split(text: str, delimiter: str) -> float:
-    """The share of the first rows that this delimiter splits."""
-    split: Counter[bool] = Counter()
+def _fit(text: str, delimiter: str) -> tuple[int, float]:
+    """Over the first rows: the delimiters in those of the commonest width, and the share that it splits."""
+    widths: Counter[int] = Counter()
     with suppress(InputError):
         for row in islice(_rows(text[:1_000_000], delimiter), SAMPLE_ROWS):
-            split[len(row.cells) > 1] += 1
-    return split[True] / max(1, split.total()) if split[True] else 0
+            widths[len(row.cells)] += 1
+    rows, width = max(((rows, width) for width, rows in widths.items() if width > 1), default=(0, 1))
+    return rows * (width - 1), 1 - widths[1] / widths.total() if widths else 0
 
 
 def read_table(text: str) -> Table:
-    if declared := re.match(r'"?sep=(.)"?\n', text):
+    if declared := re.match(r'"?sep=([,;|\t ])"?\n', text):
         return Table(list(_rows(text, declared[1]))[1:], declared[1])
     # A decimal comma splits rows too, so the rarer delimiters come first and win a tie.
-    shares = {delimiter: _share_split(text, delimiter) for delimiter in DELIMITERS}
-    delimiter = max(DELIMITERS, key=shares.__getitem__)
-    if shares[delimiter] < 0.5 and _share_split(text, " ") > 0.9:
-        delimiter = " "
+    fits = {delimiter: _fit(text, delimiter) for delimiter in DELIMITERS}
+    common = [delimiter for delimiter in DELIMITERS if fits[delimiter][1] >= 0.5]
+    if not common and _fit(text, " ")[1] > 0.9:
+        return Table(list(_rows(text, " ")), " ")
+    delimiter = max(common or DELIMITERS, key=lambda delimiter: fits[delimiter][0])
     return Table(list(_rows(text, delimiter)), delimiter)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 
 from antgpu.engine.validation import suggestion
@@ -25,7 +26,9 @@ def _named(header: Row, pattern: re.Pattern[str]) -> list[int]:
 
 
 def _ends_are_nodes(row: Row, others: Sequence[Row]) -> bool:
-    return any(cell in row.cells[:2] for other in others for cell in other.cells[:2])
+    margin = next(column for column, cell in enumerate(row.cells) if cell)
+    ends = slice(margin, margin + 2)
+    return any(cell in row.cells[ends] for other in others for cell in other.cells[ends] if cell)
 
 
 def _is_header(row: Row, below: Sequence[Row]) -> bool:
@@ -33,6 +36,13 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool:
     if not below or any(map(is_number, row.cells)) or _ends_are_nodes(row, below):
         return False
     return any(is_number(below[0].cell(column)) for column in range(len(row.cells)))
+
+
+def _is_title(row: Row, below: Sequence[Row], width: int) -> bool:
+    """A comment, or a row that is too short and names no node. A title may well have a comma in it."""
+    if len(row.cells) < 2 or re.match("[#%]( |$)", row.cells[0]):
+        return True
+    return len(row.cells) < width and " " in "".join(row.cells) and not _ends_are_nodes(row, below)
 
 
 def _split_header(rows: list[Row]) -> tuple[Row | None, list[Row]]:
@@ -46,8 +56,9 @@ def _split_header(rows: list[Row]) -> tuple[Row | None, list[Row]]:
             ):
                 raise InputError(f"line {row.line}: this looks like the header, but there are edges above it")
             return row, rows[index + 1 :]
+    width = Counter(len(row.cells) for row in reversed(rows[:HEADER_ROWS])).most_common(1)[0][0]
     start = 0
-    while start < len(rows) and (len(rows[start].cells) < 2 or re.match("[#%]( |$)", rows[start].cells[0])):
+    while start < min(len(rows), HEADER_ROWS) and _is_title(rows[start], rows[start + 1 :], width):
         start += 1
     if start == len(rows):
         raise InputError("no row has the two columns that an edge needs")
@@ -60,7 +71,7 @@ def _end_columns(header: Row | None, rows: Sequence[Row]) -> tuple[int, int]:
     if len(tails) == len(heads) == 1:
         return tails[0], heads[0]
     margin = min(next(column for column, cell in enumerate(row.cells) if cell) for row in rows)
-    if header and len(header.cells) - margin > 3:
+    if header and (len(header.cells) - margin > 3 or {margin, margin + 1} & {*_named(header, _LENGTH_NAME)}):
         raise InputError(
             f"line {header.line}: cannot tell which of the columns {', '.join(header.cells)} are an edge's "
             "two ends: call them source and target"
@@ -105,15 +116,15 @@ def _check_row(row: Row, ends: tuple[int, int], width: int) -> None:
         )
     for column in ends:
         if not row.cell(column):
-            raise InputError(
-                f"line {row.line}: the edge has no node in column {column + 1}; is the file cut off?"
-            )
+            raise InputError(f"line {row.line}: column {column + 1} has no node: not an edge, or cut off")
         if _CONTROL.search(row.cell(column)):
             raise InputError(f"line {row.line}: the node {row.cell(column)!r} has a control character in it")
 
 
 def read_edge_list(text: str, weight: str | None, directed: bool, decimal: Decimal | None) -> Network:
     table = read_table(text)
+    if not table.rows:
+        raise InputError("every row is empty")
     header, rows = _split_header(table.rows)
     if not rows:
         raise InputError("there is a header, but no edges below it")

@@ -10,10 +10,11 @@ from numpy import uint32 as u32
 from ..powers import rough_exp2, rough_log2
 from ..primitives import cell, gang_size, keep_scalar, lane_rows, select
 from ..rng import roll, unit
-from .tables import HOME, Ants, Choice, Offers, Scratch, World
+from .tables import HOME, WAIT, Ants, Choice, Offers, Scratch, World
 
 PROPORTIONAL, GREEDY, UNIFORM = u32(0), u32(1), u32(2)
 PHEROMONE_GAIN = f32(20)
+HUB_DEGREE = 32
 
 
 def arc_weight(pheromone: f32, log_length: f32, alpha: f32, beta: f32) -> f32:
@@ -41,6 +42,23 @@ def draw_modes(ants: Ants, choice: Choice) -> None:
         choice.dice[lane] = dice
         choice.tally[lane] = f32(0)
         choice.chosen[lane] = HOME
+
+
+def hold_at_hubs(scratch: Scratch, first_slot: u32, choice: Choice, widest: u32, turn: int) -> u32:
+    """One wide row slows the whole gang, so ants at hubs wait a while and then go together.
+
+    Return the widest row of those that go. No colony's result depends on when it moves.
+    """
+    widest_of_the_rest, others_can_go = u32(0), False
+    for lane in range(gang_size()):
+        if choice.degree[lane] <= HUB_DEGREE and scratch.colonies[u32(first_slot + lane)].busy:
+            widest_of_the_rest, others_can_go = max(widest_of_the_rest, choice.degree[lane]), True
+    if not others_can_go or u32(turn) % u32(widest >> u32(4)) == 0:
+        return widest
+    for lane in range(gang_size()):
+        if choice.degree[lane] > HUB_DEGREE:
+            choice.degree[lane], choice.chosen[lane] = 0, WAIT
+    return widest_of_the_rest
 
 
 def fetch_offers(
@@ -77,11 +95,15 @@ def consider_offers(choice: Choice, offers: Offers, row: int, k: u32) -> None:
         choice.tally[lane] = select(greedy, select(wins, weight, tally), total)
 
 
-def choose_arcs(world: World, scratch: Scratch, first_slot: u32, ants: Ants, choice: Choice) -> u32:
+def choose_arcs(
+    world: World, scratch: Scratch, first_slot: u32, ants: Ants, choice: Choice, turn: int
+) -> u32:
     """Leave each ant's next arc in `choice.chosen`, and return how many arcs the gang looked at."""
     offers = Offers(lane_rows(u32), lane_rows(f32), lane_rows(f32), lane_rows(f32))
     widest = locate_arcs(world, ants, choice)
     draw_modes(ants, choice)
+    if gang_size() > 1 and widest > HUB_DEGREE:
+        widest = hold_at_hubs(scratch, first_slot, choice, widest, turn)
     rows = offers.stamp.shape[0]
     for start in range(0, widest, rows):
         for lane in range(gang_size()):

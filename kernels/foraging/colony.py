@@ -8,7 +8,7 @@ from ..batch import NO_JOB, Batch, claim_job, finish_job, trial_key
 from ..primitives import Record, cell, gang_size, lane_array, select
 from ..rng import derive
 from .choice import choose_arcs
-from .tables import ALPHA, BETA, DEPOSIT, EXPLORE, GREED, HOME, Ants, Choice, Outputs, Scratch, World
+from .tables import ALPHA, BETA, DEPOSIT, EXPLORE, GREED, HOME, WAIT, Ants, Choice, Outputs, Scratch, World
 from .trail import clear_trails, is_traced, lay_trail, log_route
 
 LAST_STAMP = u32(0xFF000000)  # leaves room for one more colony of a million ants
@@ -58,7 +58,7 @@ def finish_trial(batch: Batch, world: World, scratch: Scratch, slot: u32, output
 
 
 def load_ant(batch: Batch, world: World, scratch: Scratch, slot: u32, ants: Ants, lane: int) -> None:
-    """Put a slot's ant, new or interrupted, into its lane. An idle lane stays on the nest."""
+    """Put a slot's ant, new or interrupted, into its lane. An idle lane stands on the nest."""
     colony = scratch.colonies[slot]
     job = colony.job if colony.busy else 0
     ants.depth[lane], ants.steps[lane] = colony.ant_depth, colony.ant_steps
@@ -126,12 +126,16 @@ def forage(
         load_ant(batch, world, scratch, slot, ants, lane)
         busy_lanes += scratch.colonies[slot].busy
 
+    turn = 0
     while busy_lanes > 0 and budget > 0:
-        budget -= 1 + choose_arcs(world, scratch, first_slot, ants, choice)
+        budget -= 1 + choose_arcs(world, scratch, first_slot, ants, choice, turn)
+        turn += 1
         for lane in range(gang_size()):
-            slot = u32(first_slot + lane)
-            if scratch.colonies[slot].busy and not move_ant(
-                world, scratch, slot, ants, lane, choice.chosen[lane]
+            slot, arc = u32(first_slot + lane), choice.chosen[lane]
+            if (
+                scratch.colonies[slot].busy
+                and arc != WAIT
+                and not move_ant(world, scratch, slot, ants, lane, arc)
             ):
                 finish_ant(batch, world, scratch, slot, ants, lane, outputs)
                 load_ant(batch, world, scratch, slot, ants, lane)

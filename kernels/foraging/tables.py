@@ -11,6 +11,7 @@ from ..primitives import Array
 # Arc 0 is imaginary and leads to the nest. Every path starts with it; and as the nest is always
 # visited, it also stands for "no arc to take".
 HOME = u32(0)
+WAIT = u32(0xFFFFFFFF)  # chosen in place of an arc by an ant that sits a turn out
 
 ALPHA, BETA, GREED, EXPLORE, DEPOSIT = range(5)
 

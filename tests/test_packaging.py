@@ -1,0 +1,83 @@
+"""The package as it is installed, and the direction of its imports."""
+
+import ast
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+LAYERS = [
+    {"errors", "kernels"},
+    {"backends"},
+    {"engine"},
+    {"problems"},
+    {"formats"},
+    {"reporting"},
+    {"api", "conductor", "diagnostics"},
+    {"cli", "__main__"},
+]
+
+
+def imported(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and not node.level:
+            yield node.module
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def test_imports_point_one_way():
+    level = {name: index for index, layer in enumerate(LAYERS) for name in layer}
+    for path in (ROOT / "antgpu").rglob("*.py"):
+        own = path.relative_to(ROOT / "antgpu").parts[0].removesuffix(".py")
+        for module in imported(path):
+            package, _, rest = module.partition(".")
+            assert package not in ("cupy", "cuda", "numba") or own == "backends", path
+            assert (
+                package != "antgpu"
+                or not rest
+                or own == "__init__"
+                or level[rest.partition(".")[0]] <= level[own]
+            ), path
+    modules = {
+        module.partition(".")[0] for path in (ROOT / "kernels").rglob("*.py") for module in imported(path)
+    }
+    assert modules <= {"collections", "math", "numpy", "typing"}
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Built from the source archive, as a release would be."""
+    folder = tmp_path_factory.mktemp("dist")
+    subprocess.run(
+        [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT],
+        check=True,
+        capture_output=True,
+    )
+    return next(folder.glob("*.whl"))
+
+
+def test_the_wheel_installs_one_package(wheel):
+    names = zipfile.ZipFile(wheel).namelist()
+    assert {name.partition("/")[0] for name in names if "dist-info" not in name} == {"antgpu"}
+    assert {"antgpu/py.typed", "antgpu/kernels/rng.py", "antgpu/reporting/page/page.html"} <= set(names)
+
+
+def test_the_wheel_runs_a_bundled_scenario_and_compiles_only_once(wheel, tmp_path):
+    zipfile.ZipFile(wheel).extractall(tmp_path / "site")
+    code = "import antgpu.cli; print(antgpu.__file__); antgpu.cli.main()"
+    command = [sys.executable, "-c", code, "evolve", "riverside", "--generations", "2", "--backend", "cpu"]
+    environment = os.environ | {
+        "PYTHONPATH": str(tmp_path / "site"),
+        "NUMBA_CACHE_DIR": str(tmp_path / "cache"),
+    }
+    first, second = (
+        subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True)
+        for _ in range(2)
+    )
+    assert first.stdout.startswith(str(tmp_path / "site")) and "Nest: anthill" in first.stderr
+    assert "Compiling" in first.stderr and "Compiling" not in second.stderr
