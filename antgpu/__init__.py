@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from antgpu.problems.foraging import Foraging
     from antgpu.problems.foraging.routes import Route
     from antgpu.reporting.result import Result
+    from antgpu.reporting.tour import Tour
+    from antgpu.solving import solve
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,10 +26,12 @@ __all__ = [
     "InputWarning",
     "Result",
     "Route",
+    "Tour",
     "evolve",
     "portable",
     "read_graph",
     "resume",
+    "solve",
 ]
 
 # Imported on first use, so that `antgpu --help` does not wait for numba.
@@ -40,6 +44,8 @@ _HOMES = {
     "evolve": "api",
     "read_graph": "formats.graphs",
     "resume": "api",
+    "solve": "solving",
+    "Tour": "reporting.tour",
 }
 
 

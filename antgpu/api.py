@@ -64,14 +64,14 @@ def evolve(
     Raises:
         InputError: An option is out of range, or the run cannot fit in memory.
     """
-    given = {name: value for name, value in locals().items() if name in Settings.model_fields}
+    given = dict(locals())
     if not isinstance(problem, Problem):
         raise InputError(f"evolve takes a Foraging or a Custom, not {type(problem).__name__}")
     for name in rules.keys() - Rules.model_fields.keys():
         raise unknown_name(name, [*Settings.model_fields, *Hardware.model_fields, *Rules.model_fields])
     conductor = Conductor(Hardware.parse({"backend": backend, "threads": threads}), scheduler, callback)
     return conductor.start(
-        problem.replace(**rules), Settings.parse(given), None if out is None else Path(out)
+        problem.replace(**rules), Settings.picked_from(given), None if out is None else Path(out)
     )
 
 

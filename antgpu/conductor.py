@@ -19,24 +19,15 @@ from antgpu.engine.settings import Hardware, Settings
 from antgpu.errors import InputError, InputWarning
 from antgpu.formats.checkpoint import Checkpoint
 from antgpu.formats.journal import Journal
-from antgpu.formats.run_folder import SUMMARY, check_run, check_unused, locked, write_scenario
+from antgpu.formats.run_folder import SUMMARY, check_run, check_unused, claimed, locked, write_scenario
 from antgpu.formats.saved_run import load_run
 from antgpu.reporting.outputs import write_outputs
 from antgpu.reporting.result import Result, gather_result
+from antgpu.reporting.watcher import Watcher
 
 Callback = Callable[[dict[str, Any]], object]
 
 WARNING_SAMPLE = 128
-
-
-class Watcher:
-    """Is told how a run is going. This one keeps quiet."""
-
-    def starting(self, problem: Problem, scorer: Scorer) -> None: ...
-
-    def compiling(self) -> None: ...
-
-    def progress(self, stage: str, fraction: float, detail: str = "") -> None: ...
 
 
 @dataclass
@@ -54,9 +45,7 @@ class Conductor:
         with ExitStack() as stack:
             run = self._prepare(stack, problem, settings, None)
             if folder:
-                folder.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(locked(folder))
-                check_unused(folder)  # another run may have come and gone meanwhile
+                stack.enter_context(claimed(folder))
                 write_scenario(folder, problem, settings)
             return self._finish(stack, run, folder)
 
@@ -81,7 +70,8 @@ class Conductor:
             scorer: Scorer = ClusterScorer(problem, backend, rows, client, self.hardware)
         else:
             scorer = Scorer(problem, backend, rows)
-        self.watcher.starting(problem, scorer)
+        self.watcher.starting(problem)
+        self.watcher.using(*scorer.describe(), backend.reason)
         return Run(scorer, settings, (saved.chronicle, saved.snapshot) if saved else None)
 
     def _finish(self, stack: ExitStack, run: Run, folder: Path | None) -> Result:

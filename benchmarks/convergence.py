@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 import antgpu
 from antgpu.backends import open_backend
-from antgpu.engine.race import FIRST_RUNS, genome_of, judge, race, repeat_runs
+from antgpu.engine.race import genome_of, judge, race, repeat_runs
 from antgpu.engine.run import Run
 from antgpu.engine.scorer import Scorer, Sheet, Tick
 from antgpu.engine.settings import Settings
@@ -63,7 +63,9 @@ def random_search(scorer: Scorer, budget: int) -> Genome:
 
 def raced_random_search(scorer: Scorer, budget: int) -> Genome:
     field = max(
-        size for size in range(2, budget // 40) if FIRST_RUNS * size * math.ceil(math.log2(size)) <= budget
+        size
+        for size in range(2, budget // 40)
+        if scorer.problem.first_race_runs * size * math.ceil(math.log2(size)) <= budget
     )
     return race(scorer, random_genomes(scorer, field), seed=0)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from statistics import median
 from time import perf_counter
@@ -21,7 +22,8 @@ from antgpu.engine.settings import Hardware, Settings
 from benchmarks.common import REPORTS, Target, table, targets, write_report
 from benchmarks.plain_c import FLAGS, PlainC
 
-ROUNDS = 41
+ROUNDS = 61
+RATIOS = ("serial", "C"), ("cpu", "C"), ("cpu", "serial"), ("two serial", "serial")
 CAPABILITIES = (7, 5), (9, 0), (12, 0)
 Score = Callable[[NDArray[Any]], tuple[NDArray[Any], int]]
 
@@ -38,12 +40,22 @@ def kernel_score(scorer: Scorer, genes: NDArray[Any]) -> tuple[NDArray[Any], int
     return scores.fitness, int(scores.work.sum())
 
 
+def side_by_side(scorers: list[Scorer], genes: NDArray[Any]) -> tuple[NDArray[Any], int]:
+    """Independent runs that share nothing: the most that this machine's cores can give."""
+    with ThreadPoolExecutor(len(scorers)) as pool:
+        fitness, steps = zip(*pool.map(lambda scorer: kernel_score(scorer, genes), scorers), strict=True)
+    return fitness[0], sum(steps)
+
+
 def rates(problem: Foraging, genes: NDArray[Any]) -> dict[str, NDArray[Any]]:
     """Ant steps per second in each round. The contenders take turns, and must agree on the model."""
     contenders: dict[str, Score] = {"C": PlainC(problem).score}
     contenders |= {
         name: partial(kernel_score, Scorer(problem, open_backend(name))) for name in ("serial", "cpu")
     }
+    contenders["two serial"] = partial(
+        side_by_side, [Scorer(problem, open_backend("serial")) for _ in range(2)]
+    )
     difference = contenders["C"](genes)[0] - contenders["serial"](genes)[0]
     if abs(difference.mean()) > 4 * difference.std() / np.sqrt(len(genes)):
         raise RuntimeError("the C baseline and the kernel disagree on the mean fitness")
@@ -65,14 +77,11 @@ def beside_c() -> tuple[str, list[Target]]:
     rows, ratios = [], []
     for name, (problem, generation) in cases.items():
         rate = rates(problem, population(problem, generation))
-        ratios.append(
-            [np.median(rate[a] / rate[b]) for a, b in (("serial", "C"), ("cpu", "C"), ("cpu", "serial"))]
-        )
-        rows.append(
-            (name, *(f"{1e9 / np.median(r):.1f}" for r in rate.values()), *map("{:.2f}".format, ratios[-1]))
-        )
-    serial, cpu, parallel = ratios[0]
-    headers = "Population", "C ns/step", "serial", "cpu", "serial / C", "cpu / C", "cpu / serial"
+        ratios.append([np.median(rate[a] / rate[b]) for a, b in RATIOS])
+        step_times = (f"{1e9 / np.median(rate[contender]):.1f}" for contender in ("C", "serial", "cpu"))
+        rows.append((name, *step_times, *map("{:.2f}".format, ratios[-1])))
+    serial, cpu, parallel, _ = ratios[0]
+    headers = "Population", "C ns/step", "serial", "cpu", *(f"{a} / {b}" for a, b in RATIOS)
     return table(headers, rows), [
         Target("`serial` over plain C", "1.2", f"{serial:.2f}", serial >= 1.2),
         Target("`serial` over plain C, the further goal", "3", f"{serial:.2f}", serial >= 3),
@@ -136,7 +145,7 @@ def main() -> None:
         "contenders take turns. [bench.md](bench.md) has the output of `antgpu bench`.",
         "## Beside plain C",
         f"The baseline is [colony.c](../benchmarks/colony.c) under `gcc {' '.join(FLAGS)}`, on one core, with the same "
-        "graph and genomes. Evolved colonies favour it, because their choices are easier to predict.",
+        "graph and genomes. Evolved colonies favour it, because their choices are easier to predict. *Two serial* is two independent runs at once: the most that two cores of this machine gave.",
         comparison,
         "## The GPU",
         f"Measured on {timings.hardware['cuda']}."

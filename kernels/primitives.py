@@ -17,6 +17,12 @@ Record = Any  # one element of a structured array, with its fields as attributes
 MOST_LANE_ROWS = 8
 
 
+def in_caller(function: T) -> T:
+    """Mark a helper to be pasted into its callers: a call cannot return a view or a record."""
+    vars(function)["in_caller"] = True
+    return function
+
+
 def gang_size() -> int:
     """How many individuals one thread may advance in lockstep: 1 on CUDA, several on the CPU."""
     return 1
@@ -37,6 +43,7 @@ def cell(slot: Any, item: Any) -> Any:
     return slot, item
 
 
+@in_caller
 def column(table: Array, slot: Any) -> Array:
     """All of a slot's items in a scratch table."""
     return table[slot]

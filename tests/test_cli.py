@@ -55,7 +55,7 @@ def test_a_runs_own_scenario_repeats_it(cli, scenario):
         ("evolve --mutation 1.5", "mutation must be less than or equal to 1"),
         ("evolve --discard 1", "discard must be less than 1"),
         ("evolve --elitism 0.7", "elitism + discard must be at most 1"),
-        ("evolve --nest nowhere", "the nest 'nowhere' is not in the graph"),
+        ("evolve --nest nowhere", "the nest 'nowhere' is unknown"),
         ("evolve --nest 3 --food 3", "both the nest and a food"),
         ("evolve --nest-at north", "a point is X,Y"),
         ("evolve --nodes 4", "too few places"),

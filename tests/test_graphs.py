@@ -105,8 +105,8 @@ def test_points_on_a_map_are_nearest_on_the_ground():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"nest": "x", "foods": [1]}, "the nest 'x' is not in the graph"),
-        ({"nest": 0, "foods": [9]}, "the food 9 is not in the graph"),
+        ({"nest": "x", "foods": [1]}, "the nest 'x' is unknown"),
+        ({"nest": 0, "foods": [9]}, "the food 9 is unknown"),
         ({"nest": 1, "foods": [1]}, "both the nest and a food"),
         ({"nest": "alone", "foods": [1]}, "isolated"),
         ({"nest": 0, "foods": ["alone"]}, "no food can be reached"),

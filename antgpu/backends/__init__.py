@@ -7,15 +7,25 @@ from antgpu.errors import InputError
 
 __all__ = ["Backend", "Kernel", "open_backend"]
 
+# A GPU thread is far slower than a core at branchy, pointer-chasing code. This is a judgement, not a measurement.
+JOBS_PER_CORE_FOR_CUDA = 320
 
-def open_backend(name: str = "auto", threads: int | None = None) -> Backend:
-    """The backend of this name. Only `auto` falls back, and it records why."""
+
+def open_backend(name: str = "auto", threads: int | None = None, jobs: int | None = None) -> Backend:
+    """The backend of this name. Only `auto` falls back, and it records why.
+
+    `jobs` is the most that run at once, for work whose every job is a long serial computation.
+    """
     if name == "serial":
         return HostBackend("serial", 1)
     if name == "cpu":
         return HostBackend("cpu", threads or available_cores())
     if name == "cuda":
         return CudaBackend()
+    if jobs is not None and jobs < JOBS_PER_CORE_FOR_CUDA * (threads or available_cores()):
+        backend = open_backend("cpu", threads)
+        backend.reason = f"at most {jobs:,} colonies are too few to keep a GPU busy"
+        return backend
     try:
         backend = open_backend("cuda")
         backend.reason = "a CUDA device was found"

@@ -1,7 +1,7 @@
 """What the engine asks of a backend."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,3 +104,12 @@ def map_arrays(function: Callable[[Any], Any], group: Any) -> Any:
         members = [map_arrays(function, member) for member in group]
         return type(group)(*members) if hasattr(group, "_fields") else tuple(members)
     return function(group)
+
+
+def leaves(group: Any) -> Iterator[Any]:
+    """The members of nested tuples, in order."""
+    if isinstance(group, tuple):
+        for member in group:
+            yield from leaves(member)
+    else:
+        yield group

@@ -9,6 +9,8 @@ import numpy as np
 
 from antgpu.errors import InputError
 
+Decorator = Callable[[Any], Any]
+
 # The compilers know these packages' functions by identity, so they must not be cloned.
 COMPILER_LIBRARIES = frozenset({"builtins", "cmath", "math", "numba", "numpy", "operator", "random"})
 
@@ -42,13 +44,13 @@ def _describe(value: object) -> str:
 
 
 class Binder:
-    """Rebuilds a call tree with `compile_helper` around each function and `primitives` swapped in.
+    """Rebuilds a call tree with a compiler's decorator around each function and `primitives` swapped in.
 
     It follows globals, closures and `module.helper`, and hashes all that it meets on the way.
     """
 
-    def __init__(self, compile_helper: Callable[[Any], Any], primitives: Mapping[Any, Any]) -> None:
-        self._compile_helper = compile_helper
+    def __init__(self, helper: Decorator, in_caller: Decorator, primitives: Mapping[Any, Any]) -> None:
+        self._helper, self._in_caller = helper, in_caller
         self._bound: dict[Any, Any] = dict(primitives)
         self._open: set[FunctionType] = set()
         self._hash = hashlib.sha256()
@@ -63,7 +65,8 @@ class Binder:
             raise InputError(f"{function.__name__}() calls itself, which a kernel cannot do: use a loop")
         if function not in self._bound:
             self._open.add(function)
-            self._bound[function] = self._compile_helper(self._clone(function))
+            decorate = self._in_caller if hasattr(function, "in_caller") else self._helper
+            self._bound[function] = decorate(self._clone(function))
             self._open.remove(function)
         return self._bound[function]
 
@@ -98,6 +101,6 @@ class Binder:
 
 def fingerprint(function: Callable[..., Any]) -> str:
     """A hash of a function with all that it calls and reads."""
-    binder = Binder(lambda helper: helper, {})
+    binder = Binder(lambda helper: helper, lambda helper: helper, {})
     binder.bind(function)
     return binder.fingerprint

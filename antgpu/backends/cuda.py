@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from antgpu.backends.base import WARP, Backend, Kernel
+from antgpu.backends.base import WARP, Backend, Kernel, leaves
 from antgpu.backends.cubins import build_cubin, type_key
 from antgpu.backends.device import Buffer, Device
 from antgpu.errors import InputError
@@ -34,13 +34,8 @@ class CudaArray:
 
 
 def _parameters(arguments: tuple[Any, ...]) -> Iterator[np.generic]:
-    for argument in arguments:
-        if isinstance(argument, CudaArray):
-            yield from argument.parameters
-        elif isinstance(argument, tuple):
-            yield from _parameters(argument)
-        else:
-            yield argument
+    for argument in leaves(arguments):
+        yield from argument.parameters if isinstance(argument, CudaArray) else (argument,)
 
 
 def open_device() -> Device:

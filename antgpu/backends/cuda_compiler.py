@@ -37,7 +37,7 @@ _SHIM_LOCK = threading.Lock()
 _LANES = np.uint32(WARP)
 
 _helper = cuda.jit(device=True, forceinline=True)
-_in_caller = cuda.jit(device=True, inline="always")  # an array cannot be returned from a call
+_in_caller = cuda.jit(device=True, inline="always")
 
 _PRIMITIVES = {
     primitives.gang_size: _helper(lambda: 1),
@@ -66,7 +66,7 @@ def _shims(capability: tuple[int, int]) -> Iterator[None]:
 
 def compile_ptx(kernel: Kernel, examples: tuple[Any, ...], capability: tuple[int, int]) -> str:
     """PTX whose parameters are the thread count, then the kernel's own arguments."""
-    body = Binder(_helper, _PRIMITIVES).bind(kernel.function)
+    body = Binder(_helper, _in_caller, _PRIMITIVES).bind(kernel.function)
 
     def entry(threads: np.uint32, arguments: tuple) -> None:
         thread = np.uint32(cuda.blockIdx.x * cuda.blockDim.x + cuda.threadIdx.x)

@@ -3,7 +3,7 @@
 import os
 import platform
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -49,6 +49,7 @@ class HostBackend(Backend):
         self.threads = threads
         # A pool per run, so that no thread or lock is inherited by a fork or shared between callers.
         self._pool = ThreadPoolExecutor(max(1, threads - 1), thread_name_prefix="antgpu")
+        self._running: list[Future[None]] = []
 
     def describe(self) -> str:
         return f"{processor_name()}, {self.threads} thread{'s' * (self.threads > 1)}"
@@ -98,13 +99,14 @@ class HostBackend(Backend):
         loop = host_loop(kernel)
         chunks = min(self.threads, threads) if heavy else 1
         own, *others = pairwise(threads * chunk // chunks for chunk in range(chunks + 1))
-        running = [self._pool.submit(loop, *bounds, arguments) for bounds in others]
+        self._running = [self._pool.submit(loop, *bounds, arguments) for bounds in others]
         loop(*own, arguments)
-        for chunk in running:
-            chunk.result()
+        self.synchronize()
 
     def synchronize(self) -> None:
-        """Launches have finished when they return."""
+        """A launch has finished when it returns, unless it was interrupted."""
+        for chunk in self._running:
+            chunk.result()
 
     def close(self) -> None:
         self._pool.shutdown()

@@ -102,7 +102,6 @@ _PRIMITIVES = {
     primitives.gang_size: _helper(lambda: GANG),
     primitives.lane_array: _stack_array(GANG),
     primitives.lane_rows: _stack_array(primitives.MOST_LANE_ROWS, GANG),
-    primitives.column: numba.njit(inline="always")(primitives.column),  # a view cannot be returned
     primitives.fetch_and_increment: _fetch_and_increment,
     primitives.select: _select,
     primitives.keep_scalar: _keep_scalar,
@@ -119,7 +118,7 @@ def _run_threads(start: int, stop: int, arguments: tuple) -> None:
 @lru_cache(maxsize=64)
 def host_loop(kernel: Kernel) -> Callable[[int, int, tuple], None]:
     """A function that runs a range of the kernel's threads without the GIL. It compiles on first call."""
-    binder = Binder(_helper, _PRIMITIVES)
+    binder = Binder(_helper, numba.njit(inline="always"), _PRIMITIVES)
     # `body` is a global, not a closure cell, because numba puts cells into its cache key by identity.
     scope = {"__name__": __name__, "np": np, "body": binder.bind(kernel.function)}
     loop = FunctionType(_run_threads.__code__, scope)

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from antgpu import __version__
-from antgpu.cli import bench, doctor, evolve, report
+from antgpu.cli import bench, doctor, evolve, report, tours
 from antgpu.errors import InputError, InputWarning
 
 # Typer exports this exception only through its subclass.
@@ -17,7 +17,15 @@ USAGE_ERROR: Any = typer.BadParameter.__base__
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in evolve.evolve, evolve.resume, report.report, bench.bench, doctor.doctor:
+for command in (
+    evolve.evolve,
+    evolve.resume,
+    report.report,
+    tours.solve,
+    tours.tune,
+    bench.bench,
+    doctor.doctor,
+):
     app.command()(command)
 
 

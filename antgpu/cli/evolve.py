@@ -30,9 +30,8 @@ def _conduct(
     from antgpu.conductor import Conductor
     from antgpu.engine.settings import Hardware
     from antgpu.formats.run_folder import SCENARIO, json_text
-    from antgpu.formats.scenario import pick
 
-    hardware = Hardware.parse(pick(Hardware, options))
+    hardware = Hardware.picked_from(options)
     try:
         with Display() as display:
             result = job(Conductor(hardware, options.get("scheduler"), watcher=display))
@@ -95,9 +94,7 @@ def evolve(
     food_at: Annotated[list[str] | None, option("A food is nearest to this point. Repeats.", "POINT")] = None,
     weight: Annotated[str | None, option("The column or attribute that holds lengths.", "COLUMN")] = None,
     directed: Annotated[bool, option("A CSV file's edges are one-way.", None, "--directed")] = False,
-    decimal: Annotated[
-        str | None, option("The decimal mark, if a CSV file leaves it open.", "point|comma")
-    ] = None,
+    decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
     seed: shared.Seed = None,
     backend: shared.Backend = None,
@@ -111,7 +108,7 @@ def evolve(
     given = dict(locals())
     from antgpu.engine.settings import Settings
     from antgpu.formats.run_folder import output_folder
-    from antgpu.formats.scenario import KEYS, build_problem, find_scenario, overridden, pick, read_scenario
+    from antgpu.formats.scenario import KEYS, build_problem, find_scenario, overridden, read_scenario
 
     given |= {
         "nest_at": _point(nest_at) if nest_at else None,
@@ -119,7 +116,7 @@ def evolve(
     }
     flags = {key: given[key] for key in KEYS if given[key] is not None and given[key] is not False}
     options = overridden(read_scenario(find_scenario(scenario), encoding), flags)
-    settings, problem = Settings.parse(pick(Settings, options)), build_problem(options)
+    settings, problem = Settings.picked_from(options), build_problem(options)
     with output_folder(out, Path(graph or scenario).stem) as folder:
         _conduct(options, folder, json, lambda conductor: conductor.start(problem, settings, folder))
 

@@ -19,3 +19,4 @@ Json = Annotated[bool, option("Print one JSON object instead of the summary.", N
 FigureFormat = Annotated[str | None, option("A format for pictures, beside PNG.", "png|pdf|svg")]
 Encoding = Annotated[str | None, option("Of text files that are read. Default: UTF-8.", "NAME")]
 Patience = Annotated[int | None, option("Stop after N generations without a new lowest median.", "N")]
+Decimal = Annotated[str | None, option("The decimal mark, if a CSV file leaves it open.", "point|comma")]

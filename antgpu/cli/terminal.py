@@ -9,12 +9,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from antgpu.conductor import Watcher
 from antgpu.engine.problem import Problem
-from antgpu.engine.scorer import Scorer
 from antgpu.problems.foraging import Foraging
-from antgpu.problems.foraging.places import listed
+from antgpu.problems.network import listed
 from antgpu.reporting.result import Result
+from antgpu.reporting.watcher import Watcher
 
 LOG_SECONDS = 10  # between lines of progress, where there is no terminal to draw a bar on
 
@@ -57,7 +56,7 @@ class Display(Watcher):
         if self._tasks and err.is_terminal:
             self._bars.stop()
 
-    def starting(self, problem: Problem, scorer: Scorer) -> None:
+    def starting(self, problem: Problem) -> None:
         if isinstance(problem, Foraging):
             network = problem.network
             lengths = f", lengths from {network.weight!r}" if network.weight else ""
@@ -68,9 +67,9 @@ class Display(Watcher):
             )
             say(f"Graph: {len(network.nodes):,} nodes, {edges}{lengths}")
             say(f"Nest: {problem.nest}. Foods: {listed(problem.foods, 20)}")
-        name, hardware = scorer.describe()
-        reason = f", chosen because {scorer.backend.reason}" if scorer.backend.reason else ""
-        say(f"Backend: {name} ({hardware}){reason}")
+
+    def using(self, backend: str, hardware: str, reason: str) -> None:
+        say(f"Backend: {backend} ({hardware})" + f", chosen because {reason}" * bool(reason))
 
     def compiling(self) -> None:
         if not self._said_compiling:

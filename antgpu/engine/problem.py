@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from antgpu.backends import Kernel
+from antgpu.backends.base import leaves
 from antgpu.engine.validation import unknown_name
 
 
@@ -45,6 +46,7 @@ class Problem(ABC):
 
     genes: tuple[Gene, ...]
     first_budget: int = 1  # in the kernel's own unit; a few hundredths of a second at most
+    first_race_runs: int = 4  # for each leader; fewer where a run is dear
     noisy: bool = True  # whether two runs of one genome can differ
 
     @abstractmethod
@@ -90,7 +92,7 @@ class Problem(ABC):
 
     def identity(self) -> str:
         """A hash of the data that scores depend on, so that a run is never resumed on another problem."""
-        return hash_arrays(np.array([gene[1:] for gene in self.genes], np.float32), *self.constants())
+        return hash_arrays(np.array([gene[1:] for gene in self.genes], np.float32), *leaves(self.constants()))
 
     def code_hash(self) -> str:
         """A hash of any code that the user supplied, to warn of edits on resuming."""

@@ -15,8 +15,6 @@ from antgpu.engine.scorer import Scorer, Tick, part_of
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError
 
-FIRST_RUNS = 4
-
 
 @dataclass(frozen=True)
 class Estimate:
@@ -56,7 +54,7 @@ def repeat_runs(
 
 def race(scorer: Scorer, genomes: NDArray[Any], seed: int, tick: Tick | None = None) -> NDArray[np.float32]:
     """Successive halving: each round drops the worse half, and doubles the fresh runs of the rest."""
-    runs = FIRST_RUNS if scorer.problem.noisy else 1
+    runs = scorer.problem.first_race_runs if scorer.problem.noisy else 1
     rounds = max(1, math.ceil(math.log2(len(genomes)))) if scorer.problem.noisy else 1
     totals = np.zeros(len(genomes))
     for lap in range(rounds):
@@ -71,15 +69,17 @@ def race(scorer: Scorer, genomes: NDArray[Any], seed: int, tick: Tick | None = N
     return genomes[0]
 
 
-def _estimate(problem: Problem, genome: NDArray[np.float32], scores: Scores) -> Estimate:
-    runs = len(scores.fitness)
+def mean_and_interval(values: NDArray[Any]) -> tuple[float, tuple[float, float]]:
     with np.errstate(invalid="ignore"):
-        mean = float(scores.fitness.mean(dtype=np.float64))
-        spread = float(scores.fitness.std(ddof=1, dtype=np.float64)) if runs > 1 else 0.0
-    margin = float(stdtrit(runs - 1, 0.975)) * spread / math.sqrt(runs) if spread > 0 else 0.0
-    return Estimate(
-        _named(problem, genome), mean, (mean - margin, mean + margin), runs, problem.measures(scores)
-    )
+        mean = float(values.mean(dtype=np.float64))
+        spread = float(values.std(ddof=1, dtype=np.float64)) if len(values) > 1 else 0.0
+    margin = float(stdtrit(len(values) - 1, 0.975)) * spread / math.sqrt(len(values)) if spread > 0 else 0.0
+    return mean, (mean - margin, mean + margin)
+
+
+def _estimate(problem: Problem, genome: NDArray[np.float32], scores: Scores) -> Estimate:
+    mean, interval = mean_and_interval(scores.fitness)
+    return Estimate(_named(problem, genome), mean, interval, len(scores.fitness), problem.measures(scores))
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,17 @@ class Run:
             self.chronicle = Chronicle(np.empty(0, history_dtype(self.problem.genes)))
 
     @classmethod
-    def on(cls, backend: Backend, problem: Problem, settings: Settings) -> Self:
-        """A new run with room for its generations alone, not for a race."""
-        return cls(Scorer(problem, backend, population_rows(problem, settings), probe_rows=1), settings)
+    def on(
+        cls,
+        backend: Backend,
+        problem: Problem,
+        settings: Settings,
+        saved: tuple[Chronicle, Snapshot] | None = None,
+    ) -> Self:
+        """A run with room for its generations alone, not for a race."""
+        return cls(
+            Scorer(problem, backend, population_rows(problem, settings), probe_rows=1), settings, saved
+        )
 
     def advance(self, tick: Tick | None = None) -> None:
         """Make and score a generation. If interrupted, the last one is still whole."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.backends import Backend
-from antgpu.backends.base import map_arrays
+from antgpu.backends.base import leaves, map_arrays
 from antgpu.engine.problem import ArraySpec, Problem, Scores
 from antgpu.kernels.batch import FINISHED, Batch
 
@@ -31,7 +31,7 @@ class Sheet(NamedTuple):
 
 
 def _bytes_each(specs: tuple) -> int:
-    return sum(np.dtype(spec.dtype).itemsize * math.prod(spec.shape) for spec in specs)
+    return sum(np.dtype(spec.dtype).itemsize * math.prod(spec.shape) for spec in leaves(specs))
 
 
 def row_bytes(problem: Problem) -> int:
@@ -57,12 +57,14 @@ class Scorer:
         self.problem, self.backend, self._kernel = problem, backend, problem.kernel()
         probe_rows = max(1, min(probe_rows, PROBE_BYTES // row_bytes(problem)))
         constants = problem.constants()
-        fixed_bytes = (2 * rows + probe_rows) * row_bytes(problem) + sum(array.nbytes for array in constants)
+        fixed_bytes = (2 * rows + probe_rows) * row_bytes(problem) + sum(
+            array.nbytes for array in leaves(constants)
+        )
         self._gang = backend.gang if self._kernel.gangs else 1
         self._workers = self._count_workers(max(rows, probe_rows), fixed_bytes)
         self._constants = map_arrays(backend.upload, constants)
         self._scratch = map_arrays(self._allocate_scratch, problem.scratch())
-        self._budget = problem.first_budget
+        self._budget, self.launch_seconds = problem.first_budget, LAUNCH_SECONDS
         self._probe = self.new_sheet(probe_rows)
         self._probe_rows = probe_rows
 
@@ -130,7 +132,7 @@ class Scorer:
             self._adapt_budget(perf_counter() - started)
 
     def _adapt_budget(self, seconds: float) -> None:
-        growth = min(4.0, LAUNCH_SECONDS / max(seconds, 1e-9))
+        growth = min(4.0, self.launch_seconds / max(seconds, 1e-9))
         self._budget = max(1, min(2**40, math.floor(self._budget * growth)))
 
     def read(self, sheet: Sheet, rows: int) -> Scores:

@@ -29,6 +29,11 @@ class Options(BaseModel):
         return value
 
     @classmethod
+    def picked_from(cls, values: Mapping[str, Any]) -> Self:
+        """Validate those of `values` that are these options."""
+        return cls.parse({name: value for name, value in values.items() if name in cls.model_fields})
+
+    @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         """Validate `values`, in which None stands for the default."""
         for name in values:

@@ -5,13 +5,21 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 
-from antgpu.engine.validation import suggestion
 from antgpu.errors import InputError, InputWarning
-from antgpu.formats.delimited import Decimal, Row, is_number, plain_name, read_numbers, read_table
+from antgpu.formats.delimited import (
+    HEADER_ROWS,
+    Decimal,
+    Row,
+    check_width,
+    chosen_column,
+    is_number,
+    named_columns,
+    read_column,
+    read_table,
+)
 from antgpu.problems.attributes import LENGTH_NAMES, checked_length, warn_of_unit_lengths
 from antgpu.problems.network import Network, build_network
 
-HEADER_ROWS = 30  # how far down a header may be
 _NOUN = "(?:node|vertex|id|name|city|station|point|stop|place)*"
 _TAIL_NAME = re.compile(f"{_NOUN}(?:source|src|from|start|origin|tail|u){_NOUN}|(?=[a-z]{{2}}){_NOUN}[1a]")
 _HEAD_NAME = re.compile(
@@ -19,10 +27,6 @@ _HEAD_NAME = re.compile(
 )
 _LENGTH_NAME = re.compile(f"(?:edge)?(?:{'|'.join(LENGTH_NAMES)})(?:m|km|mi|ft|meters|metres|miles)?")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-
-
-def _named(header: Row, pattern: re.Pattern[str]) -> list[int]:
-    return [column for column, name in enumerate(header.cells) if pattern.fullmatch(plain_name(name))]
 
 
 def _ends_are_nodes(row: Row, others: Sequence[Row]) -> bool:
@@ -48,7 +52,11 @@ def _is_title(row: Row, below: Sequence[Row], width: int) -> bool:
 def _split_header(rows: list[Row]) -> tuple[Row | None, list[Row]]:
     """The header if there is one, and the edges. Only titles and comments are left out."""
     for index, row in enumerate(rows[:HEADER_ROWS]):
-        if _named(row, _TAIL_NAME) and _named(row, _HEAD_NAME) and not any(map(is_number, row.cells)):
+        if (
+            named_columns(row, _TAIL_NAME)
+            and named_columns(row, _HEAD_NAME)
+            and not any(map(is_number, row.cells))
+        ):
             if (
                 index
                 and _ends_are_nodes(rows[index - 1], rows[index + 1 :])
@@ -67,11 +75,15 @@ def _split_header(rows: list[Row]) -> tuple[Row | None, list[Row]]:
 
 
 def _end_columns(header: Row | None, rows: Sequence[Row]) -> tuple[int, int]:
-    tails, heads = (_named(header, _TAIL_NAME), _named(header, _HEAD_NAME)) if header else ([], [])
+    tails, heads = (
+        (named_columns(header, _TAIL_NAME), named_columns(header, _HEAD_NAME)) if header else ([], [])
+    )
     if len(tails) == len(heads) == 1:
         return tails[0], heads[0]
     margin = min(next(column for column, cell in enumerate(row.cells) if cell) for row in rows)
-    if header and (len(header.cells) - margin > 3 or {margin, margin + 1} & {*_named(header, _LENGTH_NAME)}):
+    if header and (
+        len(header.cells) - margin > 3 or {margin, margin + 1} & {*named_columns(header, _LENGTH_NAME)}
+    ):
         raise InputError(
             f"line {header.line}: cannot tell which of the columns {', '.join(header.cells)} are an edge's "
             "two ends: call them source and target"
@@ -79,23 +91,10 @@ def _end_columns(header: Row | None, rows: Sequence[Row]) -> tuple[int, int]:
     return margin, margin + 1
 
 
-def _chosen_column(names: list[str], weight: str) -> int:
-    for columns in (
-        [column for column, name in enumerate(names) if name == weight],
-        [column for column, name in enumerate(names) if plain_name(name) == plain_name(weight)],
-        [column for column in range(len(names)) if weight == str(column + 1)],
-    ):
-        if len(columns) > 1:
-            raise InputError(f"several columns are called {weight!r}: give --weight a column's number")
-        if columns:
-            return columns[0]
-    raise InputError(f"there is no column {weight!r} among {', '.join(names)}{suggestion(weight, names)}")
-
-
 def _length_column(
     header: Row | None, names: list[str], rows: Sequence[Row], ends: tuple[int, int]
 ) -> int | None:
-    usual = _named(header, _LENGTH_NAME) if header else []
+    usual = named_columns(header, _LENGTH_NAME) if header else []
     others = [c for c in range(len(names)) if c not in ends and (names[c] or c > max(ends))]
     numeric = [c for c in others if any(is_number(row.cell(c)) for row in rows[:HEADER_ROWS])]
     candidates = usual or numeric
@@ -109,11 +108,7 @@ def _length_column(
 
 
 def _check_row(row: Row, ends: tuple[int, int], width: int) -> None:
-    if len(row.cells) > width:
-        raise InputError(
-            f"line {row.line}: {len(row.cells)} cells under a header of {width}; "
-            "a decimal comma or a name with the separator in it needs quotes"
-        )
+    check_width(row, width)
     for column in ends:
         if not row.cell(column):
             raise InputError(f"line {row.line}: column {column + 1} has no node: not an edge, or cut off")
@@ -123,8 +118,6 @@ def _check_row(row: Row, ends: tuple[int, int], width: int) -> None:
 
 def read_edge_list(text: str, weight: str | None, directed: bool, decimal: Decimal | None) -> Network:
     table = read_table(text)
-    if not table.rows:
-        raise InputError("every row is empty")
     header, rows = _split_header(table.rows)
     if not rows:
         raise InputError("there is a header, but no edges below it")
@@ -132,10 +125,14 @@ def read_edge_list(text: str, weight: str | None, directed: bool, decimal: Decim
     ends = _end_columns(header, rows)
     for row in rows:
         _check_row(row, ends, len(names))
-    column = _length_column(header, names, rows, ends) if weight is None else _chosen_column(names, weight)
+    column = (
+        _length_column(header, names, rows, ends)
+        if weight is None
+        else chosen_column(names, weight, "--weight")
+    )
     if column is None:
         warn_of_unit_lengths()
-    lengths = [1.0] * len(rows) if column is None else read_numbers(table, rows, column, "length", decimal)
+    lengths = [1.0] * len(rows) if column is None else read_column(table, rows, column, "length", decimal)
     for row, length in zip(rows, lengths, strict=True):
         try:
             checked_length(length)

@@ -1,6 +1,7 @@
 """Reading users' files, and writing ours so that a crash leaves the old file or the new."""
 
 import os
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,6 +52,13 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
     if not text.strip():
         raise InputError("the file is empty")
     return text
+
+
+def read_toml(path: Path, encoding: str = "utf-8") -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, encoding))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"not valid TOML: {error}") from None
 
 
 @contextmanager

@@ -2,18 +2,22 @@
 
 import json
 import math
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from importlib import metadata
 from pathlib import Path
+from platform import python_version
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from antgpu import __version__
 from antgpu.engine.problem import Problem
 from antgpu.engine.settings import Settings
 from antgpu.errors import InputError
-from antgpu.formats.checkpoint import check_format
+from antgpu.formats.checkpoint import FORMAT_VERSION, check_format
 from antgpu.formats.files import replacing
 from antgpu.formats.graphml import write_graphml
 from antgpu.formats.scenario import scenario_text
@@ -35,6 +39,7 @@ OUR_FILES = (
     "routes.png",
 )
 
+LOCK = ".lock"
 CUSTOM_MARK = "# A run of a problem defined in Python"
 
 
@@ -59,13 +64,37 @@ def output_folder(out: Path | None, stem: str) -> Iterator[Path]:
     try:
         yield folder
     finally:
-        if not out and not any(folder.iterdir()):
-            folder.rmdir()
+        if not out and {path.name for path in folder.iterdir()} <= {LOCK}:
+            shutil.rmtree(folder)
+
+
+@contextmanager
+def claimed(folder: Path, names: tuple[str, ...] = OUR_FILES) -> Iterator[None]:
+    """Make and lock a folder for new results."""
+    check_unused(folder, names)
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        check_unused(folder, names)  # another run may have come and gone meanwhile
+        yield
+
+
+def write_summary(folder: Path, summary: dict[str, Any]) -> None:
+    """To be written last, since it marks the results as complete."""
+    with replacing(folder / SUMMARY) as file:
+        file.write(json_text(summary) + "\n")
+
+
+def provenance() -> dict[str, Any]:
+    libraries = {name: metadata.version(name) for name in ("numpy", "numba", "scipy")}
+    return {
+        "format": FORMAT_VERSION,
+        "versions": {"antgpu": __version__, "python": python_version(), **libraries},
+    }
 
 
 def check_run(folder: Path) -> None:
     if not (folder / SCENARIO).is_file():
-        raise InputError(f"{folder} is not a run folder: it has no {SCENARIO}")
+        raise InputError(f"{folder} is not a run folder of `evolve`: it has no {SCENARIO}")
 
 
 def check_unused(folder: Path, names: tuple[str, ...] = OUR_FILES) -> None:
@@ -82,7 +111,7 @@ def check_unused(folder: Path, names: tuple[str, ...] = OUR_FILES) -> None:
 def locked(folder: Path) -> Iterator[None]:
     """The system releases the lock when its process ends, however that happens."""
     try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
+        lock = FileLock(folder / LOCK).acquire(blocking=False)
     except Timeout:
         raise InputError(f"{folder} is in use by another antgpu run") from None
     with lock:

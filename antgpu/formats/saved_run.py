@@ -28,7 +28,7 @@ def _stored_problem(folder: Path, options: Mapping[str, Any]) -> Foraging:
         )
     problem = Foraging(read_graph(folder / GRAPH), **pick(Rules, options))
     if "graph" not in options:
-        problem.lottery = Lottery.parse(pick(Lottery, options))
+        problem.lottery = Lottery.picked_from(options)
     return problem
 
 
@@ -53,7 +53,7 @@ def load_run(
     """What to continue. With no checkpoint yet, the run starts again and comes to the same result."""
     options = read_scenario(folder / SCENARIO)
     problem = problem.replace(**pick(Rules, options)) if problem else _stored_problem(folder, options)
-    stored = Settings.parse(pick(Settings, options))
+    stored = Settings.picked_from(options)
     new_limits = {name: value for name, value in limits.items() if value is not None}
     if not (folder / CHECKPOINT).exists():
         return problem, Settings.parse(stored.model_dump() | new_limits), None

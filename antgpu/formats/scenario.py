@@ -1,7 +1,6 @@
 """Scenarios: the options of `antgpu evolve`, in a TOML file."""
 
 import json
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from pydantic import BaseModel
 from antgpu.engine.settings import Hardware, Settings
 from antgpu.engine.validation import Options, suggestion, unknown_name
 from antgpu.errors import InputError
-from antgpu.formats.files import blaming, read_text
+from antgpu.formats.files import blaming, read_toml
 from antgpu.formats.graphs import Reading, read_graph
 from antgpu.problems.foraging import Foraging
 from antgpu.problems.foraging.options import Lottery, Points, Rules
@@ -84,14 +83,9 @@ def find_scenario(name: str) -> Path:
 def read_scenario(path: Path, encoding: str | None = None) -> dict[str, Any]:
     """The options that a file sets, checked. Its graph is found relative to it."""
     with blaming(path):
-        try:
-            options = _normalised(
-                tomllib.loads(read_text(path, encoding if encoding and path.parent != BUNDLED else "utf-8"))
-            )
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"not valid TOML: {error}") from None
+        options = _normalised(read_toml(path, encoding if encoding and path.parent != BUNDLED else "utf-8"))
         for group in GROUPS:
-            group.parse(pick(group, options))
+            group.picked_from(options)
     if "graph" in options:
         options["graph"] = str(path.parent / Path(options["graph"]).expanduser())
     return options
@@ -103,7 +97,7 @@ def overridden(scenario: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[st
 
 
 def build_problem(options: Mapping[str, Any]) -> Foraging:
-    rules, lottery, source = pick(Rules, options), pick(Lottery, options), Source.parse(pick(Source, options))
+    rules, lottery, source = pick(Rules, options), pick(Lottery, options), Source.picked_from(options)
     places = {"nest": source.nest, "foods": source.food, **pick(Points, options)}
     Rules.parse(rules)
     if source.graph:

@@ -8,9 +8,19 @@ from typing import IO, Any
 from antgpu.formats.files import replacing
 
 
+class Verbatim(str):
+    """Text that is known to be harmless, such as a negative number copied from a user's file."""
+
+
 def as_cell(value: Any) -> Any:
     """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip(" ")[:1] in tuple("=+-@\t\r") else value
+    return (
+        f"'{value}"
+        if type(value) is not Verbatim
+        and isinstance(value, str)
+        and value.lstrip(" ")[:1] in tuple("=+-@\t\r")
+        else value
+    )
 
 
 def write_rows(file: IO[str], rows: Iterable[Iterable[Any]]) -> None:

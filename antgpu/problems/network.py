@@ -81,3 +81,28 @@ def build_network(
     edge = edge[first]
     by_arc = {arc: shapes[e] for arc, e in enumerate(edge.tolist()) if e in shapes} if shapes else {}
     return Network(nodes, tail[first], head[first], length[edge] + 0.0, directed, shapes=by_arc, **details)
+
+
+def listed(names: Sequence[object], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
+
+
+def find_nodes(known: Sequence[Hashable], nodes: Sequence[Hashable], role: str) -> list[int]:
+    """The nodes' indices among the known. Text stands for a node that prints the same, and the reverse."""
+    index: dict[Hashable, int] = {}
+    if nodes:
+        index = {str(node): i for i, node in enumerate(known)}
+        index |= {node: i for i, node in enumerate(known)}
+    found = [index.get(node, index.get(str(node))) if isinstance(node, Hashable) else None for node in nodes]
+    if None in found:
+        examples = listed([repr(node) for node in known[:3]])
+        raise InputError(f"the {role} {nodes[found.index(None)]!r} is unknown: the ids are like {examples}")
+    return [position for position in found if position is not None]
+
+
+def path_to(node: int, predecessors: NDArray[np.int32]) -> list[int]:
+    path = [node]
+    while predecessors[path[-1]] >= 0:
+        path.append(int(predecessors[path[-1]]))
+    return path[::-1]

@@ -42,7 +42,7 @@ def _pivot_distances(lengths: csr_array) -> tuple[NDArray[np.intp], NDArray[np.f
     return np.array(pivots), np.array(rows)
 
 
-def _pivot_mds(distances: NDArray[np.float64]) -> Points:
+def pivot_mds(distances: NDArray[np.float64]) -> Points:
     squares = distances**2
     centred = squares - squares.mean(axis=0) - squares.mean(axis=1, keepdims=True) + squares.mean()
     values, vectors = np.linalg.eigh(centred @ centred.T)
@@ -69,7 +69,7 @@ def _refined(
 def lay_out(network: Network) -> NDArray[np.float64]:
     lengths = _drawing_lengths(network)
     pivots, distances = _pivot_distances(lengths)
-    size, points = lengths.shape[0], _pivot_mds(distances)
+    size, points = lengths.shape[0], pivot_mds(distances)
     points *= distances.sum() / np.abs(points - points[pivots, None]).sum()
     points += np.random.default_rng(0).normal(0, 0.05, (size, 2)) @ (1, 1j)  # parts nodes that coincide
     edges, (pivot, node) = lengths.tocoo(), np.nonzero(distances)

@@ -6,8 +6,7 @@ from typing import Any
 
 from antgpu.engine.race import Estimate
 from antgpu.engine.settings import Settings
-from antgpu.formats.files import replacing
-from antgpu.formats.run_folder import RESULTS, ROUTES, SUMMARY, json_text
+from antgpu.formats.run_folder import RESULTS, ROUTES, write_summary
 from antgpu.formats.tables import write_table
 from antgpu.problems.foraging import Foraging
 from antgpu.problems.foraging.routes import Route
@@ -52,5 +51,4 @@ def write_outputs(folder: Path, result: Result, settings: Settings) -> None:
         save_figure(
             RouteMap(result.problem, result._trace).figure(), folder / "routes", settings.figure_format
         )
-    with replacing(folder / SUMMARY) as file:  # last, since it marks the run as finished
-        file.write(json_text(result.summary()) + "\n")
+    write_summary(folder, result.summary())

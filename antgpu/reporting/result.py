@@ -1,20 +1,17 @@
 """The result of a run."""
 
 from dataclasses import asdict, dataclass, field
-from importlib import metadata
 from pathlib import Path
-from platform import python_version
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from antgpu import __version__
 from antgpu.engine.problem import Problem
 from antgpu.engine.race import Estimate, Verdict, genome_of
 from antgpu.engine.run import Run
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError
-from antgpu.formats.checkpoint import FORMAT_VERSION
+from antgpu.formats.run_folder import provenance
 from antgpu.problems.foraging import Foraging
 from antgpu.problems.foraging.routes import Route, Trace, routes_of, trace
 
@@ -64,10 +61,7 @@ class Result:
 
     def summary(self) -> dict[str, Any]:
         """The object that `--json` prints and `summary.json` holds."""
-        problem, libraries = (
-            self.problem,
-            {name: metadata.version(name) for name in ("numpy", "numba", "scipy")},
-        )
+        problem = self.problem
         described: dict[str, Any] = {
             "identity": problem.identity(),
             "genes": {g.name: g[1:] for g in problem.genes},
@@ -77,13 +71,12 @@ class Result:
             described |= {"nest": str(problem.nest), "foods": [str(route.food) for route in self.routes]}
         names = "backend", "hardware", "generations", "stopped_by", "digest", "steps", "seconds"
         return {
-            "format": FORMAT_VERSION,
             **{name: getattr(self, name) for name in names},
             "champion": asdict(self.champion),
             "baselines": {name: asdict(baseline) for name, baseline in self.baselines.items()},
             "problem": described,
             "folder": self.folder and str(self.folder),
-            "versions": {"antgpu": __version__, "python": python_version(), **libraries},
+            **provenance(),
         }
 
     def plot_convergence(self, ax: "Axes | None" = None) -> "Axes":

@@ -9,13 +9,24 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from antgpu.problems.foraging import Foraging
 from antgpu.problems.foraging.routes import Trace
 from antgpu.reporting.layout import lay_out
-from antgpu.reporting.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, RED, literal, new_figure
+from antgpu.reporting.style import (
+    BLUE,
+    FAINT,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    RED,
+    frame_map,
+    literal,
+    map_aspect,
+    new_figure,
+)
 
 MOST_LABELS = 12
 MOST_VECTOR_EDGES = 20_000
@@ -38,9 +49,7 @@ class RouteMap:
     def __init__(self, problem: Foraging, trace: Trace) -> None:
         self._network, self._places, self._trace = problem.network, problem.places, trace
         self._xy = lay_out(problem.network) if problem.network.xy is None else problem.network.xy
-        # A degree of longitude shrinks towards the poles.
-        latitude = np.radians(self._xy[:, 1].mean()) if problem.network.geographic else 0
-        self._aspect = 1 / max(float(np.cos(latitude)), 0.01)
+        self._aspect = map_aspect(self._xy, problem.network.geographic)
         self._size = np.maximum(np.ptp(self._xy, axis=0) * (1, self._aspect), 1e-100)
 
     def _lines(self, arcs: NDArray[np.intp]) -> list[NDArray[np.float64]]:
@@ -115,15 +124,7 @@ class RouteMap:
         self._draw_trails(ax)
         self._draw_places(ax)
         ax.set_aspect(self._aspect, adjustable="box" if close_up else "datalim")
-        ax.spines[:].set_color(FAINT)
-        if self._network.geographic:
-            ax.set(xlabel="Longitude (°)", ylabel="Latitude (°)")
-            ax.ticklabel_format(useOffset=False)
-            ax.tick_params(labelsize=8)
-            for axis in ax.xaxis, ax.yaxis:
-                axis.set_major_locator(MaxNLocator(4))
-        else:
-            ax.set(xticks=[], yticks=[])
+        frame_map(ax, self._network.geographic)
         if self._network.xy is None and not close_up:
             ax.set_xlabel(
                 "The graph has no coordinates: positions follow distances along its edges",

@@ -1,11 +1,14 @@
 """The look of every picture. No global matplotlib state is touched."""
 
+import math
 import warnings
 from pathlib import Path
 from typing import IO, Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
 from antgpu.formats.files import replacing
 
@@ -38,6 +41,23 @@ def tidy(ax: Axes) -> None:
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="#e8e8e8", linewidth=0.7)
     ax.set_axisbelow(True)
+
+
+def map_aspect(xy: NDArray[Any], geographic: bool) -> float:
+    """A degree of longitude shrinks towards the poles."""
+    return 1 / max(math.cos(math.radians(xy[:, 1].mean())), 0.01) if geographic else 1
+
+
+def frame_map(ax: Axes, geographic: bool) -> None:
+    ax.spines[:].set_color(FAINT)
+    if geographic:
+        ax.set(xlabel="Longitude (°)", ylabel="Latitude (°)")
+        ax.ticklabel_format(useOffset=False)
+        ax.tick_params(labelsize=8)
+        for axis in ax.xaxis, ax.yaxis:
+            axis.set_major_locator(MaxNLocator(4))
+    else:
+        ax.set(xticks=[], yticks=[])
 
 
 def render(figure: Figure, file: IO[Any], file_format: str, dpi: int = 200) -> None:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from antgpu.errors import InputError
-from antgpu.problems.network import Network
+from antgpu.problems.network import Network, path_to
 
 MOST_NESTS_TRIED = 20
 
@@ -17,13 +17,6 @@ def reachable(network: Network, nest: int, foods: Sequence[int] = ()) -> NDArray
     reached = np.zeros(len(network.nodes), bool)
     reached[breadth_first_order(network.matrix(foods), nest, return_predecessors=False)] = True
     return reached
-
-
-def path_to(node: int, predecessors: NDArray[np.int32]) -> list[int]:
-    path = [node]
-    while predecessors[path[-1]] >= 0:
-        path.append(int(predecessors[path[-1]]))
-    return path[::-1]
 
 
 def _gates(network: Network, nest: int, foods: Sequence[int], food: int) -> list[int]:

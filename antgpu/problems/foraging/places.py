@@ -1,14 +1,13 @@
 """Where the nest and the foods are: as given, else as the file marks them, else by lot."""
 
 import warnings
-from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from antgpu.errors import InputError, InputWarning
 from antgpu.problems.foraging.drawing import draw_nest, draw_places, reachable
-from antgpu.problems.network import Network
+from antgpu.problems.network import Network, listed
 
 Point = tuple[float, float]
 
@@ -18,26 +17,6 @@ DEFAULT_FOOD_COUNT = 5
 class Places(NamedTuple):
     nest: int
     foods: tuple[int, ...]
-
-
-def listed(names: Sequence[object], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + more
-
-
-def find_nodes(network: Network, nodes: Sequence[Hashable], role: str) -> list[int]:
-    """Indices of the nodes. Text stands for a node that prints the same, and the reverse."""
-    index: dict[Hashable, int] = {}
-    if nodes:
-        index = {str(node): i for i, node in enumerate(network.nodes)}
-        index |= {node: i for i, node in enumerate(network.nodes)}
-    found = [index.get(node, index.get(str(node))) if isinstance(node, Hashable) else None for node in nodes]
-    if None in found:
-        examples = listed([repr(node) for node in network.nodes[:3]])
-        raise InputError(
-            f"the {role} {nodes[found.index(None)]!r} is not in the graph, whose nodes are like {examples}"
-        )
-    return [position for position in found if position is not None]
 
 
 def nearest_node(network: Network, point: Point) -> int:

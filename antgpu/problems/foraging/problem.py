@@ -16,9 +16,9 @@ from antgpu.kernels.foraging.tables import COLONY, Outputs, Scratch, World
 from antgpu.kernels.primitives import MOST_LANE_ROWS
 from antgpu.problems.attributes import network_from_networkx
 from antgpu.problems.foraging.options import DeadEnd, Lottery, Objective, Points, Rules
-from antgpu.problems.foraging.places import Point, find_nodes, nearest_node, settle_places
+from antgpu.problems.foraging.places import Point, nearest_node, settle_places
 from antgpu.problems.foraging.random_graph import random_network
-from antgpu.problems.network import Network
+from antgpu.problems.network import Network, find_nodes
 
 FORAGE = Kernel(forage, gangs=True)
 SHORTEST, LONGEST = 0.001, 1000.0
@@ -75,10 +75,10 @@ class Foraging(Problem):
         lottery = Lottery.parse({"food_count": food_count, "graph_seed": graph_seed})
         points = Points.parse({"nest_at": nest_at, "food_at": list(food_at)})
         self.network = network = graph if isinstance(graph, Network) else network_from_networkx(graph, weight)
-        nests = find_nodes(network, [] if nest is None else [nest], "nest")
+        nests = find_nodes(network.nodes, [] if nest is None else [nest], "nest")
         nests += [nearest_node(network, points.nest_at)] if points.nest_at else []
         named_foods = [] if foods is None else [foods] if isinstance(foods, str | int) else list(foods)
-        found = find_nodes(network, named_foods, "food") + [
+        found = find_nodes(network.nodes, named_foods, "food") + [
             nearest_node(network, at) for at in points.food_at
         ]
         self.places = settle_places(network, nests, found, lottery.food_count, lottery.graph_seed)

@@ -11,8 +11,8 @@ from scipy.sparse.csgraph import dijkstra
 from antgpu.backends import Backend
 from antgpu.engine.scorer import Scorer
 from antgpu.kernels.foraging.tables import HOME
-from antgpu.problems.foraging.drawing import path_to
 from antgpu.problems.foraging.problem import Foraging
+from antgpu.problems.network import path_to
 
 FIRST_LOG_SIZE = 2**16
 

@@ -1,0 +1,115 @@
+"""Pictures of a tour, and of how it was found."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
+from numpy.typing import NDArray
+
+from antgpu.problems.tours.places import MATRIX, Places
+from antgpu.reporting.layout import lay_out, pivot_mds
+from antgpu.reporting.style import BLUE, GREEN, GREY, INK, ORANGE, RED, frame_map, literal, map_aspect, tidy
+
+MOST_LABELS = 40
+PIVOTS = 100
+
+
+def unwrapped(longitudes: NDArray[Any]) -> NDArray[Any]:
+    """Longitudes cut at their widest gap, so that places around the date line lie together."""
+    ordered = np.sort(longitudes % 360)
+    west = ordered[(np.diff(ordered, append=ordered[0] + 360).argmax() + 1) % len(ordered)]
+    shifted = (longitudes - west) % 360 + west
+    return np.asarray(shifted - 360 * (shifted.mean() > 180))
+
+
+def _sketched(places: Places) -> NDArray[np.float64]:
+    if places.network:
+        return lay_out(places.network)
+    if len(places.ids) < 3:
+        return np.column_stack([np.arange(len(places.ids)), np.zeros(len(places.ids))])
+    pivots = slice(None, None, 1 + len(places.ids) // PIVOTS)
+    distances = np.minimum(places.values[pivots], places.values.T[pivots]).astype(float)
+    longest = distances[np.isfinite(distances)].max() or 1
+    points = pivot_mds(np.minimum(distances, longest) / longest)
+    return np.column_stack([points.real, points.imag])
+
+
+def positions(places: Places) -> NDArray[np.float64]:
+    if (latlon := places.latlon) is not None:
+        return np.column_stack([unwrapped(latlon[:, 1]), latlon[:, 0]])
+    if places.display is not None:
+        return places.display
+    return _sketched(places) if places.metric == MATRIX else places.values[:, :2]
+
+
+def draw_tour(ax: Axes, places: Places, stops: Sequence[int], closed: bool, title: str) -> Axes:
+    xy, geographic = positions(places), places.latlon is not None
+    width = float(np.clip(30 / np.sqrt(len(xy)), 0.25, 1.6))
+    ax.plot(*xy[places.walk(stops)].T, color=BLUE, linewidth=width, solid_joinstyle="round")
+    if len(xy) <= 5000:
+        ax.plot(*xy.T, "o", color=INK, markersize=2.4 * width, markeredgewidth=0)
+    ax.plot(*xy[stops[0]], "s", color=RED, markersize=8, markeredgecolor="white", label="Start")
+    if not closed:
+        ax.plot(*xy[stops[-1]], "D", color=GREEN, markersize=7, markeredgecolor="white", label="End")
+    if places.is_directed and len(stops) > 1:
+        tail, head = xy[places.walk(stops[:2])[:2]]
+        ax.annotate("", tuple((tail + head) / 2), tuple(tail), arrowprops={"arrowstyle": "-|>", "color": RED})
+    halo, middle = [withStroke(linewidth=2, foreground="white")], xy[:, 0].mean()
+    for id_, point in zip(places.ids, xy, strict=True) if len(xy) <= MOST_LABELS else ():
+        side, align = (4, "left") if point[0] <= middle else (-4, "right")
+        ax.annotate(
+            literal(id_),
+            tuple(point),
+            (side, 4),
+            textcoords="offset points",
+            ha=align,
+            fontsize=7.5,
+            path_effects=halo,
+        )
+    ax.set_aspect(map_aspect(xy, geographic), adjustable="datalim")
+    frame_map(ax, geographic)
+    if places.metric == MATRIX and places.display is None:
+        ax.set_xlabel(
+            "There are no coordinates: positions follow the distances, roughly", fontsize=8, color=GREY
+        )
+    ax.set_title(title, fontsize=11, loc="left")
+    ax.legend(
+        loc="lower right",
+        bbox_to_anchor=(1, 0.99),
+        ncols=2,
+        frameon=False,
+        fontsize=9,
+        handletextpad=0,
+        columnspacing=0.5,
+    )
+    return ax
+
+
+def draw_lengths(ax: Axes, history: NDArray[Any], length: float, unit: str, optimum: float | None) -> Axes:
+    """In percent above the optimum, or else above the final tour, on a scale that shows both ends."""
+    base = optimum or length or 1
+    marker = "o" * (len(history) == 1)
+    for column, colour, label in ("mean", ORANGE, "Mean of the colonies"), ("best", BLUE, "Best so far"):
+        above = 100 * (history[column] / base - 1)
+        ax.plot(
+            history["seconds"],
+            above,
+            color=colour,
+            linewidth=1.8 if column == "best" else 1,
+            marker=marker,
+            label=label,
+        )
+    ax.set_yscale("symlog", linthresh=0.01, linscale=0.5)
+    ax.yaxis.set_major_formatter("{x:g}%")
+    reference = f"the {'optimum' if optimum else 'final length'} of {base:,.8g}" + " km" * (unit == "km")
+    ax.set(
+        xlabel="Seconds",
+        ylabel=f"Above {reference}",
+        xlim=(0, None),
+        ylim=(min(-0.002, 110 * (length / base - 1) * bool(length)), None),
+    )
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize=9)
+    tidy(ax)
+    return ax

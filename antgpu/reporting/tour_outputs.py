@@ -1,0 +1,106 @@
+"""The files that `solve` writes."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from antgpu.formats.delimited import is_number
+from antgpu.formats.files import replacing
+from antgpu.formats.run_folder import HISTORY, OUR_FILES, write_summary
+from antgpu.formats.tables import Verbatim, write_rows
+from antgpu.formats.tsplib import write_tour
+from antgpu.problems.tours.places import GLOBE, MATRIX
+from antgpu.reporting.tour import Tour
+
+TOUR_FILES = (*OUR_FILES, "tour.tour", "tour.csv", "tour.geojson", "tour.png")
+
+
+def _place_columns(tour: Tour) -> tuple[Sequence[str], Sequence[Sequence[Any]]]:
+    places = tour._places
+    if places.columns:
+        return places.columns, [
+            [Verbatim(cell) if is_number(cell) else cell for cell in row] for row in places.rows
+        ]
+    ids = [id_ if isinstance(id_, int) else str(id_) for id_ in places.ids]
+    if places.metric == MATRIX:
+        return ["id"], [[id_] for id_ in ids]
+    axes = ["latitude", "longitude"] if places.metric == GLOBE else [*"xyz"[: places.values.shape[1]]]
+    return ["id", *axes], [[id_, *point] for id_, point in zip(ids, places.values.tolist(), strict=True)]
+
+
+def stop_rows(tour: Tour) -> Iterator[list[Any]]:
+    """The header, then a row for each arrival. A closed tour ends with its start again."""
+    columns, rows = _place_columns(tour)
+    ours = ["stop", "leg", "total"]
+    while {*ours} & {name.lower() for name in columns}:
+        ours = [f"tour_{name}" for name in ours]
+    yield [ours[0], *columns, *ours[1:]]
+    legs = [0, *tour.legs]
+    for stop, (place, leg, total) in enumerate(zip(tour._stops, legs, accumulate(legs), strict=True), 1):
+        yield [stop, *rows[place], leg, total]
+
+
+def _cut_at_the_date_line(points: list[list[float]]) -> list[list[list[float]]]:
+    lines = [points[:1]]
+    for (x, y), (next_x, next_y) in pairwise(points):
+        if abs(next_x - x) > 180:
+            edge, run = 180.0 if x > 0 else -180.0, 360 - abs(next_x - x)
+            crossing = y + (next_y - y) * abs(edge - x) / (run or 1)
+            lines[-1].append([edge, crossing])
+            lines.append([[-edge, crossing]])
+        lines[-1].append([next_x, next_y])
+    return lines
+
+
+def _feature(kind: str, coordinates: Any, properties: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "Feature",
+        "geometry": {"type": kind, "coordinates": coordinates},
+        "properties": properties,
+    }
+
+
+def geojson(tour: Tour, latlon: Any) -> dict[str, Any]:
+    """RFC 7946: longitude first, and no line across the date line."""
+    longitudes = np.where(np.abs(latlon[:, 1]) > 180, (latlon[:, 1] + 180) % 360 - 180, latlon[:, 1])
+    points, (header, *rows) = np.column_stack([longitudes, latlon[:, 0]]).tolist(), stop_rows(tour)
+    walk = tour._places.walk(tour._stops)
+    lines = _cut_at_the_date_line([points[place] for place in walk * (1 + (len(walk) == 1))])
+    kind, line = ("LineString", lines[0]) if len(lines) == 1 else ("MultiLineString", lines)
+    stops = zip(tour._stops[: len(tour.tour)], rows, strict=False)
+    features = [_feature("Point", points[place], dict(zip(header, row, strict=True))) for place, row in stops]
+    return {
+        "type": "FeatureCollection",
+        "features": [_feature(kind, line, {"length": tour.length, "unit": tour.unit}), *features],
+    }
+
+
+def write_tour_outputs(folder: Path, tour: Tour, figure_format: str) -> None:
+    places = tour._places
+    # TSPLIB numbers its nodes from 1, so other ids give way to row numbers.
+    numbered = all(type(id_) is int and id_ > 0 for id_ in places.ids)
+    numbers: Any = tour.tour if numbered else [place + 1 for place in tour._stops[: len(tour.tour)]]
+    with replacing(folder / "tour.tour") as file:
+        write_tour(file, re.sub(r"\s", "_", places.name), numbers, tour.headline())
+    with replacing(folder / "tour.csv") as file:
+        write_rows(file, stop_rows(tour))
+    with replacing(folder / HISTORY) as file:
+        write_rows(file, [tour.history.dtype.names or (), *tour.history.tolist()])
+    if places.latlon is not None:
+        with replacing(folder / "tour.geojson") as file:
+            file.write(json.dumps(geojson(tour, places.latlon), ensure_ascii=False))
+    from antgpu.reporting.style import new_figure, save_figure
+
+    for name, size, draw in (
+        ("tour", (8, 6.4), tour.plot_tour),
+        ("convergence", (7.2, 4.4), tour.plot_convergence),
+    ):
+        figure = new_figure(*size)
+        draw(figure.subplots())
+        save_figure(figure, folder / name, figure_format)
+    write_summary(folder, tour.summary())

@@ -1,0 +1,96 @@
+"""Ants that edit a good tour instead of building one (after Skinderowicz's Focused ACO)."""
+
+from typing import NamedTuple
+
+from numpy import float32 as f32
+from numpy import int32 as i32
+from numpy import uint8 as u8
+
+from ..portable import integer
+from ..powers import rough_exp2
+from ..primitives import Array
+from .cities import NOBODY, Cities, count, distance, is_fixed
+from .construction import draw_from_sums
+from .tour import Tour, make_flips, neighbour, note_swap, wake_flipped
+
+FAINTEST, STRONGEST = 4, 255  # the bounds of an arc's pheromone, as in MAX-MIN Ant System
+
+
+class Habits(NamedTuple):
+    """A colony's genes, decoded."""
+
+    ants: int
+    edits: int  # new arcs that an ant chooses
+    stride: int  # the most cities that it follows the old tour for, after each
+    depth: int  # of the local search
+    beta: f32
+    evaporation: int  # in 256ths
+
+
+def renew_pheromone(
+    cities: Cities, before: Array, after: Array, own: Array, mate: Array, evaporation: int
+) -> None:
+    """Move every candidate arc's pheromone towards its bound: the upper one if either tour has the arc."""
+    for city in range(count(cities)):
+        a, b, c, d = own[city, 0], own[city, 1], mate[city, 0], mate[city, 1]
+        for k in range(cities.candidates.shape[1]):
+            other, level = cities.candidates[city, k], max(i32(before[city, k]), i32(FAINTEST))
+            bound = (
+                i32(STRONGEST) if (other == a) | (other == b) | (other == c) | (other == d) else i32(FAINTEST)
+            )
+            after[city, k] = u8(level + (i32(i32(bound - level) * i32(evaporation)) >> 8))
+
+
+def choose_new_arc(
+    cities: Cities, tour: Tour, pheromone: Array, sums: Array, city: int, forward: bool, beta: f32, rng: Array
+) -> int:
+    total, options = f32(0), cities.candidates.shape[1]
+    for k in range(options):
+        other = cities.candidates[city, k]
+        if other != neighbour(tour, city, forward) and not is_fixed(
+            cities, other, neighbour(tour, other, not forward)
+        ):
+            total += f32(pheromone[city, k]) * rough_exp2(max(-beta * cities.log_length[city, k], f32(-100)))
+        sums[k] = total
+    k = draw_from_sums(sums, options, rng)
+    return cities.candidates[city, k] if k != NOBODY else NOBODY
+
+
+def follow_tour(cities: Cities, tour: Tour, first: int, steps: int, stop: int, forward: bool) -> int:
+    """Where a stretch from `first` can be cut off, after about `steps` and before `stop`; or NOBODY."""
+    last = first
+    while True:
+        onward = neighbour(tour, last, forward)
+        if (steps <= 0 or onward == stop) and not is_fixed(cities, last, onward):
+            return last
+        if onward == stop:
+            return NOBODY
+        last, steps = onward, steps - 1
+
+
+def edit_tour(cities: Cities, tour: Tour, pheromone: Array, sums: Array, habits: Habits, rng: Array) -> int:
+    """From a random city, take a new arc, follow the old tour a little, and so on. Return the added length."""
+    city, forward, cost = integer(rng, count(cities)) + 0, integer(rng, 2) == 1, 0
+    if is_fixed(cities, city, neighbour(tour, city, forward)):
+        forward = not forward
+    for _ in range(habits.edits):
+        displaced = neighbour(tour, city, forward) + 0
+        first = choose_new_arc(cities, tour, pheromone, sums, city, forward, habits.beta, rng)
+        if first == NOBODY or is_fixed(cities, city, displaced):
+            break
+        last = follow_tour(cities, tour, first, integer(rng, habits.stride), city, forward)
+        if last == NOBODY:
+            break
+        before, after = neighbour(tour, first, not forward) + 0, neighbour(tour, last, forward) + 0
+        for a, b, sign in (
+            (city, first, 1), (last, displaced, 1), (before, after, 1),
+            (city, displaced, -1), (before, first, -1), (last, after, -1),
+        ):  # fmt: skip
+            cost += sign * distance(cities, a, b)
+        mark = tour.counters.journal_size
+        note_swap(tour, city, displaced, before, first, last, after)
+        make_flips(tour, mark)
+        tour.counters.work += 40
+        city, forward = last, neighbour(tour, last, True) == displaced
+    wake_flipped(tour, 0)
+    return cost

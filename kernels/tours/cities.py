@@ -1,0 +1,78 @@
+"""The cities, their distances, and each one's candidate arcs."""
+
+import math
+from typing import Any, NamedTuple
+
+from numpy import float64 as f64
+from numpy import int64 as i64
+
+from ..primitives import Array
+
+EUCLIDEAN, CEILING, MANHATTAN, MAXIMUM, SPHERE, MATRIX, DIRECTED = range(7)
+NOBODY = -1
+IMPOSSIBLE = 2**58  # longer than any tour, and safe to add up a few times
+
+
+class Rule(NamedTuple):
+    kind: i64
+    scale: f64  # CEILING: divides the square. MAXIMUM: the period of x. SPHERE: the radius
+    bias: f64  # added before rounding down
+    gap: Any  # int64: a city at no distance from any other, which opens the tour; or NOBODY
+    has_fixed: i64
+
+
+class Cities(NamedTuple):
+    """Under DIRECTED, place `p` is two cities joined by a fixed edge: `2p` to arrive, `2p + 1` to leave."""
+
+    points: Array  # float64 [city, 3]
+    matrix: Array  # int64 [place * places + place]
+    fixed: Array  # int32 [city, 2]: cities that it must be joined to, then NOBODY
+    candidates: Array  # int32 [city, k]: nearest first
+    log_length: Array  # float32 [city, k]: base 2, relative to the nearest
+    rule: Rule
+
+
+def count(cities: Cities) -> int:
+    return int(cities.fixed.shape[0])
+
+
+def is_fixed(cities: Cities, a: int, b: int) -> bool:
+    return cities.rule.has_fixed != 0 and (cities.fixed[a, 0] == b or cities.fixed[a, 1] == b)
+
+
+def arc_of_chord(chord: float) -> float:
+    """The angle under a chord of the unit circle, by halving it until a short series is exact."""
+    sine, angle = min(0.5 * chord, 1.0), 2.0
+    while sine > 0.1:
+        sine, angle = sine / math.sqrt(2.0 + 2.0 * math.sqrt(1.0 - sine * sine)), 2.0 * angle
+    q = sine * sine
+    return (
+        angle * sine * (1.0 + q * (1 / 6 + q * (3 / 40 + q * (5 / 112 + q * (35 / 1152 + q * (63 / 2816))))))
+    )
+
+
+def between_points(points: Array, rule: Rule, a: int, b: int) -> float:
+    x, y, z = points[a, 0] - points[b, 0], points[a, 1] - points[b, 1], points[a, 2] - points[b, 2]
+    if rule.kind == EUCLIDEAN:
+        return math.sqrt(x * x + y * y + z * z)
+    if rule.kind == SPHERE:
+        return rule.scale * arc_of_chord(math.sqrt(x * x + y * y + z * z))
+    if rule.kind == CEILING:
+        return float(math.ceil(math.sqrt((x * x + y * y + z * z) / rule.scale)))
+    if rule.kind == MANHATTAN:
+        return abs(x) + abs(y) + abs(z)
+    return max(min(abs(x), abs(abs(x) - rule.scale)), abs(y), abs(z))
+
+
+def distance(cities: Cities, a: int, b: int) -> int:
+    rule = cities.rule
+    if rule.kind < MATRIX:
+        if a == rule.gap or b == rule.gap:
+            return 0
+        return int(between_points(cities.points, rule, a, b) + rule.bias)
+    if rule.kind == MATRIX:
+        return cities.matrix[a * count(cities) + b]
+    if (a ^ b) & 1 == 0:
+        return IMPOSSIBLE
+    leaving, arriving = (a, b) if a & 1 else (b, a)
+    return cities.matrix[(leaving >> 1) * (count(cities) >> 1) + (arriving >> 1)]

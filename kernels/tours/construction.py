@@ -1,0 +1,117 @@
+"""An ant builds a whole tour, city by city."""
+
+from typing import NamedTuple
+
+from numpy import float32 as f32
+from numpy import uint32 as u32
+
+from ..portable import integer, uniform
+from ..primitives import Array, column, keep_scalar
+from .cities import IMPOSSIBLE, NOBODY, Cities, count, distance
+from .tour import Tour, place
+
+LOOKS = 256  # cities searched for the nearest when no candidate is left
+
+
+class Walk(NamedTuple):
+    """The cities that are left, also as a ring in index order: near indices are near places."""
+
+    is_open: Array  # float32 [city]: 1 if an ant may enter it
+    following: Array  # int32 [city]
+    preceding: Array  # int32 [city]
+    sums: Array  # float32 [k]: the running sum of the candidates' weights
+
+
+def own_walk(tables: Walk, slot: u32) -> Walk:
+    following, preceding = column(tables.following, slot), column(tables.preceding, slot)
+    return Walk(column(tables.is_open, slot), following, preceding, column(tables.sums, slot))
+
+
+def fixed_onward(cities: Cities, city: int, previous: int) -> int:
+    if not cities.rule.has_fixed:
+        return NOBODY
+    return cities.fixed[city, 1] if cities.fixed[city, 0] == previous else cities.fixed[city, 0]
+
+
+def starting_city(cities: Cities, rng: Array) -> int:
+    """The gap of an open path, or any city; moved to the end of its chain of fixed edges."""
+    city, previous = cities.rule.gap if cities.rule.gap != NOBODY else integer(rng, count(cities)), NOBODY
+    while cities.fixed[city, 1] != NOBODY:
+        city, previous = fixed_onward(cities, city, previous), city
+    return city
+
+
+def open_all(cities: Cities, walk: Walk) -> None:
+    size = count(cities)
+    for city in range(size):
+        walk.is_open[city] = f32(cities.fixed[city, 1] == NOBODY)  # a chain is entered at its ends
+        walk.following[city], walk.preceding[city] = city + 1, city - 1
+    walk.following[size - 1], walk.preceding[0] = 0, size - 1
+
+
+def close(walk: Walk, city: int) -> None:
+    following, preceding = walk.following[city], walk.preceding[city]
+    walk.is_open[city], walk.following[preceding], walk.preceding[following] = f32(0), following, preceding
+
+
+def nearest_open(cities: Cities, walk: Walk, city: int, looks: int) -> int:
+    """The nearest of the `looks` cities left around this one in the ring, or of more if none will do."""
+    best, shortest, ahead, behind, looked = NOBODY, IMPOSSIBLE, city, city, 0
+    while looked < looks or best == NOBODY:
+        if looked & 1:
+            other = behind = walk.preceding[behind]
+        else:
+            other = ahead = walk.following[ahead]
+        length = distance(cities, city, other) if walk.is_open[other] > f32(0) else IMPOSSIBLE
+        best, shortest = (other if length < shortest else best), min(length, shortest)
+        looked += 1
+    return best
+
+
+def draw_from_sums(sums: Array, options: int, rng: Array) -> int:
+    """An index with chance in proportion to its step in `sums`; NOBODY if all are zero."""
+    target, index = uniform(rng) * sums[options - 1], 0
+    for k in range(options):
+        index += sums[k] <= target
+    return index if index < options else NOBODY
+
+
+def pick_candidate(
+    cities: Cities, walk: Walk, weights: Array, city: int, options: int, greed: f32, rng: Array
+) -> int:
+    row = u32(city * cities.candidates.shape[1])
+    if greed > f32(0) and uniform(rng) < greed:
+        best, heaviest = NOBODY, f32(0)
+        for k in range(options):
+            weight = weights[row + k] * walk.is_open[u32(cities.candidates[u32(city), k])]
+            if weight > heaviest:
+                best, heaviest = k, weight
+        return best
+    total = f32(0)
+    for k in range(options):
+        keep_scalar()
+        total += weights[row + k] * walk.is_open[u32(cities.candidates[u32(city), k])]
+        walk.sums[k] = total
+    return draw_from_sums(walk.sums, options, rng)
+
+
+def build_tour(
+    cities: Cities, tour: Tour, walk: Walk, weights: Array, options: int, greed: f32, rng: Array
+) -> None:
+    """Choose among each city's first `options` candidates by their `weights`, a flat [city, k]."""
+    open_all(cities, walk)
+    city, previous, size = starting_city(cities, rng), NOBODY, count(cities)
+    for position in range(size - 1):
+        place(tour, position, city)
+        close(walk, city)
+        onward = fixed_onward(cities, city, previous) + 0
+        if onward == NOBODY:
+            k = pick_candidate(cities, walk, weights, city, options, greed, rng)
+            left = size - 1 - position
+            onward = (
+                cities.candidates[city, k]
+                if k != NOBODY
+                else nearest_open(cities, walk, city, min(LOOKS, left))
+            )
+        city, previous = onward, city
+    place(tour, size - 1, city)

@@ -1,0 +1,154 @@
+"""Edge assembly crossover (Nagata and Kobayashi), one alternating cycle to a child.
+
+The edges that only one of two tours has form cycles that alternate between the tours. A child is
+the colony's own tour with one cycle's edges exchanged for the mate's, and its subtours joined.
+"""
+
+from typing import Any, NamedTuple
+
+from numpy import float32 as f32
+
+from ..portable import integer
+from ..powers import rough_log2
+from ..primitives import Array, column
+from .cities import NOBODY, Cities, distance
+from .subtours import MOST_CUTS, Child, add_cut, join_subtours, relink, replace_link, restore_parent
+from .tour import Tour
+
+OWN, MATE = 0, 1
+MOST_WITNESSES = 24  # colonies asked how common an edge is
+FREE = f32(1e-3)  # the loss of variety charged to a child that causes none
+
+
+class Cycles(NamedTuple):
+    """All int32."""
+
+    unshared: Array  # [4 * city + 2 * whose + side]: the edges not yet in a cycle, or NOBODY
+    starts: Array  # [city]: cities that have some
+    path: Array  # [2 * city + 1]: the alternating walk, whose edge from an even step is OWN
+    step_of: Array  # [2 * city + parity]: where the walk is at this city, or NOBODY
+    best_changes: Array  # like Child.changes
+
+
+def own_cycles(tables: Cycles, slot: Any) -> Cycles:
+    unshared, starts, path = (
+        column(tables.unshared, slot),
+        column(tables.starts, slot),
+        column(tables.path, slot),
+    )
+    return Cycles(unshared, starts, path, column(tables.step_of, slot), column(tables.best_changes, slot))
+
+
+def find_differences(own: Array, mate: Array, cycles: Cycles) -> int:
+    starts = 0
+    for city in range(own.shape[0]):
+        a, b, c, d = own[city, 0], own[city, 1], mate[city, 0], mate[city, 1]
+        if ((a != c) & (a != d)) | ((b != c) & (b != d)):
+            cycles.unshared[4 * city] = NOBODY if (a == c) | (a == d) else a
+            cycles.unshared[4 * city + 1] = NOBODY if (b == c) | (b == d) else b
+            cycles.unshared[4 * city + 2] = NOBODY if (c == a) | (c == b) else c
+            cycles.unshared[4 * city + 3] = NOBODY if (d == a) | (d == b) else d
+            cycles.step_of[2 * city] = cycles.step_of[2 * city + 1] = NOBODY
+            cycles.starts[starts] = city
+            starts += 1
+    return starts
+
+
+def take_edge(cycles: Cycles, city: int, whose: int, rng: Array) -> int:
+    """Use up one of this tour's unshared edges at the city, and return its other end; or NOBODY."""
+    at = 4 * city + 2 * whose + integer(rng, 2)
+    at ^= cycles.unshared[at] == NOBODY
+    other, cycles.unshared[at] = cycles.unshared[at], NOBODY
+    if other != NOBODY:
+        back = 4 * other + 2 * whose
+        cycles.unshared[back + (cycles.unshared[back] != city)] = NOBODY
+    return other
+
+
+def walk_to_a_cycle(cycles: Cycles, steps: int, rng: Array) -> tuple[int, int]:
+    """Extend the walk until it meets itself. Return the steps between which the cycle lies; equal if none."""
+    while True:
+        cycles.step_of[2 * cycles.path[steps] + (steps & 1)] = steps
+        city = take_edge(cycles, cycles.path[steps], steps & 1, rng)
+        if city == NOBODY:  # only at the start: elsewhere an edge in promises an edge out
+            cycles.step_of[2 * cycles.path[steps]] = NOBODY
+            return steps, steps
+        steps += 1
+        cycles.path[steps] = city
+        first = cycles.step_of[2 * city + (steps & 1)] + 0
+        if first != NOBODY:
+            for step in range(first + 1, steps):
+                cycles.step_of[2 * cycles.path[step] + (step & 1)] = NOBODY
+            return first, steps
+
+
+def exchange_cycle(cities: Cities, tour: Tour, child: Child, path: Array, first: int, last: int) -> int:
+    """Swap the cycle's own edges for the mate's. Return the added length."""
+    cost = 0
+    for step in range(first, last):
+        city, following, preceding = path[step], path[step + 1], path[step - 1 if step > first else last - 1]
+        length = distance(cities, city, following)
+        if step & 1 == OWN:
+            add_cut(child, tour, city, following)
+            relink(child, city, following, preceding)
+        else:
+            relink(child, city, preceding, following)
+        cost += -length if step & 1 == OWN else length
+    tour.counters.work += 20 * (last - first)
+    return cost
+
+
+def commonness(everyone: Array, job: int, colonies: int, a: int, b: int) -> f32:
+    holders = 0
+    for offset in range(1, min(colonies, MOST_WITNESSES + 1)):
+        other = job + offset - colonies if job + offset >= colonies else job + offset
+        holders += (everyone[other, a, 0] == b) | (everyone[other, a, 1] == b)
+    return rough_log2(f32(holders) + f32(0.5))
+
+
+def variety_lost(child: Child, everyone: Array, job: int, colonies: int) -> f32:
+    """About how much the entropy of the population's edges falls if the child takes its parent's place."""
+    loss = f32(0)
+    for at in range(0, child.counters.changes, 3):
+        city = child.changes[at]
+        for which in range(1, 3):
+            if city < child.changes[at + which]:  # each edge is listed from both its ends
+                loss += f32(2 * which - 3) * commonness(
+                    everyone, job, colonies, city, child.changes[at + which]
+                )
+    return max(loss, FREE)
+
+
+def cross(
+    cities: Cities, tour: Tour, child: Child, cycles: Cycles, everyone: Array, job: int, mate: int, colonies: int,
+    children: int, rng: Array,
+) -> int:  # fmt: skip
+    """Leave in `child.links` the child that gains most for the variety that it costs. Return its gain."""
+    starts, steps = find_differences(everyone[job], everyone[mate], cycles), 0
+    best_worth, best_gain, best_size = f32(0), 0, 0
+    while children > 0 and (starts > 0 or steps > 0):
+        pick = integer(rng, starts) + 0
+        if steps == 0:
+            cycles.path[0] = cycles.starts[pick]
+        steps, last = walk_to_a_cycle(cycles, steps, rng)
+        if last == 0:
+            starts -= 1
+            cycles.starts[pick] = cycles.starts[starts]
+        elif last - steps <= 2 * MOST_CUTS:
+            gain = -exchange_cycle(cities, tour, child, cycles.path, steps, last) - join_subtours(
+                cities, tour, child
+            )
+            worth = f32(gain) / variety_lost(child, everyone, job, colonies) if gain > 0 else f32(0)
+            if worth > best_worth:
+                best_worth, best_gain, best_size = worth, gain, child.counters.changes
+                for at in range(best_size):
+                    cycles.best_changes[at] = child.changes[at]
+            restore_parent(child)
+            children -= 1
+        if steps == 0:
+            cycles.step_of[2 * cycles.path[0]] = NOBODY
+    for at in range(0, best_size, 3):
+        replace_link(
+            child.links, cycles.best_changes[at], cycles.best_changes[at + 1], cycles.best_changes[at + 2]
+        )
+    return best_gain

@@ -1,0 +1,142 @@
+"""Lin-Kernighan-style search whose step is any sequential 3-opt move, Or-opt moves among them.
+
+The names are Lin and Kernighan's: edges t1-t2, t3-t4 and t5-t6 go, and t2-t3, t4-t5 and t6-t1 come.
+"""
+
+from typing import NamedTuple
+
+from .cities import NOBODY, Cities, distance, is_fixed
+from .tour import (
+    Tour,
+    lies_between,
+    make_flips,
+    neighbour,
+    next_awake,
+    note_flip,
+    note_swap,
+    undo_flips,
+    wake_flipped,
+)
+
+NO_SEARCH, TWO_OPT_ONLY = -1, 0  # as depths
+FLIPS_PER_MOVE = 3
+
+
+class Move(NamedTuple):
+    """A 2-opt move has t5 and t6 equal to t4."""
+
+    gain: int  # before the closing edge t6-t1 is paid for
+    improves: bool
+    t3: int
+    t4: int
+    t5: int
+    t6: int
+
+
+def no_move() -> Move:
+    return Move(0, False, NOBODY + 0, NOBODY + 0, NOBODY + 0, NOBODY + 0)
+
+
+def was_added(tour: Tour, mark: int, a: int, b: int) -> bool:
+    for at in range(mark, tour.counters.journal_size):
+        if tour.journal[at] == a and tour.journal[at ^ 2] == b:
+            return True
+    return False
+
+
+def best_third_edge(
+    cities: Cities, tour: Tour, t1: int, t2: int, forward: bool, half: Move, best: Move, mark: int
+) -> Move:
+    """Complete `half`, which has its t3 and t4. Return the first move that improves, or else the best."""
+    t3, t4 = half.t3, half.t4
+    closable = t4 != neighbour(tour, t3, forward)
+    for k in range(cities.candidates.shape[1]):
+        t5 = cities.candidates[t4, k] + 0
+        gain = half.gain - distance(cities, t4, t5)
+        tour.counters.work += 4
+        if gain <= 0:
+            break
+        if t5 == t1 or t5 == neighbour(tour, t4, True) or t5 == neighbour(tour, t4, False):
+            continue
+        inside = lies_between(tour, t2, t5, t3, forward)
+        # After a closable second edge one side of t5 gives a tour. Otherwise t2..t3 is a loop to cut open.
+        for ahead in range(2):
+            if (ahead == inside) if closable else (inside and (ahead == 1 or t5 != t2)):
+                t6 = neighbour(tour, t5, forward == (ahead == 1)) + 0
+                if not is_fixed(cities, t5, t6):
+                    total = gain + distance(cities, t5, t6)
+                    improves = t6 != t1 and total > distance(cities, t6, t1)
+                    if improves:
+                        return Move(total, improves, t3, t4, t5, t6)
+                    if total > best.gain and t6 != t1 and not was_added(tour, mark, t5, t6):
+                        best = Move(total, improves, t3, t4, t5, t6)
+    return best
+
+
+def best_move(cities: Cities, tour: Tour, t1: int, t2: int, open_gain: int, depth: int, mark: int) -> Move:
+    forward, best = neighbour(tour, t1, True) == t2, no_move()
+    for k in range(cities.candidates.shape[1]):
+        t3 = cities.candidates[t2, k] + 0
+        gain = open_gain - distance(cities, t2, t3)
+        tour.counters.work += 4
+        if gain <= 0:
+            break
+        if t3 == t1 or t3 == neighbour(tour, t2, forward):
+            continue
+        for ahead in range(1 if depth == TWO_OPT_ONLY else 2):
+            t4 = neighbour(tour, t3, forward == (ahead == 1)) + 0
+            if not is_fixed(cities, t3, t4):
+                total = gain + distance(cities, t3, t4)
+                half = Move(total, ahead == 0 and total > distance(cities, t4, t1), t3, t4, t4, t4)
+                if half.improves:
+                    return half
+                if depth != TWO_OPT_ONLY:
+                    best = best_third_edge(cities, tour, t1, t2, forward, half, best, mark)
+                    if best.improves:
+                        return best
+    return best
+
+
+def make_move(tour: Tour, t1: int, t2: int, move: Move) -> None:
+    mark, forward = tour.counters.journal_size, neighbour(tour, t1, True) == t2
+    if move.t4 != neighbour(tour, move.t3, forward):
+        note_flip(tour, t1, t2, move.t4, move.t3)
+        if move.t5 != move.t4:
+            note_flip(tour, t1, move.t4, move.t6, move.t5)
+    elif move.t6 == neighbour(tour, move.t5, forward):
+        note_swap(tour, t1, t2, move.t5, move.t6, move.t3, move.t4)
+    else:
+        note_flip(tour, t1, t2, move.t6, move.t5)
+        note_flip(tour, t2, move.t5, move.t3, move.t4)
+    make_flips(tour, mark)
+
+
+def improve_edge(cities: Cities, tour: Tour, t1: int, t2: int, depth: int) -> int:
+    """Chain up to `depth` moves from the edge t1-t2, keep them if they shorten the tour, and return the gain."""
+    mark, open_gain, levels = tour.counters.journal_size, distance(cities, t1, t2), max(depth, 1)
+    for level in range(levels):
+        move = best_move(cities, tour, t1, t2, open_gain, depth, mark)
+        if move.t3 == NOBODY or (level == levels - 1 and not move.improves):
+            break
+        make_move(tour, t1, t2, move)
+        if move.improves:
+            wake_flipped(tour, mark)
+            return move.gain - distance(cities, move.t6, t1)
+        t2, open_gain = move.t6, move.gain
+    undo_flips(tour, mark)
+    return 0
+
+
+def improve(cities: Cities, tour: Tour, depth: int, keep_journal: bool) -> int:
+    """Search from the awake cities until none is left, or the journal is full. Return the gain."""
+    gain = 0
+    while tour.counters.queue_size > 0:
+        t1 = next_awake(tour) + 0
+        for side in range(2):
+            t2 = neighbour(tour, t1, side == 0) + 0
+            room = tour.journal.size - tour.counters.journal_size
+            if 0 < 4 * FLIPS_PER_MOVE * (depth + 1) <= room and not is_fixed(cities, t1, t2):
+                gain += improve_edge(cities, tour, t1, t2, depth)
+        if not keep_journal:
+            tour.counters.journal_size = 0
+    return gain
