@@ -155,7 +155,8 @@ def write_tuning(folder: Path, tuning: Tuning, figure_format: str) -> None:
 
     with replacing(folder / PARAMETERS_FILE) as file:
         file.write(
-            f"# Run with: antgpu solve FILE --params {PARAMETERS_FILE}\n{scenario_text(tuning.parameters.model_dump())}"
+            "# Run with: antgpu solve FILE --params "
+            f"{PARAMETERS_FILE}\n{scenario_text(tuning.parameters.model_dump())}"
         )
     with replacing(folder / HISTORY) as file:
         write_rows(file, [tuning.history.dtype.names or (), *tuning.history])

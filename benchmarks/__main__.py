@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ("speed", "scaling", "convergence", "footprint", "resilience", "cluster")
+NAMES = ("speed", "scaling", "convergence", "footprint", "resilience", "cluster", "tours", "tuning")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"unknown benchmark {unknown.pop()}: choose from {', '.join(NAMES)}")

@@ -44,8 +44,9 @@ def main() -> None:
         "cluster",
         "Clusters",
         targets([goal]),
-        f"Two workers of one thread each on loopback, sharing the cores with the scheduler and the client. Medians of "
-        f"{ROUNDS} alternating rounds, with equal digests. The cluster pays {pays}; a real network adds to that.",
+        "Two workers of one thread each on loopback, sharing the cores with the scheduler and the client. "
+        f"Medians of {ROUNDS} alternating rounds, with equal digests. The cluster pays {pays}; a real "
+        "network adds to that.",
         table(
             ("Colonies", "`serial` s", "Cluster s", "Speed-up"),
             [

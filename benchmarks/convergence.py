@@ -142,13 +142,14 @@ def main() -> None:
         "convergence",
         "Convergence",
         targets(goals),
-        f"The default run on {GRAPHS} random graphs. *True* fitness is the mean of {TRUE_RUNS:,} fresh runs. The best "
-        "genome is the truly best that any method here found, the long search among them (1000 colonies, 60 "
-        "generations, 16 trials, 5% mutation). Intervals come from two seeds on each graph.",
+        f"The default run on {GRAPHS} random graphs. *True* fitness is the mean of {TRUE_RUNS:,} fresh "
+        "runs. The best genome is the truly best that any method here found, the long search among them "
+        "(1000 colonies, 60 generations, 16 trials, 5% mutation). Intervals come from two seeds on each "
+        "graph.",
         "## Beside other tuners",
-        "Each gets as many colony runs as the default run took for its generations and its race, on the same kernel. "
-        f"Optuna {optuna.__version__} (TPE) and random search share them among {CANDIDATES} candidates, all scored on "
-        "the same seeds.",
+        "Each gets as many colony runs as the default run took for its generations and its race, on the "
+        f"same kernel. Optuna {optuna.__version__} (TPE) and random search share them among {CANDIDATES} "
+        "candidates, all scored on the same seeds.",
         table(("Method", "Above the best, median", "Worst", "Seconds, median"), methods),
         "## True fitness by graph",
         table(

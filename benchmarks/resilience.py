@@ -102,9 +102,9 @@ def main() -> None:
         "resilience",
         "Long and broken runs",
         targets(goals),
-        f"Each run (`{' '.join(SETTINGS)}`) gets `SIGKILL` at a random moment between claiming its folder and "
-        "finishing, with checkpoints made to take a third of its time. It resumes on `serial` or `cpu`, and its digest, "
-        "history and records are compared with an unbroken run's.",
+        f"Each run (`{' '.join(SETTINGS)}`) gets `SIGKILL` at a random moment between claiming its folder "
+        "and finishing, with checkpoints made to take a third of its time. It resumes on `serial` or "
+        "`cpu`, and its digest, history and records are compared with an unbroken run's.",
         f"Memory is the peak of `antgpu evolve --ants 5 --record all`: {short:.0f} MB at 100 generations and "
         f"{long:.0f} MB at 10,000, which record 30 million colonies.",
     )

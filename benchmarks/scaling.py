@@ -68,8 +68,9 @@ def main() -> None:
         "scaling",
         "Scaling",
         targets(goals),
-        f"The ratio is the median of {ROUNDS} alternating rounds. Each row below is one first generation on the `cpu` "
-        "backend in a fresh process, whose peak memory includes Python, numba and building the graph.",
+        f"The ratio is the median of {ROUNDS} alternating rounds. Each row below is one first generation on "
+        "the `cpu` backend in a fresh process, whose peak memory includes Python, numba and building the "
+        "graph.",
         table(("Colonies", "Nodes", "Ants", "Dead end", "Seconds", "M steps", "ns/step", "Peak MB"), rows),
     )
 

@@ -141,17 +141,19 @@ def main() -> None:
         "speed",
         "Speed",
         targets(goals + gpu_targets(timings) if has_gpu else goals),
-        f"Ratios are at 3000 colonies in the paper's setting, and are medians over {ROUNDS} rounds in which the "
-        "contenders take turns. [bench.md](bench.md) has the output of `antgpu bench`.",
+        f"Ratios are at 3000 colonies in the paper's setting, and are medians over {ROUNDS} rounds in which "
+        "the contenders take turns. [bench.md](bench.md) has the output of `antgpu bench`.",
         "## Beside plain C",
-        f"The baseline is [colony.c](../benchmarks/colony.c) under `gcc {' '.join(FLAGS)}`, on one core, with the same "
-        "graph and genomes. Evolved colonies favour it, because their choices are easier to predict. *Two serial* is two independent runs at once: the most that two cores of this machine gave.",
+        f"The baseline is [colony.c](../benchmarks/colony.c) under `gcc {' '.join(FLAGS)}`, on one core, "
+        "with the same graph and genomes. Evolved colonies favour it, because their choices are easier to "
+        "predict. *Two serial* is two independent runs at once: the most that two cores of this machine "
+        "gave.",
         comparison,
         "## The GPU",
         f"Measured on {timings.hardware['cuda']}."
         if has_gpu
         else "**The GPU is unmeasured**: these reports were made without one. On an H100 the goals are "
-        "`generation_ms` at most 1.2 times `colonies_ms`, and 10 times `serial` at 3000 colonies and 100 times at "
-        "300,000. The figures below come from the compiler.",
+        "`generation_ms` at most 1.2 times `colonies_ms`, and 10 times `serial` at 3000 colonies and 100 "
+        "times at 300,000. The figures below come from the compiler.",
         registers(),
     )

@@ -13,6 +13,7 @@ import antgpu
 from antgpu.backends import Kernel, open_backend
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
 
+TOUR_KERNELS = {"search", "run_classic"}  # these use float64, and may spill
 ARCHITECTURES = [(7, 5), (9, 0), (12, 0)]
 # A float add, sub or mul with no rounding mode is one that the assembler may fuse.
 FUSED_OR_FUSABLE = re.compile(r"\b(fma|mad)(\.\w+)*\.f(32|64)|\b(add|sub|mul)(\.ftz)?\.f(32|64)")
@@ -26,11 +27,12 @@ def outcome(result):
 @pytest.mark.parametrize("capability", ARCHITECTURES)
 def test_every_kernel_compiles_to_exact_float32_without_spills(cuda_compiler, capability):
     cubins = compile_every_kernel(capability)
-    assert set(cubins) == {"forage", "score_custom", "create", "breed", "tally", "summarise"}
+    assert set(cubins) == {"forage", "score_custom", "create", "breed", "tally", "summarise", *TOUR_KERNELS}
     for name, cubin in cubins.items():
         assert cubin.path.read_bytes().startswith(b"\x7fELF"), name
-        assert cubin.spilled_bytes == cubin.stack_bytes == 0, name
-        assert ".f64" not in cubin.ptx, name
+        if name not in TOUR_KERNELS:
+            assert cubin.spilled_bytes == cubin.stack_bytes == 0, name
+            assert ".f64" not in cubin.ptx, name
         assert not FUSED_OR_FUSABLE.search(cubin.ptx), name
         assert not INEXACT.search(cubin.ptx), name
 

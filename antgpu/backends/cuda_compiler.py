@@ -93,6 +93,10 @@ def assemble(ptx: str, capability: tuple[int, int]) -> tuple[bytes, str]:
         nvjitlink.get_info_log(link, report)
         cubin = bytearray(nvjitlink.get_linked_cubin_size(link))
         nvjitlink.get_linked_cubin(link, cubin)
+    except nvjitlink.nvJitLinkError as error:
+        log = bytearray(nvjitlink.get_error_log_size(link))
+        nvjitlink.get_error_log(link, log)
+        raise RuntimeError(f"the assembler refused the kernel: {log.decode().strip(chr(0))}") from error
     finally:
         nvjitlink.destroy(link)
     return bytes(cubin), report.decode().rstrip("\0")

@@ -19,7 +19,7 @@ def doctor(
     from antgpu.formats.run_folder import json_text
 
     needs_gpu = Hardware.parse({"backend": backend}).backend == "cuda"
-    say("Compiling and running every kernel; this takes up to a minute.")
+    say("Compiling and running every kernel; the first time takes a minute or two.")
     findings = []
     for finding in check_up():
         findings.append(finding)

@@ -14,8 +14,12 @@ from antgpu.engine.settings import Settings
 from antgpu.kernels import portable
 from antgpu.problems.custom import Custom
 from antgpu.problems.foraging import Foraging
+from antgpu.problems.tours.classic import Budget, ClassicColonies
+from antgpu.problems.tours.colonies import Parts, TourColonies
+from antgpu.problems.tours.encoding import Ends, encode
+from antgpu.problems.tours.places import GLOBE, places_at
 
-SETTINGS = Settings(colonies=301, trials=2, mutation=0.05, seed=1)
+SETTINGS = Settings(colonies=101, trials=2, mutation=0.05, seed=1)
 
 
 def _every_function(genes: Any, data: Any, scratch: Any, rng: Any) -> Any:
@@ -29,6 +33,10 @@ def _problems() -> Iterator[Problem]:
     yield Foraging.random(nodes=80, ants=20, objective="coverage", dead_end="backtrack")
     angles = np.arange(8, dtype=np.float32)
     yield Custom(_every_function, {"x": (-3, 3), "y": (0, 9)}, data={"angles": angles}, scratch={"waves": 8})
+    places = places_at(np.random.default_rng(0).uniform(-60, 60, (40, 2)), GLOBE)
+    encoding = encode(places, Ends(is_open=True), width=8)
+    yield TourColonies(encoding, SETTINGS.colonies, Parts())
+    yield ClassicColonies([encoding], [10**11], Budget(tours=45, local_search="2opt"))
 
 
 def compile_every_kernel(capability: tuple[int, int]) -> dict[str, Cubin]:
@@ -39,18 +47,20 @@ def compile_every_kernel(capability: tuple[int, int]) -> dict[str, Cubin]:
 
 
 def kernel_results(backend: Backend) -> dict[str, str]:
-    """A hash of what each kernel wrote, in the order of use: a difference spreads to those after it."""
+    """A hash of what each kernel wrote. A fault in one spreads to those that use its results."""
     results: dict[str, str] = {}
     for problem in _problems():
         run = Run.on(backend, problem, SETTINGS)
         run.advance()
         first, sample, row = run.snapshot(), run.chronicle.samples[0], run.chronicle.history[0]
         run.advance()
+        bred = run.snapshot().genes
+        run.advance()
         results = {
             "create": hash_arrays(first.genes),
-            problem.kernel().name: hash_arrays(first.fitness),
+            problem.kernel().name: run.snapshot().digest,
             "tally": hash_arrays(sample.histograms, row["mean"], row["steps"]),
             "summarise": hash_arrays(sample.leaders, row["q25"], row["median"], row["leader"]),
-            "breed": run.snapshot().digest,
+            "breed": hash_arrays(bred),
         } | results
     return results

@@ -127,7 +127,8 @@ def read_numbers(
             raise InputError(f"{locate(index)} {fault}")
         if undecided and ("." if usual == "," else ",") in text:
             raise InputError(
-                f"{locate(index)} {text!r} could have decimals or thousands: give --decimal point or --decimal comma"
+                f"{locate(index)} {text!r} could have decimals or thousands: give --decimal point or "
+                "--decimal comma"
             )
         numbers.append(float(number))
     return numbers

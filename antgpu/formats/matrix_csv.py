@@ -18,41 +18,50 @@ class Grid(NamedTuple):
     rows: Sequence[Row]
     margin: int  # columns before the distances
 
+    @property
+    def diagonal(self) -> set[str]:
+        return {row.cell(self.margin + index) for index, row in enumerate(self.rows)}
+
+    @property
+    def labels_match(self) -> bool:
+        side = {row.cell(self.margin - 1) for row in self.rows}
+        return bool(self.above and self.margin and side <= {*self.above.cells} - {""})
+
 
 def _is_value(cell: str) -> bool:
     return is_number(cell) or bool(_FORBIDDEN.fullmatch(cell)) or cell.lower() in ("", "nan", "-")
 
 
+def _are_labels(cells: list[str]) -> bool:
+    """Words, or places numbered from 0 or 1."""
+    return not any(map(_is_value, cells)) or any(
+        cells == [*map(str, range(n, n + len(cells)))] for n in (0, 1)
+    )
+
+
 def find_grid(table: Table) -> Grid | None:
     """The square of distances in the table, if it has one."""
     rows = table.rows
-    while (
-        len(rows) > 1
-        and len(rows[0].cells) == 1
-        and not _is_value(rows[0].cells[0])
-        and len(rows[1].cells) > 1
-    ):
-        if rows[0].cells[0] == rows[1].cells[0] or len(rows) == max(len(row.cells) for row in rows):
-            break  # not a title, but the first row of a lower triangle
-        rows = rows[1:]
+    while len(rows) > 1 and len(rows[0].cells) == 1 and not _is_value(rows[0].cells[0]):
+        rows = rows[1:]  # a title
     blank = min(next(column for column, cell in enumerate(row.cells) if cell) for row in rows)
-    width, first = max(len(row.cells) for row in rows) - blank, rows[0].cells[blank:]
-    is_header = not all(map(_is_value, first[1:]))
-    # Numbers are labels only beside an empty or worded corner, and where the side repeats them.
-    is_header |= (
-        not is_number(first[0]) and first[1:] == [row.cell(blank) for row in rows[1:]] and first[0] != "-"
-    )
-    is_header &= (
-        bool(first[0])
-        or not all(map(_is_value, first))
-        or any(rows[i].cell(blank + i) for i in range(1, min(2, len(rows))))
-    )
-    is_header |= len(rows) == width + 1 and first in ([*map(str, range(n, n + width))] for n in (0, 1))
-    body = rows[1:] if is_header else rows
-    labelled = width == len(body) + 1
-    if not body or not (width == len(body) or (labelled and (is_header or not _is_value(first[0])))):
-        return None
-    return Grid(rows[0] if is_header else None, body, blank + labelled)
+    (first, *body), width = rows, max(len(row.cells) for row in rows) - blank
+    corner, *heads = first.cells[blank:]
+    both = Grid(first, body, blank + 1)
+    if body and not is_number(corner):
+        # A bare symmetric matrix also repeats its first row down its side, but its corner is of its diagonal.
+        is_labelled = _are_labels(heads) or both.diagonal != {corner}
+        if width == len(body) + 1 and (not all(map(_is_value, heads)) or (is_labelled and both.labels_match)):
+            return both
+        if both.labels_match and _are_labels(heads):
+            raise InputError(
+                f"the matrix is not square: {len(body)} rows of up to {width - 1}; is the file cut off?"
+            )
+    if width == len(body) and _are_labels([corner, *heads]):
+        return Grid(first, body, blank)
+    if width == len(rows) + 1 and not any(_is_value(row.cell(blank)) for row in rows):
+        return Grid(None, rows, blank + 1)
+    return Grid(None, rows, blank) if width == len(rows) and _is_value(corner) else None
 
 
 def _labels(grid: Grid) -> tuple[Sequence[str] | None, list[int]]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from antgpu.errors import InputError
-from antgpu.formats.delimited import read_table
+from antgpu.formats.delimited import is_number, read_table
 from antgpu.formats.files import blaming, check_input, read_text
 from antgpu.formats.graphs import read_graph
 from antgpu.formats.matrix_csv import find_grid, read_matrix_table
@@ -19,13 +19,12 @@ REFUSED = {".vrp": "CVRP", ".sop": "SOP", ".hcp": "HCP", ".tour": "TOUR"}
 def _from_table(text: str, wanted: Columns, name: str) -> Places:
     table = read_table(text)
     grid = None if wanted.lat or wanted.lon else find_grid(table)
-    if grid and (len(grid.rows) == 2 or names_coordinates(table, wanted)):
-        # A few places can make a square by chance, but hardly a matrix's: labelled alike, and zero across.
-        diagonal = "".join(row.cell(grid.margin + index) for index, row in enumerate(grid.rows))
-        side = {row.cell(grid.margin - 1) for row in grid.rows}
-        if diagonal.strip("0.,-") or (
-            names_coordinates(table, wanted) and not (grid.above and side <= {*grid.above.cells})
-        ):
+    if grid and not grid.labels_match:
+        # A few places can make a square by chance.
+        is_hollow = all(not is_number(cell) or not cell.strip("0.,") for cell in grid.diagonal)
+        if names_coordinates(table, wanted):
+            grid = grid if is_hollow and len(grid.rows) > 3 and not grid.margin else None
+        elif len(grid.rows) == 2 and not is_hollow:
             grid = None
     if grid:
         return read_matrix_table(grid, table.delimiter, wanted.decimal, name)

@@ -56,6 +56,7 @@ def frame_map(ax: Axes, geographic: bool) -> None:
         ax.tick_params(labelsize=8)
         for axis in ax.xaxis, ax.yaxis:
             axis.set_major_locator(MaxNLocator(4))
+        ax.xaxis.set_major_formatter(lambda x, _: f"{(x + 180) % 360 - 180:.9g}".replace("-", "\u2212"))
     else:
         ax.set(xticks=[], yticks=[])
 

@@ -110,8 +110,9 @@ def make_tour(
     if (forbidden := np.flatnonzero(np.isinf(lengths))).size:
         tail, head = (places.ids[place] for place in stops[forbidden[0] : forbidden[0] + 2])
         raise InputError(
-            f"found no {'path' if ends.is_open else 'tour'} without a forbidden arc: the best has {len(forbidden)}, "
-            f"such as from {tail!r} to {head!r}. There may be none; if there is, more --time may find it"
+            f"found no {'path' if ends.is_open else 'tour'} without a forbidden arc: the best has "
+            f"{len(forbidden)}, such as from {tail!r} to {head!r}. There may be none; if there is, more "
+            "--time may find it"
         )
     is_whole = places.metric not in (PLANE, GLOBE) and bool(((lengths % 1 == 0) & (lengths < 2**63)).all())
     legs = (lengths.astype(np.int64) if is_whole else lengths).tolist()

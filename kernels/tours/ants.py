@@ -50,7 +50,9 @@ def choose_new_arc(
         if other != neighbour(tour, city, forward) and not is_fixed(
             cities, other, neighbour(tour, other, not forward)
         ):
-            total += f32(pheromone[city, k]) * rough_exp2(max(-beta * cities.log_length[city, k], f32(-100)))
+            total += f32(pheromone[city, k]) * rough_exp2(
+                max(-beta * cities.log_length[city * options + k], f32(-100))
+            )
         sums[k] = total
     k = draw_from_sums(sums, options, rng)
     return cities.candidates[city, k] if k != NOBODY else NOBODY

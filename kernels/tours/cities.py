@@ -28,7 +28,7 @@ class Cities(NamedTuple):
     matrix: Array  # int64 [place * places + place]
     fixed: Array  # int32 [city, 2]: cities that it must be joined to, then NOBODY
     candidates: Array  # int32 [city, k]: nearest first
-    log_length: Array  # float32 [city, k]: base 2, relative to the nearest
+    log_length: Array  # float32 [city * k]: base 2, relative to the nearest
     rule: Rule
 
 

@@ -87,7 +87,7 @@ def weight_of(pheromone: f32, log_length: f32, alpha: f32, beta: f32) -> f32:
 
 def refresh_weights(cities: Cities, trails: Trails, genes: Array, low: f32, high: f32, kept: f32) -> None:
     """Bound the pheromone and turn it into weights. Then evaporate it, ready for the next deposits."""
-    alpha, beta, log_length = genes[ALPHA], genes[BETA], cities.log_length.reshape(cities.log_length.size)
+    alpha, beta, log_length = genes[ALPHA], genes[BETA], cities.log_length
     for arc in range(log_length.size):
         level = trails.pheromone[arc]
         level = low if level < low else high if level > high else level
@@ -107,9 +107,7 @@ def lay_pheromone(cities: Cities, trails: Trails, genes: Array, order: Array, ke
                 arc = u32(city * width + k)
                 trails.pheromone[arc] = level = kept * trails.pheromone[arc] + added
                 if at_once:
-                    trails.weights[arc] = weight_of(
-                        level, cities.log_length[city, k], genes[ALPHA], genes[BETA]
-                    )
+                    trails.weights[arc] = weight_of(level, cities.log_length[arc], genes[ALPHA], genes[BETA])
                 break
 
 
@@ -124,22 +122,33 @@ def reward(length: int, progress: Record) -> f32:
     return f32(progress.greedy + 1) / f32(length + 1)
 
 
-def finish_round(cities: Cities, trails: Trails, genes: Array, rng: Array) -> None:
+def hint_far_arcs(cities: Cities, walk: Walk, order: Array) -> None:
+    """Other arcs have no pheromone, so those of the reinforced tour are remembered in its place."""
+    for position in range(count(cities)):
+        previous, city = order[position - 1], order[position]
+        walk.hints[2 * previous], walk.hints[2 * city + 1] = city + 1, previous + 1
+
+
+def finish_round(cities: Cities, own: Scratch, genes: Array, rng: Array) -> None:
     """Reinforce the best tour, of the run or of the round, and prepare the weights of the next."""
-    variant, rho, progress = int(genes[VARIANT]), genes[RHO], trails.progress
+    trails, variant, rho, progress = own.trails, int(genes[VARIANT]), genes[RHO], own.trails.progress
     low, high = FAINTEST, f32(1e6)
-    if progress.tours > 0 and variant != ANT_SYSTEM:
-        elite = uniform(rng) < genes[ELITE]
-        share = reward(progress.best if elite else progress.round_best, progress)
-        kept, added = (f32(1) - rho, rho * share) if variant == COLONY_SYSTEM else (f32(1), share)
-        lay_pheromone(cities, trails, genes, trails.best if elite else trails.round_best, kept, added)
+    if progress.tours > 0:
+        elite = uniform(rng) < genes[ELITE] and variant != ANT_SYSTEM
+        order, share = (
+            trails.best if elite else trails.round_best,
+            reward(progress.best if elite else progress.round_best, progress),
+        )
+        hint_far_arcs(cities, own.walk, order)
+        if variant != ANT_SYSTEM:  # whose ants have each left their own pheromone
+            kept, added = (f32(1) - rho, rho * share) if variant == COLONY_SYSTEM else (f32(1), share)
+            lay_pheromone(cities, trails, genes, order, kept, added)
         if variant == COLONY_SYSTEM:
             return
-        high = reward(progress.best, progress) / rho
-        low = high * min(f32(1), genes[FLOOR] / f32(count(cities)))
-    refresh_weights(
-        cities, trails, genes, max(low, FAINTEST), high, f32(1) if variant == COLONY_SYSTEM else f32(1) - rho
-    )
+        if variant == MAX_MIN:
+            high = reward(progress.best, progress) / rho
+            low = max(low, high * min(f32(1), genes[FLOOR] / f32(count(cities))))
+    refresh_weights(cities, trails, genes, low, high, f32(1) if variant == COLONY_SYSTEM else f32(1) - rho)
 
 
 def copy_order(source: Array, target: Array, size: int) -> None:
@@ -169,6 +178,8 @@ def start_run(cities: Cities, own: Scratch, genes: Array, rng: Array) -> None:
     """Equal weights make the greedy choice the nearest city. That tour only sets the pheromone's unit."""
     for arc in range(cities.log_length.size):
         own.trails.pheromone[arc], own.trails.weights[arc] = first_level(cities, genes), f32(1)
+    for side in range(2 * count(cities)):
+        own.walk.hints[side] = 0
     build_tour(cities, own.tour, own.walk, own.trails.weights, cities.candidates.shape[1], f32(1), rng)
     own.trails.progress.greedy = tour_length(cities, own.tour.order)
 
@@ -180,7 +191,7 @@ def run_one_ant(course: Course, cities: Cities, own: Scratch, genes: Array, rng:
         start_run(cities, own, genes, rng)
     opens_round = progress.tours % int(genes[ANTS]) == 0
     if opens_round:
-        finish_round(cities, trails, genes, rng)
+        finish_round(cities, own, genes, rng)
     length = send_ant(course, cities, own, genes, rng)
     if opens_round or length < progress.round_best:
         progress.round_best = length
@@ -203,10 +214,11 @@ def finish_run(batch: Batch, course: Course, progress: Record, instance: Record)
 
 def cities_of(course: Course, instance: Record) -> Cities:
     first, end = instance.first_city, instance.first_city + instance.cities
+    width = course.candidates.shape[1]
     rule = Rule(instance.kind, instance.scale, instance.bias, instance.gap, instance.has_fixed)
     return Cities(
         course.points[first:end], course.matrix[instance.first_entry :], course.fixed[first:end],
-        course.candidates[first:end], course.log_length[first:end], rule,
+        course.candidates[first:end], course.log_length[first * width : end * width], rule,
     )  # fmt: skip
 
 

@@ -20,11 +20,18 @@ class Walk(NamedTuple):
     following: Array  # int32 [city]
     preceding: Array  # int32 [city]
     sums: Array  # float32 [k]: the running sum of the candidates' weights
+    hints: Array  # int32 [2 * city + side]: one more than a city to go to when no candidate is left, or 0
 
 
 def own_walk(tables: Walk, slot: u32) -> Walk:
     following, preceding = column(tables.following, slot), column(tables.preceding, slot)
-    return Walk(column(tables.is_open, slot), following, preceding, column(tables.sums, slot))
+    return Walk(
+        column(tables.is_open, slot),
+        following,
+        preceding,
+        column(tables.sums, slot),
+        column(tables.hints, slot),
+    )
 
 
 def fixed_onward(cities: Cities, city: int, previous: int) -> int:
@@ -66,6 +73,15 @@ def nearest_open(cities: Cities, walk: Walk, city: int, looks: int) -> int:
         best, shortest = (other if length < shortest else best), min(length, shortest)
         looked += 1
     return best
+
+
+def beyond_candidates(cities: Cities, walk: Walk, city: int, looks: int) -> int:
+    """A hinted city if one is open, and otherwise the nearest."""
+    for side in range(2):
+        hinted = walk.hints[2 * city + side] - 1
+        if hinted != NOBODY and walk.is_open[hinted] > f32(0):
+            return hinted
+    return nearest_open(cities, walk, city, looks)
 
 
 def draw_from_sums(sums: Array, options: int, rng: Array) -> int:
@@ -111,7 +127,7 @@ def build_tour(
             onward = (
                 cities.candidates[city, k]
                 if k != NOBODY
-                else nearest_open(cities, walk, city, min(LOOKS, left))
+                else beyond_candidates(cities, walk, city, min(LOOKS, left))
             )
         city, previous = onward, city
     place(tour, size - 1, city)

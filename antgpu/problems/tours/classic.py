@@ -33,7 +33,7 @@ class Budget(Options):
 
 
 class Parameters(Budget):
-    """The defaults are Ant Colony System's, as Dorigo and Gambardella give them and ACOTSP runs them."""
+    """The defaults are Ant Colony System's, after Dorigo and Gambardella."""
 
     variant: Literal["as", "mmas", "acs"] = "acs"
     ants: Annotated[int, Field(ge=1, le=10**6)] = 10
@@ -110,12 +110,12 @@ class ClassicColonies(Problem):
         whole = (
             np.concatenate([getattr(each, name) for each in cities]) for name in ("points", "matrix", "fixed")
         )
-        cut = (
-            np.concatenate([getattr(each, name)[:, : self._width] for each in cities])
-            for name in ("candidates", "log_length")
+        candidates = np.concatenate([each.candidates[:, : self._width] for each in cities])
+        logs = np.concatenate(
+            [each.log_length.reshape(each.candidates.shape)[:, : self._width] for each in cities]
         )
         numbers = np.int64(self.budget.tours), np.int64(self.budget.local_search == "2opt")
-        return classic.Course._make([instances, *whole, *cut, *numbers])
+        return classic.Course._make([instances, *whole, candidates, logs.ravel(), *numbers])
 
     def scratch(self) -> tuple:
         size = max(encoding.size for encoding in self.encodings)

@@ -37,7 +37,12 @@ def tour_tables(size: int) -> Tour:
 
 def walk_tables(size: int, width: int) -> Walk:
     return Walk._make(
-        [*tables(size, dtype=np.float32), *tables(size, size), *tables(width + 16, dtype=np.float32)]
+        [
+            *tables(size, dtype=np.float32),
+            *tables(size, size),
+            *tables(width + 16, dtype=np.float32),
+            *tables(2 * size),
+        ]
     )
 
 
@@ -66,7 +71,7 @@ class TourColonies(Problem):
             np.float32
         )
         numbers = self.colonies, CHILDREN * parts.crossover, parts.ants, parts.local_search
-        return colony.Plan(cities, weights.ravel(), *map(np.int64, numbers))
+        return colony.Plan(cities, weights, *map(np.int64, numbers))
 
     def scratch(self) -> tuple:
         size, width = self.encoding.cities.candidates.shape

@@ -190,7 +190,7 @@ def _encode_points(places: Places, ends: Ends, width: int, spread: bool) -> Enco
         np.int64(bool(edges)),
     )
     return Encoding(
-        Cities(points, np.zeros(0, np.int64), fixed, near.astype(np.int32), logs, rule),
+        Cities(points, np.zeros(0, np.int64), fixed, near.astype(np.int32), logs.ravel(), rule),
         place_of,
         ends,
         factor,
@@ -219,7 +219,9 @@ def _encode_matrix(places: Places, ends: Ends, width: int) -> Encoding:
         lengths = np.take_along_axis(matrix, near, axis=1)
     rule = Rule(np.int64(kind), np.float64(0), np.float64(0), np.int64(gap), np.int64(bool(edges)))
     fixed, logs = _fixed_table(edges, len(place_of)), relative_logs(lengths.astype(np.float64))
-    cities = Cities(np.zeros((len(place_of), 3)), matrix.ravel(), fixed, near.astype(np.int32), logs, rule)
+    cities = Cities(
+        np.zeros((len(place_of), 3)), matrix.ravel(), fixed, near.astype(np.int32), logs.ravel(), rule
+    )
     return Encoding(cities, place_of, ends, factor, offset / factor)
 
 

@@ -1,7 +1,7 @@
 """Running the colonies until the time or the generations are used up.
 
-A population evolves until its tours agree. Then a new one starts, as large as there is time for.
-One that is about to run out of time sheds its worse half, which hastens agreement.
+A population evolves until its tours agree. Then a new one starts, as large as there is time for,
+and in the end crosses with the best tour so far. One that is about to run out of time sheds its worse half, which hastens agreement.
 """
 
 import math
@@ -113,11 +113,18 @@ def start_colonies(search: Search, colonies: int, parts: Parts, saved: Any = Non
     return run
 
 
-def _better_half(search: Search, run: Run, parts: Parts) -> Run:
+def _regrouped(search: Search, run: Run, colonies: int, parts: Parts) -> Run:
+    """The best `colonies` of the population, the last of which takes the best tour of earlier ones."""
     genes, fitness, state = run.snapshot()
-    kept = np.argsort(Memory(*state).length, kind="stable")[: max(FEWEST_COLONIES, len(genes) // 2)]
-    snapshot = Snapshot(genes[kept], fitness[kept], tuple(array[kept] for array in state))
-    return start_colonies(search, len(kept), parts, (replace(run.chronicle, samples=()), snapshot))
+    kept = np.argsort(Memory(*state).length, kind="stable")[:colonies]
+    memory = Memory(*(array[kept] for array in state))
+    if search.order is not None:
+        memory.links[-1, search.order] = np.column_stack(
+            [np.roll(search.order, 1), np.roll(search.order, -1)]
+        )
+        memory.length[-1] = search.length
+    snapshot = Snapshot(genes[kept], fitness[kept], memory)
+    return start_colonies(search, colonies, parts, (replace(run.chronicle, samples=()), snapshot))
 
 
 def _keep_best(search: Search, run: Run) -> None:
@@ -128,9 +135,9 @@ def _keep_best(search: Search, run: Run) -> None:
 
 
 def _is_behind(search: Search, run: Run) -> bool:
-    """Whether the generations that agreement usually takes would not fit, even at twice the present pace."""
+    """Whether the generations that agreement usually takes would not fit, even at thrice the present pace."""
     to_go = 20 + search.encoding.size / 35 - run.chronicle.generation
-    return search.time is not None and run.chronicle.history["seconds"][-1] * to_go > 2 * (
+    return search.time is not None and run.chronicle.history["seconds"][-1] * to_go > 3 * (
         search.time - search.seconds
     )
 
@@ -139,6 +146,7 @@ def _evolve_population(search: Search, colonies: int, parts: Parts) -> None:
     """Return once the tours agree, unless there is no time for another population: then the ants carry on."""
     began, run, record, idle = search.seconds, start_colonies(search, colonies, parts), math.inf, 0
     youth = 1 + math.ceil(search.encoding.size / POLISH_CITIES)
+    is_apart = search.order is not None  # from an earlier best, which it should cross with before it ends
     sheds = [share for share in SHED_AT if share > search.used and search.time]
     try:
         while search.used < 1 or not search.history:
@@ -148,16 +156,18 @@ def _evolve_population(search: Search, colonies: int, parts: Parts) -> None:
             record, idle = (lengths.min(), 0) if lengths.min() < record else (record, idle + 1)
             if run.chronicle.generation <= youth or search.used >= 1:
                 continue
-            agreed = idle >= PATIENCE or (idle >= 3 and np.median(lengths) == record)
+            agreed = idle >= PATIENCE or (idle >= 5 and np.median(lengths) == record)
             needed = (search.seconds - began) * min(1, USUAL_COLONIES / colonies)
-            if agreed and search.seconds + needed < (search.time or math.inf):
-                return
             due, sheds = (
                 any(share <= search.used for share in sheds),
                 [share for share in sheds if share > search.used],
             )
             if len(lengths) > FEWEST_COLONIES and (due or _is_behind(search, run)):
-                run = _better_half(search, run, parts)
+                run = _regrouped(search, run, max(FEWEST_COLONIES, len(lengths) // 2), parts)
+            elif agreed and is_apart:
+                run, idle, is_apart = _regrouped(search, run, len(lengths), parts), 0, False
+            elif agreed and search.seconds + needed < (search.time or math.inf):
+                return
     finally:
         _keep_best(search, run)
 
