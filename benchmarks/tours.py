@@ -158,7 +158,7 @@ def main() -> None:
         "Figures are percent above the optimum, on one thread, compiled already. Tables are means of "
         f"{SEEDS} runs.",
         "## Beside other solvers",
-        "fast-tsp {} is Lin-Kernighan in Rust. OR-Tools {} runs guided local search, once, as it has no seed. Both get "
+        "fast-tsp {} is Lin-Kernighan in Rust. OR-Tools {} runs guided local search, once. Both get "
         "their distance matrix for free, while antgpu's time includes all its preparation.".format(*versions),
         comparison,
         short,

@@ -29,8 +29,10 @@ LAYOUTS = {
     "UPPER_DIAG_COL": "0 1 0 2 4 0 3 5 6 0",
     "LOWER_DIAG_COL": "0 1 2 3 0 4 5 0 6 0",
 }
-SQUARE = "NAME: s\nTYPE: TSP (a remark)\nDIMENSION: 4\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n1 0 0\n2 0 10\n3 10 10\n4 10 0\n"
-PLACES = "name,lat,lon,note\n0E0,48.137,11.575,=1+1\n0001,-33.868,151.209,-5\n$x^$,21.306,-157.858,\nLima,-12.046,-77.043,a\n"
+SQUARE = "NAME: s\nTYPE: TSP (a remark)\nDIMENSION: 4\nEDGE_WEIGHT_TYPE: EUC_2D\n"
+SQUARE += "NODE_COORD_SECTION\n1 0 0\n2 0 10\n3 10 10\n4 10 0\n"
+PLACES = "name,lat,lon,note\n0E0,48.137,11.575,=1+1\n0001,-33.868,151.209,-5\n"
+PLACES += "$x^$,21.306,-157.858,\nLima,-12.046,-77.043,a\n"
 LABELLED = ",a,b,c\na,0,1.5,inf\nb,2,0,3\nc,4,5,0\n"
 
 
@@ -45,7 +47,8 @@ def read(tmp_path):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_even_before_its_type_line(read, layout):
-    text = f"DIMENSION : 4\nEDGE_WEIGHT_SECTION\n{LAYOUTS[layout]}\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {layout} \n"
+    text = f"DIMENSION : 4\nEDGE_WEIGHT_SECTION\n{LAYOUTS[layout]}\n"
+    text += f"EDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {layout} \n"
     assert read(text, "p.tsp").values.tolist() == MATRIX.tolist()
 
 

@@ -7,7 +7,7 @@ from antgpu.errors import InputError
 
 __all__ = ["Backend", "Kernel", "open_backend"]
 
-# A GPU thread is far slower than a core at branchy, pointer-chasing code. This is a judgement, not a measurement.
+# A GPU thread is far slower than a core at branchy code. The figure is a judgement, not a measurement.
 JOBS_PER_CORE_FOR_CUDA = 320
 
 

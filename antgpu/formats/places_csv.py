@@ -90,7 +90,8 @@ def _guess_axes(rows: Sequence[Row], wanted: Columns) -> dict[str, int]:
         raise InputError(
             "found no coordinates, and no square matrix: call the columns x and y, or give --lat and --lon"
         )
-    message = f"columns {numeric[0] + 1} and {numeric[1] + 1} are read as x and y; for degrees, give --lat and --lon"
+    x, y = (column + 1 for column in numeric)
+    message = f"columns {x} and {y} are read as x and y; for degrees, give --lat and --lon"
     warnings.warn(message, InputWarning, stacklevel=2)
     return dict(zip("xy", numeric, strict=True))
 

@@ -37,7 +37,8 @@ TRIANGLES = {
     "UPPER_DIAG_COL": (np.tril_indices, 0),
 }
 _KEYWORD = re.compile(
-    r"^[ \t]*(?:(\w+_SECTION|EOF)\b[ \t]*:?|([A-Z]\w*)[ \t]*:(.*)|(NAME|TYPE|COMMENT|DIMENSION|EDGE_\w+)[ \t]+(.*))",
+    r"^[ \t]*(?:(\w+_SECTION|EOF)\b[ \t]*:?|([A-Z]\w*)[ \t]*:(.*)"
+    r"|(NAME|TYPE|COMMENT|DIMENSION|EDGE_\w+)[ \t]+(.*))",
     re.IGNORECASE | re.MULTILINE,
 )
 

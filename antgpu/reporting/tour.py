@@ -86,7 +86,8 @@ class Tour:
     def headline(self) -> str:
         """One line on the tour, for people."""
         length = f"{self.length:,}" if isinstance(self.length, int) else f"{self.length:,.8g}"
-        line = f"{'Tour' if self.closed else 'Path'} of {len(self.tour):,} place{'s' * (len(self.tour) > 1)}: {length}"
+        places = f"{len(self.tour):,} place{'s' * (len(self.tour) > 1)}"
+        line = f"{'Tour' if self.closed else 'Path'} of {places}: {length}"
         line += " km" * (self.unit == "km")
         return (
             line

@@ -9,8 +9,9 @@ from numpy import uint8 as u8
 from ..portable import integer
 from ..powers import rough_exp2
 from ..primitives import Array
-from .cities import NOBODY, Cities, count, distance, is_fixed
+from .cities import NOBODY, Cities, count, distance, is_fixed, wide
 from .construction import draw_from_sums
+from .crossover import Couple
 from .tour import Tour, make_flips, neighbour, note_swap, wake_flipped
 
 FAINTEST, STRONGEST = 4, 255  # the bounds of an arc's pheromone, as in MAX-MIN Ant System
@@ -27,10 +28,9 @@ class Habits(NamedTuple):
     evaporation: int  # in 256ths
 
 
-def renew_pheromone(
-    cities: Cities, before: Array, after: Array, own: Array, mate: Array, evaporation: int
-) -> None:
+def renew_pheromone(cities: Cities, before: Array, after: Array, couple: Couple, evaporation: int) -> None:
     """Move every candidate arc's pheromone towards its bound: the upper one if either tour has the arc."""
+    own, mate = couple.links[couple.own], couple.links[couple.mate]
     for city in range(count(cities)):
         a, b, c, d = own[city, 0], own[city, 1], mate[city, 0], mate[city, 1]
         for k in range(cities.candidates.shape[1]):
@@ -71,19 +71,19 @@ def follow_tour(cities: Cities, tour: Tour, first: int, steps: int, stop: int, f
 
 
 def edit_tour(cities: Cities, tour: Tour, pheromone: Array, sums: Array, habits: Habits, rng: Array) -> int:
-    """From a random city, take a new arc, follow the old tour a little, and so on. Return the added length."""
-    city, forward, cost = integer(rng, count(cities)) + 0, integer(rng, 2) == 1, 0
+    """From some city, take a new arc, follow the old tour a little, and so on. Return the added length."""
+    city, forward, cost = wide(integer(rng, count(cities))), integer(rng, 2) == 1, 0
     if is_fixed(cities, city, neighbour(tour, city, forward)):
         forward = not forward
     for _ in range(habits.edits):
-        displaced = neighbour(tour, city, forward) + 0
+        displaced = neighbour(tour, city, forward)
         first = choose_new_arc(cities, tour, pheromone, sums, city, forward, habits.beta, rng)
         if first == NOBODY or is_fixed(cities, city, displaced):
             break
         last = follow_tour(cities, tour, first, integer(rng, habits.stride), city, forward)
         if last == NOBODY:
             break
-        before, after = neighbour(tour, first, not forward) + 0, neighbour(tour, last, forward) + 0
+        before, after = neighbour(tour, first, not forward), neighbour(tour, last, forward)
         for a, b, sign in (
             (city, first, 1), (last, displaced, 1), (before, after, 1),
             (city, displaced, -1), (before, first, -1), (last, after, -1),

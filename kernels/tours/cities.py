@@ -32,6 +32,15 @@ class Cities(NamedTuple):
     rule: Rule
 
 
+def wide(stored: Any) -> int:
+    """Cities are stored in 32 bits and handled in 64, so that every tuple of them has one type."""
+    return i64(stored)  # type: ignore[return-value]
+
+
+def candidate(cities: Cities, city: int, k: int) -> int:
+    return wide(cities.candidates[city, k])
+
+
 def count(cities: Cities) -> int:
     return int(cities.fixed.shape[0])
 

@@ -98,7 +98,7 @@ def refresh_weights(cities: Cities, trails: Trails, genes: Array, low: f32, high
 
 
 def lay_pheromone(cities: Cities, trails: Trails, genes: Array, order: Array, kept: f32, added: f32) -> None:
-    """Change the pheromone on a tour's arcs, both ways. Under Ant Colony System the weights follow at once."""
+    """Change a tour's pheromone, both ways. Under Ant Colony System the weights follow at once."""
     width, at_once = cities.candidates.shape[1], int(genes[VARIANT]) == COLONY_SYSTEM
     for step in range(2 * count(cities)):
         city, other = order[(step >> 1) - (step & 1)], order[(step >> 1) - 1 + (step & 1)]

@@ -17,9 +17,9 @@ from ..portable import integer
 from ..powers import rough_exp2
 from ..primitives import Array, lane_array
 from .ants import Habits, edit_tour, renew_pheromone
-from .cities import Cities, count
+from .cities import Cities, count, wide
 from .construction import Walk, build_tour, own_walk
-from .crossover import Cycles, cross, own_cycles
+from .crossover import Couple, Cycles, cross, own_cycles
 from .local_search import NO_SEARCH, improve
 from .subtours import Child, own_child
 from .tour import Tour, own_tour, place, tour_length, undo_flips, wake
@@ -66,7 +66,7 @@ def habits_of(genes: Array) -> Habits:
 
 
 def follow_links(tour: Tour, links: Array) -> None:
-    city, previous = 0, links[0] + 0
+    city, previous = 0, wide(links[0])
     for position in range(tour.order.size):
         place(tour, position, city)
         city, previous = links[2 * city] ^ links[2 * city + 1] ^ previous, city
@@ -78,61 +78,59 @@ def store_links(tour: Tour, links: Array) -> None:
         links[previous, 1], links[city, 0] = city, previous
 
 
+def is_young(cities: Cities, age: int) -> bool:
+    """Whether part of a colony's first tour has yet to be polished."""
+    return (age - 1) * POLISH_CITIES < count(cities)
+
+
+def disturb(cities: Cities, own: Scratch, pheromone: Array, habits: Habits, age: int, rng: Array) -> int:
+    """Give local search its work: a young tour's next cities, or an ant's edits. Return the added length."""
+    if not is_young(cities, age):
+        return edit_tour(cities, own.tour, pheromone, own.walk.sums, habits, rng)
+    for city in range((age - 1) * POLISH_CITIES, min(age * POLISH_CITIES, count(cities))):
+        wake(own.tour, city)
+    return 0
+
+
 def search_locally(plan: Plan, own: Scratch, pheromone: Array, habits: Habits, age: int, rng: Array) -> int:
-    """Polish part of a young tour, or else send out the ants and keep what they gain. Return the gain."""
-    cities, tour, gain = plan.cities, own.tour, 0
-    young = (age - 1) * POLISH_CITIES < count(cities)
-    for _ in range(1 if young else habits.ants * plan.use_ants):
-        cost = 0
-        if young:
-            for city in range((age - 1) * POLISH_CITIES, min(age * POLISH_CITIES, count(cities))):
-                wake(tour, city)
-        else:
-            cost = edit_tour(cities, tour, pheromone, own.walk.sums, habits, rng)
-        cost -= improve(
-            cities, tour, (1 if young else habits.depth) if plan.use_local_search else NO_SEARCH, not young
-        )
+    """Disturb and improve the tour, once for each ant, and keep what is no longer. Return the gain."""
+    young, gain = is_young(plan.cities, age), 0
+    rounds, depth = (1, 1) if young else (habits.ants * plan.use_ants, habits.depth)
+    for _ in range(rounds):
+        cost = disturb(plan.cities, own, pheromone, habits, age, rng)
+        cost -= improve(plan.cities, own.tour, depth if plan.use_local_search else NO_SEARCH, not young)
         if cost > 0:
-            undo_flips(tour, 0)
+            undo_flips(own.tour, 0)
         gain += max(0, -cost)
-        tour.counters.journal_size = 0
+        own.tour.counters.journal_size = 0
+    return gain
+
+
+def recombine(plan: Plan, own: Scratch, couple: Couple, children: int, rng: Array) -> int:
+    """Load the colony's tour, or a better child of it and its mate's. Return the gain."""
+    links, stored = own.child.links, couple.links[couple.own]
+    for city in range(count(plan.cities)):
+        links[2 * city], links[2 * city + 1] = stored[city, 0], stored[city, 1]
+    follow_links(own.tour, links)
+    gain = cross(plan.cities, own.tour, own.child, own.cycles, couple, children, rng) if children else 0
+    if gain > 0:
+        follow_links(own.tour, links)
     return gain
 
 
 def live(plan: Plan, own: Scratch, genes: Array, job: int, before: Memory, after: Memory, rng: Array) -> f32:
-    """One generation of one colony. Returns its fitness."""
-    cities, tour, links, habits, age = (
-        plan.cities,
-        own.tour,
-        own.child.links,
-        habits_of(genes),
-        before.age[job],
-    )
+    """One generation of one colony. Returns its fitness: where nothing is saved, the less work the better."""
+    cities, habits, age, pheromone = plan.cities, habits_of(genes), before.age[job], after.pheromone[job]
     mate = (job + 1 + integer(rng, plan.colonies - 1)) % plan.colonies
-    renew_pheromone(
-        cities,
-        before.pheromone[job],
-        after.pheromone[job],
-        before.links[job],
-        before.links[mate],
-        habits.evaporation,
-    )
-    for city in range(count(cities)):
-        links[2 * city], links[2 * city + 1] = before.links[job, city, 0], before.links[job, city, 1]
-    after.age[job], after.length[job] = age + 1, before.length[job]
-    follow_links(tour, links)
-    if (age - 1) * POLISH_CITIES >= count(cities):
-        gain = cross(
-            cities, tour, own.child, own.cycles, before.links, job, mate, plan.colonies, plan.children, rng
-        )
-        if gain > 0:
-            after.length[job] -= gain
-            follow_links(tour, links)
-    work = tour.counters.work
-    gain = search_locally(plan, own, after.pheromone[job], habits, age, rng)
-    after.length[job] -= gain
-    store_links(tour, after.links[job])
-    return -f32(gain) / f32(tour.counters.work - work + 1) if gain > 0 else f32(tour.counters.work - work)
+    couple = Couple(before.links, job, mate, plan.colonies)
+    renew_pheromone(cities, before.pheromone[job], pheromone, couple, habits.evaporation)
+    crossed = recombine(plan, own, couple, 0 if is_young(cities, age) else plan.children, rng)
+    work_before = own.tour.counters.work
+    saved = search_locally(plan, own, pheromone, habits, age, rng)
+    work = f32(own.tour.counters.work - work_before + 1)
+    store_links(own.tour, after.links[job])
+    after.age[job], after.length[job] = age + 1, before.length[job] - crossed - saved
+    return -f32(saved) / work if saved > 0 else work
 
 
 def be_born(plan: Plan, own: Scratch, job: int, after: Memory, rng: Array) -> None:

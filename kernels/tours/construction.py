@@ -7,7 +7,7 @@ from numpy import uint32 as u32
 
 from ..portable import integer, uniform
 from ..primitives import Array, column, keep_scalar
-from .cities import IMPOSSIBLE, NOBODY, Cities, count, distance
+from .cities import IMPOSSIBLE, NOBODY, Cities, count, distance, wide
 from .tour import Tour, place
 
 LOOKS = 256  # cities searched for the nearest when no candidate is left
@@ -120,7 +120,7 @@ def build_tour(
     for position in range(size - 1):
         place(tour, position, city)
         close(walk, city)
-        onward = fixed_onward(cities, city, previous) + 0
+        onward = wide(fixed_onward(cities, city, previous))
         if onward == NOBODY:
             k = pick_candidate(cities, walk, weights, city, options, greed, rng)
             left = size - 1 - position

@@ -11,13 +11,22 @@ from numpy import float32 as f32
 from ..portable import integer
 from ..powers import rough_log2
 from ..primitives import Array, column
-from .cities import NOBODY, Cities, distance
+from .cities import NOBODY, Cities, distance, wide
 from .subtours import MOST_CUTS, Child, add_cut, join_subtours, relink, replace_link, restore_parent
 from .tour import Tour
 
 OWN, MATE = 0, 1
 MOST_WITNESSES = 24  # colonies asked how common an edge is
 FREE = f32(1e-3)  # the loss of variety charged to a child that causes none
+
+
+class Couple(NamedTuple):
+    """A colony and its mate, as rows of the last generation's tours."""
+
+    links: Array  # int32 [colony, city, 2]
+    own: int
+    mate: int
+    colonies: int
 
 
 class Cycles(NamedTuple):
@@ -75,7 +84,7 @@ def walk_to_a_cycle(cycles: Cycles, steps: int, rng: Array) -> tuple[int, int]:
             return steps, steps
         steps += 1
         cycles.path[steps] = city
-        first = cycles.step_of[2 * city + (steps & 1)] + 0
+        first = wide(cycles.step_of[2 * city + (steps & 1)])
         if first != NOBODY:
             for step in range(first + 1, steps):
                 cycles.step_of[2 * cycles.path[step] + (step & 1)] = NOBODY
@@ -98,36 +107,33 @@ def exchange_cycle(cities: Cities, tour: Tour, child: Child, path: Array, first:
     return cost
 
 
-def commonness(everyone: Array, job: int, colonies: int, a: int, b: int) -> f32:
+def commonness(couple: Couple, a: int, b: int) -> f32:
     holders = 0
-    for offset in range(1, min(colonies, MOST_WITNESSES + 1)):
-        other = job + offset - colonies if job + offset >= colonies else job + offset
-        holders += (everyone[other, a, 0] == b) | (everyone[other, a, 1] == b)
+    for offset in range(couple.own + 1, couple.own + min(couple.colonies, MOST_WITNESSES + 1)):
+        other = offset - couple.colonies if offset >= couple.colonies else offset
+        holders += (couple.links[other, a, 0] == b) | (couple.links[other, a, 1] == b)
     return rough_log2(f32(holders) + f32(0.5))
 
 
-def variety_lost(child: Child, everyone: Array, job: int, colonies: int) -> f32:
+def variety_lost(child: Child, couple: Couple) -> f32:
     """About how much the entropy of the population's edges falls if the child takes its parent's place."""
     loss = f32(0)
     for at in range(0, child.counters.changes, 3):
         city = child.changes[at]
         for which in range(1, 3):
             if city < child.changes[at + which]:  # each edge is listed from both its ends
-                loss += f32(2 * which - 3) * commonness(
-                    everyone, job, colonies, city, child.changes[at + which]
-                )
+                loss += f32(2 * which - 3) * commonness(couple, city, child.changes[at + which])
     return max(loss, FREE)
 
 
 def cross(
-    cities: Cities, tour: Tour, child: Child, cycles: Cycles, everyone: Array, job: int, mate: int, colonies: int,
-    children: int, rng: Array,
-) -> int:  # fmt: skip
+    cities: Cities, tour: Tour, child: Child, cycles: Cycles, couple: Couple, children: int, rng: Array
+) -> int:
     """Leave in `child.links` the child that gains most for the variety that it costs. Return its gain."""
-    starts, steps = find_differences(everyone[job], everyone[mate], cycles), 0
+    starts, steps = find_differences(couple.links[couple.own], couple.links[couple.mate], cycles), 0
     best_worth, best_gain, best_size = f32(0), 0, 0
     while children > 0 and (starts > 0 or steps > 0):
-        pick = integer(rng, starts) + 0
+        pick = wide(integer(rng, starts))
         if steps == 0:
             cycles.path[0] = cycles.starts[pick]
         steps, last = walk_to_a_cycle(cycles, steps, rng)
@@ -135,10 +141,9 @@ def cross(
             starts -= 1
             cycles.starts[pick] = cycles.starts[starts]
         elif last - steps <= 2 * MOST_CUTS:
-            gain = -exchange_cycle(cities, tour, child, cycles.path, steps, last) - join_subtours(
-                cities, tour, child
-            )
-            worth = f32(gain) / variety_lost(child, everyone, job, colonies) if gain > 0 else f32(0)
+            gain = -exchange_cycle(cities, tour, child, cycles.path, steps, last)
+            gain -= join_subtours(cities, tour, child)
+            worth = f32(gain) / variety_lost(child, couple) if gain > 0 else f32(0)
             if worth > best_worth:
                 best_worth, best_gain, best_size = worth, gain, child.counters.changes
                 for at in range(best_size):

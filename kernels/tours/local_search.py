@@ -5,7 +5,7 @@ The names are Lin and Kernighan's: edges t1-t2, t3-t4 and t5-t6 go, and t2-t3, t
 
 from typing import NamedTuple
 
-from .cities import NOBODY, Cities, distance, is_fixed
+from .cities import NOBODY, Cities, candidate, distance, is_fixed, wide
 from .tour import (
     Tour,
     lies_between,
@@ -34,7 +34,8 @@ class Move(NamedTuple):
 
 
 def no_move() -> Move:
-    return Move(0, False, NOBODY + 0, NOBODY + 0, NOBODY + 0, NOBODY + 0)
+    nobody = wide(NOBODY)
+    return Move(0, False, nobody, nobody, nobody, nobody)
 
 
 def was_added(tour: Tour, mark: int, a: int, b: int) -> bool:
@@ -51,7 +52,7 @@ def best_third_edge(
     t3, t4 = half.t3, half.t4
     closable = t4 != neighbour(tour, t3, forward)
     for k in range(cities.candidates.shape[1]):
-        t5 = cities.candidates[t4, k] + 0
+        t5 = candidate(cities, t4, k)
         gain = half.gain - distance(cities, t4, t5)
         tour.counters.work += 4
         if gain <= 0:
@@ -62,7 +63,7 @@ def best_third_edge(
         # After a closable second edge one side of t5 gives a tour. Otherwise t2..t3 is a loop to cut open.
         for ahead in range(2):
             if (ahead == inside) if closable else (inside and (ahead == 1 or t5 != t2)):
-                t6 = neighbour(tour, t5, forward == (ahead == 1)) + 0
+                t6 = neighbour(tour, t5, forward == (ahead == 1))
                 if not is_fixed(cities, t5, t6):
                     total = gain + distance(cities, t5, t6)
                     improves = t6 != t1 and total > distance(cities, t6, t1)
@@ -76,7 +77,7 @@ def best_third_edge(
 def best_move(cities: Cities, tour: Tour, t1: int, t2: int, open_gain: int, depth: int, mark: int) -> Move:
     forward, best = neighbour(tour, t1, True) == t2, no_move()
     for k in range(cities.candidates.shape[1]):
-        t3 = cities.candidates[t2, k] + 0
+        t3 = candidate(cities, t2, k)
         gain = open_gain - distance(cities, t2, t3)
         tour.counters.work += 4
         if gain <= 0:
@@ -84,7 +85,7 @@ def best_move(cities: Cities, tour: Tour, t1: int, t2: int, open_gain: int, dept
         if t3 == t1 or t3 == neighbour(tour, t2, forward):
             continue
         for ahead in range(1 if depth == TWO_OPT_ONLY else 2):
-            t4 = neighbour(tour, t3, forward == (ahead == 1)) + 0
+            t4 = neighbour(tour, t3, forward == (ahead == 1))
             if not is_fixed(cities, t3, t4):
                 total = gain + distance(cities, t3, t4)
                 half = Move(total, ahead == 0 and total > distance(cities, t4, t1), t3, t4, t4, t4)
@@ -112,7 +113,7 @@ def make_move(tour: Tour, t1: int, t2: int, move: Move) -> None:
 
 
 def improve_edge(cities: Cities, tour: Tour, t1: int, t2: int, depth: int) -> int:
-    """Chain up to `depth` moves from the edge t1-t2, keep them if they shorten the tour, and return the gain."""
+    """Chain up to `depth` moves from the edge t1-t2, and keep them if they gain. Return the gain."""
     mark, open_gain, levels = tour.counters.journal_size, distance(cities, t1, t2), max(depth, 1)
     for level in range(levels):
         move = best_move(cities, tour, t1, t2, open_gain, depth, mark)
@@ -131,9 +132,9 @@ def improve(cities: Cities, tour: Tour, depth: int, keep_journal: bool) -> int:
     """Search from the awake cities until none is left, or the journal is full. Return the gain."""
     gain = 0
     while tour.counters.queue_size > 0:
-        t1 = next_awake(tour) + 0
+        t1 = next_awake(tour)
         for side in range(2):
-            t2 = neighbour(tour, t1, side == 0) + 0
+            t2 = neighbour(tour, t1, side == 0)
             room = tour.journal.size - tour.counters.journal_size
             if 0 < 4 * FLIPS_PER_MOVE * (depth + 1) <= room and not is_fixed(cities, t1, t2):
                 gain += improve_edge(cities, tour, t1, t2, depth)

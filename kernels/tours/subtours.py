@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..primitives import Array, Record, column, in_caller
-from .cities import IMPOSSIBLE, NOBODY, Cities, distance, is_fixed
+from .cities import IMPOSSIBLE, NOBODY, Cities, candidate, distance, is_fixed, wide
 from .tour import Tour
 
 MOST_CUTS = 128
@@ -71,7 +71,7 @@ def segment_at(child: Child, position: int) -> int:
 def segment_span(child: Child, tour: Tour, segment: int) -> tuple[int, int]:
     """Its first and last position. The first segment wraps round, so it starts below zero."""
     previous = child.cuts[segment - 1] if segment else child.cuts[child.counters.cuts - 1] - tour.order.size
-    return previous + 1, child.cuts[segment] + 0
+    return previous + 1, wide(child.cuts[segment])
 
 
 def label_subtour(child: Child, tour: Tour, segment: int, subtour: int) -> None:
@@ -112,11 +112,11 @@ class Join(NamedTuple):
 def cheaper_join(cities: Cities, child: Child, a: int, c: int, best: Join) -> Join:
     bridge = distance(cities, a, c)
     for side in range(2):
-        b = child.links[2 * a + side] + 0
+        b = wide(child.links[2 * a + side])
         if not is_fixed(cities, a, b):
             opened = bridge - distance(cities, a, b)
             for other_side in range(2):
-                d = child.links[2 * c + other_side] + 0
+                d = wide(child.links[2 * c + other_side])
                 cost = opened + distance(cities, b, d) - distance(cities, c, d)
                 if cost < best.cost and not is_fixed(cities, c, d):
                     best = Join(cost, a, b, c, d)
@@ -125,17 +125,18 @@ def cheaper_join(cities: Cities, child: Child, a: int, c: int, best: Join) -> Jo
 
 def cheapest_join(cities: Cities, tour: Tour, child: Child, subtour: int) -> Join:
     child.counters.stamp += 1
-    stamp, best = child.counters.stamp, Join(IMPOSSIBLE >> 1, NOBODY + 0, NOBODY + 0, NOBODY + 0, NOBODY + 0)
+    stamp, nobody = child.counters.stamp, wide(NOBODY)
+    best = Join(IMPOSSIBLE >> 1, nobody, nobody, nobody, nobody)
     for searching in range(2):  # first mark the subtour, then look for arcs that leave it
         for segment in range(child.counters.cuts):
             if child.subtour[segment] == subtour:
                 first, last = segment_span(child, tour, segment)
                 for position in range(first, last + 1):
-                    a = tour.order[position] + 0
+                    a = wide(tour.order[position])
                     child.stamps[a] = stamp
                     for k in range(cities.candidates.shape[1] * searching):
                         if child.stamps[cities.candidates[a, k]] != stamp:
-                            best = cheaper_join(cities, child, a, cities.candidates[a, k] + 0, best)
+                            best = cheaper_join(cities, child, a, candidate(cities, a, k), best)
                             tour.counters.work += 12
     tour.counters.work += 4 * child.sizes[subtour]
     return best

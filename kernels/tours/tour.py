@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..primitives import Array, Record, column, in_caller
-from .cities import Cities, distance
+from .cities import Cities, distance, wide
 
 JOURNAL_ITEMS = 4 * 1024
 
@@ -34,7 +34,7 @@ def own_tour(tables: Tour, slot: Any, size: int) -> Tour:
 
 def neighbour(tour: Tour, city: int, forward: Any) -> int:
     position, size = tour.position[city] + (1 if forward else -1), tour.order.size
-    return tour.order[0 if position == size else position]  # -1 is the last
+    return wide(tour.order[0 if position == size else position])  # -1 is the last
 
 
 def lies_between(tour: Tour, first: int, city: int, last: int, forward: Any) -> bool:
@@ -57,7 +57,7 @@ def tour_length(cities: Cities, order: Array) -> int:
 
 def reverse(tour: Tour, first: int, last: int) -> None:
     """Reverse the stretch from `first` forward to `last`, or all the rest if that is shorter."""
-    size, low, high = tour.order.size, tour.position[first] + 0, tour.position[last] + 0
+    size, low, high = tour.order.size, wide(tour.position[first]), wide(tour.position[last])
     inside = high - low + 1 if high >= low else high - low + 1 + size
     if 2 * inside > size:
         low, high, inside = high + 1, low - 1, size - inside
@@ -125,4 +125,4 @@ def next_awake(tour: Tour) -> int:
     tour.counters.queue_start = 0 if start + 1 == tour.queue.size else start + 1
     tour.counters.queue_size -= 1
     tour.queued[tour.queue[start]] = 0
-    return tour.queue[start]
+    return wide(tour.queue[start])

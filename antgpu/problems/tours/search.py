@@ -1,7 +1,8 @@
 """Running the colonies until the time or the generations are used up.
 
 A population evolves until its tours agree. Then a new one starts, as large as there is time for,
-and in the end crosses with the best tour so far. One that is about to run out of time sheds its worse half, which hastens agreement.
+and in the end crosses with the best tour so far. One that is running out of time sheds its worse
+half, which hastens agreement.
 """
 
 import math
@@ -173,7 +174,7 @@ def _evolve_population(search: Search, colonies: int, parts: Parts) -> None:
 
 
 def run_colonies(search: Search, parts: Parts) -> None:
-    """Without a time limit the populations' sizes depend on the problem alone, so the result is reproducible."""
+    """With no time limit, populations' sizes depend on the problem alone, so results are reproducible."""
     with search.clock_stopped():
         start_colonies(search, FEWEST_COLONIES, parts)  # compiles
     most = min(MOST_COLONIES, int(MOST_STATE_BYTES / row_bytes(TourColonies(search.encoding, 0, parts))))
