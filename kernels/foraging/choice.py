@@ -8,13 +8,14 @@ from numpy import float32 as f32
 from numpy import uint32 as u32
 
 from ..powers import rough_exp2, rough_log2
-from ..primitives import cell, gang_size, keep_scalar, lane_rows, select
+from ..primitives import bits_of, cell, float_from, gang_size, keep_scalar, lane_rows, select
 from ..rng import roll, unit
 from .tables import HOME, WAIT, Ants, Choice, Offers, Scratch, World
 
 PROPORTIONAL, GREEDY, UNIFORM = u32(0), u32(1), u32(2)
 PHEROMONE_GAIN = f32(20)
 HUB_DEGREE = 32
+VISITED = u32(0xFFFFFFFF)  # offered in place of an arc's pheromone, which saves a store
 
 
 def arc_weight(pheromone: f32, log_length: f32, alpha: f32, beta: f32) -> f32:
@@ -62,23 +63,24 @@ def hold_at_hubs(scratch: Scratch, first_slot: u32, choice: Choice, widest: u32,
 
 
 def fetch_offers(
-    world: World, scratch: Scratch, slot: u32, first_arc: u32, offers: Offers, lane: int
+    world: World, scratch: Scratch, slot: u32, stamp: u32, first_arc: u32, offers: Offers, lane: int
 ) -> None:
     """Read a few arcs, even past the end of the node's own: that is cheaper than asking."""
-    for row in range(offers.stamp.shape[0]):
+    for row in range(offers.weight.shape[0]):
         arc = first_arc + row
-        offers.stamp[row, lane] = scratch.stamps[cell(slot, world.head[arc])]
-        offers.pheromone[row, lane] = scratch.pheromone[cell(slot, arc)]
+        visited = scratch.stamps[cell(slot, world.head[arc])] == stamp
+        offers.pheromone_bits[row, lane] = select(
+            visited, VISITED, bits_of(scratch.pheromone[cell(slot, arc)])
+        )
         offers.log_length[row, lane] = world.log_length[arc]
 
 
 def weigh_offers(ants: Ants, choice: Choice, offers: Offers, row: int, k: u32) -> None:
     for lane in range(gang_size()):
-        pheromone, log_length = offers.pheromone[row, lane], offers.log_length[row, lane]
-        weight = arc_weight(pheromone, log_length, ants.alpha[lane], ants.beta[lane])
+        bits, log_length = offers.pheromone_bits[row, lane], offers.log_length[row, lane]
+        weight = arc_weight(float_from(bits), log_length, ants.alpha[lane], ants.beta[lane])
         weight = select(choice.mode[lane] == UNIFORM, f32(1), weight)
-        is_open = (k < choice.degree[lane]) & (offers.stamp[row, lane] != ants.stamp[lane])
-        offers.weight[row, lane] = select(is_open, weight, f32(0))
+        offers.weight[row, lane] = select((k < choice.degree[lane]) & (bits != VISITED), weight, f32(0))
 
 
 def consider_offers(choice: Choice, offers: Offers, row: int, k: u32) -> None:
@@ -99,17 +101,17 @@ def choose_arcs(
     world: World, scratch: Scratch, first_slot: u32, ants: Ants, choice: Choice, turn: int
 ) -> u32:
     """Leave each ant's next arc in `choice.chosen`, and return how many arcs the gang looked at."""
-    offers = Offers(lane_rows(u32), lane_rows(f32), lane_rows(f32), lane_rows(f32))
+    offers = Offers(lane_rows(u32), lane_rows(f32), lane_rows(f32))
     widest = locate_arcs(world, ants, choice)
     draw_modes(ants, choice)
     if gang_size() > 1 and widest > HUB_DEGREE:
         widest = hold_at_hubs(scratch, first_slot, choice, widest, turn)
-    rows = offers.stamp.shape[0]
+    rows = offers.weight.shape[0]
     for start in range(0, widest, rows):
         for lane in range(gang_size()):
             keep_scalar()
             first_arc = u32(choice.first_arc[lane] + min(u32(start), choice.degree[lane]))
-            fetch_offers(world, scratch, u32(first_slot + lane), first_arc, offers, lane)
+            fetch_offers(world, scratch, u32(first_slot + lane), ants.stamp[lane], first_arc, offers, lane)
         # Loops of a fixed length unroll, which keeps the offers in a GPU's registers.
         for row in range(rows):
             if start + row < widest:

@@ -105,7 +105,6 @@ class Choice(NamedTuple):
 class Offers(NamedTuple):
     """A few of each ant's arcs, as `[row, lane]`. Handling several at once hides their latency."""
 
-    stamp: Array
-    pheromone: Array
+    pheromone_bits: Array
     log_length: Array
     weight: Array
