@@ -1,5 +1,6 @@
 """The Python interface to travelling-salesman problems."""
 
+import warnings
 from collections.abc import Hashable
 from contextlib import closing, nullcontext, suppress
 from itertools import pairwise, permutations
@@ -15,7 +16,7 @@ from pydantic import Field
 from antgpu.backends import open_backend
 from antgpu.engine.settings import BackendName, Count, Hardware, Seed
 from antgpu.engine.validation import Options
-from antgpu.errors import InputError
+from antgpu.errors import InputError, InputWarning
 from antgpu.formats.delimited import Decimal
 from antgpu.formats.files import blaming, read_toml
 from antgpu.formats.places_csv import Columns
@@ -24,7 +25,7 @@ from antgpu.formats.tour_inputs import read_places
 from antgpu.problems.attributes import network_from_networkx
 from antgpu.problems.network import Network, find_nodes
 from antgpu.problems.tours import classic, colonies
-from antgpu.problems.tours.encoding import Ends, encode
+from antgpu.problems.tours.encoding import FEWEST_CITIES, Ends, encode
 from antgpu.problems.tours.places import GLOBE, PLANE, Places, places_at, places_in_matrix, places_on_network
 from antgpu.problems.tours.search import MOST_COLONIES, OutOfTime, Progress, Search, run_colonies
 from antgpu.reporting.tour import Tour, make_tour
@@ -32,7 +33,6 @@ from antgpu.reporting.tour_outputs import TOUR_FILES, write_tour_outputs
 from antgpu.reporting.watcher import Watcher
 
 DEFAULT_SECONDS = 5.0
-FEWEST_SEARCHED = 4  # fewer places have at most six orders
 
 
 class Request(Options):
@@ -69,21 +69,21 @@ def read_parameters(path: Path) -> classic.Parameters:
 
 
 def _best_of_all_orders(places: Places, ends: Ends) -> list[int]:
-    def length(order: tuple[int, ...]) -> float:
-        legs = list(pairwise(order if ends.is_open else order + order[:1]))
-        held = set(legs) if places.is_directed else {*legs, *((b, a) for a, b in legs)}
-        return (
-            float(sum(places.lengths([a], [b])[0] for a, b in legs))
-            if held >= {*places.fixed_edges}
-            else np.inf
-        )
+    lengths = {}
+    for order in permutations(range(len(places.ids))):
+        stops = order if ends.is_open else order + order[:1]
+        legs = {*pairwise(stops), *(() if places.is_directed else pairwise(stops[::-1]))}
+        if ends.start in (None, order[0]) and ends.end in (None, order[-1]) and legs >= {*places.fixed_edges}:
+            lengths[order] = float(places.lengths(stops[:-1], stops[1:]).sum())
+    if not lengths:
+        raise InputError("no tour can hold all the fixed edges")
+    return list(min(lengths, key=lengths.__getitem__))
 
-    orders = [
-        o
-        for o in permutations(range(len(places.ids)))
-        if ends.start in (None, o[0]) and ends.end in (None, o[-1])
-    ]
-    return list(min(orders, key=length))
+
+def _check_ways_back(places: Places) -> None:
+    if places.network and (cut := np.argwhere(np.isinf(places.values))).size:
+        tail, head = (places.ids[place] for place in cut[0])
+        raise InputError(f"there is no round trip: one-way arcs leave no way from {tail!r} to {head!r}")
 
 
 def find_tour(
@@ -97,11 +97,13 @@ def find_tour(
 ) -> Tour:
     if request.time and request.generations:
         raise InputError("give --time or --generations, not both")
+    if not ends.is_open:
+        _check_ways_back(places)
     watcher, started = watcher or Watcher(), perf_counter()
     with closing(open_backend(hardware.backend, hardware.threads, jobs=MOST_COLONIES)) as backend:
         backend.on_compile, opening = watcher.compiling, perf_counter() - started
         watcher.using(backend.name, backend.describe(), backend.reason)
-        if len(places.ids) < FEWEST_SEARCHED:
+        if len(places.ids) < FEWEST_CITIES:
             return make_tour(
                 places, ends, _best_of_all_orders(places, ends), request.optimum, backend, None, "exhaustion"
             )
@@ -133,7 +135,7 @@ def find_tour(
         )
 
 
-def _places_from(source: Any, latlon: Any, matrix: Any, weight: str | None, columns: Columns) -> Places:
+def _places_from(source: Any, latlon: Any, matrix: Any, columns: Columns) -> Places:
     if sum(given is not None for given in (source, latlon, matrix)) != 1:
         raise InputError("give one of points, a graph or a path; latlon=; or matrix=")
     if source is None:
@@ -143,10 +145,16 @@ def _places_from(source: Any, latlon: Any, matrix: Any, weight: str | None, colu
     if isinstance(source, Network):
         return places_on_network(source)
     if not hasattr(source, "is_directed"):
-        return places_at(source, PLANE)
+        places = places_at(source, PLANE)
+        values = places.values
+        if np.array_equal(values, values.T) and values.any() and not values.diagonal().any():
+            warnings.warn(
+                "the array is read as points; give distances as matrix=", InputWarning, stacklevel=3
+            )
+        return places
     if len(source) < 2:
         return places_in_matrix(np.zeros((len(source),) * 2), list(source))
-    return places_on_network(network_from_networkx(source, weight))
+    return places_on_network(network_from_networkx(source, columns.weight))
 
 
 def solve(
@@ -189,7 +197,7 @@ def solve(
         any_start: Let an open path start anywhere. Implies `open`.
         optimum: A known best length, to report the gap to.
         params: A file from `antgpu tune`: run that classic algorithm instead.
-        weight: The edge attribute of a networkx graph that holds lengths.
+        weight: The edge attribute of a graph that holds lengths.
         id: The column of a CSV file that names the places.
         lat: Its column of latitudes.
         lon: Its column of longitudes.
@@ -210,7 +218,7 @@ def solve(
         Hardware.picked_from(given),
         Columns.picked_from(given),
     )
-    places = _places_from(points, latlon, matrix, weight, columns)
+    places = _places_from(points, latlon, matrix, columns)
     ends, parameters = (
         settle_ends(places, open, start, end, any_start),
         read_parameters(Path(params)) if params else None,

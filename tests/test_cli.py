@@ -140,7 +140,7 @@ def test_a_report_groups_seeds_and_compares_them(cli):
     page, table = Path("both/report.html").read_text(), pd.read_csv("both/runs.csv")
     assert table.groupby("group")["objective"].agg(set).to_dict() == {"A": {"steps"}, "B": {"coverage"}}
     assert f"<td>0</td><td>{2 / 70:.4g}</td>" in page  # every A below every B: 2 of the 70 orderings
-    assert "A is lower" in page and "differ in their graph, rules or data" in page
+    assert "A is lower" in page and "differ in their graph, rules, data or code" in page
 
 
 def test_bench_times_every_backend_and_compares_digests(cli, stand_in):

@@ -71,6 +71,41 @@ def test_an_edit_is_never_stale(monkeypatch):
     assert quick(problem, colonies=400).champion.genes["x"] == pytest.approx(3, abs=0.05)
 
 
+def test_helpers_of_one_name_and_ufuncs_are_told_apart():
+    def bowl_at(centre):
+        return lambda x: abs(x - centre)
+
+    left, right = bowl_at(1), bowl_at(3)
+    for chosen, centre in (left, 1), (right, 3):
+        assert champion_of(lambda genes: 0 * (left(0) + right(0)) + chosen(genes.x)) == pytest.approx(
+            centre, abs=0.05
+        )
+        ufunc = numba.vectorize(chosen)
+        assert champion_of(lambda genes: ufunc(genes.x)) == pytest.approx(centre, abs=0.05)  # noqa: B023
+
+
+@numba.njit("int64(float64)")
+def truncated(x):
+    return x
+
+
+def x(genes, power=2, data=None):
+    return truncated(genes.x / 9) + data.base**power
+
+
+def test_declared_types_defaults_and_a_function_named_like_a_gene(cuda):
+    assert set(quick(Custom(x, RANGE, data={"base": 3})).history["best"]) == {9}
+    problem = Custom(lambda genes, power=2, data=None: data.base * power, RANGE, data={"base": 3})
+    assert quick(problem, backend="cuda").champion.fitness == 6
+
+
+def test_a_report_keeps_different_functions_apart(cli):
+    quick(Custom(lambda genes: genes.x, RANGE), out="a")
+    quick(Custom(lambda genes: genes.x + 100, RANGE), out="b", seed=1)
+    cli("report", "a", "b", "--out", "both")
+    assert "2 runs in 2 groups" in Path("both/report.html").read_text()
+
+
 def test_scratch_is_zero_at_each_call_and_data_of_any_shape_arrives(cuda):
     def fitness(genes, scratch, data):
         scratch.counts[2] += data.table[1, 2] * data.scale
@@ -155,6 +190,10 @@ def forgets_to_return(genes):
         (allocates, "cannot compile"),
         (misspells, r"test_custom.py, line \d+: cannot compile `return genes.y`.*'y'"),
         (opens_a_file, "'open'"),
+        (lambda genes: genes["x"], "write genes.name"),
+        (lambda genes, rng: rng.normal(), r"portable.normal\(rng\)"),
+        (lambda genes: np.random.normal(), "ignore the seed"),
+        (lambda genes, helper=distance: helper(genes.y), "cannot compile"),
         (recurses, "calls itself"),
         (forgets_to_return, "must return a number"),
     ],
@@ -177,6 +216,8 @@ def test_what_cannot_compile_gets_one_readable_line(stand_in, backend, fitness, 
         ({"data": {"names": ["a"]}}, "must hold booleans"),
         ({"scratch": {"room": (3, 4)}}, "needs a size"),
         ({"fitness": lambda genes, extra: 0}, "any of data, scratch and rng"),
+        ({"data": np.ones(3)}, "data must be a dict"),
+        ({"baselines": {"b": {"x": 9}}}, "outside its range"),
         ({"baselines": {"b": {"y": 1}}}, "exactly the genes x"),
     ],
 )

@@ -112,6 +112,7 @@ def test_points_on_a_map_are_nearest_on_the_ground():
         ({"nest": 0, "foods": ["alone"]}, "no food can be reached"),
         ({"nest": 0, "foods": [1], "food_count": 2}, "food_count is 2"),
         ({"nest_at": (0, 0), "foods": [1]}, "no coordinates"),
+        ({"foods": []}, "foods is empty"),
         ({"weight": "lenght"}, "did you mean 'length'"),
         ({"ants": 10**6 + 1}, "ants must be less than or equal to 1000000"),
     ],

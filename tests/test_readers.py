@@ -46,6 +46,7 @@ def saved(tmp_path):
     return save
 
 
+@pytest.mark.filterwarnings("ignore:line 1 is read as a title")
 @given(
     delimiter=st.sampled_from(",;\t"),
     header=st.sampled_from(
@@ -95,13 +96,16 @@ def test_an_edge_list_however_it_is_saved(saved, delimiter, header, title, newli
         ("sep=;\nu;v;len\na;b;1,5\n", {}),
         ("# roads\na b 1.5\n", {}),
         ("source,target,length,cost\na,b,9,1.5\n", {"weight": "Cost"}),
+        ("source,target,length,2024\na,b,1.5,9\n", {}),
+        ("0,1,2\na,b,1.5\n", {}),
+        ("a b 2\n# a comment\nb a 1.5\n", {}),
         ("a,b,9,1.5\n", {"weight": "4"}),
         ('source,target,length\na,b,"1,500"\n', {"decimal": "comma"}),
         ("source;target;length\na;b;1,500\n", {}),
         ("source,target,length\na,b,1.5\n".encode("utf-16"), {"encoding": "utf-16"}),
     ],
 )
-@pytest.mark.filterwarnings("ignore:line . is read as an edge")
+@pytest.mark.filterwarnings("ignore:line . is read as an edge", "ignore:the column .2. is taken")
 def test_other_edge_lists(saved, text, options):
     assert arcs_of(read_graph(saved(text), **options)) == {("a", "b"): 1.5, ("b", "a"): 1.5}
 
@@ -130,6 +134,9 @@ def test_guesses_are_announced(saved):
         ("g.csv", "source;target;length\na;b;1.234\nb;c;850\n", "line 2: .*--decimal"),
         ("g.csv", "source,target,length,cost\na,b,1,2\n", "'length' or 'cost': choose with --weight"),
         ("g.csv", "target,length\na,2\n", "call them source and target"),
+        ("g.csv", "edge_id,parent,child\n1,a,b\n2,b,c\n", "call them source and target"),
+        ("g.csv", "0,1,4\n1,0,2\n4,2,0\n", "looks like a matrix"),
+        ("g.edgelist", "a b {'weight': 2}\n", "write_weighted_edgelist"),
         ("g.csv", "id,p,q,size\n1,a,b,2\n", "call them source and target"),
         ("g.csv", "source,target,length\né,b,1\n".encode("cp1252"), "--encoding"),
         ("g.xlsx", b"PK\x03\x04....", "workbook.*CSV"),

@@ -62,6 +62,13 @@ def test_new_limits_lift_those_that_were_reached(tmp_path):
     )
 
 
+def test_patience_alone_extends_a_finished_run(tmp_path):
+    quick(generations=60, out=tmp_path)
+    extended = antgpu.resume(tmp_path, patience=70)
+    assert extended.stopped_by == "patience" and extended.generations > 70
+    assert antgpu.resume(tmp_path).digest == extended.digest
+
+
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
 @pytest.mark.parametrize(
     "step",

@@ -153,6 +153,35 @@ def test_a_big_m_does_not_swamp_small_distances_and_large_integers_stay_exact():
     assert solve(matrix=whole).length == brute_force(whole)
 
 
+@pytest.mark.parametrize("shape", [{}, {"end": 5}, {"any_start": True, "end": 0}])
+def test_a_big_m_that_cannot_be_avoided_by_greed(shape):
+    rng = np.random.default_rng(1)
+    for _ in range(8):
+        matrix = np.where(rng.random((7, 7)) < 0.4, 1e18, rng.integers(1, 99, (7, 7))) * (1 - np.eye(7))
+        assert solve(matrix=matrix, **shape).length == pytest.approx(brute_force(matrix, **shape))
+
+
+def test_a_mask_forbids_arcs():
+    assert solve(matrix=np.ma.masked_equal([[0, 1, 5], [5, 0, 2], [2, 5, 0]], 1)).length == 15
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-5])
+def test_crowds_cost_no_more_than_their_spots(jitter):
+    rng = np.random.default_rng(0)
+    spots = rng.random((30, 2))
+    crowds = np.repeat(spots, 60, axis=0) + jitter * rng.random((1800, 2))
+    tour = solve(crowds, generations=40, start=7, backend="cpu")
+    assert tour.tour[0] == 7 and sorted(tour.tour) == list(range(1800))
+    assert tour.length == pytest.approx(solve(spots).length, rel=1e-3)
+
+
+def test_one_way_arcs_may_allow_a_path_but_no_round_trip():
+    chain = graph_of([(i, i + 1, 1) for i in range(5)], directed=True)
+    assert solve(chain, open=True).length == 5
+    with pytest.raises(InputError, match="no round trip"):
+        solve(chain)
+
+
 def test_a_sparse_ring_and_a_tree_go_by_shortest_paths():
     ring = solve(graph_of([("a", "b", 1), ("b", "c", 2), ("c", "d", 3), ("d", "a", 4)]))
     assert (ring.length, ring.tour) == (10, ["a", "b", "c", "d"])
@@ -204,6 +233,8 @@ def test_fixed_edges_may_make_the_whole_tour_but_not_branch_or_loop():
     for edges in [(0, 1), (0, 2), (0, 3)], [(0, 1), (1, 2), (2, 0)]:
         with pytest.raises(InputError, match="fixed edges"):
             solve_places(replace(places, fixed_edges=edges))
+    with pytest.raises(InputError, match="fixed edges"):
+        solve_places(places_at(np.eye(3), PLANE, fixed_edges=[(1, 2)]), Ends(True, 2, 1))
 
 
 @pytest.mark.parametrize("kind", ["points", "latlon", "matrix"])

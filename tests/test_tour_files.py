@@ -79,6 +79,7 @@ def test_every_weight_type(tmp_path, kind, first, second, length):
     "extra",
     [
         "FIXED_EDGES_SECTION\n1 3\n-1\n",
+        "FIXED_EDGES :\n1 3\n-1\n",
         "EDGE_DATA_FORMAT: EDGE_LIST\nEDGE_DATA_SECTION\n1 3\n3 2\n2 4\n4 1\n-1\n",
         "EDGE_DATA_FORMAT: ADJ_LIST\nEDGE_DATA_SECTION\n1 3 4 -1\n2 3 4 -1\n-1\n",
     ],
@@ -116,6 +117,7 @@ def test_places_however_they_are_saved(read, delimiter, names, order, flags):
     [
         ("x,y\n1,2\n3,4\n", {}, [1, 2], "plane"),
         ("id,X,Y\n7,1,2\n9,3,4\n", {}, ["7", "9"], "plane"),
+        ("name,lat,lon,2024\nq,1,2,5\nr,3,4,6\n", {}, ["q", "r"], "globe"),
         ("a,b,c\nq,1,2\nr,3,4\n", {"lat": "b", "lon": "C", "id": "a"}, ["q", "r"], "globe"),
         ("q,1,2\nr,3,4\n", {"lat": "2", "lon": "3"}, ["q", "r"], "globe"),
     ],
@@ -132,6 +134,7 @@ def test_guesses_about_places_are_announced(read):
         assert list(read("name,x,y\na,1,2\na,3,4\nb,0,0\n").ids) == [1, 2, 3]
 
 
+@pytest.mark.filterwarnings("ignore:the first row and column")
 @given(
     labels=st.sampled_from([None, ("a", "b", "x", "y"), ("1", "2", "3", "4"), ("0", "1", "2", "3")]),
     sides=st.sampled_from(["above", "side", "both"]),
@@ -157,6 +160,31 @@ def test_a_matrix_however_it_is_saved(read, labels, sides, corner, diagonal, hal
     places = read("Distances in km\n" * ("title" in flags) + "\n".join(map(delimiter.join, rows)))
     assert list(places.ids) == list(labels or range(1, 5))
     assert places.values.tolist() == (MATRIX + 0.5 - 0.5 * np.eye(4)).tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "places"),
+    [
+        ("1,10,20\n2,30,40\n3,50,10\n", "read as x and y", 3),
+        ("Paris,,\nLyon,45,4\nNice,43,7\nX,1,2\n", "line 1 is read as a title", 3),
+        ("7,1,2,3\n8,4,5,6\n9,7,8,9\n6,1,1,1\n", "its diagonal is not zero", 4),
+        (",101,205,307\n101,,5,9\n205,5,,3\n307,9,3,\n", "put a word in the corner", 4),
+        ("0,0,0,0\n1,0,0,0\n2,4,0,0\n3,5,6,0\n", "all zeros", 4),
+    ],
+)
+def test_doubtful_tables_are_announced(read, text, message, places):
+    with pytest.warns(InputWarning) as warned:
+        assert len(read(text).ids) == places
+    assert any(message in str(warning.message) for warning in warned)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["7,0,1,2\n8,1,0,3\n9,2,3,0\n", "7,8,9\n0,1,2\n1,0,3\n2,3,0\n", ",V1,V2,V3\n7,0,1,2\n8,1,0,3\n9,2,3,0\n"],
+)
+def test_numbers_as_labels(read, text):
+    places = read(text)
+    assert (places.ids, places.values.tolist()) == (["7", "8", "9"], [[0, 1, 2], [1, 0, 3], [2, 3, 0]])
 
 
 def test_a_matrixs_columns_go_by_their_labels(read):
@@ -192,6 +220,9 @@ def test_numpy_files(tmp_path):
         ("p.csv", PLACES.replace("21.306", ""), "line 4: the latitude is missing"),
         ("p.csv", PLACES.replace("lat,lon", "lon,lat"), "swapped"),
         ("p.csv", "lat,latitude,lon\n1,2,3\n", "choose with --lat"),
+        ("p.csv", "5\n9,3\n4,8,6\n", "needs its diagonal"),
+        ("p.csv", ",5,9,4\n,,3,8\n,,,6\n,,,\n", "needs its diagonal"),
+        ("p.csv", "A\nB,5\nC,9,3\nD,4,8,6\n", "needs its diagonal"),
         ("p.csv", "x,y\n", "no places"),
         ("p.npy", "text", "not a whole NumPy array"),
     ],

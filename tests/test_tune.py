@@ -10,6 +10,7 @@ from helpers import runs_of, scorer_for
 
 import antgpu
 from antgpu.backends import open_backend
+from antgpu.kernels.tours.classic import weight_of
 from antgpu.problems.tours.classic import VARIANTS, Budget, ClassicColonies, Parameters, genome_for
 from antgpu.problems.tours.encoding import Ends, encode
 from antgpu.problems.tours.places import PLANE, places_at, places_in_matrix
@@ -47,6 +48,12 @@ def test_a_wholly_greedy_ant_builds_a_nearest_neighbour_tour():
     expected = np.array([nearest_neighbour(start) for start in range(50)])
     lengths = best_lengths(CITIES, open_backend("serial"), Parameters(tours=1, q0=1), 30, np.uint64(0))
     assert np.abs(CITIES.true_length(lengths)[:, None] - expected).min(axis=1).max() < 1e-8
+
+
+def test_weights_stay_finite_at_the_extremes():
+    with np.errstate(over="ignore"):
+        weights = [weight_of(*np.float32(case)) for case in ((1e19, 0, 5, 0), (1e-30, 60, 5, 20))]
+    assert weights == [2.0**100, 2.0**-120]
 
 
 def test_instances_of_different_scale_weigh_equally():

@@ -1,5 +1,6 @@
 """Clone a plain function, and every function that it calls, for one compiler."""
 
+import dis
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -12,22 +13,42 @@ from antgpu.errors import InputError
 Decorator = Callable[[Any], Any]
 
 # The compilers know these packages' functions by identity, so they must not be cloned.
-COMPILER_LIBRARIES = frozenset({"builtins", "cmath", "math", "numba", "numpy", "operator", "random"})
+COMPILER_LIBRARIES = frozenset({"builtins", "cmath", "math", "numba", "numpy", "operator"})
+UNSEEDED = (
+    "random numbers from `random` or `numpy.random` ignore the seed: take `rng`, and use antgpu.portable"
+)
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from _codes(constant)
 
 
-def _is_library(module_name: str | None) -> bool:
-    return (module_name or "").partition(".")[0] in COMPILER_LIBRARIES
+def _loads(function: FunctionType) -> tuple[list[str], list[str]]:
+    """The globals that a function reads, and the attributes."""
+    steps = [step for code in _codes(function.__code__) for step in dis.get_instructions(code)]
+    kinds = ("LOAD_GLOBAL",), ("LOAD_ATTR", "LOAD_METHOD")
+    names, attributes = (
+        dict.fromkeys(step.argval for step in steps if step.opname in kind) for kind in kinds
+    )
+    return list(names), list(attributes)
+
+
+def _home(value: Any) -> str:
+    """The module that a function or module belongs to."""
+    owner = getattr(value, "__self__", None)
+    module = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+    return str(module or type(owner).__module__)
+
+
+def _is_library(value: Any) -> bool:
+    return _home(value).partition(".")[0] in COMPILER_LIBRARIES
 
 
 def _describe(value: object) -> str:
-    """Text that changes whenever a value that gets compiled in does."""
+    """Text that changes whenever a value that gets compiled in does. Helpers are hashed apart."""
     if isinstance(value, CodeType):
         parts = (value.co_code, value.co_names, value.co_varnames, value.co_freevars, value.co_argcount)
         return repr(parts) + _describe(value.co_consts)
@@ -37,16 +58,17 @@ def _describe(value: object) -> str:
         return f"{getattr(value, '_fields', '')}({','.join(map(_describe, value))})"
     if isinstance(value, frozenset):
         return repr(sorted(map(_describe, value)))
-    if isinstance(value, ModuleType) or callable(value):
-        members = getattr(value, "_fields", None) or getattr(value, "__members__", "")
-        return f"{getattr(value, '__name__', type(value).__name__)}{members}"
-    return repr(value)
+    if isinstance(value, type):
+        return f"{value.__name__}{getattr(value, '_fields', None) or getattr(value, '__members__', '')}"
+    if isinstance(value, ModuleType | FunctionType):
+        return f"{_home(value) * _is_library(value)}.{value.__name__}"
+    return f"{_home(value)}.{getattr(value, '__name__', id(value))}" if callable(value) else repr(value)
 
 
 class Binder:
     """Rebuilds a call tree with a compiler's decorator around each function and `primitives` swapped in.
 
-    It follows globals, closures and `module.helper`, and hashes all that it meets on the way.
+    It follows globals, closures, defaults and `module.helper`, and hashes all that it meets on the way.
     """
 
     def __init__(self, helper: Decorator, in_caller: Decorator, primitives: Mapping[Any, Any]) -> None:
@@ -60,6 +82,9 @@ class Binder:
         """A hash of all the code and constants bound so far."""
         return self._hash.hexdigest()
 
+    def _note(self, value: object) -> None:
+        self._hash.update(_describe(value).encode() + b"\0")
+
     def bind(self, function: Any) -> Any:
         if function in self._open:
             raise InputError(f"{function.__name__}() calls itself, which a kernel cannot do: use a loop")
@@ -68,34 +93,46 @@ class Binder:
             decorate = self._in_caller if hasattr(function, "in_caller") else self._helper
             self._bound[function] = decorate(self._clone(function))
             self._open.remove(function)
+        self._note(list(self._bound).index(function))  # two helpers may share a name
         return self._bound[function]
 
     def _clone(self, function: FunctionType) -> FunctionType:
-        code = function.__code__
-        self._hash.update(_describe((code, function.__defaults__)).encode())
-        names = list(dict.fromkeys(_names(code)))
-        scope = {key: function.__globals__[key] for key in ("__name__",) if key in function.__globals__}
-        scope |= self._resolve_names(function.__globals__, names, ())
-        cells = [self._resolve(cell.cell_contents, names, ()) for cell in function.__closure__ or ()]
-        return FunctionType(
-            code, scope, function.__name__, function.__defaults__, tuple(map(CellType, cells))
+        if function.__code__.co_kwonlyargcount:
+            raise InputError(f"{function.__name__}() has keyword-only parameters, which a kernel cannot")
+        self._note(function.__code__)
+        names, attributes = _loads(function)
+        known = function.__globals__
+        scope = {name: self._resolve(known[name], attributes) for name in names if name in known}
+        scope["__name__"] = known.get("__name__", "__main__")
+        cells = tuple(
+            CellType(self._resolve(cell.cell_contents, attributes)) for cell in function.__closure__ or ()
         )
+        defaults = tuple(self._resolve(default, attributes) for default in function.__defaults__ or ())
+        return FunctionType(function.__code__, scope, function.__name__, defaults or None, cells)
 
-    def _resolve_names(self, scope: Mapping[str, Any], names: list[str], within: tuple) -> dict[str, Any]:
-        return {name: self._resolve(scope[name], names, within) for name in names if name in scope}
+    def _resolve_module(self, module: ModuleType, attributes: list[str], within: tuple) -> ModuleType:
+        if module is np and "random" in attributes:
+            raise InputError(UNSEEDED)
+        if _is_library(module) or module in within:
+            return module
+        proxy = ModuleType(module.__name__)
+        for name in filter(dir(module).__contains__, attributes):
+            setattr(proxy, name, self._resolve(getattr(module, name), attributes, (*within, module)))
+        return proxy
 
-    def _resolve(self, value: Any, names: list[str], within: tuple[ModuleType, ...]) -> Any:
-        self._hash.update(_describe(value).encode())
+    def _resolve(self, value: Any, attributes: list[str], within: tuple[ModuleType, ...] = ()) -> Any:
+        self._note(value)
+        if f"{_home(value)}.".startswith(("random.", "numpy.random.")):
+            raise InputError(UNSEEDED)
         if isinstance(value, ModuleType):
-            if _is_library(value.__name__) or value in within:
-                return value
-            members = {name: getattr(value, name) for name in names if name in dir(value)}
-            proxy = ModuleType(value.__name__)
-            vars(proxy).update(self._resolve_names(members, names, (*within, value)))
-            return proxy
-        plain = getattr(value, "py_func", value)  # a helper that is already decorated with numba.njit
-        if isinstance(plain, FunctionType) and not _is_library(plain.__module__):
-            return self.bind(plain)
+            return self._resolve_module(value, attributes, within)
+        plain = getattr(getattr(value, "_dispatcher", value), "py_func", value)
+        if not isinstance(plain, FunctionType) or _is_library(plain):
+            return value
+        if plain is value or getattr(value, "_can_compile", False):
+            return self.bind(plain)  # a lazy numba.njit adds nothing to its function
+        # A ufunc, or a function with declared types, is compiled already and means what it was compiled to.
+        self._note((fingerprint(plain), str(getattr(value, "signatures", ""))))
         return value
 
 

@@ -12,6 +12,8 @@ _PLAIN_WORDS = {
     r"\A(Failed in .*\n)*No implementation of function Function\(float32\)": (
         "the fitness function must return a number"
     ),
+    r"getitem\(Genes.*Literal\[str\]": "genes are attributes: write genes.name",
+    r"Unknown attribute '\w+' of type array\(uint64": "draw numbers with antgpu.portable: portable.normal(rng)",
     r"setitem.*readonly|Cannot modify readonly": "the data arrays are read-only; write to scratch instead",
     r"NRT required|Only accept returning of array passed": (
         "a kernel cannot create arrays, lists or text; declare scratch space instead"

@@ -32,6 +32,7 @@ _COMPILE_ERRORS = (
     UnsupportedBytecodeError,
     cuda_errors.UnsupportedBytecodeError,
     NotImplementedError,
+    ValueError,
 )
 _SHIM_LOCK = threading.Lock()
 _LANES = np.uint32(WARP)

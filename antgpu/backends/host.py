@@ -92,7 +92,7 @@ class HostBackend(Backend):
         try:
             with event.install_listener("numba:compile", _CompileListener(self.on_compile)):
                 host_loop(kernel)(0, 0, arguments)
-        except (NumbaError, UnsupportedBytecodeError) as error:
+        except (NumbaError, UnsupportedBytecodeError, ValueError) as error:
             raise readable(error, "the CPU") from error
 
     def launch(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:

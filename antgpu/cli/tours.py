@@ -11,6 +11,7 @@ from antgpu.cli.options import option
 Id = Annotated[str | None, option("The CSV column that names the places.", "COLUMN", "--id")]
 Lat = Annotated[str | None, option("The CSV column of latitudes.", "COLUMN")]
 Lon = Annotated[str | None, option("The CSV column of longitudes.", "COLUMN")]
+Weight = Annotated[str | None, option("The attribute of a graph that holds lengths.", "NAME")]
 
 
 def solve(
@@ -37,6 +38,7 @@ def solve(
     id: Id = None,
     lat: Lat = None,
     lon: Lon = None,
+    weight: Weight = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
     seed: shared.Seed = None,
@@ -95,6 +97,7 @@ def tune(
     id: Id = None,
     lat: Lat = None,
     lon: Lon = None,
+    weight: Weight = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
     seed: shared.Seed = None,

@@ -14,7 +14,7 @@ Count = Annotated[int, Field(ge=1, le=10**9)]
 Runs = Annotated[int, Field(ge=1, le=10**6)]
 BackendName = Literal["auto", "cuda", "cpu", "serial"]
 
-DEFAULT_GENERATIONS = 50
+DEFAULT_GENERATIONS, MOST_GENERATIONS = 50, 10**9
 
 
 def share_of(rate: float, count: int) -> int:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -10,7 +11,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from antgpu.engine.validation import suggestion
-from antgpu.errors import InputError
+from antgpu.errors import InputError, InputWarning
 
 Decimal = Literal["point", "comma"]
 
@@ -165,3 +166,10 @@ def check_width(row: Row, width: int) -> None:
             f"line {row.line}: {len(row.cells)} cells under a header of {width}; "
             "a decimal comma or a name with the separator in it needs quotes"
         )
+
+
+def warn_of_titles(rows: Sequence[Row]) -> None:
+    """With no header below them, rows that were passed over might have been data."""
+    for row in rows:
+        if not row.cells[0].startswith(("#", "%")):
+            warnings.warn(f"line {row.line} is read as a title, not as data", InputWarning, stacklevel=2)

@@ -16,6 +16,7 @@ from antgpu.formats.delimited import (
     named_columns,
     read_column,
     read_table,
+    warn_of_titles,
 )
 from antgpu.problems.attributes import LENGTH_NAMES, checked_length, warn_of_unit_lengths
 from antgpu.problems.network import Network, build_network
@@ -37,8 +38,10 @@ def _ends_are_nodes(row: Row, others: Sequence[Row]) -> bool:
 
 def _is_header(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row of unfamiliar words heads the rows below, and is not an edge with a faulty length."""
-    if not below or any(map(is_number, row.cells)) or _ends_are_nodes(row, below):
+    if not below or _ends_are_nodes(row, below):
         return False
+    if any(map(is_number, row.cells)):  # pandas numbers the columns that have no names
+        return row.cells == [*map(str, range(len(row.cells)))] and not is_number(below[0].cell(0))
     return any(is_number(below[0].cell(column)) for column in range(len(row.cells)))
 
 
@@ -71,7 +74,10 @@ def _split_header(rows: list[Row]) -> tuple[Row | None, list[Row]]:
     if start == len(rows):
         raise InputError("no row has the two columns that an edge needs")
     first, *below = rows[start:]
-    return (first, below) if _is_header(first, below) else (None, rows[start:])
+    if _is_header(first, below):
+        return first, below
+    warn_of_titles(rows[:start])
+    return None, rows[start:]
 
 
 def _end_columns(header: Row | None, rows: Sequence[Row]) -> tuple[int, int]:
@@ -81,9 +87,13 @@ def _end_columns(header: Row | None, rows: Sequence[Row]) -> tuple[int, int]:
     if len(tails) == len(heads) == 1:
         return tails[0], heads[0]
     margin = min(next(column for column, cell in enumerate(row.cells) if cell) for row in rows)
-    if header and (
-        len(header.cells) - margin > 3 or {margin, margin + 1} & {*named_columns(header, _LENGTH_NAME)}
-    ):
+    kinds = [is_number(rows[0].cell(margin + column)) for column in range(3)]
+    is_doubtful = header is not None and (
+        len(header.cells) - margin > 3
+        or (len(header.cells) - margin == 3 and kinds[0] != kinds[1] == kinds[2])
+        or bool({margin, margin + 1} & {*named_columns(header, _LENGTH_NAME)})
+    )
+    if header and is_doubtful:
         raise InputError(
             f"line {header.line}: cannot tell which of the columns {', '.join(header.cells)} are an edge's "
             "two ends: call them source and target"
@@ -117,12 +127,23 @@ def _check_row(row: Row, ends: tuple[int, int], width: int) -> None:
 
 
 def read_edge_list(text: str, weight: str | None, directed: bool, decimal: Decimal | None) -> Network:
+    if re.match(r"(.*\n){0,5}.* \{'\w+': .*\}\n", text):
+        raise InputError(
+            "the edges' data are Python dicts: save the graph with networkx.write_weighted_edgelist"
+        )
     table = read_table(text)
-    header, rows = _split_header(table.rows)
+    # Lists of words may have comments anywhere; in a spreadsheet `#` could be a name.
+    header, rows = _split_header(
+        [row for row in table.rows if table.delimiter != " " or row.cells[0] != "#"] or table.rows
+    )
     if not rows:
         raise InputError("there is a header, but no edges below it")
     names = header.cells if header else [str(c + 1) for c in range(max(len(row.cells) for row in rows))]
     ends = _end_columns(header, rows)
+    if not header and len(rows) == len(names) > 2 and all(row.cell(i) == "0" for i, row in enumerate(rows)):
+        raise InputError(
+            "this looks like a matrix, not an edge to a row; if it is edges, add a header: source, target"
+        )
     for row in rows:
         _check_row(row, ends, len(names))
     column = (

@@ -1,12 +1,13 @@
 """CSV distance matrices, with labels above, at the side, both or neither."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from antgpu.errors import InputError
+from antgpu.errors import InputError, InputWarning
 from antgpu.formats.delimited import Decimal, Row, Table, is_number, read_numbers
 from antgpu.problems.tours.places import MOST_MATRIX_PLACES, Places, check_count, places_in_matrix
 
@@ -21,6 +22,11 @@ class Grid(NamedTuple):
     @property
     def diagonal(self) -> set[str]:
         return {row.cell(self.margin + index) for index, row in enumerate(self.rows)}
+
+    @property
+    def is_hollow(self) -> bool:
+        """Whether the diagonal is a matrix's: zero, blank, or one filler."""
+        return len(self.diagonal) == 1 < len(self.rows) or not "".join(self.diagonal).strip("0.,")
 
     @property
     def labels_match(self) -> bool:
@@ -57,11 +63,24 @@ def find_grid(table: Table) -> Grid | None:
             raise InputError(
                 f"the matrix is not square: {len(body)} rows of up to {width - 1}; is the file cut off?"
             )
-    if width == len(body) and _are_labels([corner, *heads]):
-        return Grid(first, body, blank)
-    if width == len(rows) + 1 and not any(_is_value(row.cell(blank)) for row in rows):
-        return Grid(None, rows, blank + 1)
+    above, side = Grid(first, body, blank), Grid(None, rows, blank + 1)
+    if width == len(body) and (_are_labels([corner, *heads]) or above.is_hollow):
+        return above
+    if width == len(rows) + 1 and (not any(_is_value(row.cell(blank)) for row in rows) or side.is_hollow):
+        return side
     return Grid(None, rows, blank) if width == len(rows) and _is_value(corner) else None
+
+
+def _doubt(grid: Grid) -> str | None:
+    first, *others = (row.cells[grid.margin :] or [""] for row in grid.rows)
+    if not (grid.is_hollow or grid.labels_match):
+        return (
+            "the table is read as a matrix, though its diagonal is not zero; for places, call columns x and y"
+        )
+    repeats = len(others) > 2 and first[1:] == [cells[0] for cells in others]
+    if repeats and not (grid.above or grid.margin) and (not first[0] or _are_labels(first[1:])):
+        return "the first row and column are read as distances; if they are labels, put a word in the corner"
+    return None
 
 
 def _labels(grid: Grid) -> tuple[Sequence[str] | None, list[int]]:
@@ -72,7 +91,7 @@ def _labels(grid: Grid) -> tuple[Sequence[str] | None, list[int]]:
     labels = side if any(side) else above
     if labels and (len(set(labels)) < size or "" in labels):
         raise InputError("each place in the matrix needs a label of its own")
-    if not (labels and above):
+    if not (labels and above and {*labels} & {*above}):
         return labels, list(range(size))
     if strays := [label for label in labels if label not in above]:
         raise InputError(
@@ -89,8 +108,14 @@ def read_matrix_table(grid: Grid, delimiter: str, decimal: Decimal | None, name:
     cells = np.array([[row.cell(grid.margin + column) for column in columns] for row in grid.rows], object)
     np.fill_diagonal(cells, "0")
     for triangle in np.triu_indices(size, 1), np.tril_indices(size, -1):
-        if not cells[triangle].any():  # one half stands for both
+        if size > 1 and not cells[triangle].any():  # one half stands for both
+            if not (grid.is_hollow or grid.labels_match):
+                raise InputError(
+                    "a triangle of distances needs its diagonal of zeros, or labels above and at the side"
+                )
             cells[triangle] = cells.T[triangle]
+    if doubt := _doubt(grid):
+        warnings.warn(doubt, InputWarning, stacklevel=2)
     forbidden = np.isin(cells, [cell for cell in set(cells.flat) if _FORBIDDEN.fullmatch(cell)])
     cells[forbidden] = "0"
 

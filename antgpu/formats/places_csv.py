@@ -20,6 +20,7 @@ from antgpu.formats.delimited import (
     named_columns,
     plain_name,
     read_column,
+    warn_of_titles,
 )
 from antgpu.problems.tours.places import GLOBE, PLANE, Places, places_at
 
@@ -40,6 +41,7 @@ class Columns(Options):
     id: str | None = None
     lat: str | None = None
     lon: str | None = None
+    weight: str | None = None
     encoding: str = "utf-8"
     decimal: Decimal | None = None
 
@@ -69,8 +71,9 @@ def _axes(header: Row, wanted: Columns) -> dict[str, int] | None:
 
 def _find_header(table: Table, wanted: Columns) -> tuple[int, dict[str, int]] | None:
     chosen = {plain_name(choice) for choice in (wanted.lat, wanted.lon) if choice and not choice.isdigit()}
+    by_number = any(choice and choice.isdigit() for choice in (wanted.lat, wanted.lon))
     for index, row in enumerate(table.rows[:HEADER_ROWS]):
-        is_words = len(row.cells) > 1 and not any(map(is_number, row.cells))
+        is_words = len(row.cells) > 1 and not (by_number and any(map(is_number, row.cells)))
         if is_words and chosen <= {*map(plain_name, row.cells)} and (axes := _axes(row, wanted)):
             return index, axes
     return None
@@ -139,6 +142,7 @@ def read_places_table(table: Table, wanted: Columns, name: str) -> Places:
             if choice and not choice.isdigit():
                 chosen_column(header.cells, choice, "--lat and --lon")
         axes = _guess_axes(rows, wanted)
+        warn_of_titles([] if header.line else above)
     if not rows:
         raise InputError("there is a header, but no places below it")
     for row in rows:
@@ -156,6 +160,9 @@ def read_places_table(table: Table, wanted: Columns, name: str) -> Places:
         wanted.id,
     )
     cells = [[row.cell(column) for column in range(len(header.cells))] for row in rows]
+    for column, numbers in zip(axes.values(), columns, strict=True):
+        for own, number in zip(cells, numbers, strict=True):
+            own[column] = str(number) if "," in own[column] else own[column]  # the output has decimal points
     return places_at(
         np.transpose(columns), GLOBE if on_globe else PLANE, ids, name=name, columns=header.cells, rows=cells
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from antgpu.engine.problem import Problem
 from antgpu.engine.run import limits_used
-from antgpu.engine.settings import Settings
+from antgpu.engine.settings import MOST_GENERATIONS, Settings
 from antgpu.errors import InputError, InputWarning
 from antgpu.formats.checkpoint import Checkpoint, read_checkpoint
 from antgpu.formats.files import read_text
@@ -61,7 +61,12 @@ def load_run(
     _check_match(folder, checkpoint, problem, stored)
     used = limits_used(checkpoint.chronicle, stored)
     lifted = {name: None for name, fraction in used.items() if fraction >= 1 and new_limits}
-    settings = Settings.parse(stored.model_dump() | lifted | new_limits)
+    merged = stored.model_dump() | lifted | new_limits
+    if not (
+        merged["generations"] or merged["time"]
+    ):  # patience alone is left, so the default must not return
+        merged["generations"] = MOST_GENERATIONS
+    settings = Settings.parse(merged)
     if (done := checkpoint.chronicle.generation) > (settings.generations or done):
         raise InputError(f"{folder} has run {done:,} generations already; --generations is the new total")
     return problem, settings, checkpoint

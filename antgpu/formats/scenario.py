@@ -98,7 +98,7 @@ def overridden(scenario: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[st
 
 def build_problem(options: Mapping[str, Any]) -> Foraging:
     rules, lottery, source = pick(Rules, options), pick(Lottery, options), Source.picked_from(options)
-    places = {"nest": source.nest, "foods": source.food, **pick(Points, options)}
+    places = {"nest": source.nest, "foods": source.food or None, **pick(Points, options)}
     Rules.parse(rules)
     if source.graph:
         if "nodes" in options:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from antgpu.errors import InputError
-from antgpu.formats.delimited import is_number, read_table
+from antgpu.formats.delimited import read_table
 from antgpu.formats.files import blaming, check_input, read_text
 from antgpu.formats.graphs import read_graph
 from antgpu.formats.matrix_csv import find_grid, read_matrix_table
@@ -21,10 +21,11 @@ def _from_table(text: str, wanted: Columns, name: str) -> Places:
     grid = None if wanted.lat or wanted.lon else find_grid(table)
     if grid and not grid.labels_match:
         # A few places can make a square by chance.
-        is_hollow = all(not is_number(cell) or not cell.strip("0.,") for cell in grid.diagonal)
         if names_coordinates(table, wanted):
-            grid = grid if is_hollow and len(grid.rows) > 3 and not grid.margin else None
-        elif len(grid.rows) == 2 and not is_hollow:
+            grid = grid if grid.is_hollow and len(grid.rows) > 3 and not grid.margin else None
+        elif not grid.is_hollow and (
+            len(grid.rows) == 2 or [row.cell(0) for row in grid.rows] in (["0", "1", "2"], ["1", "2", "3"])
+        ):
             grid = None
     if grid:
         return read_matrix_table(grid, table.delimiter, wanted.decimal, name)
@@ -44,13 +45,19 @@ def _from_array(path: Path) -> Places:
 
 def read_places(path: Path, wanted: Columns) -> Places:
     suffix = path.suffix.lower()
-    network = read_graph(path, encoding=wanted.encoding) if suffix in (".graphml", ".gr") else None
+    network = (
+        read_graph(path, weight=wanted.weight, encoding=wanted.encoding)
+        if suffix in (".graphml", ".gr")
+        else None
+    )
     with blaming(path):
         if suffix in REFUSED:
             raise InputError(
                 f"a {suffix} file is {OTHER_KINDS[REFUSED[suffix]]}: only TSP and ATSP can be solved"
             )
         check_input(path)
+        if wanted.weight and not network:
+            raise InputError("--weight is for a .graphml file")
         if suffix in (".csv", ".tsv", ".txt"):
             return _from_table(read_text(path, wanted.encoding), wanted, path.stem)
         if wanted.id or wanted.lat or wanted.lon:

@@ -37,7 +37,7 @@ TRIANGLES = {
     "UPPER_DIAG_COL": (np.tril_indices, 0),
 }
 _KEYWORD = re.compile(
-    r"^[ \t]*(?:(\w+_SECTION|EOF)\b[ \t]*:?|([A-Z]\w*)[ \t]*:(.*)"
+    r"^[ \t]*(?:(\w+_SECTION|FIXED_EDGES|EOF)\b[ \t]*:?|([A-Z]\w*)[ \t]*:(.*)"
     r"|(NAME|TYPE|COMMENT|DIMENSION|EDGE_\w+)[ \t]+(.*))",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -51,7 +51,7 @@ class _Document:
         self._sections: dict[str, tuple[int, str]] = {}
         marks = list(_KEYWORD.finditer(text))
         for mark, following in zip(marks, [*marks[1:], None], strict=False):
-            if section := (mark[1] or "").upper():
+            if section := re.sub("^FIXED_EDGES$", "FIXED_EDGES_SECTION", (mark[1] or "").upper()):
                 if section == "EOF":
                     break
                 self._sections[section] = (

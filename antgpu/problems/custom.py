@@ -20,6 +20,7 @@ from antgpu.kernels.custom import blanked, scoring_kernel
 from antgpu.kernels.primitives import column
 
 MOST_GENES = 256
+OFFERED = "data", "scratch", "rng"
 RESERVED_GENE_NAMES = ("generation", "colony", "fitness", "steps")  # columns of the record
 CACHE_LINE = 64  # items of padding, so that two threads' scratch never shares a line
 
@@ -90,6 +91,9 @@ class Custom(Problem):
         scratch: Mapping[str, int | tuple[int, DTypeLike]] | None = None,
         baselines: Mapping[str, Mapping[str, float]] | None = None,
     ) -> None:
+        for name, value in ("genes", genes), ("data", data), ("scratch", scratch), ("baselines", baselines):
+            if not isinstance(value, Mapping) and (value is not None or name == "genes"):
+                raise InputError(f"{name} must be a dict by name, not {type(value).__name__}")
         self.fitness = getattr(fitness, "py_func", fitness)
         self._parameters = self._check_parameters()
         if not 1 <= len(genes) <= MOST_GENES:
@@ -104,25 +108,29 @@ class Custom(Problem):
         for name, genome in self._baselines.items():
             if genome.keys() != genes.keys():
                 raise InputError(f"baseline {name!r} must give exactly the genes {', '.join(genes)}")
+            if strays := [gene.name for gene in self.genes if not gene.low <= genome[gene.name] <= gene.high]:
+                raise InputError(f"baseline {name!r} has {strays[0]} outside its range")
 
     def _check_parameters(self) -> list[str]:
         if not isinstance(self.fitness, FunctionType):
             raise InputError(f"fitness must be a plain function or lambda, not {self.fitness!r}")
-        parameters = inspect.signature(self.fitness).parameters.values()
-        names = [p.name for p in parameters if p.default is p.empty]
-        positional = all(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)
-        if not names or not positional or not {*names[1:]} <= {"data", "scratch", "rng"}:
+        first, *others = [*inspect.signature(self.fitness).parameters.values()] or [None]
+        kinds = {parameter.kind for parameter in (first, *others) if parameter}
+        asked = [p for p in others if p and (p.default is p.empty or p.name in OFFERED)]
+        if kinds != {inspect.Parameter.POSITIONAL_OR_KEYWORD} or any(p.name not in OFFERED for p in asked):
             raise InputError(
                 f"{self.fitness.__name__}() must take the genes first, then any of data, scratch and rng"
             )
-        return ["genes", *names[1:]]
+        return [parameter.name for parameter in asked]
 
     def _run_once(self) -> Callable[..., Any]:
         """Named tuples have to be spelled out for the compilers, so this call is written as text."""
         genes = [f"genes[{index}]" for index in range(len(self.genes))]
         tables = [f"blanked(column(tables.{name}, slot)[:{s.shape[0]}])" for name, s in self._scratch.items()]
-        arguments = {"genes": f"Genes({', '.join(genes)})", "scratch": f"Scratch({', '.join(tables)})"}
-        call = ", ".join(arguments.get(name, name) for name in self._parameters)
+        arguments = {"data": "data", "rng": "rng", "scratch": f"Scratch({', '.join(tables)})"}
+        call = ", ".join(
+            [f"Genes({', '.join(genes)})", *(f"{name}={arguments[name]}" for name in self._parameters)]
+        )
         scope = {
             "__name__": __name__,
             "Genes": _group("Genes", tuple(gene.name for gene in self.genes)),
@@ -136,7 +144,11 @@ class Custom(Problem):
 
     def kernel(self) -> Kernel:
         function = scoring_kernel(self._run_once())
-        return _kernels.setdefault(fingerprint(function), Kernel(function, cache=False))
+        key = fingerprint(function)
+        # A kept kernel may yet be compiled for another backend, so its own globals must not have moved on.
+        if key not in _kernels or fingerprint(_kernels[key].function) != key:
+            _kernels[key] = Kernel(function, cache=False)
+        return _kernels[key]
 
     def constants(self) -> tuple:
         return _group("Data", tuple(self._data))(*self._data.values()) if self._data else ()

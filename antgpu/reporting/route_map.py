@@ -160,6 +160,8 @@ class RouteMap:
         if not 0 < side < CLOSE_UP_BELOW * whole:
             return None
         size = max(1.7 * side, 3 * whole / np.sqrt(len(self._xy))) / on_page
+        if size[0] > 0.55 * whole:
+            return None
         corner = (points.min(axis=0) + points.max(axis=0) - size) / 2
         return Rectangle(tuple(corner), size[0], size[1], fill=False, color=GREY, linewidth=0.8, zorder=4)
 

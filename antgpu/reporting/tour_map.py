@@ -10,18 +10,11 @@ from numpy.typing import NDArray
 
 from antgpu.problems.tours.places import MATRIX, Places
 from antgpu.reporting.layout import lay_out, pivot_mds
+from antgpu.reporting.longitudes import cut_at_the_date_line, unwrapped
 from antgpu.reporting.style import BLUE, GREEN, GREY, INK, ORANGE, RED, frame_map, literal, map_aspect, tidy
 
 MOST_LABELS = 40
 PIVOTS = 100
-
-
-def unwrapped(longitudes: NDArray[Any]) -> NDArray[Any]:
-    """Longitudes cut at their widest gap, so that places around the date line lie together."""
-    ordered = np.sort(longitudes % 360)
-    west = ordered[(np.diff(ordered, append=ordered[0] + 360).argmax() + 1) % len(ordered)]
-    shifted = (longitudes - west) % 360 + west
-    return np.asarray(shifted - 360 * (shifted.mean() > 180))
 
 
 def _sketched(places: Places) -> NDArray[np.float64]:
@@ -47,7 +40,10 @@ def positions(places: Places) -> NDArray[np.float64]:
 def draw_tour(ax: Axes, places: Places, stops: Sequence[int], closed: bool, title: str) -> Axes:
     xy, geographic = positions(places), places.latlon is not None
     width = float(np.clip(30 / np.sqrt(len(xy)), 0.25, 1.6))
-    ax.plot(*xy[places.walk(stops)].T, color=BLUE, linewidth=width, solid_joinstyle="round")
+    centre = np.array([(xy[:, 0].min() + xy[:, 0].max()) / 2, 0])
+    walk = (xy[places.walk(stops)] - centre).tolist()
+    for piece in cut_at_the_date_line(walk) if geographic else [walk]:
+        ax.plot(*(piece + centre).T, color=BLUE, linewidth=width, solid_joinstyle="round")
     if len(xy) <= 5000:
         ax.plot(*xy.T, "o", color=INK, markersize=2.4 * width, markeredgewidth=0)
     ax.plot(*xy[stops[0]], "s", color=RED, markersize=8, markeredgecolor="white", label="Start")

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from antgpu.formats.run_folder import HISTORY, OUR_FILES, write_summary
 from antgpu.formats.tables import Verbatim, write_rows
 from antgpu.formats.tsplib import write_tour
 from antgpu.problems.tours.places import GLOBE, MATRIX
+from antgpu.reporting.longitudes import cut_at_the_date_line
 from antgpu.reporting.tour import Tour
 
 TOUR_FILES = (*OUR_FILES, "tour.tour", "tour.csv", "tour.geojson", "tour.png")
@@ -29,7 +30,9 @@ def _place_columns(tour: Tour) -> tuple[Sequence[str], Sequence[Sequence[Any]]]:
     ids = [id_ if isinstance(id_, int) else str(id_) for id_ in places.ids]
     if places.metric == MATRIX:
         return ["id"], [[id_] for id_ in ids]
-    axes = ["latitude", "longitude"] if places.metric == GLOBE else [*"xyz"[: places.values.shape[1]]]
+    axes = (
+        ["latitude", "longitude"] if places.metric in (GLOBE, "GEO") else [*"xyz"[: places.values.shape[1]]]
+    )
     return ["id", *axes], [[id_, *point] for id_, point in zip(ids, places.values.tolist(), strict=True)]
 
 
@@ -45,18 +48,6 @@ def stop_rows(tour: Tour) -> Iterator[list[Any]]:
         yield [stop, *rows[place], leg, total]
 
 
-def _cut_at_the_date_line(points: list[list[float]]) -> list[list[list[float]]]:
-    lines = [points[:1]]
-    for (x, y), (next_x, next_y) in pairwise(points):
-        if abs(next_x - x) > 180:
-            edge, run = 180.0 if x > 0 else -180.0, 360 - abs(next_x - x)
-            crossing = y + (next_y - y) * abs(edge - x) / (run or 1)
-            lines[-1].append([edge, crossing])
-            lines.append([[-edge, crossing]])
-        lines[-1].append([next_x, next_y])
-    return lines
-
-
 def _feature(kind: str, coordinates: Any, properties: dict[str, Any]) -> dict[str, Any]:
     return {
         "type": "Feature",
@@ -70,7 +61,7 @@ def geojson(tour: Tour, latlon: Any) -> dict[str, Any]:
     longitudes = np.where(np.abs(latlon[:, 1]) > 180, (latlon[:, 1] + 180) % 360 - 180, latlon[:, 1])
     points, (header, *rows) = np.column_stack([longitudes, latlon[:, 0]]).tolist(), stop_rows(tour)
     walk = tour._places.walk(tour._stops)
-    lines = _cut_at_the_date_line([points[place] for place in walk * (1 + (len(walk) == 1))])
+    lines = cut_at_the_date_line([points[place] for place in walk * (1 + (len(walk) == 1))])
     kind, line = ("LineString", lines[0]) if len(lines) == 1 else ("MultiLineString", lines)
     stops = zip(tour._stops[: len(tour.tour)], rows, strict=False)
     features = [_feature("Point", points[place], dict(zip(header, row, strict=True))) for place, row in stops]

@@ -82,7 +82,7 @@ def options_of(cities: Cities, genes: Array) -> int:
 
 def weight_of(pheromone: f32, log_length: f32, alpha: f32, beta: f32) -> f32:
     exponent = alpha * rough_log2(pheromone) - beta * log_length
-    return rough_exp2(exponent if exponent > f32(-120) else f32(-120))
+    return rough_exp2(min(max(exponent, f32(-120)), f32(100)))  # finite, also in a sum
 
 
 def refresh_weights(cities: Cities, trails: Trails, genes: Array, low: f32, high: f32, kept: f32) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from antgpu.backends import Kernel
 from antgpu.engine.problem import ArraySpec, Gene, Problem, Scores, hash_arrays
-from antgpu.errors import InputWarning
+from antgpu.errors import InputError, InputWarning
 from antgpu.kernels.foraging.colony import forage
 from antgpu.kernels.foraging.tables import COLONY, Outputs, Scratch, World
 from antgpu.kernels.primitives import MOST_LANE_ROWS
@@ -67,17 +67,27 @@ class Foraging(Problem):
         dead_end: DeadEnd = "backtrack",
         weight: str | None = None,
         nest_at: Point | None = None,
-        food_at: Iterable[Point] = (),
+        food_at: Iterable[Point] | None = None,
         food_count: int | None = None,
         graph_seed: int = 0,
     ) -> None:
         self.rules = Rules.parse({"ants": ants, "objective": objective, "dead_end": dead_end})
         lottery = Lottery.parse({"food_count": food_count, "graph_seed": graph_seed})
-        points = Points.parse({"nest_at": nest_at, "food_at": list(food_at)})
+        points = Points.parse({"nest_at": nest_at, "food_at": None if food_at is None else list(food_at)})
+        if isinstance(graph, Network) and weight not in (None, graph.weight):
+            raise InputError("this graph's lengths were chosen when it was read: give weight to read_graph")
         self.network = network = graph if isinstance(graph, Network) else network_from_networkx(graph, weight)
         nests = find_nodes(network.nodes, [] if nest is None else [nest], "nest")
         nests += [nearest_node(network, points.nest_at)] if points.nest_at else []
-        named_foods = [] if foods is None else [foods] if isinstance(foods, str | int) else list(foods)
+        named_foods = (
+            []
+            if foods is None
+            else list(foods)
+            if isinstance(foods, Iterable) and not isinstance(foods, str)
+            else [foods]
+        )
+        if foods is not None and not (named_foods or points.food_at):
+            raise InputError("foods is empty: name some, or leave it out to have them drawn")
         found = find_nodes(network.nodes, named_foods, "food") + [
             nearest_node(network, at) for at in points.food_at
         ]

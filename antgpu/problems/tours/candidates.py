@@ -4,26 +4,53 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-POOL = 40  # near cities from which each quadrant's nearest are taken
+POOL, WIDEST_POOL = 20, 1000  # near cities from which each quadrant's nearest are taken
+WIDER_LOOKS = 400_000  # in all
 ROWS_AT_ONCE = 512
+
+
+def _quadrant_firsts(
+    points: NDArray[np.float64], cities: NDArray[np.intp], near: NDArray[np.intp]
+) -> NDArray[np.intp]:
+    """For each city and quadrant, the first column of `near` that lies in it, or -1."""
+    axes = np.argsort(np.ptp(points, axis=0), kind="stable")[-2:]
+    x, y = (points[near, axis] - points[cities, axis][:, None] for axis in axes)
+    quadrant = np.where((x == 0) & (y == 0), -1, 2 * (x > 0) + (y > 0)).astype(np.int8)
+    matches = (quadrant == each for each in range(4))
+    return np.column_stack([np.where(match.any(axis=1), match.argmax(axis=1), -1) for match in matches])
+
+
+def _spread_out(
+    points: NDArray[np.float64], cities: NDArray[np.intp], near: NDArray[np.intp], width: int
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Each quadrant's nearest and then the nearest of all, in order; and who has an empty quadrant."""
+    firsts, rank = (
+        _quadrant_firsts(points, cities, near),
+        np.tile(np.arange(near.shape[1], dtype=np.int16), (len(near), 1)),
+    )
+    np.put_along_axis(rank, np.maximum(firsts, 0), -1, axis=1)
+    columns = np.sort(np.argsort(rank, axis=1, kind="stable")[:, :width])
+    return np.take_along_axis(near, columns, axis=1), firsts.min(axis=1) < 0
 
 
 def near_points(points: NDArray[np.float64], width: int, norm: float, spread: bool) -> NDArray[np.intp]:
     """The nearest few, nearest first. With `spread`, each quadrant gets one, which links clusters."""
-    pool = min(len(points) - 1, max(width, POOL * spread))
-    span = np.ptp(points, axis=0).max() or 1.0
+    span, cities = np.ptp(points, axis=0).max() or 1.0, np.arange(len(points))
     # The tree is quadratic on equal points, and would give them all the same neighbours.
-    parted = (points - points.min(axis=0)) / span + np.random.default_rng(0).random(points.shape) * 1e-12
-    near = KDTree(parted).query(parted, range(2, pool + 2), p=norm)[1]
-    if pool == width:
-        return np.asarray(near)
-    axes = np.argsort(np.ptp(points, axis=0), kind="stable")[-2:]
-    x, y = (points[near, axis] - points[:, None, axis] for axis in axes)
-    quadrant = np.where((x == 0) & (y == 0), -1, 2 * (x > 0) + (y > 0))
-    rank = np.tile(np.arange(pool), (len(points), 1))
-    for each in range(4):
-        rank[np.arange(len(points)), (quadrant == each).argmax(axis=1)] = -1
-    return np.take_along_axis(near, np.sort(np.argsort(rank, axis=1, kind="stable")[:, :width]), axis=1)
+    tree = KDTree(
+        (points - points.min(axis=0)) / span + np.random.default_rng(0).random(points.shape) * 1e-12
+    )
+
+    def nearest(cities: NDArray[np.intp], count: int) -> NDArray[np.intp]:
+        return np.asarray(tree.query(tree.data[cities], 1 + min(count, len(points) - 1), p=norm)[1][:, 1:])
+
+    if not spread:
+        return nearest(cities, width)
+    near, on_an_edge = _spread_out(points, cities, nearest(cities, POOL), width)
+    # A cluster's rim has to look further for the next cluster.
+    if (rim := cities[on_an_edge]).size and (pool := min(WIDEST_POOL, WIDER_LOOKS // rim.size)) > POOL:
+        near[rim] = _spread_out(points, rim, nearest(rim, pool), width)[0]
+    return near
 
 
 def near_in_matrix(matrix: NDArray[np.int64], width: int) -> NDArray[np.intp]:

@@ -4,8 +4,8 @@ An open path gets an extra city, the gap, at no distance from any other and fixe
 chosen ends. An asymmetric place becomes two cities (Jonker and Volgenant's transformation).
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ from antgpu.problems.tours import places as metrics
 from antgpu.problems.tours.candidates import near_in_matrix, near_points, relative_logs
 from antgpu.problems.tours.places import Places
 
+FEWEST_CITIES = 4  # fewer places have at most six orders
+LARGEST_CROWD = 3
 LONGEST_TOUR = 2**55
 FINEST = 2**40  # steps in the longest distance: float64 holds these, with room for rounding errors
 
@@ -40,6 +42,7 @@ class Encoding:
     ends: Ends
     scale: float  # a tour's true length is about `encoded / scale + offset`
     offset: float
+    companions: Mapping[int, list[int]] = field(default_factory=dict)  # places that share another's city
 
     @property
     def size(self) -> int:
@@ -54,6 +57,9 @@ class Encoding:
 
     def decode(self, order: NDArray[Any]) -> list[int]:
         """The places of a tour of cities, from its start."""
+        return [each for place in self._places_in(order) for each in (place, *self.companions.get(place, ()))]
+
+    def _places_in(self, order: NDArray[Any]) -> list[int]:
         if self.directed:
             first = int(np.flatnonzero(order == 0)[0])
             order = order if order[(first + 1) % len(order)] == 1 else order[::-1]
@@ -102,24 +108,34 @@ def _integer_points(places: Places) -> tuple[NDArray[np.float64], tuple[int, flo
     return points, (kind, scale, 0.5), 1.0
 
 
-def _greedy_length(matrix: NDArray[Any], start: int) -> float:
-    """Of the tour that always takes the nearest place."""
-    left, here, length = np.arange(len(matrix)) != start, start, 0.0
+def _greedy_length(matrix: NDArray[Any], ends: Ends) -> float:
+    """Of the round trip that always takes the nearest place, or of the path if its end is fixed."""
+    last = (ends.start or 0) if ends.end is None else ends.end
+    here = int(last == 0) if ends.start is None and ends.end is not None else ends.start or 0
+    left, length = ~np.isin(np.arange(len(matrix)), (here, last)), 0.0
     while left.any():
         options = np.flatnonzero(left)
-        onward = options[matrix[here, options].argmin()]
+        onward = int(options[matrix[here, options].argmin()])
         length, here, left[onward] = length + float(matrix[here, onward]), onward, False
-    return length + float(matrix[here, start])
+    return length + float(matrix[here, last])
 
 
 def _integer_matrix(places: Places, ends: Ends) -> tuple[NDArray[np.int64], float]:
-    """The matrix, in which a forbidden arc costs more than any tour, and its factor of length."""
+    """The matrix, in which a forbidden arc costs more than any tour, and its factor of length.
+
+    A "big M" must not swamp the other distances. An arc longer than a whole known tour is as good as
+    forbidden; and one value above any sum of the others need only stay above it.
+    """
     matrix, size, forbidden = places.values, len(places.values) + 1, np.isinf(places.values)
-    if not places.fixed_edges and ends.end is None:
-        # No best tour has an arc longer than a whole known tour; a "big M" must not swamp the rest.
-        forbidden = forbidden | (matrix > _greedy_length(matrix, ends.start or 0))
+    if not places.fixed_edges:
+        forbidden = forbidden | (matrix > _greedy_length(matrix, ends))
     finite = np.where(forbidden, 0, matrix)
-    longest, room = float(finite.max()), LONGEST_TOUR // size // (size if forbidden.any() else 1)
+    room = LONGEST_TOUR // size // (size if forbidden.any() else 1)
+    is_longest = finite == finite.max()
+    enough = size * float(finite[~is_longest].max(initial=0))
+    if 0 < enough < finite.max() / 2**20:
+        finite = np.where(is_longest, enough, finite)
+    longest = float(finite.max())
     if longest <= room and (finite == np.floor(finite)).all():
         integers, factor = finite.astype(np.int64), 1.0
     else:
@@ -166,10 +182,23 @@ def _with_gap(
     return near, np.pad(logs, ((0, 1), (1, 0)))
 
 
+def _companions(places: Places, ends: Ends) -> dict[int, list[int]]:
+    """A crowd on one spot would fill its own candidate lists, so it becomes one city."""
+    _, spot, crowds = np.unique(places.values, axis=0, return_inverse=True, return_counts=True)
+    held = {ends.start or 0, ends.end, *(place for edge in places.fixed_edges for place in edge)}
+    groups: dict[int, list[int]] = {}
+    for place in np.flatnonzero(crowds[spot.ravel()] > LARGEST_CROWD).tolist():
+        if place not in held:
+            groups.setdefault(int(spot.flat[place]), []).append(place)
+    companions = {group[0]: group[1:] for group in groups.values()}
+    return companions if len(places.ids) - sum(map(len, companions.values())) >= FEWEST_CITIES else {}
+
+
 def _encode_points(places: Places, ends: Ends, width: int, spread: bool) -> Encoding:
     points, (kind, scale, bias), factor = _integer_points(places)
-    size = len(points)
-    place_of = KDTree(points, leafsize=2).indices  # near places get near indices
+    total, companions = len(points), _companions(places, ends)
+    kept = np.setdiff1d(np.arange(total), [place for group in companions.values() for place in group])
+    size, place_of = len(kept), kept[KDTree(points[kept], leafsize=2).indices]  # near places get near indices
     points = points[place_of]
     norm = {kernel.MANHATTAN: 1, kernel.MAXIMUM: np.inf}.get(kind, 2)
     near = near_points(points, min(width, size - 1), norm, spread)
@@ -178,9 +207,10 @@ def _encode_points(places: Places, ends: Ends, width: int, spread: bool) -> Enco
         (near, logs), points, place_of = (
             _with_gap(near, logs),
             np.pad(points, ((0, 1), (0, 0))),
-            np.append(place_of, size),
+            np.append(place_of, total),
         )
-    city_of, edges = np.argsort(place_of), [*places.fixed_edges, *_end_edges(ends, size)]
+    city_of, edges = np.zeros(total + 1, np.intp), [*places.fixed_edges, *_end_edges(ends, total)]
+    city_of[place_of] = np.arange(len(place_of))
     fixed = _fixed_table([(city_of[a], city_of[b]) for a, b in edges], len(place_of))
     rule = Rule(
         np.int64(kind),
@@ -189,13 +219,8 @@ def _encode_points(places: Places, ends: Ends, width: int, spread: bool) -> Enco
         np.int64(size if ends.is_open else NOBODY),
         np.int64(bool(edges)),
     )
-    return Encoding(
-        Cities(points, np.zeros(0, np.int64), fixed, near.astype(np.int32), logs.ravel(), rule),
-        place_of,
-        ends,
-        factor,
-        0,
-    )
+    cities = Cities(points, np.zeros(0, np.int64), fixed, near.astype(np.int32), logs.ravel(), rule)
+    return Encoding(cities, place_of, ends, factor, 0, companions)
 
 
 def _encode_matrix(places: Places, ends: Ends, width: int) -> Encoding:

@@ -1,5 +1,6 @@
 """Places to visit, and the true distances between them, as the user gave them."""
 
+import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse.csgraph import dijkstra
 
-from antgpu.errors import InputError
+from antgpu.errors import InputError, InputWarning
 from antgpu.problems.network import Network, path_to
 
 MOST_POINTS, MOST_MATRIX_PLACES = 200_000, 5000
@@ -156,6 +157,8 @@ def places_at(
 def places_in_matrix(matrix: ArrayLike, ids: Sequence[Hashable] | None = None, **details: Any) -> Places:
     """Row `a`, column `b` is the way from `a` to `b`. Infinity forbids it, and the diagonal is ignored."""
     values = _numbers(matrix, "the matrix")
+    if isinstance(matrix, np.ma.MaskedArray):
+        values = np.where(np.ma.getmaskarray(matrix), np.inf, values)
     check_count(len(np.atleast_1d(values)), MOST_MATRIX_PLACES)
     if values.ndim != 2 or values.shape[0] != values.shape[1]:
         raise InputError(f"a distance matrix must be square, not of shape {values.shape}")
@@ -168,6 +171,11 @@ def places_in_matrix(matrix: ArrayLike, ids: Sequence[Hashable] | None = None, *
             f"the distance in row {ids[row]!r}, column {ids[column]!r} is {value}: "
             "it must be 0 or more, or inf to forbid the arc"
         )
+    if len(values) > 3 and np.triu(values).any() != np.tril(values).any():
+        message = (
+            "one triangle of the matrix is all zeros, so those arcs are free; mirror it if it is symmetric"
+        )
+        warnings.warn(message, InputWarning, stacklevel=2)
     return Places(ids, MATRIX, values, **details)
 
 

@@ -90,7 +90,10 @@ def load_finished(folder: Path) -> FinishedRun:
         raise InputError(
             f"{folder / SUMMARY} is damaged: `antgpu resume {folder}` writes it again"
         ) from error
-    chronicle = read_checkpoint(folder / CHECKPOINT).chronicle
+    checkpoint = read_checkpoint(folder / CHECKPOINT)
+    chronicle = checkpoint.chronicle
+    if checkpoint.code_hash:
+        settings["problem"] += f"-{checkpoint.code_hash[:6]}"
     return FinishedRun(
         folder, settings, summary, champion, baselines, chronicle, _read_routes(folder / ROUTES)
     )
