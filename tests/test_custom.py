@@ -75,13 +75,13 @@ def test_helpers_of_one_name_and_ufuncs_are_told_apart():
     def bowl_at(centre):
         return lambda x: abs(x - centre)
 
+    def beside_both(chosen):
+        return lambda genes: 0 * (left(0) + right(0)) + chosen(genes.x)
+
     left, right = bowl_at(1), bowl_at(3)
     for chosen, centre in (left, 1), (right, 3):
-        assert champion_of(lambda genes: 0 * (left(0) + right(0)) + chosen(genes.x)) == pytest.approx(
-            centre, abs=0.05
-        )
-        ufunc = numba.vectorize(chosen)
-        assert champion_of(lambda genes: ufunc(genes.x)) == pytest.approx(centre, abs=0.05)  # noqa: B023
+        assert champion_of(beside_both(chosen)) == pytest.approx(centre, abs=0.05)
+        assert champion_of(beside_both(numba.vectorize(chosen))) == pytest.approx(centre, abs=0.05)
 
 
 @numba.njit("int64(float64)")

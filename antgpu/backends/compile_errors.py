@@ -13,7 +13,7 @@ _PLAIN_WORDS = {
         "the fitness function must return a number"
     ),
     r"getitem\(Genes.*Literal\[str\]": "genes are attributes: write genes.name",
-    r"Unknown attribute '\w+' of type array\(uint64": "draw numbers with antgpu.portable: portable.normal(rng)",
+    r"Unknown attribute '\w+' of type array\(uint64": "use antgpu.portable, as in portable.normal(rng)",
     r"setitem.*readonly|Cannot modify readonly": "the data arrays are read-only; write to scratch instead",
     r"NRT required|Only accept returning of array passed": (
         "a kernel cannot create arrays, lists or text; declare scratch space instead"

@@ -52,19 +52,22 @@ def _is_title(row: Row, below: Sequence[Row], width: int) -> bool:
     return len(row.cells) < width and " " in "".join(row.cells) and not _ends_are_nodes(row, below)
 
 
+def _names_the_ends(row: Row, rows: Sequence[Row]) -> bool:
+    """Nodes can be called `u` and `v` too, and a column can be called `2024`."""
+    if not (named_columns(row, _TAIL_NAME) and named_columns(row, _HEAD_NAME)):
+        return False
+    if not any(map(is_number, row.cells)) or named_columns(row, _LENGTH_NAME):
+        return True
+    is_short = min(map(len, row.cells[:2])) < 3
+    return not (is_short or _ends_are_nodes(row, [other for other in rows if other is not row]))
+
+
 def _split_header(rows: list[Row]) -> tuple[Row | None, list[Row]]:
     """The header if there is one, and the edges. Only titles and comments are left out."""
     for index, row in enumerate(rows[:HEADER_ROWS]):
-        if (
-            named_columns(row, _TAIL_NAME)
-            and named_columns(row, _HEAD_NAME)
-            and not any(map(is_number, row.cells))
-        ):
-            if (
-                index
-                and _ends_are_nodes(rows[index - 1], rows[index + 1 :])
-                and len(rows[index - 1].cells) > 1
-            ):
+        if _names_the_ends(row, rows):
+            above = rows[index - 1]
+            if index and len(above.cells) > 1 and _ends_are_nodes(above, rows[index + 1 :]):
                 raise InputError(f"line {row.line}: this looks like the header, but there are edges above it")
             return row, rows[index + 1 :]
     width = Counter(len(row.cells) for row in reversed(rows[:HEADER_ROWS])).most_common(1)[0][0]

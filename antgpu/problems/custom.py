@@ -114,9 +114,9 @@ class Custom(Problem):
     def _check_parameters(self) -> list[str]:
         if not isinstance(self.fitness, FunctionType):
             raise InputError(f"fitness must be a plain function or lambda, not {self.fitness!r}")
-        first, *others = [*inspect.signature(self.fitness).parameters.values()] or [None]
-        kinds = {parameter.kind for parameter in (first, *others) if parameter}
-        asked = [p for p in others if p and (p.default is p.empty or p.name in OFFERED)]
+        parameters = list(inspect.signature(self.fitness).parameters.values())
+        kinds = {parameter.kind for parameter in parameters}
+        asked = [p for p in parameters[1:] if p.default is p.empty or p.name in OFFERED]
         if kinds != {inspect.Parameter.POSITIONAL_OR_KEYWORD} or any(p.name not in OFFERED for p in asked):
             raise InputError(
                 f"{self.fitness.__name__}() must take the genes first, then any of data, scratch and rng"
