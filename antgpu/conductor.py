@@ -1,5 +1,6 @@
 """Takes a run from its settings to its result, for the Python interface and the commands alike."""
 
+import math
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
@@ -101,22 +102,17 @@ class Conductor:
             run.advance(partial(self._show, run))
             if journal:
                 journal.note_generation()
-            if run.chronicle.generation == 1 and (
-                advice := run.problem.warning(run.population.scores(1, WARNING_SAMPLE))
-            ):
-                warnings.warn(advice, InputWarning, stacklevel=5)
+            if run.chronicle.generation == 1:
+                sample = run.population.scores(1, WARNING_SAMPLE)
+                if advice := run.problem.warning(sample):
+                    warnings.warn(advice, InputWarning, stacklevel=5)
             row = run.chronicle.history[-1]
             if self.callback and self.callback(dict(zip(row.dtype.names, row.item(), strict=True))):
                 return "callback"
 
     def _show(self, run: Run, part_of_generation: float) -> None:
-        chronicle, used = run.chronicle, limits_used(run.chronicle, run.settings)
-        by_generations = (chronicle.generation + part_of_generation) / (
-            run.settings.most_generations or float("inf")
-        )
-        detail = (
-            f"generation {chronicle.generation}, median {chronicle.history[-1]['median']:.4g}"
-            if chronicle.generation
-            else ""
-        )
+        generation, used = run.chronicle.generation, limits_used(run.chronicle, run.settings)
+        by_generations = (generation + part_of_generation) / (run.settings.most_generations or math.inf)
+        medians = run.chronicle.history["median"]
+        detail = f"generation {generation}, median {medians[-1]:.4g}" if generation else ""
         self.watcher.progress("Evolving", min(1, max(by_generations, used.get("time", 0))), detail)

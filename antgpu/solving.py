@@ -25,8 +25,16 @@ from antgpu.formats.tour_inputs import read_places
 from antgpu.problems.attributes import network_from_networkx
 from antgpu.problems.network import Network, find_nodes
 from antgpu.problems.tours import classic, colonies
-from antgpu.problems.tours.encoding import FEWEST_CITIES, Ends, encode
-from antgpu.problems.tours.places import GLOBE, PLANE, Places, places_at, places_in_matrix, places_on_network
+from antgpu.problems.tours.encoding import FEWEST_CITIES, encode
+from antgpu.problems.tours.places import (
+    GLOBE,
+    PLANE,
+    Ends,
+    Places,
+    places_at,
+    places_in_matrix,
+    places_on_network,
+)
 from antgpu.problems.tours.search import MOST_COLONIES, OutOfTime, Progress, Search, run_colonies
 from antgpu.reporting.tour import Tour, make_tour
 from antgpu.reporting.tour_outputs import TOUR_FILES, write_tour_outputs
@@ -48,10 +56,8 @@ def settle_ends(
 ) -> Ends:
     if any_start and start is not None:
         raise InputError("give --start or --any-start, not both")
-    first, last = (
-        next(iter(find_nodes(places.ids, [] if id_ is None else [id_], role)), None)
-        for id_, role in ((start, "start"), (end, "end"))
-    )
+    first = None if start is None else find_nodes(places.ids, [start], "start")[0]
+    last = None if end is None else find_nodes(places.ids, [end], "end")[0]
     ends = Ends(is_open or any_start or end is not None, None if any_start else first or 0, last)
     if ends.end is not None and ends.start == ends.end and len(places.ids) > 1:
         raise InputError(
@@ -115,10 +121,8 @@ def find_tour(
             watcher.progress("Solving", fraction, f"length {encoding.true_length(progress.best):,.10g}")
 
         time = None if request.generations else request.time or DEFAULT_SECONDS
-        search, stopped_by = (
-            Search(encoding, backend, request.seed, time, request.generations, started + opening, watch),
-            None,
-        )
+        search = Search(encoding, backend, request.seed, time, request.generations, started + opening, watch)
+        stopped_by = None
         try:
             with suppress(OutOfTime):
                 classic.run_parameters(search, parameters) if parameters else run_colonies(
@@ -213,16 +217,12 @@ def solve(
         InputError: The input cannot be used, or every tour that was found has a forbidden arc.
     """
     given = dict(locals())
-    request, hardware, columns = (
-        Request.picked_from(given),
-        Hardware.picked_from(given),
-        Columns.picked_from(given),
-    )
+    request = Request.picked_from(given)
+    hardware = Hardware.picked_from(given)
+    columns = Columns.picked_from(given)
     places = _places_from(points, latlon, matrix, columns)
-    ends, parameters = (
-        settle_ends(places, open, start, end, any_start),
-        read_parameters(Path(params)) if params else None,
-    )
+    ends = settle_ends(places, open, start, end, any_start)
+    parameters = read_parameters(Path(params)) if params else None
     with nullcontext() if out is None else claimed(Path(out), TOUR_FILES):
         tour = find_tour(places, ends, request, hardware, parameters)
         if out is not None:

@@ -24,8 +24,8 @@ from antgpu.formats.run_folder import HISTORY, OUR_FILES, RESULTS, provenance, w
 from antgpu.formats.scenario import scenario_text
 from antgpu.formats.tables import write_rows, write_table
 from antgpu.problems.tours.classic import CANDIDATES, Budget, ClassicColonies, Parameters, genome_for
-from antgpu.problems.tours.encoding import Encoding, Ends, encode
-from antgpu.problems.tours.places import Places
+from antgpu.problems.tours.encoding import Encoding, encode
+from antgpu.problems.tours.places import Ends, Places
 from antgpu.reporting.watcher import Watcher
 
 PARAMETERS_FILE = "params.toml"
@@ -136,10 +136,8 @@ def tune(
             int(best_lengths(each, backend, default, REFERENCE_RUNS, key).mean()) for each in encodings
         ]
         problem = ClassicColonies(encodings, references, budget)
-        run, generations = (
-            Run(Scorer(problem, backend, population_rows(problem, settings)), settings),
-            settings.generations or 1,
-        )
+        run = Run(Scorer(problem, backend, population_rows(problem, settings)), settings)
+        generations = settings.generations or 1
         for done in range(generations):
             run.advance(part_of(partial(watcher.progress, "Evolving"), done / generations, 1 / generations))
         verdict = judge(run, partial(watcher.progress, "Racing"), partial(watcher.progress, "Measuring"))

@@ -8,7 +8,7 @@ import antgpu
 from benchmarks.common import Target, table, targets, write_report
 
 SIZES = 1000, 3000, 10_000, 30_000, 120_000
-ROUNDS = 5
+ROUNDS = 7
 
 
 def generation_seconds(colonies: int, **where: object) -> tuple[float, str]:
@@ -30,9 +30,10 @@ def main() -> None:
                 shared, shared_digest = generation_seconds(colonies, scheduler=client, backend="cpu")
                 if digest != shared_digest:
                     raise RuntimeError("the cluster's digest differs")
-                pairs.append((alone, shared, alone / shared))
+                threaded, _ = generation_seconds(colonies, backend="cpu", threads=2)
+                pairs.append((alone, shared, alone / shared, alone / threaded))
             rows.append((colonies, *map(median, zip(*pairs, strict=True))))
-    _, seconds, _, speedup = rows[-1]
+    _, seconds, _, speedup, _ = rows[-1]
     goal = Target(
         f"Two workers over `serial`, at {seconds:.1f} s a generation", "1.6", f"{speedup:.2f}", speedup >= 1.6
     )
@@ -48,10 +49,10 @@ def main() -> None:
         f"Medians of {ROUNDS} alternating rounds, with equal digests. The cluster pays {pays}; a real "
         "network adds to that.",
         table(
-            ("Colonies", "`serial` s", "Cluster s", "Speed-up"),
+            ("Colonies", "`serial` s", "Cluster s", "Speed-up", "Speed-up of `cpu` on two threads"),
             [
-                (f"{size:,}", f"{alone:.3f}", f"{shared:.3f}", f"{ratio:.2f}")
-                for size, alone, shared, ratio in rows
+                (f"{row[0]:,}", *map("{:.3f}".format, row[1:3]), *map("{:.2f}".format, row[3:]))
+                for row in rows
             ],
         ),
     )

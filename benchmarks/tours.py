@@ -16,7 +16,7 @@ import antgpu
 from antgpu.engine.settings import Hardware
 from antgpu.formats.scenario import BUNDLED
 from antgpu.problems.tours.colonies import Parts
-from antgpu.problems.tours.encoding import Ends
+from antgpu.problems.tours.places import Ends
 from antgpu.solving import Request, find_tour
 from benchmarks.common import ANTGPU, REPORTS, Target, measure, table, targets, write_report
 from benchmarks.instances import Instance, instances

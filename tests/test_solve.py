@@ -16,8 +16,8 @@ from antgpu.engine.settings import Hardware
 from antgpu.kernels.tours.cities import distance
 from antgpu.kernels.tours.colony import Memory
 from antgpu.problems.tours.colonies import Parts
-from antgpu.problems.tours.encoding import Ends, encode
-from antgpu.problems.tours.places import GLOBE, PLANE, places_at, places_in_matrix
+from antgpu.problems.tours.encoding import encode
+from antgpu.problems.tours.places import GLOBE, PLANE, Ends, places_at, places_in_matrix
 from antgpu.problems.tours.search import Search, start_colonies
 from antgpu.reporting.watcher import Watcher
 from antgpu.solving import Request, find_tour

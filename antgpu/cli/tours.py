@@ -117,11 +117,9 @@ def tune(
     from antgpu.formats.tour_inputs import read_places
     from antgpu.problems.tours.classic import Budget
 
-    settings, budget, hardware = (
-        Settings.picked_from(tuning.SETTINGS | given),
-        Budget.picked_from(given),
-        Hardware.picked_from(given),
-    )
+    settings = Settings.picked_from(tuning.SETTINGS | given)
+    budget = Budget.picked_from(given)
+    hardware = Hardware.picked_from(given)
     training, testing = (
         [read_places(path, Columns.picked_from(given)) for path in paths] for paths in (files, test)
     )

@@ -16,8 +16,8 @@ from antgpu.problems.custom import Custom
 from antgpu.problems.foraging import Foraging
 from antgpu.problems.tours.classic import Budget, ClassicColonies
 from antgpu.problems.tours.colonies import Parts, TourColonies
-from antgpu.problems.tours.encoding import Ends, encode
-from antgpu.problems.tours.places import GLOBE, places_at
+from antgpu.problems.tours.encoding import encode
+from antgpu.problems.tours.places import GLOBE, Ends, places_at
 
 SETTINGS = Settings(colonies=101, trials=2, mutation=0.05, seed=1)
 

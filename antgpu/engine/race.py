@@ -100,11 +100,9 @@ def judge(run: Run, racing: Tick | None = None, measuring: Tick | None = None) -
     leaders = np.unique(np.concatenate([sample.leaders for sample in run.chronicle.samples]), axis=0)
     genomes = [race(run.scorer, leaders, seed, racing)]
     genomes += [genome_of(problem, genes) for genes in problem.baselines().values()]
-    runs, key, share = (
-        run.settings.final_trials if problem.noisy else 1,
-        stream(seed, Purpose.FINAL),
-        1 / len(genomes),
-    )
+    runs = run.settings.final_trials if problem.noisy else 1
+    key = stream(seed, Purpose.FINAL)
+    share = 1 / len(genomes)
     scores = [
         repeat_runs(run.scorer, genome[None], runs, key, part_of(measuring, index * share, share))
         for index, genome in enumerate(genomes)

@@ -155,10 +155,8 @@ def read_tsplib(text: str, name: str) -> Places:
         raise InputError(
             f"TYPE {kind} is {OTHER_KINDS.get(kind, 'unknown')}: only TSP and ATSP can be solved"
         )
-    size, metric = (
-        _dimension(document),
-        document.word("EDGE_WEIGHT_TYPE", "EXPLICIT" * ("EDGE_WEIGHT_SECTION" in document)),
-    )
+    size = _dimension(document)
+    metric = document.word("EDGE_WEIGHT_TYPE", "EXPLICIT" * ("EDGE_WEIGHT_SECTION" in document))
     if metric != "EXPLICIT" and metric not in AXES:
         raise InputError(
             f"EDGE_WEIGHT_TYPE {metric or 'is missing, and'} must be EXPLICIT or one of {', '.join(AXES)}"

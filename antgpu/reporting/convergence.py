@@ -41,10 +41,8 @@ def draw_convergence(
     """Under noise the best score is luck, so the leader is shown as it scores on fresh seeds."""
     x, few = history["generation"], len(history) <= 100
     low, median, high = (finite(history[name]) for name in ("q25", "median", "q75"))
-    leader, leader_label = (
-        finite(history["leader" if noisy else "best"]),
-        "Leader, on fresh seeds" if noisy else "Best",
-    )
+    leader = finite(history["leader" if noisy else "best"])
+    leader_label = "Leader, on fresh seeds" if noisy else "Best"
     if len(x) > 1:
         ax.fill_between(x, low, high, color=BLUE, alpha=0.18, linewidth=0, label="Population, middle half")
     else:

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from antgpu.backends import Backend
 from antgpu.errors import InputError
 from antgpu.formats.run_folder import provenance
-from antgpu.problems.tours.encoding import Ends
-from antgpu.problems.tours.places import GLOBE, PLANE, Places
+from antgpu.problems.tours.places import GLOBE, PLANE, Ends, Places
 from antgpu.problems.tours.search import Search
 
 if TYPE_CHECKING:

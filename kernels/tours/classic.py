@@ -91,10 +91,8 @@ def refresh_weights(cities: Cities, trails: Trails, genes: Array, low: f32, high
     for arc in range(log_length.size):
         level = trails.pheromone[arc]
         level = low if level < low else high if level > high else level
-        trails.weights[arc], trails.pheromone[arc] = (
-            weight_of(level, log_length[arc], alpha, beta),
-            level * kept,
-        )
+        trails.weights[arc] = weight_of(level, log_length[arc], alpha, beta)
+        trails.pheromone[arc] = level * kept
 
 
 def lay_pheromone(cities: Cities, trails: Trails, genes: Array, order: Array, kept: f32, added: f32) -> None:
@@ -135,10 +133,8 @@ def finish_round(cities: Cities, own: Scratch, genes: Array, rng: Array) -> None
     low, high = FAINTEST, f32(1e6)
     if progress.tours > 0:
         elite = uniform(rng) < genes[ELITE] and variant != ANT_SYSTEM
-        order, share = (
-            trails.best if elite else trails.round_best,
-            reward(progress.best if elite else progress.round_best, progress),
-        )
+        order = trails.best if elite else trails.round_best
+        share = reward(progress.best if elite else progress.round_best, progress)
         hint_far_arcs(cities, own.walk, order)
         if variant != ANT_SYSTEM:  # whose ants have each left their own pheromone
             kept, added = (f32(1) - rho, rho * share) if variant == COLONY_SYSTEM else (f32(1), share)

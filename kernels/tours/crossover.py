@@ -40,11 +40,9 @@ class Cycles(NamedTuple):
 
 
 def own_cycles(tables: Cycles, slot: Any) -> Cycles:
-    unshared, starts, path = (
-        column(tables.unshared, slot),
-        column(tables.starts, slot),
-        column(tables.path, slot),
-    )
+    unshared = column(tables.unshared, slot)
+    starts = column(tables.starts, slot)
+    path = column(tables.path, slot)
     return Cycles(unshared, starts, path, column(tables.step_of, slot), column(tables.best_changes, slot))
 
 

@@ -24,10 +24,8 @@ def _spread_out(
     points: NDArray[np.float64], cities: NDArray[np.intp], near: NDArray[np.intp], width: int
 ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """Each quadrant's nearest and then the nearest of all, in order; and who has an empty quadrant."""
-    firsts, rank = (
-        _quadrant_firsts(points, cities, near),
-        np.tile(np.arange(near.shape[1], dtype=np.int16), (len(near), 1)),
-    )
+    firsts = _quadrant_firsts(points, cities, near)
+    rank = np.tile(np.arange(near.shape[1], dtype=np.int16), (len(near), 1))
     np.put_along_axis(rank, np.maximum(firsts, 0), -1, axis=1)
     columns = np.sort(np.argsort(rank, axis=1, kind="stable")[:, :width])
     return np.take_along_axis(near, columns, axis=1), firsts.min(axis=1) < 0

@@ -90,8 +90,6 @@ class TourColonies(Problem):
         return colony.Outputs._make([ArraySpec(np.int64)])
 
     def state(self) -> tuple:
-        links, pheromone = (
-            ArraySpec(np.int32, (self.encoding.size, 2)),
-            ArraySpec(np.uint8, self.encoding.cities.candidates.shape),
-        )
+        links = ArraySpec(np.int32, (self.encoding.size, 2))
+        pheromone = ArraySpec(np.uint8, self.encoding.cities.candidates.shape)
         return colony.Memory._make([links, pheromone, ArraySpec(np.int64), ArraySpec(np.int64)])

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +21,14 @@ XRAY_SPEEDS = {"XRAY1": (1.0, 1.0, 1.0), "XRAY2": (1.25, 1.5, 1.15)}
 
 # Our own metrics are in lower case, and are not rounded. The others are TSPLIB's weight types.
 PLANE, GLOBE, MATRIX = "plane", "globe", "matrix"
+
+
+class Ends(NamedTuple):
+    """A closed tour is only listed from its start. An open path is held to the ends that are given."""
+
+    is_open: bool = False
+    start: int | None = 0
+    end: int | None = None
 
 
 def geo_degrees(points: NDArray[Any]) -> NDArray[np.float64]:

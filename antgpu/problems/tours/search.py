@@ -104,12 +104,9 @@ def start_colonies(search: Search, colonies: int, parts: Parts, saved: Any = Non
     problem = TourColonies(search.encoding, colonies, parts)
     rates = {"mutation": 0.05} if parts.evolution else {"mutation": 1, "elitism": 0}
     # Each population of a search has a seed of its own.
-    seed = (
-        int(np.random.SeedSequence([search.seed, len(search.history)]).generate_state(1, np.uint64)[0]) >> 1
-    )
-    run = Run.on(
-        search.backend, problem, Settings.parse({"colonies": colonies, "seed": seed, **rates}), saved
-    )
+    entropy = np.random.SeedSequence([search.seed, len(search.history)]).generate_state(1, np.uint64)
+    settings = Settings.parse({"colonies": colonies, "seed": int(entropy[0]) >> 1, **rates})
+    run = Run.on(search.backend, problem, settings, saved)
     run.scorer.launch_seconds = search.launch_seconds
     return run
 
@@ -138,9 +135,8 @@ def _keep_best(search: Search, run: Run) -> None:
 def _is_behind(search: Search, run: Run) -> bool:
     """Whether the generations that agreement usually takes would not fit, even at thrice the present pace."""
     to_go = 20 + search.encoding.size / 35 - run.chronicle.generation
-    return search.time is not None and run.chronicle.history["seconds"][-1] * to_go > 3 * (
-        search.time - search.seconds
-    )
+    pace = float(run.chronicle.history["seconds"][-1])
+    return search.time is not None and pace * to_go > 3 * (search.time - search.seconds)
 
 
 def _evolve_population(search: Search, colonies: int, parts: Parts) -> None:
@@ -159,10 +155,8 @@ def _evolve_population(search: Search, colonies: int, parts: Parts) -> None:
                 continue
             agreed = idle >= PATIENCE or (idle >= 5 and np.median(lengths) == record)
             needed = (search.seconds - began) * min(1, USUAL_COLONIES / colonies)
-            due, sheds = (
-                any(share <= search.used for share in sheds),
-                [share for share in sheds if share > search.used],
-            )
+            due = any(share <= search.used for share in sheds)
+            sheds = [share for share in sheds if share > search.used]
             if len(lengths) > FEWEST_COLONIES and (due or _is_behind(search, run)):
                 run = _regrouped(search, run, max(FEWEST_COLONIES, len(lengths) // 2), parts)
             elif agreed and is_apart:

@@ -30,11 +30,9 @@ def _by_importance(run: FinishedRun) -> list[int]:
 
 
 def gene_distributions(run: FinishedRun) -> Figure:
-    genes, shown, samples = (
-        list(run.summary["problem"]["genes"].items()),
-        sorted(_by_importance(run)),
-        run.chronicle.samples,
-    )
+    genes = list(run.summary["problem"]["genes"].items())
+    shown = sorted(_by_importance(run))
+    samples = run.chronicle.samples
     columns = min(3, len(shown))
     rows = math.ceil(len(shown) / columns)
     figure = new_figure(9, 0.4 + 2.3 * rows)
