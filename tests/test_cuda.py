@@ -46,10 +46,15 @@ def test_each_kernel_matches_serial(cuda):
     assert kernel_results(open_backend("cuda")) == kernel_results(open_backend("serial"))
 
 
-@pytest.mark.parametrize("capability", ARCHITECTURES)
-@pytest.mark.parametrize("reverse", [False, True])
-def test_each_architecture_matches_serial_in_either_thread_order(stand_in, capability, reverse):
-    stand_in(capability=capability, reverse=reverse)
+def test_every_architecture_gets_the_same_ptx(cuda_compiler):
+    first, *others = (compile_every_kernel(capability) for capability in ARCHITECTURES)
+    for name, cubin in first.items():
+        assert all(other[name].ptx == cubin.ptx for other in others)
+        assert len({each[name].path.read_bytes() for each in (first, *others)}) == len(ARCHITECTURES)
+
+
+def test_each_kernel_matches_serial_with_threads_in_reverse_order(stand_in):
+    stand_in(reverse=True)
     assert kernel_results(open_backend("cuda")) == kernel_results(open_backend("serial"))
 
 

@@ -9,8 +9,9 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -18,22 +19,25 @@ import numpy as np
 from antgpu.backends.base import Kernel, map_arrays
 from antgpu.backends.bind import fingerprint
 
+PTX, CUBIN, REPORT = "kernel.ptx", "kernel.cubin", "report.txt"
+# Newer devices assemble the same PTX, so the code that the tests run is the code that every device gets.
+PTX_CAPABILITY = (7, 5)
 _TOOLCHAIN = re.compile(r"numba|llvmlite|nvidia-(nvvm|nvjitlink|cuda-nvcc)")
 
 
 @dataclass(frozen=True)
 class Cubin:
-    """A folder with a kernel's machine code, the PTX that it came from, and the assembler's report."""
+    """A folder with a kernel's machine code and the assembler's report, inside the folder of its PTX."""
 
     folder: Path
 
     @property
     def path(self) -> Path:
-        return self.folder / "kernel.cubin"
+        return self.folder / CUBIN
 
     @property
     def ptx(self) -> str:
-        return (self.folder / "kernel.ptx").read_text()
+        return (self.folder.parent / PTX).read_text()
 
     @property
     def entry(self) -> str:
@@ -58,7 +62,7 @@ class Cubin:
         return self._reported(r"(\d+) bytes stack frame")
 
     def _reported(self, pattern: str) -> int:
-        return max(map(int, re.findall(pattern, (self.folder / "report.txt").read_text())))
+        return max(map(int, re.findall(pattern, (self.folder / REPORT).read_text())))
 
 
 @cache
@@ -97,6 +101,19 @@ def type_key(value: Any) -> str:
     return f"{value.dtype}{len(value.shape)}{value.flags.writeable}"
 
 
+def _cached(folder: Path, make: Callable[[], dict[str, bytes]]) -> Path:
+    """A folder of the files that `make` gives, which appears whole or not at all."""
+    if not folder.exists():
+        files, draft = make(), Path(tempfile.mkdtemp(dir=folder.parent))
+        for name, content in files.items():
+            (draft / name).write_bytes(content)
+        try:
+            draft.rename(folder)
+        except OSError:  # another process got there first
+            shutil.rmtree(draft)
+    return folder
+
+
 def build_cubin(
     kernel: Kernel,
     arguments: tuple[Any, ...],
@@ -104,25 +121,24 @@ def build_cubin(
     on_compile: Callable[[], None] | None = None,
 ) -> Cubin:
     """The kernel compiled for arguments like these. Arrays need `shape`, `dtype` and `flags`."""
-    key = f"{_source_hash(kernel)}{type_key(arguments)}{capability}{_toolchain()}"
+    ptx_capability = min(capability, PTX_CAPABILITY)
+    key = f"{_source_hash(kernel)}{type_key(arguments)}{ptx_capability}{_toolchain()}"
     root = _lasting_folder() if kernel.cache else _passing_folder()
     folder = root / f"{kernel.name}-{hashlib.sha256(key.encode()).hexdigest()[:20]}"
-    if not folder.exists():
+
+    def compiler() -> ModuleType:
         if on_compile:
             on_compile()
-        from antgpu.backends import cuda_compiler
+        return import_module("antgpu.backends.cuda_compiler")
 
-        ptx = cuda_compiler.compile_ptx(kernel, map_arrays(_example, arguments), capability)
-        cubin, report = cuda_compiler.assemble(ptx, capability)
-        draft = Path(tempfile.mkdtemp(dir=root))
-        (draft / "kernel.cubin").write_bytes(cubin)
-        (draft / "kernel.ptx").write_text(ptx)
-        (draft / "report.txt").write_text(report)
-        try:
-            draft.rename(folder)
-        except OSError:  # another process got there first
-            shutil.rmtree(draft)
-    return Cubin(folder)
+    def compiled() -> dict[str, bytes]:
+        return {PTX: compiler().compile_ptx(kernel, map_arrays(_example, arguments), ptx_capability).encode()}
+
+    def assembled() -> dict[str, bytes]:
+        cubin, report = compiler().assemble((folder / PTX).read_text(), capability)
+        return {CUBIN: cubin, REPORT: report.encode()}
+
+    return Cubin(_cached(_cached(folder, compiled) / "sm_{}{}".format(*capability), assembled))
 
 
 def _example(array: Any) -> Any:

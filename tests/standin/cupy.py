@@ -8,6 +8,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from antgpu.backends.cubins import Cubin
+
 from . import ptx
 
 FAULTS = {1: "illegal address", 2: "integer division by zero", 3: "trap"}
@@ -63,7 +65,7 @@ class Module:
             raise TypeError("Argument 'path' has incorrect type (expected str)")
         self._device, self._cubin = device, Path(path).read_bytes()
         assert self._cubin.startswith(b"\x7fELF")
-        self._ptx = Path(path).with_suffix(".ptx").read_text()
+        self._ptx = Cubin(Path(path).parent).ptx
         assert re.search(r"\.target sm_{}{}\b".format(*device.capability), self._ptx)
 
     def get_function(self, name):

@@ -10,9 +10,10 @@ from pathlib import Path
 from .instructions import translate
 
 LOCAL, CONSTANT, OFFSET_BITS = 1, 2, 40
+LONG_PTX = 1_000_000  # bytes, from which optimising takes longer than it saves
 LOCAL_SIZE = r"\.local .*\[(\d+)\]"
 # No contraction, so that the C rounds after every instruction, as PTX with `.rn` does.
-COMPILE = ["gcc", "-O1", "-w", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-shared", "-fPIC"]
+COMPILE = ["gcc", "-w", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-shared", "-fPIC"]
 
 
 def constant_tables(header):
@@ -67,7 +68,10 @@ def to_c(ptx):
 def load(ptx):
     with tempfile.TemporaryDirectory() as folder:
         library = f"{folder}/kernel.so"
-        subprocess.run([*COMPILE, "-xc", "-", "-o", library, "-lm"], input=to_c(ptx).encode(), check=True)
+        effort = "-O1" if len(ptx) < LONG_PTX else "-O0"
+        subprocess.run(
+            [*COMPILE, effort, "-xc", "-", "-o", library, "-lm"], input=to_c(ptx).encode(), check=True
+        )
         launch = ctypes.CDLL(library).launch
     word, pointer = ctypes.c_uint64, ctypes.c_void_p
     launch.argtypes, launch.restype = [pointer, word, word, word, pointer, word, pointer], None
