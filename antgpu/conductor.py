@@ -20,7 +20,7 @@ from antgpu.engine.settings import Hardware, Settings
 from antgpu.errors import InputError, InputWarning
 from antgpu.formats.checkpoint import Checkpoint
 from antgpu.formats.journal import Journal
-from antgpu.formats.run_folder import SUMMARY, check_run, check_unused, claimed, locked, write_scenario
+from antgpu.formats.run_folder import SUMMARY, check_unused, claimed, holds_training, locked, write_scenario
 from antgpu.formats.saved_run import load_run
 from antgpu.reporting.outputs import write_outputs
 from antgpu.reporting.result import Result, gather_result
@@ -51,7 +51,8 @@ class Conductor:
             return self._finish(stack, run, folder)
 
     def resume(self, folder: Path, problem: Problem | None, limits: Mapping[str, Any]) -> Result:
-        check_run(folder)
+        if holds_training(folder):
+            raise InputError(f"{folder} trains an agent: continue it with antgpu.agents.resume")
         with ExitStack() as stack:
             stack.enter_context(locked(folder))
             problem, settings, checkpoint = load_run(folder, problem, limits)
@@ -63,7 +64,8 @@ class Conductor:
         self, stack: ExitStack, problem: Problem, settings: Settings, saved: Checkpoint | None
     ) -> Run:
         rows, on_cluster = population_rows(problem, settings), self.scheduler is not None
-        backend = open_backend("serial" if on_cluster else self.hardware.backend, self.hardware.threads)
+        name, jobs = "serial" if on_cluster else self.hardware.backend, rows if problem.long_jobs else None
+        backend = open_backend(name, self.hardware.threads, jobs)
         stack.enter_context(closing(backend))
         backend.on_compile = self.watcher.compiling
         if on_cluster:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 T = TypeVar("T")
 Array = NDArray[Any]
 Record = Any  # one element of a structured array, with its fields as attributes
+Lanes = Any  # a float32 for each member of the gang, held in registers
 
 MOST_LANE_ROWS = 8
 
@@ -70,3 +71,21 @@ def bits_of(value: f32) -> u32:
 
 def float_from(bits: u32) -> f32:
     return u32(bits).view(f32)
+
+
+def spread(value: f32) -> Lanes:
+    return np.full(gang_size(), value)
+
+
+def lanes_at(cells: Array, first: Any) -> Lanes:
+    """Neighbouring items of a float32 `column`."""
+    return cells[first:][: gang_size()].copy()
+
+
+def set_lanes(cells: Array, first: Any, lanes: Lanes) -> None:
+    cells[first:][: gang_size()] = lanes
+
+
+def add_product(total: Lanes, left: Lanes, right: Lanes) -> Lanes:
+    """Rounded twice: never fused."""
+    return total + left * right

@@ -27,7 +27,8 @@ def outcome(result):
 @pytest.mark.parametrize("capability", ARCHITECTURES)
 def test_every_kernel_compiles_to_exact_float32_without_spills(cuda_compiler, capability):
     cubins = compile_every_kernel(capability)
-    assert set(cubins) == {"forage", "score_custom", "create", "breed", "tally", "summarise", *TOUR_KERNELS}
+    engine = {"create", "breed", "tally", "summarise"}
+    assert set(cubins) == {"forage", "score_custom", "train_cartpole", *engine, *TOUR_KERNELS}
     for name, cubin in cubins.items():
         assert cubin.path.read_bytes().startswith(b"\x7fELF"), name
         if name not in TOUR_KERNELS:

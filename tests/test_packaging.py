@@ -17,7 +17,7 @@ LAYERS = [
     {"problems"},
     {"formats"},
     {"reporting"},
-    {"api", "conductor", "diagnostics", "solving", "tuning"},
+    {"agents", "api", "conductor", "diagnostics", "solving", "tuning"},
     {"cli", "__main__"},
 ]
 

@@ -40,6 +40,11 @@ _LANES = np.uint32(WARP)
 _helper = cuda.jit(device=True, forceinline=True)
 _in_caller = cuda.jit(device=True, inline="always")
 
+
+def _set_cell(cells: Any, index: Any, value: Any) -> None:
+    cells[index] = value
+
+
 _PRIMITIVES = {
     primitives.gang_size: _helper(lambda: 1),
     primitives.lane_array: _in_caller(lambda dtype: cuda.local.array(1, dtype)),
@@ -49,6 +54,9 @@ _PRIMITIVES = {
     primitives.fetch_and_increment: _helper(lambda counters, index: cuda.atomic.add(counters, index, 1)),
     primitives.bits_of: _helper(lambda value: np.uint32(libdevice.float_as_int(value))),
     primitives.float_from: _helper(lambda bits: libdevice.int_as_float(np.int32(bits))),
+    primitives.spread: _helper(lambda value: value),
+    primitives.lanes_at: _helper(lambda cells, first: cells[first]),
+    primitives.set_lanes: _helper(_set_cell),
 }
 
 

@@ -18,11 +18,11 @@ from numba.core.compiler import Compiler
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
+from antgpu.backends import host_lanes
 from antgpu.backends.base import Kernel
 from antgpu.backends.bind import Binder
+from antgpu.backends.host_lanes import GANG, LANE_PRIMITIVES
 from antgpu.kernels import primitives
-
-GANG = 16  # fills a 512-bit vector, and hides each colony's memory latency behind the others
 
 # Without numba's runtime there is no reference counting, and no allocation: as on the device.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -98,7 +98,7 @@ def _bitcast(source: Any, target: Any) -> Any:
     return intrinsic(lambda _, value: (target(source), generate))
 
 
-_PRIMITIVES = {
+_PRIMITIVES = LANE_PRIMITIVES | {
     primitives.gang_size: _helper(lambda: GANG),
     primitives.lane_array: _stack_array(GANG),
     primitives.lane_rows: _stack_array(primitives.MOST_LANE_ROWS, GANG),
@@ -123,7 +123,8 @@ def host_loop(kernel: Kernel) -> Callable[[int, int, tuple], None]:
     scope = {"__name__": __name__, "np": np, "body": binder.bind(kernel.function)}
     loop = FunctionType(_run_threads.__code__, scope)
     # numba's cache does not notice edits to helpers, but it does key its files by this name.
-    version = hashlib.sha256(binder.fingerprint.encode() + Path(__file__).read_bytes()).hexdigest()
+    compiler = b"".join(Path(file).read_bytes() for file in (__file__, host_lanes.__file__))
+    version = hashlib.sha256(binder.fingerprint.encode() + compiler).hexdigest()
     loop.__qualname__ = f"{kernel.name}_{version[:20]}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(loop)
     if kernel.cache:

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from antgpu import __version__
-from antgpu.cli import bench, doctor, evolve, report, tours
+from antgpu.cli import agents, bench, doctor, evolve, report, tours
 from antgpu.errors import InputError, InputWarning
 
 # Typer exports this exception only through its subclass.
@@ -23,6 +23,8 @@ for command in (
     report.report,
     tours.solve,
     tours.tune,
+    agents.train,
+    agents.play,
     bench.bench,
     doctor.doctor,
 ):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from antgpu.cli import agents
 from antgpu.cli import options as shared
 from antgpu.cli.options import option
 from antgpu.errors import InputError
@@ -26,19 +27,14 @@ def _point(text: str) -> tuple[float, float]:
 def _conduct(
     options: dict[str, Any], folder: Path, as_json: bool, job: Callable[["Conductor"], "Result"]
 ) -> None:
-    from antgpu.cli.terminal import Display, print_result, say
+    from antgpu.cli.terminal import Display, offering_resume, print_result
     from antgpu.conductor import Conductor
     from antgpu.engine.settings import Hardware
-    from antgpu.formats.run_folder import SCENARIO, json_text
+    from antgpu.formats.run_folder import json_text
 
     hardware = Hardware.picked_from(options)
-    try:
-        with Display() as display:
-            result = job(Conductor(hardware, options.get("scheduler"), watcher=display))
-    except (KeyboardInterrupt, OSError):
-        if (folder / SCENARIO).exists():
-            say(f"Stopped. Continue with: antgpu resume {folder}")
-        raise
+    with offering_resume(folder), Display() as display:
+        result = job(Conductor(hardware, options.get("scheduler"), watcher=display))
     if as_json:
         print(json_text(result.summary()))
     else:
@@ -49,7 +45,8 @@ def evolve(
     scenario: Annotated[
         str,
         typer.Argument(
-            help="A TOML file, or table1, figure2 or riverside. Flags override it.", metavar="[SCENARIO]"
+            help="A TOML file, or table1, figure2, riverside or cartpole. Flags override it.",
+            metavar="[SCENARIO]",
         ),
     ] = "table1",
     colonies: Annotated[int | None, option("The size of the population. Default: 3000.", "N")] = None,
@@ -94,6 +91,9 @@ def evolve(
     food_at: Annotated[list[str] | None, option("A food is nearest to this point. Repeats.", "POINT")] = None,
     weight: Annotated[str | None, option("The column or attribute that holds lengths.", "COLUMN")] = None,
     directed: Annotated[bool, option("A CSV file's edges are one-way.", None, "--directed")] = False,
+    algorithm: Annotated[str | None, option("For cartpole. Default: dqn.", "dqn|ddqn")] = None,
+    hidden: shared.Hidden = None,
+    steps: Annotated[int | None, option("The most that an agent trains for. Default: 10000.", "N")] = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
     seed: shared.Seed = None,
@@ -104,17 +104,18 @@ def evolve(
     figure_format: shared.FigureFormat = None,
     json: shared.Json = False,
 ) -> None:
-    """Evolve colonies on a graph, and report the champion."""
+    """Evolve colonies on a graph, or agents on CartPole, and report the champion."""
     given = dict(locals())
     from antgpu.engine.settings import Settings
     from antgpu.formats.run_folder import output_folder
     from antgpu.formats.scenario import KEYS, build_problem, find_scenario, overridden, read_scenario
 
     given |= {
+        "hidden": shared.widths(hidden),
         "nest_at": _point(nest_at) if nest_at else None,
         "food_at": [_point(at) for at in food_at or ()] or None,
     }
-    flags = {key: given[key] for key in KEYS if given[key] is not None and given[key] is not False}
+    flags = {key: given[key] for key in KEYS if given.get(key) is not None and given[key] is not False}
     options = overridden(read_scenario(find_scenario(scenario), encoding), flags)
     settings, problem = Settings.picked_from(options), build_problem(options)
     with output_folder(out, Path(graph or scenario).stem) as folder:
@@ -124,6 +125,7 @@ def evolve(
 def resume(
     folder: Annotated[Path, typer.Argument(help="A run folder.", metavar="DIR", show_default=False)],
     generations: Annotated[int | None, option("The new total.", "N")] = None,
+    steps: Annotated[int | None, option("The new total, for a folder from train.", "N")] = None,
     patience: shared.Patience = None,
     time: Annotated[float | None, option("The new total.", "SECONDS")] = None,
     backend: shared.Backend = None,
@@ -132,6 +134,17 @@ def resume(
     json: shared.Json = False,
 ) -> None:
     """Continue an interrupted run, or extend a finished one."""
-    limits = {"generations": generations, "patience": patience, "time": time}
+    from antgpu.engine.settings import Hardware
+    from antgpu.formats.run_folder import holds_training
+
     options = {"backend": backend, "threads": threads, "scheduler": scheduler}
-    _conduct(options, folder, json, lambda conductor: conductor.resume(folder, None, limits))
+    if holds_training(folder):
+        if (generations, patience, scheduler) != (None, None, None):
+            raise InputError(f"{folder} trains an agent, whose limits are --steps and --time, on one machine")
+        limits = {"steps": steps, "time": time}
+        agents.coach(Hardware.picked_from(options), folder, json, lambda coach: coach.resume(folder, limits))
+    elif steps is not None:
+        raise InputError(f"{folder} is a run of `evolve`, which --generations extends, not --steps")
+    else:
+        limits = {"generations": generations, "patience": patience, "time": time}
+        _conduct(options, folder, json, lambda conductor: conductor.resume(folder, None, limits))

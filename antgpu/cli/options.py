@@ -20,3 +20,8 @@ FigureFormat = Annotated[str | None, option("A format for pictures, beside PNG."
 Encoding = Annotated[str | None, option("Of text files that are read. Default: UTF-8.", "NAME")]
 Patience = Annotated[int | None, option("Stop after N generations without a new lowest median.", "N")]
 Decimal = Annotated[str | None, option("The decimal mark, if a CSV file leaves it open.", "point|comma")]
+Hidden = Annotated[str | None, option("The widths of an agent's hidden layers.", "N,N")]
+
+
+def widths(text: str | None) -> list[str] | None:
+    return None if text is None else text.strip("[]").replace(",", " ").split()

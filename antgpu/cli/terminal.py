@@ -1,6 +1,8 @@
 """Progress on standard error, and closing summaries on standard output."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from time import monotonic
 from typing import Self
 
@@ -10,6 +12,8 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 from rich.table import Table
 
 from antgpu.engine.problem import Problem
+from antgpu.formats.run_folder import CHAMPION, SCENARIO
+from antgpu.problems.cartpole import CartPole
 from antgpu.problems.foraging import Foraging
 from antgpu.problems.network import listed
 from antgpu.reporting.result import Result
@@ -31,6 +35,16 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_colu
     for row in rows:
         table.add_row(*row)
     Console(markup=False, highlight=False, emoji=False, width=1000).print("", table, "")
+
+
+@contextmanager
+def offering_resume(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, OSError):
+        if (folder / SCENARIO).exists():
+            say(f"Stopped. Continue with: antgpu resume {folder}")
+        raise
 
 
 class Display(Watcher):
@@ -101,14 +115,15 @@ def print_result(result: Result) -> None:
         ["", "fitness", "95% interval", *(name.replace("_", " ") for name in champion.measures)], rows
     )
     out.print(f"Means of {champion.runs:,} fresh runs; lower fitness is better.")
-    out.print("Champion:", ", ".join(f"{name} {value:.3f}" for name, value in champion.genes.items()))
+    out.print("Champion:", ", ".join(f"{name} {value:.4g}" for name, value in champion.genes.items()))
     early = "" if result.stopped_by == "generations" else f" (stopped by --{result.stopped_by})"
     generations = f"{result.generations:,} generation{'s' * (result.generations != 1)}{early}"
-    speed = result.steps / seconds["colonies"] / 1e6
-    out.print(f"{generations} in {seconds['total']:.2f} s, at {speed:,.1f} million ant steps per second")
+    rate = result.steps / seconds["colonies"]
+    speed = f"{rate / 1e6:,.1f} million" if rate >= 1e6 else f"{rate:,.0f}"
+    out.print(f"{generations} in {seconds['total']:.2f} s, at {speed} {result.problem.steps_are} per second")
     out.print(f"Digest: {result.digest}")
     if better := [name for name, it in result.baselines.items() if it.interval[1] < champion.interval[0]]:
-        out.print(
-            f"The {better[0]} baseline did better. Noisy scores reward luck: try more --trials or --ants."
-        )
+        out.print(f"The {better[0]} baseline did better. Noisy scores reward luck: try more --trials.")
     out.print(f"Saved in {result.folder}")
+    if isinstance(result.problem, CartPole) and result.folder:
+        out.print(f"Fitness is steps to a good policy. Train one: antgpu train {result.folder / CHAMPION}")

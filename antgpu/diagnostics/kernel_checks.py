@@ -12,6 +12,7 @@ from antgpu.engine.problem import Problem, hash_arrays
 from antgpu.engine.run import Run
 from antgpu.engine.settings import Settings
 from antgpu.kernels import portable
+from antgpu.problems.cartpole import CartPole
 from antgpu.problems.custom import Custom
 from antgpu.problems.foraging import Foraging
 from antgpu.problems.tours.classic import Budget, ClassicColonies
@@ -37,6 +38,10 @@ def _problems() -> Iterator[Problem]:
     encoding = encode(places, Ends(is_open=True), width=8)
     yield TourColonies(encoding, SETTINGS.colonies, Parts())
     yield ClassicColonies([encoding], [10**11], Budget(tours=45, local_search="2opt"))
+    brief = {"steps": 320, "eval_interval": 160, "episode_steps": 24, "target_score": 20, "replay_size": 100}
+    yield CartPole(
+        algorithm="ddqn", hidden=(16, 32), batch_size=5, eval_episodes=2, confirm_episodes=3, **brief
+    )
 
 
 def compile_every_kernel(capability: tuple[int, int]) -> dict[str, Cubin]:

@@ -12,6 +12,9 @@ Rate = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 Runs = Annotated[int, Field(ge=1, le=10**6)]
+Size = Annotated[int, Field(ge=1, le=4096)]
+Layers = Annotated[tuple[Size, ...], Field(min_length=1, max_length=8)]
+Episodes = Annotated[int, Field(ge=1, le=10_000)]
 BackendName = Literal["auto", "cuda", "cpu", "serial"]
 
 DEFAULT_GENERATIONS, MOST_GENERATIONS = 50, 10**9

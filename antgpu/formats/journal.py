@@ -15,6 +15,10 @@ CHECKPOINT_SECONDS = 3.0
 CHECKPOINT_SHARE = 0.01  # of the run's time: a slow disk or a huge population stretches the interval
 
 
+def next_checkpoint(last_took: float = 0) -> float:
+    return perf_counter() + max(CHECKPOINT_SECONDS, last_took / CHECKPOINT_SHARE)
+
+
 class Journal:
     """Writes each generation to the folder, and a checkpoint every few seconds."""
 
@@ -31,7 +35,7 @@ class Journal:
             write_rows(history, [run.chronicle.rows.dtype.names or ()])
             write_rows(history, run.chronicle.history)
         self._history = stack.enter_context((folder / HISTORY).open("a", encoding="utf-8", newline=""))
-        self._due = perf_counter() + CHECKPOINT_SECONDS
+        self._due = next_checkpoint()
 
     def note_generation(self) -> None:
         generation = self._run.chronicle.generation
@@ -54,5 +58,4 @@ class Journal:
             self._folder / CHECKPOINT,
             Checkpoint(run.settings, *self._identity, run.chronicle, run.snapshot()),
         )
-        now = perf_counter()
-        self._due = now + max(CHECKPOINT_SECONDS, (now - started) / CHECKPOINT_SHARE)
+        self._due = next_checkpoint(perf_counter() - started)

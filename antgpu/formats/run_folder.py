@@ -17,15 +17,16 @@ from antgpu import __version__
 from antgpu.engine.problem import Problem
 from antgpu.engine.settings import Settings
 from antgpu.errors import InputError
-from antgpu.formats.checkpoint import FORMAT_VERSION, check_format
-from antgpu.formats.files import replacing
+from antgpu.formats.archive import FORMAT_VERSION, check_format
+from antgpu.formats.files import blaming, read_toml, replacing
 from antgpu.formats.graphml import write_graphml
 from antgpu.formats.scenario import scenario_text
+from antgpu.problems.cartpole import CartPole
 from antgpu.problems.foraging import Foraging
 
 SCENARIO, GRAPH, CHECKPOINT = "scenario.toml", "graph.graphml", "checkpoint.npz"
 HISTORY, RECORDS, SUMMARY = "history.csv", "population.npy", "summary.json"
-RESULTS, ROUTES = "results.csv", "routes.csv"
+RESULTS, ROUTES, CHAMPION = "results.csv", "routes.csv", "champion.toml"
 OUR_FILES = (
     SCENARIO,
     GRAPH,
@@ -35,6 +36,7 @@ OUR_FILES = (
     SUMMARY,
     RESULTS,
     ROUTES,
+    CHAMPION,
     "convergence.png",
     "routes.png",
 )
@@ -94,7 +96,14 @@ def provenance() -> dict[str, Any]:
 
 def check_run(folder: Path) -> None:
     if not (folder / SCENARIO).is_file():
-        raise InputError(f"{folder} is not a run folder of `evolve`: it has no {SCENARIO}")
+        raise InputError(f"{folder} is not a run folder of `evolve` or `train`: it has no {SCENARIO}")
+
+
+def holds_training(folder: Path) -> bool:
+    """Whether a run folder is from `train`, not `evolve`."""
+    check_run(folder)
+    with blaming(folder / SCENARIO):
+        return "env" in read_toml(folder / SCENARIO)
 
 
 def check_unused(folder: Path, names: tuple[str, ...] = OUR_FILES) -> None:
@@ -123,13 +132,15 @@ def scenario_of(problem: Problem, settings: Settings) -> dict[str, Any]:
     if isinstance(problem, Foraging):
         options |= problem.rules.model_dump()
         options |= problem.lottery.model_dump() if problem.lottery else {"graph": GRAPH}
+    if isinstance(problem, CartPole):
+        options |= {"problem": "cartpole"} | problem.regime.model_dump()
     return options
 
 
 def write_scenario(folder: Path, problem: Problem, settings: Settings) -> None:
     """The scenario marks a folder as a run, so the graph is in place before it."""
     with replacing(folder / SCENARIO) as scenario:
-        if not isinstance(problem, Foraging):
+        if not isinstance(problem, Foraging | CartPole):
             scenario.write(f"{CUSTOM_MARK}: continue it with antgpu.resume(folder, problem).\n")
         scenario.write(scenario_text(scenario_of(problem, settings)))
         scenario.flush()

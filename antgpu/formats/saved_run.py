@@ -13,19 +13,21 @@ from antgpu.formats.checkpoint import Checkpoint, read_checkpoint
 from antgpu.formats.files import read_text
 from antgpu.formats.graphs import read_graph
 from antgpu.formats.run_folder import CHECKPOINT, CUSTOM_MARK, GRAPH, SCENARIO
-from antgpu.formats.scenario import pick, read_scenario
+from antgpu.formats.scenario import build_problem, pick, read_scenario
 from antgpu.problems.foraging import Foraging
 from antgpu.problems.foraging.options import Lottery, Rules
 
 LIMITS = ("generations", "patience", "time")
 
 
-def _stored_problem(folder: Path, options: Mapping[str, Any]) -> Foraging:
+def _stored_problem(folder: Path, options: Mapping[str, Any]) -> Problem:
     if read_text(folder / SCENARIO).startswith(CUSTOM_MARK):
         raise InputError(
             f"{folder} evolves a problem defined in Python, and code is never stored: "
             "continue it with antgpu.resume(folder, problem)"
         )
+    if options.get("problem") == "cartpole":
+        return build_problem(options)
     problem = Foraging(read_graph(folder / GRAPH), **pick(Rules, options))
     if "graph" not in options:
         problem.lottery = Lottery.picked_from(options)

@@ -1,9 +1,9 @@
 """Scenarios: the options of `antgpu evolve`, in a TOML file."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -12,6 +12,7 @@ from antgpu.engine.validation import Options, suggestion, unknown_name
 from antgpu.errors import InputError
 from antgpu.formats.files import blaming, read_toml
 from antgpu.formats.graphs import Reading, read_graph
+from antgpu.problems.cartpole import CartPole, Regime
 from antgpu.problems.foraging import Foraging
 from antgpu.problems.foraging.options import Lottery, Points, Rules
 from antgpu.problems.foraging.random_graph import random_network
@@ -20,15 +21,16 @@ BUNDLED = Path(__file__).parents[1] / "scenarios"
 
 
 class Source(Options):
-    """A user's graph, and the places on it."""
+    """What to evolve: a user's graph and the places on it, or an agent's hyperparameters."""
 
+    problem: Literal["foraging", "cartpole"] = "foraging"
     graph: str | None = None
     nest: str | None = None
     food: list[str] | None = None
     scheduler: str | None = None
 
 
-GROUPS = Settings, Hardware, Rules, Lottery, Points, Reading, Source
+GROUPS = Settings, Hardware, Rules, Lottery, Points, Reading, Source, Regime
 KEYS = [key for group in GROUPS for key in group.model_fields]
 
 # A flag also sets aside whatever in the scenario it makes pointless.
@@ -51,14 +53,15 @@ def _as_id(node: Any) -> Any:
     return str(node) if type(node) is int else node
 
 
-def _normalised(table: Mapping[str, Any]) -> dict[str, Any]:
+def read_options(path: Path, keys: Sequence[str], encoding: str | None) -> dict[str, Any]:
+    """A flat TOML file, whose keys may be spelt as flags are."""
     options = {}
-    for written, value in table.items():
+    for written, value in read_toml(path, encoding or "utf-8").items():
         key = written.strip().lower().replace("-", "_").replace("foods", "food")
-        if key not in KEYS:
+        if key not in keys:
             if isinstance(value, dict):
                 raise InputError(f"options stand at the top of the file, not under [{written}]")
-            raise unknown_name(written, KEYS)
+            raise unknown_name(written, keys)
         if key in options:
             raise InputError(f"{key} is given twice")
         if key == "food":
@@ -83,7 +86,7 @@ def find_scenario(name: str) -> Path:
 def read_scenario(path: Path, encoding: str | None = None) -> dict[str, Any]:
     """The options that a file sets, checked. Its graph is found relative to it."""
     with blaming(path):
-        options = _normalised(read_toml(path, encoding if encoding and path.parent != BUNDLED else "utf-8"))
+        options = read_options(path, KEYS, encoding if path.parent != BUNDLED else None)
         for group in GROUPS:
             group.picked_from(options)
     if "graph" in options:
@@ -96,7 +99,7 @@ def overridden(scenario: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[st
     return {key: value for key, value in scenario.items() if key not in displaced} | dict(flags)
 
 
-def build_problem(options: Mapping[str, Any]) -> Foraging:
+def _build_foraging(options: Mapping[str, Any]) -> Foraging:
     rules, lottery, source = pick(Rules, options), pick(Lottery, options), Source.picked_from(options)
     places = {"nest": source.nest, "foods": source.food or None, **pick(Points, options)}
     Rules.parse(rules)
@@ -114,6 +117,15 @@ def build_problem(options: Mapping[str, Any]) -> Foraging:
     network = random_network(drawn.nodes, drawn.graph_seed)
     rules.setdefault("dead_end", "stop")
     return Foraging(network, **places, **rules, food_count=drawn.food_count, graph_seed=drawn.graph_seed)
+
+
+def build_problem(options: Mapping[str, Any]) -> Foraging | CartPole:
+    kind = Source.picked_from(options).problem
+    shared = {*Settings.model_fields, *Hardware.model_fields, "problem", "scheduler", "encoding"}
+    for key in options:
+        if key not in shared and (key in Regime.model_fields) != (kind == "cartpole"):
+            raise InputError(f"{key} is not an option of the {kind} problem")
+    return CartPole(**pick(Regime, options)) if kind == "cartpole" else _build_foraging(options)
 
 
 def scenario_text(options: Mapping[str, Any]) -> str:

@@ -6,8 +6,11 @@ from typing import Any
 
 from antgpu.engine.race import Estimate
 from antgpu.engine.settings import Settings
-from antgpu.formats.run_folder import RESULTS, ROUTES, write_summary
+from antgpu.formats.files import replacing
+from antgpu.formats.run_folder import CHAMPION, RESULTS, ROUTES, write_summary
+from antgpu.formats.scenario import scenario_text
 from antgpu.formats.tables import write_table
+from antgpu.problems.cartpole import CartPole
 from antgpu.problems.foraging import Foraging
 from antgpu.problems.foraging.routes import Route
 from antgpu.reporting.result import Result
@@ -51,4 +54,7 @@ def write_outputs(folder: Path, result: Result, settings: Settings) -> None:
         save_figure(
             RouteMap(result.problem, result._trace).figure(), folder / "routes", settings.figure_format
         )
+    if isinstance(result.problem, CartPole):
+        with replacing(folder / CHAMPION) as file:
+            file.write(scenario_text(result.problem.training_options(result.champion.genes)))
     write_summary(folder, result.summary())

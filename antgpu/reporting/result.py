@@ -56,7 +56,7 @@ class Result:
 
     @property
     def steps(self) -> int:
-        """Ant steps taken by the population in all generations; for a `Custom`, calls of its function."""
+        """Taken by the population in all generations: ants' or agents' steps, or a `Custom`'s calls."""
         return int(self.history["steps"].sum())
 
     def summary(self) -> dict[str, Any]:
@@ -64,6 +64,7 @@ class Result:
         problem = self.problem
         described: dict[str, Any] = {
             "identity": problem.identity(),
+            "steps_are": problem.steps_are,
             "genes": {g.name: g[1:] for g in problem.genes},
         }
         if isinstance(problem, Foraging):

@@ -54,6 +54,7 @@ class Foraging(Problem):
         Gene("explore", 0, 1),
         Gene("deposit", 0, 1),
     )
+    steps_are = "ant steps"
     first_budget = 200_000
 
     def __init__(

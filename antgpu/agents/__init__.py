@@ -1,0 +1,31 @@
+"""Reinforcement-learning agents: DQN, Double DQN and A2C. Training needs the `agents` extra."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from antgpu.errors import InputError
+
+if TYPE_CHECKING:
+    from antgpu.agents.api import load_model, play, resume, train
+    from antgpu.agents.results import Score, Trained
+    from antgpu.problems.cartpole import CartPole
+
+__all__ = ["CartPole", "Score", "Trained", "load_model", "play", "resume", "train"]
+
+_HOMES = {"CartPole": "problems.cartpole", "Score": "agents.results", "Trained": "agents.results"}
+
+
+def require_extra() -> None:
+    if missing := [name for name in ("torch", "gymnasium", "ale_py") if not find_spec(name)]:
+        raise InputError(
+            f'agents need {" and ".join(missing)}: in a clone of antgpu, run pip install ".[agents]"'
+        )
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'antgpu.agents' has no attribute {name!r}")
+    if name not in _HOMES:
+        require_extra()
+    return getattr(import_module(f"antgpu.{_HOMES.get(name, 'agents.api')}"), name)

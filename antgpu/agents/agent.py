@@ -1,0 +1,98 @@
+"""The Agent: it acts and collects experience, and never changes a weight."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antgpu.agents.arena import Arena
+from antgpu.agents.environments import Task
+from antgpu.agents.model import Model, preferences
+from antgpu.agents.replay import Batch, Replay
+from antgpu.agents.settings import Training
+
+
+def epsilon_greedy(
+    model: Model, observations: NDArray[Any], epsilon: float, rng: np.random.Generator
+) -> NDArray[np.int64]:
+    actions = rng.integers(model.actions, size=len(observations))
+    if (greedy := rng.random(len(observations)) >= epsilon).any():
+        actions[greedy] = preferences(model, observations[greedy]).argmax(axis=1)
+    return actions
+
+
+class Agent(ABC):
+    def __init__(self, model: Model, task: Task, settings: Training, seed: int) -> None:
+        self.model, self.settings, self.steps = model, settings, 0
+        self.rng = np.random.default_rng(seed)
+        size = self.memory_size(task, settings)
+        self.memory = Replay(task, settings.envs, size, settings.discount, settings.return_steps)
+        self.arena = Arena(task, settings.envs, self.rng)
+        self.memory.begin(np.arange(settings.envs), self.arena.observations)
+
+    @staticmethod
+    @abstractmethod
+    def memory_size(task: Task, settings: Training) -> int:
+        """How many frames it keeps."""
+
+    @abstractmethod
+    def act(self, observations: NDArray[Any]) -> NDArray[np.int64]:
+        """An action for each observation, exploring as it does in training."""
+
+    @abstractmethod
+    def batches(self) -> Iterator[Batch]:
+        """What there is to learn from after the last step."""
+
+    def collect(self) -> list[float]:
+        """Take a step in every copy of the environment. Return the scores of the episodes that ended."""
+        actions = self.act(self.arena.observations)
+        step = self.arena.step(actions)
+        self.memory.record(actions, step.rewards, step.terminal, step.observations)
+        if step.returns:
+            self.memory.begin(np.flatnonzero(step.ended), self.arena.observations[step.ended])
+        self.steps += self.settings.envs
+        return step.returns
+
+    def passed(self, interval: int) -> int:
+        """How many multiples of `interval` the last step went past."""
+        return self.steps // interval - (self.steps - self.settings.envs) // interval
+
+
+class ReplayAgent(Agent):
+    """Explores at a falling rate, and offers samples of all that it remembers."""
+
+    @staticmethod
+    def memory_size(task: Task, settings: Training) -> int:
+        return settings.replay_size
+
+    def act(self, observations: NDArray[Any]) -> NDArray[np.int64]:
+        settings = self.settings
+        schedule = (0, settings.epsilon_steps), (settings.epsilon_start, settings.epsilon_end)
+        epsilon = 1 if self.steps < settings.learning_starts else float(np.interp(self.steps, *schedule))
+        return epsilon_greedy(self.model, observations, epsilon, self.rng)
+
+    def batches(self) -> Iterator[Batch]:
+        if self.steps > self.settings.learning_starts:
+            for _ in range(self.passed(self.settings.train_interval) * self.settings.gradient_steps):
+                yield self.memory.sample(self.settings.batch_size, self.rng)
+
+
+class RolloutAgent(Agent):
+    """Draws its actions from the policy, and offers each stretch of `return_steps` steps once."""
+
+    @staticmethod
+    def memory_size(task: Task, settings: Training) -> int:
+        return settings.envs * (2 * settings.return_steps + task.frames)
+
+    def act(self, observations: NDArray[Any]) -> NDArray[np.int64]:
+        logits = preferences(self.model, observations)
+        return (logits + self.rng.gumbel(size=logits.shape)).argmax(axis=1)
+
+    def batches(self) -> Iterator[Batch]:
+        if self.passed(self.settings.envs * self.settings.return_steps):
+            yield self.memory.latest(self.settings.return_steps)
+
+
+AGENT_CLASSES: dict[str, type[Agent]] = {"dqn": ReplayAgent, "ddqn": ReplayAgent, "a2c": RolloutAgent}

@@ -1,0 +1,93 @@
+"""Training on PyTorch: the one place where Model, Algorithm and Agent meet."""
+
+import math
+from contextlib import ExitStack, closing
+from time import perf_counter
+from typing import Any
+
+import psutil
+import torch
+from numpy.typing import NDArray
+
+from antgpu.agents.agent import AGENT_CLASSES
+from antgpu.agents.algorithm import ALGORITHM_CLASSES
+from antgpu.agents.environments import Task
+from antgpu.agents.evaluation import Evaluator, clearly_reaches
+from antgpu.agents.model import Model, new_model, weights_of
+from antgpu.agents.replay import row_dtype
+from antgpu.agents.results import Evaluation, Progress
+from antgpu.agents.settings import Training
+from antgpu.engine.scorer import Tick
+from antgpu.engine.streams import Purpose, stream
+from antgpu.errors import InputError
+
+COPIES_OF_WEIGHTS = 6  # model, gradient, two moments, target, and the best so far
+
+
+def _require_memory(task: Task, settings: Training) -> None:
+    with torch.device("meta"):
+        weights = sum(parameter.numel() for parameter in Model(task, settings).parameters())
+    frames = AGENT_CLASSES[settings.algorithm].memory_size(task, settings)
+    needed = 4 * COPIES_OF_WEIGHTS * weights + frames * row_dtype(task).itemsize
+    if needed > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"the run needs {needed / 1e6:,.0f} MB of memory, but {free / 1e6:,.0f} MB is free: "
+            "use a smaller replay_size or network"
+        )
+
+
+class Trainer:
+    def __init__(self, task: Task, settings: Training, device: torch.device, stack: ExitStack) -> None:
+        """`stack` closes the environments."""
+        _require_memory(task, settings)
+        self.settings, self.progress = settings, Progress()
+        self.model = new_model(task, settings, self._key(Purpose.BREEDING)).to(device)
+        self.algorithm = ALGORITHM_CLASSES[settings.algorithm](self.model, settings)
+        self.agent = AGENT_CLASSES[settings.algorithm](self.model, task, settings, self._key(Purpose.SCORING))
+        stack.enter_context(closing(self.agent.arena))
+        self._evaluator = Evaluator(task, stack)
+        self.best = weights_of(self.model)
+
+    def _key(self, purpose: Purpose, index: int = 0) -> int:
+        return int(stream(self.settings.seed, purpose, index))
+
+    def advance(self) -> None:
+        """Step every copy of the environment, and learn what is due."""
+        progress, started = self.progress, perf_counter()
+        progress.recent_returns += self.agent.collect()
+        if self.agent.passed(self.settings.target_interval):
+            self.algorithm.refresh_target()
+        collected = perf_counter()
+        for batch in self.agent.batches():
+            progress.recent_loss += self.algorithm.update(batch)
+            progress.updates += 1
+        if not math.isfinite(progress.recent_loss):
+            raise InputError(
+                f"the loss is not finite at step {self.agent.steps:,}: lower the learning_rate, "
+                "or check the environment's rewards and observations"
+            )
+        progress.steps, now = self.agent.steps, perf_counter()
+        progress.update_seconds += now - collected
+        progress.seconds += now - started
+
+    def evaluate(self, tick: Tick | None = None) -> Evaluation:
+        """Add a row to the history. If `tick` raises, nothing has changed."""
+        settings, progress, started = self.settings, self.progress, perf_counter()
+
+        def scores(episodes: int, lap: int) -> NDArray[Any]:
+            key = self._key(Purpose.RACE, 2 * progress.steps + lap)
+            return self._evaluator.scores(self.model, episodes, settings.eval_epsilon, key, tick)
+
+        score, target = float(scores(settings.eval_episodes, 0).mean()), settings.target_score
+        progress.solved = (
+            settings.early_stop
+            and target is not None
+            and score >= target
+            and (
+                not settings.confirm_episodes or clearly_reaches(scores(settings.confirm_episodes, 1), target)
+            )
+        )
+        if progress.solved or all(score >= row.score for row in progress.history):
+            self.best, progress.best_step = weights_of(self.model), progress.steps
+        progress.seconds += perf_counter() - started
+        return progress.note(score)

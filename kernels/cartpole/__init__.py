@@ -1,0 +1,1 @@
+"""A whole DQN training on CartPole, one to a thread."""
