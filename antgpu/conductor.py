@@ -24,6 +24,7 @@ from antgpu.formats.run_folder import SUMMARY, check_unused, claimed, holds_trai
 from antgpu.formats.saved_run import load_run
 from antgpu.reporting.outputs import write_outputs
 from antgpu.reporting.result import Result, gather_result
+from antgpu.reporting.rounding import rounded
 from antgpu.reporting.watcher import Watcher
 
 Callback = Callable[[dict[str, Any]], object]
@@ -116,5 +117,5 @@ class Conductor:
         generation, used = run.chronicle.generation, limits_used(run.chronicle, run.settings)
         by_generations = (generation + part_of_generation) / (run.settings.most_generations or math.inf)
         medians = run.chronicle.history["median"]
-        detail = f"generation {generation}, median {medians[-1]:.4g}" if generation else ""
+        detail = f"generation {generation}, median {rounded(medians[-1])}" if generation else ""
         self.watcher.progress("Evolving", min(1, max(by_generations, used.get("time", 0))), detail)

@@ -3,7 +3,19 @@
 import sys
 from importlib import import_module
 
-NAMES = ("speed", "scaling", "convergence", "footprint", "resilience", "cluster", "tours", "tuning")
+NAMES = (
+    "speed",
+    "scaling",
+    "convergence",
+    "footprint",
+    "resilience",
+    "cluster",
+    "tours",
+    "tuning",
+    "agents",
+    "cartpole",
+    "breakout",
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"unknown benchmark {unknown.pop()}: choose from {', '.join(NAMES)}")

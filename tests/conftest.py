@@ -26,6 +26,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+AGENT_TESTS = ["test_agents.py", "test_cartpole.py", "test_trainings.py"]
+collect_ignore = [] if find_spec("gymnasium") or os.environ.get("CI") else AGENT_TESTS
+
+
+def pytest_report_header():
+    return [f"left out, for want of the agents extra: {name}" for name in collect_ignore]
+
+
 def missing(reason):
     """A laptop may lack a tool; CI may not."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

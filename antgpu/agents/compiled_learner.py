@@ -53,7 +53,9 @@ def _history(curve: NDArray[Any]) -> Iterator[Evaluation]:
     last = np.zeros((), curve.dtype)
     for row in curve[curve["step"] > 0]:
         yield Evaluation(
-            *(int(row[name]) for name in ("step", "updates", "episodes")),
+            step=int(row["step"]),
+            updates=int(row["updates"]),
+            episodes=int(row["episodes"]),
             train_score=mean(row["ended_steps"] - last["ended_steps"], row["episodes"] - last["episodes"]),
             loss=mean(row["loss"], row["updates"] - last["updates"]),
             score=float(str(row["score"])),
@@ -100,7 +102,9 @@ class CompiledLearner(Learner):
         outcome, cells, curve = (array[0] for array in scorer.read(sheet, 1).outputs)
         seconds = {"total": perf_counter() - started, "compile": self._compile_seconds}
         progress = Progress(
-            **{name: int(outcome[name]) for name in ("steps", "updates", "best_step")},
+            steps=int(outcome["steps"]),
+            updates=int(outcome["updates"]),
+            best_step=int(outcome["best_step"]),
             solved=bool(outcome["solved"]),
             history=list(_history(curve)),
         )

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
 from antgpu.agents.settings import Training
+from antgpu.reporting.rounding import rounded
 from antgpu.reporting.style import BLUE, GREEN, GREY, ORANGE, literal, tidy
 
 
@@ -36,9 +37,10 @@ def draw_learning_curve(
             settings.target_score, color=GREY, linestyle=":", label=f"Target: {settings.target_score:g}"
         )
     random = summary["random"]["score"]
-    ax.axhline(random, color=GREY, linestyle="--", linewidth=1.2, label=f"Random actions: {random:.4g}")
-    kept = f"Kept agent, {summary['episodes']} fresh episodes: {score:.4g}" + f" ± {margin:.2g}" * (
-        margin > 0
+    ax.axhline(random, color=GREY, linestyle="--", linewidth=1.2, label=f"Random actions: {rounded(random)}")
+    kept = (
+        f"Kept agent, {summary['episodes']} fresh episodes: {rounded(score)}"
+        + f" ± {rounded(margin, 2)}" * (margin > 0)
     )
     ax.errorbar(summary["best_step"], score, margin, fmt="D", color=GREEN, capsize=3, label=kept, zorder=4)
     label_steps(ax, f"Score on {literal(settings.env)}")

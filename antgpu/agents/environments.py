@@ -42,10 +42,6 @@ class Task:
         return _make(self.env, self.episode_steps, render_mode)
 
 
-def _is_atari(env: gym.Env) -> bool:
-    return isinstance(env.unwrapped, ale_py.AtariEnv)
-
-
 def _open(name: str, **options: Any) -> gym.Env:
     try:
         return gym.make(name, **options)
@@ -90,16 +86,17 @@ def _make(name: str, episode_steps: int | None, render_mode: str | None = None) 
 
 
 def examine(name: str, episode_steps: int | None = None) -> Task:
-    with _make(name, episode_steps) as env:
-        space, spec, atari = env.observation_space, env.spec, _is_atari(env)
-        assert spec and space.shape and isinstance(env.action_space, spaces.Discrete)
-        return Task(
-            env=name,
-            episode_steps=episode_steps or spec.max_episode_steps or (None if atari else EPISODE_STEPS),
-            shape=space.shape,
-            dtype=np.dtype(np.uint8 if space.dtype == np.uint8 else np.float32),
-            actions=int(env.action_space.n),
-            atari=atari,
-            target_score=spec.reward_threshold,
-            drawable="rgb_array" in env.metadata.get("render_modes", ()),
-        )
+    env = _make(name, episode_steps)
+    env.close()
+    space, spec, atari = env.observation_space, env.spec, isinstance(env.unwrapped, ale_py.AtariEnv)
+    assert spec and space.shape and isinstance(env.action_space, spaces.Discrete)
+    return Task(
+        env=name,
+        episode_steps=episode_steps or spec.max_episode_steps or (None if atari else EPISODE_STEPS),
+        shape=space.shape,
+        dtype=np.dtype(np.uint8 if space.dtype == np.uint8 else np.float32),
+        actions=int(env.action_space.n),
+        atari=atari,
+        target_score=spec.reward_threshold,
+        drawable="rgb_array" in env.metadata.get("render_modes", ()),
+    )

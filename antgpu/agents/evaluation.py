@@ -30,7 +30,7 @@ class Evaluator:
         self._envs: list[gym.Env] = []
 
     def _play(self, model: Model, episodes: int, epsilon: float, key: int) -> Iterator[list[float]]:
-        """The scores so far, after each step. Every copy has its quota, or short episodes would count more."""
+        """The scores so far, after each step. Each copy has a quota, or short episodes would count more."""
         rng, copies = np.random.default_rng(key), min(episodes, MOST_COPIES)
         while len(self._envs) < copies:
             self._envs.append(self._stack.enter_context(self._task.make()))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from antgpu.agents.settings import Training
 from antgpu.engine.race import mean_and_interval
 from antgpu.formats.run_folder import provenance
+from antgpu.reporting.rounding import rounded
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -79,7 +80,7 @@ class Progress:
 
     def status(self, settings: Training) -> tuple[float, str]:
         """The fraction done, and a few words for a progress bar."""
-        score = f", score {self.last_row.score:.4g}" * bool(self.history)
+        score = f", score {rounded(self.last_row.score)}" * bool(self.history)
         return min(1, max(self.limits_used(settings).values())), f"step {self.steps:,}{score}"
 
     def evaluation_due(self, settings: Training) -> bool:

@@ -47,8 +47,8 @@ PIXEL_DEFAULTS: dict[str, Any] = {
 PIXEL_Q_DEFAULTS: dict[str, Any] = {
     "batch_size": 32,
     "learning_starts": 5000,
-    "train_interval": 4,
     "target_interval": 4000,
+    "epsilon_end": 0.05,
     "epsilon_steps": 100_000,
 }
 PIXEL_A2C_DEFAULTS: dict[str, Any] = {"envs": 16, "learning_rate": 5e-4, "return_steps": 5}
@@ -68,20 +68,20 @@ class Training(Options):
 
     convolutions: Annotated[tuple[tuple[Size, Size, Size], ...], Field(max_length=8)] = ()
     hidden: Layers = (64, 64)
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 2e-3
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 5e-3
     max_gradient_norm: Annotated[float, Field(gt=0, le=1e9)] = 10.0
     discount: Rate = 0.99
-    return_steps: Size = 8
+    return_steps: Size = 5
 
     batch_size: Size = 64
     replay_size: Count = 100_000
     learning_starts: Steps = 1000
-    train_interval: Count = 2
+    train_interval: Count = 4
     gradient_steps: Size = 1
-    target_interval: Count = 200
+    target_interval: Count = 250
     epsilon_start: Rate = 1.0
-    epsilon_end: Rate = 0.05
-    epsilon_steps: Count = 5000
+    epsilon_end: Rate = 0.1
+    epsilon_steps: Count = 20_000
 
     entropy_weight: Weight = 0.01
     value_weight: Weight = 0.5

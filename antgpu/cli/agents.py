@@ -11,17 +11,16 @@ import typer
 
 from antgpu.cli import options as shared
 from antgpu.cli.options import option
+from antgpu.reporting.rounding import rounded
 
 if TYPE_CHECKING:
     from antgpu.agents.coach import Coach
     from antgpu.agents.results import Score, Trained
     from antgpu.engine.settings import Hardware
 
-Integer, Number = int | None, float | None
-
 
 def _score_text(it: "Score") -> str:
-    return "{:.4g} (95% interval {:.4g} to {:.4g})".format(it.score, *it.interval)
+    return "{} (95% interval {} to {})".format(*map(rounded, (it.score, *it.interval)))
 
 
 def _print_trained(trained: "Trained") -> None:
@@ -30,7 +29,7 @@ def _print_trained(trained: "Trained") -> None:
     settings, target = trained.settings, trained.settings.target_score
     out.print(f"{settings.algorithm} on {settings.env}: {_score_text(trained.agent)}")
     out.print(
-        f"The mean of {trained.agent.episodes} fresh episodes. Random actions score {trained.random.score:.4g}."
+        f"The mean of {trained.agent.episodes} fresh episodes; random actions get {rounded(trained.random.score)}."
     )
     ending = f", stopped on reaching {target:g}" if trained.stopped_by == "early_stop" else ""
     out.print(
@@ -72,39 +71,43 @@ def train(
         ),
     ],
     env: Annotated[str | None, option("A Gymnasium id. Default: CartPole-v1.", "ID")] = None,
-    steps: Annotated[Integer, option("The most steps to train for.", "N")] = None,
-    time: Annotated[Number, option("The longest to train for.", "SECONDS")] = None,
+    steps: Annotated[int | None, option("The most steps to train for.", "N")] = None,
+    time: Annotated[float | None, option("The longest to train for.", "SECONDS")] = None,
     compiled: Annotated[
         bool, option("Run as one kernel: dqn or ddqn, on CartPole-v1.", None, "--compiled")
     ] = False,
-    envs: Annotated[Integer, option("Copies of the environment.", "N")] = None,
-    episode_steps: Annotated[Integer, option("Truncate episodes here.", "N")] = None,
+    envs: Annotated[int | None, option("Copies of the environment.", "N")] = None,
+    episode_steps: Annotated[int | None, option("Truncate episodes here.", "N")] = None,
     hidden: shared.Hidden = None,
-    learning_rate: Annotated[Number, option("Of Adam.", "X")] = None,
-    max_gradient_norm: Annotated[Number, option("Gradients are clipped to it.", "X")] = None,
-    discount: Annotated[Number, option("Of each step's reward.", "RATE")] = None,
-    return_steps: Annotated[Integer, option("Real rewards in each target.", "N")] = None,
-    batch_size: Annotated[Integer, option("dqn, ddqn: steps in each update.", "N")] = None,
-    replay_size: Annotated[Integer, option("dqn, ddqn: frames remembered.", "N")] = None,
-    learning_starts: Annotated[Integer, option("dqn, ddqn: random steps before any update.", "N")] = None,
-    train_interval: Annotated[Integer, option("dqn, ddqn: steps between rounds of updates.", "N")] = None,
-    gradient_steps: Annotated[Integer, option("dqn, ddqn: updates in a round.", "N")] = None,
-    target_interval: Annotated[Integer, option("dqn, ddqn: steps between copies to the target.", "N")] = None,
-    epsilon_start: Annotated[Number, option("dqn, ddqn: the first rate of exploring.", "RATE")] = None,
-    epsilon_end: Annotated[Number, option("dqn, ddqn: the last rate of exploring.", "RATE")] = None,
-    epsilon_steps: Annotated[Integer, option("dqn, ddqn: steps from one rate to the other.", "N")] = None,
-    entropy_weight: Annotated[Number, option("a2c: the reward for an undecided policy.", "X")] = None,
-    value_weight: Annotated[Number, option("a2c: the critic's part in the loss.", "X")] = None,
-    eval_interval: Annotated[Integer, option("Steps between evaluations.", "N")] = None,
-    eval_episodes: Annotated[Integer, option("Episodes in each. Default: 10.", "N")] = None,
-    eval_epsilon: Annotated[Number, option("The chance of a random action in them.", "RATE")] = None,
-    target_score: Annotated[Number, option("Default: the environment's reward threshold.", "X")] = None,
-    confirm_episodes: Annotated[Integer, option("Played before stopping early. Default: 100.", "N")] = None,
+    learning_rate: Annotated[float | None, option("Of Adam.", "X")] = None,
+    max_gradient_norm: Annotated[float | None, option("Gradients are clipped to it.", "X")] = None,
+    discount: Annotated[float | None, option("Of each step's reward.", "RATE")] = None,
+    return_steps: Annotated[int | None, option("Real rewards in each target.", "N")] = None,
+    batch_size: Annotated[int | None, option("dqn, ddqn: steps in each update.", "N")] = None,
+    replay_size: Annotated[int | None, option("dqn, ddqn: frames remembered.", "N")] = None,
+    learning_starts: Annotated[int | None, option("dqn, ddqn: random steps before any update.", "N")] = None,
+    train_interval: Annotated[int | None, option("dqn, ddqn: steps between rounds of updates.", "N")] = None,
+    gradient_steps: Annotated[int | None, option("dqn, ddqn: updates in a round.", "N")] = None,
+    target_interval: Annotated[
+        int | None, option("dqn, ddqn: steps between copies to the target.", "N")
+    ] = None,
+    epsilon_start: Annotated[float | None, option("dqn, ddqn: the first rate of exploring.", "RATE")] = None,
+    epsilon_end: Annotated[float | None, option("dqn, ddqn: the last rate of exploring.", "RATE")] = None,
+    epsilon_steps: Annotated[int | None, option("dqn, ddqn: steps from one rate to the other.", "N")] = None,
+    entropy_weight: Annotated[float | None, option("a2c: the reward for an undecided policy.", "X")] = None,
+    value_weight: Annotated[float | None, option("a2c: the critic's part in the loss.", "X")] = None,
+    eval_interval: Annotated[int | None, option("Steps between evaluations.", "N")] = None,
+    eval_episodes: Annotated[int | None, option("Episodes in each. Default: 10.", "N")] = None,
+    eval_epsilon: Annotated[float | None, option("The chance of a random action in them.", "RATE")] = None,
+    target_score: Annotated[float | None, option("Default: the environment's reward threshold.", "X")] = None,
+    confirm_episodes: Annotated[
+        int | None, option("Played before stopping early. Default: 100.", "N")
+    ] = None,
     early_stop: Annotated[bool | None, option("Stop at the target score. Default: yes.")] = None,
     encoding: shared.Encoding = None,
-    seed: Annotated[Integer, option("Default: 0.", "N")] = None,
+    seed: Annotated[int | None, option("Default: 0.", "N")] = None,
     backend: shared.Backend = None,
-    threads: Annotated[Integer, option("Default: one for an MLP, all cores for a CNN.", "N")] = None,
+    threads: Annotated[int | None, option("Default: one for an MLP, all cores for a CNN.", "N")] = None,
     out: shared.Out = None,
     figure_format: shared.FigureFormat = None,
     json: shared.Json = False,
@@ -122,8 +125,8 @@ def train(
 
 def play(
     folder: Annotated[Path, typer.Argument(help="A folder from train.", metavar="DIR", show_default=False)],
-    episodes: Annotated[Integer, option("Default: 100.", "N")] = None,
-    seed: Annotated[Integer, option("Default: the run's own, which repeats its score.", "N")] = None,
+    episodes: Annotated[int | None, option("Default: 100.", "N")] = None,
+    seed: Annotated[int | None, option("Default: the run's own, which repeats its score.", "N")] = None,
     out: Annotated[Path | None, option("A folder or a .gif file. Default: the run's folder.", "DIR")] = None,
     json: shared.Json = False,
 ) -> None:

@@ -17,6 +17,7 @@ from antgpu.problems.cartpole import CartPole
 from antgpu.problems.foraging import Foraging
 from antgpu.problems.network import listed
 from antgpu.reporting.result import Result
+from antgpu.reporting.rounding import rounded
 from antgpu.reporting.watcher import Watcher
 
 LOG_SECONDS = 10  # between lines of progress, where there is no terminal to draw a bar on
@@ -105,8 +106,8 @@ def print_result(result: Result) -> None:
     rows = [
         (
             name,
-            f"{it.fitness:.4g}",
-            "{:.4g} to {:.4g}".format(*it.interval),
+            f"{rounded(it.fitness)}",
+            " to ".join(map(rounded, it.interval)),
             *map("{:,.2f}".format, it.measures.values()),
         )
         for name, it in [("champion", champion), *result.baselines.items()]
@@ -115,7 +116,7 @@ def print_result(result: Result) -> None:
         ["", "fitness", "95% interval", *(name.replace("_", " ") for name in champion.measures)], rows
     )
     out.print(f"Means of {champion.runs:,} fresh runs; lower fitness is better.")
-    out.print("Champion:", ", ".join(f"{name} {value:.4g}" for name, value in champion.genes.items()))
+    out.print("Champion:", ", ".join(f"{name} {rounded(value)}" for name, value in champion.genes.items()))
     early = "" if result.stopped_by == "generations" else f" (stopped by --{result.stopped_by})"
     generations = f"{result.generations:,} generation{'s' * (result.generations != 1)}{early}"
     rate = result.steps / seconds["colonies"]

@@ -10,6 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from numpy.typing import NDArray
 
 from antgpu.engine.race import Estimate
+from antgpu.reporting.rounding import rounded
 from antgpu.reporting.style import BLUE, GREEN, GREY, ORANGE, literal, tidy
 
 
@@ -32,7 +33,7 @@ def label_fitness_axes(ax: Axes, values: NDArray[Any]) -> None:
 
 def _champion_label(champion: Estimate) -> str:
     margin = champion.interval[1] - champion.fitness
-    return f"Champion: {champion.fitness:.4g}" + (f" ± {margin:.2g}" if margin > 0 else "")
+    return f"Champion: {rounded(champion.fitness)}" + (f" ± {rounded(margin, 2)}" if margin > 0 else "")
 
 
 def draw_convergence(
@@ -64,7 +65,7 @@ def draw_convergence(
         ax.axhline(champion.fitness, color=GREEN, linewidth=1.4, label=_champion_label(champion), zorder=4)
     for (name, baseline), dashes in zip(baselines.items(), cycle(("--", ":", "-."))):
         if np.isfinite(baseline.fitness):
-            label = f"Baseline {literal(name)}: {baseline.fitness:.4g}"
+            label = f"Baseline {literal(name)}: {rounded(baseline.fitness)}"
             ax.axhline(baseline.fitness, color=GREY, linestyle=dashes, linewidth=1.2, label=label)
     levels = [champion.fitness, *(baseline.fitness for baseline in baselines.values())]
     label_fitness_axes(ax, np.concatenate([low, high, leader, levels]))

@@ -12,7 +12,7 @@ from .network import backward, best_action, descend, forward
 from .physics import Cart, cart_at, has_fallen, new_cart, pushed, put_cart
 from .tables import ACTIONS, OBSERVED, Genes, Memory, Network, Plan, place
 
-# Marks of rows where no action was taken. The future still counts at an OPEN one: the newest, or a truncation.
+# Marks of rows with no action. The future still counts at an OPEN one: the newest, or a truncation.
 OPEN, FALLEN = ACTIONS, ACTIONS + 1
 WEIGHTS, STARTS, EXPLORING, SAMPLING, SCREENING, CONFIRMING = range(6)
 

@@ -46,7 +46,7 @@ def pushed(cart: Cart, action: Any) -> Cart:
 
 
 def has_fallen(cart: Cart) -> bool:
-    return abs(cart.position) > TRACK_END or abs(cart.angle) > WIDEST_ANGLE
+    return bool(abs(cart.position) > TRACK_END or abs(cart.angle) > WIDEST_ANGLE)
 
 
 def cart_at(cells: Array, first: Any) -> Cart:

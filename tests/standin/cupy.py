@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from antgpu.backends.cubins import Cubin
+from antgpu.backends.cubins import REPORT, Cubin
 
 from . import ptx
 
@@ -66,7 +66,7 @@ class Module:
         self._device, self._cubin = device, Path(path).read_bytes()
         assert self._cubin.startswith(b"\x7fELF")
         self._ptx = Cubin(Path(path).parent).ptx
-        assert re.search(r"\.target sm_{}{}\b".format(*device.capability), self._ptx)
+        assert "for 'sm_{}{}'".format(*device.capability) in Path(path).with_name(REPORT).read_text()
 
     def get_function(self, name):
         if b"\0" + name.encode() + b"\0" not in self._cubin:

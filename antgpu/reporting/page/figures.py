@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from antgpu.reporting.convergence import draw_convergence, finite, label_fitness_axes
-from antgpu.reporting.page.runs import FinishedRun, Group
+from antgpu.reporting.page.groups import Group
+from antgpu.reporting.page.runs import FinishedRun
 from antgpu.reporting.style import BLUE, INK, PALETTE, RED, literal, new_figure, tidy
 
 MOST_GENES = 24
@@ -114,9 +115,9 @@ def draw_violins(ax: Axes, samples: Mapping[str, Sequence[float]]) -> None:
     tidy(ax)
 
 
-def violins(groups: Sequence[Group]) -> Figure:
+def violins(groups: Sequence[Group], measure: str, label: str) -> Figure:
     figure = new_figure(9, 3.6)
     ax = figure.subplots()
-    draw_violins(ax, {group.letter: group.fitness for group in groups})
-    ax.set(xlabel="Group", ylabel="Champion's fitness")
+    draw_violins(ax, {group.letter: group.values(measure) for group in groups})
+    ax.set(xlabel="Group", ylabel=label)
     return figure
