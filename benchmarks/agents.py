@@ -50,9 +50,9 @@ def evolution() -> list[str]:
     ]
     shipped = champion.items() <= read_training(BUNDLED / "evolved.toml").items()
     return [
-        f"`antgpu evolve cartpole` took {run.seconds:.0f} s. Its champion {'is' if shipped else 'is **not**'} the "
-        f"bundled scenario `evolved`. Each row is {run.summary['champion']['runs']} fresh trainings of at most "
-        "10,000 steps, in which a failure counts for up to twice that.",
+        f"`antgpu evolve cartpole` took {run.seconds:.0f} s. Its champion is{' **not**' * (not shipped)} the "
+        f"bundled scenario `evolved`. Each row is {run.summary['champion']['runs']} fresh trainings of at "
+        "most 10,000 steps, in which a failure counts for up to twice that.",
         table(("", "Steps to a good policy (95% interval)", "Solved"), rows),
         "![Steps to a good policy, by generation](evolved.png)",
     ]
@@ -64,8 +64,8 @@ def main() -> None:
         "agents",
         "Agents on CartPole",
         targets(goals),
-        "The defaults, on one thread, with seeds from 0. A score is the mean of 100 fresh Gymnasium episodes. "
-        "The last row stops on 10 episodes alone, as Coelho's thesis does.",
+        "The defaults, on one thread, with seeds from 0. A score is the mean of 100 fresh Gymnasium "
+        "episodes. The last row stops on 10 episodes alone, as Coelho's thesis does.",
         solved,
         "## Evolved hyperparameters",
         *evolution(),

@@ -2,7 +2,7 @@
 
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from importlib import metadata
+from importlib.metadata import version
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -34,6 +34,21 @@ MEASURES = {
     "peak_mb": "Peak memory (MB)",
     "score": "Score",
 }
+METHOD = """\
+This repeats the experiment of Coelho (2024), whose Rust DQN gained 1.25 times per step and 2.6 times in all.
+Each of {seeds} seeds is a process on one thread, two at a time, with the four kinds taking turns. SB3 is
+{sb3}, on PyTorch {torch}. The tests are two-sided. [cartpole.csv](cartpole.csv) has every run.
+
+- **Equal:** the scenario `coelho-sb3` with a 64x64 network. Both stop on the mean of 10 episodes, as the
+  thesis does.
+- **Tuned:** SB3 has `coelho-sb3` as it is, with normalised observations. antgpu has `evolved`, and its
+  stricter stop. This gain mixes the kernel's speed with the settings: a smaller network, and multi-step
+  returns, which SB3 also offers. It leaves out the [evolution](agents.md) that found them.
+- **Time** includes the periodic evaluations. Per gradient step, SB3 is charged for its updates alone, and
+  antgpu for its whole training.
+- **Score** is the mean of 100 fresh Gymnasium episodes. Where a run never stops early, SB3's last weights are
+  scored, and antgpu's best.
+- **Memory** is the whole process. antgpu's includes PyTorch, which it loads for that score."""
 Row = dict[str, float | str]
 
 
@@ -75,18 +90,18 @@ def all_runs() -> list[Row]:
         return list(pool.map(lambda job: run(job[1], job[0], equal), jobs))
 
 
-def column(rows: list[Row], name: str, measure: str) -> list[float]:
-    return [float(row[measure]) for row in rows if row["name"] == name]
+def column(rows: list[Row], name: str, key: str) -> list[float]:
+    return [float(row[key]) for row in rows if row["name"] == name]
 
 
 def draw(rows: list[Row]) -> None:
     figure = new_figure(11, 5.6)
     for panel, (title, pair) in zip(figure.subfigures(2), PAIRS.items(), strict=True):
         panel.suptitle(title, x=0.005, ha="left", fontweight="bold")
-        for ax, (measure, label) in zip(panel.subplots(1, len(MEASURES)), MEASURES.items(), strict=True):
-            draw_violins(ax, {name.partition(",")[0]: column(rows, name, measure) for name in pair})
+        for ax, (key, label) in zip(panel.subplots(1, len(MEASURES)), MEASURES.items(), strict=True):
+            draw_violins(ax, {name.partition(",")[0]: column(rows, name, key) for name in pair})
             ax.set_title(label, fontsize=10)
-            if measure in ("seconds", "us_per_step"):
+            if key in ("seconds", "us_per_step"):
                 ax.set_yscale("log")
             else:
                 ax.set_ylim(bottom=0)
@@ -95,8 +110,8 @@ def draw(rows: list[Row]) -> None:
 
 def significance(rows: list[Row]) -> str:
     lines = []
-    for (title, pair), (measure, label) in product(PAIRS.items(), MEASURES.items()):
-        samples = [column(rows, name, measure) for name in pair]
+    for (title, pair), (key, label) in product(PAIRS.items(), MEASURES.items()):
+        samples = [column(rows, name, key) for name in pair]
         tests = (
             stats.ttest_ind(*samples),
             stats.ttest_ind(*samples, equal_var=False),
@@ -121,8 +136,8 @@ def medians(rows: list[Row]) -> str:
 
 
 def report(rows: list[Row], compiling: float) -> None:
-    def gain(title: str, measure: str) -> float:
-        theirs, ours = (median(column(rows, name, measure)) for name in PAIRS[title])
+    def gain(title: str, key: str) -> float:
+        theirs, ours = (median(column(rows, name, key)) for name in PAIRS[title])
         return theirs / ours
 
     per_update, sooner = gain("Equal settings", "us_per_update"), gain("Tuned settings", "seconds")
@@ -144,26 +159,13 @@ def report(rows: list[Row], compiling: float) -> None:
         "cartpole",
         "The compiled DQN beside Stable-Baselines3",
         targets(goals),
-        f"Compiling takes {compiling:.0f} s, once for an install, and is in no other figure. A first run that "
-        f"pays for it is {cold:.1f} times as fast as SB3 with the thesis's settings.",
+        f"Compiling takes {compiling:.0f} s, once for an install, and is in no other figure. A first run "
+        f"that pays for it is {cold:.1f} times as fast as SB3 with the thesis's settings.",
         medians(rows),
         "![Violin plots of each measure](cartpole.png)",
         significance(rows),
         "## Method",
-        f"This repeats the experiment of Coelho (2024), whose Rust DQN gained 1.25 times per step and 2.6 times "
-        f"in all. Each of {len(SEEDS)} seeds is a process on one thread, two at a time, with the four kinds taking "
-        f"turns. SB3 is {metadata.version('stable-baselines3')}, on PyTorch {metadata.version('torch')}. "
-        "The tests are two-sided. [cartpole.csv](cartpole.csv) has every run.",
-        "- **Equal:** the scenario `coelho-sb3` with a 64x64 network. Both stop on the mean of 10 episodes, as the "
-        "thesis does.\n"
-        "- **Tuned:** SB3 has `coelho-sb3` as it is, with normalised observations. antgpu has `evolved`, and its "
-        "stricter stop. This gain mixes the kernel's speed with the settings: a smaller network, and multi-step "
-        "returns, which SB3 also offers.\n"
-        "- **Time** includes the periodic evaluations. Per gradient step, SB3 is charged for its updates alone, "
-        "and antgpu for its whole training.\n"
-        "- **Score** is the mean of 100 fresh Gymnasium episodes. Where a run never stops early, SB3's last "
-        "weights are scored, and antgpu's best.\n"
-        "- **Memory** is the whole process. antgpu's includes PyTorch, which it loads for that score.",
+        METHOD.format(seeds=len(SEEDS), sb3=version("stable-baselines3"), torch=version("torch")),
     )
 
 

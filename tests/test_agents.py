@@ -191,6 +191,10 @@ def test_a_lost_life_ends_the_return_but_not_the_game():
     assert sum(step.terminal[0] for step in steps) == 5
 
 
+def test_an_atari_game_is_known_by_any_of_its_names():
+    assert examine("ale_py:ALE/Breakout-v5").shape == (4, 84, 84)
+
+
 def test_an_endless_environment_gets_a_time_limit():
     assert (examine("Signs-v0").episode_steps, examine("CartPole-v1").episode_steps) == (1000, 500)
 

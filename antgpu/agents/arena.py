@@ -25,23 +25,21 @@ class Arena:
     """An environment cannot be saved without a pickle, so each copy remembers how it got where it is:
     its last seed, and its actions since."""
 
+    observations: NDArray[Any]
+
     def __init__(self, task: Task, copies: int, rng: np.random.Generator) -> None:
         self._task, self._rng = task, rng
         self._vector = SyncVectorEnv([task.make] * copies, autoreset_mode=AutoresetMode.DISABLED)
         self.seeds = [self._new_seed() for _ in range(copies)]
         self.actions: list[list[int]] = [[] for _ in range(copies)]
         self._returns, self._lives = np.zeros(copies), np.zeros(copies, np.int64)
-        self.observations: NDArray[Any] = np.zeros((copies, *task.shape), task.dtype)
         self._reset(np.ones(copies, bool), list(self.seeds))
 
     def _new_seed(self) -> int:
         return int(self._rng.integers(2**63))
 
     def _reset(self, chosen: NDArray[np.bool_], seeds: list[int | None]) -> None:
-        observations, info = self._vector.reset(seed=seeds, options={"reset_mask": chosen})
-        self.observations = np.where(
-            chosen.reshape(-1, *[1] * len(self._task.shape)), observations, self.observations
-        )
+        self.observations, info = self._vector.reset(seed=seeds, options={"reset_mask": chosen})
         self._returns[chosen] = 0
         if self._task.atari:
             self._lives[chosen] = info["lives"][chosen]

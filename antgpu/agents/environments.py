@@ -39,7 +39,7 @@ class Task:
         return ATARI_FRAMES if self.atari else 1
 
     def make(self, render_mode: str | None = None) -> gym.Env:
-        return _make(self.env, self.episode_steps, render_mode)
+        return _make(self.env, self.atari, self.episode_steps, render_mode)
 
 
 def _open(name: str, **options: Any) -> gym.Env:
@@ -74,9 +74,9 @@ def _with_plain_observations(env: gym.Env, name: str) -> gym.Env:
     return env if is_vector else wrappers.FlattenObservation(env)
 
 
-def _make(name: str, episode_steps: int | None, render_mode: str | None = None) -> gym.Env:
+def _make(name: str, atari: bool, episode_steps: int | None, render_mode: str | None = None) -> gym.Env:
     options: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
-    if name in gym.registry and gym.registry[name].entry_point == "ale_py.env:AtariEnv":
+    if atari:
         # The wrapper skips frames itself, and takes the brighter of the last two.
         env = wrappers.AtariPreprocessing(_open(name, frameskip=1, obs_type="grayscale", **options))
         stacked = wrappers.FrameStackObservation(env, ATARI_FRAMES)
@@ -86,9 +86,10 @@ def _make(name: str, episode_steps: int | None, render_mode: str | None = None) 
 
 
 def examine(name: str, episode_steps: int | None = None) -> Task:
-    env = _make(name, episode_steps)
-    env.close()
-    space, spec, atari = env.observation_space, env.spec, isinstance(env.unwrapped, ale_py.AtariEnv)
+    with _open(name) as bare:
+        atari = isinstance(bare.unwrapped, ale_py.AtariEnv)
+    with _make(name, atari, episode_steps) as env:
+        space, spec = env.observation_space, env.spec
     assert spec and space.shape and isinstance(env.action_space, spaces.Discrete)
     return Task(
         env=name,

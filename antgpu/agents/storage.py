@@ -49,7 +49,7 @@ def write_checkpoint(path: Path, trainer: Trainer) -> None:
     arrays = {
         "replay": agent.memory.rows[: agent.memory.counts.max()],
         "replay_counts": agent.memory.counts,
-        "observations": agent.arena.observations.astype(agent.memory.rows["frame"].dtype),
+        "observations": agent.arena.observations,
         **_prefixed("model", weights_of(trainer.model)),
         **_prefixed("best", trainer.best),
         **_prefixed("target", weights_of(algorithm.target) if algorithm.target else {}),

@@ -12,6 +12,7 @@ import torch
 from antgpu.agents.environments import Task
 from antgpu.agents.history import append_history, write_history
 from antgpu.agents.learner import Learner, Outcome
+from antgpu.agents.model import weights_of
 from antgpu.agents.settings import Training
 from antgpu.agents.storage import restore_checkpoint, write_agent, write_checkpoint
 from antgpu.agents.trainer import Trainer
@@ -83,10 +84,11 @@ class TorchLearner(Learner):
         return self._trainer.progress.steps
 
     def _save(self, folder: Path | None) -> None:
-        started = perf_counter()
+        trainer, started = self._trainer, perf_counter()
         if folder:
-            write_checkpoint(folder / CHECKPOINT, self._trainer)
-            write_agent(folder, self._trainer.settings, self._trainer.best)
+            write_checkpoint(folder / CHECKPOINT, trainer)
+            weights = trainer.best if trainer.progress.history else weights_of(trainer.model)
+            write_agent(folder, trainer.settings, weights)
         self._due = next_checkpoint(perf_counter() - started)
 
     def learn(self, folder: Path | None) -> Outcome:

@@ -28,9 +28,8 @@ def _print_trained(trained: "Trained") -> None:
 
     settings, target = trained.settings, trained.settings.target_score
     out.print(f"{settings.algorithm} on {settings.env}: {_score_text(trained.agent)}")
-    out.print(
-        f"The mean of {trained.agent.episodes} fresh episodes; random actions get {rounded(trained.random.score)}."
-    )
+    random = rounded(trained.random.score)
+    out.print(f"The mean of {trained.agent.episodes} fresh episodes; random actions get {random}.")
     ending = f", stopped on reaching {target:g}" if trained.stopped_by == "early_stop" else ""
     out.print(
         f"{trained.steps:,} steps and {trained.updates:,} updates in {trained.seconds['total']:.2f} s{ending}"
@@ -73,9 +72,7 @@ def train(
     env: Annotated[str | None, option("A Gymnasium id. Default: CartPole-v1.", "ID")] = None,
     steps: Annotated[int | None, option("The most steps to train for.", "N")] = None,
     time: Annotated[float | None, option("The longest to train for.", "SECONDS")] = None,
-    compiled: Annotated[
-        bool, option("Run as one kernel: dqn or ddqn, on CartPole-v1.", None, "--compiled")
-    ] = False,
+    compiled: Annotated[bool | None, option("Run as one kernel: dqn or ddqn, on CartPole-v1.")] = None,
     envs: Annotated[int | None, option("Copies of the environment.", "N")] = None,
     episode_steps: Annotated[int | None, option("Truncate episodes here.", "N")] = None,
     hidden: shared.Hidden = None,
@@ -117,7 +114,7 @@ def train(
     from antgpu.agents.scenarios import combined
     from antgpu.formats.run_folder import output_folder
 
-    flags |= {"compiled": compiled or None, "hidden": shared.widths(hidden)}
+    flags["hidden"] = shared.widths(hidden)
     options, hardware = combined(name, flags, encoding)
     with output_folder(out, options["algorithm"]) as folder:
         coach(hardware, folder, json, lambda coach: coach.start(options, folder))

@@ -19,6 +19,10 @@ EXTRAS = {
     "CuPy": (("cupy-cuda13x", "cupy-cuda12x", "cupy"), INSTALL_HINT),
     "numba-cuda": (("numba-cuda",), INSTALL_HINT),
     "Dask": (("distributed",), 'only for --scheduler: in a clone of antgpu, run pip install ".[cluster]"'),
+    "Gymnasium": (
+        ("gymnasium",),
+        'only for train and play: in a clone of antgpu, run pip install ".[agents]"',
+    ),
 }
 REPORT_IT = "use --backend serial, and report this output as a bug"
 
