@@ -66,7 +66,6 @@ def ctrl_c():
 @pytest.mark.parametrize("moment", [(Trainer, "advance", 117), (Evaluator, "scores", 2)])
 def test_after_ctrl_c_a_run_resumes_to_the_unbroken_result(algorithm, moment, tmp_path, monkeypatch):
     brief(algorithm, out=tmp_path / "whole")
-    monkeypatch.setattr(signal, "getsignal", lambda _: signal.default_int_handler)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         failing_at(patch, *moment, ctrl_c)
         brief(algorithm, out=tmp_path / "broken")

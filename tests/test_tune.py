@@ -66,6 +66,16 @@ def test_instances_of_different_scale_weigh_equally():
     assert fitness(1) == pytest.approx(fitness(10**6), abs=0.005) and fitness(1) > 0.1
 
 
+def test_a_larger_instance_leaves_no_trace_on_a_smaller_one():
+    def lengths(seed):
+        larger, smaller = np.random.default_rng(seed).random((60, 2)), POINTS[:30]
+        encodings = [encode(places_at(points, PLANE), Ends(), 20) for points in (larger, smaller)]
+        problem = ClassicColonies(encodings, [1, 1], Budget(tours=60))
+        return runs_of(problem, genome_for(Parameters()), 50).outputs.length.tolist()
+
+    assert lengths(1) == lengths(2)
+
+
 @pytest.mark.parametrize("local_search", ["none", "2opt"])
 def test_any_backend_and_budget_gives_the_same_result(cuda, monkeypatch, local_search):
     rng = np.random.default_rng(0)

@@ -224,8 +224,8 @@ def own_scratch(scratch: Scratch, slot: u32, size: int) -> Scratch:
     trails = Trails(
         column(t.pheromone, slot),
         column(t.weights, slot),
-        column(t.best, slot),
-        column(t.round_best, slot),
+        column(t.best, slot)[:size],  # so that index -1 is this instance's last city
+        column(t.round_best, slot)[:size],
         t.progress[slot],
     )
     return Scratch(own_tour(scratch.tour, slot, size), own_walk(scratch.walk, slot), trails)
