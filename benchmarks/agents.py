@@ -2,6 +2,8 @@
 
 import shutil
 import tempfile
+from concurrent.futures import Executor, ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -20,10 +22,14 @@ KINDS = {
 }
 
 
-def reliability() -> tuple[str, list[Target]]:
+def one_run(algorithm: str, options: dict, seed: int) -> agents.Trained:
+    return agents.train(algorithm, seed=seed, backend="serial", **options)
+
+
+def reliability(pool: Executor) -> tuple[str, list[Target]]:
     rows, goals = [], []
     for name, (algorithm, options, seeds) in KINDS.items():
-        runs = [agents.train(algorithm, seed=seed, backend="serial", **options) for seed in range(seeds)]
+        runs = list(pool.map(partial(one_run, algorithm, options), range(seeds)))
         good = sum(run.score >= GOOD for run in runs)
         steps, seconds = median(run.steps for run in runs), median(run.seconds["total"] for run in runs)
         worst = min(run.score for run in runs)
@@ -59,13 +65,14 @@ def evolution() -> list[str]:
 
 
 def main() -> None:
-    solved, goals = reliability()
+    with ProcessPoolExecutor(2) as pool:
+        solved, goals = reliability(pool)
     write_report(
         "agents",
         "Agents on CartPole",
         targets(goals),
-        "The defaults, on one thread, with seeds from 0. A score is the mean of 100 fresh Gymnasium "
-        "episodes. The last row stops on 10 episodes alone, as Coelho's thesis does.",
+        "The defaults, on one thread and two at a time, with seeds from 0. A score is the mean of 100 fresh "
+        "Gymnasium episodes. The last row stops on 10 episodes alone, as Coelho's thesis does.",
         solved,
         "## Evolved hyperparameters",
         *evolution(),

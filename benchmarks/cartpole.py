@@ -6,7 +6,7 @@ from importlib.metadata import version
 from itertools import product
 from pathlib import Path
 from statistics import median
-from sys import executable
+from sys import executable, stderr
 
 import numpy as np
 from scipy import stats
@@ -20,6 +20,7 @@ from antgpu.reporting.style import new_figure, save_figure
 from benchmarks.common import ANTGPU, REPORTS, Target, measure, table, targets, write_report
 
 SEEDS, GOOD = range(20), 475
+EQUAL_CHANGES = {"hidden": [64, 64], "steps": 20_000}
 SB3_EQUAL, OURS_EQUAL, SB3_TUNED, OURS_TUNED = (
     "SB3, equal",
     "antgpu, equal",
@@ -39,8 +40,8 @@ This repeats the experiment of Coelho (2024), whose Rust DQN gained 1.25 times p
 Each of {seeds} seeds is a process on one thread, two at a time, with the four kinds taking turns. SB3 is
 {sb3}, on PyTorch {torch}. The tests are two-sided. [cartpole.csv](cartpole.csv) has every run.
 
-- **Equal:** the scenario `coelho-sb3` with a 64x64 network. Both stop on the mean of 10 episodes, as the
-  thesis does.
+- **Equal:** the scenario `coelho-sb3` with a 64x64 network and at most 20,000 steps. Both stop on the mean of
+  10 episodes, as the thesis does.
 - **Tuned:** SB3 has `coelho-sb3` as it is, with normalised observations. antgpu has `evolved`, and its
   stricter stop. This gain mixes the kernel's speed with the settings: a smaller network, and multi-step
   returns, which SB3 also offers. It leaves out the [evolution](agents.md) that found them.
@@ -63,6 +64,7 @@ def run(name: str, seed: int, equal: Path) -> Row:
     }[name]
     done = measure(*command, PYTHONPATH=str(REPORTS.parent))
     summary, seconds = done.summary, done.summary["seconds"]
+    print(name, seed, f"{seconds['total']:.2f} s", file=stderr)
     return {
         "name": name,
         "seed": seed,
@@ -85,7 +87,7 @@ def all_runs() -> list[Row]:
     measure(*ANTGPU, "train", "evolved", "--backend", "serial")  # fills the cache
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(min(2, available_cores())) as pool:
         equal = Path(folder) / "equal.toml"
-        equal.write_text(scenario_text(read_training(BUNDLED / "coelho-sb3.toml") | {"hidden": [64, 64]}))
+        equal.write_text(scenario_text(read_training(BUNDLED / "coelho-sb3.toml") | EQUAL_CHANGES))
         jobs = product(SEEDS, (name for pair in PAIRS.values() for name in pair))
         return list(pool.map(lambda job: run(job[1], job[0], equal), jobs))
 

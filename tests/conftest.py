@@ -16,8 +16,6 @@ from antgpu import InputError
 from antgpu.backends import open_backend
 
 matplotlib.use("Agg")
-# A background job ignores Ctrl-C, and so would the commands that tests interrupt.
-signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -31,6 +29,11 @@ settings.load_profile("seeded")
 
 AGENT_TESTS = ["test_agents.py", "test_cartpole.py", "test_trainings.py"]
 collect_ignore = [] if find_spec("gymnasium") or os.environ.get("CI") else AGENT_TESTS
+
+
+def pytest_configure():
+    """A background job ignores Ctrl-C, and so would the commands that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_report_header():
