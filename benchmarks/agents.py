@@ -22,17 +22,17 @@ KINDS = {
 }
 
 
-def one_run(algorithm: str, options: dict, seed: int) -> agents.Trained:
-    return agents.train(algorithm, seed=seed, backend="serial", **options)
+def one_run(algorithm: str, options: dict, seed: int) -> dict:
+    return agents.train(algorithm, seed=seed, backend="serial", **options).summary()
 
 
 def reliability(pool: Executor) -> tuple[str, list[Target]]:
     rows, goals = [], []
     for name, (algorithm, options, seeds) in KINDS.items():
         runs = list(pool.map(partial(one_run, algorithm, options), range(seeds)))
-        good = sum(run.score >= GOOD for run in runs)
-        steps, seconds = median(run.steps for run in runs), median(run.seconds["total"] for run in runs)
-        worst = min(run.score for run in runs)
+        good = sum(run["score"] >= GOOD for run in runs)
+        steps, seconds = median(run["steps"] for run in runs), median(run["seconds"]["total"] for run in runs)
+        worst = min(run["score"] for run in runs)
         rows.append((f"`{name}`", f"{good} of {seeds}", f"{worst:.0f}", f"{steps:,.0f}", f"{seconds:.2g}"))
         if "confirm_episodes" not in options:
             goals.append(Target(f"`{name}` scores {GOOD}", "9 seeds in 10", rows[-1][1], good >= 0.9 * seeds))

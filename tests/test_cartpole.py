@@ -112,6 +112,8 @@ def test_a_compiled_agent_solves_gymnasium_cartpole_and_plays(cli, algorithm):
 def test_a_compiled_training_extends_to_the_unbroken_result(tmp_path):
     options = {"compiled": True, "early_stop": False, "eval_interval": 100}
     agents.train("dqn", steps=300, out=tmp_path, **options)
+    (tmp_path / "summary.json").write_text("{")
+    assert agents.resume(tmp_path).steps == 300
     extended, whole = agents.resume(tmp_path, steps=650), agents.train("dqn", steps=650, **options)
     assert (extended.digest, extended.history.tobytes()) == (whole.digest, whole.history.tobytes())
     assert whole.history["step"].tolist() == [100, 200, 300, 400, 500, 600, 650]

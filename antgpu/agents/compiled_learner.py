@@ -5,7 +5,7 @@ It is over in moments and repeats itself exactly, so it keeps no checkpoint: res
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -27,7 +27,7 @@ from antgpu.engine.scorer import Scorer
 from antgpu.engine.settings import Hardware
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError
-from antgpu.formats.run_folder import SUMMARY, read_summary
+from antgpu.formats.run_folder import read_summary
 from antgpu.formats.scenario import pick
 from antgpu.problems.cartpole import ENV, CartPole, Regime
 from antgpu.reporting.watcher import Watcher
@@ -80,11 +80,11 @@ class CompiledLearner(Learner):
         self._compile_seconds = perf_counter() - started
 
     def restore(self, folder: Path) -> int:
-        if not (folder / SUMMARY).exists():
-            return 0
         if (folder / AGENT).exists():
             check_match(folder, read_agent(folder)[0], self._settings)
-        return int(read_summary(folder)["steps"])
+        with suppress(InputError):  # an unfinished run has kept nothing
+            return int(read_summary(folder)["steps"])
+        return 0
 
     def learn(self, folder: Path | None) -> Outcome:
         settings, scorer, backend = self._settings, self._scorer, self._scorer.backend

@@ -25,7 +25,7 @@ def write_agent(folder: Path, settings: Training, weights: Weights) -> None:
 
 
 def read_agent(folder: Path) -> tuple[Training, Weights]:
-    with read_archive(folder / AGENT, f"`antgpu resume {folder}` writes it again") as (header, arrays):
+    with read_archive(folder / AGENT, f"delete it, and run `antgpu resume {folder}`") as (header, arrays):
         return Training.parse(header["settings"]), arrays
 
 
