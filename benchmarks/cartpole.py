@@ -48,7 +48,8 @@ Each of {seeds} seeds is a process on one thread, two at a time, with the four k
 - **Time** includes the periodic evaluations. Per gradient step, SB3 is charged for its updates alone, and
   antgpu for its whole training.
 - **Score** is the mean of 100 fresh Gymnasium episodes. Where a run never stops early, SB3's last weights are
-  scored, and antgpu's best.
+  scored, and antgpu's best, so the equal settings' scores favour antgpu. SB3 also overshoots a limit on steps
+  by up to one round.
 - **Memory** is the whole process. antgpu's includes PyTorch, which it loads for that score."""
 Row = dict[str, float | str]
 
