@@ -107,7 +107,7 @@ def draw(rows: list[Row]) -> None:
             if key in ("seconds", "us_per_step"):
                 ax.set_yscale("log")
             else:
-                ax.set_ylim(bottom=0)
+                ax.set_ylim(0, 1.07 * ax.dataLim.y1)
     save_figure(figure, REPORTS / "cartpole")
 
 

@@ -199,6 +199,10 @@ def test_an_endless_environment_gets_a_time_limit():
     assert (examine("Signs-v0").episode_steps, examine("CartPole-v1").episode_steps) == (1000, 500)
 
 
+def test_shorter_episodes_have_no_reward_threshold():
+    assert [examine("Acrobot-v1", steps).target_score for steps in (None, 500, 60)] == [-100, -100, None]
+
+
 def test_training_leaves_the_caller_alone(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     state, threads = torch.get_rng_state(), torch.get_num_threads()

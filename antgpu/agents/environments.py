@@ -88,6 +88,7 @@ def _make(name: str, atari: bool, episode_steps: int | None, render_mode: str | 
 def examine(name: str, episode_steps: int | None = None) -> Task:
     with _open(name) as bare:
         atari = isinstance(bare.unwrapped, ale_py.AtariEnv)
+        own_limit = bare.spec and bare.spec.max_episode_steps
     with _make(name, atari, episode_steps) as env:
         space, spec = env.observation_space, env.spec
     assert spec and space.shape and isinstance(env.action_space, spaces.Discrete)
@@ -98,6 +99,6 @@ def examine(name: str, episode_steps: int | None = None) -> Task:
         dtype=np.dtype(np.uint8 if space.dtype == np.uint8 else np.float32),
         actions=int(env.action_space.n),
         atari=atari,
-        target_score=spec.reward_threshold,
+        target_score=spec.reward_threshold if episode_steps in (None, own_limit) else None,
         drawable="rgb_array" in env.metadata.get("render_modes", ()),
     )

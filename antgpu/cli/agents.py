@@ -1,5 +1,6 @@
 """`antgpu train` and `antgpu play`."""
 
+import os
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -135,6 +136,8 @@ def play(
     from antgpu.cli import terminal
     from antgpu.formats.run_folder import check_unused, json_text
 
+    for driver in "SDL_VIDEODRIVER", "SDL_AUDIODRIVER":  # pygame draws the frames, and needs no screen
+        os.environ.setdefault(driver, "dummy")
     request = Request.parse({"episodes": episodes, "seed": seed})
     wanted = out if out and out.suffix.lower() == ".gif" else (out or folder) / "play.gif"
     check_unused(wanted.parent, ())
