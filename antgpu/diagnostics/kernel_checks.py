@@ -37,7 +37,7 @@ def _problems() -> Iterator[Problem]:
     places = places_at(np.random.default_rng(0).uniform(-60, 60, (40, 2)), GLOBE)
     encoding = encode(places, Ends(is_open=True), width=8)
     yield TourColonies(encoding, SETTINGS.colonies, Parts())
-    yield ClassicColonies([encoding], [10**11], Budget(tours=20, local_search="2opt"))
+    yield ClassicColonies([encoding], [10**11], Budget(tours=45, local_search="2opt"))
     brief = {"steps": 320, "eval_interval": 160, "episode_steps": 24, "target_score": 20, "replay_size": 100}
     yield CartPole(algorithm="ddqn", hidden=(16,), batch_size=5, eval_episodes=2, confirm_episodes=3, **brief)
 
