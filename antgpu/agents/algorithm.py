@@ -82,4 +82,4 @@ class A2C(Algorithm):
         return actor + self.settings.value_weight * critic - self.settings.entropy_weight * entropy
 
 
-ALGORITHM_CLASSES = {"dqn": DQN, "ddqn": DoubleDQN, "a2c": A2C}
+ALGORITHM_CLASSES: dict[str, type[Algorithm]] = {"dqn": DQN, "ddqn": DoubleDQN, "a2c": A2C}

@@ -1,7 +1,6 @@
 """Scoring a Model on episodes that it has not trained on."""
 
 import math
-from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
@@ -29,12 +28,15 @@ class Evaluator:
         self._task, self._stack = task, stack
         self._envs: list[gym.Env] = []
 
-    def _play(self, model: Model, episodes: int, epsilon: float, key: int) -> Iterator[list[float]]:
-        """The scores so far, after each step. Each copy has a quota, or short episodes would count more."""
+    def scores(
+        self, model: Model, episodes: int, epsilon: float, key: int, tick: Tick | None = None
+    ) -> NDArray[np.float64]:
+        """Each episode's total reward, unclipped. `epsilon` is the chance of a random action."""
         rng, copies = np.random.default_rng(key), min(episodes, MOST_COPIES)
         while len(self._envs) < copies:
             self._envs.append(self._stack.enter_context(self._task.make()))
         seen = {copy: self._envs[copy].reset(seed=int(rng.integers(2**63)))[0] for copy in range(copies)}
+        # Each copy has a quota, or short episodes would count more.
         left, totals = [len(range(copy, episodes, copies)) for copy in seen], [0.0] * copies
         scores: list[float] = []
         while seen:
@@ -49,13 +51,6 @@ class Evaluator:
                         seen[copy] = self._envs[copy].reset()[0]
                     else:
                         del seen[copy]
-            yield scores
-
-    def scores(
-        self, model: Model, episodes: int, epsilon: float, key: int, tick: Tick | None = None
-    ) -> NDArray[np.float64]:
-        """Each episode's total reward, unclipped. `epsilon` is the chance of a random action."""
-        for scores in self._play(model, episodes, epsilon, key):
             if tick:
                 tick(len(scores) / episodes)
         return np.array(scores)

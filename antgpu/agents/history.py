@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.agents.results import Evaluation, history_array
-from antgpu.errors import InputError
 from antgpu.formats.files import replacing
-from antgpu.formats.run_folder import HISTORY
+from antgpu.formats.run_folder import HISTORY, damaged
 from antgpu.formats.tables import write_rows
 
 
@@ -34,6 +33,4 @@ def read_history(folder: Path) -> NDArray[Any]:
         rows = np.genfromtxt(folder / HISTORY, delimiter=",", skip_header=1, ndmin=2, encoding="utf-8")
         return history_array(rows.tolist())
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"{folder / HISTORY} is damaged: `antgpu resume {folder}` writes it again"
-        ) from error
+        raise damaged(folder / HISTORY) from error

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,11 @@ from antgpu.agents.curves import draw_learning_curve, draw_series, label_steps
 from antgpu.agents.history import read_history
 from antgpu.agents.scenarios import read_training
 from antgpu.agents.settings import Training
-from antgpu.errors import InputError
-from antgpu.formats.run_folder import SCENARIO, SUMMARY, read_summary
+from antgpu.formats.run_folder import SCENARIO, SUMMARY, damaged, read_summary
 from antgpu.reporting.page.build import Kind
+from antgpu.reporting.page.figures import overlaid
 from antgpu.reporting.page.groups import Group
-from antgpu.reporting.style import BLUE, PALETTE, new_figure
+from antgpu.reporting.style import BLUE, new_figure
 
 
 @dataclass(frozen=True)
@@ -47,9 +46,7 @@ def _load(folder: Path) -> FinishedTraining:
     try:
         measures = float(summary["score"]), int(summary["steps"]), float(summary["seconds"]["total"])
     except (KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{folder / SUMMARY} is damaged: `antgpu resume {folder}` writes it again"
-        ) from error
+        raise damaged(folder / SUMMARY) from error
     return FinishedTraining(folder, settings.in_full(), summary, read_history(folder), *measures)
 
 
@@ -68,14 +65,8 @@ def losses(run: FinishedTraining) -> Figure:
 
 
 def overlay(groups: Sequence[Group]) -> Figure:
-    figure = new_figure(9, 4.4)
-    ax = figure.subplots()
-    for group, colour in zip(groups, cycle(PALETTE)):
-        for index, run in enumerate(group.runs):
-            label = None if index else f"Group {group.letter}"
-            draw_series(ax, run.history, "score", label=label, color=colour, linewidth=1.1, alpha=0.75)
-    label_steps(ax, "Score in evaluation")
-    figure.legend(loc="outside upper center", ncols=8, frameon=False, fontsize=9)
+    figure = overlaid(groups, lambda ax, run, **style: draw_series(ax, run.history, "score", **style))
+    label_steps(figure.axes[0], "Score in evaluation")
     return figure
 
 

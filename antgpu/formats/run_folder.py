@@ -163,6 +163,11 @@ def json_text(value: Any) -> str:
     return json.dumps(finite(value), indent=2)
 
 
+def damaged(path: Path) -> InputError:
+    """For a file that can be made again from the rest of its run folder."""
+    return InputError(f"{path} is damaged: `antgpu resume {path.parent}` writes it again")
+
+
 def read_summary(folder: Path) -> dict[str, Any]:
     path = folder / SUMMARY
     check_run(folder)
@@ -172,6 +177,6 @@ def read_summary(folder: Path) -> dict[str, Any]:
         summary: dict[str, Any] = json.loads(path.read_bytes())
         version = int(summary["format"])
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged: `antgpu resume {folder}` writes it again") from error
+        raise damaged(path) from error
     check_format(path, version)
     return summary

@@ -1,8 +1,9 @@
 """The report's pictures."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -78,19 +79,30 @@ def timings(run: FinishedRun) -> Figure:
     return figure
 
 
-def overlay(groups: Sequence[Group]) -> Figure:
+def overlaid(groups: Sequence[Group], draw: Callable[..., None]) -> Figure:
+    """A curve for every run, in its group's colour, from `draw(ax, run, **style)`."""
     figure = new_figure(9, 4.4)
     ax = figure.subplots()
     for group, colour in zip(groups, cycle(PALETTE)):
         for index, run in enumerate(group.runs):
-            history, label = run.chronicle.history, None if index else f"Group {group.letter}"
-            x, y, marker = history["generation"], finite(history["median"]), "o" * (len(history) == 1)
-            ax.plot(x, y, label=label, color=colour, linewidth=1.1, alpha=0.75, marker=marker)
+            label = None if index else f"Group {group.letter}"
+            draw(ax, run, label=label, color=colour, linewidth=1.1, alpha=0.75)
+    figure.legend(loc="outside upper center", ncols=8, frameon=False, fontsize=9)
+    return figure
+
+
+def _draw_median(ax: Axes, run: FinishedRun, **style: Any) -> None:
+    history = run.chronicle.history
+    ax.plot(history["generation"], finite(history["median"]), marker="o" * (len(history) == 1), **style)
+
+
+def overlay(groups: Sequence[Group]) -> Figure:
+    figure = overlaid(groups, _draw_median)
+    (ax,) = figure.axes
     label_fitness_axes(
         ax, np.concatenate([run.chronicle.history["median"] for group in groups for run in group.runs])
     )
     ax.set_ylabel("Median fitness (lower is better)")
-    figure.legend(loc="outside upper center", ncols=8, frameon=False, fontsize=9)
     return figure
 
 

@@ -10,10 +10,9 @@ from typing import Any
 
 from antgpu.engine.chronicle import Chronicle
 from antgpu.engine.race import Estimate
-from antgpu.errors import InputError
 from antgpu.formats.checkpoint import read_checkpoint
 from antgpu.formats.files import blaming
-from antgpu.formats.run_folder import CHECKPOINT, ROUTES, SCENARIO, SUMMARY, read_summary
+from antgpu.formats.run_folder import CHECKPOINT, ROUTES, SCENARIO, SUMMARY, damaged, read_summary
 from antgpu.formats.scenario import read_scenario
 from antgpu.reporting.outputs import estimate_columns
 
@@ -67,9 +66,7 @@ def load_finished(folder: Path) -> FinishedRun:
         baselines = {name: _estimate(stored) for name, stored in summary["baselines"].items()}
         settings["problem"] = summary["problem"]["identity"][:8]
     except (KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{folder / SUMMARY} is damaged: `antgpu resume {folder}` writes it again"
-        ) from error
+        raise damaged(folder / SUMMARY) from error
     checkpoint = read_checkpoint(folder / CHECKPOINT)
     chronicle = checkpoint.chronicle
     if checkpoint.code_hash:
