@@ -1,0 +1,1 @@
+"""What a release promised, recorded through its public interface alone."""
