@@ -1,9 +1,66 @@
 """What antgpu raises and warns with."""
 
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
 
-class InputError(ValueError):
+
+class Option(NamedTuple):
+    """An option that a message points to. Python and the command line each spell it in their own way."""
+
+    name: str
+    value: object = None
+
+
+def as_keyword(option: Option) -> str:
+    return f"{option.name}=" if option.value is None else f"{option.name}={option.value!r}"
+
+
+_source: ContextVar[str | None] = ContextVar("source", default=None)
+
+
+class _Complaint(Exception):
+    """One line about some input.
+
+    Attributes:
+        parts: The text, with an `Option` wherever it names one.
+        source: The file that it is about, or None.
+        line: The line in that file, or None.
+    """
+
+    def __init__(self, *parts: str | Option, line: int | None = None) -> None:
+        self.parts = parts
+        self.source = _source.get()
+        self.line = line
+        super().__init__(self.spelled(as_keyword))
+
+    def spelled(self, spell: Callable[[Option], str]) -> str:
+        text = "".join(spell(part) if isinstance(part, Option) else str(part) for part in self.parts)
+        place = ", ".join(filter(None, (self.source, f"line {self.line}" if self.line else None)))
+        return f"{place}: {text}" if place else text
+
+
+class InputError(_Complaint, ValueError):
     """A file, setting or request that cannot be used. The message is one line that names the cause."""
 
 
-class InputWarning(UserWarning):
+class InputWarning(_Complaint, UserWarning):
     """Input that can be used, but probably does not mean what was intended."""
+
+
+def warn(*parts: str | Option, line: int | None = None) -> None:
+    warnings.warn(InputWarning(*parts, line=line), stacklevel=2)
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Name a file in every error and warning that arises inside."""
+    token = _source.set(str(source))
+    try:
+        yield
+    except OSError as error:
+        raise InputError(error.strerror or str(error)) from error
+    finally:
+        _source.reset(token)

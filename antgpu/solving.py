@@ -16,9 +16,9 @@ from pydantic import Field
 from antgpu.backends import open_backend
 from antgpu.engine.settings import BackendName, Count, Hardware, Seed
 from antgpu.engine.validation import Options
-from antgpu.errors import InputError, InputWarning
+from antgpu.errors import InputError, InputWarning, blaming
 from antgpu.formats.delimited import Decimal
-from antgpu.formats.files import blaming, read_toml
+from antgpu.formats.files import read_toml
 from antgpu.formats.places_csv import Columns
 from antgpu.formats.run_folder import claimed
 from antgpu.formats.tour_inputs import read_places

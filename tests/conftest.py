@@ -27,7 +27,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-AGENT_TESTS = ["test_agents.py", "test_cartpole.py", "test_trainings.py"]
+AGENT_TESTS = ["test_agents.py", "test_cartpole.py", "test_environments.py", "test_trainings.py"]
 collect_ignore = [] if find_spec("gymnasium") or os.environ.get("CI") else AGENT_TESTS
 
 

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from antgpu import agents
 from antgpu.agents.agent import AGENT_CLASSES
 from antgpu.agents.algorithm import ALGORITHM_CLASSES
-from antgpu.agents.arena import Arena
 from antgpu.agents.coach import settle
-from antgpu.agents.environments import Task, examine
+from antgpu.agents.copies import Copies, Seen
+from antgpu.agents.environments import Environment
 from antgpu.agents.evaluation import Evaluator, clearly_reaches
 from antgpu.agents.model import Model, new_model
 from antgpu.agents.replay import Batch, Replay
@@ -27,6 +27,10 @@ EAGER = {
     "a2c": {"envs": 2, "return_steps": 1},
 }
 EAGER["ddqn"] = EAGER["dqn"]
+
+
+def examine(env, episode_steps=None):
+    return settle({"algorithm": "dqn", "env": env, "episode_steps": episode_steps})[1]
 
 
 def methods(*classes):
@@ -41,12 +45,14 @@ def test_no_method_is_in_two_of_model_algorithm_and_agent():
 
 def filled(endings, frames, size, return_steps):
     """A replay of two copies whose frames count up, and what each step should read back as."""
-    task = Task("", None, (4, 1, 1) if frames > 1 else (1,), np.dtype(np.float32), 9, frames > 1, None, False)
-    memory, numbers, expected = Replay(task, 2, size, 0.5, return_steps), iter(range(1, 10**6)), {}
+    environment = Environment(
+        "", None, (4, 1, 1) if frames > 1 else (1,), np.dtype(np.float32), 9, frames > 1
+    )
+    memory, numbers, expected = Replay(environment, 2, size, 0.5, return_steps), iter(range(1, 10**6)), {}
     stacks, open_steps, order = [[next(numbers)] * frames for _ in range(2)], [[], []], [[], []]
 
     def seen(copies=(0, 1)):
-        return np.array([stacks[copy] for copy in copies], np.float32).reshape(-1, *task.shape)
+        return Seen(np.array([stacks[copy] for copy in copies], np.float32).reshape(-1, *environment.shape))
 
     memory.begin(np.arange(2), seen())
     for pair in endings:
@@ -68,7 +74,8 @@ def filled(endings, frames, size, return_steps):
 
 
 def check(batch, expected):
-    for stack, action, rewards, discount, later in zip(*batch, strict=True):
+    columns = batch._replace(seen=batch.seen.observations, later=batch.later.observations)
+    for stack, action, rewards, discount, later in zip(*columns, strict=True):
         step = expected[stack.ravel()[-1]]
         assert (stack.ravel().tolist(), later.ravel().tolist()) == (step["stack"], step["later"])
         assert (action, rewards, discount) == (step["stack"][-1] % 9, step["rewards"], step["discount"])
@@ -84,7 +91,7 @@ def test_the_replay_reads_back_stacks_and_returns(endings, frames, steps):
     memory, expected, order = filled(endings, frames, 2 * (2 * steps + frames), steps)
     latest = memory.latest(steps)
     check(latest, expected)
-    assert sorted(stack.ravel()[-1] for stack in latest.observations) == sorted(
+    assert sorted(stack.ravel()[-1] for stack in latest.seen.observations) == sorted(
         order[0][-steps:] + order[1][-steps:]
     )
     memory, expected, _ = filled(endings, frames, 32, steps)
@@ -93,7 +100,7 @@ def test_the_replay_reads_back_stacks_and_returns(endings, frames, steps):
 
 def test_the_replay_offers_every_step_and_stores_a_frame_once():
     memory, expected, _ = filled([("", "truncated"), ("", ""), ("terminated", "")] * 3, 4, 100, 2)
-    assert set(memory.sample(500, np.random.default_rng(0)).observations[:, -1].ravel()) == set(expected)
+    assert set(memory.sample(500, np.random.default_rng(0)).seen.observations[:, -1].ravel()) == set(expected)
     assert 84 * 84 < Replay(examine("ALE/Breakout-v5"), 1, 16, 1, 1).rows.itemsize < 84 * 84 + 16
 
 
@@ -118,8 +125,8 @@ def test_each_algorithm_learns_from_numbers_and_pictures(algorithm, env):
 
 def algorithm_giving(name, outputs, **options):
     """An algorithm whose model gives the same outputs for any observation."""
-    settings, task = settle({"algorithm": name, "env": "Truncating-v0", **options})
-    model = new_model(task, settings)
+    settings, environment = settle({"algorithm": name, "env": "Truncating-v0", **options})
+    model = new_model(environment.shape, environment.actions, settings)
     with torch.no_grad():
         for parameter in model.parameters():
             parameter.zero_()
@@ -129,7 +136,11 @@ def algorithm_giving(name, outputs, **options):
 
 def one_step(reward):
     return Batch(
-        np.ones((1, 1)), np.zeros(1, np.int64), np.float32([reward]), np.float32([1]), np.ones((1, 1))
+        Seen(np.ones((1, 1))),
+        np.zeros(1, np.int64),
+        np.float32([reward]),
+        np.float32([1]),
+        Seen(np.ones((1, 1))),
     )
 
 
@@ -156,10 +167,10 @@ def test_the_a2c_loss():
 
 def test_exploration_follows_its_schedule():
     schedule = {"learning_starts": 100, "epsilon_start": 0.8, "epsilon_end": 0.2, "epsilon_steps": 1000}
-    settings, task = settle({"algorithm": "dqn", "env": "Truncating-v0", **schedule})
-    agent = AGENT_CLASSES["dqn"](algorithm_giving("dqn", [1.0, 0.0]).model, task, settings, 0)
+    settings, environment = settle({"algorithm": "dqn", "env": "Truncating-v0", **schedule})
+    agent = AGENT_CLASSES["dqn"](algorithm_giving("dqn", [1.0, 0.0]).model, environment, settings, 0)
     for agent.steps, epsilon in (0, 1), (500, 0.5), (5000, 0.2):
-        assert agent.act(np.ones((20_000, 1))).mean() == pytest.approx(epsilon / 2, abs=0.015)
+        assert agent.act(Seen(np.ones((20_000, 1)))).mean() == pytest.approx(epsilon / 2, abs=0.015)
 
 
 @pytest.mark.parametrize("envs", [1, 3, 40])
@@ -177,17 +188,17 @@ def test_a_policy_on_the_edge_of_the_target_is_not_confirmed():
 def test_a_lucky_evaluation_does_not_stop_the_training(monkeypatch):
     monkeypatch.setattr(Evaluator, "scores", lambda _, __, episodes, *rest: np.full(episodes, 500 - episodes))
     for confirm_episodes in 0, 100:
-        settings, task = settle({"algorithm": "dqn", "confirm_episodes": confirm_episodes})
-        trainer = Trainer(task, settings, torch.device("cpu"), ExitStack())
+        settings, environment = settle({"algorithm": "dqn", "confirm_episodes": confirm_episodes})
+        trainer = Trainer(environment, settings, torch.device("cpu"), ExitStack())
         assert trainer.evaluate().score == 490
         assert trainer.progress.solved == (not confirm_episodes)
 
 
 def test_a_lost_life_ends_the_return_but_not_the_game():
-    arena, rng = Arena(examine("ALE/Breakout-v5"), 1, np.random.default_rng(0)), np.random.default_rng(0)
-    steps = [arena.step(rng.integers(4, size=1))]
+    copies, rng = Copies(examine("ALE/Breakout-v5"), 1, np.random.default_rng(0)), np.random.default_rng(0)
+    steps = [copies.step(rng.integers(4, size=1))]
     while not steps[-1].ended:
-        steps.append(arena.step(rng.integers(4, size=1)))
+        steps.append(copies.step(rng.integers(4, size=1)))
     assert sum(step.terminal[0] for step in steps) == 5
 
 
@@ -214,6 +225,8 @@ def test_training_leaves_the_caller_alone(capsys, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in BUNDLED.glob("*.toml")))
 def test_every_bundled_scenario_builds_its_model(name):
-    settings, task = settle(combined(name, {})[0])
-    outputs = new_model(task, settings)(np.zeros((1, *task.shape), task.dtype))
-    assert outputs.shape == (1, task.actions + (settings.algorithm == "a2c"))
+    settings, environment = settle(combined(name, {})[0])
+    outputs = new_model(environment.shape, environment.actions, settings)(
+        np.zeros((1, *environment.shape), environment.dtype)
+    )
+    assert outputs.shape == (1, environment.actions + (settings.algorithm == "a2c"))

@@ -86,8 +86,8 @@ def last_batch(memory):
 @pytest.mark.parametrize(("hidden", "longest"), [((64, 64), 10), ((16,), 0.05), ((32, 16, 48), 10)])
 def test_gradients_and_adam_are_those_of_pytorch(name, hidden, longest):
     options = {"algorithm": name, "hidden": hidden, "max_gradient_norm": longest, "batch_size": 37}
-    settings, task = settle(options | {"learning_rate": GENES["learning_rate"]})
-    model, algorithm = new_model(task, settings), None
+    settings, environment = settle(options | {"learning_rate": GENES["learning_rate"]})
+    model, algorithm = new_model(environment.shape, environment.actions, settings), None
     for updates in range(1, 9):
         problem = CartPole(steps=150 + updates, episode_steps=18, replay_size=100, **options)
         network, memory = trained_scratch(problem)

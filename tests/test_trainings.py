@@ -17,7 +17,7 @@ from PIL import Image
 
 import antgpu
 from antgpu import agents
-from antgpu.agents import arena, coach
+from antgpu.agents import coach, copies
 from antgpu.agents.evaluation import Evaluator
 from antgpu.agents.trainer import Trainer
 from antgpu.formats import archive, journal
@@ -31,7 +31,7 @@ BRIEF = {"dqn": Q_LEARNING, "ddqn": Q_LEARNING, "a2c": {"return_steps": 7}}
 def few_episodes(monkeypatch):
     monkeypatch.setattr(coach, "FINAL_EPISODES", 4)
     monkeypatch.setattr(coach, "BASELINE_EPISODES", 2)
-    monkeypatch.setattr(arena, "RESEED_STEPS", 40)
+    monkeypatch.setattr(copies, "RESEED_STEPS", 40)
 
 
 def brief(algorithm="dqn", **options):

@@ -68,3 +68,52 @@ gym.register("Terminating-v0", Treadmill, kwargs={"terminates": True})
 gym.register("Broken-v0", Treadmill, kwargs={"reward": np.nan}, disable_env_checker=True)
 for kind in Signs, Colours, Unseeded, Words:
     gym.register(f"{kind.__name__}-v0", kind, disable_env_checker=True)
+
+
+class Counts(Signs):
+    """The sign as small counts, in any type and around any level."""
+
+    def __init__(self, dtype="uint8", level=0):
+        self.observation_space = spaces.Box(level, level + 1, (3,), np.dtype(dtype))
+        self.level = level
+
+    def show(self):
+        one_hot = np.eye(3)[super().show()["sign"] + 1]
+        return (one_hot + self.level).astype(self.observation_space.dtype)
+
+
+class Doors(gym.Env):
+    """A higher door pays more, but two of the four are locked, and trying one is an error."""
+
+    action_space = spaces.Discrete(4)
+
+    def __init__(self, told_in="info"):
+        self.told_in = told_in
+        name = "action_mask" if told_in == "observation" else "nothing"
+        self.observation_space = spaces.Dict({name: spaces.MultiBinary(4)})
+        if told_in == "method":
+            self.action_masks = self.unlocked
+
+    def unlocked(self):
+        return self.mask
+
+    def show(self):
+        self.mask = self.np_random.permutation(np.array([0, 0, 1, 1], np.int8))
+        if self.told_in == "observation":
+            return {"action_mask": self.mask}, {}
+        return {"nothing": 0 * self.mask}, {"action_mask": self.mask} if self.told_in == "info" else {}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.show()
+
+    def step(self, action):
+        if not self.mask[action]:
+            raise PermissionError("locked")
+        reward = float(action == self.mask.nonzero()[0][-1])
+        observation, info = self.show()
+        return observation, reward, False, False, info
+
+
+for kind in Counts, Doors:
+    gym.register(f"{kind.__name__}-v0", kind, disable_env_checker=True)

@@ -2,43 +2,47 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from antgpu.agents.arena import Arena
-from antgpu.agents.environments import Task
+from antgpu.agents.copies import Copies, Seen
+from antgpu.agents.environments import Environment
 from antgpu.agents.model import Model, preferences
 from antgpu.agents.replay import Batch, Replay
 from antgpu.agents.settings import Training
 
 
-def epsilon_greedy(
-    model: Model, observations: NDArray[Any], epsilon: float, rng: np.random.Generator
-) -> NDArray[np.int64]:
-    actions = rng.integers(model.actions, size=len(observations))
-    if (greedy := rng.random(len(observations)) >= epsilon).any():
-        actions[greedy] = preferences(model, observations[greedy]).argmax(axis=1)
+def epsilon_greedy(model: Model, seen: Seen, epsilon: float, rng: np.random.Generator) -> NDArray[np.int64]:
+    count = len(seen.observations)
+    if seen.masks is None:
+        actions = rng.integers(model.actions, size=count)
+    else:
+        actions = np.where(seen.masks, rng.random(seen.masks.shape), -1).argmax(axis=1)
+    greedy = rng.random(count) >= epsilon
+    if greedy.any():
+        actions[greedy] = preferences(model, *seen.rows(greedy)).argmax(axis=1)
     return actions
 
 
 class Agent(ABC):
-    def __init__(self, model: Model, task: Task, settings: Training, seed: int) -> None:
-        self.model, self.settings, self.steps = model, settings, 0
+    def __init__(self, model: Model, environment: Environment, settings: Training, seed: int) -> None:
+        self.model = model
+        self.settings = settings
+        self.steps = 0
         self.rng = np.random.default_rng(seed)
-        size = self.memory_size(task, settings)
-        self.memory = Replay(task, settings.envs, size, settings.discount, settings.return_steps)
-        self.arena = Arena(task, settings.envs, self.rng)
-        self.memory.begin(np.arange(settings.envs), self.arena.observations)
+        size = self.memory_size(environment, settings)
+        self.memory = Replay(environment, settings.envs, size, settings.discount, settings.return_steps)
+        self.copies = Copies(environment, settings.envs, self.rng)
+        self.memory.begin(np.arange(settings.envs), self.copies.seen)
 
     @staticmethod
     @abstractmethod
-    def memory_size(task: Task, settings: Training) -> int:
+    def memory_size(environment: Environment, settings: Training) -> int:
         """How many frames it keeps."""
 
     @abstractmethod
-    def act(self, observations: NDArray[Any]) -> NDArray[np.int64]:
+    def act(self, seen: Seen) -> NDArray[np.int64]:
         """An action for each observation, exploring as it does in training."""
 
     @abstractmethod
@@ -47,11 +51,11 @@ class Agent(ABC):
 
     def collect(self) -> list[float]:
         """Take a step in every copy of the environment. Return the scores of the episodes that ended."""
-        actions = self.act(self.arena.observations)
-        step = self.arena.step(actions)
-        self.memory.record(actions, step.rewards, step.terminal, step.observations)
+        actions = self.act(self.copies.seen)
+        step = self.copies.step(actions)
+        self.memory.record(actions, step.rewards, step.terminal, step.seen)
         if step.returns:
-            self.memory.begin(np.flatnonzero(step.ended), self.arena.observations[step.ended])
+            self.memory.begin(np.flatnonzero(step.ended), self.copies.seen.rows(step.ended))
         self.steps += self.settings.envs
         return step.returns
 
@@ -64,14 +68,14 @@ class ReplayAgent(Agent):
     """Explores at a falling rate, and offers samples of all that it remembers."""
 
     @staticmethod
-    def memory_size(task: Task, settings: Training) -> int:
+    def memory_size(environment: Environment, settings: Training) -> int:
         return settings.replay_size
 
-    def act(self, observations: NDArray[Any]) -> NDArray[np.int64]:
+    def act(self, seen: Seen) -> NDArray[np.int64]:
         settings = self.settings
         schedule = (0, settings.epsilon_steps), (settings.epsilon_start, settings.epsilon_end)
         epsilon = 1 if self.steps < settings.learning_starts else float(np.interp(self.steps, *schedule))
-        return epsilon_greedy(self.model, observations, epsilon, self.rng)
+        return epsilon_greedy(self.model, seen, epsilon, self.rng)
 
     def batches(self) -> Iterator[Batch]:
         if self.steps > self.settings.learning_starts:
@@ -83,11 +87,11 @@ class RolloutAgent(Agent):
     """Draws its actions from the policy, and offers each stretch of `return_steps` steps once."""
 
     @staticmethod
-    def memory_size(task: Task, settings: Training) -> int:
-        return settings.envs * (2 * settings.return_steps + task.frames)
+    def memory_size(environment: Environment, settings: Training) -> int:
+        return settings.envs * (2 * settings.return_steps + environment.frames)
 
-    def act(self, observations: NDArray[Any]) -> NDArray[np.int64]:
-        logits = preferences(self.model, observations)
+    def act(self, seen: Seen) -> NDArray[np.int64]:
+        logits = preferences(self.model, *seen)
         return (logits + self.rng.gumbel(size=logits.shape)).argmax(axis=1)
 
     def batches(self) -> Iterator[Batch]:

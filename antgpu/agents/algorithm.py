@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import huber_loss
 
+from antgpu.agents.copies import Seen
 from antgpu.agents.model import Model
 from antgpu.agents.replay import Batch
 from antgpu.agents.settings import Training
@@ -16,11 +17,12 @@ class Algorithm(ABC):
     target: Model | None = None  # an older copy of the model, which the targets come from
 
     def __init__(self, model: Model, settings: Training) -> None:
-        self.model, self.settings = model, settings
+        self.model = model
+        self.settings = settings
         self.optimiser = torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True)
 
     @abstractmethod
-    def value(self, observations: Tensor) -> Tensor:
+    def value(self, seen: Seen) -> Tensor:
         """The estimated return from each observation."""
 
     @abstractmethod
@@ -29,10 +31,11 @@ class Algorithm(ABC):
     def update(self, batch: Batch) -> float:
         """Take one gradient step, and return the loss."""
         device = next(self.model.parameters()).device
-        observations, actions, rewards, discounts, later = (torch.from_numpy(a).to(device) for a in batch)
+        arrays = batch.actions, batch.rewards, batch.discounts
+        actions, rewards, discounts = (torch.from_numpy(array).to(device) for array in arrays)
         with torch.no_grad():
-            returns = rewards + discounts * self.value(later)
-        loss = self.loss(self.model(observations), actions[:, None], returns)
+            returns = rewards + discounts * self.value(batch.later)
+        loss = self.loss(self.model(*batch.seen), actions[:, None], returns)
         self.optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(self.model.parameters(), self.settings.max_gradient_norm, foreach=True)
@@ -53,8 +56,8 @@ class DQN(Algorithm):
         super().__init__(model, settings)
         self.target = deepcopy(model).requires_grad_(False)
 
-    def value(self, observations: Tensor) -> Tensor:
-        return self.target(observations).amax(dim=1)
+    def value(self, seen: Seen) -> Tensor:
+        return self.target(*seen).amax(dim=1)
 
     def loss(self, outputs: Tensor, actions: Tensor, returns: Tensor) -> Tensor:
         return huber_loss(outputs.gather(1, actions)[:, 0], returns)
@@ -63,19 +66,20 @@ class DQN(Algorithm):
 class DoubleDQN(DQN):
     """Van Hasselt et al., 2016: the model chooses the next action, and the target says what it is worth."""
 
-    def value(self, observations: Tensor) -> Tensor:
-        chosen = self.model(observations).argmax(dim=1, keepdim=True)
-        return self.target(observations).gather(1, chosen)[:, 0]
+    def value(self, seen: Seen) -> Tensor:
+        chosen = self.model(*seen).argmax(dim=1, keepdim=True)
+        return self.target(*seen).gather(1, chosen)[:, 0]
 
 
 class A2C(Algorithm):
     """The synchronous form of the advantage actor-critic of Mnih et al., 2016."""
 
-    def value(self, observations: Tensor) -> Tensor:
-        return self.model(observations)[:, -1]
+    def value(self, seen: Seen) -> Tensor:
+        return self.model(*seen)[:, -1]
 
     def loss(self, outputs: Tensor, actions: Tensor, returns: Tensor) -> Tensor:
-        log_chances, values = outputs[:, :-1].log_softmax(dim=1), outputs[:, -1]
+        log_chances = outputs[:, :-1].log_softmax(dim=1)
+        values = outputs[:, -1]
         actor = -(log_chances.gather(1, actions)[:, 0] * (returns - values.detach())).mean()
         entropy = -(log_chances.exp() * log_chances).sum(dim=1).mean()
         critic = huber_loss(values, returns)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from antgpu.agents.environments import Task
+from antgpu.agents.environments import Environment
 from antgpu.agents.history import write_history
 from antgpu.agents.learner import Learner, Outcome
 from antgpu.agents.model import new_model
@@ -32,7 +32,8 @@ from antgpu.formats.scenario import pick
 from antgpu.problems.cartpole import ENV, CartPole, Regime
 from antgpu.reporting.watcher import Watcher
 
-_FIXED = {"env": ENV, "envs": 1, "convolutions": (), "eval_epsilon": 0, "time": None}
+# The kernel knows only the defaults of these.
+_FIXED = ("env_kwargs", "envs", "convolutions", "normalize", "observation_scale", "eval_epsilon", "time")
 
 
 def compiled_defaults(given: Training) -> dict[str, Any]:
@@ -41,7 +42,8 @@ def compiled_defaults(given: Training) -> dict[str, Any]:
         raise InputError("--compiled runs dqn or ddqn, not a2c")
     if given.env != ENV:
         raise InputError(f"--compiled has only {ENV} built in, not {given.env}")
-    if unsupported := [name for name, only in _FIXED.items() if getattr(given, name) != only]:
+    plain = Training(algorithm=given.algorithm)
+    if unsupported := [name for name in _FIXED if getattr(given, name) != getattr(plain, name)]:
         raise InputError(f"--compiled cannot change {unsupported[0]}")
     return read_training(BUNDLED / "evolved.toml")
 
@@ -66,9 +68,14 @@ def _history(curve: NDArray[Any]) -> Iterator[Evaluation]:
 
 class CompiledLearner(Learner):
     def __init__(
-        self, task: Task, settings: Training, hardware: Hardware, watcher: Watcher, stack: ExitStack
+        self,
+        environment: Environment,
+        settings: Training,
+        hardware: Hardware,
+        watcher: Watcher,
+        stack: ExitStack,
     ) -> None:
-        self._task, self._settings, self._watcher = task, settings, watcher
+        self._environment, self._settings, self._watcher = environment, settings, watcher
         self._problem = CartPole(**pick(Regime, settings.in_full()))
         self._problem.keeps_agents = True
         backend = stack.enter_context(closing(open_backend(hardware.backend, threads=1, jobs=1)))
@@ -81,7 +88,7 @@ class CompiledLearner(Learner):
 
     def restore(self, folder: Path) -> int:
         if (folder / AGENT).exists():
-            check_match(folder, read_agent(folder)[0], self._settings)
+            check_match(folder, read_agent(folder).settings, self._settings)
         with suppress(InputError):  # an unfinished run has kept nothing
             return int(read_summary(folder)["steps"])
         return 0
@@ -108,9 +115,9 @@ class CompiledLearner(Learner):
             solved=bool(outcome["solved"]),
             history=list(_history(curve)),
         )
-        names = new_model(self._task, settings).state_dict()
+        names = new_model(self._environment.shape, self._environment.actions, settings).state_dict()
         weights = dict(zip(names, map(np.ascontiguousarray, self._problem.matrices(cells)), strict=True))
         if folder:
             write_history(folder, progress.history)
-            write_agent(folder, settings, weights)
+            write_agent(folder, settings, self._environment, weights)
         return Outcome(progress, weights, seconds, *scorer.describe())

@@ -1,7 +1,10 @@
-"""Gymnasium environments, wrapped so that a Model can read them."""
+"""Gymnasium environments, by id or from the caller's own code."""
 
+import copy
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import ale_py
@@ -9,96 +12,127 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces, wrappers
 
-from antgpu.errors import InputError
+from antgpu.agents.settings import OWN_ENV, Training
+from antgpu.agents.wrappers import MaskInInfo, offered_mask, with_plain_actions, with_plain_observations
+from antgpu.errors import InputError, Option
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+
+OwnEnv = gym.Env | Callable[..., gym.Env]  # an environment to copy, or a function that makes one
 
 ATARI_FRAMES = 4
 ATARI_EVAL_EPSILON = 0.05  # as Mnih et al.: a greedy agent may never press FIRE
 EPISODE_STEPS = 1000  # for an environment with no limit of its own, where a greedy agent may circle forever
-SMALLEST_PICTURE = 36  # that the default convolutions fit
-CHANNELS = (1, 3, 4)
 
 
 @dataclass(frozen=True)
-class Task:
-    """What an agent needs to know of an environment."""
+class Environment:
+    """What an agent needs to know of an environment, and a way to make copies of it."""
 
-    env: str
-    episode_steps: int | None
+    name: str
+    make: Callable[..., gym.Env]  # takes `render=True` for a copy that can be filmed
     shape: tuple[int, ...]  # of an observation: (values,), or (channels, height, width)
     dtype: np.dtype[Any]
     actions: int
-    atari: bool
-    target_score: float | None
-    drawable: bool
+    atari: bool = False
+    masked: bool = False  # every `info` says which actions are legal
+    episode_steps: int | None = None
+    target_score: float | None = None
+    drawable: bool = False
 
     @property
     def frames(self) -> int:
         """How many frames are stacked in an observation."""
         return ATARI_FRAMES if self.atari else 1
 
-    def make(self, render_mode: str | None = None) -> gym.Env:
-        return _make(self.env, self.atari, self.episode_steps, render_mode)
+    @property
+    def has_pictures(self) -> bool:
+        return len(self.shape) == 3
 
 
-def _open(name: str, **options: Any) -> gym.Env:
+def name_of(own: OwnEnv) -> str:
+    """What a run folder calls an environment that it cannot store."""
+    maker = type(own.unwrapped) if isinstance(own, gym.Env) else getattr(own, "func", own)
+    return OWN_ENV + getattr(maker, "__name__", type(maker).__name__)
+
+
+def _open_registered(settings: Training, render: bool, **options: Any) -> gym.Env:
+    if settings.env.startswith(OWN_ENV):
+        raise InputError(
+            f"{settings.env} was made in Python, and code is never stored: "
+            "in Python, give the environment again as `env`"
+        )
+    if render:
+        options["render_mode"] = "rgb_array"
     try:
-        return gym.make(name, **options)
-    except (gym.error.Error, ImportError, TypeError, ValueError) as error:
+        return gym.make(settings.env, **settings.env_kwargs | options)
+    except (gym.error.Error, ImportError, KeyError, TypeError, ValueError) as error:
         cause = re.sub(r"\s+", " ", str(error))
-        raise InputError(f"the environment {name!r} cannot be made: {cause}") from error
+        raise InputError(f"the environment {settings.env!r} cannot be made: {cause}") from error
 
 
-def _with_plain_actions(env: gym.Env, name: str) -> gym.Env:
-    space = env.action_space
-    if not isinstance(space, spaces.Discrete):
-        raise InputError(f"{name} has {type(space).__name__} actions, and only Discrete ones are supported")
-    if space.start:
-        return wrappers.TransformAction(env, lambda action: action + space.start, spaces.Discrete(space.n))
+def _open_own(own: OwnEnv, settings: Training, render: bool) -> gym.Env:
+    if not isinstance(own, gym.Env):
+        env = own(**settings.env_kwargs)
+    elif settings.env_kwargs:
+        raise InputError(Option("env_kwargs"), " needs an id or a function, not an environment that is made")
+    else:
+        try:
+            env = copy.deepcopy(own)
+        except (TypeError, ValueError) as error:
+            cause = f"the environment cannot be copied ({error})"
+            raise InputError(f"{cause}: give a function that makes one") from error
+    if not isinstance(env, gym.Env):
+        raise InputError(f"{settings.env} gave {type(env).__name__}, not a Gymnasium environment")
+    if render:
+        env.unwrapped.render_mode = "rgb_array"
     return env
 
 
-def _with_plain_observations(env: gym.Env, name: str) -> gym.Env:
-    """Pictures get their channels first, and all else becomes a vector."""
-    space = env.observation_space
-    if isinstance(space, spaces.Box) and space.dtype == np.uint8 and len(space.shape) == 3:
-        if space.shape[0] in CHANNELS and min(space.shape[1:]) >= SMALLEST_PICTURE:
-            return env
-        if space.shape[2] in CHANNELS and min(space.shape[:2]) >= SMALLEST_PICTURE:
-            turned = spaces.Box(0, 255, (space.shape[2], *space.shape[:2]), np.uint8)
-            return wrappers.TransformObservation(env, lambda picture: np.moveaxis(picture, 2, 0), turned)
-    if not space.is_np_flattenable:
-        raise InputError(f"{name} has {type(space).__name__} observations, which have no fixed size")
-    is_vector = isinstance(space, spaces.Box) and len(space.shape) == 1
-    return env if is_vector else wrappers.FlattenObservation(env)
+def _make_atari(settings: Training, render: bool = False) -> gym.Env:
+    # The wrapper skips frames itself, and takes the brighter of the last two.
+    game = _open_registered(settings, render, frameskip=1, obs_type="grayscale")
+    stacked = wrappers.FrameStackObservation(wrappers.AtariPreprocessing(game), ATARI_FRAMES)
+    return wrappers.TimeLimit(stacked, settings.episode_steps) if settings.episode_steps else stacked
 
 
-def _make(name: str, atari: bool, episode_steps: int | None, render_mode: str | None = None) -> gym.Env:
-    options: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
-    if atari:
-        # The wrapper skips frames itself, and takes the brighter of the last two.
-        env = wrappers.AtariPreprocessing(_open(name, frameskip=1, obs_type="grayscale", **options))
-        stacked = wrappers.FrameStackObservation(env, ATARI_FRAMES)
-        return wrappers.TimeLimit(stacked, episode_steps) if episode_steps else stacked
-    plain = _with_plain_actions(_open(name, max_episode_steps=episode_steps, **options), name)
-    return _with_plain_observations(plain, name)
+def _make_plain(settings: Training, own: OwnEnv | None, masked: bool, render: bool = False) -> gym.Env:
+    if own is None:
+        limit = {"max_episode_steps": settings.episode_steps} if settings.episode_steps else {}
+        env = _open_registered(settings, render, **limit)
+    else:
+        env = wrappers.TimeLimit(_open_own(own, settings, render), settings.episode_steps or EPISODE_STEPS)
+    env = with_plain_actions(env, settings.env)
+    return with_plain_observations(MaskInInfo(env) if masked else env, settings.env)
 
 
-def examine(name: str, episode_steps: int | None = None) -> Task:
-    with _open(name) as bare:
-        atari = isinstance(bare.unwrapped, ale_py.AtariEnv)
-        own_limit = bare.spec and bare.spec.max_episode_steps
-    with _make(name, atari, episode_steps) as env:
-        space, spec = env.observation_space, env.spec
-    assert spec and space.shape and isinstance(env.action_space, spaces.Discrete)
-    return Task(
-        env=name,
-        episode_steps=episode_steps or spec.max_episode_steps or (None if atari else EPISODE_STEPS),
+def _time_limit(env: gym.Env) -> int | None:
+    if env.spec and env.spec.max_episode_steps:
+        return env.spec.max_episode_steps
+    return env.get_wrapper_attr("_max_episode_steps") if env.has_wrapper_attr("_max_episode_steps") else None
+
+
+def examine(settings: Training, own: OwnEnv | None = None) -> Environment:
+    with _open_registered(settings, False) if own is None else _open_own(own, settings, False) as bare:
+        atari = own is None and isinstance(bare.unwrapped, ale_py.AtariEnv)
+        own_limit = _time_limit(bare)
+        threshold = bare.spec.reward_threshold if bare.spec else None
+        masked = settings.action_mask and not atari and offered_mask(bare, *bare.reset(seed=0)) is not None
+    episode_steps = settings.episode_steps or own_limit or (None if atari else EPISODE_STEPS)
+    limited = settings.model_copy(update={"episode_steps": episode_steps})
+    make = partial(_make_atari, limited) if atari else partial(_make_plain, limited, own, masked)
+    with make() as env:
+        space = env.observation_space
+    assert space.shape and isinstance(env.action_space, spaces.Discrete)
+    return Environment(
+        name=settings.env,
+        make=make,
         shape=space.shape,
         dtype=np.dtype(np.uint8 if space.dtype == np.uint8 else np.float32),
         actions=int(env.action_space.n),
         atari=atari,
-        target_score=spec.reward_threshold if episode_steps in (None, own_limit) else None,
+        masked=masked,
+        episode_steps=episode_steps,
+        target_score=threshold if settings.episode_steps in (None, own_limit) else None,
         drawable="rgb_array" in env.metadata.get("render_modes", ()),
     )

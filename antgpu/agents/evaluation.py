@@ -1,6 +1,7 @@
 """Scoring a Model on episodes that it has not trained on."""
 
 import math
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -9,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.agents.agent import epsilon_greedy
-from antgpu.agents.environments import Task
+from antgpu.agents.copies import Seen
+from antgpu.agents.environments import Environment
 from antgpu.agents.model import Model
+from antgpu.agents.wrappers import MASK
 from antgpu.engine.scorer import Tick
 from antgpu.kernels.cartpole.tables import MARGIN_ERRORS
 
@@ -22,35 +25,58 @@ def clearly_reaches(scores: NDArray[Any], target: float) -> bool:
     return bool(scores.mean() - MARGIN_ERRORS * scores.std() / math.sqrt(len(scores)) >= target)
 
 
+class Player:
+    """One copy of an environment, played episode after episode."""
+
+    def __init__(self, env: gym.Env, seed: int) -> None:
+        self._env = env
+        self._total = 0.0
+        self.observation, self.info = env.reset(seed=seed)
+
+    def take(self, action: int) -> float | None:
+        """Return the episode's total reward if this action ended it."""
+        self.observation, reward, terminated, truncated, self.info = self._env.step(action)
+        self._total += float(reward)
+        return self._total if terminated or truncated else None
+
+    def restart(self) -> None:
+        self._total = 0.0
+        self.observation, self.info = self._env.reset()
+
+
+def seen_by(players: Sequence[Player], masked: bool) -> Seen:
+    masks = np.array([player.info[MASK] for player in players]) if masked else None
+    return Seen(np.array([player.observation for player in players]), masks)
+
+
 class Evaluator:
-    def __init__(self, task: Task, stack: ExitStack) -> None:
+    def __init__(self, environment: Environment, stack: ExitStack) -> None:
         """`stack` closes the environments."""
-        self._task, self._stack = task, stack
+        self._environment = environment
+        self._stack = stack
         self._envs: list[gym.Env] = []
 
     def scores(
         self, model: Model, episodes: int, epsilon: float, key: int, tick: Tick | None = None
     ) -> NDArray[np.float64]:
         """Each episode's total reward, unclipped. `epsilon` is the chance of a random action."""
-        rng, copies = np.random.default_rng(key), min(episodes, MOST_COPIES)
+        rng = np.random.default_rng(key)
+        copies = min(episodes, MOST_COPIES)
         while len(self._envs) < copies:
-            self._envs.append(self._stack.enter_context(self._task.make()))
-        seen = {copy: self._envs[copy].reset(seed=int(rng.integers(2**63)))[0] for copy in range(copies)}
+            self._envs.append(self._stack.enter_context(self._environment.make()))
         # Each copy has a quota, or short episodes would count more.
-        left, totals = [len(range(copy, episodes, copies)) for copy in seen], [0.0] * copies
+        quotas = {
+            Player(self._envs[copy], int(rng.integers(2**63))): len(range(copy, episodes, copies))
+            for copy in range(copies)
+        }
         scores: list[float] = []
-        while seen:
-            actions = epsilon_greedy(model, np.array(list(seen.values())), epsilon, rng).tolist()
-            for copy, action in zip(list(seen), actions, strict=True):
-                seen[copy], reward, terminated, truncated, _ = self._envs[copy].step(action)
-                totals[copy] += float(reward)
-                if terminated or truncated:
-                    scores.append(totals[copy])
-                    left[copy], totals[copy] = left[copy] - 1, 0.0
-                    if left[copy]:
-                        seen[copy] = self._envs[copy].reset()[0]
-                    else:
-                        del seen[copy]
+        while players := [player for player, quota in quotas.items() if quota]:
+            actions = epsilon_greedy(model, seen_by(players, self._environment.masked), epsilon, rng)
+            for player, action in zip(players, actions.tolist(), strict=True):
+                if (score := player.take(action)) is not None:
+                    scores.append(score)
+                    quotas[player] -= 1
+                    player.restart()
             if tick:
                 tick(len(scores) / episodes)
         return np.array(scores)

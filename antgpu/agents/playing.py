@@ -1,20 +1,21 @@
 """Scoring a saved agent, and filming it."""
 
 import warnings
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 from PIL import Image
 
 from antgpu.agents.agent import epsilon_greedy
-from antgpu.agents.environments import Task, examine
-from antgpu.agents.evaluation import Evaluator
+from antgpu.agents.environments import Environment, OwnEnv, examine
+from antgpu.agents.evaluation import Evaluator, Player, seen_by
 from antgpu.agents.model import Model, new_model, set_weights
 from antgpu.agents.results import Score
-from antgpu.agents.settings import Training
-from antgpu.agents.storage import AGENT, read_agent
+from antgpu.agents.storage import AGENT, StoredAgent, read_agent
 from antgpu.agents.torch_learner import use_threads
 from antgpu.engine.settings import Episodes, Hardware, Seed
 from antgpu.engine.streams import Purpose, stream
@@ -34,36 +35,46 @@ class Request(Options):
     seed: Seed | None = None
 
 
-def load_agent(folder: Path) -> tuple[Model, Task, Training]:
+def _read_saved(folder: Path) -> StoredAgent:
     if not (folder / AGENT).exists():
         if holds_training(folder):
             raise InputError(f"{folder} has saved no agent yet: run `antgpu resume {folder}`")
         raise InputError(f"{folder} is a run of `evolve`, which holds no agent: give a folder from `train`")
-    settings, weights = read_agent(folder)
-    task = examine(settings.env, settings.episode_steps)
-    model = new_model(task, settings)
+    return read_agent(folder)
+
+
+def _model_of(agent: StoredAgent, shape: Sequence[int], actions: int) -> Model:
+    model = new_model(shape, actions, agent.settings)
     try:
-        set_weights(model, weights)
+        set_weights(model, agent.weights)
     except RuntimeError as error:
-        raise InputError(f"{folder / AGENT} does not fit {task.env}'s observations and actions") from error
-    return model, task, settings
+        raise InputError(f"the agent does not fit {agent.settings.env}'s observations and actions") from error
+    return model
 
 
-def film(model: Model, task: Task, epsilon: float, key: int, path: Path) -> None:
-    rng, frames = np.random.default_rng(key), []
-    with task.make("rgb_array") as env:
-        observation, _ = env.reset(seed=int(rng.integers(2**63)))
-        over = False
-        while True:
-            frames.append(
-                Image.fromarray(np.asarray(env.render())).quantize(method=Image.Quantize.FASTOCTREE)
-            )
-            if over or len(frames) == MOST_FRAMES:
-                break
-            action = epsilon_greedy(model, np.array([observation]), epsilon, rng).item()
-            observation, _, terminated, truncated, _ = env.step(action)
-            over = terminated or truncated
-        duration = ATARI_FRAME_MS if task.atari else 1000 / (env.metadata.get("render_fps") or 30)
+def load_saved_model(folder: Path) -> Model:
+    agent = _read_saved(folder)
+    if agent.spaces:
+        return _model_of(agent, *agent.spaces)
+    environment = examine(agent.settings)
+    return _model_of(agent, environment.shape, environment.actions)
+
+
+def _frame(env: gym.Env) -> Image.Image:
+    return Image.fromarray(np.asarray(env.render())).quantize(method=Image.Quantize.FASTOCTREE)
+
+
+def film(model: Model, environment: Environment, epsilon: float, key: int, path: Path) -> None:
+    rng = np.random.default_rng(key)
+    with environment.make(render=True) as env:
+        player = Player(env, int(rng.integers(2**63)))
+        frames = [_frame(env)]
+        score = None
+        while score is None and len(frames) < MOST_FRAMES:
+            action = epsilon_greedy(model, seen_by([player], environment.masked), epsilon, rng)
+            score = player.take(action.item())
+            frames.append(_frame(env))
+        duration = ATARI_FRAME_MS if environment.atari else 1000 / (env.metadata.get("render_fps") or 30)
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path, "wb") as file:
         timing = {"duration": max(SHORTEST_FRAME_MS, duration), "loop": 0}
@@ -71,22 +82,29 @@ def film(model: Model, task: Task, epsilon: float, key: int, path: Path) -> None
 
 
 def play_saved(
-    folder: Path, request: Request, gif: Path | None, watcher: Watcher
+    folder: Path, request: Request, gif: Path | None, watcher: Watcher, own: OwnEnv | None = None
 ) -> tuple[Score, Path | None]:
     """The agent's score, and the GIF if one could be written."""
-    model, task, settings = load_agent(folder)
+    agent = _read_saved(folder)
+    settings = agent.settings
+    environment = examine(settings, own)
+    model = _model_of(agent, environment.shape, environment.actions)
     key = int(stream(settings.seed if request.seed is None else request.seed, Purpose.FINAL))
     with ExitStack() as stack:
         use_threads(stack, settings, Hardware())
         tick = partial(watcher.progress, "Scoring")
-        scores = Evaluator(task, stack).scores(model, request.episodes, settings.eval_epsilon, key, tick)
-        if gif and not task.drawable:
+        scores = Evaluator(environment, stack).scores(
+            model, request.episodes, settings.eval_epsilon, key, tick
+        )
+        if gif and not environment.drawable:
             warnings.warn(
-                f"{task.env} cannot render to rgb_array, so there is no GIF", InputWarning, stacklevel=3
+                f"{environment.name} cannot render to rgb_array, so there is no GIF",
+                InputWarning,
+                stacklevel=3,
             )
             gif = None
         if gif:
             watcher.progress("Filming", 0)
-            film(model, task, settings.eval_epsilon, key, gif)
+            film(model, environment, settings.eval_epsilon, key, gif)
             watcher.progress("Filming", 1)
     return Score.of(scores), gif

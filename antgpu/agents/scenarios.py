@@ -7,9 +7,8 @@ from typing import Any
 from antgpu.agents.settings import ALGORITHMS, Training
 from antgpu.engine.settings import Hardware
 from antgpu.engine.validation import suggestion
-from antgpu.errors import InputError
+from antgpu.errors import InputError, blaming
 from antgpu.formats import scenario
-from antgpu.formats.files import blaming
 
 BUNDLED = scenario.BUNDLED / "agents"
 

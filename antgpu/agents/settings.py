@@ -12,6 +12,8 @@ Weight = Annotated[float, Field(ge=0)]
 Steps = Annotated[int, Field(ge=0, le=10**9)]
 
 ALGORITHMS = ("dqn", "ddqn", "a2c")
+OWN_ENV = "Python object "  # starts the name of an environment that has no id
+BYTE_SCALE = 1 / 255
 Q_LEARNING_ONLY = (
     "batch_size",
     "replay_size",
@@ -35,6 +37,7 @@ A2C_DEFAULTS: dict[str, Any] = {
     "eval_interval": 4000,
 }
 PIXEL_DEFAULTS: dict[str, Any] = {
+    "observation_scale": BYTE_SCALE,
     "steps": 1_000_000,
     "envs": 4,
     "convolutions": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),
@@ -59,6 +62,10 @@ class Training(Options):
 
     algorithm: Literal["dqn", "ddqn", "a2c"]
     env: str = "CartPole-v1"
+    env_kwargs: dict[str, Any] = Field(default_factory=dict)
+    action_mask: bool = True
+    normalize: bool = False
+    observation_scale: Positive = 1.0
     compiled: bool = False
     seed: Seed = 0
     steps: Count = 100_000

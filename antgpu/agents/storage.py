@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from antgpu.agents.environments import Environment, examine
 from antgpu.agents.model import Weights, set_weights, weights_of
 from antgpu.agents.results import Evaluation, Progress
-from antgpu.agents.settings import Training
+from antgpu.agents.settings import BYTE_SCALE, Training
 from antgpu.agents.trainer import Trainer
 from antgpu.errors import InputError
 from antgpu.formats.archive import read_archive, write_archive
@@ -20,13 +21,29 @@ AGENT = "agent.npz"
 CHANGEABLE = {"steps", "time", "early_stop", "figure_format"}
 
 
-def write_agent(folder: Path, settings: Training, weights: Weights) -> None:
-    write_archive(folder / AGENT, {"settings": settings.in_full()}, weights)
+class StoredAgent(NamedTuple):
+    settings: Training
+    weights: Weights
+    spaces: tuple[list[int], int] | None  # an observation's shape and the number of actions, since format 2
 
 
-def read_agent(folder: Path) -> tuple[Training, Weights]:
+def write_agent(folder: Path, settings: Training, environment: Environment, weights: Weights) -> None:
+    header = {"settings": settings.in_full(), "spaces": [environment.shape, environment.actions]}
+    write_archive(folder / AGENT, header, weights)
+
+
+def read_agent(folder: Path) -> StoredAgent:
     with read_archive(folder / AGENT, f"delete it, and run `antgpu resume {folder}`") as (header, arrays):
-        return Training.parse(header["settings"]), arrays
+        return StoredAgent(stored_training(header["settings"]), arrays, header.get("spaces"))
+
+
+def stored_training(options: Mapping[str, Any]) -> Training:
+    """Format 1 knew no action masks, and divided every observation of bytes by 255, picture or not."""
+    settings = Training.picked_from(options)
+    if "observation_scale" in options:
+        return settings
+    scale = BYTE_SCALE if examine(settings).dtype == np.uint8 else 1.0
+    return Training.parse(settings.given() | {"observation_scale": scale, "action_mask": False})
 
 
 def _prefixed(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
@@ -43,13 +60,13 @@ def write_checkpoint(path: Path, trainer: Trainer) -> None:
         "settings": trainer.settings.in_full(),
         "progress": asdict(trainer.progress),
         "rng": agent.rng.bit_generator.state,
-        "seeds": agent.arena.seeds,
-        "actions": agent.arena.actions,
+        "seeds": agent.copies.seeds,
+        "actions": agent.copies.actions,
     }
     arrays = {
         "replay": agent.memory.rows[: agent.memory.counts.max()],
         "replay_counts": agent.memory.counts,
-        "observations": agent.arena.observations,
+        "observations": agent.copies.seen.observations,
         **_prefixed("model", weights_of(trainer.model)),
         **_prefixed("best", trainer.best),
         **_prefixed("target", weights_of(algorithm.target) if algorithm.target else {}),
@@ -69,7 +86,7 @@ def restore_checkpoint(path: Path, trainer: Trainer) -> None:
     agent, algorithm = trainer.agent, trainer.algorithm
     remedy = "restore it from a backup, or delete it to resume from the first step"
     with read_archive(path, remedy) as (header, arrays):
-        check_match(path.parent, Training.parse(header["settings"]), trainer.settings)
+        check_match(path.parent, stored_training(header["settings"]), trainer.settings)
         history = [Evaluation(*row) for row in header["progress"]["history"]]
         trainer.progress = Progress(**header["progress"] | {"history": history})
         trainer.best = _under("best", arrays)
@@ -85,7 +102,7 @@ def restore_checkpoint(path: Path, trainer: Trainer) -> None:
         agent.memory.counts = arrays["replay_counts"]
         agent.memory.rows[: agent.memory.counts.max()] = arrays["replay"]
         observations = arrays["observations"]
-    agent.arena.retrace(header["seeds"], header["actions"])
-    if not np.array_equal(agent.arena.observations, observations):
+    agent.copies.retrace(header["seeds"], header["actions"])
+    if not np.array_equal(agent.copies.seen.observations, observations):
         # The environment does not repeat itself for a seed, so the replay must not join its two pasts.
-        agent.memory.begin(np.arange(len(observations)), agent.arena.observations)
+        agent.memory.begin(np.arange(len(observations)), agent.copies.seen)

@@ -1,15 +1,12 @@
 """A training on PyTorch from its first step to its last, with checkpoints."""
 
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from time import perf_counter
 
 import torch
 
-from antgpu.agents.environments import Task
+from antgpu.agents.environments import Environment
 from antgpu.agents.history import append_history, write_history
 from antgpu.agents.learner import Learner, Outcome
 from antgpu.agents.model import weights_of
@@ -21,6 +18,7 @@ from antgpu.engine.settings import Hardware
 from antgpu.errors import InputError
 from antgpu.formats.journal import next_checkpoint
 from antgpu.formats.run_folder import CHECKPOINT
+from antgpu.interrupts import interrupts_held
 from antgpu.reporting.watcher import Watcher
 
 
@@ -49,33 +47,19 @@ def _describe(device: torch.device) -> str:
     return f"{processor_name()}, {torch.get_num_threads()} thread{'s' * (torch.get_num_threads() > 1)}"
 
 
-@contextmanager
-def _interrupts_held() -> Iterator[threading.Event]:
-    """The first Ctrl-C only sets the event, so that no update is left half done. A second acts at once."""
-    asked = threading.Event()
-    ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    if not ours or threading.current_thread() is not threading.main_thread():
-        yield asked
-        return
-
-    def hold(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        asked.set()
-
-    signal.signal(signal.SIGINT, hold)
-    try:
-        yield asked
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
 class TorchLearner(Learner):
     def __init__(
-        self, task: Task, settings: Training, hardware: Hardware, watcher: Watcher, stack: ExitStack
+        self,
+        environment: Environment,
+        settings: Training,
+        hardware: Hardware,
+        watcher: Watcher,
+        stack: ExitStack,
     ) -> None:
         backend, device, reason = _choose_device(hardware)
-        self._trainer, self._watcher = Trainer(task, settings, device, stack), watcher
+        self._trainer, self._watcher = Trainer(environment, settings, device, stack), watcher
         self._place, self._due = (backend, _describe(device)), next_checkpoint()
+        self._environment = environment
         watcher.using(*self._place, reason)
 
     def restore(self, folder: Path) -> int:
@@ -88,7 +72,7 @@ class TorchLearner(Learner):
         if folder:
             write_checkpoint(folder / CHECKPOINT, trainer)
             weights = trainer.best if trainer.progress.history else weights_of(trainer.model)
-            write_agent(folder, trainer.settings, weights)
+            write_agent(folder, trainer.settings, self._environment, weights)
         self._due = next_checkpoint(perf_counter() - started)
 
     def learn(self, folder: Path | None) -> Outcome:
@@ -102,7 +86,7 @@ class TorchLearner(Learner):
 
         if folder:
             write_history(folder, progress.history)
-        with _interrupts_held() as interrupted:
+        with interrupts_held() as interrupted:
             while progress.evaluation_due(settings) or not progress.stopped_by(settings):
                 if not progress.evaluation_due(settings):
                     trainer.advance()

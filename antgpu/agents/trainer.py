@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from antgpu.agents.agent import AGENT_CLASSES
 from antgpu.agents.algorithm import ALGORITHM_CLASSES
-from antgpu.agents.environments import Task
+from antgpu.agents.environments import Environment
 from antgpu.agents.evaluation import Evaluator, clearly_reaches
-from antgpu.agents.model import Model, new_model, weights_of
+from antgpu.agents.model import Model, new_model, warn_of_unread_pixels, weights_of
 from antgpu.agents.replay import row_dtype
 from antgpu.agents.results import Evaluation, Progress
 from antgpu.agents.settings import Training
@@ -24,11 +24,14 @@ from antgpu.errors import InputError
 COPIES_OF_WEIGHTS = 6  # model, gradient, two moments, target, and the best so far
 
 
-def _require_memory(task: Task, settings: Training) -> None:
+def _require_memory(environment: Environment, settings: Training) -> None:
     with torch.device("meta"):
-        weights = sum(parameter.numel() for parameter in Model(task, settings).parameters())
-    frames = AGENT_CLASSES[settings.algorithm].memory_size(task, settings)
-    needed = 4 * COPIES_OF_WEIGHTS * weights + frames * row_dtype(task).itemsize
+        weights = sum(
+            parameter.numel()
+            for parameter in Model(environment.shape, environment.actions, settings).parameters()
+        )
+    frames = AGENT_CLASSES[settings.algorithm].memory_size(environment, settings)
+    needed = 4 * COPIES_OF_WEIGHTS * weights + frames * row_dtype(environment).itemsize
     if needed > (free := psutil.virtual_memory().available):
         raise InputError(
             f"the run needs {needed / 1e6:,.0f} MB of memory, but {free / 1e6:,.0f} MB is free: "
@@ -37,15 +40,22 @@ def _require_memory(task: Task, settings: Training) -> None:
 
 
 class Trainer:
-    def __init__(self, task: Task, settings: Training, device: torch.device, stack: ExitStack) -> None:
+    def __init__(
+        self, environment: Environment, settings: Training, device: torch.device, stack: ExitStack
+    ) -> None:
         """`stack` closes the environments."""
-        _require_memory(task, settings)
+        _require_memory(environment, settings)
         self.settings, self.progress = settings, Progress()
-        self.model = new_model(task, settings, self._key(Purpose.BREEDING)).to(device)
+        self.model = new_model(
+            environment.shape, environment.actions, settings, self._key(Purpose.BREEDING)
+        ).to(device)
+        warn_of_unread_pixels(environment.shape, settings.convolutions)
         self.algorithm = ALGORITHM_CLASSES[settings.algorithm](self.model, settings)
-        self.agent = AGENT_CLASSES[settings.algorithm](self.model, task, settings, self._key(Purpose.SCORING))
-        stack.enter_context(closing(self.agent.arena))
-        self._evaluator = Evaluator(task, stack)
+        self.agent = AGENT_CLASSES[settings.algorithm](
+            self.model, environment, settings, self._key(Purpose.SCORING)
+        )
+        stack.enter_context(closing(self.agent.copies))
+        self._evaluator = Evaluator(environment, stack)
         self.best = weights_of(self.model)
 
     def _key(self, purpose: Purpose, index: int = 0) -> int:
@@ -54,6 +64,8 @@ class Trainer:
     def advance(self) -> None:
         """Step every copy of the environment, and learn what is due."""
         progress, started = self.progress, perf_counter()
+        if self.model.normalizer:
+            self.model.normalizer.observe(self.agent.copies.seen.observations)
         progress.recent_returns += self.agent.collect()
         if self.agent.passed(self.settings.target_interval):
             self.algorithm.refresh_target()

@@ -71,6 +71,11 @@ def train(
         ),
     ],
     env: Annotated[str | None, option("A Gymnasium id. Default: CartPole-v1.", "ID")] = None,
+    env_kwargs: Annotated[
+        list[str] | None, option("An argument for the environment. Repeats.", "NAME=VALUE")
+    ] = None,
+    normalize: Annotated[bool | None, option("Scale observations by their running statistics.")] = None,
+    action_mask: Annotated[bool | None, option("Obey the environment's action mask. Default: yes.")] = None,
     steps: Annotated[int | None, option("The most steps to train for.", "N")] = None,
     time: Annotated[float | None, option("The longest to train for.", "SECONDS")] = None,
     compiled: Annotated[bool | None, option("Run as one kernel: dqn or ddqn, on CartPole-v1.")] = None,
@@ -116,6 +121,7 @@ def train(
     from antgpu.formats.run_folder import output_folder
 
     flags["hidden"] = shared.widths(hidden)
+    flags["env_kwargs"] = shared.keywords(env_kwargs) if env_kwargs else None
     options, hardware = combined(name, flags, encoding)
     with output_folder(out, options["algorithm"]) as folder:
         coach(hardware, folder, json, lambda coach: coach.start(options, folder))

@@ -1,9 +1,12 @@
 """Options that several commands share. The library checks their values."""
 
+import ast
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from antgpu.errors import InputError
 
 
 def option(help_text: str, metavar: str | None = None, *names: str) -> Any:
@@ -25,3 +28,21 @@ Hidden = Annotated[str | None, option("The widths of an agent's hidden layers.",
 
 def widths(text: str | None) -> list[str] | None:
     return None if text is None else text.strip("[]").replace(",", " ").split()
+
+
+def _literal(text: str) -> Any:
+    """A number, truth value or list as Python or TOML writes it. Anything else is text."""
+    try:
+        return ast.literal_eval(text.capitalize() if text in ("true", "false") else text)
+    except (SyntaxError, ValueError):
+        return text
+
+
+def keywords(assignments: list[str]) -> dict[str, Any]:
+    values = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not (name and equals):
+            raise InputError(f"expected NAME=VALUE, not {assignment!r}")
+        values[name.strip()] = _literal(text.strip())
+    return values

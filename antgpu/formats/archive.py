@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from antgpu.errors import InputError
 from antgpu.formats.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,

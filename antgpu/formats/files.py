@@ -13,18 +13,6 @@ LARGEST_INPUT = 10**9
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Put the file's name before any complaint about it."""
-    try:
-        yield
-    except InputError as error:
-        joint = ", " if str(error).startswith("line ") else ": "
-        raise InputError(f"{path}{joint}{error}") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from error
-
-
 def check_input(path: Path) -> None:
     size = path.stat().st_size
     if size > LARGEST_INPUT:

@@ -4,11 +4,11 @@ from os import PathLike
 from pathlib import Path
 
 from antgpu.engine.validation import Options
-from antgpu.errors import InputError
+from antgpu.errors import InputError, blaming
 from antgpu.formats.delimited import Decimal
 from antgpu.formats.dimacs import read_dimacs
 from antgpu.formats.edge_list import read_edge_list
-from antgpu.formats.files import blaming, check_input, read_text
+from antgpu.formats.files import check_input, read_text
 from antgpu.formats.graphml import read_graphml
 from antgpu.problems.network import Network
 

@@ -16,9 +16,9 @@ from filelock import FileLock, Timeout
 from antgpu import __version__
 from antgpu.engine.problem import Problem
 from antgpu.engine.settings import Settings
-from antgpu.errors import InputError
+from antgpu.errors import InputError, blaming
 from antgpu.formats.archive import FORMAT_VERSION, check_format
-from antgpu.formats.files import blaming, read_toml, replacing
+from antgpu.formats.files import read_toml, replacing
 from antgpu.formats.graphml import write_graphml
 from antgpu.formats.scenario import scenario_text
 from antgpu.problems.cartpole import CartPole

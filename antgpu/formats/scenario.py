@@ -1,16 +1,16 @@
 """Scenarios: the options of `antgpu evolve`, in a TOML file."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+import tomli_w
 from pydantic import BaseModel
 
 from antgpu.engine.settings import Hardware, Settings
 from antgpu.engine.validation import Options, suggestion, unknown_name
-from antgpu.errors import InputError
-from antgpu.formats.files import blaming, read_toml
+from antgpu.errors import InputError, blaming
+from antgpu.formats.files import read_toml
 from antgpu.formats.graphs import Reading, read_graph
 from antgpu.problems.cartpole import CartPole, Regime
 from antgpu.problems.foraging import Foraging
@@ -129,5 +129,7 @@ def build_problem(options: Mapping[str, Any]) -> Foraging | CartPole:
 
 
 def scenario_text(options: Mapping[str, Any]) -> str:
-    """Flat TOML. JSON spells these numbers, booleans and words the same way."""
-    return "".join(f"{key} = {json.dumps(value)}\n" for key, value in options.items() if value is not None)
+    try:
+        return tomli_w.dumps({key: value for key, value in options.items() if value is not None})
+    except TypeError as error:
+        raise InputError(f"a run folder stores only numbers, text, lists and dicts ({error})") from None

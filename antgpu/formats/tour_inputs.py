@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from antgpu.errors import InputError
+from antgpu.errors import InputError, blaming
 from antgpu.formats.delimited import read_table
-from antgpu.formats.files import blaming, check_input, read_text
+from antgpu.formats.files import check_input, read_text
 from antgpu.formats.graphs import read_graph
 from antgpu.formats.matrix_csv import find_grid, read_matrix_table
 from antgpu.formats.places_csv import Columns, names_coordinates, read_places_table

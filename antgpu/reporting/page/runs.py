@@ -10,8 +10,8 @@ from typing import Any
 
 from antgpu.engine.chronicle import Chronicle
 from antgpu.engine.race import Estimate
+from antgpu.errors import blaming
 from antgpu.formats.checkpoint import read_checkpoint
-from antgpu.formats.files import blaming
 from antgpu.formats.run_folder import CHECKPOINT, ROUTES, SCENARIO, SUMMARY, damaged, read_summary
 from antgpu.formats.scenario import read_scenario
 from antgpu.reporting.outputs import estimate_columns
