@@ -1,9 +1,14 @@
 """A genetic algorithm that evolves thousands of ant colonies without leaving the GPU."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from antgpu.errors import InputError, InputWarning
+
+# A clone that was made without symbolic links has these two folders only beside the package.
+if not os.path.isdir(os.path.join(__path__[0], "kernels")):  # noqa: PTH112, PTH118
+    __path__.append(os.path.dirname(__path__[0]))  # noqa: PTH120
 
 if TYPE_CHECKING:
     from antgpu.api import evolve, resume

@@ -13,9 +13,9 @@ from antgpu.backends import open_backend
 from antgpu.engine.cluster import ClusterScorer, connect
 from antgpu.engine.population import population_rows
 from antgpu.engine.problem import Problem
-from antgpu.engine.race import judge
+from antgpu.engine.race import genome_of, judge
 from antgpu.engine.run import Run, limits_used
-from antgpu.engine.scorer import Scorer
+from antgpu.engine.scorer import Scorer, least_bytes
 from antgpu.engine.settings import Hardware, Settings
 from antgpu.errors import InputError, InputWarning
 from antgpu.formats.checkpoint import Checkpoint
@@ -66,15 +66,15 @@ class Conductor:
     ) -> Run:
         rows, on_cluster = population_rows(problem, settings), self.scheduler is not None
         name, jobs = "serial" if on_cluster else self.hardware.backend, rows if problem.long_jobs else None
-        backend = open_backend(name, self.hardware.threads, jobs)
+        backend = open_backend(name, self.hardware.threads, jobs, least_bytes(problem, rows))
         stack.enter_context(closing(backend))
-        backend.on_compile = self.watcher.compiling
         if on_cluster:
             client = stack.enter_context(connect(self.scheduler))
             scorer: Scorer = ClusterScorer(problem, backend, rows, client, self.hardware)
         else:
             scorer = Scorer(problem, backend, rows)
         self.watcher.starting(problem)
+        problem.check(settings.colonies)
         self.watcher.using(*scorer.describe(), backend.reason)
         return Run(scorer, settings, (saved.chronicle, saved.snapshot) if saved else None)
 
@@ -87,12 +87,13 @@ class Conductor:
         finally:
             if journal:
                 journal.save()
-        racing, measuring = (partial(self.watcher.progress, stage) for stage in ("Racing", "Measuring"))
+        racing, measuring = (partial(self.watcher.advance, stage) for stage in ("Racing", "Measuring"))
         result = gather_result(run, judge(run, racing, measuring), stopped_by, folder)
+        run.problem.review(genome_of(run.problem, result.champion.genes))
         if folder:
-            self.watcher.progress("Drawing", 0)
+            self.watcher.advance("Drawing", 0)
             write_outputs(folder, result, run.settings)
-            self.watcher.progress("Drawing", 1)
+            self.watcher.advance("Drawing", 1)
         return result
 
     def _evolve(self, run: Run, journal: Journal | None) -> str:
@@ -118,4 +119,4 @@ class Conductor:
         by_generations = (generation + part_of_generation) / (run.settings.most_generations or math.inf)
         medians = run.chronicle.history["median"]
         detail = f"generation {generation}, median {rounded(medians[-1])}" if generation else ""
-        self.watcher.progress("Evolving", min(1, max(by_generations, used.get("time", 0))), detail)
+        self.watcher.advance("Evolving", min(1, max(by_generations, used.get("time", 0))), detail)

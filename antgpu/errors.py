@@ -54,6 +54,11 @@ def warn(*parts: str | Option, line: int | None = None) -> None:
     warnings.warn(InputWarning(*parts, line=line), stacklevel=2)
 
 
+def cause_of(error: OSError) -> str:
+    cause = error.strerror or str(error)
+    return f"{error.filename}: {cause}" if error.filename else cause
+
+
 @contextmanager
 def blaming(source: object) -> Iterator[None]:
     """Name a file in every error and warning that arises inside."""

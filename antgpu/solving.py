@@ -1,6 +1,5 @@
 """The Python interface to travelling-salesman problems."""
 
-import warnings
 from collections.abc import Hashable
 from contextlib import closing, nullcontext, suppress
 from itertools import pairwise, permutations
@@ -16,26 +15,18 @@ from pydantic import Field
 from antgpu.backends import open_backend
 from antgpu.engine.settings import BackendName, Count, Hardware, Seed
 from antgpu.engine.validation import Options
-from antgpu.errors import InputError, InputWarning, blaming
-from antgpu.formats.delimited import Decimal
+from antgpu.errors import InputError, Option, blaming
 from antgpu.formats.files import read_toml
-from antgpu.formats.places_csv import Columns
-from antgpu.formats.run_folder import claimed
-from antgpu.formats.tour_inputs import read_places
-from antgpu.problems.attributes import network_from_networkx
-from antgpu.problems.network import Network, find_nodes
+from antgpu.formats.places_table import Columns
+from antgpu.formats.run_folder import all_or_none, claimed
+from antgpu.formats.tabular.numbers import Decimal
+from antgpu.formats.tour_objects import places_from
+from antgpu.problems.network import find_nodes
 from antgpu.problems.tours import classic, colonies
 from antgpu.problems.tours.encoding import FEWEST_CITIES, encode
-from antgpu.problems.tours.places import (
-    GLOBE,
-    PLANE,
-    Ends,
-    Places,
-    places_at,
-    places_in_matrix,
-    places_on_network,
-)
+from antgpu.problems.tours.places import Ends, Places
 from antgpu.problems.tours.search import MOST_COLONIES, OutOfTime, Progress, Search, run_colonies
+from antgpu.problems.tours.streets import OFFER_TO_SKIP
 from antgpu.reporting.tour import Tour, make_tour
 from antgpu.reporting.tour_outputs import TOUR_FILES, write_tour_outputs
 from antgpu.reporting.watcher import Watcher
@@ -55,14 +46,18 @@ def settle_ends(
     places: Places, is_open: bool, start: Hashable | None, end: Hashable | None, any_start: bool
 ) -> Ends:
     if any_start and start is not None:
-        raise InputError("give --start or --any-start, not both")
+        raise InputError("give ", Option("start"), " or ", Option("any_start", True), ", not both")
+    if lost := [place for place in places.skipped if str(place) in (str(start), str(end))]:
+        raise InputError(
+            f"{lost[0]!r} cannot be both reached and left, so the tour cannot start or end there"
+        )
     first = None if start is None else find_nodes(places.ids, [start], "start")[0]
     last = None if end is None else find_nodes(places.ids, [end], "end")[0]
     ends = Ends(is_open or any_start or end is not None, None if any_start else first or 0, last)
     if ends.end is not None and ends.start == ends.end and len(places.ids) > 1:
         raise InputError(
-            f"the path would start and end at {places.ids[ends.end]!r}: "
-            "for a round trip leave out --end, or else give --start or --any-start"
+            f"the path would start and end at {places.ids[ends.end]!r}: for a round trip leave out ",
+            *(Option("end"), ", or else give ", Option("start"), " or ", Option("any_start", True)),
         )
     return ends
 
@@ -87,9 +82,11 @@ def _best_of_all_orders(places: Places, ends: Ends) -> list[int]:
 
 
 def _check_ways_back(places: Places) -> None:
-    if places.network and (cut := np.argwhere(np.isinf(places.values))).size:
-        tail, head = (places.ids[place] for place in cut[0])
-        raise InputError(f"there is no round trip: one-way arcs leave no way from {tail!r} to {head!r}")
+    if places.network and (is_cut := np.isinf(places.values)).any():
+        tail, head = (places.ids[place] for place in divmod(int(is_cut.argmax()), len(places.ids)))
+        raise InputError(
+            f"there is no round trip: one-way arcs leave no way from {tail!r} to {head!r}", *OFFER_TO_SKIP
+        )
 
 
 def find_tour(
@@ -102,12 +99,12 @@ def find_tour(
     parts: colonies.Parts | None = None,
 ) -> Tour:
     if request.time and request.generations:
-        raise InputError("give --time or --generations, not both")
+        raise InputError("give ", Option("time"), " or ", Option("generations"), ", not both")
     if not ends.is_open:
         _check_ways_back(places)
     watcher, started = watcher or Watcher(), perf_counter()
     with closing(open_backend(hardware.backend, hardware.threads, jobs=MOST_COLONIES)) as backend:
-        backend.on_compile, opening = watcher.compiling, perf_counter() - started
+        opening = perf_counter() - started
         watcher.using(backend.name, backend.describe(), backend.reason)
         if len(places.ids) < FEWEST_CITIES:
             return make_tour(
@@ -118,7 +115,7 @@ def find_tour(
         )
 
         def watch(fraction: float, progress: Progress) -> None:
-            watcher.progress("Solving", fraction, f"length {encoding.true_length(progress.best):,.10g}")
+            watcher.advance("Solving", fraction, f"length {encoding.true_length(progress.best):,.10g}")
 
         time = None if request.generations else request.time or DEFAULT_SECONDS
         search = Search(encoding, backend, request.seed, time, request.generations, started + opening, watch)
@@ -139,33 +136,12 @@ def find_tour(
         )
 
 
-def _places_from(source: Any, latlon: Any, matrix: Any, columns: Columns) -> Places:
-    if sum(given is not None for given in (source, latlon, matrix)) != 1:
-        raise InputError("give one of points, a graph or a path; latlon=; or matrix=")
-    if source is None:
-        return places_in_matrix(matrix) if latlon is None else places_at(latlon, GLOBE)
-    if isinstance(source, str | PathLike):
-        return read_places(Path(source), columns)
-    if isinstance(source, Network):
-        return places_on_network(source)
-    if not hasattr(source, "is_directed"):
-        places = places_at(source, PLANE)
-        values = places.values
-        if np.array_equal(values, values.T) and values.any() and not values.diagonal().any():
-            warnings.warn(
-                "the array is read as points; give distances as matrix=", InputWarning, stacklevel=3
-            )
-        return places
-    if len(source) < 2:
-        return places_in_matrix(np.zeros((len(source),) * 2), list(source))
-    return places_on_network(network_from_networkx(source, columns.weight))
-
-
 def solve(
     points: Any = None,
     *,
     latlon: ArrayLike | None = None,
     matrix: ArrayLike | None = None,
+    streets: Any = None,
     time: float | None = None,
     generations: int | None = None,
     start: Hashable | None = None,
@@ -178,6 +154,11 @@ def solve(
     id: str | None = None,
     lat: str | None = None,
     lon: str | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    labels: bool | None = None,
+    sheet: str | None = None,
+    skip_unreachable: bool = False,
     encoding: str = "utf-8",
     decimal: Decimal | None = None,
     seed: int = 0,
@@ -190,9 +171,11 @@ def solve(
 
     Args:
         points: An array of shape (places, 2) or (places, 3); a networkx graph, whose nodes are joined
-            by shortest paths; or the path of a file. An array's places are known by row, from 0.
+            by shortest paths; a DataFrame; GeoJSON; or the path of a file. An array's places are known
+            by row, from 0. With `streets`, also a list of its nodes.
         latlon: In place of `points`: degrees, of shape (places, 2). Lengths are great-circle km.
         matrix: In place of `points`: `matrix[a][b]` is the way from a to b, and `inf` forbids it.
+        streets: A graph, or the path of one. The places are then stops on it, joined by shortest paths.
         time: Seconds to search for, not counting compilation. Default: 5.
         generations: In place of `time`, for a result that is the same on every backend.
         start: The first place. Default: the first in the input.
@@ -201,10 +184,15 @@ def solve(
         any_start: Let an open path start anywhere. Implies `open`.
         optimum: A known best length, to report the gap to.
         params: A file from `antgpu tune`: run that classic algorithm instead.
-        weight: The edge attribute of a graph that holds lengths.
+        weight: The attribute or column that holds the lengths of a graph, or of a list of pairs.
         id: The column of a CSV file that names the places.
         lat: Its column of latitudes.
         lon: Its column of longitudes.
+        source: The column where a pair of places, or a street, starts.
+        target: The column where it ends.
+        labels: Whether a matrix's first row and column name the places, where numbers leave that open.
+        sheet: Of a workbook. Default: the first.
+        skip_unreachable: Leave out the places of a graph that cannot be both reached and left.
         encoding: Of a file.
         decimal: `point` or `comma`, for a CSV file in which `1,234` could be read both ways.
         seed: Of the search.
@@ -215,16 +203,22 @@ def solve(
 
     Raises:
         InputError: The input cannot be used, or every tour that was found has a forbidden arc.
+        OSError: `out` cannot be written. If the search has run, its result is the error's `tour`.
     """
     given = dict(locals())
     request = Request.picked_from(given)
     hardware = Hardware.picked_from(given)
     columns = Columns.picked_from(given)
-    places = _places_from(points, latlon, matrix, columns)
+    places = places_from(points, latlon, matrix, streets, columns)
     ends = settle_ends(places, open, start, end, any_start)
     parameters = read_parameters(Path(params)) if params else None
     with nullcontext() if out is None else claimed(Path(out), TOUR_FILES):
         tour = find_tour(places, ends, request, hardware, parameters)
         if out is not None:
-            write_tour_outputs(Path(out), tour, request.figure_format)
+            try:
+                with all_or_none(Path(out)):
+                    write_tour_outputs(Path(out), tour, request.figure_format)
+            except OSError as error:
+                error.tour = tour  # type: ignore[attr-defined]
+                raise
     return tour

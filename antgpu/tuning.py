@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from antgpu.backends import Backend, open_backend
 from antgpu.engine.population import population_rows
-from antgpu.engine.race import Verdict, judge, mean_and_interval, repeat_runs
+from antgpu.engine.race import Verdict, judge, last_leader, mean_and_interval, repeat_runs
 from antgpu.engine.run import Run
-from antgpu.engine.scorer import Scorer, Tick, part_of
+from antgpu.engine.scorer import Scorer
 from antgpu.engine.settings import Hardware, Settings
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError
@@ -26,6 +26,7 @@ from antgpu.formats.tables import write_rows, write_table
 from antgpu.problems.tours.classic import CANDIDATES, Budget, ClassicColonies, Parameters, genome_for
 from antgpu.problems.tours.encoding import Encoding, encode
 from antgpu.problems.tours.places import Ends, Places
+from antgpu.progress import Tick, part_of
 from antgpu.reporting.watcher import Watcher
 
 PARAMETERS_FILE = "params.toml"
@@ -52,13 +53,21 @@ class Tuning:
     backend: str
     seconds: float
 
-    def summary(self) -> dict[str, Any]:
+    @property
+    def was_interrupted(self) -> bool:
+        return not self.tests
+
+    def _test_summary(self) -> dict[str, Any]:
         *files, (_, overall) = [
             (name, {key: asdict(it) for key, it in pair.items()}) for name, pair in self.tests
         ]
+        return overall | {"runs": TEST_RUNS, "files": [{"name": name, **pair} for name, pair in files]}
+
+    def summary(self) -> dict[str, Any]:
         return {
             "parameters": self.parameters.model_dump(),
-            "test": overall | {"runs": TEST_RUNS, "files": [{"name": name, **pair} for name, pair in files]},
+            "test": None if self.was_interrupted else self._test_summary(),
+            "stopped_by": "interrupt" if self.was_interrupted else "generations",
             "backend": self.backend,
             "generations": len(self.history),
             "seconds": {"total": self.seconds},
@@ -114,6 +123,11 @@ def _test(
     ]
 
 
+def _evolve(run: Run, generations: int, watcher: Watcher) -> None:
+    for done in range(generations):
+        run.advance(part_of(partial(watcher.advance, "Evolving"), done / generations, 1 / generations))
+
+
 def tune(
     training: Sequence[Places],
     testing: Sequence[Places],
@@ -122,14 +136,16 @@ def tune(
     hardware: Hardware,
     watcher: Watcher,
 ) -> Tuning:
-    """A colony's fitness is its mean share above what default Ant Colony System reaches on each instance."""
+    """A colony's fitness is its mean share above what default Ant Colony System reaches on each instance.
+
+    An interrupt ends the work with the best parameters so far, untested.
+    """
     started, default = perf_counter(), Parameters.parse(budget.model_dump())
     encodings, tests = list(map(_encoded, training)), [(places.name, _encoded(places)) for places in testing]
     ClassicColonies(
         [*encodings, *(encoding for _, encoding in tests)], [], budget
     )  # refuses what cannot be tested
     with closing(open_backend(hardware.backend, hardware.threads, jobs=settings.colonies)) as backend:
-        backend.on_compile = watcher.compiling
         watcher.using(backend.name, backend.describe(), backend.reason)
         key = stream(settings.seed, Purpose.SCORING)
         references = [
@@ -137,13 +153,18 @@ def tune(
         ]
         problem = ClassicColonies(encodings, references, budget)
         run = Run(Scorer(problem, backend, population_rows(problem, settings)), settings)
-        generations = settings.generations or 1
-        for done in range(generations):
-            run.advance(part_of(partial(watcher.progress, "Evolving"), done / generations, 1 / generations))
-        verdict = judge(run, partial(watcher.progress, "Racing"), partial(watcher.progress, "Measuring"))
-        champion = Parameters.of(verdict.champion.genes, budget)
-        contenders = {"champion": champion, "default": default}
-        results = _test(tests, backend, contenders, settings.seed, partial(watcher.progress, "Testing"))
+        verdict = None
+        results = []
+        try:
+            _evolve(run, settings.generations or 1, watcher)
+            verdict = judge(run, partial(watcher.advance, "Racing"), partial(watcher.advance, "Measuring"))
+            contenders = {"champion": Parameters.of(verdict.champion.genes, budget), "default": default}
+            results = _test(tests, backend, contenders, settings.seed, partial(watcher.advance, "Testing"))
+        except KeyboardInterrupt:
+            if not run.chronicle.generation:
+                raise
+    verdict = verdict or last_leader(run)
+    champion = Parameters.of(verdict.champion.genes, budget)
     return Tuning(champion, verdict, run.chronicle.history, results, backend.name, perf_counter() - started)
 
 
@@ -169,7 +190,8 @@ def write_tuning(folder: Path, tuning: Tuning, figure_format: str) -> None:
         for title, pair in tuning.tests[:-1]
         for name, it in pair.items()
     ]
-    write_table(folder / RESULTS, rows)
+    if rows:
+        write_table(folder / RESULTS, rows)
     figure = new_figure(7.2, 4.4)
     ax = draw_convergence(
         figure.subplots(), tuning.history, tuning.verdict.champion, tuning.verdict.baselines, noisy=True

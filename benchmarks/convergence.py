@@ -16,8 +16,9 @@ import antgpu
 from antgpu.backends import open_backend
 from antgpu.engine.race import genome_of, judge, race, repeat_runs
 from antgpu.engine.run import Run
-from antgpu.engine.scorer import Scorer, Sheet, Tick
+from antgpu.engine.scorer import Scorer, Sheet
 from antgpu.engine.settings import Settings
+from antgpu.progress import Tick
 from benchmarks.common import REPORTS, Target, table, targets, write_report
 
 GRAPHS = 10

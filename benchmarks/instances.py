@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 from typing import NamedTuple
 
-from antgpu.formats.places_csv import Columns
+from antgpu.formats.places_table import Columns
 from antgpu.formats.tour_inputs import read_places
 from antgpu.problems.tours.places import Places
 from benchmarks.common import data_folder

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numpy import float32 as f32
+from numpy import float64 as f64
 from numpy import int64 as i64
 from numpy import uint32 as u32
 from numpy import uint64 as u64
@@ -37,3 +38,18 @@ def scoring_kernel(run_once: Callable[..., Any]) -> Callable[..., None]:
             finish_job(batch, job, fitness_sum, batch.trials)
 
     return score_custom
+
+
+def checking_kernel(run_once: Callable[..., Any]) -> Callable[..., None]:
+    """One thread calls the function on each genome, and counts the calls that returned."""
+
+    def check_custom(
+        thread: u32, genomes: Array, keys: Array, data: tuple, tables: tuple, values: Array, finished: Array
+    ) -> None:
+        rng = lane_array(u64)
+        for row in range(values.size):
+            rng[0] = keys[row]
+            values[row] = f64(run_once(genomes[row], data, tables, thread, rng))
+            finished[0] += 1
+
+    return check_custom

@@ -45,10 +45,10 @@ def test_an_agent_of_format_1_still_divides_its_bytes_by_255(tmp_path):
     trained = learn(env="Counts-v0", observation_scale=1 / 255, action_mask=False, steps=40, out=tmp_path)
     added = "observation_scale", "action_mask", "normalize", "env_kwargs"
     for name in "agent.npz", "checkpoint.npz":
-        with archive.read_archive(tmp_path / name, "") as (header, arrays):
+        with archive.read_archive(tmp_path / name, 2, "") as (header, arrays):
             header["settings"] = {key: value for key, value in header["settings"].items() if key not in added}
             header.pop("spaces", None)
-        archive.write_archive(tmp_path / name, header | {"format": 1}, arrays)
+        archive.write_archive(tmp_path / name, 1, header | {"format": 1}, arrays)
     (tmp_path / "scenario.toml").write_text(
         "".join(f"{key} = {json.dumps(value)}\n" for key, value in header["settings"].items())
     )

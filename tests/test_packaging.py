@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    {"errors", "kernels"},
+    {"errors", "interrupts", "kernels", "progress", "text"},
     {"backends"},
     {"engine"},
     {"problems"},

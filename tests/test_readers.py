@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from antgpu import Foraging, InputError, InputWarning, read_graph
 from antgpu.formats import files
-from antgpu.formats.graphml import write_graphml
+from antgpu.formats.graphml_writer import write_graphml
 from antgpu.formats.scenario import BUNDLED, build_problem, overridden, read_scenario
 
 EDGES = {("0001", "0E0"): 1.5, ("0E0", "São Paulo"): 1250.0, ("São Paulo", "1"): 0.25}
@@ -130,16 +130,16 @@ def test_guesses_are_announced(saved):
         ("g.csv", "a,b,n/a\nb,c,1\n", "line 1: the length is 'n/a'"),
         ("g.csv", 'source,target,length\na,"b,1\n', "line 2: a quote"),
         ("g.csv", "source,target,length\na,b,1,5\n", "line 2: 4 cells"),
-        ("g.csv", 'source,target,length\na,b,"1,234"\n', "line 2: .*--decimal"),
-        ("g.csv", "source;target;length\na;b;1.234\nb;c;850\n", "line 2: .*--decimal"),
-        ("g.csv", "source,target,length,cost\na,b,1,2\n", "'length' or 'cost': choose with --weight"),
+        ("g.csv", 'source,target,length\na,b,"1,234"\n', "line 2: .*decimal="),
+        ("g.csv", "source;target;length\na;b;1.234\nb;c;850\n", "line 2: .*decimal="),
+        ("g.csv", "source,target,length,cost\na,b,1,2\n", "'length' or 'cost': choose with weight="),
         ("g.csv", "target,length\na,2\n", "call them source and target"),
         ("g.csv", "edge_id,parent,child\n1,a,b\n2,b,c\n", "call them source and target"),
         ("g.csv", "0,1,4\n1,0,2\n4,2,0\n", "looks like a matrix"),
         ("g.edgelist", "a b {'weight': 2}\n", "write_weighted_edgelist"),
         ("g.csv", "id,p,q,size\n1,a,b,2\n", "call them source and target"),
-        ("g.csv", "source,target,length\né,b,1\n".encode("cp1252"), "--encoding"),
-        ("g.xlsx", b"PK\x03\x04....", "workbook.*CSV"),
+        ("g.csv", "source,target,length\né,b,1\n".encode("cp1252"), "encoding="),
+        ("g.xlsx", b"PK\x03\x04....", "workbook is damaged"),
         ("g.json", "{}", "cannot read .json"),
         ("g.gr", DIMACS[:-10], "promises 2 arcs, but there are 1; is the file cut off"),
         ("g.gr", DIMACS[:-4], "line 4: .*cut off"),

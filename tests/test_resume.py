@@ -152,7 +152,7 @@ def test_damage_to_a_checkpoint_is_named_or_harmless(short):
 
 def test_a_newer_format_is_named(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(archive, "FORMAT_VERSION", 99)
+        patch.setattr("antgpu.formats.checkpoint.RUN_FORMAT", 99)
         quick(out=tmp_path)
     with pytest.raises(antgpu.InputError, match=r"newer format \(99\)"):
         antgpu.resume(tmp_path)
@@ -187,7 +187,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
         quick(out=tmp_path)
 
 
-@pytest.mark.parametrize("version", range(1, archive.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, archive.RUN_FORMAT + 1))
 def test_a_folder_of_each_format_reports_and_resumes(cli, version):
     shutil.copytree(FIXTURES / f"run-format-{version}", "old")
     assert cli("report", "old").returncode == 0

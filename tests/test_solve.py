@@ -16,8 +16,9 @@ from antgpu.engine.settings import Hardware
 from antgpu.kernels.tours.cities import distance
 from antgpu.kernels.tours.colony import Memory
 from antgpu.problems.tours.colonies import Parts
+from antgpu.problems.tours.distances import GLOBE, PLANE
 from antgpu.problems.tours.encoding import encode
-from antgpu.problems.tours.places import GLOBE, PLANE, Ends, places_at, places_in_matrix
+from antgpu.problems.tours.places import Ends, places_at, places_in_matrix
 from antgpu.problems.tours.search import Search, start_colonies
 from antgpu.reporting.watcher import Watcher
 from antgpu.solving import Request, find_tour
@@ -262,7 +263,7 @@ def test_ctrl_c_gives_the_best_so_far():
     class Impatient(Watcher):
         calls = itertools.count(1)
 
-        def progress(self, *_):
+        def advance(self, *_):
             if next(self.calls) == 3:
                 raise KeyboardInterrupt
 

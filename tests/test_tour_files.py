@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 
 import antgpu
 from antgpu import InputError, InputWarning
-from antgpu.formats.places_csv import Columns
+from antgpu.formats.places_table import Columns
 from antgpu.formats.tour_inputs import read_places
+from antgpu.formats.tsplib import AXES
 
 MATRIX = np.array([[0, 1, 2, 3], [1, 0, 4, 5], [2, 4, 0, 6], [3, 5, 6, 0]])
 LAYOUTS = {
@@ -64,6 +65,16 @@ def test_every_layout_even_before_its_type_line(read, layout):
         ("MAX_3D", "0 0 0", "1 2 3", 3),
         ("ATT", "0 0", "10 0", 4),
         ("GEO", "0 -0.59", "0 0.59", 219),  # 118 minutes of the equator; rounding the degrees would give 71
+        ("EXACT_2D", "0 0", "1.5 2", 2.5),
+        ("EXACT_3D", "0 0 0", "1 1.5 3", 3.5),
+        ("FLOOR_2D", "0 0", "2.9 0", 2),
+        ("FLOOR_3D", "0 0 0", "1 1 2.4", 2),
+        ("CEIL_3D", "0 0 0", "1 1 1.5", 3),
+        ("TOR_2D\nGRID_SIZE: 100", "1 2", "98 98", 5),
+        ("TOR_3D", "1 2 0", "999999 999999 6", 7),
+        ("GEOM", "0 0", "0 1", 111_324),  # a degree of a sphere of 6,378,388 m
+        ("GEO_MEEUS", "48.50 2.20", "38.55 -77.04", 6182),  # Paris to Washington, after Meeus
+        ("GEOM_MEEUS", "0 0", "0 1", 111_319),  # a degree of the WGS 84 equator
         ("XRAY1", "359 0 0", "1 1.5 0", 200),
         ("XRAY2", "359 0 0", "1 3 0", 200),
     ],
@@ -73,6 +84,16 @@ def test_every_weight_type(tmp_path, kind, first, second, length):
         f"DIMENSION: 2\nEDGE_WEIGHT_TYPE: {kind}\nNODE_COORD_SECTION\n1 {first}\n2 {second}\nEOF"
     )
     assert antgpu.solve(tmp_path / "p.tsp").length == 2 * length
+
+
+@pytest.mark.parametrize("kind", AXES)
+def test_the_search_measures_as_the_weight_type_does(tmp_path, kind):
+    points = np.random.default_rng(0).uniform(0, 80, (30, AXES[kind])).round(2)
+    lines = (" ".join(map(str, [node, *point])) for node, point in enumerate(points, 1))
+    head = f"DIMENSION: 30\nGRID_SIZE: 80\nEDGE_WEIGHT_TYPE: {kind}\nNODE_COORD_SECTION\n"
+    (tmp_path / "p.tsp").write_text(head + "\n".join(lines))
+    tour = antgpu.solve(tmp_path / "p.tsp", generations=4)
+    assert tour.history["best"][-1] == pytest.approx(tour.length, rel=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -141,9 +162,11 @@ def test_guesses_about_places_are_announced(read):
     corner=st.sampled_from(["", "from/to"]),
     diagonal=st.sampled_from(["0", "", "inf", "-"]),
     half=st.sampled_from(["both", "upper", "lower"]),
-    flags=st.sets(st.sampled_from(["title", "semicolons"])),
+    flags=st.sets(st.sampled_from(["title", "semicolons", "packed"])),
 )
-def test_a_matrix_however_it_is_saved(read, labels, sides, corner, diagonal, half, flags):
+def test_a_matrix_however_it_is_saved(read, monkeypatch, labels, sides, corner, diagonal, half, flags):
+    for module in "table", "delimited":
+        monkeypatch.setattr(f"antgpu.formats.tabular.{module}.WIDE", 2 if "packed" in flags else 100)
     delimiter, mark = ";," if "semicolons" in flags else ",."
     diagonal, sides = diagonal if half == "both" else "0", sides if labels and labels[0] == "a" else "both"
     shown = {"both": np.ones((4, 4)), "upper": np.triu(np.ones((4, 4))), "lower": np.tril(np.ones((4, 4)))}[
@@ -168,7 +191,7 @@ def test_a_matrix_however_it_is_saved(read, labels, sides, corner, diagonal, hal
         ("1,10,20\n2,30,40\n3,50,10\n", "read as x and y", 3),
         ("Paris,,\nLyon,45,4\nNice,43,7\nX,1,2\n", "line 1 is read as a title", 3),
         ("7,1,2,3\n8,4,5,6\n9,7,8,9\n6,1,1,1\n", "its diagonal is not zero", 4),
-        (",101,205,307\n101,,5,9\n205,5,,3\n307,9,3,\n", "put a word in the corner", 4),
+        (",101,205,307\n101,,5,9\n205,5,,3\n307,9,3,\n", "could be labels", 4),
         ("0,0,0,0\n1,0,0,0\n2,4,0,0\n3,5,6,0\n", "all zeros", 4),
     ],
 )
@@ -219,7 +242,7 @@ def test_numpy_files(tmp_path):
         ("p.csv", "0,1,2,3\n1,0,4,5\n2,4,0,6\n", "no square matrix"),
         ("p.csv", PLACES.replace("21.306", ""), "line 4: the latitude is missing"),
         ("p.csv", PLACES.replace("lat,lon", "lon,lat"), "swapped"),
-        ("p.csv", "lat,latitude,lon\n1,2,3\n", "choose with --lat"),
+        ("p.csv", "lat,latitude,lon\n1,2,3\n", "choose with lat="),
         ("p.csv", "5\n9,3\n4,8,6\n", "needs its diagonal"),
         ("p.csv", ",5,9,4\n,,3,8\n,,,6\n,,,\n", "needs its diagonal"),
         ("p.csv", "A\nB,5\nC,9,3\nD,4,8,6\n", "needs its diagonal"),

@@ -229,7 +229,7 @@ def test_folders_of_the_other_command_are_named(cli):
 
 def test_damaged_edited_and_newer_files_are_named(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(archive, "FORMAT_VERSION", 99)
+        patch.setattr("antgpu.agents.storage.TRAINING_FORMAT", 99)
         brief(steps=3, out=tmp_path / "newer")
     with pytest.raises(antgpu.InputError, match="newer format"):
         agents.play(tmp_path / "newer")
@@ -249,7 +249,7 @@ def test_damaged_edited_and_newer_files_are_named(tmp_path, monkeypatch):
         agents.resume(folder)
 
 
-@pytest.mark.parametrize("version", range(1, archive.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, archive.TRAINING_FORMAT + 1))
 def test_a_training_of_every_format_opens(version, cli):
     shutil.copytree(FIXTURES / f"training-format-{version}", "old")
     stored = json.loads(Path("old/summary.json").read_text())

@@ -12,8 +12,9 @@ import antgpu
 from antgpu.backends import open_backend
 from antgpu.kernels.tours.classic import weight_of
 from antgpu.problems.tours.classic import VARIANTS, Budget, ClassicColonies, Parameters, genome_for
+from antgpu.problems.tours.distances import PLANE
 from antgpu.problems.tours.encoding import encode
-from antgpu.problems.tours.places import PLANE, Ends, places_at, places_in_matrix
+from antgpu.problems.tours.places import Ends, places_at, places_in_matrix
 from antgpu.tuning import best_lengths
 
 POINTS = np.random.default_rng(0).random((50, 2))

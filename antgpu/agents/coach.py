@@ -111,7 +111,7 @@ class Coach:
         set_weights(model, outcome.weights)
         key = int(stream(settings.seed, Purpose.FINAL))
         agent, random = (
-            Score.of(evaluator.scores(model, episodes, epsilon, key, partial(self.watcher.progress, stage)))
+            Score.of(evaluator.scores(model, episodes, epsilon, key, partial(self.watcher.advance, stage)))
             for stage, episodes, epsilon in (
                 ("Scoring", FINAL_EPISODES, settings.eval_epsilon),
                 ("Baseline", BASELINE_EPISODES, 1),

@@ -79,7 +79,6 @@ class CompiledLearner(Learner):
         self._problem = CartPole(**pick(Regime, settings.in_full()))
         self._problem.keeps_agents = True
         backend = stack.enter_context(closing(open_backend(hardware.backend, threads=1, jobs=1)))
-        backend.on_compile = watcher.compiling
         self._scorer = Scorer(self._problem, backend, rows=1, probe_rows=1)
         watcher.using(*self._scorer.describe(), backend.reason and "one training cannot keep a GPU busy")
         started = perf_counter()
@@ -101,7 +100,7 @@ class CompiledLearner(Learner):
 
         def show(finished: float) -> None:
             steps = int(backend.read(sheet.outputs.outcome)["steps"][0])
-            self._watcher.progress("Training", finished or steps / settings.steps, f"step {steps:,}")
+            self._watcher.advance("Training", finished or steps / settings.steps, f"step {steps:,}")
 
         started = perf_counter()
         batch = sheet.batch._replace(stream=stream(settings.seed, Purpose.SCORING))

@@ -24,6 +24,7 @@ from antgpu.errors import InputError, InputWarning
 from antgpu.formats.files import replacing
 from antgpu.formats.run_folder import holds_training
 from antgpu.reporting.watcher import Watcher
+from antgpu.text import command
 
 MOST_FRAMES = 1000
 SHORTEST_FRAME_MS = 20  # browsers slow down a GIF that asks for less
@@ -38,7 +39,7 @@ class Request(Options):
 def _read_saved(folder: Path) -> StoredAgent:
     if not (folder / AGENT).exists():
         if holds_training(folder):
-            raise InputError(f"{folder} has saved no agent yet: run `antgpu resume {folder}`")
+            raise InputError(f"{folder} has saved no agent yet: run `{command('resume', folder)}`")
         raise InputError(f"{folder} is a run of `evolve`, which holds no agent: give a folder from `train`")
     return read_agent(folder)
 
@@ -92,7 +93,7 @@ def play_saved(
     key = int(stream(settings.seed if request.seed is None else request.seed, Purpose.FINAL))
     with ExitStack() as stack:
         use_threads(stack, settings, Hardware())
-        tick = partial(watcher.progress, "Scoring")
+        tick = partial(watcher.advance, "Scoring")
         scores = Evaluator(environment, stack).scores(
             model, request.episodes, settings.eval_epsilon, key, tick
         )
@@ -104,7 +105,7 @@ def play_saved(
             )
             gif = None
         if gif:
-            watcher.progress("Filming", 0)
+            watcher.advance("Filming", 0)
             film(model, environment, settings.eval_epsilon, key, gif)
-            watcher.progress("Filming", 1)
+            watcher.advance("Filming", 1)
     return Score.of(scores), gif

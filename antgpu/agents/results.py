@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from antgpu.agents.settings import Training
 from antgpu.engine.race import mean_and_interval
+from antgpu.formats.archive import TRAINING_FORMAT
 from antgpu.formats.run_folder import provenance
 from antgpu.reporting.rounding import rounded
 
@@ -152,7 +153,7 @@ class Trained:
     def summary(self) -> dict[str, Any]:
         """The object that `--json` prints and `summary.json` holds."""
         names = "steps", "updates", "best_step", "stopped_by", "seconds", "digest", "backend", "hardware"
-        stamp = provenance()
+        stamp = provenance(TRAINING_FORMAT)
         stamp["versions"] |= {name: metadata.version(name) for name in ("torch", "gymnasium", "ale-py")}
         return {
             **self.settings.model_dump(include={"algorithm", "env", "compiled"}),

@@ -15,7 +15,8 @@ from antgpu.agents.results import Evaluation, Progress
 from antgpu.agents.settings import BYTE_SCALE, Training
 from antgpu.agents.trainer import Trainer
 from antgpu.errors import InputError
-from antgpu.formats.archive import read_archive, write_archive
+from antgpu.formats.archive import TRAINING_FORMAT, read_archive, write_archive
+from antgpu.text import command
 
 AGENT = "agent.npz"
 CHANGEABLE = {"steps", "time", "early_stop", "figure_format"}
@@ -29,11 +30,16 @@ class StoredAgent(NamedTuple):
 
 def write_agent(folder: Path, settings: Training, environment: Environment, weights: Weights) -> None:
     header = {"settings": settings.in_full(), "spaces": [environment.shape, environment.actions]}
-    write_archive(folder / AGENT, header, weights)
+    write_archive(folder / AGENT, TRAINING_FORMAT, header, weights)
 
 
 def read_agent(folder: Path) -> StoredAgent:
-    with read_archive(folder / AGENT, f"delete it, and run `antgpu resume {folder}`") as (header, arrays):
+    with read_archive(
+        folder / AGENT, TRAINING_FORMAT, f"delete it, and run `{command('resume', folder)}`"
+    ) as (
+        header,
+        arrays,
+    ):
         return StoredAgent(stored_training(header["settings"]), arrays, header.get("spaces"))
 
 
@@ -73,7 +79,7 @@ def write_checkpoint(path: Path, trainer: Trainer) -> None:
     }
     for index, moments in algorithm.optimiser.state_dict()["state"].items():
         arrays |= _prefixed(f"adam{index}", {name: value.cpu().numpy() for name, value in moments.items()})
-    write_archive(path, header, arrays)
+    write_archive(path, TRAINING_FORMAT, header, arrays)
 
 
 def check_match(folder: Path, before: Training, settings: Training) -> None:
@@ -85,7 +91,7 @@ def check_match(folder: Path, before: Training, settings: Training) -> None:
 def restore_checkpoint(path: Path, trainer: Trainer) -> None:
     agent, algorithm = trainer.agent, trainer.algorithm
     remedy = "restore it from a backup, or delete it to resume from the first step"
-    with read_archive(path, remedy) as (header, arrays):
+    with read_archive(path, TRAINING_FORMAT, remedy) as (header, arrays):
         check_match(path.parent, stored_training(header["settings"]), trainer.settings)
         history = [Evaluation(*row) for row in header["progress"]["history"]]
         trainer.progress = Progress(**header["progress"] | {"history": history})

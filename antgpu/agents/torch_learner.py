@@ -82,7 +82,7 @@ class TorchLearner(Learner):
             if interrupted.is_set():
                 self._save(folder)
                 raise KeyboardInterrupt
-            self._watcher.progress("Training", *progress.status(settings))
+            self._watcher.advance("Training", *progress.status(settings))
 
         if folder:
             write_history(folder, progress.history)

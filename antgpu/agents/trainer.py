@@ -17,9 +17,9 @@ from antgpu.agents.model import Model, new_model, warn_of_unread_pixels, weights
 from antgpu.agents.replay import row_dtype
 from antgpu.agents.results import Evaluation, Progress
 from antgpu.agents.settings import Training
-from antgpu.engine.scorer import Tick
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError
+from antgpu.progress import Tick
 
 COPIES_OF_WEIGHTS = 6  # model, gradient, two moments, target, and the best so far
 

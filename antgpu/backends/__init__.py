@@ -3,15 +3,27 @@
 from antgpu.backends.base import Backend, Kernel
 from antgpu.backends.cuda import CudaBackend
 from antgpu.backends.host import HostBackend, available_cores
-from antgpu.errors import InputError
+from antgpu.backends.toolkit import DeviceUnusable
 
-__all__ = ["Backend", "Kernel", "open_backend"]
+__all__ = ["Backend", "DeviceUnusable", "Kernel", "open_backend"]
 
 # A GPU thread is far slower than a core at branchy code. The figure is a judgement, not a measurement.
 JOBS_PER_CORE_FOR_CUDA = 320
 
 
-def open_backend(name: str = "auto", threads: int | None = None, jobs: int | None = None) -> Backend:
+def _working_cuda(needed_bytes: int) -> Backend:
+    backend = CudaBackend()
+    backend.test_itself()
+    if (free := backend.free_bytes()) < needed_bytes:
+        raise DeviceUnusable(
+            f"the GPU has {free / 1e6:,.0f} MB free, and the run needs {needed_bytes / 1e6:,.0f}"
+        )
+    return backend
+
+
+def open_backend(
+    name: str = "auto", threads: int | None = None, jobs: int | None = None, needed_bytes: int = 0
+) -> Backend:
     """The backend of this name. Only `auto` falls back, and it records why.
 
     `jobs` is the most that run at once, for work whose every job is a long serial computation.
@@ -27,9 +39,9 @@ def open_backend(name: str = "auto", threads: int | None = None, jobs: int | Non
         backend.reason = f"at most {jobs:,} colonies are too few to keep a GPU busy"
         return backend
     try:
-        backend = open_backend("cuda")
+        backend = _working_cuda(needed_bytes)
         backend.reason = "a CUDA device was found"
-    except InputError as error:
+    except DeviceUnusable as error:
         backend = open_backend("cpu", threads)
-        backend.reason = str(error).partition(": ")[0]
+        backend.reason = error.cause if error.is_absent else str(error)
     return backend

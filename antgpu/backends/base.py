@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from antgpu import progress
 from antgpu.errors import InputError
 
 DeviceArray = Any  # whatever a backend's kernels take; it has `shape` and `dtype`
 WARP = 32
+GANG = 16  # on the CPU: fills a 512-bit vector, and hides each colony's memory latency behind the others
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Kernel:
     function: Callable[..., None]
     gangs: bool = False  # a thread uses `gang_size()` slots of scratch, not one
     cache: bool = True  # keep the compiled code on disk
+    pauses: bool = True  # it keeps to its budget, which a user's function need not
+    checked: bool = False  # an index out of range raises; for the CPU only
 
     @property
     def name(self) -> str:
@@ -33,7 +37,6 @@ class Backend(ABC):
     name: str
     reason: str = ""  # why `auto` chose it
     gang: int  # the value of `gang_size()` in its kernels
-    on_compile: Callable[[], None] | None = None  # called when no cached code is found
 
     @abstractmethod
     def describe(self) -> str:
@@ -86,6 +89,9 @@ class Backend(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def test_itself(self) -> None:  # noqa: B027
+        """Raise if the hardware is there but cannot be used."""
+
     def require_memory(self, needed: int) -> int:
         """Refuse work that cannot fit, before any of it is allocated. Return the bytes free."""
         if needed > (free := self.free_bytes()):
@@ -94,6 +100,10 @@ class Backend(ABC):
                 f"{self.name} backend: use fewer colonies or a smaller problem"
             )
         return free
+
+
+def announce_compiling() -> None:
+    progress.note("Compiling the kernels; later runs reuse them.")
 
 
 def map_arrays(function: Callable[[Any], Any], group: Any) -> Any:

@@ -2,8 +2,9 @@
 
 import dis
 import hashlib
+import math
 from collections.abc import Callable, Iterator, Mapping
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -110,9 +111,16 @@ class Binder:
         defaults = tuple(self._resolve(default, attributes) for default in function.__defaults__ or ())
         return FunctionType(function.__code__, scope, function.__name__, defaults or None, cells)
 
+    def _replaced(self, value: Any) -> Any:
+        return self._bound.get(value, value) if isinstance(value, BuiltinFunctionType) else value
+
     def _resolve_module(self, module: ModuleType, attributes: list[str], within: tuple) -> ModuleType:
         if module is np and "random" in attributes:
             raise InputError(UNSEEDED)
+        if module is math:  # a compiler may have its own version of some functions
+            proxy = ModuleType("math")
+            vars(proxy).update({name: self._replaced(member) for name, member in vars(math).items()})
+            return proxy
         if _is_library(module) or module in within:
             return module
         proxy = ModuleType(module.__name__)
@@ -128,7 +136,7 @@ class Binder:
             return self._resolve_module(value, attributes, within)
         plain = getattr(getattr(value, "_dispatcher", value), "py_func", value)
         if not isinstance(plain, FunctionType) or _is_library(plain):
-            return value
+            return self._replaced(value)
         if plain is value or getattr(value, "_can_compile", False):
             return self.bind(plain)  # a lazy numba.njit adds nothing to its function
         # A ufunc, or a function with declared types, is compiled already and means what it was compiled to.

@@ -2,6 +2,8 @@
 
 import linecache
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from antgpu.errors import InputError
 
@@ -19,6 +21,14 @@ _PLAIN_WORDS = {
         "a kernel cannot create arrays, lists or text; declare scratch space instead"
     ),
 }
+
+
+@contextmanager
+def explaining(target: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise readable(error, target) from error
 
 
 def readable(error: Exception, target: str) -> InputError:

@@ -1,43 +1,55 @@
-"""Compiled CUDA kernels, kept on disk under a hash of all that went into them."""
+"""A kernel compiled for a CUDA device."""
 
-import atexit
-import hashlib
-import os
 import re
 import shutil
-import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from importlib import import_module, metadata
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
+from antgpu.backends.base import Kernel, announce_compiling
+from antgpu.backends.cache import Files, cached, passing_folder, versions
+from antgpu.backends.signatures import cache_key, examples_of
+from antgpu.backends.toolkit import DeviceUnusable
 
-from antgpu.backends.base import Kernel, map_arrays
-from antgpu.backends.bind import fingerprint
-
-PTX, CUBIN, REPORT = "kernel.ptx", "kernel.cubin", "report.txt"
+PTX = "kernel.ptx"
+CUBIN = "kernel.cubin"
+REPORT = "report.txt"
 # Newer devices assemble the same PTX, so the code that the tests run is the code that every device gets.
 PTX_CAPABILITY = (7, 5)
-_TOOLCHAIN = re.compile(r"numba|llvmlite|nvidia-(nvvm|nvjitlink|cuda-nvcc)")
+TOOLCHAIN = (
+    "numba",
+    "numba-cuda",
+    "llvmlite",
+    "cuda-bindings",
+    "nvidia-nvvm",
+    "nvidia-nvjitlink",
+    "nvidia-cuda-nvcc-cu12",
+    "nvidia-nvjitlink-cu12",
+)
 
 
 @dataclass(frozen=True)
 class Cubin:
-    """A folder with a kernel's machine code and the assembler's report, inside the folder of its PTX."""
+    """A folder with a kernel's machine code, the PTX that it came from, and the assembler's report."""
 
     folder: Path
 
     @property
     def path(self) -> Path:
-        return self.folder / CUBIN
+        """In ASCII, since CuPy and the driver need not agree on how any other path is encoded."""
+        folder = self.folder
+        if not str(folder).isascii():
+            folder = shutil.copytree(folder, passing_folder() / folder.name, dirs_exist_ok=True)
+        if not str(folder).isascii():
+            cause = f"the paths of both the cache and the temporary folder ({folder.parent}) are not ASCII"
+            raise DeviceUnusable(cause, "set NUMBA_CACHE_DIR and TMPDIR to folders whose paths are")
+        return folder / CUBIN
 
     @property
     def ptx(self) -> str:
-        return (self.folder.parent / PTX).read_text()
+        return (self.folder / PTX).read_text("utf-8")
 
     @property
     def entry(self) -> str:
@@ -62,86 +74,26 @@ class Cubin:
         return self._reported(r"(\d+) bytes stack frame")
 
     def _reported(self, pattern: str) -> int:
-        return max(map(int, re.findall(pattern, (self.folder / REPORT).read_text())))
+        return max(map(int, re.findall(pattern, (self.folder / REPORT).read_text("utf-8"))))
 
 
-@cache
-def _passing_folder() -> Path:
-    folder = tempfile.mkdtemp(prefix="antgpu-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)
+def _compiler() -> ModuleType:
+    announce_compiling()
+    return import_module("antgpu.backends.cuda_compiler")
 
 
-def _lasting_folder() -> Path:
-    root = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    folder = Path(root) / "antgpu"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return _passing_folder()
-    return folder if os.access(folder, os.W_OK) else _passing_folder()
-
-
-@cache
-def _toolchain() -> str:
-    packages = sorted(
-        f"{d.name} {d.version}" for d in metadata.distributions() if _TOOLCHAIN.match(d.name or "")
-    )
-    return f"{packages}{Path(__file__).with_name('cuda_compiler.py').read_text()}"
-
-
-@lru_cache(maxsize=64)
-def _source_hash(kernel: Kernel) -> str:
-    return fingerprint(kernel.function)
-
-
-def type_key(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"{getattr(value, '_fields', '')}({','.join(map(type_key, value))})"
-    return f"{value.dtype}{len(value.shape)}{value.flags.writeable}"
-
-
-def _cached(folder: Path, make: Callable[[], dict[str, bytes]]) -> Path:
-    """A folder of the files that `make` gives, which appears whole or not at all."""
-    if not folder.exists():
-        files, draft = make(), Path(tempfile.mkdtemp(dir=folder.parent))
-        for name, content in files.items():
-            (draft / name).write_bytes(content)
-        try:
-            draft.rename(folder)
-        except OSError:  # another process got there first
-            shutil.rmtree(draft)
-    return folder
-
-
-def build_cubin(
-    kernel: Kernel,
-    arguments: tuple[Any, ...],
-    capability: tuple[int, int],
-    on_compile: Callable[[], None] | None = None,
-) -> Cubin:
+def build_cubin(kernel: Kernel, arguments: tuple[Any, ...], capability: tuple[int, int]) -> Cubin:
     """The kernel compiled for arguments like these. Arrays need `shape`, `dtype` and `flags`."""
     ptx_capability = min(capability, PTX_CAPABILITY)
-    key = f"{_source_hash(kernel)}{type_key(arguments)}{ptx_capability}{_toolchain()}"
-    root = _lasting_folder() if kernel.cache else _passing_folder()
-    folder = root / f"{kernel.name}-{hashlib.sha256(key.encode()).hexdigest()[:20]}"
+    compiler_source = Path(__file__).with_name("cuda_compiler.py").read_text("utf-8")
+    key = f"{cache_key(kernel, arguments)}{ptx_capability}{versions(*TOOLCHAIN)}{compiler_source}"
 
-    def compiler() -> ModuleType:
-        if on_compile:
-            on_compile()
-        return import_module("antgpu.backends.cuda_compiler")
+    def compiled() -> Files:
+        return {PTX: _compiler().compile_ptx(kernel, examples_of(arguments), ptx_capability).encode()}
 
-    def compiled() -> dict[str, bytes]:
-        return {PTX: compiler().compile_ptx(kernel, map_arrays(_example, arguments), ptx_capability).encode()}
+    def assembled() -> Files:
+        ptx = (cached(f"{kernel.name}-ptx", key, compiled, kernel.cache) / PTX).read_bytes()
+        cubin, report = _compiler().assemble(ptx, capability)
+        return {PTX: ptx, CUBIN: cubin, REPORT: report.encode()}
 
-    def assembled() -> dict[str, bytes]:
-        cubin, report = compiler().assemble((folder / PTX).read_text(), capability)
-        return {CUBIN: cubin, REPORT: report.encode()}
-
-    return Cubin(_cached(_cached(folder, compiled) / "sm_{}{}".format(*capability), assembled))
-
-
-def _example(array: Any) -> Any:
-    example = np.empty((0,) * len(array.shape), array.dtype)
-    example.flags.writeable = array.flags.writeable
-    return example
+    return Cubin(cached("{}-sm_{}{}".format(kernel.name, *capability), key, assembled, kernel.cache))

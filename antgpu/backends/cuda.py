@@ -1,7 +1,9 @@
 """The `cuda` backend."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
@@ -10,27 +12,30 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from antgpu.backends.base import WARP, Backend, Kernel, leaves
-from antgpu.backends.cubins import build_cubin, type_key
+from antgpu.backends.cubins import build_cubin
 from antgpu.backends.device import Buffer, Device
+from antgpu.backends.signatures import array_words, type_of
+from antgpu.backends.toolkit import INSTALL_HINT, DeviceUnusable, Versions, assembler_version, mismatch
+from antgpu.backends.waiting import start_detached, wait_for
 from antgpu.errors import InputError
+from antgpu.kernels.self_test import negate
 
-INSTALL_HINT = (
-    'in a clone of antgpu, run pip install ".[cuda13]" (or ".[cuda12]" if nvidia-smi shows CUDA 12)'
-)
 MOST_PARAMETER_BYTES = 4096
 LARGEST_BLOCK = 128
+GRACE_SECONDS = 2  # for an interrupted launch to end, before the device is given up
+NEGATE = Kernel(negate)
+NO_DEVICE = ("cudaErrorNoDevice", "cudaErrorInsufficientDriver")
 
 
 class CudaArray:
     """A C-ordered array on the device."""
 
     def __init__(self, buffer: Buffer, address: int, shape: tuple[int, ...], dtype: DTypeLike) -> None:
-        self.buffer, self.shape, self.dtype = buffer, shape, np.dtype(dtype)
+        self.buffer = buffer
+        self.shape = shape
+        self.dtype = np.dtype(dtype)
         self.flags = SimpleNamespace(writeable=True)
-        item = self.dtype.itemsize
-        strides = [item * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-        # numba's layout of an array argument: owner, parent, size, item size, data, shape, strides.
-        self.parameters = tuple(map(np.int64, (0, 0, math.prod(shape), item, address, *shape, *strides)))
+        self.parameters = tuple(map(np.int64, array_words(address, shape, self.dtype.itemsize)))
 
 
 def _parameters(arguments: tuple[Any, ...]) -> Iterator[np.generic]:
@@ -38,20 +43,28 @@ def _parameters(arguments: tuple[Any, ...]) -> Iterator[np.generic]:
         yield from argument.parameters if isinstance(argument, CudaArray) else (argument,)
 
 
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0] or type(error).__name__
+
+
 def open_device() -> Device:
     """The GPU, or an error that says what is missing and how to get it."""
     packages = {"CuPy": "cupy", "numba-cuda": "numba_cuda"}
     if missing := [name for name, module in packages.items() if not find_spec(module)]:
-        raise InputError(f"the cuda backend needs {' and '.join(missing)}: {INSTALL_HINT}")
+        raise DeviceUnusable(f"the cuda backend needs {' and '.join(missing)}", INSTALL_HINT, is_absent=True)
     try:
         return Device()
     except ImportError as error:
-        raise InputError(f"CuPy is installed but does not load: {INSTALL_HINT}") from error
+        raise DeviceUnusable("CuPy is installed but does not load", INSTALL_HINT) from error
     except RuntimeError as error:
-        raise InputError(
-            f"no CUDA device was found ({str(error).partition(':')[0]}): "
-            "on a machine with an NVIDIA GPU, install a driver for which nvidia-smi shows CUDA 12 or newer"
-        ) from error
+        status = str(error).partition(":")[0]
+        if status not in NO_DEVICE:
+            raise DeviceUnusable(f"CUDA does not start ({_first_line(error)})", "check nvidia-smi") from error
+        fix = (
+            "on a machine with an NVIDIA GPU, install a driver for which nvidia-smi shows CUDA 12 or newer, "
+            "and the extra of that version"
+        )
+        raise DeviceUnusable(f"no CUDA device was found ({status})", fix, is_absent=True) from error
 
 
 class CudaBackend(Backend):
@@ -61,13 +74,44 @@ class CudaBackend(Backend):
     def __init__(self) -> None:
         self.device = open_device()
         self._loaded: dict[Kernel, Callable[..., None]] = {}
-        self._loaded_types: dict[Kernel, str] = {}
+        self._loaded_types: dict[Kernel, Hashable] = {}
+        self._unpausable: list[Future[None]] = []  # the last launch, if it runs a user's function
+
+    def versions(self) -> Versions:
+        return Versions(assembler_version(), *self.device.cuda_versions(), self.device.capability)
+
+    @contextmanager
+    def _diagnosing(self) -> Iterator[None]:
+        """Turn whatever the driver or the toolkit raises into its likely cause."""
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
+            cause = f"the GPU cannot be used ({_first_line(error)})"
+            fault = DeviceUnusable(
+                cause, "see whether nvidia-smi shows it busy or full, and run antgpu doctor"
+            )
+            with suppress(Exception):  # a broken toolkit may not even tell its version
+                fault = mismatch(self.versions()) or fault
+            raise fault from error
+
+    def test_itself(self) -> None:
+        """Do once each thing that a run needs, since a device that exists may be busy, full or too old."""
+        with self._diagnosing():
+            values = self.empty((3,), np.float32)
+            self.write(values, np.array([1, 3, 2]))
+            self.compile(NEGATE, values)
+            self.launch(NEGATE, 3, values)
+            if self.read(self.argsort(values, 3)).tolist() != [1, 2, 0]:
+                raise RuntimeError("it computes wrongly")
 
     def describe(self) -> str:
         return "{}, sm_{}{}".format(self.device.name, *self.device.capability)
 
     def free_bytes(self) -> int:
-        return self.device.free_bytes()
+        with self._diagnosing():
+            return self.device.free_bytes()
 
     def most_workers(self) -> int:
         return self.device.multiprocessors * self.device.threads_per_multiprocessor // 2
@@ -77,7 +121,8 @@ class CudaBackend(Backend):
         return math.ceil(slots / WARP), items, WARP
 
     def _allocate(self, shape: tuple[int, ...], dtype: DTypeLike, zeroed: bool) -> CudaArray:
-        buffer = self.device.allocate(math.prod(shape) * np.dtype(dtype).itemsize, zeroed)
+        with self._diagnosing():
+            buffer = self.device.allocate(math.prod(shape) * np.dtype(dtype).itemsize, zeroed)
         return CudaArray(buffer, self.device.address(buffer), shape, dtype)
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> CudaArray:
@@ -97,6 +142,8 @@ class CudaBackend(Backend):
             self.device.write(target.buffer, np.ascontiguousarray(rows, target.dtype).ravel().view(np.uint8))
 
     def read(self, source: CudaArray, rows: int | None = None) -> NDArray[Any]:
+        if wait(self._unpausable, GRACE_SECONDS).not_done:
+            raise KeyboardInterrupt  # a copy would wait for the abandoned launch, perhaps forever
         shape = source.shape if rows is None else (rows, *source.shape[1:])
         if not (size := math.prod(shape) * source.dtype.itemsize):
             return np.empty(shape, source.dtype)
@@ -107,9 +154,10 @@ class CudaBackend(Backend):
         return CudaArray(order, self.device.address(order), (count,), np.int64)
 
     def compile(self, kernel: Kernel, *arguments: Any) -> None:
-        if self._loaded_types.get(kernel) == (types := type_key(arguments)):
+        if self._loaded_types.get(kernel) == (types := type_of(arguments)):
             return
-        cubin = build_cubin(kernel, arguments, self.device.capability, self.on_compile)
+        with self._diagnosing():
+            cubin = build_cubin(kernel, arguments, self.device.capability)
         # The driver copies whatever it is given, so a mismatch would corrupt memory without a word.
         sizes = [parameter.itemsize for parameter in _parameters((np.uint32(0), *arguments))]
         if sizes != cubin.parameter_sizes:
@@ -118,7 +166,8 @@ class CudaBackend(Backend):
             )
         if 8 * len(sizes) > MOST_PARAMETER_BYTES:
             raise InputError(f"{kernel.name} has too many arrays for a CUDA launch: merge some of them")
-        self._loaded[kernel] = self.device.load(cubin.path, cubin.entry)
+        with self._diagnosing():
+            self._loaded[kernel] = self.device.load(cubin.path, cubin.entry)
         self._loaded_types[kernel] = types
 
     def launch(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:
@@ -127,6 +176,9 @@ class CudaBackend(Backend):
         block = min(LARGEST_BLOCK, WARP * max(1, warps))
         parameters = (np.uint32(threads), *_parameters(arguments))
         self._loaded[kernel]((math.ceil(threads / block),), (block,), parameters)
+        if not kernel.pauses:
+            self._unpausable = [start_detached(self.device.synchronize)]
+            wait_for(self._unpausable)
 
     def synchronize(self) -> None:
         self.device.synchronize()

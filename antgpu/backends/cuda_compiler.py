@@ -3,11 +3,13 @@
 This is the only module that imports numba-cuda.
 """
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -16,24 +18,15 @@ if not hasattr(np, "row_stack"):  # numba-cuda 0.30 needs it; NumPy 2.5 removed 
 
 from cuda.bindings import nvjitlink
 from numba import cuda
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.cuda import dispatcher, libdevice
-from numba.cuda.core import errors as cuda_errors
 from numba.cuda.cudadrv import nvvm
 from numba.cuda.typing.typeof import typeof
 
 from antgpu.backends.base import WARP, Kernel
 from antgpu.backends.bind import Binder
-from antgpu.backends.compile_errors import readable
+from antgpu.backends.compile_errors import explaining
 from antgpu.kernels import primitives
 
-_COMPILE_ERRORS = (
-    NumbaError,
-    UnsupportedBytecodeError,
-    cuda_errors.UnsupportedBytecodeError,
-    NotImplementedError,
-    ValueError,
-)
 _SHIM_LOCK = threading.Lock()
 _LANES = np.uint32(WARP)
 
@@ -57,20 +50,31 @@ _PRIMITIVES = {
     primitives.spread: _helper(lambda value: value),
     primitives.lanes_at: _helper(lambda cells, first: cells[first]),
     primitives.set_lanes: _helper(_set_cell),
+    # numba-cuda leaves these as floats, where Python and the CPU give integers, so later sums would differ.
+    math.floor: _helper(lambda value: np.int64(math.floor(value))),
+    math.ceil: _helper(lambda value: np.int64(math.ceil(value))),
+    math.trunc: _helper(lambda value: np.int64(value)),
 }
 
 
 @contextmanager
 def _shims(capability: tuple[int, int]) -> Iterator[None]:
-    """Name the architecture without asking a driver, and forbid fused multiply-add."""
-    with _SHIM_LOCK:
-        compile_ir, get_current_device = nvvm.compile_ir, dispatcher.get_current_device
-        nvvm.compile_ir = lambda ir, **options: compile_ir(ir, **{**options, "fma": False})
-        dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=capability)
-        try:
-            yield
-        finally:
-            nvvm.compile_ir, dispatcher.get_current_device = compile_ir, get_current_device
+    compile_ir = nvvm.compile_ir
+
+    def compile_unfused(ir: Any, **options: Any) -> Any:
+        return compile_ir(ir, **options | {"fma": False})
+
+    def device_without_a_driver() -> Any:
+        return SimpleNamespace(compute_capability=capability)
+
+    with (
+        _SHIM_LOCK,
+        patch.object(nvvm, "compile_ir", compile_unfused),
+        patch.object(dispatcher, "get_current_device", device_without_a_driver),
+        # A function's global arrays would go to constant memory, which holds only 64 KB.
+        patch.object(nvvm, "ADDRSPACE_CONSTANT", nvvm.ADDRSPACE_GLOBAL),
+    ):
+        yield
 
 
 def compile_ptx(kernel: Kernel, examples: tuple[Any, ...], capability: tuple[int, int]) -> str:
@@ -82,21 +86,17 @@ def compile_ptx(kernel: Kernel, examples: tuple[Any, ...], capability: tuple[int
         if thread < threads:
             body(thread, *arguments)
 
-    with _shims(capability):
-        try:
-            ptx, _ = cuda.compile_ptx(entry, (typeof(np.uint32(0)), typeof(examples)), cc=capability)
-        except _COMPILE_ERRORS as error:
-            raise readable(error, "CUDA") from error
+    with _shims(capability), explaining("CUDA"):
+        ptx, _ = cuda.compile_ptx(entry, (typeof(np.uint32(0)), typeof(examples)), cc=capability)
     return str(ptx)
 
 
-def assemble(ptx: str, capability: tuple[int, int]) -> tuple[bytes, str]:
+def assemble(ptx: bytes, capability: tuple[int, int]) -> tuple[bytes, str]:
     """The cubin, and the assembler's report on it. Drivers refuse PTX newer than themselves."""
     options = ["-arch=sm_{}{}".format(*capability), "-Xptxas=-v", "-no-cache"]
     link = nvjitlink.create(len(options), options)
     try:
-        source = ptx.encode()
-        nvjitlink.add_data(link, nvjitlink.InputType.PTX, source, len(source), "kernel")
+        nvjitlink.add_data(link, nvjitlink.InputType.PTX, ptx, len(ptx), "kernel")
         nvjitlink.complete(link)
         report = bytearray(nvjitlink.get_info_log_size(link))
         nvjitlink.get_info_log(link, report)

@@ -24,6 +24,12 @@ class Device:
         self.multiprocessors: int = properties["multiProcessorCount"]
         self.threads_per_multiprocessor: int = properties["maxThreadsPerMultiProcessor"]
 
+    def cuda_versions(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        """Those of CuPy's runtime and of the driver. CUDA writes 12.4 as 12040."""
+        runtime = self._cupy.cuda.runtime
+        own, driver = runtime.runtimeGetVersion(), runtime.driverGetVersion()
+        return (own // 1000, own % 1000 // 10), (driver // 1000, driver % 1000 // 10)
+
     def free_bytes(self) -> int:
         return int(self._device.mem_info[0] + self._cupy.get_default_memory_pool().free_bytes())
 

@@ -2,21 +2,19 @@
 
 import os
 import platform
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
-from numba.core import event
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numpy.typing import DTypeLike, NDArray
 
-from antgpu.backends.base import Backend, Kernel
-from antgpu.backends.compile_errors import readable
-from antgpu.backends.host_compiler import GANG, host_loop
+from antgpu.backends.base import GANG, Backend, Kernel
+from antgpu.backends.machine_code import host_loop, pack
+from antgpu.backends.waiting import start_detached, wait_for
 
 
 def available_cores() -> int:
@@ -28,17 +26,6 @@ def processor_name() -> str:
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     return next(names, platform.processor() or platform.machine())
-
-
-class _CompileListener(event.Listener):
-    def __init__(self, notify: Callable[[], None] | None) -> None:
-        self._notify = notify
-
-    def on_start(self, _: event.Event) -> None:
-        if self._notify:
-            self._notify()
-
-    def on_end(self, _: event.Event) -> None: ...
 
 
 class HostBackend(Backend):
@@ -89,19 +76,23 @@ class HostBackend(Backend):
         return keys & 0xFFFFFFFF
 
     def compile(self, kernel: Kernel, *arguments: Any) -> None:
-        try:
-            with event.install_listener("numba:compile", _CompileListener(self.on_compile)):
-                host_loop(kernel)(0, 0, arguments)
-        except (NumbaError, UnsupportedBytecodeError, ValueError) as error:
-            raise readable(error, "the CPU") from error
+        host_loop(kernel, arguments)
 
     def launch(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:
-        loop = host_loop(kernel)
-        chunks = min(self.threads, threads) if heavy else 1
-        own, *others = pairwise(threads * chunk // chunks for chunk in range(chunks + 1))
-        self._running = [self._pool.submit(loop, *bounds, arguments) for bounds in others]
-        loop(*own, arguments)
-        self.synchronize()
+        loop = host_loop(kernel, arguments)
+        words = pack(arguments)
+        count = min(self.threads, threads) if heavy else 1
+        chunks = list(pairwise(threads * chunk // count for chunk in range(count + 1)))
+
+        def run(start: int, stop: int, _keep_alive: object = arguments) -> None:
+            loop(start, stop, words)
+
+        if kernel.pauses:
+            self._running = [self._pool.submit(run, *chunk) for chunk in chunks[1:]]
+            run(*chunks[0])
+            self.synchronize()
+        else:
+            wait_for([start_detached(partial(run, *chunk)) for chunk in chunks])
 
     def synchronize(self) -> None:
         """A launch has finished when it returns, unless it was interrupted."""

@@ -1,12 +1,8 @@
 """Compile a kernel for the CPU with numba."""
 
-import contextlib
-import hashlib
 import math
-from collections.abc import Callable
-from functools import lru_cache
-from pathlib import Path
-from types import FunctionType
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numba
@@ -15,32 +11,52 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.types.misc import CPointer
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from antgpu.backends import host_lanes
-from antgpu.backends.base import Kernel
+from antgpu.backends.base import GANG, Kernel
 from antgpu.backends.bind import Binder
-from antgpu.backends.host_lanes import GANG, LANE_PRIMITIVES
+from antgpu.backends.compile_errors import explaining
+from antgpu.backends.host_lanes import LANE_PRIMITIVES
 from antgpu.kernels import primitives
 
 # Without numba's runtime there is no reference counting, and no allocation: as on the device.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_jit = partial(numba.njit, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 
-class _UnoptimisedLibrary(JITCodeLibrary):
+class _HelperLibrary(JITCodeLibrary):
+    """A helper is only ever inlined, so it needs no machine code of its own."""
+
     def _optimize_final_module(self) -> None:
         """Leave loops to be vectorised after inlining, when their arrays are known not to overlap."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        """numba would tell the machine code where its Python objects are."""
+        return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
 
 
 class _HelperCompiler(Compiler):
     def __init__(self, typing_context: Any, target: Any, library: Any, *rest: Any) -> None:
-        super().__init__(
-            typing_context, target, library or _UnoptimisedLibrary(target.codegen(), "helper"), *rest
-        )
+        super().__init__(typing_context, target, _HelperLibrary(target.codegen(), "helper"), *rest)
 
 
-_helper = numba.njit(pipeline_class=_HelperCompiler, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+class _LoopCompiler(Compiler):
+    def __init__(self, typing_context: Any, target: Any, library: Any, *rest: Any) -> None:
+        library = target.codegen().create_library("loop")
+        library.enable_object_caching()
+        super().__init__(typing_context, target, library, *rest)
+
+
+_helper = partial(_jit, pipeline_class=_HelperCompiler, forceinline=True)
 
 
 def _stack_array(*shape: int) -> Any:
@@ -99,7 +115,7 @@ def _bitcast(source: Any, target: Any) -> Any:
 
 
 _PRIMITIVES = LANE_PRIMITIVES | {
-    primitives.gang_size: _helper(lambda: GANG),
+    primitives.gang_size: _helper()(lambda: GANG),
     primitives.lane_array: _stack_array(GANG),
     primitives.lane_rows: _stack_array(primitives.MOST_LANE_ROWS, GANG),
     primitives.fetch_and_increment: _fetch_and_increment,
@@ -110,24 +126,45 @@ _PRIMITIVES = LANE_PRIMITIVES | {
 }
 
 
-def _run_threads(start: int, stop: int, arguments: tuple) -> None:
-    for thread in range(start, stop):
-        body(np.uint32(thread), *arguments)  # type: ignore[name-defined]  # noqa: F821
+def _unpacker(arguments: Any) -> Any:
+    """An intrinsic that reads a tuple of this type from the words that `machine_code.pack` wrote."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        packer = context.get_arg_packer([arguments])
+        fields = [
+            builder.load(builder.bitcast(builder.gep(args[0], [cgutils.intp_t(index)]), kind.as_pointer()))
+            for index, kind in enumerate(packer.argument_types)
+        ]
+        return packer.from_arguments(builder, fields)[0]
+
+    return intrinsic(lambda _, words: (arguments(words), generate))
 
 
-@lru_cache(maxsize=64)
-def host_loop(kernel: Kernel) -> Callable[[int, int, tuple], None]:
-    """A function that runs a range of the kernel's threads without the GIL. It compiles on first call."""
-    binder = Binder(_helper, numba.njit(inline="always"), _PRIMITIVES)
-    # `body` is a global, not a closure cell, because numba puts cells into its cache key by identity.
-    scope = {"__name__": __name__, "np": np, "body": binder.bind(kernel.function)}
-    loop = FunctionType(_run_threads.__code__, scope)
-    # numba's cache does not notice edits to helpers, but it does key its files by this name.
-    compiler = b"".join(Path(file).read_bytes() for file in (__file__, host_lanes.__file__))
-    version = hashlib.sha256(binder.fingerprint.encode() + compiler).hexdigest()
-    loop.__qualname__ = f"{kernel.name}_{version[:20]}"
-    compiled = numba.njit(nogil=True, **_OPTIONS)(loop)
-    if kernel.cache:
-        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
-            compiled.enable_caching()
-    return compiled
+class CompiledLoop:
+    def __init__(self, result: Any) -> None:
+        self._library = result.library
+        self.symbol: str = result.fndesc.llvm_func_name
+
+    def address(self) -> int:
+        return int(self._library.get_pointer_to_function(self.symbol))
+
+    def object_code(self) -> bytes:
+        _, _, (code, _) = self._library.serialize_using_object_code()
+        return bytes(code)
+
+
+def compile_loop(kernel: Kernel, examples: tuple[Any, ...]) -> CompiledLoop:
+    """A function of `start`, `stop` and packed arguments, which runs that range of the kernel's threads."""
+    binder = Binder(_helper(boundscheck=kernel.checked), numba.njit(inline="always"), _PRIMITIVES)
+    body = binder.bind(kernel.function)
+    unpack = _unpacker(numba.typeof(examples))
+
+    def loop(start: int, stop: int, words: Any) -> None:
+        arguments = unpack(words)
+        for thread in range(start, stop):
+            body(np.uint32(thread), *arguments)
+
+    signature = types.int64, types.int64, CPointer(types.uint64)
+    with explaining("the CPU"):
+        compiled = _jit([signature], pipeline_class=_LoopCompiler)(loop)
+    return CompiledLoop(compiled.overloads[signature])

@@ -6,9 +6,9 @@ from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic, models, register_model
 
+from antgpu.backends.base import GANG
 from antgpu.kernels import primitives
 
-GANG = 16  # fills a 512-bit vector, and hides each colony's memory latency behind the others
 _VECTOR = ir.VectorType(ir.FloatType(), GANG)
 _CELLS = types.Array(types.float32, 1, "C")
 

@@ -21,7 +21,7 @@ class OfflineCuda(HostBackend):
     table_shape = staticmethod(CudaBackend.table_shape)
 
     def compile(self, kernel: Kernel, *arguments: Any) -> None:
-        self.cubins[kernel.name] = build_cubin(kernel, arguments, self.capability, self.on_compile)
+        self.cubins[kernel.name] = build_cubin(kernel, arguments, self.capability)
 
     def launch(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:
         raise RuntimeError("there is no device to launch on")

@@ -13,6 +13,7 @@ import typer
 from antgpu.cli import options as shared
 from antgpu.cli.options import option
 from antgpu.reporting.rounding import rounded
+from antgpu.text import command
 
 if TYPE_CHECKING:
     from antgpu.agents.coach import Coach
@@ -38,10 +39,9 @@ def _print_trained(trained: "Trained") -> None:
     if trained.best_step != trained.steps:
         out.print(f"The agent is that of the best evaluation, at step {trained.best_step:,}.")
     if target is not None and trained.score < target:
-        out.print(
-            f"It is below the target of {target:g}. Train on with: antgpu resume {trained.folder} --steps N"
-        )
-    out.print(f"Watch it with: antgpu play {trained.folder}")
+        more = command("resume", trained.folder, "--steps", "N")
+        out.print(f"It is below the target of {target:g}. Train on with: {more}")
+    out.print("Watch it with:", command("play", trained.folder))
 
 
 def coach(hardware: "Hardware", folder: Path, as_json: bool, job: Callable[["Coach"], "Trained"]) -> None:

@@ -36,10 +36,8 @@ def bench(
     with output_folder(out, "bench") as folder:
         check_unused(folder, OUR_FILES + timing_report.FILES)
         with terminal.Display() as display:
-            tick = partial(display.progress, "Timing")
-            timings = time_backends(
-                colonies or PAPER_SIZES, repeats, settings.seed, hardware, tick, display.compiling
-            )
+            tick = partial(display.advance, "Timing")
+            timings = time_backends(colonies or PAPER_SIZES, repeats, settings.seed, hardware, tick)
         timing_report.write_timings(folder, timings, settings.figure_format)
     if json:
         print(json_text(asdict(timings) | {"digests_agree": timings.digests_agree, "folder": str(folder)}))

@@ -82,7 +82,9 @@ def evolve(
     nodes: Annotated[int | None, option("Of the random graph. Default: 200.", "N")] = None,
     food_count: Annotated[int | None, option("Foods to draw by lot. Default: 5.", "N")] = None,
     graph_seed: Annotated[int | None, option("Of the random graph and the lots. Default: 0.", "N")] = None,
-    graph: Annotated[str | None, option("A CSV edge list, GraphML or DIMACS .gr file.", "FILE")] = None,
+    graph: Annotated[
+        str | None, option("An edge list (CSV or workbook), GraphML or DIMACS .gr file.", "FILE")
+    ] = None,
     nest: Annotated[str | None, option("The nest's node.", "ID")] = None,
     food: Annotated[list[str] | None, option("A food's node. Repeats.", "ID")] = None,
     nest_at: Annotated[
@@ -91,6 +93,9 @@ def evolve(
     food_at: Annotated[list[str] | None, option("A food is nearest to this point. Repeats.", "POINT")] = None,
     weight: Annotated[str | None, option("The column or attribute that holds lengths.", "COLUMN")] = None,
     directed: Annotated[bool, option("A CSV file's edges are one-way.", None, "--directed")] = False,
+    source: shared.Source = None,
+    target: shared.Target = None,
+    sheet: shared.Sheet = None,
     algorithm: Annotated[str | None, option("For cartpole. Default: dqn.", "dqn|ddqn")] = None,
     hidden: shared.Hidden = None,
     steps: Annotated[int | None, option("The most that an agent trains for. Default: 10000.", "N")] = None,
@@ -106,6 +111,7 @@ def evolve(
 ) -> None:
     """Evolve colonies on a graph, or agents on CartPole, and report the champion."""
     given = dict(locals())
+    from antgpu.cli.terminal import Display
     from antgpu.engine.settings import Settings
     from antgpu.formats.run_folder import output_folder
     from antgpu.formats.scenario import KEYS, build_problem, find_scenario, overridden, read_scenario
@@ -117,7 +123,9 @@ def evolve(
     }
     flags = {key: given[key] for key in KEYS if given.get(key) is not None and given[key] is not False}
     options = overridden(read_scenario(find_scenario(scenario), encoding), flags)
-    settings, problem = Settings.picked_from(options), build_problem(options)
+    settings = Settings.picked_from(options)
+    with Display():
+        problem = build_problem(options)
     with output_folder(out, Path(graph or scenario).stem) as folder:
         _conduct(options, folder, json, lambda conductor: conductor.start(problem, settings, folder))
 

@@ -23,6 +23,9 @@ FigureFormat = Annotated[str | None, option("A format for pictures, beside PNG."
 Encoding = Annotated[str | None, option("Of text files that are read. Default: UTF-8.", "NAME")]
 Patience = Annotated[int | None, option("Stop after N generations without a new lowest median.", "N")]
 Decimal = Annotated[str | None, option("The decimal mark, if a CSV file leaves it open.", "point|comma")]
+Source = Annotated[str | None, option("The column where an edge, or a pair of places, starts.", "COLUMN")]
+Target = Annotated[str | None, option("The column where it ends.", "COLUMN")]
+Sheet = Annotated[str | None, option("Of a workbook, by name or number. Default: the first.", "NAME")]
 Hidden = Annotated[str | None, option("The widths of an agent's hidden layers.", "N,N")]
 
 

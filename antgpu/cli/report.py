@@ -8,6 +8,7 @@ import typer
 from antgpu.cli import options as shared
 from antgpu.cli.options import option
 from antgpu.errors import InputError
+from antgpu.text import printable
 
 
 def report(
@@ -35,4 +36,7 @@ def report(
         table = page.with_name(f"{page.stem}-runs.csv" if page == target else "runs.csv")
         check_unused(page.parent, ())
         write_report(groups, kind, page, table)
-    print(json_text({"page": str(page), "table": str(table)}) if json else f"Wrote {page} and {table}")
+    if json:
+        print(json_text({"page": str(page), "table": str(table)}))
+    else:
+        print(printable(f"Wrote {page} and {table}"))

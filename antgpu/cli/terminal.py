@@ -1,10 +1,10 @@
 """Progress on standard error, and closing summaries on standard output."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import Self
+from typing import Any, Self
 
 from rich import box
 from rich.console import Console
@@ -15,16 +15,28 @@ from antgpu.engine.problem import Problem
 from antgpu.formats.run_folder import CHAMPION, SCENARIO
 from antgpu.problems.cartpole import CartPole
 from antgpu.problems.foraging import Foraging
-from antgpu.problems.network import listed
+from antgpu.progress import listening
 from antgpu.reporting.result import Result
 from antgpu.reporting.rounding import rounded
 from antgpu.reporting.watcher import Watcher
+from antgpu.text import command, listed, printable
 
 LOG_SECONDS = 10  # between lines of progress, where there is no terminal to draw a bar on
 
-# Markup is off because node names and paths are printed.
-out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+class PlainConsole(Console):
+    """Ids and paths are printed, so text is never markup and never drives the terminal."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(markup=False, highlight=False, emoji=False, soft_wrap=True, **options)
+
+    def print(self, *items: Any, **options: Any) -> None:
+        shown = ("\n".join(map(printable, it.split("\n"))) if isinstance(it, str) else it for it in items)
+        super().print(*shown, **options)
+
+
+out = PlainConsole()
+err = PlainConsole(stderr=True)
 say = err.print
 
 
@@ -34,7 +46,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_colu
     for index, header in enumerate(headers):
         table.add_column(header, justify="left" if index < text_columns else "right", no_wrap=True)
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(printable, row))
     Console(markup=False, highlight=False, emoji=False, width=1000).print("", table, "")
 
 
@@ -44,7 +56,7 @@ def offering_resume(folder: Path) -> Iterator[None]:
         yield
     except (KeyboardInterrupt, OSError):
         if (folder / SCENARIO).exists():
-            say(f"Stopped. Continue with: antgpu resume {folder}")
+            say("Stopped. Continue with:", command("resume", folder))
         raise
 
 
@@ -61,13 +73,16 @@ class Display(Watcher):
             *columns, detail, console=err, disable=not err.is_terminal, redirect_stdout=False
         )
         self._tasks: dict[str, TaskID] = {}
-        self._said_compiling = False
+        self._notes: set[str] = set()
+        self._stack = ExitStack()
         self._next_log = 0.0
 
     def __enter__(self) -> Self:
+        self._stack.enter_context(listening(self))
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._stack.close()
         if self._tasks and err.is_terminal:
             self._bars.stop()
 
@@ -81,17 +96,17 @@ class Display(Watcher):
                 else f"{len(network.head) // 2:,} edges"
             )
             say(f"Graph: {len(network.nodes):,} nodes, {edges}{lengths}")
-            say(f"Nest: {problem.nest}. Foods: {listed(problem.foods, 20)}")
+            say(f"Nest: {printable(problem.nest)}. Foods: {listed(problem.foods, 20)}")
 
     def using(self, backend: str, hardware: str, reason: str) -> None:
         say(f"Backend: {backend} ({hardware})" + f", chosen because {reason}" * bool(reason))
 
-    def compiling(self) -> None:
-        if not self._said_compiling:
-            say("Compiling the kernels; later runs reuse them.")
-            self._said_compiling = True
+    def note(self, line: str) -> None:
+        if line not in self._notes:
+            self._notes.add(line)
+            say(line)
 
-    def progress(self, stage: str, fraction: float, detail: str = "") -> None:
+    def advance(self, stage: str, fraction: float, detail: str = "") -> None:
         if stage not in self._tasks:
             self._bars.start()
             self._tasks[stage], self._next_log = self._bars.add_task(stage, total=1, detail=""), 0
@@ -127,4 +142,4 @@ def print_result(result: Result) -> None:
         out.print(f"The {better[0]} baseline did better. Noisy scores reward luck: try more --trials.")
     out.print(f"Saved in {result.folder}")
     if isinstance(result.problem, CartPole) and result.folder:
-        out.print(f"Fitness is steps to a good policy. Train one: antgpu train {result.folder / CHAMPION}")
+        out.print("Fitness is steps to a good policy. Train one:", command("train", result.folder / CHAMPION))

@@ -1,28 +1,97 @@
 """`antgpu solve` and `antgpu tune`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from antgpu.cli import options as shared
 from antgpu.cli.options import option
+from antgpu.text import command, counted, printable
 
-Id = Annotated[str | None, option("The CSV column that names the places.", "COLUMN", "--id")]
-Lat = Annotated[str | None, option("The CSV column of latitudes.", "COLUMN")]
-Lon = Annotated[str | None, option("The CSV column of longitudes.", "COLUMN")]
-Weight = Annotated[str | None, option("The attribute of a graph that holds lengths.", "NAME")]
+if TYPE_CHECKING:
+    from antgpu.reporting.tour import Tour
+    from antgpu.tuning import Tuning
+
+Id = Annotated[str | None, option("The column that names the places.", "COLUMN", "--id")]
+Lat = Annotated[str | None, option("The column of latitudes.", "COLUMN")]
+Lon = Annotated[str | None, option("The column of longitudes.", "COLUMN")]
+Weight = Annotated[str | None, option("The lengths of a graph, or of a list of pairs.", "NAME")]
+Labels = Annotated[bool | None, option("Whether a matrix's first row and column name the places.")]
+SkipUnreachable = Annotated[
+    bool,
+    option("Leave out a graph's places that cannot be both reached and left.", None, "--skip-unreachable"),
+]
+
+MOST_PRINTED = 12  # places of a tour that is also saved
+
+
+def _print_tour(tour: "Tour", metric: str, weight: str | None, folder: Path | None) -> None:
+    from antgpu.cli.terminal import out
+    from antgpu.problems.tours.distances import GLOBE
+
+    out.print(tour.headline())
+    if metric == GLOBE:
+        out.print("Lengths are great-circle kilometres, not road distances.")
+    elif weight:
+        out.print(f"Lengths are sums of {weight!r} along the graph's shortest paths.")
+    ids = tour.tour
+    if folder and len(ids) > MOST_PRINTED:
+        ids = [*ids[:6], "...", *ids[-3:]]
+    home = tour.tour[:1] if tour.closed else []
+    out.print(" > ".join(map(printable, [*ids, *home])))
+    stopped = ", interrupted" if tour.stopped_by == "interrupt" else ""
+    saved = f" Saved in {folder}" if folder else ""
+    out.print(f"{len(tour.history):,} generations in {tour.seconds['total']:.2f} s{stopped}.{saved}")
+
+
+def _print_tuning(result: "Tuning", tours: int, folder: Path | None) -> None:
+    from antgpu import tuning
+    from antgpu.cli import terminal
+    from antgpu.problems.tours.classic import Budget
+
+    rows = [
+        (
+            title,
+            name,
+            f"{it.length:,.6g}",
+            "{:,.6g} to {:,.6g}".format(*it.interval),
+            f"{it.length / (pair['default'].length or 1) - 1:+.2%}",
+        )
+        for title, pair in result.tests[:-1]
+        for name, it in pair.items()
+    ]
+    if result.was_interrupted:
+        terminal.out.print(
+            f"Interrupted after {counted(len(result.history), 'generation')}, so the champion is untested."
+        )
+    else:
+        headers = "test file", "", "mean length", "95% interval", "against default"
+        terminal.print_table(headers, rows, text_columns=2)
+        terminal.out.print(
+            f"Means of {tuning.TEST_RUNS} runs of {tours:,} tours. The default is Ant Colony System."
+        )
+    chosen = result.parameters.model_dump(exclude={*Budget.model_fields})
+    terminal.out.print(
+        "Champion:",
+        ", ".join(f"{name} {value:.3g}" if name != "variant" else value for name, value in chosen.items()),
+    )
+    if folder:
+        terminal.out.print(
+            "Run it with:", command("solve", "FILE", "--params", folder / tuning.PARAMETERS_FILE)
+        )
 
 
 def solve(
     file: Annotated[
         Path,
         typer.Argument(
-            help="TSPLIB, a CSV of places or distances, .npy or a graph; or islands, a sample.",
+            help="TSPLIB, a table of places or distances, GeoJSON, .npy or a graph; or islands, a sample.",
             metavar="FILE",
             show_default=False,
         ),
     ],
+    streets: Annotated[Path | None, option("A street graph, on which FILE lists the stops.", "GRAPH")] = None,
     time: Annotated[float | None, option("How long to search. Default: 5.", "SECONDS")] = None,
     generations: Annotated[
         int | None, option("In place of --time: the same result on every backend.", "N")
@@ -39,6 +108,11 @@ def solve(
     lat: Lat = None,
     lon: Lon = None,
     weight: Weight = None,
+    source: shared.Source = None,
+    target: shared.Target = None,
+    labels: Labels = None,
+    sheet: shared.Sheet = None,
+    skip_unreachable: SkipUnreachable = False,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
     seed: shared.Seed = None,
@@ -51,38 +125,33 @@ def solve(
     """Find a short tour or path through a file's places. Ctrl-C gives the best so far."""
     given = dict(locals())
     from antgpu import solving
-    from antgpu.cli import terminal
+    from antgpu.cli.delivery import Delivery
+    from antgpu.cli.terminal import Display
     from antgpu.engine.settings import Hardware
-    from antgpu.formats.places_csv import Columns
-    from antgpu.formats.run_folder import claimed, json_text, output_folder
+    from antgpu.formats.places_table import Columns
+    from antgpu.formats.run_folder import json_text
     from antgpu.formats.scenario import BUNDLED
-    from antgpu.formats.tour_inputs import read_places
-    from antgpu.problems.tours.places import GLOBE
+    from antgpu.formats.tour_objects import places_from
     from antgpu.reporting.tour_outputs import TOUR_FILES, write_tour_outputs
 
-    request, hardware = solving.Request.picked_from(given), Hardware.picked_from(given)
-    sample = str(file) == "islands" and not file.is_file()
-    places = read_places(BUNDLED / "islands.csv" if sample else file, Columns.picked_from(given))
-    ends = solving.settle_ends(places, is_open, start, end, any_start)
+    request = solving.Request.picked_from(given)
+    hardware = Hardware.picked_from(given)
     parameters = solving.read_parameters(params) if params else None
-    with output_folder(out, file.stem) as folder, claimed(folder, TOUR_FILES):
-        with terminal.Display() as display:
+    is_sample = str(file) == "islands" and not file.is_file()
+    with Display():
+        path = BUNDLED / "islands.csv" if is_sample else file
+        places = places_from(path, None, None, streets, Columns.picked_from(given))
+    ends = solving.settle_ends(places, is_open, start, end, any_start)
+    with Delivery(out, file.stem, TOUR_FILES) as delivery:
+        with Display() as display:
             tour = solving.find_tour(places, ends, request, hardware, parameters, display)
-        write_tour_outputs(folder, tour, request.figure_format)
-    if json:
-        print(json_text(tour.summary()))
-    else:
-        terminal.out.print(tour.headline())
-        if places.metric == GLOBE:
-            terminal.out.print("Lengths are great-circle kilometres, not road distances.")
-        ids = tour.tour if len(tour.tour) <= 12 else [*tour.tour[:6], "...", *tour.tour[-3:]]
-        terminal.out.print(" > ".join(map(str, [*ids, *tour.tour[: tour.closed]])))
-        stopped = ", interrupted" * (tour.stopped_by == "interrupt")
-        terminal.out.print(
-            f"{len(tour.history):,} generations in {tour.seconds['total']:.2f} s{stopped}. Saved in {folder}"
-        )
+        folder = delivery.save(lambda folder: write_tour_outputs(folder, tour, request.figure_format))
+        if json:
+            print(json_text(tour.summary()))
+        else:
+            _print_tour(tour, places.metric, places.network.weight if places.network else None, folder)
     if tour.stopped_by == "interrupt":
-        raise typer.Exit(130)
+        raise KeyboardInterrupt
 
 
 def tune(
@@ -98,6 +167,11 @@ def tune(
     lat: Lat = None,
     lon: Lon = None,
     weight: Weight = None,
+    source: shared.Source = None,
+    target: shared.Target = None,
+    labels: Labels = None,
+    sheet: shared.Sheet = None,
+    skip_unreachable: SkipUnreachable = False,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
     seed: shared.Seed = None,
@@ -107,49 +181,31 @@ def tune(
     figure_format: shared.FigureFormat = None,
     json: shared.Json = False,
 ) -> None:
-    """Evolve the parameters of Ant System, MAX-MIN and Ant Colony System."""
+    """Evolve the parameters of Ant System, MAX-MIN and Ant Colony System. Ctrl-C gives the best so far."""
     given = {name: value for name, value in locals().items() if value is not None}
     from antgpu import tuning
-    from antgpu.cli import terminal
+    from antgpu.cli.delivery import Delivery
+    from antgpu.cli.terminal import Display
     from antgpu.engine.settings import Hardware, Settings
-    from antgpu.formats.places_csv import Columns
-    from antgpu.formats.run_folder import claimed, json_text, output_folder
+    from antgpu.formats.places_table import Columns
+    from antgpu.formats.run_folder import json_text
     from antgpu.formats.tour_inputs import read_places
     from antgpu.problems.tours.classic import Budget
 
     settings = Settings.picked_from(tuning.SETTINGS | given)
     budget = Budget.picked_from(given)
     hardware = Hardware.picked_from(given)
-    training, testing = (
-        [read_places(path, Columns.picked_from(given)) for path in paths] for paths in (files, test)
-    )
-    with output_folder(out, "tune") as folder, claimed(folder, tuning.TUNING_FILES):
-        with terminal.Display() as display:
+    columns = Columns.picked_from(given)
+    with Display():
+        training = [read_places(path, columns) for path in files]
+        testing = [read_places(path, columns) for path in test]
+    with Delivery(out, "tune", tuning.TUNING_FILES) as delivery:
+        with Display() as display:
             result = tuning.tune(training, testing, budget, settings, hardware, display)
-        tuning.write_tuning(folder, result, settings.figure_format)
-    if json:
-        print(json_text(result.summary()))
-        return
-    rows = [
-        (
-            title,
-            name,
-            f"{it.length:,.6g}",
-            "{:,.6g} to {:,.6g}".format(*it.interval),
-            f"{it.length / (pair['default'].length or 1) - 1:+.2%}",
-        )
-        for title, pair in result.tests[:-1]
-        for name, it in pair.items()
-    ]
-    terminal.print_table(
-        ("test file", "", "mean length", "95% interval", "against default"), rows, text_columns=2
-    )
-    terminal.out.print(
-        f"Means of {tuning.TEST_RUNS} runs of {budget.tours:,} tours. The default is Ant Colony System."
-    )
-    chosen = result.parameters.model_dump(exclude={*Budget.model_fields})
-    terminal.out.print(
-        "Champion:",
-        ", ".join(f"{name} {value:.3g}" if name != "variant" else value for name, value in chosen.items()),
-    )
-    terminal.out.print(f"Run it with: antgpu solve FILE --params {folder / tuning.PARAMETERS_FILE}")
+        folder = delivery.save(lambda folder: tuning.write_tuning(folder, result, settings.figure_format))
+        if json:
+            print(json_text(result.summary()))
+        else:
+            _print_tuning(result, budget.tours, folder)
+    if result.was_interrupted:
+        raise KeyboardInterrupt

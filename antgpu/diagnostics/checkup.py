@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 from antgpu import __version__
 from antgpu.backends import Backend, open_backend
-from antgpu.backends.cuda import INSTALL_HINT, CudaBackend
+from antgpu.backends.cuda import CudaBackend
+from antgpu.backends.toolkit import INSTALL_HINT, DeviceUnusable, mismatch
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
-from antgpu.errors import InputError
 
 DEFAULT_CAPABILITY = (9, 0)  # compiled for when there is no device to ask
 REQUIRED = ("numpy", "numba", "scipy", "networkx", "matplotlib", "pydantic")
@@ -84,18 +84,44 @@ def _comparisons(backend: Backend, expected: dict[str, str]) -> Iterator[Finding
             yield Finding(f"kernel {name}", "failed", f"differs from serial on {backend.name}", REPORT_IT)
 
 
+def _toolkit(cuda: CudaBackend) -> Finding:
+    try:
+        versions = cuda.versions()
+    except Exception as error:  # whatever the toolkit raises is the finding
+        return Finding("toolkit", "failed", _first_line(error), INSTALL_HINT)
+    if fault := mismatch(versions):
+        return Finding("toolkit", "failed", f"{fault.cause} ({versions})", fault.fix)
+    return Finding("toolkit", "ok", str(versions))
+
+
+def _split_toolkit() -> Iterator[Finding]:
+    """Seen from the packages alone, so that it shows on a machine with no GPU too."""
+    cupy = [major for major in (12, 13) if _installed((f"cupy-cuda{major}x",))]
+    bindings = [
+        int(found.version.partition(".")[0]) for found in metadata.distributions(name="cuda-bindings")
+    ]
+    if len(cupy) == 1 and bindings and bindings[0] > cupy[0]:
+        detail = (
+            f"CuPy is for CUDA {cupy[0]}, but the assembler for {bindings[0]}, as after installing PyTorch"
+        )
+        fix = f'pip install ".[cuda{cupy[0]}]" again, with a CUDA {cupy[0]} or a CPU build of PyTorch'
+        yield Finding("assembler", "failed", detail, fix)
+
+
 def check_up() -> Iterator[Finding]:
     yield from _packages()
+    yield from _split_toolkit()
     expected = kernel_results(open_backend("serial"))
     with closing(open_backend("cpu")) as cpu:
         yield Finding("processor", "ok", cpu.describe())
         yield from _comparisons(cpu, expected)
     try:
         cuda = CudaBackend()
-    except InputError as error:
-        cause, _, fix = str(error).partition(": ")
-        yield Finding("device", "missing", cause, fix)
-        if find_spec("numba_cuda"):
+        yield _toolkit(cuda)
+        cuda.test_itself()
+    except DeviceUnusable as error:
+        yield Finding("device", "missing" if error.is_absent else "failed", error.cause, error.fix)
+        if error.is_absent and find_spec("numba_cuda"):
             yield from _compilations(DEFAULT_CAPABILITY)
         return
     yield Finding("device", "ok", f"{cuda.describe()}, {cuda.free_bytes() / 1e9:.1f} GB free")

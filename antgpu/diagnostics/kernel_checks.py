@@ -17,8 +17,9 @@ from antgpu.problems.custom import Custom
 from antgpu.problems.foraging import Foraging
 from antgpu.problems.tours.classic import Budget, ClassicColonies
 from antgpu.problems.tours.colonies import Parts, TourColonies
+from antgpu.problems.tours.distances import GLOBE
 from antgpu.problems.tours.encoding import encode
-from antgpu.problems.tours.places import GLOBE, Ends, places_at
+from antgpu.problems.tours.places import Ends, places_at
 
 SETTINGS = Settings(colonies=35, trials=2, mutation=0.05, seed=1)
 

@@ -9,12 +9,11 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from antgpu.backends import Backend, open_backend
+from antgpu.backends import Backend, DeviceUnusable, open_backend
 from antgpu.engine.problem import Problem
 from antgpu.engine.run import Run
 from antgpu.engine.settings import Hardware, Settings
 from antgpu.engine.validation import Options
-from antgpu.errors import InputError
 from antgpu.problems.foraging import Foraging
 
 PAPER_SIZES = (500, 1000, 1500, 2000, 2500, 3000)
@@ -119,11 +118,13 @@ def _open_backends(hardware: Hardware, timings: Timings) -> list[Backend]:
         ("serial", "cpu", "cuda") if hardware.backend == "auto" else ("serial", hardware.backend)
     ):
         try:
-            backends.append(open_backend(name, hardware.threads))
-        except InputError as error:
+            backend = open_backend(name, hardware.threads)
+            backend.test_itself()
+            backends.append(backend)
+        except DeviceUnusable as error:
             if hardware.backend != "auto":
                 raise
-            timings.unavailable[name] = str(error).partition(": ")[0]
+            timings.unavailable[name] = error.cause
     return backends
 
 
@@ -133,14 +134,13 @@ def time_backends(
     seed: int,
     hardware: Hardware,
     tick: Callable[[float], None],
-    on_compile: Callable[[], None] | None = None,
 ) -> Timings:
     problem, timings = Foraging.random(), Timings(Repeats.parse({"repeats": repeats}).repeats)
     plans = [Settings.parse({"colonies": colonies, "seed": seed}) for colonies in sorted(set(sizes))]
     with ExitStack() as stack:
         backends = [stack.enter_context(closing(backend)) for backend in _open_backends(hardware, timings)]
         for backend in backends:
-            backend.on_compile, started = on_compile, perf_counter()
+            started = perf_counter()
             Run.on(backend, problem, plans[-1])  # the largest, so that one too large is refused at once
             timings.compile_seconds[backend.name] = perf_counter() - started
             timings.hardware[backend.name] = backend.describe()

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from antgpu.backends import Backend, open_backend
 from antgpu.engine.problem import Problem, Scores
-from antgpu.engine.scorer import PROBE_ROWS, Scorer, Sheet, Tick, join_scores
+from antgpu.engine.scorer import PROBE_ROWS, Scorer, Sheet, join_scores, least_bytes
 from antgpu.engine.settings import Hardware
 from antgpu.errors import InputError
+from antgpu.progress import Tick
 
 CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 120
@@ -41,28 +42,36 @@ def connect(scheduler: Any) -> Iterator[Any]:
         yield client
 
 
-class _Guest:
-    """A problem visiting the workers. Each worker thread compiles and uploads it once."""
+class _WorkerProblem:
+    """A problem on a worker, where it is compiled and uploaded once."""
 
     def __init__(self, problem: Problem, backend_name: str) -> None:
-        self._problem, self._backend_name = problem, backend_name
-        self._scorers: dict[int, Scorer] = {}
+        self._problem = problem
+        self._backend_name = backend_name
+        self._lock = threading.Lock()
+        self._on_device: Scorer | None = None  # shared by the worker's threads, as the device is
+        self._by_thread: dict[int, Scorer] = {}
 
     def __reduce__(self) -> tuple[type, tuple[Problem, str]]:
-        return _Guest, (self._problem, self._backend_name)
+        return _WorkerProblem, (self._problem, self._backend_name)
+
+    def _open(self, rows: int) -> Scorer:
+        # Dask already runs a task on each of a worker's threads.
+        backend = open_backend(self._backend_name, threads=1, needed_bytes=least_bytes(self._problem, 0))
+        self._backend_name = backend.name
+        scorer = Scorer(self._problem, backend, probe_rows=max(rows, PROBE_ROWS))
+        scorer.compile()
+        return scorer
 
     def score(self, genes: NDArray[Any], ids: NDArray[Any], stream: np.uint64, trials: int) -> Scores:
         thread = threading.get_ident()
-        if thread not in self._scorers:
-            # Dask already runs a task on each of a worker's threads.
-            scorer = Scorer(
-                self._problem,
-                open_backend(self._backend_name, threads=1),
-                probe_rows=max(len(ids), PROBE_ROWS),
-            )
-            scorer.compile()
-            self._scorers[thread] = scorer
-        return self._scorers[thread].evaluate(genes, ids, stream, trials)
+        with self._lock:
+            scorer = self._on_device or self._by_thread.get(thread) or self._open(len(ids))
+            if scorer.backend.name == "cuda":
+                self._on_device = scorer
+                return scorer.evaluate(genes, ids, stream, trials)
+            self._by_thread[thread] = scorer
+        return scorer.evaluate(genes, ids, stream, trials)
 
 
 class ClusterScorer(Scorer):
@@ -76,8 +85,8 @@ class ClusterScorer(Scorer):
         super().__init__(problem, backend, rows)
         self._client = client
         # A task, not scattered data: the scheduler can make it again if every holder dies.
-        self._guest = client.submit(
-            _Guest, problem, hardware.backend, key=f"antgpu-problem-{uuid.uuid4().hex}"
+        self._on_workers = client.submit(
+            _WorkerProblem, problem, hardware.backend, key=f"antgpu-problem-{uuid.uuid4().hex}"
         )
 
     def describe(self) -> tuple[str, str]:
@@ -101,7 +110,7 @@ class ClusterScorer(Scorer):
         count = max(1, min(SHARDS_PER_THREAD * self._count_threads(), jobs // SMALLEST_SHARD))
         shards = [
             self._client.submit(
-                _Guest.score, self._guest, *shard, batch.stream, int(batch.trials), pure=False
+                _WorkerProblem.score, self._on_workers, *shard, batch.stream, int(batch.trials), pure=False
             )
             for shard in zip(np.array_split(genes, count), np.array_split(ids, count), strict=True)
         ]
@@ -118,7 +127,8 @@ class ClusterScorer(Scorer):
         try:
             while not all(shard.done() for shard in shards):
                 try:
-                    wait(shards, timeout=0.5)
+                    with self._client.as_current():  # `wait` knows no other way to find its client
+                        wait(shards, timeout=0.5)
                 except TimeoutError:
                     self._count_threads()
                     if tick:

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from antgpu.backends import Kernel
 from antgpu.backends.base import map_arrays
 from antgpu.engine.problem import Problem, Scores, hash_arrays
-from antgpu.engine.scorer import Scorer, Sheet, Tick
+from antgpu.engine.scorer import Scorer, Sheet
 from antgpu.engine.settings import Settings
 from antgpu.engine.streams import Purpose, stream
 from antgpu.kernels import evolution, statistics
+from antgpu.progress import Tick
 
 CREATE, BREED = Kernel(evolution.create), Kernel(evolution.breed)
 TALLY, SUMMARISE = Kernel(statistics.tally), Kernel(statistics.summarise)

@@ -86,6 +86,12 @@ class Problem(ABC):
         """Advice for the user, given a sample of the first generation."""
         return None
 
+    def check(self, colonies: int) -> None:  # noqa: B027
+        """Raise before the run if scoring so many would go wrong."""
+
+    def review(self, champion: NDArray[np.float32]) -> None:  # noqa: B027
+        """Raise or warn after the run if the champion's score cannot be trusted."""
+
     def replace(self, **options: Any) -> Self:
         """A copy with some of the problem's own options changed."""
         if options:

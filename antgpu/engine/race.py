@@ -11,9 +11,10 @@ from scipy.special import stdtrit
 
 from antgpu.engine.problem import Problem, Scores
 from antgpu.engine.run import Run
-from antgpu.engine.scorer import Scorer, Tick, part_of
+from antgpu.engine.scorer import Scorer
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError
+from antgpu.progress import Tick, part_of
 
 
 @dataclass(frozen=True)
@@ -89,13 +90,19 @@ class Verdict:
     typical_run: int = 0  # the id, in the final stream, of the champion's run of median fitness
 
 
+def last_leader(run: Run) -> Verdict:
+    """The best of the last generation, on the one score that it has."""
+    fitness = float(run.chronicle.history["best"][-1])
+    genes = _named(run.problem, run.chronicle.samples[-1].leaders[0])
+    return Verdict(Estimate(genes, fitness, (fitness, fitness), 1), {})
+
+
 def judge(run: Run, racing: Tick | None = None, measuring: Tick | None = None) -> Verdict:
     """Race the leaders of all generations, then measure the winner and the baselines on the same seeds."""
     problem, seed = run.problem, run.settings.seed
     if problem.state():
         # A genome means nothing without the state it grew with, so the last generation's best stands.
-        fitness, best = float(run.chronicle.history["best"][-1]), run.chronicle.samples[-1].leaders[0]
-        return Verdict(Estimate(_named(problem, best), fitness, (fitness, fitness), 1), {})
+        return last_leader(run)
 
     leaders = np.unique(np.concatenate([sample.leaders for sample in run.chronicle.samples]), axis=0)
     genomes = [race(run.scorer, leaders, seed, racing)]

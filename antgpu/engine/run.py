@@ -9,8 +9,9 @@ from antgpu.backends import Backend
 from antgpu.engine.chronicle import Chronicle, history_dtype
 from antgpu.engine.population import Population, Snapshot, population_rows
 from antgpu.engine.problem import Problem
-from antgpu.engine.scorer import Scorer, Tick
+from antgpu.engine.scorer import Scorer
 from antgpu.engine.settings import Settings
+from antgpu.progress import Tick
 
 
 class Run:

@@ -1,7 +1,6 @@
 """Scoring: the one call behind generations, races, baselines and cluster shards."""
 
 import math
-from collections.abc import Callable
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -9,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.backends import Backend
-from antgpu.backends.base import leaves, map_arrays
+from antgpu.backends.base import WARP, leaves, map_arrays
 from antgpu.engine.problem import ArraySpec, Problem, Scores
 from antgpu.kernels.batch import FINISHED, Batch
-
-Tick = Callable[[float], None]  # told the fraction done; may raise to abandon the work
+from antgpu.progress import Tick, part_of
 
 LAUNCH_SECONDS = 0.1  # short enough for Ctrl-C, and for a display GPU's watchdog
 PROBE_ROWS = 4096
@@ -37,6 +35,13 @@ def _bytes_each(specs: tuple) -> int:
 def row_bytes(problem: Problem) -> int:
     batch = 4 * len(problem.genes) + 8 + 8 + 4 + 8
     return batch + SORTING_BYTES + _bytes_each(problem.outputs()) + _bytes_each(problem.state())
+
+
+def least_bytes(problem: Problem, rows: int) -> int:
+    """The memory that a population of `rows` needs on a device, with a single warp to score it."""
+    constants = sum(array.nbytes for array in leaves(problem.constants()))
+    probe = min(PROBE_ROWS * row_bytes(problem), PROBE_BYTES)
+    return 2 * rows * row_bytes(problem) + probe + constants + WARP * _bytes_each(problem.scratch())
 
 
 def join_scores(parts: list[Scores]) -> Scores:
@@ -161,8 +166,3 @@ class Scorer:
             )
             parts.append(self.read(self._probe, rows))
         return join_scores(parts)
-
-
-def part_of(tick: Tick | None, start: float, share: float) -> Tick | None:
-    """A tick for a piece of the work that begins at `start` and makes up `share` of it."""
-    return tick and (lambda fraction: tick(start + share * fraction))

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from antgpu.errors import InputError
 from antgpu.formats.files import replacing
 
-FORMAT_VERSION = 2
+RUN_FORMAT = 1
+TRAINING_FORMAT = 2
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -28,28 +29,32 @@ _DAMAGE = (
 )
 
 
-def check_format(path: Path, version: int) -> None:
-    if version > FORMAT_VERSION:
+def check_format(path: Path, version: int, newest: int) -> None:
+    if version > newest:
         raise InputError(
-            f"{path} is in a newer format ({version}) than this antgpu reads ({FORMAT_VERSION}): upgrade it"
+            f"{path} is in a newer format ({version}) than this antgpu reads ({newest}): upgrade it"
         )
 
 
-def write_archive(path: Path, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
-    text = json.dumps({"format": FORMAT_VERSION, **header})
+def write_archive(
+    path: Path, version: int, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+) -> None:
+    text = json.dumps({"format": version, **header})
     with replacing(path, "wb") as file:
         np.savez(file, allow_pickle=False, header=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 
 @contextmanager
-def read_archive(path: Path, remedy: str) -> Iterator[tuple[dict[str, Any], dict[str, NDArray[Any]]]]:
+def read_archive(
+    path: Path, newest: int, remedy: str
+) -> Iterator[tuple[dict[str, Any], dict[str, NDArray[Any]]]]:
     """The header and the arrays. If the caller trips over them, the file is named as damaged too."""
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False, max_header_size=100_000) as archive:
             if archive.zip.testzip():
                 raise zipfile.BadZipFile
             header = json.loads(archive["header"].tobytes())
-            check_format(path, header["format"])
+            check_format(path, header["format"], newest)
             arrays = {name: archive[name] for name in archive if name != "header"}
         yield header, arrays
     except InputError:

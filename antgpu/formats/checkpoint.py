@@ -8,7 +8,7 @@ import numpy as np
 from antgpu.engine.chronicle import Chronicle, Sample
 from antgpu.engine.population import Snapshot
 from antgpu.engine.settings import Settings
-from antgpu.formats.archive import read_archive, write_archive
+from antgpu.formats.archive import RUN_FORMAT, read_archive, write_archive
 
 _TOTALS = ("importance", "scoring_seconds", "seconds", "record", "record_generation")
 
@@ -41,12 +41,12 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
             for name, *values in zip(Sample._fields, *chronicle.samples, strict=True)
         },
     }
-    write_archive(path, header, arrays)
+    write_archive(path, RUN_FORMAT, header, arrays)
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
     remedy = "restore it from a backup, or delete it to resume from the first generation"
-    with read_archive(path, remedy) as (header, arrays):
+    with read_archive(path, RUN_FORMAT, remedy) as (header, arrays):
         columns = arrays["sample_generation"].tolist(), arrays["sample_leaders"], arrays["sample_histograms"]
         totals = {name: header[name] for name in _TOTALS}
         totals["importance"] = tuple(totals["importance"])

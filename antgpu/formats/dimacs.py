@@ -1,5 +1,7 @@
 """The shortest-path format of the 9th DIMACS challenge: `p sp NODES ARCS`, then `a TAIL HEAD LENGTH`."""
 
+from collections.abc import Iterable
+
 from antgpu.errors import InputError
 from antgpu.problems.attributes import checked_length
 from antgpu.problems.network import Network, build_network, check_size
@@ -23,11 +25,11 @@ def _arc(fields: list[str], nodes: int) -> tuple[int, int, float]:
         raise ValueError(f"the length {fault}") from None
 
 
-def read_dimacs(text: str) -> Network:
+def read_dimacs(lines: Iterable[str]) -> Network:
     nodes = arcs = -1
     index: dict[int, int] = {}
     ends, lengths = [], []
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(lines, 1):
         fields = line.lower().split()
         try:
             if not fields or fields[0].startswith("c"):
@@ -43,7 +45,7 @@ def read_dimacs(text: str) -> Network:
                 expected = "p sp NODES ARCS" if nodes < 0 else "a TAIL HEAD LENGTH"
                 raise ValueError(f"expected `{expected}`, not {line.strip()[:40]!r}")
         except ValueError as fault:
-            raise InputError(f"line {number}: {fault}") from None
+            raise InputError(str(fault), line=number) from None
     if nodes < 0:
         raise InputError("there is no `p sp NODES ARCS` line")
     if len(lengths) != arcs:

@@ -1,25 +1,28 @@
-"""CSV edge lists."""
+"""Tables with an edge to a row."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from antgpu.errors import InputError, InputWarning
-from antgpu.formats.delimited import (
+from antgpu.engine.validation import Options
+from antgpu.errors import InputError, Option, warn
+from antgpu.formats.lookalikes import warn_of_lookalikes
+from antgpu.formats.tabular.headers import (
     HEADER_ROWS,
-    Decimal,
-    Row,
     check_width,
     chosen_column,
-    is_number,
+    column_numbers,
     named_columns,
-    read_column,
-    read_table,
+    plain_name,
     warn_of_titles,
+    without_repeats,
 )
+from antgpu.formats.tabular.numbers import Decimal, is_number, read_column
+from antgpu.formats.tabular.table import Row, Table
+from antgpu.formats.tabular.totals import says_total, warn_of_total
 from antgpu.problems.attributes import LENGTH_NAMES, checked_length, warn_of_unit_lengths
-from antgpu.problems.network import Network, build_network
+from antgpu.progress import tracked
 
 _NOUN = "(?:node|vertex|id|name|city|station|point|stop|place)*"
 _TAIL_NAME = re.compile(f"{_NOUN}(?:source|src|from|start|origin|tail|u){_NOUN}|(?=[a-z]{{2}}){_NOUN}[1a]")
@@ -28,12 +31,27 @@ _HEAD_NAME = re.compile(
 )
 _LENGTH_NAME = re.compile(f"(?:edge)?(?:{'|'.join(LENGTH_NAMES)})(?:m|km|mi|ft|meters|metres|miles)?")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+SAMPLE_ROWS = 1000
+
+
+class EdgeColumns(Options):
+    source: str | None = None
+    target: str | None = None
+    weight: str | None = None
+    decimal: Decimal | None = None
+
+
+class Edges(NamedTuple):
+    nodes: list[str]
+    ends: list[int]  # each edge's tail, then its head
+    lengths: list[float]
+    weight: str | None  # the column that they came from
 
 
 def _ends_are_nodes(row: Row, others: Sequence[Row]) -> bool:
-    margin = next(column for column, cell in enumerate(row.cells) if cell)
-    ends = slice(margin, margin + 2)
-    return any(cell in row.cells[ends] for other in others for cell in other.cells[ends] if cell)
+    ends = slice(row.indent, row.indent + 2)
+    own = set(row.cells[ends]) - {""}
+    return any(own.intersection(other.cells[ends]) for other in others if other.cells != row.cells)
 
 
 def _is_header(row: Row, below: Sequence[Row]) -> bool:
@@ -52,24 +70,26 @@ def _is_title(row: Row, below: Sequence[Row], width: int) -> bool:
     return len(row.cells) < width and " " in "".join(row.cells) and not _ends_are_nodes(row, below)
 
 
-def _names_the_ends(row: Row, rows: Sequence[Row]) -> bool:
+def _names_the_ends(row: Row, rows: Sequence[Row], wanted: EdgeColumns) -> bool:
     """Nodes can be called `u` and `v` too, and a column can be called `2024`."""
+    if chosen := {plain_name(name) for name in (wanted.source, wanted.target) if name and not name.isdigit()}:
+        return chosen <= {*map(plain_name, row.cells)}
     if not (named_columns(row, _TAIL_NAME) and named_columns(row, _HEAD_NAME)):
         return False
     if not any(map(is_number, row.cells)) or named_columns(row, _LENGTH_NAME):
         return True
     is_short = min(map(len, row.cells[:2])) < 3
-    return not (is_short or _ends_are_nodes(row, [other for other in rows if other is not row]))
+    return not (is_short or _ends_are_nodes(row, rows))
 
 
-def _split_header(rows: list[Row]) -> tuple[Row | None, list[Row]]:
+def _split_header(rows: list[Row], wanted: EdgeColumns) -> tuple[Row | None, list[Row]]:
     """The header if there is one, and the edges. Only titles and comments are left out."""
     for index, row in enumerate(rows[:HEADER_ROWS]):
-        if _names_the_ends(row, rows):
+        if _names_the_ends(row, rows, wanted):
             above = rows[index - 1]
             if index and len(above.cells) > 1 and _ends_are_nodes(above, rows[index + 1 :]):
-                raise InputError(f"line {row.line}: this looks like the header, but there are edges above it")
-            return row, rows[index + 1 :]
+                raise InputError("this looks like the header, but there are edges above it", line=row.line)
+            return row, without_repeats(rows[: index + 1], rows[index + 1 :])
     width = Counter(len(row.cells) for row in reversed(rows[:HEADER_ROWS])).most_common(1)[0][0]
     start = 0
     while start < min(len(rows), HEADER_ROWS) and _is_title(rows[start], rows[start + 1 :], width):
@@ -78,34 +98,56 @@ def _split_header(rows: list[Row]) -> tuple[Row | None, list[Row]]:
         raise InputError("no row has the two columns that an edge needs")
     first, *below = rows[start:]
     if _is_header(first, below):
-        return first, below
+        return first, without_repeats(rows[: start + 1], below)
     warn_of_titles(rows[:start])
     return None, rows[start:]
 
 
-def _end_columns(header: Row | None, rows: Sequence[Row]) -> tuple[int, int]:
-    tails, heads = (
-        (named_columns(header, _TAIL_NAME), named_columns(header, _HEAD_NAME)) if header else ([], [])
+def _likeliest_ends(names: Sequence[str], rows: Sequence[Row]) -> tuple[str, ...]:
+    """The names of the two columns that have the most values in common, if any have."""
+    columns = range(min(len(names), HEADER_ROWS))
+    values = [{row.cell(column) for row in rows[:SAMPLE_ROWS]} - {""} for column in columns]
+    shared = {(a, b): len(values[a] & values[b]) for a in columns for b in columns if a < b}
+    best = max(shared, key=shared.__getitem__)
+    return tuple(names[column] or str(column + 1) for column in best) if shared[best] else ()
+
+
+def _unknown_ends(header: Row, rows: Sequence[Row]) -> InputError:
+    source, target = _likeliest_ends(header.cells, rows) or (None, None)
+    return InputError(
+        f"cannot tell which of the columns {', '.join(header.cells)} are an edge's two ends: give ",
+        *(Option("source", source), " ", Option("target", target)),
+        ", or call them source and target",
+        line=header.line,
     )
-    if len(tails) == len(heads) == 1:
+
+
+def _end_columns(
+    header: Row | None, names: Sequence[str], rows: Sequence[Row], wanted: EdgeColumns
+) -> tuple[int, int]:
+    tails = named_columns(header, _TAIL_NAME) if header else []
+    heads = named_columns(header, _HEAD_NAME) if header else []
+    if wanted.source:
+        tails = [chosen_column(names, wanted.source, "source")]
+    if wanted.target:
+        heads = [chosen_column(names, wanted.target, "target")]
+    if len(tails) == len(heads) == 1 and tails != heads:
         return tails[0], heads[0]
-    margin = min(next(column for column, cell in enumerate(row.cells) if cell) for row in rows)
+    if wanted.source or wanted.target:
+        raise InputError("give ", Option("source"), " and ", Option("target"), " two different columns")
+    margin = min(row.indent for row in rows)
     kinds = [is_number(rows[0].cell(margin + column)) for column in range(3)]
-    is_doubtful = header is not None and (
-        len(header.cells) - margin > 3
-        or (len(header.cells) - margin == 3 and kinds[0] != kinds[1] == kinds[2])
-        or bool({margin, margin + 1} & {*named_columns(header, _LENGTH_NAME)})
-    )
-    if header and is_doubtful:
-        raise InputError(
-            f"line {header.line}: cannot tell which of the columns {', '.join(header.cells)} are an edge's "
-            "two ends: call them source and target"
-        )
+    if header and (
+        len(names) - margin > 3
+        or (len(names) - margin == 3 and kinds[0] != kinds[1] == kinds[2])
+        or {margin, margin + 1} & {*named_columns(header, _LENGTH_NAME)}
+    ):
+        raise _unknown_ends(header, rows)
     return margin, margin + 1
 
 
 def _length_column(
-    header: Row | None, names: list[str], rows: Sequence[Row], ends: tuple[int, int]
+    header: Row | None, names: Sequence[str], rows: Sequence[Row], ends: tuple[int, int]
 ) -> int | None:
     usual = named_columns(header, _LENGTH_NAME) if header else []
     others = [c for c in range(len(names)) if c not in ends and (names[c] or c > max(ends))]
@@ -113,61 +155,85 @@ def _length_column(
     candidates = usual or numeric
     if len(candidates) > 1:
         choices = " or ".join(repr(names[column]) for column in candidates)
-        raise InputError(f"the length could be in column {choices}: choose with --weight")
+        first, second = (Option("weight", names[column]) for column in candidates[:2])
+        raise InputError(f"the length could be in column {choices}: choose with ", first, " or ", second)
     if header and candidates and not usual:
-        message = f"the column {names[candidates[0]]!r} is taken as the length; --weight chooses another"
-        warnings.warn(message, InputWarning, stacklevel=2)
+        warn(
+            f"the column {names[candidates[0]]!r} is taken as the length; ",
+            Option("weight"),
+            " chooses another",
+        )
     return candidates[0] if candidates else None
+
+
+def _without_totals(rows: Sequence[Row], ends: tuple[int, int]) -> list[Row]:
+    """A node can be called Total too, but then its edge has another end."""
+    edges = []
+    for row in rows:
+        if not (row.cell(ends[0]) and row.cell(ends[1])) and says_total(row.cells[row.indent]):
+            warn_of_total(row)
+        else:
+            edges.append(row)
+    return edges
 
 
 def _check_row(row: Row, ends: tuple[int, int], width: int) -> None:
     check_width(row, width)
     for column in ends:
-        if not row.cell(column):
-            raise InputError(f"line {row.line}: column {column + 1} has no node: not an edge, or cut off")
-        if _CONTROL.search(row.cell(column)):
-            raise InputError(f"line {row.line}: the node {row.cell(column)!r} has a control character in it")
+        if not (node := row.cell(column)):
+            raise InputError(f"column {column + 1} has no node: not an edge, or cut off", line=row.line)
+        if _CONTROL.search(node):
+            raise InputError(f"the node {node!r} has a control character in it", line=row.line)
 
 
-def read_edge_list(text: str, weight: str | None, directed: bool, decimal: Decimal | None) -> Network:
-    if re.match(r"(.*\n){0,5}.* \{'\w+': .*\}\n", text):
-        raise InputError(
-            "the edges' data are Python dicts: save the graph with networkx.write_weighted_edgelist"
-        )
-    table = read_table(text)
-    # Lists of words may have comments anywhere; in a spreadsheet `#` could be a name.
-    header, rows = _split_header(
-        [row for row in table.rows if table.delimiter != " " or row.cells[0] != "#"] or table.rows
-    )
-    if not rows:
-        raise InputError("there is a header, but no edges below it")
-    names = header.cells if header else [str(c + 1) for c in range(max(len(row.cells) for row in rows))]
-    ends = _end_columns(header, rows)
-    if not header and len(rows) == len(names) > 2 and all(row.cell(i) == "0" for i, row in enumerate(rows)):
-        raise InputError(
-            "this looks like a matrix, not an edge to a row; if it is edges, add a header: source, target"
-        )
-    for row in rows:
-        _check_row(row, ends, len(names))
-    column = (
-        _length_column(header, names, rows, ends)
-        if weight is None
-        else chosen_column(names, weight, "--weight")
-    )
+def _lengths(table: Table, rows: Sequence[Row], column: int | None, decimal: Decimal | None) -> list[float]:
     if column is None:
         warn_of_unit_lengths()
-    lengths = [1.0] * len(rows) if column is None else read_column(table, rows, column, "length", decimal)
+        return [1.0] * len(rows)
+    lengths = read_column(table, rows, column, "length", decimal)
     for row, length in zip(rows, lengths, strict=True):
         try:
             checked_length(length)
         except ValueError as fault:
-            raise InputError(f"line {row.line}: the length {fault}") from None
-    if header is None and not any(map(is_number, rows[0].cells)) and not _ends_are_nodes(rows[0], rows[1:]):
-        message = (
-            f"line {rows[0].line} is read as an edge; if it is a header, call its columns source and target"
+            raise InputError(f"the length {fault}", line=row.line) from None
+    return lengths
+
+
+def lists_edges(table: Table) -> bool:
+    """Whether a header names two ends, or the first two columns repeat each other's names."""
+    sample = table.rows[:SAMPLE_ROWS]
+    if any(_names_the_ends(row, sample, EdgeColumns()) for row in sample[:HEADER_ROWS]):
+        return True
+    named = [row for row in sample if not any(is_number(row.cell(row.indent + end)) for end in (0, 1))]
+    tails, heads = ({row.cell(row.indent + end) for row in named} - {""} for end in (0, 1))
+    return len(tails) < len(named) and 2 * len(tails & heads) >= len(tails) - 1 and bool(tails & heads)
+
+
+def read_edges(table: Table, wanted: EdgeColumns) -> Edges:
+    # Lists of words may have comments anywhere; in a spreadsheet `#` could be a name.
+    uncommented = [row for row in table.rows if table.delimiter != " " or row.cells[0] != "#"]
+    header, rows = _split_header(uncommented or table.rows, wanted)
+    if not rows:
+        raise InputError("there is a header, but no edges below it")
+    names = header.cells if header else column_numbers(rows)
+    ends = _end_columns(header, names, rows, wanted)
+    is_hollow = len(rows) == len(names) > 2 and all(row.cell(i) == "0" for i, row in enumerate(rows))
+    if is_hollow and not (header or wanted.source):
+        raise InputError(
+            "this looks like a matrix, not an edge to a row; if it is edges, add a header: source, target"
         )
-        warnings.warn(message, InputWarning, stacklevel=2)
+    rows = _without_totals(rows, ends) or rows
     index: dict[str, int] = {}
-    pairs = [index.setdefault(row.cells[end], len(index)) for row in rows for end in ends]
-    source = names[column] if header and column is not None else None
-    return build_network(list(index), pairs, lengths, directed, weight=source)
+    indices = []
+    for row in tracked(rows, "Building", len(rows)):
+        _check_row(row, ends, len(names))
+        indices += [index.setdefault(row.cells[end], len(index)) for end in ends]
+    if wanted.weight is None:
+        column = _length_column(header, names, rows, ends)
+    else:
+        column = chosen_column(names, wanted.weight, "weight")
+    lengths = _lengths(table, rows, column, wanted.decimal)
+    if header is None and not any(map(is_number, rows[0].cells)) and not _ends_are_nodes(rows[0], rows[1:]):
+        warn(f"line {rows[0].line} is read as an edge; if it is a header, call its columns source and target")
+    warn_of_lookalikes(index)
+    return Edges(list(index), indices, lengths, names[column] if header and column is not None else None)

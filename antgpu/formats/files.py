@@ -1,5 +1,6 @@
 """Reading users' files, and writing ours so that a crash leaves the old file or the new."""
 
+import gc
 import os
 import tomllib
 from collections.abc import Iterator
@@ -7,10 +8,28 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from antgpu.errors import InputError
+from antgpu.errors import InputError, Option
+from antgpu.progress import tracked
 
 LARGEST_INPUT = 10**9
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A reader makes millions of objects and no cycles, which Python would spend half the time on."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def is_workbook(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) in WORKBOOK_SIGNATURES
 
 
 def check_input(path: Path) -> None:
@@ -18,25 +37,32 @@ def check_input(path: Path) -> None:
     if size > LARGEST_INPUT:
         raise InputError(f"the file has {size / 1e9:.1f} GB, and the limit is {LARGEST_INPUT / 1e9:.0f} GB")
     with path.open("rb") as file:
-        start = file.read(4)
-    if not start:
-        raise InputError("the file is empty")
-    if start in WORKBOOK_SIGNATURES:
-        raise InputError("this is a workbook: in the spreadsheet program, use Save As and choose CSV UTF-8")
+        if not file.read(1):
+            raise InputError("the file is empty")
+
+
+def _not_text(encoding: str) -> InputError:
+    advice = ("save it as UTF-8, or give ", Option("encoding"), ", such as cp1252 or utf-16")
+    return InputError(f"this is not {encoding} text: ", *advice)
+
+
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    """One at a time, so that a large file is never in memory twice."""
+    try:
+        with path.open(encoding=encoding) as file:
+            for line in tracked(file, "Reading", path.stat().st_size, len):
+                if "\0" in line:
+                    raise _not_text(encoding)
+                yield line.removeprefix("\ufeff")  # each of several joined files may have a byte-order mark
+    except LookupError:
+        raise InputError(f"there is no text encoding called {encoding!r}") from None
+    except UnicodeError:
+        raise _not_text(encoding) from None
 
 
 def read_text(path: Path, encoding: str = "utf-8") -> str:
     check_input(path)
-    try:
-        text = path.read_text(encoding).removeprefix("\ufeff")
-    except LookupError:
-        raise InputError(f"there is no text encoding called {encoding!r}") from None
-    except UnicodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError(
-            f"this is not {encoding} text: save it as UTF-8, or give --encoding, such as cp1252 or utf-16"
-        )
+    text = "".join(read_lines(path, encoding))
     if not text.strip():
         raise InputError("the file is empty")
     return text

@@ -4,7 +4,7 @@ import json
 import math
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from importlib import metadata
 from pathlib import Path
@@ -16,13 +16,14 @@ from filelock import FileLock, Timeout
 from antgpu import __version__
 from antgpu.engine.problem import Problem
 from antgpu.engine.settings import Settings
-from antgpu.errors import InputError, blaming
-from antgpu.formats.archive import FORMAT_VERSION, check_format
+from antgpu.errors import InputError, Option, blaming
+from antgpu.formats.archive import RUN_FORMAT, TRAINING_FORMAT, check_format
 from antgpu.formats.files import read_toml, replacing
-from antgpu.formats.graphml import write_graphml
+from antgpu.formats.graphml_writer import write_graphml
 from antgpu.formats.scenario import scenario_text
 from antgpu.problems.cartpole import CartPole
 from antgpu.problems.foraging import Foraging
+from antgpu.text import command
 
 SCENARIO, GRAPH, CHECKPOINT = "scenario.toml", "graph.graphml", "checkpoint.npz"
 HISTORY, RECORDS, SUMMARY = "history.csv", "population.npy", "summary.json"
@@ -41,6 +42,7 @@ OUR_FILES = (
     "routes.png",
 )
 
+RESULT_STEMS = ("tour", "history", "convergence", "params", "results")  # of `solve` and `tune`
 LOCK = ".lock"
 CUSTOM_MARK = "# A run of a problem defined in Python"
 
@@ -66,7 +68,7 @@ def output_folder(out: Path | None, stem: str) -> Iterator[Path]:
     try:
         yield folder
     finally:
-        if not out and {path.name for path in folder.iterdir()} <= {LOCK}:
+        if not out and folder.exists() and {path.name for path in folder.iterdir()} <= {LOCK}:
             shutil.rmtree(folder)
 
 
@@ -80,16 +82,30 @@ def claimed(folder: Path, names: tuple[str, ...] = OUR_FILES) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def all_or_none(folder: Path) -> Iterator[None]:
+    """If writing fails, remove the results that it has added to a claimed folder."""
+    before = set(folder.iterdir())
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):
+            for path in set(folder.iterdir()) - before:
+                if path.stem in RESULT_STEMS and path.is_file():
+                    path.unlink()
+        raise
+
+
 def write_summary(folder: Path, summary: dict[str, Any]) -> None:
     """To be written last, since it marks the results as complete."""
     with replacing(folder / SUMMARY) as file:
         file.write(json_text(summary) + "\n")
 
 
-def provenance() -> dict[str, Any]:
+def provenance(version: int = RUN_FORMAT) -> dict[str, Any]:
     libraries = {name: metadata.version(name) for name in ("numpy", "numba", "scipy")}
     return {
-        "format": FORMAT_VERSION,
+        "format": version,
         "versions": {"antgpu": __version__, "python": python_version(), **libraries},
     }
 
@@ -110,9 +126,11 @@ def check_unused(folder: Path, names: tuple[str, ...] = OUR_FILES) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
     if taken := [name for name in names if (folder / name).exists()]:
-        resume = f", or continue it with `antgpu resume {folder}`" * (SCENARIO in taken)
+        resume = f", or continue it with `{command('resume', folder)}`" * (SCENARIO in taken)
         raise InputError(
-            f"{folder} already holds {taken[0]}, and is never overwritten: choose another --out{resume}"
+            f"{folder} already holds {taken[0]}, and is never overwritten: choose another ",
+            Option("out"),
+            resume,
         )
 
 
@@ -165,18 +183,18 @@ def json_text(value: Any) -> str:
 
 def damaged(path: Path) -> InputError:
     """For a file that can be made again from the rest of its run folder."""
-    return InputError(f"{path} is damaged: `antgpu resume {path.parent}` writes it again")
+    return InputError(f"{path} is damaged: `{command('resume', path.parent)}` writes it again")
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
     path = folder / SUMMARY
     check_run(folder)
     if not path.exists():
-        raise InputError(f"{folder} has not finished: run `antgpu resume {folder}`")
+        raise InputError(f"{folder} has not finished: run `{command('resume', folder)}`")
     try:
         summary: dict[str, Any] = json.loads(path.read_bytes())
         version = int(summary["format"])
     except (ValueError, KeyError, TypeError) as error:
         raise damaged(path) from error
-    check_format(path, version)
+    check_format(path, version, TRAINING_FORMAT if holds_training(folder) else RUN_FORMAT)
     return summary

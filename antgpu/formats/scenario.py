@@ -7,17 +7,19 @@ from typing import Any, Literal
 import tomli_w
 from pydantic import BaseModel
 
+import antgpu
 from antgpu.engine.settings import Hardware, Settings
 from antgpu.engine.validation import Options, suggestion, unknown_name
 from antgpu.errors import InputError, blaming
 from antgpu.formats.files import read_toml
 from antgpu.formats.graphs import Reading, read_graph
+from antgpu.formats.tabular.loading import TABLE_SUFFIXES
 from antgpu.problems.cartpole import CartPole, Regime
 from antgpu.problems.foraging import Foraging
 from antgpu.problems.foraging.options import Lottery, Points, Rules
 from antgpu.problems.foraging.random_graph import random_network
 
-BUNDLED = Path(__file__).parents[1] / "scenarios"
+BUNDLED = Path(antgpu.__path__[-1], "scenarios")
 
 
 class Source(Options):
@@ -66,7 +68,7 @@ def read_options(path: Path, keys: Sequence[str], encoding: str | None) -> dict[
             raise InputError(f"{key} is given twice")
         if key == "food":
             value = [_as_id(node) for node in (value if isinstance(value, list) else [value])]
-        options[key] = _as_id(value) if key in ("nest", "weight") else value
+        options[key] = _as_id(value) if key in ("nest", "weight", "source", "target", "sheet") else value
     return options
 
 
@@ -74,7 +76,7 @@ def find_scenario(name: str) -> Path:
     bundled = sorted(path.stem for path in BUNDLED.glob("*.toml"))
     if name in bundled:
         return BUNDLED / f"{name}.toml"
-    if Path(name).suffix.lower() in (".csv", ".graphml", ".gr"):
+    if Path(name).suffix.lower() in (*TABLE_SUFFIXES, ".graphml", ".gr"):
         raise InputError(f"{name} is a graph, not a scenario: give it as --graph {name}")
     if not Path(name).is_file():
         raise InputError(

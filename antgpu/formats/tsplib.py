@@ -1,13 +1,14 @@
 """TSPLIB 95 problems and tours (Reinelt's specification)."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from antgpu.errors import InputError
+from antgpu.errors import InputError, warn
+from antgpu.problems.tours.distances import PLANE
 from antgpu.problems.tours.places import (
     MOST_MATRIX_PLACES,
     MOST_POINTS,
@@ -25,6 +26,10 @@ OTHER_KINDS = {
 }
 AXES = dict.fromkeys(("EUC_2D", "MAN_2D", "MAX_2D", "CEIL_2D", "GEO", "ATT"), 2)
 AXES |= dict.fromkeys(("EUC_3D", "MAN_3D", "MAX_3D", "XRAY1", "XRAY2"), 3)
+# Added by LKH and Concorde.
+AXES |= dict.fromkeys(("EXACT_2D", "FLOOR_2D", "TOR_2D", "GEOM", "GEO_MEEUS", "GEOM_MEEUS"), 2)
+AXES |= dict.fromkeys(("EXACT_3D", "FLOOR_3D", "TOR_3D", "CEIL_3D"), 3)
+DEFAULT_GRID_SIZE = "1000000"  # of a torus, as in LKH
 # Each layout as the triangle that it fills row by row; one by columns is its mirror image by rows.
 TRIANGLES = {
     "UPPER_ROW": (np.triu_indices, 1),
@@ -98,7 +103,7 @@ def _nodes(document: _Document, section: str, size: int, axes: int) -> tuple[lis
 
 
 def _edges(
-    document: _Document, section: str, ids: Sequence[int], adjacency: bool = False
+    document: _Document, section: str, ids: Sequence[Hashable], adjacency: bool = False
 ) -> list[tuple[int, int]]:
     index = {node: place for place, node in enumerate(ids)}
     lists: list[list[int]] = [[]]
@@ -129,7 +134,8 @@ def _matrix(document: _Document, size: int) -> NDArray[np.float64]:
     return matrix
 
 
-def _only_listed_edges(document: _Document, places: Places, ids: Sequence[int], directed: bool) -> Places:
+def _only_listed_edges(document: _Document, places: Places, directed: bool) -> Places:
+    ids = places.ids
     check_count(len(ids), MOST_MATRIX_PLACES)
     edges = _edges(document, "EDGE_DATA_SECTION", ids, document.word("EDGE_DATA_FORMAT") == "ADJ_LIST")
     tails, heads = np.array(edges + [(b, a) for a, b in edges] * (not directed), np.intp).reshape(-1, 2).T
@@ -147,6 +153,30 @@ def _dimension(document: _Document) -> int:
         )
     check_count(int(word), MOST_POINTS)
     return int(word)
+
+
+def _grid_size(document: _Document) -> float:
+    word = document.word("GRID_SIZE", DEFAULT_GRID_SIZE)
+    if not re.fullmatch(r"[1-9][0-9]{0,17}(\.[0-9]*)?", word):
+        raise InputError(f"GRID_SIZE must be a positive number, not {word!r}")
+    return float(word)
+
+
+def _points(document: _Document, metric: str, size: int, name: str) -> Places:
+    ids, points = _nodes(document, "NODE_COORD_SECTION", size, AXES[metric])
+    if metric.startswith("GEO") and (strays := np.flatnonzero(np.abs(points[:, 0]) > 90)).size:
+        warn(
+            f"node {ids[strays[0]]} starts with {points[strays[0], 0]:g}, which is no latitude: "
+            f"{metric} has the latitude first, so the columns may be swapped"
+        )
+    return places_at(
+        points,
+        PLANE if metric.startswith("EXACT") else metric,
+        ids,
+        name=name,
+        fixed_edges=_edges(document, "FIXED_EDGES_SECTION", ids),
+        period=_grid_size(document) if metric.startswith("TOR") else np.inf,
+    )
 
 
 def read_tsplib(text: str, name: str) -> Places:
@@ -170,15 +200,8 @@ def read_tsplib(text: str, name: str) -> Places:
         fixed = _edges(document, "FIXED_EDGES_SECTION", ids)
         places = places_in_matrix(_matrix(document, size), ids, fixed_edges=fixed, name=name, display=display)
     else:
-        ids, points = _nodes(document, "NODE_COORD_SECTION", size, AXES[metric])
-        places = places_at(
-            points, metric, ids, fixed_edges=_edges(document, "FIXED_EDGES_SECTION", ids), name=name
-        )
-    return (
-        _only_listed_edges(document, places, ids, kind == "ATSP")
-        if "EDGE_DATA_SECTION" in document
-        else places
-    )
+        places = _points(document, metric, size, name)
+    return _only_listed_edges(document, places, kind == "ATSP") if "EDGE_DATA_SECTION" in document else places
 
 
 def write_tour(file: IO[str], name: str, numbers: Sequence[int], comment: str) -> None:

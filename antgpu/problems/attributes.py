@@ -2,16 +2,17 @@
 
 import math
 import re
-import warnings
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.engine.validation import suggestion
-from antgpu.errors import InputError, InputWarning
+from antgpu.errors import InputError, Option, warn
 from antgpu.problems.network import Network, build_network
+from antgpu.progress import tracked
 
 Attributes = Mapping[Any, Any]
 Edge = tuple[Hashable, Hashable, Attributes]
@@ -19,7 +20,6 @@ Edge = tuple[Hashable, Hashable, Attributes]
 LENGTH_NAMES = ("length", "distance", "weight", "cost", "dist", "len")
 LONGEST = 1e300  # so that a path's length is finite too
 _DEGREES = re.compile(r"4326|4269|longlat|latlong|crs84|^wgs ?84$", re.IGNORECASE)
-_LINE = re.compile(r"\s*LINESTRING\s*\(([^()]*)\)\s*$")
 
 
 def checked_length(value: Any) -> float:
@@ -40,12 +40,18 @@ def checked_length(value: Any) -> float:
 
 
 def warn_of_unit_lengths() -> None:
-    message = "the edges have no lengths, so each counts as 1; --weight names the attribute or column to use"
-    warnings.warn(message, InputWarning, stacklevel=2)
+    warn(
+        "the edges have no lengths, so each counts as 1; ", Option("weight"), " names the attribute or column"
+    )
+
+
+def is_in_degrees(crs: str) -> bool:
+    """Whether the name of a coordinate reference system is that of longitudes and latitudes."""
+    return bool(_DEGREES.search(crs))
 
 
 def _length_attribute(edges: Sequence[Edge], weight: str | None) -> str | None:
-    present = {name for *_, attributes in edges for name in attributes if isinstance(name, str)}
+    present = {name for name in set().union(*(edge[2] for edge in edges)) if isinstance(name, str)}
     if weight is not None:
         if weight not in present:
             raise InputError(f"no edge has the attribute {weight!r}{suggestion(weight, present)}")
@@ -53,7 +59,9 @@ def _length_attribute(edges: Sequence[Edge], weight: str | None) -> str | None:
     usual = sorted(name for name in present if name.strip().lower() in LENGTH_NAMES)
     usual = [name for name in usual if name.lower() == "length"] or usual
     if len(usual) > 1:
-        raise InputError(f"edges have both {usual[0]!r} and {usual[1]!r}: choose the length with --weight")
+        raise InputError(
+            f"edges have both {usual[0]!r} and {usual[1]!r}: choose the length with ", Option("weight")
+        )
     return usual[0] if usual else None
 
 
@@ -62,6 +70,10 @@ def _lengths(edges: Sequence[Edge], name: str | None) -> list[float]:
         if edges:
             warn_of_unit_lengths()
         return [1.0] * len(edges)
+    with suppress(KeyError, TypeError, ValueError, OverflowError):  # the slow way names the faulty edge
+        lengths = [float(edge[2][name]) for edge in edges]
+        if min(lengths) >= 0 and sum(lengths) <= LONGEST:
+            return lengths
     lengths = []
     for tail, head, attributes in edges:
         try:
@@ -79,20 +91,9 @@ def _coordinates(nodes: Mapping[Hashable, Attributes], crs: str) -> tuple[NDArra
         except (KeyError, TypeError, ValueError):
             continue
         if (np.abs(xy) < 1e100).all():
-            in_degrees = names[0].lower().startswith("lon") or bool(_DEGREES.search(crs))
+            in_degrees = names[0].lower().startswith("lon") or is_in_degrees(crs)
             return xy, in_degrees and bool((np.abs(xy) <= (360, 90)).all())
     return None, False
-
-
-def _polyline(geometry: Any) -> NDArray[np.float64] | None:
-    """The points of a WKT or Shapely line. Anything else is drawn straight."""
-    if not (line := _LINE.match(str(getattr(geometry, "wkt", geometry)))):
-        return None
-    try:
-        points = np.array([point.split() for point in line[1].split(",")], float)
-    except ValueError:
-        return None
-    return points if points.shape[1:] == (2,) and np.isfinite(points).all() else None
 
 
 def network_from_attributes(
@@ -101,14 +102,14 @@ def network_from_attributes(
     index = {node: position for position, node in enumerate(nodes)}
     name = _length_attribute(edges, weight)
     xy, geographic = _coordinates(nodes, str(crs or ""))
-    shapes = {e: _polyline(a["geometry"]) for e, (*_, a) in enumerate(edges) if "geometry" in a}
+    shapes = {index: edge[2]["geometry"] for index, edge in enumerate(edges) if "geometry" in edge[2]}
     roles = {index[node]: str(a.get("role", "")).strip().lower() for node, a in nodes.items()}
     return build_network(
         list(nodes),
-        [(index[tail], index[head]) for tail, head, _ in edges],
+        [index[end] for edge in tracked(edges, "Building", len(edges)) for end in edge[:2]],
         _lengths(edges, name),
         directed,
-        shapes={edge: line for edge, line in shapes.items() if line is not None and xy is not None},
+        geometries=None if xy is None else shapes,
         xy=xy,
         geographic=geographic,
         roles={node: role for node, role in roles.items() if role in ("nest", "food")},
@@ -118,6 +119,6 @@ def network_from_attributes(
 
 def network_from_networkx(graph: Any, weight: str | None = None) -> Network:
     if not hasattr(graph, "is_directed"):
-        raise InputError(f"expected a networkx graph or the result of read_graph, not {type(graph).__name__}")
+        raise InputError(f"expected a networkx graph, or what read_graph returns, not {type(graph).__name__}")
     nodes, edges = dict(graph.nodes(data=True)), list(graph.edges(data=True))
     return network_from_attributes(nodes, edges, graph.is_directed(), graph.graph.get("crs"), weight)

@@ -1,5 +1,6 @@
 """A graph in the form that the problems use: indexed nodes, and arcs sorted by tail and head."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,8 +11,21 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from antgpu.errors import InputError
+from antgpu.text import listed
 
 MOST_NODES = 5_000_000
+_LINE = re.compile(r"\s*LINESTRING\s*\(([^()]*)\)\s*$")
+
+
+def _polyline(geometry: Any) -> NDArray[np.float64] | None:
+    """The points of a WKT or Shapely line. Anything else is drawn straight."""
+    if not (line := _LINE.match(str(getattr(geometry, "wkt", geometry)))):
+        return None
+    try:
+        points = np.array([point.split() for point in line[1].split(",")], float)
+    except ValueError:
+        return None
+    return points if points.shape[1:] == (2,) and np.isfinite(points).all() else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +39,42 @@ class Network:
     directed: bool
     xy: NDArray[np.float64] | None = None  # [node, 2]: longitude and latitude if `geographic`
     geographic: bool = False
-    shapes: Mapping[int, NDArray[np.float64]] = field(default_factory=dict)  # an arc's polyline
+    geometries: Mapping[int, Any] = field(default_factory=dict)  # by arc, as given: few are ever drawn
     roles: Mapping[int, str] = field(default_factory=dict)
     weight: str | None = None  # where the lengths came from
+    aliases: Mapping[Hashable, int] = field(default_factory=dict)  # other names of nodes
 
     def __repr__(self) -> str:
         return f"<Network of {len(self.nodes):,} nodes and {len(self.head):,} arcs>"
+
+    @cached_property
+    def shapes(self) -> Mapping[int, NDArray[np.float64]]:
+        """The polyline of each arc that has one."""
+        lines = {arc: _polyline(geometry) for arc, geometry in self.geometries.items()}
+        return {arc: line for arc, line in lines.items() if line is not None}
+
+    def streets_among(self, is_inside: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """The arcs that start at these nodes, with one for a street that goes both ways."""
+        turned = self.head.astype(np.int64) * len(self.nodes) + self.tail
+        is_twin = (self.tail > self.head) & is_inside[self.head] & np.isin(turned, self._arc_keys)
+        return np.flatnonzero(is_inside[self.tail] & ~is_twin)
+
+    def polylines(self, arcs: NDArray[np.intp], xy: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+        """Each arc's points, in either order, with the nodes at `xy`."""
+        lines = list(np.stack([xy[self.tail[arcs]], xy[self.head[arcs]]], axis=1))
+        for index, arc in enumerate(arcs.tolist()):
+            if arc in self.geometries and (line := _polyline(self.geometries[arc])) is not None:
+                lines[index] = line
+        return lines
+
+    def line_along(self, path: Sequence[int], xy: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The points of a path of nodes at `xy`, with the bends of its streets."""
+        pieces = [xy[path[0]][None]]
+        for line, head in zip(self.polylines(self.arcs_along(path), xy), path[1:], strict=True):
+            first_gap, last_gap = np.hypot(*(line[[0, -1]] - xy[head]).T)
+            forwards = line if last_gap <= first_gap else line[::-1]
+            pieces += [forwards[1:-1], xy[head][None]]
+        return np.concatenate(pieces)
 
     @cached_property
     def first_arc(self) -> NDArray[np.intp]:
@@ -63,10 +107,10 @@ def build_network(
     ends: ArrayLike,
     lengths: ArrayLike,
     directed: bool,
-    shapes: Mapping[int, NDArray[np.float64]] | None = None,
+    geometries: Mapping[int, Any] | None = None,
     **details: Any,
 ) -> Network:
-    """Drop loops, keep the shortest of parallel edges, and sort. `ends` and `shapes` go by edge."""
+    """Drop loops, keep the shortest of parallel edges, and sort. `ends` and `geometries` go by edge."""
     check_size(len(nodes))
     pairs, length = np.asarray(ends, np.int32).reshape(-1, 2), np.asarray(lengths, np.float64)
     edge = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
@@ -79,20 +123,25 @@ def build_network(
     tail, head, edge = tail[order], head[order], edge[order]
     first = np.concatenate([[True], (np.diff(tail) != 0) | (np.diff(head) != 0)])
     edge = edge[first]
-    by_arc = {arc: shapes[e] for arc, e in enumerate(edge.tolist()) if e in shapes} if shapes else {}
-    return Network(nodes, tail[first], head[first], length[edge] + 0.0, directed, shapes=by_arc, **details)
+    by_arc = (
+        {arc: geometries[e] for arc, e in enumerate(edge.tolist()) if e in geometries} if geometries else {}
+    )
+    return Network(
+        nodes, tail[first], head[first], length[edge] + 0.0, directed, geometries=by_arc, **details
+    )
 
 
-def listed(names: Sequence[object], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + more
-
-
-def find_nodes(known: Sequence[Hashable], nodes: Sequence[Hashable], role: str) -> list[int]:
+def find_nodes(
+    known: Sequence[Hashable],
+    nodes: Sequence[Hashable],
+    role: str,
+    aliases: Mapping[Hashable, int] | None = None,
+) -> list[int]:
     """The nodes' indices among the known. Text stands for a node that prints the same, and the reverse."""
     index: dict[Hashable, int] = {}
     if nodes:
-        index = {str(node): i for i, node in enumerate(known)}
+        index |= aliases or {}
+        index |= {str(node): i for i, node in enumerate(known)}
         index |= {node: i for i, node in enumerate(known)}
     found = [index.get(node, index.get(str(node))) if isinstance(node, Hashable) else None for node in nodes]
     if None in found:

@@ -26,6 +26,7 @@ from antgpu.reporting.style import (
     literal,
     map_aspect,
     new_figure,
+    with_gaps,
 )
 
 MOST_LABELS = 12
@@ -53,18 +54,13 @@ class RouteMap:
         self._size = np.maximum(np.ptp(self._xy, axis=0) * (1, self._aspect), 1e-100)
 
     def _lines(self, arcs: NDArray[np.intp]) -> list[NDArray[np.float64]]:
-        network = self._network
-        straight = np.stack([self._xy[network.tail[arcs]], self._xy[network.head[arcs]]], axis=1)
-        return [network.shapes.get(arc, line) for arc, line in zip(arcs.tolist(), straight, strict=True)]
+        return self._network.polylines(arcs, self._xy)
 
     def _draw_edges(self, ax: Axes, close_up: bool) -> None:
         network = self._network
         arcs = np.flatnonzero((network.tail < network.head) | network.directed)
         width = 0.9 if close_up else float(np.clip(25 / np.sqrt(len(arcs)), 0.15, 0.9))
-        # One line with gaps is far lighter than a collection of many.
-        gap = np.full((1, 2), np.nan)
-        points = np.concatenate([part for line in self._lines(arcs) for part in (line, gap)])
-        for piece in np.array_split(points, np.flatnonzero(np.isnan(points[:, 0]))[5000::5000]):
+        for piece in with_gaps(self._lines(arcs)):
             ax.plot(
                 *piece.T, color=FAINT, linewidth=width, zorder=1, rasterized=len(arcs) > MOST_VECTOR_EDGES
             )

@@ -2,27 +2,41 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from antgpu.formats.files import replacing
+from antgpu.text import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 INK, GREY, FAINT = "#222222", "#777777", "#c4c4c4"
 PALETTE = (BLUE, RED, GREEN, PURPLE, ORANGE, SKY, INK, GREY)
 LONGEST_LABEL = 28
+LINES_AT_ONCE = 5000
 
 
 def literal(text: object) -> str:
     """Users' text as a label: on one line, not too long, and never read as mathematics."""
-    line = " ".join(str(text).split())
+    line = printable(" ".join(str(text).split()))
     return (line if len(line) <= LONGEST_LABEL else f"{line[: LONGEST_LABEL - 1]}…").replace("$", r"\$")
+
+
+def with_gaps(lines: Sequence[NDArray[Any]] | NDArray[Any]) -> list[NDArray[Any]]:
+    """Many lines as a few with gaps in them, which are far lighter to draw."""
+    if isinstance(lines, np.ndarray):
+        points = np.pad(lines, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2)
+    else:
+        gap = np.full((1, 2), np.nan)
+        points = np.concatenate([gap, *(part for line in lines for part in (line, gap))])
+    return np.array_split(points, np.flatnonzero(np.isnan(points[:, 0]))[LINES_AT_ONCE::LINES_AT_ONCE])
 
 
 def new_figure(width: float, height: float) -> Figure:

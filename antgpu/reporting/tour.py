@@ -3,15 +3,17 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.backends import Backend
-from antgpu.errors import InputError
+from antgpu.errors import InputError, Option
 from antgpu.formats.run_folder import provenance
-from antgpu.problems.tours.places import GLOBE, PLANE, Ends, Places
+from antgpu.problems.tours.distances import GLOBE, PLANE
+from antgpu.problems.tours.places import Ends, Places
 from antgpu.problems.tours.search import Search
 
 if TYPE_CHECKING:
@@ -20,6 +22,10 @@ if TYPE_CHECKING:
 HISTORY = np.dtype(
     [("generation", "i8"), ("seconds", "f8"), ("colonies", "i8"), ("best", "f8"), ("mean", "f8")]
 )
+
+
+def _for_json(ids: list[Hashable]) -> list[int | str]:
+    return [id_ if type(id_) is int else str(id_) for id_ in ids]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,15 +62,26 @@ class Tour:
     @property
     def path(self) -> list[Hashable]:
         """Every place passed, the return included. On a graph that takes in the nodes between stops."""
-        return [self._places.ids[place] for place in self._places.walk(self._stops)]
+        network = self._places.network
+        names = network.nodes if network else self._places.ids
+        return [names[node] for node in self._walk]
+
+    @property
+    def skipped(self) -> list[Hashable]:
+        """The places that `skip_unreachable` left out."""
+        return list(self._places.skipped)
+
+    @cached_property
+    def _walk(self) -> list[int]:
+        return self._places.walk(self._stops)
 
     def summary(self) -> dict[str, Any]:
         """The object that `--json` prints and `summary.json` holds."""
         names = "length", "unit", "closed", "gap", "backend", "stopped_by", "seconds"
-        ids = [id_ if type(id_) is int else str(id_) for id_ in self.tour]
         return {name: getattr(self, name) for name in names} | {
             "generations": len(self.history),
-            "tour": ids,
+            "tour": _for_json(self.tour),
+            "skipped": _for_json(self.skipped),
             **provenance(),
         }
 
@@ -73,7 +90,7 @@ class Tour:
         from antgpu.reporting.style import axes_or_new
         from antgpu.reporting.tour_map import draw_tour
 
-        return draw_tour(axes_or_new(ax), self._places, self._stops, self.closed, self.headline())
+        return draw_tour(axes_or_new(ax), self._places, self._stops, self._walk, self.closed, self.headline())
 
     def plot_convergence(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the length by time on `ax`, or on a new pyplot figure, and return the axes."""
@@ -111,8 +128,9 @@ def make_tour(
         tail, head = (places.ids[place] for place in stops[forbidden[0] : forbidden[0] + 2])
         raise InputError(
             f"found no {'path' if ends.is_open else 'tour'} without a forbidden arc: the best has "
-            f"{len(forbidden)}, such as from {tail!r} to {head!r}. There may be none; if there is, more "
-            "--time may find it"
+            f"{len(forbidden)}, such as from {tail!r} to {head!r}. There may be none; if there is, more ",
+            Option("time"),
+            " may find it",
         )
     is_whole = places.metric not in (PLANE, GLOBE) and bool(((lengths % 1 == 0) & (lengths < 2**63)).all())
     legs = (lengths.astype(np.int64) if is_whole else lengths).tolist()

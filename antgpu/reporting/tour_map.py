@@ -5,21 +5,36 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
-from antgpu.problems.tours.places import MATRIX, Places
+from antgpu.problems.network import Network
+from antgpu.problems.tours.places import Places
 from antgpu.reporting.layout import lay_out, pivot_mds
 from antgpu.reporting.longitudes import cut_at_the_date_line, unwrapped
-from antgpu.reporting.style import BLUE, GREEN, GREY, INK, ORANGE, RED, frame_map, literal, map_aspect, tidy
+from antgpu.reporting.style import (
+    BLUE,
+    FAINT,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    RED,
+    frame_map,
+    literal,
+    map_aspect,
+    tidy,
+    with_gaps,
+)
 
 MOST_LABELS = 40
 PIVOTS = 100
+SURROUNDINGS = 1.0  # streets are drawn this many of the tour's widths from its centre
+MOST_BENDING_STREETS = 20_000  # more are too small for their bends to show
 
 
 def _sketched(places: Places) -> NDArray[np.float64]:
-    if places.network:
-        return lay_out(places.network)
     if len(places.ids) < 3:
         return np.column_stack([np.arange(len(places.ids)), np.zeros(len(places.ids))])
     pivots = slice(None, None, 1 + len(places.ids) // PIVOTS)
@@ -29,28 +44,67 @@ def _sketched(places: Places) -> NDArray[np.float64]:
     return np.column_stack([points.real, points.imag])
 
 
-def positions(places: Places) -> NDArray[np.float64]:
+def _positions(places: Places) -> NDArray[np.float64]:
     if (latlon := places.latlon) is not None:
         return np.column_stack([unwrapped(latlon[:, 1]), latlon[:, 0]])
     if places.display is not None:
         return places.display
-    return _sketched(places) if places.metric == MATRIX else places.values[:, :2]
+    return _sketched(places) if places.is_matrix else places.values[:, :2]
 
 
-def draw_tour(ax: Axes, places: Places, stops: Sequence[int], closed: bool, title: str) -> Axes:
-    xy, geographic = positions(places), places.latlon is not None
+def _draw_streets(ax: Axes, network: Network, xy: NDArray[np.float64], line: NDArray[np.float64]) -> None:
+    """Those around the tour, without widening the view."""
+    centre = (line.min(axis=0) + line.max(axis=0)) / 2
+    is_near = (np.abs(xy - centre) <= SURROUNDINGS * np.ptp(line, axis=0).max()).all(axis=1)
+    arcs = network.streets_among(is_near)
+    width = float(np.clip(40 / np.sqrt(len(arcs) + 1), 0.15, 0.7))
+    streets: Sequence[NDArray[Any]] | NDArray[Any]
+    if len(arcs) <= MOST_BENDING_STREETS:
+        streets = network.polylines(arcs, xy)
+    else:
+        streets = np.stack([xy[network.tail[arcs]], xy[network.head[arcs]]], axis=1)
+    for piece in with_gaps(streets):
+        ax.add_artist(
+            Line2D(
+                *piece.T, color=FAINT, linewidth=width, zorder=1, rasterized=len(arcs) > MOST_BENDING_STREETS
+            )
+        )
+
+
+def _along_streets(
+    ax: Axes, places: Places, network: Network, walk: Sequence[int]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Draw the streets, and return the places' positions and the tour's line."""
+    node_xy = lay_out(network) if network.xy is None else network.xy
+    xy = node_xy[places.nodes] if places.display is None else _positions(places)
+    line = network.line_along(walk, node_xy)
+    if network.geographic:  # in the same turn of the globe as the places
+        line[:, 0] += 360 * np.round((xy[0, 0] - line[:, 0]) / 360)
+    _draw_streets(ax, network, node_xy, line)
+    return xy, line
+
+
+def draw_tour(
+    ax: Axes, places: Places, stops: Sequence[int], walk: Sequence[int], closed: bool, title: str
+) -> Axes:
+    geographic = places.latlon is not None
+    if places.network:
+        xy, line = _along_streets(ax, places, places.network, walk)
+    else:
+        xy = _positions(places)
+        line = xy[walk]
     width = float(np.clip(30 / np.sqrt(len(xy)), 0.25, 1.6))
     centre = np.array([(xy[:, 0].min() + xy[:, 0].max()) / 2, 0])
-    walk = (xy[places.walk(stops)] - centre).tolist()
-    for piece in cut_at_the_date_line(walk) if geographic else [walk]:
+    centred = (line - centre).tolist()
+    for piece in cut_at_the_date_line(centred) if geographic else [centred]:
         ax.plot(*(piece + centre).T, color=BLUE, linewidth=width, solid_joinstyle="round")
     if len(xy) <= 5000:
         ax.plot(*xy.T, "o", color=INK, markersize=2.4 * width, markeredgewidth=0)
     ax.plot(*xy[stops[0]], "s", color=RED, markersize=8, markeredgecolor="white", label="Start")
     if not closed:
         ax.plot(*xy[stops[-1]], "D", color=GREEN, markersize=7, markeredgecolor="white", label="End")
-    if places.is_directed and len(stops) > 1:
-        tail, head = xy[places.walk(stops[:2])[:2]]
+    if places.is_directed and len(line) > 1:
+        tail, head = line[:2]
         ax.annotate("", tuple((tail + head) / 2), tuple(tail), arrowprops={"arrowstyle": "-|>", "color": RED})
     halo, middle = [withStroke(linewidth=2, foreground="white")], xy[:, 0].mean()
     for id_, point in zip(places.ids, xy, strict=True) if len(xy) <= MOST_LABELS else ():
@@ -66,7 +120,7 @@ def draw_tour(ax: Axes, places: Places, stops: Sequence[int], closed: bool, titl
         )
     ax.set_aspect(map_aspect(xy, geographic), adjustable="datalim")
     frame_map(ax, geographic)
-    if places.metric == MATRIX and places.display is None:
+    if places.is_matrix and places.display is None:
         ax.set_xlabel(
             "There are no coordinates: positions follow the distances, roughly", fontsize=8, color=GREY
         )

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from antgpu.formats.delimited import is_number
 from antgpu.formats.files import replacing
 from antgpu.formats.run_folder import HISTORY, OUR_FILES, write_summary
 from antgpu.formats.tables import Verbatim, write_rows
+from antgpu.formats.tabular.numbers import is_number
 from antgpu.formats.tsplib import write_tour
-from antgpu.problems.tours.places import GLOBE, MATRIX
 from antgpu.reporting.longitudes import cut_at_the_date_line
 from antgpu.reporting.tour import Tour
+from antgpu.text import printable
 
 TOUR_FILES = (*OUR_FILES, "tour.tour", "tour.csv", "tour.geojson", "tour.png")
 
@@ -28,11 +28,9 @@ def _place_columns(tour: Tour) -> tuple[Sequence[str], Sequence[Sequence[Any]]]:
             [Verbatim(cell) if is_number(cell) else cell for cell in row] for row in places.rows
         ]
     ids = [id_ if isinstance(id_, int) else str(id_) for id_ in places.ids]
-    if places.metric == MATRIX:
+    if places.is_matrix:
         return ["id"], [[id_] for id_ in ids]
-    axes = (
-        ["latitude", "longitude"] if places.metric in (GLOBE, "GEO") else [*"xyz"[: places.values.shape[1]]]
-    )
+    axes = ["latitude", "longitude"] if places.latlon is not None else [*"xyz"[: places.values.shape[1]]]
     return ["id", *axes], [[id_, *point] for id_, point in zip(ids, places.values.tolist(), strict=True)]
 
 
@@ -56,12 +54,21 @@ def _feature(kind: str, coordinates: Any, properties: dict[str, Any]) -> dict[st
     }
 
 
+def _wrapped(xy: Any) -> list[list[float]]:
+    longitudes = np.where(np.abs(xy[:, 0]) > 180, (xy[:, 0] + 180) % 360 - 180, xy[:, 0])
+    return list(np.column_stack([longitudes, xy[:, 1]]).tolist())
+
+
 def geojson(tour: Tour, latlon: Any) -> dict[str, Any]:
     """RFC 7946: longitude first, and no line across the date line."""
-    longitudes = np.where(np.abs(latlon[:, 1]) > 180, (latlon[:, 1] + 180) % 360 - 180, latlon[:, 1])
-    points, (header, *rows) = np.column_stack([longitudes, latlon[:, 0]]).tolist(), stop_rows(tour)
-    walk = tour._places.walk(tour._stops)
-    lines = cut_at_the_date_line([points[place] for place in walk * (1 + (len(walk) == 1))])
+    network = tour._places.network
+    points = _wrapped(latlon[:, ::-1])
+    header, *rows = stop_rows(tour)
+    if network and network.xy is not None:
+        walk = _wrapped(network.line_along(tour._walk, network.xy))
+    else:
+        walk = [points[place] for place in tour._walk]
+    lines = cut_at_the_date_line(walk if len(walk) > 1 else walk * 2)
     kind, line = ("LineString", lines[0]) if len(lines) == 1 else ("MultiLineString", lines)
     stops = zip(tour._stops[: len(tour.tour)], rows, strict=False)
     features = [_feature("Point", points[place], dict(zip(header, row, strict=True))) for place, row in stops]
@@ -77,7 +84,7 @@ def write_tour_outputs(folder: Path, tour: Tour, figure_format: str) -> None:
     numbered = all(type(id_) is int and id_ > 0 for id_ in places.ids)
     numbers: Any = tour.tour if numbered else [place + 1 for place in tour._stops[: len(tour.tour)]]
     with replacing(folder / "tour.tour") as file:
-        write_tour(file, re.sub(r"\s", "_", places.name), numbers, tour.headline())
+        write_tour(file, re.sub(r"\s", "_", printable(places.name)), numbers, tour.headline())
     with replacing(folder / "tour.csv") as file:
         write_rows(file, stop_rows(tour))
     with replacing(folder / HISTORY) as file:

@@ -10,7 +10,7 @@ import numpy as np
 import typer.main
 
 import antgpu
-import antgpu.cli
+import antgpu.cli.program
 from antgpu import portable
 
 SMALL = "--colonies 40 --generations 6 --final-trials 20"
@@ -106,7 +106,7 @@ def flags():
         kind = "switch" if parameter.is_flag else "repeats" if parameter.multiple else "value"
         return [f"{name} {kind}" for name in (*parameter.opts, *parameter.secondary_opts)]
 
-    commands = typer.main.get_command(antgpu.cli.app).commands
+    commands = typer.main.get_command(antgpu.cli.program.app).commands
     return {
         name: sorted(line for parameter in command.params for line in described(parameter))
         for name, command in commands.items()

@@ -9,10 +9,11 @@ from types import SimpleNamespace
 import numpy as np
 
 from antgpu.backends.cubins import REPORT, Cubin
+from antgpu.backends.toolkit import assembler_version
 
 from . import ptx
 
-FAULTS = {1: "illegal address", 2: "integer division by zero", 3: "trap"}
+FAULTS = {1: "illegal address", 2: "integer division by zero", 3: "trap", 4: "data race at"}
 FIRST_ALLOCATION = 3  # after null, local memory and constant memory
 
 
@@ -63,6 +64,9 @@ class Module:
     def __init__(self, device, path):
         if not isinstance(path, str):
             raise TypeError("Argument 'path' has incorrect type (expected str)")
+        if device.driver // 1000 < assembler_version()[0]:
+            raise DeviceError("CUDA_ERROR_INVALID_IMAGE")
+        assert path.isascii()
         self._device, self._cubin = device, Path(path).read_bytes()
         assert self._cubin.startswith(b"\x7fELF")
         self._ptx = Cubin(Path(path).parent).ptx
@@ -111,7 +115,7 @@ class Module:
 class StandIn:
     """Takes the place of the `cupy` module."""
 
-    def __init__(self, capability=(9, 0), multiprocessors=132, memory=2**30, reverse=False):
+    def __init__(self, capability=(9, 0), multiprocessors=132, memory=2**30, reverse=False, driver=13000):
         self.capability, self.memory, self.reverse = capability, memory, reverse
         self.counts, self.launches = Counter(), []
         self.table = [(0, 0)] * FIRST_ALLOCATION
@@ -123,7 +127,12 @@ class StandIn:
             "multiProcessorCount": multiprocessors,
             "maxThreadsPerMultiProcessor": 2048,
         }
-        runtime = SimpleNamespace(getDeviceProperties=lambda device_id: properties)
+        self.driver = driver
+        runtime = SimpleNamespace(
+            getDeviceProperties=lambda device_id: properties,
+            runtimeGetVersion=lambda: driver,
+            driverGetVersion=lambda: driver,
+        )
         self.cuda = SimpleNamespace(Device=self._device, runtime=runtime)
         self.__spec__ = SimpleNamespace()
 

@@ -39,9 +39,9 @@ def members(operand):
     return [member.strip() for member in operand.strip("{}").split(",")]
 
 
-def memory(address, kind, count):
+def memory(address, kind, count, access):
     """A pointer to `count` items, checked as the one access that it is."""
-    return f"(({c_type(kind)} *)checked({address.strip('[]')}, {count * width(kind) // 8}))"
+    return f"(({c_type(kind)} *)checked({address.strip('[]')}, {count * width(kind) // 8}, {access}))"
 
 
 def load(modifiers, target, address):
@@ -49,13 +49,13 @@ def load(modifiers, target, address):
     if "param" in modifiers:
         return f"{target} = ({c_type(kind)})parameters[{int(address.strip('[]').rpartition('_')[2])}];"
     copies = " ".join(f"{register} = items[{i}];" for i, register in enumerate(targets) if register != "_")
-    return f"{{ {c_type(kind)} *items = {memory(address, kind, len(targets))}; {copies} }}"
+    return f"{{ {c_type(kind)} *items = {memory(address, kind, len(targets), 'READ')}; {copies} }}"
 
 
 def store(modifiers, address, source):
     kind, sources = f"b{width(modifiers[-1])}", members(source)
     copies = " ".join(f"items[{i}] = {read(value, kind)};" for i, value in enumerate(sources))
-    return f"{{ {c_type(kind)} *items = {memory(address, kind, len(sources))}; {copies} }}"
+    return f"{{ {c_type(kind)} *items = {memory(address, kind, len(sources), 'WRITE')}; {copies} }}"
 
 
 def atomic(modifiers, *operands):
@@ -63,7 +63,7 @@ def atomic(modifiers, *operands):
         raise NotImplementedError
     *target, address, value = operands
     kind, keep = modifiers[-1], "".join(f"{register} = *item;" for register in target if register != "_")
-    operands = f"{c_type(kind)} *item = {memory(address, kind, 1)}, step = {read(value, kind)};"
+    operands = f"{c_type(kind)} *item = {memory(address, kind, 1, 'ATOMIC')}, step = {read(value, kind)};"
     return f"{{ {operands} {keep} *item += step; }}"
 
 

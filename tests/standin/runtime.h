@@ -2,12 +2,14 @@
 #include <math.h>
 #include <setjmp.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct { char *data; uint64_t size; } Allocation;
 
 enum { LOCAL = 1, CONSTANT = 2, OFFSET_BITS = 40 };
-enum { BAD_ADDRESS = 1, DIVISION_BY_ZERO = 2, TRAP = 3 };
+enum { BAD_ADDRESS = 1, DIVISION_BY_ZERO = 2, TRAP = 3, RACE = 4 };
+enum { READ = 1, ATOMIC = 2, WRITE = 4 };
 #define POISON 0xA5A5A5A5A5A5A5A5ull
 
 static Allocation *allocations;
@@ -19,10 +21,28 @@ static __attribute__((noreturn, noinline)) void fail(uint64_t kind, uint64_t det
     longjmp(escape, 1);
 }
 
-static inline void *checked(uint64_t address, uint64_t size) {
+/* What this launch did to a byte: the kinds of access, and by which thread (from 1), or by SEVERAL. */
+typedef struct { uint32_t kinds : 3, thread : 29; } Use;
+enum { SEVERAL = (1 << 29) - 1 };
+static Use **uses;
+static uint32_t current_thread;
+
+/* Threads may share a byte only if all of them just read it, or all just use atomics on it. */
+static void note_access(uint64_t address, uint64_t index, uint64_t offset, uint64_t size, int kind) {
+    if (!uses[index]) uses[index] = calloc(allocations[index].size, sizeof(Use));
+    for (Use *use = uses[index] + offset; size--; use++) {
+        int kinds = use->kinds | kind;
+        uint32_t thread = use->thread && use->thread != current_thread ? SEVERAL : current_thread;
+        if (thread == SEVERAL && kinds != READ && kinds != ATOMIC) fail(RACE, address);
+        *use = (Use){kinds, thread};
+    }
+}
+
+static __attribute__((noinline)) void *checked(uint64_t address, uint64_t size, int kind) {
     uint64_t index = address >> OFFSET_BITS, offset = address & ((1ull << OFFSET_BITS) - 1);
     if (index >= allocation_count || offset + size > allocations[index].size || offset % size)
         fail(BAD_ADDRESS, address);
+    if (index > CONSTANT) note_access(address, index, offset, size, kind);
     return allocations[index].data + offset;
 }
 
@@ -56,10 +76,14 @@ void launch(const uint64_t *parameters, uint64_t blocks, uint64_t block, uint64_
     allocations = table, allocation_count = table_size, fault = fault_report;
     table[LOCAL] = (Allocation){local_memory, LOCAL_BYTES};
     table[CONSTANT] = (Allocation){constant_memory, sizeof constant_memory};
-    if (setjmp(escape)) return;
-    for (uint64_t i = 0; i < blocks * block; i++) {
-        uint64_t thread = reverse ? blocks * block - 1 - i : i;
-        memset(local_memory, POISON & 255, LOCAL_BYTES);
-        kernel(parameters, blocks, block, thread / block, thread % block);
-    }
+    uses = calloc(table_size, sizeof *uses);
+    if (!setjmp(escape))
+        for (uint64_t i = 0; i < blocks * block; i++) {
+            uint64_t thread = reverse ? blocks * block - 1 - i : i;
+            current_thread = thread + 1;
+            memset(local_memory, POISON & 255, LOCAL_BYTES);
+            kernel(parameters, blocks, block, thread / block, thread % block);
+        }
+    for (uint64_t index = 0; index < table_size; index++) free(uses[index]);
+    free(uses);
 }

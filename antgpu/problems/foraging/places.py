@@ -4,19 +4,33 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from antgpu.errors import InputError, InputWarning
 from antgpu.problems.foraging.drawing import draw_nest, draw_places, reachable
-from antgpu.problems.network import Network, listed
+from antgpu.problems.network import Network
+from antgpu.text import listed
 
 Point = tuple[float, float]
 
 DEFAULT_FOOD_COUNT = 5
+FAR_OFF = 10  # diagonals of the map: a nearer point may be meant to pick a corner
 
 
 class Places(NamedTuple):
     nest: int
     foods: tuple[int, ...]
+
+
+def _nearest_on_plane(xy: NDArray[np.float64], point: Point) -> int:
+    distances = np.hypot(*(xy - point).T)
+    if distances.min() > FAR_OFF * np.hypot(*np.ptp(xy, axis=0)) > 0:
+        (west, south), (east, north) = xy.min(axis=0), xy.max(axis=0)
+        raise InputError(
+            f"the point {point[0]},{point[1]} is far outside the map, whose units are not degrees: "
+            f"give X,Y with x from {west:.10g} to {east:.10g} and y from {south:.10g} to {north:.10g}"
+        )
+    return int(distances.argmin())
 
 
 def nearest_node(network: Network, point: Point) -> int:
@@ -26,7 +40,7 @@ def nearest_node(network: Network, point: Point) -> int:
             "the graph has no coordinates, so name nodes with --nest and --food instead of points"
         )
     if not network.geographic:
-        return int(np.hypot(*(network.xy - point).T).argmin())
+        return _nearest_on_plane(network.xy, point)
     for longitude, latitude in point[::-1], point:
         offsets = (network.xy - (longitude, latitude) + 180) % 360 - 180
         distances = np.hypot(offsets[:, 0] * np.cos(np.radians(latitude)), offsets[:, 1])

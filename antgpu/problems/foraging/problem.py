@@ -34,7 +34,7 @@ class Foraging(Problem):
     """Colonies of ants that look for food on a graph. See docs/model.md.
 
     Args:
-        graph: A networkx graph of any kind, or what `read_graph` returns.
+        graph: A networkx graph of any kind, or what `read_graph` makes of a file or a DataFrame.
         nest: The node where ants start. Default: the one whose `role` is `nest`, or one drawn by lot.
         foods: The nodes where they stop. Default: those whose `role` is `food`, or drawn by lot.
         ants: Ants per colony.
@@ -78,7 +78,7 @@ class Foraging(Problem):
         if isinstance(graph, Network) and weight not in (None, graph.weight):
             raise InputError("this graph's lengths were chosen when it was read: give weight to read_graph")
         self.network = network = graph if isinstance(graph, Network) else network_from_networkx(graph, weight)
-        nests = find_nodes(network.nodes, [] if nest is None else [nest], "nest")
+        nests = find_nodes(network.nodes, [] if nest is None else [nest], "nest", network.aliases)
         nests += [nearest_node(network, points.nest_at)] if points.nest_at else []
         named_foods = (
             []
@@ -89,7 +89,7 @@ class Foraging(Problem):
         )
         if foods is not None and not (named_foods or points.food_at):
             raise InputError("foods is empty: name some, or leave it out to have them drawn")
-        found = find_nodes(network.nodes, named_foods, "food") + [
+        found = find_nodes(network.nodes, named_foods, "food", network.aliases) + [
             nearest_node(network, at) for at in points.food_at
         ]
         self.places = settle_places(network, nests, found, lottery.food_count, lottery.graph_seed)

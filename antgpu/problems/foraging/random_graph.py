@@ -4,9 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import Delaunay, KDTree
 
+from antgpu import progress
 from antgpu.problems.network import Network, build_network
 
 LEAST_DEGREE = 3
+SLOW_NODES = 50_000  # about a second's work
 
 
 def _gabriel_edges(points: NDArray[np.float64], tree: KDTree) -> NDArray[np.intp]:
@@ -41,6 +43,10 @@ def random_network(nodes: int, graph_seed: int) -> Network:
     """Uniform points in the unit square, joined by their Gabriel graph, which is always connected."""
     points = np.random.default_rng([graph_seed, 0]).random((nodes, 2))
     tree = KDTree(points)
+    if is_slow := nodes >= SLOW_NODES:
+        progress.advance("Building", 0, f"a random graph of {nodes:,} nodes")
     edges = _topped_up(_gabriel_edges(points, tree), points, tree)
+    if is_slow:
+        progress.advance("Building", 1)
     lengths = np.sqrt(((points[edges[:, 0]] - points[edges[:, 1]]) ** 2).sum(axis=1))
     return build_network(range(nodes), edges, lengths, directed=False, xy=points)

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 POOL, WIDEST_POOL = 20, 1000  # near cities from which each quadrant's nearest are taken
 WIDER_LOOKS = 400_000  # in all
-ROWS_AT_ONCE = 512
+ROWS_AT_ONCE = 128
 
 
 def _quadrant_firsts(
@@ -56,12 +56,14 @@ def near_in_matrix(matrix: NDArray[np.int64], width: int) -> NDArray[np.intp]:
     size, parts = len(matrix), []
     for first in range(0, size, ROWS_AT_ONCE):
         rows = np.arange(first, min(size, first + ROWS_AT_ONCE))[:, None]
-        others = (rows + np.arange(1, size)) % size
-        parts.append(
-            np.take_along_axis(
-                others, np.argsort(matrix[rows, others], axis=1, kind="stable")[:, :width], axis=1
-            )
+        steps = np.arange(1, size)
+        # A length times the size still fits, as a whole tour must, so ties can be broken inside the number.
+        keys = (
+            np.take_along_axis(matrix[first : first + ROWS_AT_ONCE], (rows + steps) % size, axis=1) * size
+            + steps
         )
+        nearest = np.sort(np.partition(keys, width - 1, axis=1)[:, :width], axis=1)
+        parts.append((rows + nearest) % size)
     return np.concatenate(parts)
 
 

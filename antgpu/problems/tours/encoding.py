@@ -17,13 +17,13 @@ from scipy.spatial import KDTree
 from antgpu.errors import InputError
 from antgpu.kernels.tours import cities as kernel
 from antgpu.kernels.tours.cities import NOBODY, Cities, Rule
-from antgpu.problems.tours import places as metrics
 from antgpu.problems.tours.candidates import near_in_matrix, near_points, relative_logs
 from antgpu.problems.tours.integers import integer_matrix, integer_points, reduced
 from antgpu.problems.tours.places import Ends, Places
 
 FEWEST_CITIES = 4  # fewer places have at most six orders
 LARGEST_CROWD = 3
+WITHOUT_A_KERNEL = ("GEO_MEEUS", "GEOM_MEEUS", "TOR_2D", "TOR_3D")  # rare metrics, which get a matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +135,8 @@ def _encode_matrix(places: Places, ends: Ends, width: int) -> Encoding:
     matrix, factor = integer_matrix(places, ends)
     gap = len(matrix) if ends.is_open else NOBODY
     edges = [*places.fixed_edges, *_end_edges(ends, len(matrix))]
-    matrix = np.pad(matrix, (0, int(ends.is_open)))
+    if ends.is_open:
+        matrix = np.pad(matrix, (0, 1))
     size, width, offset = len(matrix), min(width, len(matrix) - 1), 0
     if places.is_directed:
         matrix, offset = reduced(matrix)
@@ -158,6 +159,8 @@ def _encode_matrix(places: Places, ends: Ends, width: int) -> Encoding:
 
 def encode(places: Places, ends: Ends, width: int, spread: bool = False) -> Encoding:
     """For four places or more, with up to `width` candidates each; `spread` is as in `near_points`."""
-    if places.metric == metrics.MATRIX:
+    if places.metric in WITHOUT_A_KERNEL:
+        places = places.tabulated()
+    if places.is_matrix:
         return _encode_matrix(places, ends, width)
     return _encode_points(places, ends, width, spread)

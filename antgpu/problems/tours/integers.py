@@ -6,18 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.kernels.tours import cities as kernel
-from antgpu.problems.tours import places as metrics
+from antgpu.problems.tours import distances as metrics
 from antgpu.problems.tours.places import Ends, Places
 
 LONGEST_TOUR = 2**55
+ROWS_AT_ONCE = 256  # so that no step needs a second copy of a large matrix
 FINEST = 2**40  # steps in the longest distance: float64 holds these, with room for rounding errors
-
-
-def _unit_vectors(radians: NDArray[np.float64]) -> NDArray[np.float64]:
-    latitude, longitude = radians.T
-    return np.column_stack(
-        [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)]
-    )
 
 
 def integer_points(places: Places) -> tuple[NDArray[np.float64], tuple[int, float, float], float]:
@@ -26,9 +20,16 @@ def integer_points(places: Places) -> tuple[NDArray[np.float64], tuple[int, floa
     finest = min(FINEST, LONGEST_TOUR // len(points) // 3)
     if metric == "GEO":
         radians = metrics.TSPLIB_PI * metrics.geo_degrees(places.values[:, :2]) / 180
-        return _unit_vectors(radians), (kernel.SPHERE, metrics.TSPLIB_EARTH_KM, 1.0), 1.0
+        return metrics.unit_vectors(radians), (kernel.SPHERE, metrics.TSPLIB_EARTH_KM, 1.0), 1.0
+    if metric == "GEOM":
+        radius = 1000 * metrics.TSPLIB_EARTH_KM
+        return metrics.unit_vectors(np.radians(places.values)), (kernel.SPHERE, radius, 1.0), 1.0
     if metric == metrics.GLOBE:
-        return _unit_vectors(np.radians(places.values)), (kernel.SPHERE, metrics.EARTH_KM * 1e6, 0.5), 1e6
+        return (
+            metrics.unit_vectors(np.radians(places.values)),
+            (kernel.SPHERE, metrics.EARTH_KM * 1e6, 0.5),
+            1e6,
+        )
     kind, scale = {"MAN": (kernel.MANHATTAN, 1.0), "MAX": (kernel.MAXIMUM, np.inf)}.get(
         metric[:3], (kernel.EUCLIDEAN, 1.0)
     )
@@ -43,9 +44,9 @@ def integer_points(places: Places) -> tuple[NDArray[np.float64], tuple[int, floa
             (kind, scale * factor, 0.5),
             factor / 10**0.5 if metric == "ATT" else factor,
         )
-    if metric in ("CEIL_2D", "ATT"):
+    if metric in ("CEIL_2D", "CEIL_3D", "ATT"):
         return points, (kernel.CEILING, 10.0 if metric == "ATT" else 1.0, 0.0), 1.0
-    return points, (kind, scale, 0.5), 1.0
+    return points, (kind, scale, 0.0 if metric.startswith("FLOOR") else 0.5), 1.0
 
 
 def _greedy_length(matrix: NDArray[Any], ends: Ends) -> float:
@@ -66,22 +67,29 @@ def integer_matrix(places: Places, ends: Ends) -> tuple[NDArray[np.int64], float
     A "big M" must not swamp the other distances. An arc longer than a whole known tour is as good as
     forbidden; and one value above any sum of the others need only stay above it.
     """
-    matrix, size, forbidden = places.values, len(places.values) + 1, np.isinf(places.values)
+    matrix = places.values
+    size = len(matrix) + 1
+    allowed = np.isfinite(matrix)
     if not places.fixed_edges:
-        forbidden = forbidden | (matrix > _greedy_length(matrix, ends))
-    finite = np.where(forbidden, 0, matrix)
-    room = LONGEST_TOUR // size // (size if forbidden.any() else 1)
-    is_longest = finite == finite.max()
-    enough = size * float(finite[~is_longest].max(initial=0))
-    if 0 < enough < finite.max() / 2**20:
-        finite = np.where(is_longest, enough, finite)
-    longest = float(finite.max())
-    if longest <= room and (finite == np.floor(finite)).all():
-        integers, factor = finite.astype(np.int64), 1.0
-    else:
-        factor = 2.0 ** min(1000, np.floor(np.log2(min(room, 2**52)) - np.log2(longest)))
-        integers = np.rint(finite * factor).astype(np.int64)
-    integers[forbidden] = int(integers.max()) * size + 1
+        allowed &= matrix <= _greedy_length(matrix, ends)
+    room = LONGEST_TOUR // size // (1 if allowed.all() else size)
+    longest = matrix.max(where=allowed, initial=0)
+    enough = size * float(matrix.max(where=allowed & (matrix < longest), initial=0))
+    if 0 < enough < longest / 2**20:
+        longest = enough
+    blocks = [slice(first, first + ROWS_AT_ONCE) for first in range(0, len(matrix), ROWS_AT_ONCE)]
+
+    def capped(rows: slice) -> NDArray[Any]:
+        return np.asarray(np.minimum(np.where(allowed[rows], matrix[rows], 0), longest))
+
+    is_exact = longest <= room and all((block == np.floor(block)).all() for block in map(capped, blocks))
+    factor = (
+        1.0 if is_exact else 2.0 ** min(1000, np.floor(np.log2(min(room, 2**52)) - np.log2(float(longest))))
+    )
+    integers = np.empty(matrix.shape, np.int64)
+    for rows in blocks:
+        integers[rows] = capped(rows) if is_exact else np.rint(capped(rows) * factor)
+    integers[~allowed] = int(integers.max()) * size + 1
     return integers, factor
 
 

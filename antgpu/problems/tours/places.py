@@ -1,26 +1,22 @@
 """Places to visit, and the true distances between them, as the user gave them."""
 
-import warnings
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse.csgraph import dijkstra
 
-from antgpu.errors import InputError, InputWarning
+from antgpu.errors import InputError, warn
 from antgpu.problems.network import Network, path_to
+from antgpu.problems.tours.distances import GLOBE, IN_DEGREES, IN_MINUTES, MATRIX, between, geo_degrees
 
-MOST_POINTS, MOST_MATRIX_PLACES = 200_000, 5000
+MOST_POINTS = 200_000
+MOST_MATRIX_PLACES = 5000
 LARGEST = 1e150  # so that a square is finite too
-EARTH_KM = 6371.0088  # the mean radius
-TSPLIB_EARTH_KM, TSPLIB_PI = 6378.388, 3.141592
-XRAY_SPEEDS = {"XRAY1": (1.0, 1.0, 1.0), "XRAY2": (1.25, 1.5, 1.15)}
-
-# Our own metrics are in lower case, and are not rounded. The others are TSPLIB's weight types.
-PLANE, GLOBE, MATRIX = "plane", "globe", "matrix"
 
 
 class Ends(NamedTuple):
@@ -29,46 +25,6 @@ class Ends(NamedTuple):
     is_open: bool = False
     start: int | None = 0
     end: int | None = None
-
-
-def geo_degrees(points: NDArray[Any]) -> NDArray[np.float64]:
-    """TSPLIB writes degrees and minutes as DDD.MM."""
-    return np.asarray(np.trunc(points) + 5 * (points - np.trunc(points)) / 3)
-
-
-def _geo(start: NDArray[Any], end: NDArray[Any]) -> NDArray[Any]:
-    (lat1, lon1), (lat2, lon2) = (TSPLIB_PI * geo_degrees(points.T) / 180 for points in (start, end))
-    q1, q2, q3 = np.cos(lon1 - lon2), np.cos(lat1 - lat2), np.cos(lat1 + lat2)
-    return np.floor(TSPLIB_EARTH_KM * np.arccos((0.5 * ((1 + q1) * q2 - (1 - q1) * q3)).clip(-1, 1)) + 1)
-
-
-def _great_circle(start: NDArray[Any], end: NDArray[Any]) -> NDArray[Any]:
-    (lat1, lon1), (lat2, lon2) = np.radians(start.T), np.radians(end.T)
-    haversine = np.sin((lat2 - lat1) / 2) ** 2 + np.cos(lat1) * np.cos(lat2) * np.sin((lon2 - lon1) / 2) ** 2
-    return np.asarray(2 * EARTH_KM * np.arcsin(np.sqrt(haversine.clip(0, 1))))
-
-
-def _between(metric: str, start: NDArray[Any], end: NDArray[Any]) -> NDArray[Any]:
-    gaps = np.abs(start - end)
-    match metric.partition("_")[0]:
-        case "globe":
-            return _great_circle(start, end)
-        case "GEO":
-            return _geo(start, end)
-        case "plane":
-            return np.asarray(np.hypot.reduce(gaps, axis=1))
-        case "CEIL" | "ATT":
-            return np.ceil(np.sqrt((gaps**2).sum(axis=1) / (10 if metric == "ATT" else 1)))
-        case "EUC":
-            exact = np.sqrt((gaps**2).sum(axis=1))
-        case "MAN":
-            exact = gaps.sum(axis=1)
-        case "MAX":
-            exact = gaps.max(axis=1)
-        case _:
-            gaps[:, 0] = np.minimum(gaps[:, 0], np.abs(gaps[:, 0] - 360))
-            exact = 100 * (gaps / XRAY_SPEEDS[metric]).max(axis=1)
-    return np.floor(exact + 0.5)  # halves round up
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,47 +38,54 @@ class Places:
     columns: Sequence[str] = ()  # of a CSV file, whose rows are handed back in the tour's order
     rows: Sequence[Sequence[str]] = ()
     network: Network | None = None  # whose shortest paths the matrix holds
+    nodes: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # each place's, in it
+    skipped: Sequence[Hashable] = ()  # ids that were left out, as unreachable
+    period: float = np.inf  # the size of a torus
 
     @property
     def unit(self) -> str:
-        return "km" if self.metric in (GLOBE, "GEO") else "input units"
+        return "km" if self.metric in (GLOBE, *IN_MINUTES) else "input units"
+
+    @property
+    def is_matrix(self) -> bool:
+        return self.metric == MATRIX
 
     @cached_property
     def is_directed(self) -> bool:
-        return self.metric == MATRIX and not np.array_equal(self.values, self.values.T)
+        return self.is_matrix and not np.array_equal(self.values, self.values.T)
 
     @property
     def latlon(self) -> NDArray[np.float64] | None:
-        if self.network and self.network.geographic and self.network.xy is not None:
-            return self.network.xy[:, ::-1]
-        return (
-            self.values
-            if self.metric == GLOBE
-            else geo_degrees(self.values)
-            if self.metric == "GEO"
-            else None
-        )
+        if self.network and self.network.geographic and self.display is not None:
+            return self.display[:, ::-1]
+        if self.metric in IN_MINUTES:
+            return geo_degrees(self.values)
+        return self.values if self.metric in IN_DEGREES else None
 
     def lengths(self, starts: ArrayLike, ends: ArrayLike) -> NDArray[Any]:
         """From each place in `starts` to its counterpart in `ends`."""
         a, b = np.asarray(starts, np.intp), np.asarray(ends, np.intp)
-        lengths = (
-            self.values[a, b]
-            if self.metric == MATRIX
-            else _between(self.metric, self.values[a], self.values[b])
-        )
-        return np.where(a == b, 0, lengths)
+        if self.is_matrix:
+            return np.asarray(self.values[a, b])
+        return np.where(a == b, 0, between(self.metric, self.values[a], self.values[b], self.period))
+
+    def tabulated(self) -> "Places":
+        """The same places, with their distances worked out as a matrix."""
+        check_count(len(self.ids), MOST_MATRIX_PLACES)
+        everyone = np.arange(len(self.ids))
+        matrix = np.array([self.lengths(np.full_like(everyone, place), everyone) for place in everyone])
+        return replace(self, metric=MATRIX, values=matrix)
 
     def walk(self, stops: Sequence[int]) -> list[int]:
-        """The stops, with the nodes that a graph's shortest paths pass between them."""
+        """The nodes of the graph that lead through these places. Without a graph, the places themselves."""
         if self.network is None:
             return list(stops)
-        nodes, matrix = [stops[0]], self.network.matrix()
-        for stop in stops[1:]:
-            reach = self.values[nodes[-1], stop] * (1 + 1e-9)
-            nodes += path_to(
-                stop, dijkstra(matrix, indices=nodes[-1], return_predecessors=True, limit=reach)[1]
-            )[1:]
+        arcs = self.network.matrix()
+        nodes = [int(self.nodes[stops[0]])]
+        for start, end in pairwise(stops):
+            reach = self.values[start, end] * (1 + 1e-9)
+            _, predecessors = dijkstra(arcs, indices=nodes[-1], return_predecessors=True, limit=reach)
+            nodes += path_to(int(self.nodes[end]), predecessors)[1:]
         return nodes
 
 
@@ -134,10 +97,10 @@ def check_count(places: int, most: int) -> None:
         raise InputError(f"the limit is {most:,} places {kind}, not {places:,}")
 
 
-def _numbers(values: ArrayLike, what: str) -> NDArray[Any]:
+def _numbers(values: ArrayLike, what: str, copy: bool = True) -> NDArray[Any]:
     try:
         array = np.asarray(values)
-        return array.astype(np.int64 if array.dtype.kind in "bi" else np.float64)
+        return array.astype(np.int64 if array.dtype.kind in "bi" else np.float64, copy=copy)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{what} must be a rectangular array of numbers") from None
 
@@ -162,9 +125,11 @@ def places_at(
     return Places(ids, metric, values, **details)
 
 
-def places_in_matrix(matrix: ArrayLike, ids: Sequence[Hashable] | None = None, **details: Any) -> Places:
+def places_in_matrix(
+    matrix: ArrayLike, ids: Sequence[Hashable] | None = None, copy: bool = True, **details: Any
+) -> Places:
     """Row `a`, column `b` is the way from `a` to `b`. Infinity forbids it, and the diagonal is ignored."""
-    values = _numbers(matrix, "the matrix")
+    values = _numbers(matrix, "the matrix", copy)
     if isinstance(matrix, np.ma.MaskedArray):
         values = np.where(np.ma.getmaskarray(matrix), np.inf, values)
     check_count(len(np.atleast_1d(values)), MOST_MATRIX_PLACES)
@@ -179,20 +144,6 @@ def places_in_matrix(matrix: ArrayLike, ids: Sequence[Hashable] | None = None, *
             f"the distance in row {ids[row]!r}, column {ids[column]!r} is {value}: "
             "it must be 0 or more, or inf to forbid the arc"
         )
-    if len(values) > 3 and np.triu(values).any() != np.tril(values).any():
-        message = (
-            "one triangle of the matrix is all zeros, so those arcs are free; mirror it if it is symmetric"
-        )
-        warnings.warn(message, InputWarning, stacklevel=2)
+    if len(values) > 3 and np.triu(values > 0).any() != np.tril(values > 0).any():
+        warn("one triangle of the matrix is all zeros, so those arcs are free; mirror it if it is symmetric")
     return Places(ids, MATRIX, values, **details)
-
-
-def places_on_network(network: Network, **details: Any) -> Places:
-    check_count(len(network.nodes), MOST_MATRIX_PLACES)
-    matrix = dijkstra(network.matrix())
-    if not network.directed:
-        matrix = np.minimum(matrix, matrix.T)  # sums in opposite orders round differently
-    if (apart := np.argwhere(np.isinf(matrix) & np.isinf(matrix.T))).size:
-        first, second = (network.nodes[node] for node in apart[0])
-        raise InputError(f"the graph is not connected: there is no way between {first!r} and {second!r}")
-    return places_in_matrix(matrix, network.nodes, network=network, display=network.xy, **details)

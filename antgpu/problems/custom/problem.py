@@ -10,14 +10,15 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from antgpu.backends import Kernel
 from antgpu.backends.bind import fingerprint
 from antgpu.engine.problem import ArraySpec, Gene, Problem
 from antgpu.errors import InputError
-from antgpu.kernels.custom import blanked, scoring_kernel
+from antgpu.kernels.custom import blanked, checking_kernel, scoring_kernel
 from antgpu.kernels.primitives import column
+from antgpu.problems.custom.checks import CheckedFunction
 
 MOST_GENES = 256
 OFFERED = "data", "scratch", "rng"
@@ -25,6 +26,14 @@ RESERVED_GENE_NAMES = ("generation", "colony", "fitness", "steps")  # columns of
 CACHE_LINE = 64  # items of padding, so that two threads' scratch never shares a line
 
 _kernels: dict[str, Kernel] = {}  # by the hash of their code, so an edit is never missed
+
+
+def _kept_kernel(function: Callable[..., None], checked: bool) -> Kernel:
+    key = fingerprint(function)
+    # A kept kernel may yet be compiled for another backend, so its own globals must not have moved on.
+    if key not in _kernels or fingerprint(_kernels[key].function) != key:
+        _kernels[key] = Kernel(function, cache=False, pauses=False, checked=checked)
+    return _kernels[key]
 
 
 @cache
@@ -143,12 +152,17 @@ class Custom(Problem):
         return eval(compile(source, "<antgpu>", "eval"), scope)
 
     def kernel(self) -> Kernel:
-        function = scoring_kernel(self._run_once())
-        key = fingerprint(function)
-        # A kept kernel may yet be compiled for another backend, so its own globals must not have moved on.
-        if key not in _kernels or fingerprint(_kernels[key].function) != key:
-            _kernels[key] = Kernel(function, cache=False)
-        return _kernels[key]
+        return _kept_kernel(scoring_kernel(self._run_once()), checked=False)
+
+    def _checked(self) -> CheckedFunction:
+        run_once = self._run_once()
+        return CheckedFunction(self, _kept_kernel(checking_kernel(run_once), checked=True), run_once)
+
+    def check(self, colonies: int) -> None:
+        self._checked().try_a_sample(colonies)
+
+    def review(self, champion: NDArray[np.float32]) -> None:
+        self._checked().review(champion)
 
     def constants(self) -> tuple:
         return _group("Data", tuple(self._data))(*self._data.values()) if self._data else ()

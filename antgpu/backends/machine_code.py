@@ -1,0 +1,101 @@
+"""A kernel compiled for this CPU. Code from the cache is loaded without importing numba."""
+
+import ctypes
+import sys
+from collections.abc import Callable, Hashable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from llvmlite import binding as llvm
+from numpy.typing import NDArray
+
+from antgpu.backends.base import Kernel, announce_compiling, leaves
+from antgpu.backends.cache import Files, cached, versions
+from antgpu.backends.signatures import array_words, cache_key, examples_of, type_of
+
+OBJECT = "kernel.o"
+SYMBOL = "symbol"
+COMPILER_FILES = ("host_compiler.py", "host_lanes.py")
+
+# numba's calling convention: a status; room for a result and for an exception; then our own arguments.
+_Entry = ctypes.CFUNCTYPE(
+    ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p
+)
+_SUCCESS = (0, -2)  # numba's statuses for a returned value, and for None
+
+
+class KernelRaised(RuntimeError):
+    """Compiled code raised an exception, such as an IndexError under bounds checks."""
+
+
+def pack(arguments: tuple[Any, ...]) -> NDArray[np.uint64]:
+    """Every argument, as the 64-bit words that a `Loop` reads."""
+    words: list[int] = []
+    for leaf in leaves(arguments):
+        if isinstance(leaf, np.generic):
+            words.append(int.from_bytes(leaf.tobytes(), sys.byteorder))
+        elif leaf.flags.c_contiguous:
+            words += array_words(leaf.ctypes.data, leaf.shape, leaf.itemsize)
+        else:
+            raise TypeError("a kernel's arrays must be contiguous")
+    return np.array(words, np.uint64)
+
+
+class Loop:
+    """Runs a range of a kernel's threads, without the GIL."""
+
+    def __init__(self, address: int, owner: object) -> None:
+        self._entry = _Entry(address)
+        self._owner = owner  # of the memory that holds the code
+
+    def __call__(self, start: int, stop: int, words: NDArray[np.uint64]) -> None:
+        result = ctypes.c_void_p()
+        exception = ctypes.c_void_p()
+        status = self._entry(ctypes.byref(result), ctypes.byref(exception), start, stop, words.ctypes.data)
+        if status not in _SUCCESS:
+            raise KernelRaised
+
+
+def _load(entry: Path) -> Loop:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    engine.add_object_file(llvm.ObjectFileRef.from_data((entry / OBJECT).read_bytes()))
+    engine.finalize_object()
+    return Loop(engine.get_function_address((entry / SYMBOL).read_text("utf-8")), engine)
+
+
+def _toolchain() -> str:
+    processor = (
+        f"{llvm.get_process_triple()}{llvm.get_host_cpu_name()}{llvm.get_host_cpu_features().flatten()}"
+    )
+    compiler = (Path(__file__).with_name(name).read_text("utf-8") for name in COMPILER_FILES)
+    return "".join((processor, versions("numba", "llvmlite"), *compiler))
+
+
+def _build(kernel: Kernel, arguments: tuple[Any, ...]) -> Loop:
+    def compiled() -> Any:
+        announce_compiling()
+        return import_module("antgpu.backends.host_compiler").compile_loop(kernel, examples_of(arguments))
+
+    def files() -> Files:
+        code = compiled()
+        return {OBJECT: code.object_code(), SYMBOL: code.symbol.encode()}
+
+    if kernel.cache:
+        return _load(cached(kernel.name, cache_key(kernel, arguments) + _toolchain(), files))
+    code = compiled()  # it may refer to this process's memory, so it stays where numba put it
+    return Loop(code.address(), code)
+
+
+_loops: dict[tuple[Kernel, Hashable], Loop] = {}
+
+
+def host_loop(kernel: Kernel, arguments: tuple[Any, ...]) -> Callable[[int, int, NDArray[np.uint64]], None]:
+    key = kernel, type_of(arguments)
+    if key not in _loops:
+        _loops[key] = _build(kernel, arguments)
+    return _loops[key]
