@@ -8,6 +8,7 @@ NAMES = (
     "scaling",
     "convergence",
     "footprint",
+    "inputs",
     "resilience",
     "cluster",
     "tours",

@@ -1,5 +1,6 @@
 """Small problems and shortcuts that several test files use."""
 
+import sys
 from typing import NamedTuple
 
 import networkx as nx
@@ -14,6 +15,7 @@ from antgpu.engine.scorer import Scorer
 from antgpu.engine.settings import Settings
 from antgpu.kernels.batch import NO_JOB, claim_job, finish_job
 
+ANTGPU = [sys.executable, "-m", "antgpu"]
 QUICK = {"colonies": 60, "generations": 4, "final_trials": 20}
 QUICK_FLAGS = ["--colonies", 60, "--generations", 4, "--final-trials", 20, "--backend", "cpu"]
 

@@ -2,16 +2,19 @@
 
 import re
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import Hikers, genome, graph_of, quick, runs_of, start_run, timeless
+from helpers import QUICK_FLAGS, Hikers, genome, graph_of, quick, runs_of, start_run, timeless
 from standin.cupy import DeviceError
 from standin.ptx import to_c
 
 import antgpu
 from antgpu.backends import Kernel, open_backend
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
+from antgpu.engine.cluster import _WorkerProblem
 
 TOUR_KERNELS = {"search", "run_classic"}  # these use float64, and may spill
 ARCHITECTURES = [(7, 5), (9, 0), (12, 0)]
@@ -146,6 +149,66 @@ def test_auto_takes_a_device(stand_in):
     assert open_backend("auto").name == "cuda"
 
 
+def busy(*_):
+    raise DeviceError("cudaErrorDevicesUnavailable: all CUDA-capable devices are busy")
+
+
+@pytest.mark.parametrize(
+    ("device", "reason"),
+    [
+        ({"capability": (6, 1)}, r"the device \(sm_61\) is too old for the assembler of CUDA 13: .*cuda12"),
+        ({"driver": 12040}, "the assembler is for CUDA 13, and the driver for 12: .*cuda12"),
+        ({"memory": 0}, r"the GPU cannot be used \(Out of memory"),
+        ({"memory": 3000}, "the GPU has 0 MB free"),
+        ({}, "cudaErrorDevicesUnavailable"),
+    ],
+)
+def test_auto_says_why_it_passes_over_a_device_that_cannot_be_used(cli, stand_in, device, reason):
+    cupy = stand_in(**device)
+    if not device:
+        cupy.empty = cupy.zeros = busy
+    done = cli("evolve", *QUICK_FLAGS, "--backend", "auto")
+    assert done.returncode == 0 and re.search(f"Backend: cpu .*{reason}", done.stderr)
+    assert cli("evolve", *QUICK_FLAGS, "--backend", "cuda").returncode == 2
+
+
+def test_doctor_compares_toolkit_driver_and_device(cli, stand_in, monkeypatch):
+    monkeypatch.setattr("antgpu.diagnostics.checkup.kernel_results", lambda _: {})
+    stand_in(driver=12040)
+    done = cli("doctor")
+    assert done.returncode == 1
+    assert re.search(r'failed +toolkit .*driver 12\.4, device sm_90.*\n +Fix: .*"\.\[cuda12\]"', done.stdout)
+
+
+def test_a_workers_threads_share_one_scratch_on_the_device(stand_in):
+    problem = antgpu.Foraging.random(nodes=60)
+    shard = np.tile(genome(1, 1), (40, 1)), np.arange(40), np.uint64(7), 1
+    peaks = []
+    for threads in 1, 4:
+        device = stand_in()
+        worker = _WorkerProblem(problem, "cuda")
+        together = threading.Barrier(threads)
+
+        def score(_, worker=worker, together=together):
+            together.wait()
+            return worker.score(*shard).work.tolist()
+
+        with ThreadPoolExecutor(threads) as pool:
+            assert (
+                list(pool.map(score, range(threads)))
+                == [runs_of(problem, genome(1, 1), 40).work.tolist()] * threads
+            )
+        peaks.append(device.peak_bytes)
+    assert peaks[0] == peaks[1]
+
+
+def test_a_cache_path_need_not_be_ascii(stand_in, monkeypatch, tmp_path):
+    stand_in()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "Zoë 数据"))
+    assert open_backend("auto").name == "cuda"
+    assert list(tmp_path.glob("Zoë 数据/antgpu/*/kernel.cubin"))
+
+
 def test_cuda_without_the_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     with pytest.raises(antgpu.InputError, match=r'needs CuPy.*pip install ".\[cuda13\]"'):
@@ -179,6 +242,34 @@ def test_the_stand_in_poisons_new_memory_and_checks_addresses(stand_in):
         backend.launch(kernel, 8, source, target, 1.5)
 
 
+def copy_from_neighbour(thread, values):
+    values[thread] = values[thread + 1]
+
+
+def add_to_first(thread, values):
+    values[0] += 1
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("function", [copy_from_neighbour, add_to_first])
+def test_the_stand_in_detects_races(stand_in, function, reverse):
+    stand_in(reverse=reverse)
+    backend, kernel = open_backend("cuda"), Kernel(function, cache=False)
+    values = backend.zeros((9,), np.int64)
+    backend.compile(kernel, values)
+    backend.launch(kernel, 1, values)
+    with pytest.raises(DeviceError, match="data race"):
+        backend.launch(kernel, 2, values)
+
+
 def test_the_stand_in_refuses_what_it_cannot_run_exactly():
     with pytest.raises(NotImplementedError, match="ex2"):
         to_c(".entry k() { ex2.approx.f32 %f1, %f2; }")
+
+
+def test_a_street_network_has_one_digest_on_every_backend(cuda, data):
+    problem = antgpu.Foraging(antgpu.read_graph(data / "graphs/piedmont.graphml"))
+    digests = {
+        quick(problem, backend=backend, final_trials=2).digest for backend in ("serial", "cpu", "cuda")
+    }
+    assert len(digests) == 1

@@ -4,18 +4,23 @@ import math
 import re
 import sys
 import types
+import warnings
 from pathlib import Path
 
 import numba
 import numpy as np
 import pytest
+import scipy.integrate
+import scipy.special
 from helpers import quick
 
 import antgpu
 from antgpu import Custom, InputError, portable
+from antgpu.backends import Kernel, open_backend
 
 RANGE = {"x": (-4, 4)}
 TARGET = 1.0
+WEIGHTS = {"a": 1.0}
 toolbox = types.ModuleType("toolbox")
 exec("def square(x):\n    return x * x", vars(toolbox))
 
@@ -178,11 +183,17 @@ def recurses(genes):
     return recurses(genes)
 
 
+def catches(genes):
+    try:
+        return 1 / genes.x
+    except ZeroDivisionError:
+        return 0
+
+
 def forgets_to_return(genes):
     genes.x + 1
 
 
-@pytest.mark.parametrize("backend", ["serial", "cuda"])
 @pytest.mark.parametrize(
     ("fitness", "message"),
     [
@@ -196,13 +207,114 @@ def forgets_to_return(genes):
         (lambda genes, helper=distance: helper(genes.y), "cannot compile"),
         (recurses, "calls itself"),
         (forgets_to_return, "must return a number"),
+        (lambda genes: (genes.x, 1.0), "must return a number"),
+        (catches, "cannot catch exceptions"),
+        (lambda genes: WEIGHTS["a"], "'WEIGHTS' is a dict.*`data`"),
+        (lambda genes: scipy.special.erf(genes.x), r"numba cannot compile scipy\.special\.erf"),
+        (lambda genes: scipy.integrate.quad(math.sin, 0, genes.x)[0], r"quad\(\) is from scipy"),
+        (lambda genes, data: ((data.values - genes.x) ** 2).sum(), "arithmetic on whole arrays"),
+        (lambda genes, data: data.values[genes.x], "an index must be an integer"),
+        (lambda genes: np.sum(genes * genes), "named tuple, not an array"),
+        (lambda genes: math.sin(genes.x, 2), r"the call sin\(float32, "),
     ],
 )
-def test_what_cannot_compile_gets_one_readable_line(stand_in, backend, fitness, message):
-    stand_in()
+def test_what_cannot_compile_gets_one_readable_line(fitness, message):
     with pytest.raises(InputError, match=message) as raised:
-        quick(Custom(fitness, RANGE, data={"values": [1.0]}), backend=backend)
+        quick(Custom(fitness, RANGE, data={"values": [1.0]}))
     assert "\n" not in str(raised.value) and len(str(raised.value)) < 400
+
+
+def test_what_only_cuda_cannot_compile_is_named_too(stand_in):
+    stand_in()
+    with pytest.raises(InputError, match=r"test_custom\.py, line \d+: cannot compile .* for CUDA"):
+        quick(Custom(lambda genes, data: np.ptp(data.values), RANGE, data={"values": [1.0]}), backend="cuda")
+
+
+def test_a_function_may_print(capfd):
+    quick(Custom(lambda genes: print("called") or 0.0, RANGE), colonies=2, generations=1)
+    assert "called" in capfd.readouterr().out
+
+
+def reads_past_the_end(genes, data):
+    return data.values[int(genes.x + 4)]
+
+
+def writes_past_the_end(genes, scratch):
+    scratch.room[4 if genes.x > 3.5 else 0] = 1
+    return 0
+
+
+@pytest.mark.parametrize("fitness", [reads_past_the_end, writes_past_the_end])
+def test_an_index_out_of_range_is_found_before_the_run(tmp_path, fitness):
+    problem = Custom(fitness, RANGE, data={"values": np.ones(7)}, scratch={"room": 4})
+    with pytest.raises(InputError, match=r"test_custom\.py, line \d+: .* raises IndexError .* at x=3\.\d"):
+        quick(problem, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_scores_that_float32_cannot_tell_apart_get_a_warning():
+    with pytest.warns(antgpu.InputWarning, match="cannot be told apart in float32"):
+        champion_of(lambda genes: 1e9 + (genes.x - 3) ** 2)
+    with warnings.catch_warnings(action="error"):
+        assert champion_of(lambda genes: 10 + (genes.x - 3) ** 2, generations=30) == pytest.approx(
+            3, abs=0.05
+        )
+
+
+def every_documented_operation(x, y, results):
+    """Each is carried on in a way that shows its type as well as its value."""
+    third = np.float32(1 / 3)
+    whole = int(min(max(x * 1000, -1e6), 1e6))
+    values = (
+        *(
+            np.float64(x + y),
+            np.float64(x - y),
+            np.float64(x * y),
+            np.float64(x / y),
+            np.float64(x * y + third),
+        ),
+        *(x * 0.1 + y, x / 7 - 1, np.float64((x < y) + (x >= 1) * third)),
+        *(
+            np.float64(abs(x) * third),
+            np.float64(min(x, y) * third),
+            np.float64(max(x, y) * third),
+            max(x, 0) * 0.1,
+        ),
+        *(np.float64(math.sqrt(abs(x)) * third), math.sqrt(abs(x) * 0.1)),
+        *(
+            np.float64(math.floor(x * 9) * third),
+            np.float64(math.ceil(y) * third),
+            np.float64(math.trunc(x) * third),
+        ),
+        *(np.float64(whole // 7), np.float64(whole % 7), np.float64(whole * whole - 3), whole / 7),
+        *(np.float64(portable.exp(x)), np.float64(portable.log(abs(x)))),
+        *(np.float64(portable.sin(x)), np.float64(portable.cos(x))),
+    )
+    for index in range(len(values)):
+        results[index] = values[index]
+
+
+def apply_operations(thread, inputs, results):
+    every_documented_operation(inputs[thread, 0], inputs[thread, 1], results[thread])
+
+
+def test_every_documented_operation_has_the_same_bits_on_cuda(cuda):
+    inputs = np.random.default_rng(0).uniform(-9, 9, (1000, 2)).astype(np.float32)
+    kernel = Kernel(apply_operations, cache=False)
+    outcomes = []
+    for backend in map(open_backend, ("serial", "cuda")):
+        arguments = backend.upload(inputs), backend.zeros((len(inputs), 25), np.float64)
+        backend.compile(kernel, *arguments)
+        backend.launch(kernel, len(inputs), *arguments)
+        outcomes.append(backend.read(arguments[1]))
+    assert outcomes[0].any(axis=0).all()
+    assert np.flatnonzero((outcomes[0] != outcomes[1]).any(axis=0)).tolist() == []
+
+
+def test_a_global_array_may_be_larger_than_constant_memory(cuda):
+    table = np.random.default_rng(0).random(20_000, np.float32)
+    problem = Custom(lambda genes: table[int((genes.x + 4) * 2499)], RANGE)
+    assert quick(problem, backend="cuda").digest == quick(problem).digest
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ def test_a_failure_at_any_step_loses_nothing(tmp_path, monkeypatch, unbroken, st
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
-@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
 def test_a_signal_loses_nothing_even_with_the_graph_gone(cli, stop, status):
     shutil.copy(BUNDLED / "riverside.graphml", "g.graphml")
     flags = [*map(str, QUICK_FLAGS), "--graph", "g.graphml", "--record", "all", "--generations"]
@@ -115,7 +115,7 @@ def test_a_signal_loses_nothing_even_with_the_graph_gone(cli, stop, status):
         log = process.communicate()[1]
     assert process.returncode == status and "Traceback" not in log
     assert in_use.returncode == 2 and "in use" in in_use.stderr
-    assert ("antgpu resume a" in log) == (stop == "SIGINT")
+    assert ("antgpu resume a" in log) == (stop != "SIGKILL")
     total = len(history.read_text().splitlines()) + 3
     cli("evolve", *flags, total, "--out", "b")
     Path("g.graphml").unlink()

@@ -15,6 +15,9 @@ Decorator = Callable[[Any], Any]
 
 # The compilers know these packages' functions by identity, so they must not be cloned.
 COMPILER_LIBRARIES = frozenset({"builtins", "cmath", "math", "numba", "numpy", "operator"})
+INTERPRETED_LIBRARIES = frozenset(
+    {"jax", "networkx", "pandas", "scipy", "sklearn", "statsmodels", "sympy", "torch"}
+)
 UNSEEDED = (
     "random numbers from `random` or `numpy.random` ignore the seed: take `rng`, and use antgpu.portable"
 )
@@ -87,6 +90,8 @@ class Binder:
         self._hash.update(_describe(value).encode() + b"\0")
 
     def bind(self, function: Any) -> Any:
+        if (library := _home(function).partition(".")[0]) in INTERPRETED_LIBRARIES:
+            raise InputError(f"{function.__name__}() is from {library}, whose code numba cannot compile")
         if function in self._open:
             raise InputError(f"{function.__name__}() calls itself, which a kernel cannot do: use a loop")
         if function not in self._bound:

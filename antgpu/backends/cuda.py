@@ -85,8 +85,10 @@ class CudaBackend(Backend):
         """Turn whatever the driver or the toolkit raises into its likely cause."""
         try:
             yield
-        except InputError:
+        except DeviceUnusable:
             raise
+        except InputError as error:  # the compiler refuses a device that is too old, as it does bad code
+            raise mismatch(self.versions()) or error from error.__cause__
         except Exception as error:
             cause = f"the GPU cannot be used ({_first_line(error)})"
             fault = DeviceUnusable(
@@ -101,7 +103,12 @@ class CudaBackend(Backend):
         with self._diagnosing():
             values = self.empty((3,), np.float32)
             self.write(values, np.array([1, 3, 2]))
-            self.compile(NEGATE, values)
+            try:
+                self.compile(NEGATE, values)
+            except DeviceUnusable:
+                raise
+            except InputError as error:
+                raise DeviceUnusable(f"the CUDA compiler does not work ({error})", INSTALL_HINT) from error
             self.launch(NEGATE, 3, values)
             if self.read(self.argsort(values, 3)).tolist() != [1, 2, 0]:
                 raise RuntimeError("it computes wrongly")

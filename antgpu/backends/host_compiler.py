@@ -26,10 +26,12 @@ _jit = partial(numba.njit, error_model="numpy", _nrt=False, no_cfunc_wrapper=Tru
 
 
 class _HelperLibrary(JITCodeLibrary):
-    """A helper is only ever inlined, so it needs no machine code of its own."""
-
     def _optimize_final_module(self) -> None:
         """Leave loops to be vectorised after inlining, when their arrays are known not to overlap."""
+
+
+class _OwnHelperLibrary(_HelperLibrary):
+    """Our helpers are only inlined, and need no machine code of their own. A user's does, to `print`."""
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
@@ -45,8 +47,14 @@ class _HelperLibrary(JITCodeLibrary):
 
 
 class _HelperCompiler(Compiler):
+    library_class = _HelperLibrary
+
     def __init__(self, typing_context: Any, target: Any, library: Any, *rest: Any) -> None:
-        super().__init__(typing_context, target, _HelperLibrary(target.codegen(), "helper"), *rest)
+        super().__init__(typing_context, target, self.library_class(target.codegen(), "helper"), *rest)
+
+
+class _OwnHelperCompiler(_HelperCompiler):
+    library_class = _OwnHelperLibrary
 
 
 class _LoopCompiler(Compiler):
@@ -56,7 +64,7 @@ class _LoopCompiler(Compiler):
         super().__init__(typing_context, target, library, *rest)
 
 
-_helper = partial(_jit, pipeline_class=_HelperCompiler, forceinline=True)
+_helper = partial(_jit, pipeline_class=_OwnHelperCompiler, forceinline=True)
 
 
 def _stack_array(*shape: int) -> Any:
@@ -155,7 +163,10 @@ class CompiledLoop:
 
 def compile_loop(kernel: Kernel, examples: tuple[Any, ...]) -> CompiledLoop:
     """A function of `start`, `stop` and packed arguments, which runs that range of the kernel's threads."""
-    binder = Binder(_helper(boundscheck=kernel.checked), numba.njit(inline="always"), _PRIMITIVES)
+    pipeline = _OwnHelperCompiler if kernel.cache else _HelperCompiler
+    binder = Binder(
+        _helper(pipeline_class=pipeline, boundscheck=kernel.checked), numba.njit(inline="always"), _PRIMITIVES
+    )
     body = binder.bind(kernel.function)
     unpack = _unpacker(numba.typeof(examples))
 
