@@ -71,8 +71,10 @@ def main() -> None:
         "inputs",
         "Large inputs",
         targets(goals),
-        f"Wall time of `antgpu solve`, less its search: starting, reading, routing and drawing. The median of "
-        f"{REPEATS} runs. The matrices have 1 and 13 decimals; most of the second's time goes to turning digits "
-        "into numbers. The map is GraphML with about four arcs to a node, each with only a length. OSMnx "
+        "Wall time of `antgpu solve`, less its search: starting, reading, routing and drawing. "
+        "The median of "
+        f"{REPEATS} runs. The matrices have 1 and 13 decimals; most of the second's time goes to "
+        "turning digits into numbers. The map is GraphML with about four arcs to a node, each with only a "
+        "length. OSMnx "
         "writes several more attributes, and reading takes time in proportion to the file.",
     )

@@ -12,6 +12,7 @@ from helpers import scorer_for, start_run
 from antgpu import agents
 from antgpu.agents.algorithm import ALGORITHM_CLASSES
 from antgpu.agents.coach import settle
+from antgpu.agents.copies import Seen
 from antgpu.agents.model import new_model, set_weights
 from antgpu.agents.replay import Batch
 from antgpu.engine.race import genome_of
@@ -77,9 +78,8 @@ def last_batch(memory):
         discount = 0.9**steps * (marks[later] != FALLEN)
         rows.append((carts[row], marks[row], (1 - 0.9**steps) / 0.1, discount, carts[later]))
     kinds = np.float32, np.int64, np.float32, np.float32, np.float32
-    return Batch(
-        *(np.array(column, kind) for column, kind in zip(zip(*rows, strict=True), kinds, strict=True))
-    )
+    now, actions, rewards, discounts, later = map(np.array, zip(*rows, strict=True), kinds)
+    return Batch(Seen(now), actions, rewards, discounts, Seen(later))
 
 
 @pytest.mark.parametrize("name", ["dqn", "ddqn"])

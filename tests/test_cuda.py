@@ -149,7 +149,7 @@ def test_auto_takes_a_device(stand_in):
     assert open_backend("auto").name == "cuda"
 
 
-def busy(*_):
+def busy(*_, **__):
     raise DeviceError("cudaErrorDevicesUnavailable: all CUDA-capable devices are busy")
 
 

@@ -62,7 +62,7 @@ def readers_files(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", filter(blocks_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 def test_a_page_runs_from_top_to_bottom(page, readers_files):
     for kind, code in blocks_of(page):
         if re.search("antgpu train|import agents", code) and not find_spec("gymnasium"):
