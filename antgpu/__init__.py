@@ -11,16 +11,16 @@ if not os.path.isdir(os.path.join(__path__[0], "kernels")):  # noqa: PTH112, PTH
     __path__.append(os.path.dirname(__path__[0]))  # noqa: PTH120
 
 if TYPE_CHECKING:
-    from antgpu.api import evolve, resume
+    from antgpu.api import evolve, resume, solve, tune
     from antgpu.engine.race import Estimate
-    from antgpu.formats.graphs import read_graph
+    from antgpu.io.graphs import read_graph
     from antgpu.kernels import portable
     from antgpu.problems.custom import Custom
     from antgpu.problems.foraging import Foraging
     from antgpu.problems.foraging.routes import Route
-    from antgpu.reporting.result import Result
-    from antgpu.reporting.tour import Tour
-    from antgpu.solving import solve
+    from antgpu.problems.result import Result
+    from antgpu.problems.tours.result import Tour
+    from antgpu.problems.tuning.result import Tuning
 
 __version__ = "0.1.0"
 __all__ = [
@@ -32,11 +32,13 @@ __all__ = [
     "Result",
     "Route",
     "Tour",
+    "Tuning",
     "evolve",
     "portable",
     "read_graph",
     "resume",
     "solve",
+    "tune",
 ]
 
 # Imported on first use, so that `antgpu --help` does not wait for numba.
@@ -44,13 +46,15 @@ _HOMES = {
     "Custom": "problems.custom",
     "Estimate": "engine.race",
     "Foraging": "problems.foraging",
-    "Result": "reporting.result",
+    "Result": "problems.result",
     "Route": "problems.foraging.routes",
     "evolve": "api",
-    "read_graph": "formats.graphs",
+    "read_graph": "io.graphs",
     "resume": "api",
-    "solve": "solving",
-    "Tour": "reporting.tour",
+    "solve": "api",
+    "tune": "api",
+    "Tuning": "problems.tuning.result",
+    "Tour": "problems.tours.result",
 }
 
 

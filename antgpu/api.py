@@ -1,18 +1,71 @@
-"""The Python interface to evolution."""
+"""The public functions. Each option's default, limits and help are declared with its kind of run."""
 
-from os import PathLike
+from collections.abc import Hashable, Sequence
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Literal
 
-from antgpu.conductor import Callback, Conductor
+from numpy.typing import ArrayLike
+
 from antgpu.engine.problem import Problem
-from antgpu.engine.settings import BackendName, Hardware, Settings
-from antgpu.engine.validation import unknown_name
-from antgpu.errors import InputError
-from antgpu.problems.foraging.options import Rules
-from antgpu.reporting.result import Result
+from antgpu.errors import InputError, Option
+from antgpu.io.tabular.numbers import Decimal
+from antgpu.options import BackendName, Hardware
+from antgpu.problems.evolve import Evolve
+from antgpu.problems.foraging.options import DeadEnd, Objective
+from antgpu.problems.registry import kind_of
+from antgpu.problems.result import Result
+from antgpu.problems.tours.kind import Solve
+from antgpu.problems.tours.result import Tour
+from antgpu.problems.tuning.kind import Tune
+from antgpu.problems.tuning.result import Tuning
+from antgpu.runs import driver
+from antgpu.runs.driver import Callback
+from antgpu.runs.evolution_job import Cluster
+from antgpu.runs.kind import Kind
+from antgpu.runs.limits import NewLimits
+from antgpu.runs.scenario import overridden, read_scenario
+from antgpu.signatures import forwarded_to
+
+FilePath = str | PathLike[str]
 
 
+def _start(
+    kind: Kind, given: Any, out: FilePath | None = None, callback: Callback | None = None, **options: Any
+) -> Any:
+    return driver.start(kind, options, given, None if out is None else Path(out), callback)
+
+
+def _with_scenario(kind: Kind, name: str, source: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """The first argument is the option of this name, or the path of a scenario."""
+    if isinstance(source, str | PathLike) and fspath(source).lower().endswith(".toml"):
+        return overridden(read_scenario(Path(source), kind, options.get("encoding")), options, kind)
+    return {name: source, **options}
+
+
+def _evolve(problem: Problem, **options: Any) -> Result:
+    if not isinstance(problem, Problem):
+        raise InputError(f"evolve takes a Foraging or a Custom, not {type(problem).__name__}")
+    if options.get("record") == "all" and options.get("out") is None:
+        raise InputError(Option("record", "all"), " writes to the run folder, so it needs `out`")
+    return _start(Evolve(), problem, **options)
+
+
+def _solve(points: Any = None, **options: Any) -> Tour:
+    return _start(Solve(), None, **_with_scenario(Solve(), "points", points, options))
+
+
+def _tune(files: Any, **options: Any) -> Tuning:
+    return _start(Tune(), None, **_with_scenario(Tune(), "files", files, options))
+
+
+def _resume(
+    folder: FilePath, problem: Problem | None = None, callback: Callback | None = None, **changes: Any
+) -> Any:
+    return driver.resume(kind_of(Path(folder)), Path(folder), changes, problem, callback)
+
+
+@forwarded_to(_evolve, Evolve().option_groups())
 def evolve(
     problem: Problem,
     *,
@@ -20,6 +73,7 @@ def evolve(
     generations: int | None = None,
     trials: int = 1,
     final_trials: int = 3000,
+    optimizer: str = "ga",
     elitism: float = 0.1,
     discard: float = 0.4,
     crossover: float = 0.7,
@@ -27,84 +81,153 @@ def evolve(
     seed: int = 0,
     patience: int | None = None,
     time: float | None = None,
+    ants: int | None = None,
+    objective: Objective | None = None,
+    dead_end: DeadEnd | None = None,
     callback: Callback | None = None,
     backend: BackendName = "auto",
     threads: int | None = None,
     scheduler: Any = None,
-    out: str | PathLike[str] | None = None,
+    out: FilePath | None = None,
     record: Literal["summary", "all"] = "summary",
     figure_format: Literal["png", "pdf", "svg"] = "png",
-    **rules: Any,
 ) -> Result:
     """Evolve a population, race its leaders, and measure the champion. Prints nothing.
 
     Args:
         problem: A `Foraging` or a `Custom`.
-        colonies: The size of the population.
-        generations: When to stop. Default: 50, or no limit if `time` is given.
-        trials: Runs averaged for each score.
-        final_trials: Fresh runs behind the reported fitness of the champion and each baseline.
-        elitism: The share of the best that is kept unchanged.
-        discard: The share of the worst that has no children.
-        crossover: The chance that a pair is crossed, not cloned.
-        mutation: The chance that a child's gene is redrawn.
-        seed: Gives the same result on every backend.
-        patience: Stop after this many generations without a new lowest median
-            (without a new best, if the problem has no randomness).
-        time: Stop once the generations have taken this many seconds. The race comes on top.
-        callback: Gets each generation's row of the history as a dict, and returns true to stop.
-        backend: `auto` takes `cuda` if there is a device, and otherwise `cpu`.
-        threads: For the `cpu` backend. Default: all cores.
-        scheduler: A Dask `Client` or scheduler address, whose workers then do the scoring.
+        ants: For this run, in place of a `Foraging`'s own.
+        objective: Likewise.
+        dead_end: Likewise.
+        callback: Gets each row of the history as a dict, and returns true to stop.
         out: A run folder to write, with checkpoints. Without it nothing is written.
-        record: `all` also streams every individual of every generation to `out`.
-        figure_format: A format for the pictures in `out`, beside PNG.
-        **rules: A `Foraging`'s `ants`, `objective` or `dead_end`, changed for this run.
 
     Raises:
         InputError: An option is out of range, or the run cannot fit in memory.
     """
-    given = dict(locals())
-    if not isinstance(problem, Problem):
-        raise InputError(f"evolve takes a Foraging or a Custom, not {type(problem).__name__}")
-    for name in rules.keys() - Rules.model_fields.keys():
-        raise unknown_name(name, [*Settings.model_fields, *Hardware.model_fields, *Rules.model_fields])
-    conductor = Conductor(Hardware.parse({"backend": backend, "threads": threads}), scheduler, callback)
-    return conductor.start(
-        problem.replace(**rules), Settings.picked_from(given), None if out is None else Path(out)
-    )
 
 
+@forwarded_to(_solve, Solve().option_groups())
+def solve(
+    points: Any = None,
+    *,
+    latlon: ArrayLike | None = None,
+    matrix: ArrayLike | None = None,
+    streets: Any = None,
+    time: float | None = None,
+    generations: int | None = None,
+    start: Hashable | None = None,
+    end: Hashable | None = None,
+    open: bool = False,
+    any_start: bool = False,
+    optimum: float | None = None,
+    params: FilePath | None = None,
+    weight: str | None = None,
+    id: str | None = None,
+    lat: str | None = None,
+    lon: str | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    labels: bool | None = None,
+    sheet: str | None = None,
+    skip_unreachable: bool = False,
+    encoding: str = "utf-8",
+    decimal: Decimal | None = None,
+    seed: int = 0,
+    callback: Callback | None = None,
+    backend: BackendName = "auto",
+    threads: int | None = None,
+    out: FilePath | None = None,
+    figure_format: Literal["png", "pdf", "svg"] = "png",
+) -> Tour:
+    """Find a short tour or path through all the places. Prints nothing; Ctrl-C returns the best so far.
+
+    Args:
+        points: An array of shape (places, 2) or (places, 3), whose places are known by row, from 0; a
+            networkx graph, whose nodes are joined by shortest paths; a DataFrame; GeoJSON; or the path
+            of a file or of a scenario. With `streets`, also a list of its nodes.
+        callback: Gets each row of the history as a dict, and returns true to stop.
+        out: A run folder to write, with checkpoints. Without it nothing is written.
+
+    Raises:
+        InputError: The input cannot be used, or every tour that was found has a forbidden arc.
+        OSError: `out` could not be written. The tour is then the error's `result`.
+    """
+
+
+@forwarded_to(_tune, Tune().option_groups())
+def tune(
+    files: Sequence[Any] | FilePath,
+    *,
+    test: Sequence[Any] | FilePath | None = None,
+    tours: int = 2500,
+    local_search: Literal["none", "2opt"] = "none",
+    colonies: int = 64,
+    generations: int | None = None,
+    patience: int | None = None,
+    time: float | None = None,
+    trials: int = 1,
+    final_trials: int = 16,
+    optimizer: str = "ga",
+    elitism: float = 0.1,
+    discard: float = 0.6,
+    crossover: float = 0.7,
+    mutation: float = 0.08,
+    weight: str | None = None,
+    id: str | None = None,
+    lat: str | None = None,
+    lon: str | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    labels: bool | None = None,
+    sheet: str | None = None,
+    skip_unreachable: bool = False,
+    encoding: str = "utf-8",
+    decimal: Decimal | None = None,
+    seed: int = 0,
+    callback: Callback | None = None,
+    backend: BackendName = "auto",
+    threads: int | None = None,
+    out: FilePath | None = None,
+    figure_format: Literal["png", "pdf", "svg"] = "png",
+) -> Tuning:
+    """Evolve the parameters of a classic ant algorithm. Prints nothing; Ctrl-C returns the best so far.
+
+    Args:
+        files: A list of instances to tune on, each as `solve` takes its `points`; or a scenario's path.
+        test: A list of instances to test the champion on.
+        callback: Gets each row of the history as a dict, and returns true to stop.
+        out: A run folder to write, with checkpoints. Without it nothing is written.
+
+    Raises:
+        InputError: An instance or an option cannot be used.
+    """
+
+
+@forwarded_to(_resume, [NewLimits, Hardware, Cluster])
 def resume(
-    folder: str | PathLike[str],
+    folder: FilePath,
     problem: Problem | None = None,
     *,
     generations: int | None = None,
+    steps: int | None = None,
     patience: int | None = None,
     time: float | None = None,
     callback: Callback | None = None,
     backend: BackendName = "auto",
     threads: int | None = None,
     scheduler: Any = None,
-) -> Result:
+) -> Any:
     """Continue an interrupted run, or extend a finished one, to the result of an unbroken run.
 
+    A new limit lifts those that the run has already reached.
+
     Args:
-        folder: The run folder.
+        folder: A run folder of any kind. The result is what the function that began it returns.
         problem: Needed for a `Custom`, since no code is stored. For a `Foraging` it is optional,
             and makes the routes hold your own node objects instead of text.
-        generations: The new total.
-        patience: A new value. Giving any new limit lifts those that the run has already reached.
-        time: The new total, in seconds.
-        callback: As for `evolve`.
-        backend: As for `evolve`; it need not be the one that began the run.
-        threads: As for `evolve`.
-        scheduler: As for `evolve`.
+        callback: Gets each new row of the history as a dict, and returns true to stop.
 
     Raises:
         InputError: The folder is in use, damaged, in a newer format, or from another problem.
     """
-    conductor = Conductor(Hardware.parse({"backend": backend, "threads": threads}), scheduler, callback)
-    return conductor.resume(
-        Path(folder), problem, {"generations": generations, "patience": patience, "time": time}
-    )

@@ -1,10 +1,10 @@
 """What antgpu raises and warns with."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Option(NamedTuple):
@@ -16,6 +16,10 @@ class Option(NamedTuple):
 
 def as_keyword(option: Option) -> str:
     return f"{option.name}=" if option.value is None else f"{option.name}={option.value!r}"
+
+
+def spelled(parts: Sequence[str | Option], spell: Callable[[Option], str]) -> str:
+    return "".join(spell(part) if isinstance(part, Option) else str(part) for part in parts)
 
 
 _source: ContextVar[str | None] = ContextVar("source", default=None)
@@ -37,7 +41,7 @@ class _Complaint(Exception):
         super().__init__(self.spelled(as_keyword))
 
     def spelled(self, spell: Callable[[Option], str]) -> str:
-        text = "".join(spell(part) if isinstance(part, Option) else str(part) for part in self.parts)
+        text = spelled(self.parts, spell)
         place = ", ".join(filter(None, (self.source, f"line {self.line}" if self.line else None)))
         return f"{place}: {text}" if place else text
 
@@ -48,6 +52,18 @@ class InputError(_Complaint, ValueError):
 
 class InputWarning(_Complaint, UserWarning):
     """Input that can be used, but probably does not mean what was intended."""
+
+
+class UnsavedResult(OSError):
+    """A search ended, but its folder could not be written.
+
+    Attributes:
+        result: What the function would have returned.
+    """
+
+    def __init__(self, cause: OSError, result: Any) -> None:
+        super().__init__(cause.errno, f"the result was not saved ({cause.strerror or cause})", cause.filename)
+        self.result = result
 
 
 def warn(*parts: str | Option, line: int | None = None) -> None:

@@ -1,79 +1,103 @@
 """Ctrl-C, and the signals that are made to act like it."""
 
 import _thread
+import math
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
+from typing import Any
 
 SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-
 EXIT_STATUS = 130
+ECHO_SECONDS = 0.5  # `timeout` and a closing terminal send their signal twice
 REPEAT_SECONDS = 0.02
 
-_received: list[signal.Signals] = []
+
+class _Received:
+    """The last signal, if any."""
+
+    number: signal.Signals | None = None
+    time = -math.inf
+
+    def is_echo(self) -> bool:
+        return monotonic() - self.time < ECHO_SECONDS
+
+    def note(self, number: int) -> None:
+        self.number = signal.Signals(number)
+        self.time = monotonic()
+
+    def forget(self) -> None:
+        self.number = None
+        self.time = -math.inf
 
 
-def interrupt(number: int, _: object) -> None:
-    _received.append(signal.Signals(number))
-    raise KeyboardInterrupt
+_received = _Received()
+
+
+def raise_if_received() -> None:
+    """Act on an interrupt that was held, or that a library has turned into another error."""
+    if _received.number and threading.current_thread() is threading.main_thread():
+        raise KeyboardInterrupt
+
+
+def _interrupt(number: int, _: object) -> None:
+    if not _received.is_echo():
+        _received.note(number)
+        raise KeyboardInterrupt
+
+
+def _hold(number: int, frame: object) -> None:
+    if _received.number:
+        _interrupt(number, frame)
+    else:
+        _received.note(number)
 
 
 def _repeat_if_lost(lost: "sys.UnraisableHookArgs") -> None:
     """Python drops an exception that arises in a destructor or in a callback from C, as LLVM makes."""
-    if isinstance(lost.exc_value, KeyboardInterrupt) and _received:
-        again = threading.Timer(REPEAT_SECONDS, _thread.interrupt_main, _received[-1:])
+    if not _received.number:  # after an interrupt, the destructors of half-built objects only add noise
+        sys.__unraisablehook__(lost)
+    elif isinstance(lost.exc_value, KeyboardInterrupt):
+        _received.time = -math.inf
+        again = threading.Timer(REPEAT_SECONDS, _thread.interrupt_main, [_received.number])
         again.daemon = True
         again.start()
-    elif not _received:  # an interrupt leaves half-built objects, whose destructors complain
-        sys.__unraisablehook__(lost)
+
+
+@contextmanager
+def _handled_by(handler: Callable[[int, Any], None], numbers: list[int]) -> Iterator[None]:
+    earlier = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, own in earlier.items():
+            signal.signal(number, own)
+        if earlier and _interrupt not in earlier.values():
+            _received.forget()
 
 
 @contextmanager
 def all_as_ctrl_c() -> Iterator[None]:
     """For the command line. A signal that is ignored, as under nohup, stays so."""
-    heeded = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
-    handlers = {number: signal.signal(number, interrupt) for number in heeded}
     sys.unraisablehook = _repeat_if_lost
-    try:
-        yield
-    except Exception:
-        if _received:  # a library, above all one being imported, may turn it into another error
-            raise KeyboardInterrupt from None
-        raise
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        _received.clear()
-
-
-def raise_if_received() -> None:
-    """For code that would blame an error on the user, when a library may have made it of an interrupt."""
-    if _received:
-        raise KeyboardInterrupt
+    with _handled_by(
+        _interrupt, [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    ):
+        try:
+            yield
+        except Exception:
+            raise_if_received()
+            raise
 
 
 @contextmanager
-def interrupts_held() -> Iterator[threading.Event]:
-    """The first interrupt only sets the event, so that nothing is left half done. A second acts at once."""
-    asked = threading.Event()
-    handlers = {number: signal.getsignal(number) for number in SIGNALS}
-    held = [number for number in SIGNALS if handlers[number] in (interrupt, signal.default_int_handler)]
-    if threading.current_thread() is not threading.main_thread():
-        held = []
-
-    def release() -> None:
-        for number in held:
-            signal.signal(number, handlers[number])
-
-    def hold(*_: object) -> None:
-        release()
-        asked.set()
-
-    for number in held:
-        signal.signal(number, hold)
-    try:
-        yield asked
-    finally:
-        release()
+def interrupts_held() -> Iterator[None]:
+    """A first interrupt waits for `raise_if_received`, so that nothing is left half done. A second does not."""
+    is_main = threading.current_thread() is threading.main_thread()
+    usual = (_interrupt, signal.default_int_handler)
+    with _handled_by(_hold, [number for number in SIGNALS if is_main and signal.getsignal(number) in usual]):
+        yield
+        raise_if_received()

@@ -29,3 +29,8 @@ def command(*words: str | Path | None) -> str:
         f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words
     )
     return shlex.join(["antgpu", *texts])
+
+
+def rounded(value: float, digits: int = 4) -> str:
+    """To so many significant digits, with no exponent below a million."""
+    return f"{float(f'{value:.{digits}g}'):,g}"

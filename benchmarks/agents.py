@@ -8,7 +8,8 @@ from pathlib import Path
 from statistics import median
 
 from antgpu import agents
-from antgpu.agents.scenarios import BUNDLED, read_training
+from antgpu.problems.training.kind import SCENARIOS, Train
+from antgpu.runs.scenario import read_scenario
 from benchmarks.common import ANTGPU, REPORTS, Target, measure, table, targets, write_report
 
 GOOD = 475
@@ -44,7 +45,7 @@ def reliability(pool: Executor) -> tuple[str, list[Target]]:
 def evolution() -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         run = measure(*ANTGPU, "evolve", "cartpole", "--out", folder, "--json")
-        champion = read_training(Path(folder) / "champion.toml")
+        champion = read_scenario(Path(folder) / "champion.toml", Train())
         shutil.copy(Path(folder) / "convergence.png", REPORTS / "evolved.png")
     rows = [
         (
@@ -54,7 +55,7 @@ def evolution() -> list[str]:
         )
         for name, it in {"champion": run.summary["champion"], **run.summary["baselines"]}.items()
     ]
-    shipped = champion.items() <= read_training(BUNDLED / "evolved.toml").items()
+    shipped = champion.items() <= read_scenario(SCENARIOS / "evolved.toml", Train()).items()
     return [
         f"`antgpu evolve cartpole` took {run.seconds:.0f} s. Its champion is{' **not**' * (not shipped)} the "
         f"bundled scenario `evolved`. Each row is {run.summary['champion']['runs']} fresh trainings of at "

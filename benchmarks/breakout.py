@@ -4,7 +4,7 @@ import shutil
 from datetime import datetime
 from pathlib import Path
 
-from antgpu.agents.history import read_history
+from antgpu.agents.page import read_history
 from benchmarks.common import ANTGPU, REPORTS, measure, table, write_report
 
 

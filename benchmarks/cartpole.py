@@ -11,12 +11,12 @@ from sys import executable, stderr
 import numpy as np
 from scipy import stats
 
-from antgpu.agents.scenarios import BUNDLED, read_training
 from antgpu.backends.host import available_cores
-from antgpu.formats.scenario import scenario_text
-from antgpu.formats.tables import write_table
-from antgpu.reporting.page.figures import draw_violins
-from antgpu.reporting.style import new_figure, save_figure
+from antgpu.io.csv_writer import write_table
+from antgpu.plotting.style import new_figure, save_figure
+from antgpu.problems.training.kind import SCENARIOS, Train
+from antgpu.runs.report.figures import draw_violins
+from antgpu.runs.scenario import read_scenario, scenario_text
 from benchmarks.common import ANTGPU, REPORTS, Target, measure, table, targets, write_report
 
 SEEDS, GOOD = range(20), 475
@@ -60,7 +60,7 @@ def run(name: str, seed: int, equal: Path) -> Row:
     command = {
         SB3_EQUAL: (*theirs, equal, seed, False),
         OURS_EQUAL: (*ours, equal, *flags),
-        SB3_TUNED: (*theirs, BUNDLED / "coelho-sb3.toml", seed, True),
+        SB3_TUNED: (*theirs, SCENARIOS / "coelho-sb3.toml", seed, True),
         OURS_TUNED: (*ours, "evolved", *flags),
     }[name]
     done = measure(*command, PYTHONPATH=str(REPORTS.parent))
@@ -88,7 +88,7 @@ def all_runs() -> list[Row]:
     measure(*ANTGPU, "train", "evolved", "--backend", "serial")  # fills the cache
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(min(2, available_cores())) as pool:
         equal = Path(folder) / "equal.toml"
-        equal.write_text(scenario_text(read_training(BUNDLED / "coelho-sb3.toml") | EQUAL_CHANGES))
+        equal.write_text(scenario_text(read_scenario(SCENARIOS / "coelho-sb3.toml", Train()) | EQUAL_CHANGES))
         jobs = product(SEEDS, (name for pair in PAIRS.values() for name in pair))
         return list(pool.map(lambda job: run(job[1], job[0], equal), jobs))
 

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 import antgpu
 from antgpu.backends import open_backend
-from antgpu.engine.race import genome_of, judge, race, repeat_runs
-from antgpu.engine.run import Run
-from antgpu.engine.scorer import Scorer, Sheet
-from antgpu.engine.settings import Settings
+from antgpu.engine.race import genome_of, race, repeat_runs
+from antgpu.engine.scorer import Buffers, Scorer
 from antgpu.progress import Tick
+from antgpu.runs.evolution import Evolution
+from antgpu.runs.limits import GenerationLimits
 from benchmarks.common import REPORTS, Target, table, targets, write_report
 
 GRAPHS = 10
@@ -31,19 +31,19 @@ Genome = NDArray[np.float32]
 class CountingScorer(Scorer):
     runs = 0
 
-    def score(self, sheet: Sheet, before: Any = (), tick: Tick | None = None) -> None:
-        self.runs += int(sheet.batch.jobs * sheet.batch.trials)
-        super().score(sheet, before, tick)
+    def score(self, buffers: Buffers, before: Any = (), tick: Tick | None = None) -> None:
+        self.runs += int(buffers.batch.jobs * buffers.batch.trials)
+        super().score(buffers, before, tick)
 
 
 def default_run(problem: antgpu.Foraging, seed: int) -> tuple[antgpu.Estimate, int]:
     """The champion, and the colony runs that it took to choose it."""
-    settings, scorer = Settings(seed=seed), CountingScorer(problem, open_backend("cpu"))
-    run = Run(scorer, settings)
-    for _ in range(settings.most_generations):
+    scorer = CountingScorer(problem, open_backend("cpu"))
+    run = Evolution(scorer, {"seed": seed})
+    for _ in range(GenerationLimits.usual_generations):
         run.advance()
-    verdict = judge(run)
-    return verdict.champion, scorer.runs - settings.final_trials * (1 + len(verdict.baselines))
+    verdict = run.choose_champion()
+    return verdict.champion, scorer.runs - run.settings.final_trials * (1 + len(verdict.baselines))
 
 
 def mean_fitness(scorer: Scorer, genome: Genome, runs: int, stream: int | np.uint64) -> float:

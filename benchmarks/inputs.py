@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from antgpu.formats.tables import write_table
+from antgpu.io.csv_writer import write_table
 from antgpu.problems.foraging.random_graph import random_network
 from benchmarks.common import ANTGPU, Target, measure, targets, write_report
 

@@ -4,9 +4,9 @@ import csv
 from pathlib import Path
 from typing import NamedTuple
 
-from antgpu.formats.places_table import Columns
-from antgpu.formats.tour_inputs import read_places
+from antgpu.problems.tours.options import Columns
 from antgpu.problems.tours.places import Places
+from antgpu.problems.tours.readers.files import read_places
 from benchmarks.common import data_folder
 
 

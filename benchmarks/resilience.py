@@ -10,7 +10,7 @@ from statistics import median
 from unittest.mock import patch
 
 import antgpu
-from antgpu.formats.journal import Journal
+from antgpu.runs.journal import Journal
 from benchmarks.common import ANTGPU, Target, measure, targets, write_report
 
 KILLS = 30

@@ -59,7 +59,7 @@ def train(options: dict[str, Any], seed: int, normalise: bool) -> dict[str, Any]
     if normalise:
         sync_envs_normalization(env, final_env)
     score, _ = evaluate_policy(model, final_env, FINAL_EPISODES)
-    return {"score": score, "steps": model.num_timesteps, "updates": model._n_updates, "seconds": seconds}
+    return {"score": score, "steps": model.num_timesteps, "updates": model._n_updates, "seconds": seconds}  # noqa: SLF001
 
 
 if __name__ == "__main__":

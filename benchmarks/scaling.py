@@ -8,8 +8,7 @@ from typing import Any
 
 from antgpu import Foraging
 from antgpu.backends import open_backend
-from antgpu.engine.run import Run
-from antgpu.engine.settings import Settings
+from antgpu.runs.evolution import Evolution
 from benchmarks.common import REPORTS, Target, measure, table, targets, write_report
 
 BASE = {"colonies": 3000, "nodes": 200, "ants": 50, "dead_end": "stop"}
@@ -19,10 +18,10 @@ ROUNDS = 7
 
 def first_generation(colonies: int, **problem: Any) -> tuple[float, int]:
     """Its seconds and ant steps."""
-    run = Run.on(open_backend("cpu"), Foraging.random(**problem), Settings(colonies=colonies))
+    run = Evolution.on(open_backend("cpu"), Foraging.random(**problem), colonies=colonies)
     started = perf_counter()
     run.advance()
-    return perf_counter() - started, int(run.chronicle.history["steps"][0])
+    return perf_counter() - started, int(run.history.rows["steps"][0])
 
 
 def in_a_fresh_process(changes: dict[str, Any]) -> tuple[float, int, float]:

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from antgpu import Foraging
 from antgpu.backends import open_backend
 from antgpu.diagnostics.kernel_checks import compile_every_kernel
-from antgpu.diagnostics.timing import PAPER_SIZES, Timings, time_backends, time_lap
+from antgpu.diagnostics.timing import PAPER_SIZES, BenchOptions, Timings, time_backends, time_lap
 from antgpu.diagnostics.timing_report import write_timings
-from antgpu.engine.run import Run
 from antgpu.engine.scorer import Scorer
-from antgpu.engine.settings import Hardware, Settings
+from antgpu.problems.registry import sample_problems
+from antgpu.runs.evolution import Evolution
 from benchmarks.common import REPORTS, Target, table, targets, write_report
 from benchmarks.plain_c import FLAGS, PlainC
 
@@ -29,7 +29,7 @@ Score = Callable[[NDArray[Any]], tuple[NDArray[Any], int]]
 
 
 def population(problem: Foraging, generation: int) -> NDArray[Any]:
-    run = Run.on(open_backend("cpu"), problem, Settings())
+    run = Evolution.on(open_backend("cpu"), problem)
     for _ in range(generation):
         run.advance()
     return run.snapshot().genes
@@ -92,7 +92,7 @@ def beside_c() -> tuple[str, list[Target]]:
 
 def overheads(name: str) -> list[Target]:
     problem, backend = Foraging.random(), open_backend(name)
-    laps = [time_lap(problem, Settings(), backend) for _ in range(ROUNDS + 1)][1:]
+    laps = [time_lap(problem, backend, PAPER_SIZES[-1]) for _ in range(ROUNDS + 1)][1:]
     limits = {"generation_ms": 1.2} if name == "cuda" else {"generation_ms": 1.05, "total_ms": 1.15}
     ratios = {time: median(getattr(lap, time) / lap.colonies_ms for lap in laps) for time in limits}
     return [
@@ -107,7 +107,7 @@ def overheads(name: str) -> list[Target]:
 
 
 def gpu_targets(timings: Timings) -> list[Target]:
-    large = time_backends([300_000], 3, 0, Hardware(backend="cuda"), lambda _: None)
+    large = time_backends(Foraging.random(), BenchOptions(colonies=[300_000], repeats=3, backend="cuda"))
     return overheads("cuda") + [
         Target(
             f"`cuda` over `serial` at {row.colonies:,}", str(goal), f"{row.speedup:.1f}", row.speedup >= goal
@@ -117,7 +117,7 @@ def gpu_targets(timings: Timings) -> list[Target]:
 
 
 def registers() -> str:
-    compiled = [compile_every_kernel(capability) for capability in CAPABILITIES]
+    compiled = [compile_every_kernel(sample_problems(), capability) for capability in CAPABILITIES]
     rows = [
         (
             f"`{name}`",
@@ -132,7 +132,7 @@ def registers() -> str:
 
 
 def main() -> None:
-    timings = time_backends(PAPER_SIZES, 15, 0, Hardware(), lambda _: None)
+    timings = time_backends(Foraging.random(), BenchOptions(repeats=15))
     write_timings(REPORTS, timings)
     comparison, goals = beside_c()
     goals += overheads("serial") + overheads("cpu")

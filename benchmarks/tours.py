@@ -13,11 +13,10 @@ import numpy as np
 from ortools.constraint_solver import pywrapcp, routing_enums_pb2
 
 import antgpu
-from antgpu.engine.settings import Hardware
-from antgpu.formats.scenario import BUNDLED
 from antgpu.problems.tours.colonies import Parts
-from antgpu.problems.tours.places import Ends
-from antgpu.solving import Request, find_tour
+from antgpu.problems.tours.kind import Solve
+from antgpu.runs import driver
+from antgpu.runs.scenario import BUNDLED
 from benchmarks.common import ANTGPU, REPORTS, Target, measure, table, targets, write_report
 from benchmarks.instances import Instance, instances
 
@@ -35,9 +34,8 @@ overruns: list[float] = []
 
 
 def ours(instance: Instance, seconds: float, seed: int = 0, parts: Parts | None = None) -> float:
-    tour = find_tour(
-        instance.places, Ends(), Request(time=seconds, seed=seed), Hardware(backend="serial"), parts=parts
-    )
+    options = {"points": instance.places, "time": seconds, "seed": seed, "backend": "serial"}
+    tour = driver.start(Solve(), options, parts)
     overruns.append(abs(tour.seconds["total"] / seconds - 1))
     return tour.length
 

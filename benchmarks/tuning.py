@@ -9,7 +9,7 @@ from antgpu.backends import open_backend
 from antgpu.problems.tours.classic import CANDIDATES, Parameters
 from antgpu.problems.tours.encoding import encode
 from antgpu.problems.tours.places import Ends
-from antgpu.tuning import best_lengths
+from antgpu.problems.tuning.job import best_lengths
 from benchmarks.common import ANTGPU, Target, measure, table, targets, write_report
 from benchmarks.instances import Instance, instances
 

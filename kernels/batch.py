@@ -10,9 +10,12 @@ from numpy import uint64 as u64
 from .primitives import Array, fetch_and_increment
 from .rng import derive
 
-CLAIMED, FINISHED = 0, 1
+# The counters in `Batch.progress`.
+CLAIMED = 0
+FINISHED = 1
+
 NO_JOB = -1
-WORST = f32(np.inf)
+WORST = f32(np.inf)  # a lower fitness is better
 
 
 class Batch(NamedTuple):
@@ -40,8 +43,9 @@ def trial_key(batch: Batch, job: Any, trial: Any) -> u64:
 
 
 def finish_job(batch: Batch, job: Any, fitness_sum: f32, work: Any) -> None:
-    """Record a job's result. NaN ranks last, and the two zeros become one."""
+    """Record a job's result. NaN ranks last, and adding zero turns -0 into +0 so that they tie."""
     fitness = fitness_sum / f32(batch.trials)
-    batch.fitness[job] = fitness + f32(0) if fitness == fitness else WORST
+    is_number = fitness == fitness
+    batch.fitness[job] = fitness + f32(0) if is_number else WORST
     batch.work[job] = work
     fetch_and_increment(batch.progress, FINISHED)

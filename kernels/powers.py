@@ -1,6 +1,7 @@
 """Base-2 exponential and logarithm from adds and multiplies, which every device rounds alike.
 
 The `rough` pair is a minimax fit that keeps an arc's weight within 0.05% of the exact power.
+The shifts by 23 step over a float32's mantissa, to its exponent field.
 """
 
 from numpy import float32 as f32
@@ -10,7 +11,7 @@ from numpy import uint32 as u32
 from .primitives import bits_of, float_from
 
 ROUNDER = f32(1.5 * 2.0**23)  # adding it leaves the nearest integer in the low bits
-BITS_OF_HALF_ROOT_TWO = u32(0x3F3504F3)
+BITS_OF_HALF_ROOT_TWO = u32(0x3F3504F3)  # splitting here keeps a mantissa close to 1
 
 
 def split_exponent(x: f32) -> tuple[u32, f32]:

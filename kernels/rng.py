@@ -1,7 +1,8 @@
 """Counter-based random numbers: a draw is a hash of what it is for, so order never matters.
 
 `derive` is SplitMix64 (Steele, Lea and Flood). `roll` is Chris Wellons's `lowbias32` hash, which
-is narrow enough for a GPU's multipliers and a CPU's vector units.
+is narrow enough for a GPU's multipliers and a CPU's vector units. The multipliers and shifts are
+those published with each hash. Both start from the index times the golden ratio, in fixed point.
 """
 
 from typing import Any
@@ -30,7 +31,7 @@ def roll(key: u32, index: Any) -> u32:
 
 def unit(bits: Any) -> f32:
     """A number in [0, 1) from the low 32 of some random bits."""
-    return f32(i32(u32(bits) >> u32(8))) * f32(2.0**-24)
+    return f32(i32(u32(bits) >> u32(8))) * f32(2.0**-24)  # a float32 holds 24 bits exactly
 
 
 def below(bits: Any, limit: Any) -> u32:

@@ -13,15 +13,27 @@ from numpy import uint32 as u32
 from .batch import WORST, Batch
 from .primitives import Array
 
-BINS = 16
-FIXED_POINT = 2**24  # a gene's position in its range is summed as a multiple of 1 / FIXED_POINT
+MARGIN_ERRORS = 3  # standard errors by which a policy must beat the target, for training to stop
 
-# The tallies: two for the generation, then for each gene its position, and per bin a count and a rank sum.
-WORK, FINITE, FIRST_GENE = range(3)
-POSITION, COUNTS, RANKS, PER_GENE = 0, 1, 1 + BINS, 1 + 2 * BINS
+BINS = 16  # of each gene's histogram
+FIXED_POINT = 2**24  # a gene's position in its range is summed as a multiple of 1 / FIXED_POINT
+BIN_WIDTH = FIXED_POINT // BINS
+
+# The tallies: two for the whole generation, then a block for each gene.
+WORK = 0
+FINITE = 1  # how many individuals have a finite fitness
+FIRST_GENE = 2
+
+# A gene's block: the sum of its positions, a count for each bin, then a sum of ranks for each bin.
+POSITION = 0
+COUNTS = 1
+RANKS = COUNTS + BINS
+PER_GENE = RANKS + BINS
 
 # The figures: four quantiles from the best to the upper quartile, two means, then the leaders' genes.
-MEAN, LEADER, FIRST_LEADER_GENE = 4, 5, 6
+MEAN = 4
+LEADER = 5  # the mean fitness of the leader's copies
+FIRST_LEADER_GENE = 6
 
 
 class Tallies(NamedTuple):
@@ -35,13 +47,15 @@ def tally_genes(stripe: u32, genes: Array, rank: int, ranges: Array, stripes: Ar
     for gene in range(genes.size):
         share = (genes[gene] - ranges[gene, 0]) / (ranges[gene, 1] - ranges[gene, 0])
         position = u32(i32(share * f32(FIXED_POINT)))
-        first, bin_ = FIRST_GENE + gene * PER_GENE, min(position // u32(FIXED_POINT // BINS), u32(BINS - 1))
-        stripes[u32(first + POSITION), stripe] += position
-        stripes[u32(first + COUNTS + bin_), stripe] += 1
-        stripes[u32(first + RANKS + bin_), stripe] += rank
+        block = FIRST_GENE + gene * PER_GENE
+        bin_ = min(position // u32(BIN_WIDTH), u32(BINS - 1))
+        stripes[u32(block + POSITION), stripe] += position
+        stripes[u32(block + COUNTS + bin_), stripe] += 1
+        stripes[u32(block + RANKS + bin_), stripe] += rank
 
 
 def tally(stripe: u32, batch: Batch, order: Array, ranges: Array, tallies: Tallies) -> None:
+    """One thread sums one stripe: with `n` stripes, every `n`th individual of the ranking."""
     stripes = tallies.stripes
     for row in range(stripes.shape[0]):
         stripes[row, stripe] = 0
@@ -58,8 +72,9 @@ def tally(stripe: u32, batch: Batch, order: Array, ranges: Array, tallies: Talli
 
 def quantile(fitness: Array, order: Array, quarters: int) -> f32:
     """Linear interpolation between ranks, as in NumPy; an infinite neighbour is not blended in."""
-    position = (order.size - 1) * quarters
-    low, high = fitness[order[position >> 2]], fitness[order[(position + 3) >> 2]]
+    position = (order.size - 1) * quarters  # in quarters of a rank
+    low = fitness[order[position >> 2]]
+    high = fitness[order[(position + 3) >> 2]]
     return low + (high - low) * f32(position & 3) * f32(0.25) if high - low < WORST else high
 
 
@@ -85,7 +100,8 @@ def figure(index: int, batch: Batch, order: Array, tallies: Tallies) -> f32:
         return total_of(tallies.fitness_sums, 0) / f32(finite) if finite else WORST
     if index == LEADER:
         return total_of(batch.fitness, order.size) / f32(batch.fitness.size - order.size)
-    place, genes = u32(index - FIRST_LEADER_GENE), u32(batch.genes.shape[1])
+    place = u32(index - FIRST_LEADER_GENE)
+    genes = u32(batch.genes.shape[1])
     return batch.genes[order[place // genes], place % genes]
 
 
@@ -95,6 +111,5 @@ def summarise(thread: u32, batch: Batch, order: Array, tallies: Tallies) -> None
     if index < tallies.totals.size:
         tallies.totals[index] = merged(tallies.stripes, index)
     else:
-        tallies.figures[index - tallies.totals.size] = figure(
-            index - tallies.totals.size, batch, order, tallies
-        )
+        index -= tallies.totals.size
+        tallies.figures[index] = figure(index, batch, order, tallies)

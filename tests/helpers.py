@@ -1,6 +1,8 @@
 """Small problems and shortcuts that several test files use."""
 
+import re
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import networkx as nx
@@ -10,14 +12,19 @@ from numpy import float32 as f32
 import antgpu
 from antgpu.backends import Kernel, open_backend
 from antgpu.engine.problem import ArraySpec, Gene, Problem
-from antgpu.engine.run import Run
 from antgpu.engine.scorer import Scorer
-from antgpu.engine.settings import Settings
 from antgpu.kernels.batch import NO_JOB, claim_job, finish_job
+from antgpu.runs.evolution import Evolution
 
 ANTGPU = [sys.executable, "-m", "antgpu"]
 QUICK = {"colonies": 60, "generations": 4, "final_trials": 20}
 QUICK_FLAGS = ["--colonies", 60, "--generations", 4, "--final-trials", 20, "--backend", "cpu"]
+
+
+def examples_in(page):
+    """The code that a page of the docs tells its reader to save, by file name."""
+    text = (Path(__file__).parents[1] / "docs" / page).read_text("utf-8")
+    return dict(re.findall(r"Save it as\s+`(\S+)`\.\s+```\w+\n(.*?)```", text, re.DOTALL))
 
 
 def quick(problem=None, **options):
@@ -47,7 +54,7 @@ def runs_of(problem, genes, runs, backend="serial"):
 
 
 def start_run(problem, backend="serial", **options):
-    return Run.on(open_backend(backend), problem, Settings(**options))
+    return Evolution.on(open_backend(backend), problem, **options)
 
 
 def timeless(history):

@@ -13,14 +13,13 @@ from hypothesis import strategies as st
 from antgpu import agents
 from antgpu.agents.agent import AGENT_CLASSES
 from antgpu.agents.algorithm import ALGORITHM_CLASSES
-from antgpu.agents.coach import settle
 from antgpu.agents.copies import Copies, Seen
 from antgpu.agents.environments import Environment
 from antgpu.agents.evaluation import Evaluator, clearly_reaches
 from antgpu.agents.model import Model, new_model
 from antgpu.agents.replay import Batch, Replay
-from antgpu.agents.scenarios import BUNDLED, combined
 from antgpu.agents.trainer import Trainer
+from antgpu.problems.training.kind import SCENARIOS, Train, settle
 
 EAGER = {
     "dqn": {"learning_starts": 20, "train_interval": 1, "target_interval": 20, "epsilon_steps": 200},
@@ -223,9 +222,9 @@ def test_training_leaves_the_caller_alone(capsys, tmp_path, monkeypatch):
     assert capsys.readouterr() == ("", "") and not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in BUNDLED.glob("*.toml")))
+@pytest.mark.parametrize("name", sorted(path.stem for path in SCENARIOS.glob("*.toml")))
 def test_every_bundled_scenario_builds_its_model(name):
-    settings, environment = settle(combined(name, {})[0])
+    settings, environment = settle(Train().options_named([name], None))
     outputs = new_model(environment.shape, environment.actions, settings)(
         np.zeros((1, *environment.shape), environment.dtype)
     )

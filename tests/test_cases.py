@@ -17,6 +17,7 @@ CASES = Path(__file__).parent / "cases"
 NAMES = ["Mill", "Quay", "Barn", "Kiln"]
 RECTANGLE = "Mill,0,0\nQuay,3,0\nBarn,3,4\nKiln,0,4\n"
 DISTANCES = pd.DataFrame([[0, 3, 5, 4], [3, 0, 4, 5], [5, 4, 0, 3], [4, 5, 3, 0]], NAMES, NAMES)
+MARGINS = DISTANCES.assign(All=12).T.assign(All=[12, 12, 12, 12, 48])
 TOWNS = pd.DataFrame({"name": NAMES, "lon": [10.7, 10.8, 10.8, 10.7], "lat": [59.9, 59.9, 60.0, 60.0]})
 
 
@@ -57,7 +58,7 @@ def solved(source, **options):
     ],
 )
 def test_solve_gives_the_right_length(run, monkeypatch, arguments, length, warning):
-    monkeypatch.setattr("antgpu.reporting.style.render", lambda *_: None)
+    monkeypatch.setattr("antgpu.plotting.style.render", lambda *_: None)
     done = run(f"solve {arguments} --generations 3 --json")
     assert json.loads(done.stdout)["length"] == pytest.approx(length, rel=1e-5)
     assert warning in done.stderr if warning else "Warning" not in done.stderr
@@ -96,7 +97,7 @@ def test_what_is_ambiguous_names_its_way_out(run, arguments, message):
     ],
 )
 def test_evolve_reads_the_right_graph(run, monkeypatch, arguments, expected):
-    monkeypatch.setattr("antgpu.reporting.style.render", lambda *_: None)
+    monkeypatch.setattr("antgpu.plotting.style.render", lambda *_: None)
     done = run(f"evolve --graph {arguments} --food-count 1", *QUICK_FLAGS)
     assert done.returncode == 0 and all(text in done.stderr for text in expected)
 
@@ -132,14 +133,41 @@ def test_evolve_reads_the_right_graph(run, monkeypatch, arguments, expected):
         ("origem,destino,km\na,b,1\nb,c,1\na,c,5\nc,a,1\n", 3, "'km' is taken as the length"),
         ("from,to,length\na,b,1\nb,c,1\na,c,5\n", 7, ""),  # as given, not the way round
         ("from,to,length\na,b,1\nb,c,1\nc,d,1\nTotal,,3\n", 6, "some pairs have no row"),
+        ("x,y,name\n0,0,a\n3,0,b\n3,4,c\n0,4,d\n6,8,Sub-total\n", 14, "row of totals"),
+        ("name,x,y\n" + RECTANGLE + "Yhteensä,6,8\n", 23.2111, "is the sum of those above"),
+        (
+            "name,x,y\na,100,100\nTotal Wine,100.3,100\nb,100.3,100.4\nMean Bean,100,100.4\n,100.1,100.4\n",
+            1.4,
+            "empty",
+        ),
+        (MARGINS.to_csv().replace("All", "Yhteensä"), 14, "row of totals"),
+        (
+            MARGINS.rename_axis(index="from", columns="to").to_csv().replace("from", "to", 1),
+            14,
+            "row of totals",
+        ),
+        (DISTANCES.replace(0, 9999).to_csv().replace("Kiln", "Dim Sum"), 14, ""),
+        (",to D,to C,to B,to A\nA,4,5,3,0\nB,5,4,0,3\nC,3,0,4,5\nD,0,3,5,4\n", 6, "matched in order"),
+        ("name,u,v\n" + RECTANGLE, 14, "read as x and y"),
+        ("u,v,length\n1,2,3\n2,3,4\n3,1,5\n", 12, ""),
+        (
+            ",von,nach,km\n0,a,b,3\n1,a,c,4\n2,b,c,5\n".replace("von,nach", "from_site,to_site"),
+            None,
+            "two ends",
+        ),
+        ("name,x,y\na,13.40,52.52\nb,11.58,48.14\n", 9.48616, "look like degrees"),
         ("a,b,3\na,c,4\nb,c,5\n", 12, ""),
         ("name,lat,lon,start,end\na,0,0,1,2\nb,0,0,3,4\n", 0, ""),
     ],
 )
 def test_other_tables_of_the_same_kinds(tmp_path, text, length, warning):
     (tmp_path / "p.csv").write_text(text, "utf-8")
+    if length is None:
+        with pytest.raises(InputError, match=warning):
+            solved(tmp_path / "p.csv")
+        return
     tour, warned = solved(tmp_path / "p.csv")
-    assert tour.length == length
+    assert tour.length == pytest.approx(length, rel=1e-5)
     assert warning in warned if warning else not warned
 
 
@@ -187,6 +215,8 @@ def test_geojson_points_are_places_and_our_own_output_reads_back(tmp_path):
     again, warned = solved(tmp_path / "tour.geojson")
     assert (again.tour, again.length, again.unit) == (tour.tour, tour.length, "km")
     assert "left out 1 LineString" in warned
+    in_etrs89 = {"type": "MultiPoint", "coordinates": [[10, 50], [11, 51]], "crs": {"name": "EPSG:4258"}}
+    assert antgpu.solve(in_etrs89).unit == "km"
     projected = {"type": "MultiPoint", "coordinates": [[0, 0], [300, 400]], "crs": {"name": "EPSG:25832"}}
     assert antgpu.solve(projected).length == 1000
 
@@ -216,6 +246,8 @@ def test_a_dataframe_is_read_like_its_csv_and_keeps_its_own_ids(tmp_path):
         (TOWNS, NAMES),
         (TOWNS.set_index("name"), NAMES),
         (numbers, [0, 1, 2, 3]),
+        (numbers.convert_dtypes().add_suffix("_deg"), [0, 1, 2, 3]),
+        (numbers.assign(id=[1.0, 2.0, 3.0, 4.0]), [1.0, 2.0, 3.0, 4.0]),
         (numbers.set_axis([5, 6, 8, 9]), [5, 6, 8, 9]),
         (numbers.assign(id=[11, 12, 13, 14]), [11, 12, 13, 14]),
     ]:
@@ -232,9 +264,33 @@ def test_other_dataframes():
     assert solved(shuffled)[0].tour == NAMES
     assert antgpu.solve(matrix=shuffled, generations=3).tour == [0, 1, 2, 3]
     assert solved(pd.DataFrame({"a": [0, 3], "b": [0, 4]}, index=[7, 9]))[0].tour == [0, 1]
+    assert (
+        solved(None, matrix=MARGINS)[0].length
+        == solved(None, matrix=shuffled.rename(columns=str.lower))[0].length
+        == 14
+    )
+    assert solved(pd.DataFrame({"easting": [0, 3], "northing": [0, 4], "demand": [0, 99]}))[0].length == 10
+    assert solved(pd.DataFrame({"start": [1, 1, 2], "end": [2, 3, 3], "length": [3, 4, 5]}))[0].length == 12
+    assert "look like degrees" in solved(TOWNS[["lon", "lat"]].add(0.01).set_axis(["x", "y"], axis=1))[1]
     pairs = pd.read_csv(CASES / "pairs.csv")
     assert solved(pairs, weight="minutes")[0].length == 26
     assert read_graph(pd.DataFrame({"u": [1, 2], "v": [2, 3], "length": [1.5, 2]})).nodes == [1, 2, 3]
+
+
+def test_edge_lists_with_other_headers(tmp_path):
+    path = tmp_path / "g.csv"
+    path.write_text("source,target,length\na,b,1\nb,c,1\nfrom,to,km\nc,a,1\n")
+    with pytest.warns(InputWarning, match="line 4: this row is read as another header"):
+        assert read_graph(path).nodes == ["a", "b", "c"]
+    path.write_text("pipe,upstream,downstream\np1,a,b\np2,b,c\np3,c,a\n")
+    with pytest.raises(InputError, match="source='upstream' target='downstream'"):
+        read_graph(path)
+
+
+def test_a_workbooks_numbers_never_have_thousands(tmp_path):
+    pd.DataFrame({"x": [1.234, "30,5"], "y": [0, 0]}).to_excel(tmp_path / "p.xlsx", index=False)
+    with pytest.raises(InputError, match="'30,5', not a number with a decimal point"):
+        antgpu.solve(tmp_path / "p.xlsx")
 
 
 def test_foreign_elements_are_not_nodes_and_labels_name_nodes_of_a_flat_yed_file(tmp_path):

@@ -19,7 +19,7 @@ def test_evolve_writes_a_whole_run_folder(cli):
     done = cli("evolve", *QUICK_FLAGS, "--json", "--figure-format", "svg")
     summary, (folder,) = json.loads(done.stdout), Path("runs").iterdir()
     assert summary == json.loads((folder / "summary.json").read_text())
-    assert (summary["backend"], summary["generations"], summary["format"]) == ("cpu", 4, 1)
+    assert (summary["backend"], summary["generations"], summary["format"]) == ("cpu", 4, 2)
     assert 0 < summary["seconds"]["colonies"] < summary["seconds"]["total"]
     assert summary["baselines"]["textbook"]["genes"] == {
         "alpha": 1,
@@ -90,7 +90,7 @@ def test_another_run_is_never_overwritten(cli):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, antgpu.cli; print({'numpy', 'numba', 'pydantic', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, antgpu.cli.program; antgpu.cli.program.make_app(()); print({'numpy', 'numba', 'pydantic', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
@@ -184,7 +184,9 @@ def test_doctor_proves_a_device(cli, cuda):
 def test_doctor_names_the_fix_and_a_kernel_that_differs(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     monkeypatch.setattr(checkup, "find_spec", lambda _: None)
-    monkeypatch.setattr(checkup, "kernel_results", lambda backend: {"breed": "same", "forage": backend.name})
+    monkeypatch.setattr(
+        checkup, "kernel_results", lambda _, backend: {"breed": "same", "forage": backend.name}
+    )
     done = cli("doctor")
     assert done.returncode == 1
     assert 'pip install ".[cuda13]"' in done.stdout and "differs from serial on cpu" in done.stdout

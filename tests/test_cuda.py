@@ -15,6 +15,7 @@ import antgpu
 from antgpu.backends import Kernel, open_backend
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
 from antgpu.engine.cluster import _WorkerProblem
+from antgpu.problems.registry import sample_problems
 
 TOUR_KERNELS = {"search", "run_classic"}  # these use float64, and may spill
 ARCHITECTURES = [(7, 5), (9, 0), (12, 0)]
@@ -29,7 +30,7 @@ def outcome(result):
 
 @pytest.mark.parametrize("capability", ARCHITECTURES)
 def test_every_kernel_compiles_to_exact_float32_without_spills(cuda_compiler, capability):
-    cubins = compile_every_kernel(capability)
+    cubins = compile_every_kernel(sample_problems(), capability)
     engine = {"create", "breed", "tally", "summarise"}
     assert set(cubins) == {"forage", "score_custom", "train_cartpole", *engine, *TOUR_KERNELS}
     for name, cubin in cubins.items():
@@ -47,11 +48,13 @@ def test_the_fusion_check_can_fail(line):
 
 
 def test_each_kernel_matches_serial(cuda):
-    assert kernel_results(open_backend("cuda")) == kernel_results(open_backend("serial"))
+    assert kernel_results(sample_problems(), open_backend("cuda")) == kernel_results(
+        sample_problems(), open_backend("serial")
+    )
 
 
 def test_every_architecture_gets_the_same_ptx(cuda_compiler):
-    first, *others = (compile_every_kernel(capability) for capability in ARCHITECTURES)
+    first, *others = (compile_every_kernel(sample_problems(), capability) for capability in ARCHITECTURES)
     for name, cubin in first.items():
         assert all(other[name].ptx == cubin.ptx for other in others)
         assert len({each[name].path.read_bytes() for each in (first, *others)}) == len(ARCHITECTURES)
@@ -59,7 +62,9 @@ def test_every_architecture_gets_the_same_ptx(cuda_compiler):
 
 def test_each_kernel_matches_serial_with_threads_in_reverse_order(stand_in):
     stand_in(reverse=True)
-    assert kernel_results(open_backend("cuda")) == kernel_results(open_backend("serial"))
+    assert kernel_results(sample_problems(), open_backend("cuda")) == kernel_results(
+        sample_problems(), open_backend("serial")
+    )
 
 
 @pytest.mark.parametrize("rules", [{}, {"dead_end": "backtrack", "objective": "coverage", "trials": 2}])
@@ -173,7 +178,7 @@ def test_auto_says_why_it_passes_over_a_device_that_cannot_be_used(cli, stand_in
 
 
 def test_doctor_compares_toolkit_driver_and_device(cli, stand_in, monkeypatch):
-    monkeypatch.setattr("antgpu.diagnostics.checkup.kernel_results", lambda _: {})
+    monkeypatch.setattr("antgpu.diagnostics.checkup.kernel_results", lambda *_: {})
     stand_in(driver=12040)
     done = cli("doctor")
     assert done.returncode == 1

@@ -17,6 +17,7 @@ from helpers import quick
 import antgpu
 from antgpu import Custom, InputError, portable
 from antgpu.backends import Kernel, open_backend
+from antgpu.io.archive import read_archive
 
 RANGE = {"x": (-4, 4)}
 TARGET = 1.0
@@ -154,12 +155,8 @@ def test_a_noisy_function_is_raced_recorded_resumed_and_reported(cli):
 
 
 def test_the_gene_that_matters_is_found(tmp_path):
-    from antgpu.formats.checkpoint import read_checkpoint
-
     quick(Custom(lambda genes: abs(genes.y), {"x": (0, 1), "y": (-1, 1)}), colonies=2000, out=tmp_path)
-    assert read_checkpoint(tmp_path / "checkpoint.npz").chronicle.importance == pytest.approx(
-        (0, 1), abs=0.03
-    )
+    assert read_archive(tmp_path / "checkpoint.npz").values["importance"] == pytest.approx((0, 1), abs=0.03)
 
 
 def writes_to_data(genes, data):

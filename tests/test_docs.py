@@ -14,10 +14,10 @@ from pathlib import Path
 
 import pytest
 from conftest import missing
-from helpers import ANTGPU, QUICK_FLAGS
+from helpers import ANTGPU, QUICK_FLAGS, examples_in
 
 from antgpu import read_graph
-from antgpu.formats.scenario import BUNDLED
+from antgpu.runs.scenario import BUNDLED
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -64,7 +64,12 @@ def readers_files(tmp_path):
 
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 def test_a_page_runs_from_top_to_bottom(page, readers_files):
+    saved = {} if page.name == "README.md" else examples_in(page.name)
+    for name, content in saved.items():
+        (readers_files / name).write_text(content)
     for kind, code in blocks_of(page):
+        if code in saved.values():
+            continue
         if re.search("antgpu train|import agents", code) and not find_spec("gymnasium"):
             missing("needs the agents extra")
         command = ["bash", "-c", SHELL + code] if kind == "sh" else [sys.executable, "-c", code]

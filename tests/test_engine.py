@@ -10,9 +10,9 @@ from helpers import Hikers, graph_of, quick, runs_of, start_run, timeless
 
 import antgpu
 from antgpu.backends import open_backend
-from antgpu.engine.chronicle import MOST_SAMPLES
 from antgpu.engine.race import genome_of
-from antgpu.engine.settings import Settings
+from antgpu.optimizers.genetic import Rates
+from antgpu.runs.history import MOST_SAMPLES
 
 
 def two_generations(**options):
@@ -35,8 +35,8 @@ def two_generations(**options):
     ],
 )
 def test_counts_round_half_up(colonies, elitism, discard, elites, parents):
-    settings = Settings(colonies=colonies, elitism=elitism, discard=discard)
-    assert (settings.elites, settings.parents) == (elites, parents)
+    rates = Rates(elitism=elitism, discard=discard)
+    assert (rates.elites(colonies), rates.parents(colonies)) == (elites, parents)
 
 
 def test_elites_stay_and_clones_come_evenly_from_the_kept():
@@ -68,7 +68,7 @@ def test_mutation_redraws_genes_at_its_rate_and_in_range():
 def test_statistics_match_numpy(colonies):
     run = start_run(antgpu.Foraging.random(nodes=40, ants=5), colonies=colonies)
     run.advance()
-    (row,), (genes, fitness, _), sample = run.chronicle.history, run.snapshot(), run.chronicle.samples[0]
+    (row,), (genes, fitness, _), sample = run.history.rows, run.snapshot(), run.history.samples[0]
     expected = [*np.quantile(fitness, [0, 0.25, 0.5, 0.75]), fitness.mean()]
     assert row[["best", "q25", "median", "q75", "mean"]].tolist() == pytest.approx(expected, rel=1e-5)
     assert row["mean_beta"] == pytest.approx(genes[:, 1].mean(), abs=1e-5)
@@ -146,14 +146,14 @@ def test_children_inherit_state():
     position, age = run.snapshot().state
     assert (age == 14).all()
     assert run.snapshot().fitness == pytest.approx(abs(position - 10))
-    assert run.chronicle.history["best"][0] > 9 and run.chronicle.history["best"].min() < 0.1
+    assert run.history.rows["best"][0] > 9 and run.history.rows["best"].min() < 0.1
 
 
 def test_the_field_of_the_race_is_capped_and_spans_the_run():
     run = start_run(Hikers(), colonies=10)
     for _ in range(1000):
         run.advance()
-    kept = [sample.generation for sample in run.chronicle.samples]
+    kept = [sample.generation for sample in run.history.samples]
     assert kept == [*range(1, 1000, 8), 1000] and len(kept) <= MOST_SAMPLES + 1
 
 

@@ -12,8 +12,8 @@ from toy_envs import Counts, Doors
 
 from antgpu import InputError, InputWarning, agents
 from antgpu.agents.model import Normalizer, unread_pixels
-from antgpu.agents.scenarios import combined
-from antgpu.formats import archive
+from antgpu.io import archive
+from antgpu.problems.training.kind import Train
 
 LEARN = {
     "episode_steps": 5,
@@ -45,10 +45,10 @@ def test_an_agent_of_format_1_still_divides_its_bytes_by_255(tmp_path):
     trained = learn(env="Counts-v0", observation_scale=1 / 255, action_mask=False, steps=40, out=tmp_path)
     added = "observation_scale", "action_mask", "normalize", "env_kwargs"
     for name in "agent.npz", "checkpoint.npz":
-        with archive.read_archive(tmp_path / name, 2, "") as (header, arrays):
-            header["settings"] = {key: value for key, value in header["settings"].items() if key not in added}
-            header.pop("spaces", None)
-        archive.write_archive(tmp_path / name, 1, header | {"format": 1}, arrays)
+        state = archive.read_archive(tmp_path / name)
+        header = {key: value for key, value in state.values.items() if key not in ("spaces", "identity")}
+        header["settings"] = {key: value for key, value in header["settings"].items() if key not in added}
+        archive.write_archive(tmp_path / name, archive.State(header | {"format": 1}, state.arrays))
     (tmp_path / "scenario.toml").write_text(
         "".join(f"{key} = {json.dumps(value)}\n" for key, value in header["settings"].items())
     )
@@ -127,6 +127,6 @@ def test_keyword_arguments_from_the_command_line(cli):
 def test_pixels_that_no_convolution_reads_are_named():
     assert unread_pixels(84, [(32, 5, 5), (64, 5, 5)]) == list(range(75, 84))
     assert unread_pixels(8, [(1, 1, 2)]) == [1, 3, 5, 7]
-    assert unread_pixels(84, combined("breakout-hour", {})[0]["convolutions"]) == []
+    assert unread_pixels(84, Train().options_named(["breakout-hour"], None)["convolutions"]) == []
     with pytest.warns(InputWarning, match="never read rows 36 to 39 of the 40 by 48 picture"):
         learn(env="Colours-v0", convolutions=[[2, 6, 6]], steps=2)

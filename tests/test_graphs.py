@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from antgpu import Foraging, InputError, InputWarning
-from antgpu.problems.attributes import network_from_networkx
+from antgpu.io.attributes import network_from_networkx
 from antgpu.problems.foraging.drawing import _draw_foods, reachable
 from antgpu.problems.foraging.random_graph import random_network
 

@@ -16,7 +16,7 @@ from helpers import ANTGPU, QUICK_FLAGS
 import antgpu
 from antgpu import progress
 from antgpu.backends import cache
-from antgpu.formats.scenario import BUNDLED
+from antgpu.runs.scenario import BUNDLED
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals and descriptors")
 
@@ -116,21 +116,19 @@ def test_solve_prints_its_result_when_the_disk_is_full_and_can_run_again(cli, mo
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("antgpu.reporting.style.render", full)
+        patch.setattr("antgpu.plotting.style.render", full)
         failed = cli("solve", "islands", "--generations", 3, "--out", "o")
         with pytest.raises(OSError) as raised:
             antgpu.solve(ISLANDS, generations=3, out="o")
-    assert failed.returncode == 1 and "o: nothing was saved (No space left" in failed.stderr
+    assert failed.returncode == 1 and "the result was not saved (No space left" in failed.stderr
     summary = json.loads(cli("solve", "islands", "--generations", 3, "--out", "o", "--json").stdout)
-    assert " > ".join(summary["tour"]) in failed.stdout and raised.value.tour.tour == summary["tour"]
+    assert " > ".join(summary["tour"]) in failed.stdout and raised.value.result.tour == summary["tour"]
 
 
 def test_solve_prints_its_result_when_no_folder_can_be_made(cli):
     Path("file").touch()
     done = cli("solve", "islands", "--generations", 3, "--out", "file/o", "--json")
-    assert (
-        done.returncode == 1 and "will only be printed" in done.stderr and json.loads(done.stdout)["length"]
-    )
+    assert done.returncode == 1 and "will be in no file" in done.stderr and json.loads(done.stdout)["length"]
 
 
 def test_control_characters_never_reach_the_terminal_and_commands_can_be_pasted(cli):

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,15 +13,19 @@ import pytest
 from helpers import QUICK_FLAGS
 
 ROOT = Path(__file__).parents[1]
+FACADES = {ROOT / "antgpu/__init__.py", ROOT / "antgpu/agents/__init__.py"}  # they only list public names
 LAYERS = [
-    {"errors", "interrupts", "kernels", "progress", "text"},
+    {"errors", "interrupts", "kernels", "options", "progress", "signatures", "text"},
     {"backends"},
+    {"io", "plotting"},
     {"engine"},
+    {"optimizers"},
+    {"runs"},
+    {"diagnostics"},
+    {"agents"},
     {"problems"},
-    {"formats"},
-    {"reporting"},
-    {"agents", "api", "conductor", "diagnostics", "solving", "tuning"},
     {"cli", "__main__"},
+    {"api"},
 ]
 
 
@@ -42,13 +47,31 @@ def test_imports_point_one_way():
             assert (
                 package != "antgpu"
                 or not rest
-                or own == "__init__"
+                or path in FACADES
                 or level[rest.partition(".")[0]] <= level[own]
             ), path
     modules = {
         module.partition(".")[0] for path in (ROOT / "kernels").rglob("*.py") for module in imported(path)
     }
     assert modules <= {"collections", "math", "numpy", "typing"}
+
+
+def code_words(path):
+    """The names and the text in a module, apart from its docstrings."""
+    tree = ast.parse(path.read_text())
+    docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+    for node in ast.walk(tree):
+        if node not in docstrings:
+            yield from (value for _, value in ast.iter_fields(node) if isinstance(value, str))
+
+
+def test_nothing_below_problems_names_one_and_nothing_below_the_commands_names_a_flag():
+    problem = re.compile(r"foraging|\bcartpole\b|\btours?\b|\bcustom\b|classic", re.IGNORECASE)
+    for path in set((ROOT / "antgpu").rglob("*.py")) - FACADES:
+        package = path.relative_to(ROOT / "antgpu").parts[0]
+        words = " ".join(code_words(path)).replace("CartPole-v1", "")  # Gymnasium's environment
+        assert package in ("api.py", "cli", "problems") or not problem.search(words), path
+        assert package == "cli" or not re.search(r"(?<![\w-])--[a-z]", words), path
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +89,7 @@ def wheel(tmp_path_factory):
 def test_the_wheel_installs_one_package(wheel):
     names = zipfile.ZipFile(wheel).namelist()
     assert {name.partition("/")[0] for name in names if "dist-info" not in name} == {"antgpu"}
-    assert {"antgpu/py.typed", "antgpu/kernels/rng.py", "antgpu/reporting/page/page.html"} <= set(names)
+    assert {"antgpu/py.typed", "antgpu/kernels/rng.py", "antgpu/runs/report/base.html"} <= set(names)
 
 
 def test_a_clone_without_symbolic_links_runs(tmp_path):

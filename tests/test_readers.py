@@ -12,9 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from antgpu import Foraging, InputError, InputWarning, read_graph
-from antgpu.formats import files
-from antgpu.formats.graphml_writer import write_graphml
-from antgpu.formats.scenario import BUNDLED, build_problem, overridden, read_scenario
+from antgpu.io import files
+from antgpu.io.graphml_writer import write_graphml
+from antgpu.problems.evolve import Evolve
+from antgpu.runs import scenario
+from antgpu.runs.scenario import BUNDLED, overridden
 
 EDGES = {("0001", "0E0"): 1.5, ("0E0", "São Paulo"): 1250.0, ("São Paulo", "1"): 0.25}
 GRAPHML = """<?xml version="1.0"?><graphml xmlns="http://graphml.graphdrawing.org/xmlns">
@@ -30,6 +32,10 @@ GRAPHML = """<?xml version="1.0"?><graphml xmlns="http://graphml.graphdrawing.or
 DIMACS = "c a comment\np sp 4 2\na 3 1 10\na 1 2 2.5\n"
 SAMPLES = {"g.csv": "from,to,length\na,b,1.5\nb,c,2\n", "g.graphml": GRAPHML, "g.gr": DIMACS}
 SCENARIO = 'colonies = 10\ndead-end = "stop"\nmutation = 0.5\nfood = [3, "4"]\nnest_at = [0.5, 0.5]\n'
+
+
+def read_scenario(path):
+    return scenario.read_scenario(path, Evolve())
 
 
 def arcs_of(network):
@@ -231,11 +237,15 @@ def test_scenario_faults_are_named(saved, text, message):
 
 def test_flags_override_a_scenario_and_set_aside_what_they_replace():
     riverside = read_scenario(BUNDLED / "riverside.toml")
-    assert build_problem(riverside).nest == "anthill"
-    assert len(build_problem(overridden(riverside, {"nodes": 30})).network.nodes) == 30
     table1 = read_scenario(BUNDLED / "table1.toml")
-    assert build_problem(overridden(table1, {"graph": riverside["graph"]})).rules.dead_end == "backtrack"
-    assert build_problem(overridden(table1, {"food": ["3"]})).foods == [3]
+
+    def problem(options, **flags):
+        return Foraging.from_options(overridden(options, flags, Evolve()))
+
+    assert problem(riverside).nest == "anthill"
+    assert len(problem(riverside, nodes=30).network.nodes) == 30
+    assert problem(table1, graph=riverside["graph"]).rules.dead_end == "backtrack"
+    assert problem(table1, food=["3"]).foods == [3]
 
 
 @pytest.mark.parametrize(

@@ -110,6 +110,12 @@ def test_a_stored_evolution_reports_and_resumes_to_the_same_digest(name, run):
     assert resumed["digest"] == unbroken["digest"]
 
 
+@pytest.mark.parametrize("name", ["points", "path", "classic", "tune"])
+def test_a_stored_tour_or_tuning_reports_and_says_why_it_cannot_resume(name, run, cli):
+    assert "<table" in Path(run(f"report {name}")["page"]).read_text()
+    assert "kept no checkpoints" in cli("resume", name).stderr
+
+
 @pytest.mark.parametrize("name", TRAININGS)
 def test_a_stored_training_reports_plays_and_resumes(name, run):
     from antgpu import agents

@@ -16,9 +16,10 @@ import pytest
 from helpers import QUICK_FLAGS, Hikers, quick, timeless
 
 import antgpu
-from antgpu.formats import archive, checkpoint, journal
-from antgpu.formats.run_folder import locked
-from antgpu.formats.scenario import BUNDLED
+from antgpu.io import archive
+from antgpu.runs import journal
+from antgpu.runs.folder import locked
+from antgpu.runs.scenario import BUNDLED
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -73,9 +74,9 @@ def test_patience_alone_extends_a_finished_run(tmp_path):
 @pytest.mark.parametrize(
     "step",
     [
-        "antgpu.engine.population.Population._take_census",
-        "antgpu.formats.records.Records._count",
-        "antgpu.formats.journal.write_rows",
+        "antgpu.engine.statistics.Summariser.sum_up",
+        "antgpu.runs.records.Records._count",
+        "antgpu.runs.journal.write_rows",
         "numpy.savez",
         "os.fsync",
     ],
@@ -140,19 +141,28 @@ def test_records_hold_every_colony_and_open_in_one_line(short):
 
 def test_damage_to_a_checkpoint_is_named_or_harmless(short):
     path = short / "checkpoint.npz"
-    whole, digest = path.read_bytes(), checkpoint.read_checkpoint(path).snapshot.digest
+    whole = path.read_bytes()
+
+    def content():
+        with archive.naming_damage(path, ""):
+            state = archive.read_archive(path)
+            return state.values, {
+                name: state.arrays[name].tobytes() for name in ("genes", "fitness", "history")
+            }
+
+    expected = content()
     for place in range(0, len(whole), 53):
         for damaged in whole[:place], whole[:place] + bytes([whole[place] ^ 0x10]) + whole[place + 1 :]:
             path.write_bytes(damaged)
             try:
-                assert checkpoint.read_checkpoint(path).snapshot.digest == digest
+                assert content() == expected
             except antgpu.InputError as error:
                 assert "checkpoint.npz is damaged" in str(error)
 
 
 def test_a_newer_format_is_named(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("antgpu.formats.checkpoint.RUN_FORMAT", 99)
+        patch.setattr(archive, "FORMAT_VERSION", 99)
         quick(out=tmp_path)
     with pytest.raises(antgpu.InputError, match=r"newer format \(99\)"):
         antgpu.resume(tmp_path)
@@ -187,7 +197,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
         quick(out=tmp_path)
 
 
-@pytest.mark.parametrize("version", range(1, archive.RUN_FORMAT + 1))
+@pytest.mark.parametrize("version", range(1, archive.FORMAT_VERSION + 1))
 def test_a_folder_of_each_format_reports_and_resumes(cli, version):
     shutil.copytree(FIXTURES / f"run-format-{version}", "old")
     assert cli("report", "old").returncode == 0

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import signal
 from dataclasses import replace
 
 import networkx as nx
@@ -12,16 +13,16 @@ from helpers import graph_of
 import antgpu
 from antgpu import InputError
 from antgpu.backends import open_backend
-from antgpu.engine.settings import Hardware
 from antgpu.kernels.tours.cities import distance
 from antgpu.kernels.tours.colony import Memory
 from antgpu.problems.tours.colonies import Parts
+from antgpu.problems.tours.colony_search import colony_evolution
 from antgpu.problems.tours.distances import GLOBE, PLANE
 from antgpu.problems.tours.encoding import encode
+from antgpu.problems.tours.kind import Solve
 from antgpu.problems.tours.places import Ends, places_at, places_in_matrix
-from antgpu.problems.tours.search import Search, start_colonies
-from antgpu.reporting.watcher import Watcher
-from antgpu.solving import Request, find_tour
+from antgpu.problems.tours.search import SearchSetting, Stopwatch
+from antgpu.runs import driver
 
 SHAPES = [{}, {"start": -1}, {"open": True}, {"end": 1}, {"any_start": True}, {"any_start": True, "end": 0}]
 
@@ -30,10 +31,8 @@ def solve(*source, **options):
     return antgpu.solve(*source, **{"generations": 12, "backend": "serial", **options})
 
 
-def solve_places(places, ends=None, **parts):
-    return find_tour(
-        places, ends or Ends(), Request(generations=25), Hardware(backend="serial"), parts=Parts(**parts)
-    )
+def solve_places(places, parts=None, **options):
+    return driver.start(Solve(), {"points": places, "generations": 25, "backend": "serial", **options}, parts)
 
 
 def distances(points):
@@ -81,10 +80,9 @@ def test_each_part_alone_shortens_valid_tours_and_keeps_count(part, kind):
     )
     places = replace(places, fixed_edges=[(5, 90), (90, 17), (40, 41)])
     encoding = encode(places, Ends(is_open=True, start=3, end=5 if kind == "open" else 41), 8)
-    search = Search(encoding, open_backend("serial"), 0, None, None, 0, print)
-    run = start_colonies(
-        search, 10, Parts(**dict.fromkeys(("ants", "local_search", "crossover"), False) | {part: True})
-    )
+    setting = SearchSetting(encoding, open_backend("serial"), 0, None, Stopwatch())
+    alone = Parts(**dict.fromkeys(("ants", "local_search", "crossover"), False) | {part: True})
+    run = colony_evolution(setting, 10, 0, alone)
     lengths = []
     for _ in range(12):
         run.advance()
@@ -235,7 +233,7 @@ def test_fixed_edges_may_make_the_whole_tour_but_not_branch_or_loop():
         with pytest.raises(InputError, match="fixed edges"):
             solve_places(replace(places, fixed_edges=edges))
     with pytest.raises(InputError, match="fixed edges"):
-        solve_places(places_at(np.eye(3), PLANE, fixed_edges=[(1, 2)]), Ends(True, 2, 1))
+        solve_places(places_at(np.eye(3), PLANE, fixed_edges=[(1, 2)]), start=2, end=1)
 
 
 @pytest.mark.parametrize("kind", ["points", "latlon", "matrix"])
@@ -252,23 +250,18 @@ def test_generations_give_the_same_search_on_every_backend(cuda, kind):
 
 def test_time_ends_a_search_by_its_own_clock(monkeypatch):
     ticks = itertools.count()
-    for module in "antgpu.solving", "antgpu.problems.tours.search":
-        monkeypatch.setattr(f"{module}.perf_counter", lambda: next(ticks) / 1000)
+    monkeypatch.setattr("antgpu.problems.tours.search.perf_counter", lambda: next(ticks) / 1000)
     tour = solve(np.random.default_rng(0).random((200, 2)), generations=None, time=0.6)
     assert tour.stopped_by == "time" and 0.6 <= tour.seconds["total"] < 0.62
     assert tour.history["colonies"][-1] < tour.history["colonies"][0]
 
 
 def test_ctrl_c_gives_the_best_so_far():
-    class Impatient(Watcher):
-        calls = itertools.count(1)
+    def impatient(row):
+        if row["generation"] == 3:
+            signal.raise_signal(signal.SIGINT)
 
-        def advance(self, *_):
-            if next(self.calls) == 3:
-                raise KeyboardInterrupt
-
-    places = places_at(np.random.default_rng(0).random((300, 2)), PLANE)
-    tour = find_tour(places, Ends(), Request(time=1000), Hardware(backend="cpu"), watcher=Impatient())
+    tour = antgpu.solve(np.random.default_rng(0).random((300, 2)), time=1000, callback=impatient)
     assert (tour.stopped_by, len(tour.history)) == ("interrupt", 3)
     assert tour.length == pytest.approx(tour.history["best"][-1])
 

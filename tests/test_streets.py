@@ -91,6 +91,17 @@ def test_a_two_way_street_is_followed_in_either_direction(tmp_path):
     assert [x for x, _ in line] == [0, 1, 2, 3, 2, 1, 0]
 
 
+def test_nodes_may_be_pairs_or_floats_and_foreign_ids_give_way_to_positions(town, tmp_path):
+    grid = nx.grid_2d_graph(5, 5)
+    nx.set_edge_attributes(grid, 1, "length")
+    assert antgpu.solve([(0, 0), (4, 4), (0, 4)], streets=grid).length == 16
+    (tmp_path / "stops.csv").write_text("node\n0.0\n24.0\n")
+    assert antgpu.solve(tmp_path / "stops.csv", streets=nx.convert_node_labels_to_integers(grid)).length == 16
+    with pytest.warns(InputWarning, match="not in the streets, so all stops are matched by position"):
+        tour = antgpu.solve(stops_frame().assign(osmid=range(6)), streets=town, generations=10)
+    assert tour.length == shortest_round_trip(town, STOPS.values())
+
+
 def test_a_stop_far_from_any_street_is_named(town):
     with pytest.warns(InputWarning, match=r"far from any street.*'farm' \(0.5 km\)"):
         antgpu.solve(stops_frame(STOPS | {"farm": "2-8"}), streets=town, generations=2)

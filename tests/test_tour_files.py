@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 import antgpu
 from antgpu import InputError, InputWarning
-from antgpu.formats.places_table import Columns
-from antgpu.formats.tour_inputs import read_places
-from antgpu.formats.tsplib import AXES
+from antgpu.problems.tours.options import Columns
+from antgpu.problems.tours.readers.files import read_places
+from antgpu.problems.tours.readers.tsplib import AXES
 
 MATRIX = np.array([[0, 1, 2, 3], [1, 0, 4, 5], [2, 4, 0, 6], [3, 5, 6, 0]])
 LAYOUTS = {
@@ -166,7 +166,7 @@ def test_guesses_about_places_are_announced(read):
 )
 def test_a_matrix_however_it_is_saved(read, monkeypatch, labels, sides, corner, diagonal, half, flags):
     for module in "table", "delimited":
-        monkeypatch.setattr(f"antgpu.formats.tabular.{module}.WIDE", 2 if "packed" in flags else 100)
+        monkeypatch.setattr(f"antgpu.io.tabular.{module}.WIDE", 2 if "packed" in flags else 100)
     delimiter, mark = ";," if "semicolons" in flags else ",."
     diagonal, sides = diagonal if half == "both" else "0", sides if labels and labels[0] == "a" else "both"
     shown = {"both": np.ones((4, 4)), "upper": np.triu(np.ones((4, 4))), "lower": np.tril(np.ones((4, 4)))}[

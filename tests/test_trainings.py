@@ -17,10 +17,11 @@ from PIL import Image
 
 import antgpu
 from antgpu import agents
-from antgpu.agents import coach, copies
+from antgpu.agents import copies, job
 from antgpu.agents.evaluation import Evaluator
 from antgpu.agents.trainer import Trainer
-from antgpu.formats import archive, journal
+from antgpu.io import archive
+from antgpu.runs import journal
 
 FIXTURES = Path(__file__).parent / "fixtures"
 Q_LEARNING = {"learning_starts": 100, "train_interval": 12, "target_interval": 70, "replay_size": 200}
@@ -29,8 +30,8 @@ BRIEF = {"dqn": Q_LEARNING, "ddqn": Q_LEARNING, "a2c": {"return_steps": 7}}
 
 @pytest.fixture(autouse=True)
 def few_episodes(monkeypatch):
-    monkeypatch.setattr(coach, "FINAL_EPISODES", 4)
-    monkeypatch.setattr(coach, "BASELINE_EPISODES", 2)
+    monkeypatch.setattr(job, "FINAL_EPISODES", 4)
+    monkeypatch.setattr(job, "BASELINE_EPISODES", 2)
     monkeypatch.setattr(copies, "RESEED_STEPS", 40)
 
 
@@ -94,7 +95,7 @@ def test_a_new_limit_lifts_the_early_stop(tmp_path):
     assert agents.resume(tmp_path).steps == 150
     extended = agents.resume(tmp_path, steps=450)
     assert (extended.steps, extended.stopped_by) == (450, "steps")
-    with pytest.raises(antgpu.InputError, match="has taken 450 steps already"):
+    with pytest.raises(antgpu.InputError, match="has run 450 steps already"):
         agents.resume(tmp_path, steps=300)
 
 
@@ -220,8 +221,8 @@ def test_folders_of_the_other_command_are_named(cli):
     for arguments, message in [
         ("play ants", "holds no agent"),
         ("report ants agent", "report them apart"),
-        ("resume ants --steps 9", "--generations extends"),
-        ("resume agent --generations 9", "limits are --steps and --time"),
+        ("resume ants --steps 9", "--generations and --time extend"),
+        ("resume agent --generations 9", "--steps and --time extend"),
         ("train dqn --out agent", "never overwritten"),
     ]:
         assert message in cli(*arguments.split()).stderr
@@ -229,7 +230,7 @@ def test_folders_of_the_other_command_are_named(cli):
 
 def test_damaged_edited_and_newer_files_are_named(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("antgpu.agents.storage.TRAINING_FORMAT", 99)
+        patch.setattr(archive, "FORMAT_VERSION", 99)
         brief(steps=3, out=tmp_path / "newer")
     with pytest.raises(antgpu.InputError, match="newer format"):
         agents.play(tmp_path / "newer")
@@ -249,7 +250,7 @@ def test_damaged_edited_and_newer_files_are_named(tmp_path, monkeypatch):
         agents.resume(folder)
 
 
-@pytest.mark.parametrize("version", range(1, archive.TRAINING_FORMAT + 1))
+@pytest.mark.parametrize("version", range(1, archive.FORMAT_VERSION + 1))
 def test_a_training_of_every_format_opens(version, cli):
     shutil.copytree(FIXTURES / f"training-format-{version}", "old")
     stored = json.loads(Path("old/summary.json").read_text())

@@ -15,7 +15,7 @@ from antgpu.problems.tours.classic import VARIANTS, Budget, ClassicColonies, Par
 from antgpu.problems.tours.distances import PLANE
 from antgpu.problems.tours.encoding import encode
 from antgpu.problems.tours.places import Ends, places_at, places_in_matrix
-from antgpu.tuning import best_lengths
+from antgpu.problems.tuning.job import best_lengths
 
 POINTS = np.random.default_rng(0).random((50, 2))
 CITIES = encode(places_at(POINTS, PLANE), Ends(), 20)

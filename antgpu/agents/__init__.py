@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 from antgpu.errors import InputError
 
 if TYPE_CHECKING:
-    from antgpu.agents.api import load_model, play, resume, train
     from antgpu.agents.results import Score, Trained
-    from antgpu.problems.cartpole import CartPole
+    from antgpu.problems.cartpole.problem import CartPole
+    from antgpu.problems.training.api import load_model, play, resume, train
 
 __all__ = ["CartPole", "Score", "Trained", "load_model", "play", "resume", "train"]
 
-_HOMES = {"CartPole": "problems.cartpole", "Score": "agents.results", "Trained": "agents.results"}
+# The public names of this package. Those that tie agents to a problem are defined with that problem.
+_HOMES = {"CartPole": "problems.cartpole.problem", "Score": "agents.results", "Trained": "agents.results"}
 
 
 def require_extra() -> None:
@@ -28,4 +29,4 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'antgpu.agents' has no attribute {name!r}")
     if name not in _HOMES:
         require_extra()
-    return getattr(import_module(f"antgpu.{_HOMES.get(name, 'agents.api')}"), name)
+    return getattr(import_module(f"antgpu.{_HOMES.get(name, 'problems.training.api')}"), name)

@@ -9,8 +9,8 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
 from antgpu.agents.settings import Training
-from antgpu.reporting.rounding import rounded
-from antgpu.reporting.style import BLUE, GREEN, GREY, ORANGE, literal, tidy
+from antgpu.plotting.style import BLUE, GREEN, GREY, ORANGE, literal, tidy
+from antgpu.text import rounded
 
 
 def label_steps(ax: Axes, quantity: str) -> None:

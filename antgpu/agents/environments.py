@@ -72,6 +72,8 @@ def _open_registered(settings: Training, render: bool, **options: Any) -> gym.En
 
 
 def _open_own(own: OwnEnv, settings: Training, render: bool) -> gym.Env:
+    if not isinstance(own, gym.Env) and not callable(own):
+        raise InputError(f"env is an id, one Gymnasium environment or a function, not {type(own).__name__}")
     if not isinstance(own, gym.Env):
         env = own(**settings.env_kwargs)
     elif settings.env_kwargs:

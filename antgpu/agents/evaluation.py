@@ -14,7 +14,7 @@ from antgpu.agents.copies import Seen
 from antgpu.agents.environments import Environment
 from antgpu.agents.model import Model
 from antgpu.agents.wrappers import MASK
-from antgpu.kernels.cartpole.tables import MARGIN_ERRORS
+from antgpu.kernels.statistics import MARGIN_ERRORS
 from antgpu.progress import Tick
 
 MOST_COPIES = 10

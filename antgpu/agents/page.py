@@ -5,18 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from antgpu.agents.curves import draw_learning_curve, draw_series, label_steps
-from antgpu.agents.history import read_history
-from antgpu.agents.scenarios import read_training
+from antgpu.agents.results import history_array
 from antgpu.agents.settings import Training
-from antgpu.formats.run_folder import SCENARIO, SUMMARY, damaged, read_summary
-from antgpu.reporting.page.build import Kind
-from antgpu.reporting.page.figures import overlaid
-from antgpu.reporting.page.groups import Group
-from antgpu.reporting.style import BLUE, new_figure
+from antgpu.engine.race import interval_columns
+from antgpu.errors import blaming
+from antgpu.io.files import read_toml
+from antgpu.plotting.style import BLUE, new_figure
+from antgpu.runs.folder import HISTORY, SCENARIO, SUMMARY, naming_lost_results, read_summary
+from antgpu.runs.report.figures import overlaid
+from antgpu.runs.report.groups import Group
+from antgpu.runs.report.page import Layout
 
 
 @dataclass(frozen=True)
@@ -31,23 +34,34 @@ class FinishedTraining:
 
     def columns(self) -> dict[str, Any]:
         """Its results, for the table of runs."""
-        low, high = self.summary["interval"]
         return {
             "score": self.score,
-            "interval_low": low,
-            "interval_high": high,
+            **interval_columns(self.summary["interval"]),
             "random_score": self.summary["random"]["score"],
             **{name: self.summary[name] for name in ("updates", "stopped_by")},
         }
 
 
+def read_history(folder: Path) -> NDArray[Any]:
+    with naming_lost_results(folder / HISTORY):
+        rows = np.genfromtxt(folder / HISTORY, delimiter=",", skip_header=1, ndmin=2, encoding="utf-8")
+        return history_array(rows.tolist())
+
+
 def _load(folder: Path) -> FinishedTraining:
-    summary, settings = read_summary(folder), Training.picked_from(read_training(folder / SCENARIO))
-    try:
-        measures = float(summary["score"]), int(summary["steps"]), float(summary["seconds"]["total"])
-    except (KeyError, TypeError, ValueError) as error:
-        raise damaged(folder / SUMMARY) from error
-    return FinishedTraining(folder, settings.in_full(), summary, read_history(folder), *measures)
+    summary = read_summary(folder)
+    with blaming(folder / SCENARIO):
+        settings = Training.picked_from(read_toml(folder / SCENARIO))
+    with naming_lost_results(folder / SUMMARY):
+        return FinishedTraining(
+            folder=folder,
+            settings=settings.in_full(),
+            summary=summary,
+            history=read_history(folder),
+            score=float(summary["score"]),
+            steps=int(summary["steps"]),
+            seconds=float(summary["seconds"]["total"]),
+        )
 
 
 def learning_curve(run: FinishedTraining) -> Figure:
@@ -70,7 +84,7 @@ def overlay(groups: Sequence[Group]) -> Figure:
     return figure
 
 
-TRAININGS = Kind(
+TRAININGS = Layout(
     _load,
     Path(__file__).with_name("trainings.html"),
     "score",

@@ -10,20 +10,19 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image
 
+from antgpu import progress
 from antgpu.agents.agent import epsilon_greedy
 from antgpu.agents.environments import Environment, OwnEnv, examine
 from antgpu.agents.evaluation import Evaluator, Player, seen_by
 from antgpu.agents.model import Model, new_model, set_weights
-from antgpu.agents.results import Score
-from antgpu.agents.storage import AGENT, StoredAgent, read_agent
-from antgpu.agents.torch_learner import use_threads
-from antgpu.engine.settings import Episodes, Hardware, Seed
+from antgpu.agents.results import AGENT, Score
+from antgpu.agents.settings import PlayOptions
+from antgpu.agents.storage import StoredAgent, read_agent
+from antgpu.agents.torch_job import use_threads
 from antgpu.engine.streams import Purpose, stream
-from antgpu.engine.validation import Options
 from antgpu.errors import InputError, InputWarning
-from antgpu.formats.files import replacing
-from antgpu.formats.run_folder import holds_training
-from antgpu.reporting.watcher import Watcher
+from antgpu.io.files import replacing
+from antgpu.options import Hardware
 from antgpu.text import command
 
 MOST_FRAMES = 1000
@@ -31,16 +30,12 @@ SHORTEST_FRAME_MS = 20  # browsers slow down a GIF that asks for less
 ATARI_FRAME_MS = 4 * 1000 / 60
 
 
-class Request(Options):
-    episodes: Episodes = 100
-    seed: Seed | None = None
-
-
 def _read_saved(folder: Path) -> StoredAgent:
     if not (folder / AGENT).exists():
-        if holds_training(folder):
-            raise InputError(f"{folder} has saved no agent yet: run `{command('resume', folder)}`")
-        raise InputError(f"{folder} is a run of `evolve`, which holds no agent: give a folder from `train`")
+        raise InputError(
+            f"{folder} holds no agent: give a folder from `train`, "
+            f"and if it has saved none yet, run `{command('resume', folder)}`"
+        )
     return read_agent(folder)
 
 
@@ -83,19 +78,19 @@ def film(model: Model, environment: Environment, epsilon: float, key: int, path:
 
 
 def play_saved(
-    folder: Path, request: Request, gif: Path | None, watcher: Watcher, own: OwnEnv | None = None
+    folder: Path, options: PlayOptions, gif: Path | None, own: OwnEnv | None = None
 ) -> tuple[Score, Path | None]:
     """The agent's score, and the GIF if one could be written."""
     agent = _read_saved(folder)
     settings = agent.settings
     environment = examine(settings, own)
     model = _model_of(agent, environment.shape, environment.actions)
-    key = int(stream(settings.seed if request.seed is None else request.seed, Purpose.FINAL))
+    key = int(stream(settings.seed if options.seed is None else options.seed, Purpose.FINAL))
     with ExitStack() as stack:
         use_threads(stack, settings, Hardware())
-        tick = partial(watcher.advance, "Scoring")
+        tick = partial(progress.advance, "Scoring")
         scores = Evaluator(environment, stack).scores(
-            model, request.episodes, settings.eval_epsilon, key, tick
+            model, options.episodes, settings.eval_epsilon, key, tick
         )
         if gif and not environment.drawable:
             warnings.warn(
@@ -105,7 +100,7 @@ def play_saved(
             )
             gif = None
         if gif:
-            watcher.advance("Filming", 0)
+            progress.advance("Filming", 0)
             film(model, environment, settings.eval_epsilon, key, gif)
-            watcher.advance("Filming", 1)
+            progress.advance("Filming", 1)
     return Score.of(scores), gif

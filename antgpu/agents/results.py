@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from importlib import metadata
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -13,14 +12,17 @@ from numpy.typing import NDArray
 
 from antgpu.agents.settings import Training
 from antgpu.engine.race import mean_and_interval
-from antgpu.formats.archive import TRAINING_FORMAT
-from antgpu.formats.run_folder import provenance
-from antgpu.reporting.rounding import rounded
+from antgpu.runs.folder import provenance
+from antgpu.runs.job import Counters
+from antgpu.text import rounded
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from antgpu.agents.model import Model
+
+
+AGENT = "agent.npz"
 
 
 class Evaluation(NamedTuple):
@@ -40,7 +42,7 @@ def history_array(rows: Iterable[tuple]) -> NDArray[Any]:
 
 
 @dataclass
-class Progress:
+class TrainingProgress:
     steps: int = 0
     updates: int = 0
     seconds: float = 0.0
@@ -68,27 +70,11 @@ class Progress:
         self.recent_returns, self.recent_loss = [], 0.0
         return self.history[-1]
 
-    def limits_used(self, settings: Training) -> dict[str, float]:
-        """How much of each stop rule is used up. The training is over when one reaches 1."""
-        return {
-            "early_stop": self.solved and settings.early_stop,
-            "steps": self.steps / settings.steps,
-            "time": self.seconds / (settings.time or math.inf),
-        }
+    def counters(self) -> Counters:
+        return {"early_stop": self.solved, "steps": self.steps, "time": self.seconds}
 
-    def stopped_by(self, settings: Training) -> str | None:
-        return next((name for name, used in self.limits_used(settings).items() if used >= 1), None)
-
-    def status(self, settings: Training) -> tuple[float, str]:
-        """The fraction done, and a few words for a progress bar."""
-        score = f", score {rounded(self.last_row.score)}" * bool(self.history)
-        return min(1, max(self.limits_used(settings).values())), f"step {self.steps:,}{score}"
-
-    def evaluation_due(self, settings: Training) -> bool:
-        last, interval = self.last_row.step, settings.eval_interval
-        return self.steps > last and (
-            self.steps // interval > last // interval or bool(self.stopped_by(settings))
-        )
+    def evaluation_is_due(self, interval: int) -> bool:
+        return self.steps // interval > self.last_row.step // interval
 
 
 @dataclass(frozen=True)
@@ -109,6 +95,9 @@ class Score:
     def of(cls, scores: NDArray[Any]) -> Self:
         return cls(*mean_and_interval(scores), len(scores))
 
+    def in_words(self) -> str:
+        return "{} (95% interval {} to {})".format(*map(rounded, (self.score, *self.interval)))
+
 
 @dataclass(frozen=True, eq=False)
 class Trained:
@@ -120,7 +109,7 @@ class Trained:
         steps: Steps taken in training, over all copies of the environment.
         updates: Gradient steps.
         best_step: The step at which the kept weights were evaluated.
-        stopped_by: `early_stop`, `steps` or `time`.
+        stopped_by: `early_stop`, `steps`, `time` or `callback`.
         seconds: `total` is the training with its periodic evaluations; `compile` is apart from it.
         digest: A hash of the kept weights.
         backend: `cuda`, `cpu` or `serial`.
@@ -151,22 +140,19 @@ class Trained:
         return self.agent.score
 
     def summary(self) -> dict[str, Any]:
-        """The object that `--json` prints and `summary.json` holds."""
+        """The object that the command prints as JSON, and that `summary.json` holds."""
         names = "steps", "updates", "best_step", "stopped_by", "seconds", "digest", "backend", "hardware"
-        stamp = provenance(TRAINING_FORMAT)
-        stamp["versions"] |= {name: metadata.version(name) for name in ("torch", "gymnasium", "ale-py")}
         return {
             **self.settings.model_dump(include={"algorithm", "env", "compiled"}),
             **asdict(self.agent),
             "random": asdict(self.random),
             **{name: getattr(self, name) for name in names},
-            "folder": self.folder and str(self.folder),
-            **stamp,
+            **provenance("train", self.folder, "torch", "gymnasium", "ale-py"),
         }
 
     def plot_convergence(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the learning curve on `ax`, or on a new pyplot figure, and return the axes."""
         from antgpu.agents.curves import draw_learning_curve
-        from antgpu.reporting.style import axes_or_new
+        from antgpu.plotting.style import axes_or_new
 
         return draw_learning_curve(axes_or_new(ax), self.history, self.summary(), self.settings)

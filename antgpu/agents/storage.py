@@ -11,15 +11,11 @@ from numpy.typing import NDArray
 
 from antgpu.agents.environments import Environment, examine
 from antgpu.agents.model import Weights, set_weights, weights_of
-from antgpu.agents.results import Evaluation, Progress
+from antgpu.agents.results import AGENT, Evaluation, TrainingProgress
 from antgpu.agents.settings import BYTE_SCALE, Training
 from antgpu.agents.trainer import Trainer
-from antgpu.errors import InputError
-from antgpu.formats.archive import TRAINING_FORMAT, read_archive, write_archive
+from antgpu.io.archive import State, naming_damage, read_archive, write_archive
 from antgpu.text import command
-
-AGENT = "agent.npz"
-CHANGEABLE = {"steps", "time", "early_stop", "figure_format"}
 
 
 class StoredAgent(NamedTuple):
@@ -30,17 +26,15 @@ class StoredAgent(NamedTuple):
 
 def write_agent(folder: Path, settings: Training, environment: Environment, weights: Weights) -> None:
     header = {"settings": settings.in_full(), "spaces": [environment.shape, environment.actions]}
-    write_archive(folder / AGENT, TRAINING_FORMAT, header, weights)
+    write_archive(folder / AGENT, State(header, weights))
 
 
 def read_agent(folder: Path) -> StoredAgent:
-    with read_archive(
-        folder / AGENT, TRAINING_FORMAT, f"delete it, and run `{command('resume', folder)}`"
-    ) as (
-        header,
-        arrays,
-    ):
-        return StoredAgent(stored_training(header["settings"]), arrays, header.get("spaces"))
+    with naming_damage(folder / AGENT, f"delete it, and run `{command('resume', folder)}`"):
+        state = read_archive(folder / AGENT)
+        return StoredAgent(
+            stored_training(state.values["settings"]), dict(state.arrays), state.values.get("spaces")
+        )
 
 
 def stored_training(options: Mapping[str, Any]) -> Training:
@@ -52,18 +46,14 @@ def stored_training(options: Mapping[str, Any]) -> Training:
     return Training.parse(settings.given() | {"observation_scale": scale, "action_mask": False})
 
 
-def _prefixed(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+def _part(name: str, arrays: Mapping[str, NDArray[Any]]) -> State:
+    return State({}, arrays).named(name)
 
 
-def _under(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    return {name.partition("/")[2]: arrays[name] for name in arrays if name.startswith(f"{prefix}/")}
-
-
-def write_checkpoint(path: Path, trainer: Trainer) -> None:
-    agent, algorithm = trainer.agent, trainer.algorithm
-    header = {
-        "settings": trainer.settings.in_full(),
+def trainer_state(trainer: Trainer) -> State:
+    agent = trainer.agent
+    algorithm = trainer.algorithm
+    values = {
         "progress": asdict(trainer.progress),
         "rng": agent.rng.bit_generator.state,
         "seeds": agent.copies.seeds,
@@ -73,42 +63,40 @@ def write_checkpoint(path: Path, trainer: Trainer) -> None:
         "replay": agent.memory.rows[: agent.memory.counts.max()],
         "replay_counts": agent.memory.counts,
         "observations": agent.copies.seen.observations,
-        **_prefixed("model", weights_of(trainer.model)),
-        **_prefixed("best", trainer.best),
-        **_prefixed("target", weights_of(algorithm.target) if algorithm.target else {}),
     }
+    state = State(values, arrays) | _part("model", weights_of(trainer.model)) | _part("best", trainer.best)
+    if algorithm.target:
+        state |= _part("target", weights_of(algorithm.target))
     for index, moments in algorithm.optimiser.state_dict()["state"].items():
-        arrays |= _prefixed(f"adam{index}", {name: value.cpu().numpy() for name, value in moments.items()})
-    write_archive(path, TRAINING_FORMAT, header, arrays)
+        state |= _part(f"adam{index}", {name: value.cpu().numpy() for name, value in moments.items()})
+    return state
 
 
-def check_match(folder: Path, before: Training, settings: Training) -> None:
-    for name in Training.model_fields.keys() - CHANGEABLE:
-        if (was := getattr(before, name)) != getattr(settings, name):
-            raise InputError(f"{folder}: {name} was {was} when the run began, and cannot change")
+def _restore_networks(trainer: Trainer, state: State) -> None:
+    algorithm = trainer.algorithm
+    trainer.best = dict(state.part("best").arrays)
+    set_weights(trainer.model, dict(state.part("model").arrays))
+    if algorithm.target:
+        set_weights(algorithm.target, dict(state.part("target").arrays))
+    adam = algorithm.optimiser.state_dict()
+    for index in adam["param_groups"][0]["params"]:
+        if moments := state.part(f"adam{index}").arrays:
+            adam["state"][index] = {name: torch.from_numpy(value) for name, value in moments.items()}
+    algorithm.optimiser.load_state_dict(adam)
 
 
-def restore_checkpoint(path: Path, trainer: Trainer) -> None:
-    agent, algorithm = trainer.agent, trainer.algorithm
-    remedy = "restore it from a backup, or delete it to resume from the first step"
-    with read_archive(path, TRAINING_FORMAT, remedy) as (header, arrays):
-        check_match(path.parent, stored_training(header["settings"]), trainer.settings)
-        history = [Evaluation(*row) for row in header["progress"]["history"]]
-        trainer.progress = Progress(**header["progress"] | {"history": history})
-        trainer.best = _under("best", arrays)
-        set_weights(trainer.model, _under("model", arrays))
-        if algorithm.target:
-            set_weights(algorithm.target, _under("target", arrays))
-        state = algorithm.optimiser.state_dict()
-        for index in state["param_groups"][0]["params"]:
-            if moments := _under(f"adam{index}", arrays):
-                state["state"][index] = {name: torch.from_numpy(value) for name, value in moments.items()}
-        algorithm.optimiser.load_state_dict(state)
-        agent.steps, agent.rng.bit_generator.state = trainer.progress.steps, header["rng"]
-        agent.memory.counts = arrays["replay_counts"]
-        agent.memory.rows[: agent.memory.counts.max()] = arrays["replay"]
-        observations = arrays["observations"]
-    agent.copies.retrace(header["seeds"], header["actions"])
-    if not np.array_equal(agent.copies.seen.observations, observations):
+def restore_trainer(trainer: Trainer, state: State) -> None:
+    stored = state.values["progress"]
+    trainer.progress = TrainingProgress(
+        **stored | {"history": [Evaluation(*row) for row in stored["history"]]}
+    )
+    _restore_networks(trainer, state)
+    agent = trainer.agent
+    agent.steps = trainer.progress.steps
+    agent.rng.bit_generator.state = state.values["rng"]
+    agent.memory.counts = state.arrays["replay_counts"]
+    agent.memory.rows[: agent.memory.counts.max()] = state.arrays["replay"]
+    agent.copies.retrace(state.values["seeds"], state.values["actions"])
+    if not np.array_equal(agent.copies.seen.observations, state.arrays["observations"]):
         # The environment does not repeat itself for a seed, so the replay must not join its two pasts.
-        agent.memory.begin(np.arange(len(observations)), agent.copies.seen)
+        agent.memory.begin(np.arange(trainer.settings.envs), agent.copies.seen)

@@ -15,7 +15,7 @@ from antgpu.agents.environments import Environment
 from antgpu.agents.evaluation import Evaluator, clearly_reaches
 from antgpu.agents.model import Model, new_model, warn_of_unread_pixels, weights_of
 from antgpu.agents.replay import row_dtype
-from antgpu.agents.results import Evaluation, Progress
+from antgpu.agents.results import Evaluation, TrainingProgress
 from antgpu.agents.settings import Training
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError
@@ -45,7 +45,7 @@ class Trainer:
     ) -> None:
         """`stack` closes the environments."""
         _require_memory(environment, settings)
-        self.settings, self.progress = settings, Progress()
+        self.settings, self.progress = settings, TrainingProgress()
         self.model = new_model(
             environment.shape, environment.actions, settings, self._key(Purpose.BREEDING)
         ).to(device)

@@ -1,14 +1,19 @@
 """Ways to run a kernel: on one core, on all cores, or on a CUDA device."""
 
+from antgpu import progress
 from antgpu.backends.base import Backend, Kernel
 from antgpu.backends.cuda import CudaBackend
 from antgpu.backends.host import HostBackend, available_cores
 from antgpu.backends.toolkit import DeviceUnusable
 
-__all__ = ["Backend", "DeviceUnusable", "Kernel", "open_backend"]
+__all__ = ["Backend", "DeviceUnusable", "Kernel", "announce", "open_backend"]
 
 # A GPU thread is far slower than a core at branchy code. The figure is a judgement, not a measurement.
 JOBS_PER_CORE_FOR_CUDA = 320
+
+
+def announce(name: str, hardware: str, reason: str) -> None:
+    progress.note(f"Backend: {name} ({hardware})" + (f", chosen because {reason}" if reason else ""))
 
 
 def _working_cuda(needed_bytes: int) -> Backend:

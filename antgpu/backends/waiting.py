@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 
+from antgpu.interrupts import raise_if_received
+
 POLL_SECONDS = 0.2  # Windows does not interrupt a wait that has no timeout
 
 
@@ -24,6 +26,6 @@ def start_detached(work: Callable[[], None]) -> Future[None]:
 
 def wait_for(outcomes: list[Future[None]]) -> None:
     while wait(outcomes, POLL_SECONDS).not_done:
-        pass
+        raise_if_received()
     for outcome in outcomes:
         outcome.result()

@@ -1,51 +1,47 @@
 """`antgpu bench`."""
 
+from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
-from typing import Annotated
+from pathlib import Path
+from typing import Any
 
-import typer
+from antgpu.cli import terminal
+from antgpu.cli.flags import make_command, out_flag
+from antgpu.diagnostics import timing_report
+from antgpu.diagnostics.timing import BenchOptions, Timings, time_backends
+from antgpu.problems.foraging import Foraging
+from antgpu.runs.folder import FreshFolder, claimed, json_text
+from antgpu.runs.kind import Paragraph, TextTable
 
-from antgpu.cli import options as shared
-from antgpu.cli.options import option
+FAILURE = 1
 
 
-def bench(
-    colonies: Annotated[
-        list[int] | None, option("A size. Repeats. Default: 500 to 3000 by 500.", "N")
-    ] = None,
-    repeats: Annotated[int, option("Timed runs of each. Default: 9.", "N")] = 9,
-    seed: shared.Seed = None,
-    backend: Annotated[
-        str | None, option("Time only this, and serial. Default: all.", "cuda|cpu|serial")
-    ] = None,
-    threads: shared.Threads = None,
-    out: shared.Out = None,
-    figure_format: shared.FigureFormat = None,
-    json: shared.Json = False,
-) -> None:
-    """Time one generation on each backend, beside the paper's Table 1."""
-    from antgpu.cli import terminal
-    from antgpu.diagnostics import timing_report
-    from antgpu.diagnostics.timing import PAPER_SIZES, time_backends
-    from antgpu.engine.settings import Hardware, Settings
-    from antgpu.formats.run_folder import OUR_FILES, check_unused, json_text, output_folder
+def _print(timings: Timings, folder: Path) -> None:
+    paragraphs: list[Paragraph] = [
+        TextTable(timing_report.HEADERS, timing_report.table_rows(timings)),
+        *timing_report.notes(timings),
+        f"\nFor scale, {timing_report.PAPER}:",
+        TextTable(timing_report.PAPER_HEADERS, timing_report.paper_rows(), text_columns=0),
+        f"Saved in {folder}",
+    ]
+    terminal.print_paragraphs(paragraphs)
 
-    settings = Settings.parse({"seed": seed, "figure_format": figure_format})
-    hardware = Hardware.parse({"backend": backend, "threads": threads})
-    with output_folder(out, "bench") as folder:
-        check_unused(folder, OUR_FILES + timing_report.FILES)
-        with terminal.Display() as display:
-            tick = partial(display.advance, "Timing")
-            timings = time_backends(colonies or PAPER_SIZES, repeats, settings.seed, hardware, tick)
-        timing_report.write_timings(folder, timings, settings.figure_format)
+
+def _bench(flags: dict[str, Any], out: str | None, json: bool) -> int:
+    options = BenchOptions.parse(flags)
+    with claimed(Path(out) if out else FreshFolder("bench"), timing_report.FILES) as folder:
+        with terminal.Display():
+            timings = time_backends(Foraging.random(), options)
+        timing_report.write_timings(folder, timings, options.figure_format)
     if json:
         print(json_text(asdict(timings) | {"digests_agree": timings.digests_agree, "folder": str(folder)}))
     else:
-        terminal.print_table(timing_report.HEADERS, timing_report.table_rows(timings))
-        terminal.out.print(*timing_report.notes(timings), f"\nFor scale, {timing_report.PAPER}:", sep="\n")
-        terminal.print_table(timing_report.PAPER_HEADERS, timing_report.paper_rows(), text_columns=0)
-        terminal.out.print(f"Saved in {folder}")
+        _print(timings, folder)
     if not timings.digests_agree:
         terminal.say("Error: the backends' digests differ; run antgpu doctor")
-        raise typer.Exit(1)
+        return FAILURE
+    return 0
+
+
+def command() -> Callable[..., int | None]:
+    return make_command(_bench, [BenchOptions], [out_flag()])

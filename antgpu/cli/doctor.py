@@ -1,34 +1,35 @@
 """`antgpu doctor`."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
-import typer
+from antgpu.cli.flags import make_command
+from antgpu.cli.terminal import out, say
+from antgpu.diagnostics.checkup import check_up
+from antgpu.options import BackendName, Help, Options
+from antgpu.problems.registry import sample_problems
+from antgpu.runs.folder import json_text
 
-from antgpu.cli import options as shared
-from antgpu.cli.options import option
+STATUS_WIDTH = 8
+SUBJECT_WIDTH = 22
 
 
-def doctor(
-    backend: Annotated[str | None, option("With cuda, a missing GPU is a failure.", "auto|cuda")] = None,
-    json: shared.Json = False,
-) -> None:
-    """Check the installation, and prove each kernel on this machine's GPU."""
-    from antgpu.cli.terminal import out, say
-    from antgpu.diagnostics.checkup import check_up
-    from antgpu.engine.settings import Hardware
-    from antgpu.formats.run_folder import json_text
+class DoctorOptions(Options):
+    backend: Annotated[BackendName, Help("With cuda, a missing GPU is a failure.", "auto|cuda")] = "auto"
 
-    needs_gpu = Hardware.parse({"backend": backend}).backend == "cuda"
+
+def _doctor(flags: dict[str, Any], json: bool) -> int:
+    needs_gpu = DoctorOptions.parse(flags).backend == "cuda"
     say("Compiling and running every kernel; the first time takes a minute or two.")
     findings = []
-    for finding in check_up():
+    for finding in check_up(list(sample_problems())):
         findings.append(finding)
         if not json:
-            out.print(f"{finding.status:<8}{finding.subject:<22}{finding.detail}")
+            out.print(f"{finding.status:<{STATUS_WIDTH}}{finding.subject:<{SUBJECT_WIDTH}}{finding.detail}")
             if finding.fix:
-                out.print(f"{'':<30}Fix: {finding.fix}")
+                out.print(f"{'':<{STATUS_WIDTH + SUBJECT_WIDTH}}Fix: {finding.fix}")
     healthy = all(finding.status != "failed" for finding in findings)
-    has_gpu = any(finding[:2] == ("device", "ok") for finding in findings)
+    has_gpu = any(finding.subject == "device" and finding.status == "ok" for finding in findings)
     if json:
         checks = [finding._asdict() for finding in findings]
         print(json_text({"healthy": healthy, "gpu_proven": healthy and has_gpu, "checks": checks}))
@@ -36,5 +37,8 @@ def doctor(
         out.print("\nSome checks failed.")
     else:
         out.print("\nThe GPU is proven." if has_gpu else "\nThe CPU backends work. Nothing ran on a GPU.")
-    if not healthy or (needs_gpu and not has_gpu):
-        raise typer.Exit(1)
+    return int(not healthy or (needs_gpu and not has_gpu))
+
+
+def command() -> Callable[..., int | None]:
+    return make_command(_doctor, [DoctorOptions])

@@ -1,40 +1,37 @@
 """The commands as one program, with its errors and exit statuses."""
 
-import shlex
 import sys
 import warnings
-from typing import Any
+from collections.abc import Callable, Collection
+from pkgutil import resolve_name
+from typing import Annotated, Any
 
 import typer
 
 from antgpu import __version__
-from antgpu.cli import agents, bench, doctor, evolve, report, tours
+from antgpu.cli.spelling import as_flag
 from antgpu.cli.streams import prepare_streams
-from antgpu.errors import InputError, InputWarning, Option, cause_of
+from antgpu.errors import InputError, InputWarning, cause_of
 from antgpu.interrupts import raise_if_received
+from antgpu.problems.registry import KINDS
 from antgpu.text import printable
 
 FAILURE = 1
 BAD_INPUT = 2
-
 # Typer exports this exception only through its subclass.
 USAGE_ERROR: Any = typer.BadParameter.__base__
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
-for command in (
-    evolve.evolve,
-    evolve.resume,
-    report.report,
-    tours.solve,
-    tours.tune,
-    agents.train,
-    agents.play,
-    bench.bench,
-    doctor.doctor,
-):
-    app.command()(command)
+# Beside one for each kind of run: where each command is made, and its line of help.
+OTHER_COMMANDS = {
+    "resume": ("runs:resume_command", "Continue an interrupted run, or extend a finished one."),
+    "report": ("report:command", "Write one HTML page about a run, or comparing several."),
+    "play": ("play:command", "Score a saved agent, and write a GIF of an episode."),
+    "bench": ("bench:command", "Time one generation on each backend, beside the paper's Table 1."),
+    "doctor": ("doctor:command", "Check the installation, and prove each kernel on the GPU."),
+}
+COMMAND_HELP = {name: it.help for name, it in KINDS.items()} | {
+    name: it[1] for name, it in OTHER_COMMANDS.items()
+}
 
 
 def _print_version(asked: bool) -> None:
@@ -43,22 +40,33 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def _options(
-    version: bool = typer.Option(False, "--version", callback=_print_version, help="Show the version."),
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
 ) -> None:
     """Evolve thousands of ant colonies, one per thread, on a GPU or on all CPU cores."""
 
 
-def _as_flag(option: Option) -> str:
-    flag = option.name.replace("_", "-")
-    if isinstance(option.value, bool):
-        return f"--{flag}" if option.value else f"--no-{flag}"
-    return f"--{flag}" if option.value is None else f"--{flag} {shlex.quote(str(option.value))}"
+def _make_command(name: str) -> Callable[..., Any]:
+    if name in KINDS:
+        return resolve_name("antgpu.cli.runs:start_command")(name)
+    return resolve_name(f"antgpu.cli.{OTHER_COMMANDS[name][0]}")()
+
+
+def make_app(wanted: Collection[str] = COMMAND_HELP) -> typer.Typer:
+    """Only the wanted commands get their flags, since that imports their code."""
+    app = typer.Typer(
+        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    app.callback()(_program)
+    for name, help_text in COMMAND_HELP.items():
+        app.command(name, help=help_text)(_make_command(name) if name in wanted else lambda: None)
+    return app
 
 
 def _complain(kind: str, message: object) -> None:
-    text = message.spelled(_as_flag) if isinstance(message, InputError | InputWarning) else str(message)
+    text = message.spelled(as_flag) if isinstance(message, InputError | InputWarning) else str(message)
     print(f"{kind}:", printable(text.replace("\n", " ")), file=sys.stderr)
 
 
@@ -68,7 +76,8 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 def _run_command() -> int:
     try:
-        return app(prog_name="antgpu", standalone_mode=False) or 0
+        named = [word for word in sys.argv[1:] if not word.startswith("-")]
+        return make_app(named[:1])(prog_name="antgpu", standalone_mode=False) or 0
     except typer.Abort:
         raise KeyboardInterrupt from None
     except USAGE_ERROR as error:

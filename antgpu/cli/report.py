@@ -1,42 +1,43 @@
 """`antgpu report`."""
 
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
-
-from antgpu.cli import options as shared
-from antgpu.cli.options import option
+from antgpu.cli import terminal
+from antgpu.cli.flags import argument, make_command, out_flag
 from antgpu.errors import InputError
-from antgpu.text import printable
+from antgpu.problems.registry import kind_named
+from antgpu.problems.stored import stored_kind
+from antgpu.runs.folder import FreshFolder, check_is_folder, claimed, json_text
 
 
-def report(
-    folders: Annotated[list[Path], typer.Argument(help="Run folders.", metavar="DIR...", show_default=False)],
-    out: Annotated[
-        Path | None,
-        option("A folder or an .html file. Default: the run's folder, or a new one for several.", "DIR"),
-    ] = None,
-    json: shared.Json = False,
-) -> None:
-    """Write one self-contained HTML page about a run, or comparing several."""
-    from antgpu.agents.page import TRAININGS
-    from antgpu.formats.run_folder import check_unused, holds_training, json_text, output_folder
-    from antgpu.reporting.page.build import EVOLUTIONS, load_groups, write_report
+def _report(_: dict[str, Any], words: list[str], out: str | None, json: bool) -> None:
+    from antgpu.runs.report.page import load_groups, write_report
 
-    examples = {holds_training(folder): folder for folder in folders}
+    folders = list(map(Path, words))
+    examples = {stored_kind(folder): folder for folder in folders}
     if len(examples) > 1:
-        raise InputError(
-            f"{examples[True]} is from `train` and {examples[False]} from `evolve`: report them apart"
-        )
-    kind = TRAININGS if True in examples else EVOLUTIONS
-    groups = load_groups(folders, kind)
-    with output_folder(out or (folders[0] if len(folders) == 1 else None), "report") as target:
+        origins = " and ".join(f"{folder} is from `{kind}`" for kind, folder in examples.items())
+        raise InputError(f"{origins}: report them apart")
+    layout = kind_named(*examples).report_layout()
+    groups = load_groups(folders, layout)
+    with ExitStack() as stack:
+        if out or len(folders) == 1:
+            target = Path(out or folders[0])
+        else:
+            target = stack.enter_context(claimed(FreshFolder("report"), ()))
         page = target if target.suffix.lower() == ".html" else target / "report.html"
         table = page.with_name(f"{page.stem}-runs.csv" if page == target else "runs.csv")
-        check_unused(page.parent, ())
-        write_report(groups, kind, page, table)
+        check_is_folder(page.parent)
+        write_report(groups, layout, page, table)
     if json:
         print(json_text({"page": str(page), "table": str(table)}))
     else:
-        print(printable(f"Wrote {page} and {table}"))
+        terminal.out.print(f"Wrote {page} and {table}")
+
+
+def command() -> Callable[..., int | None]:
+    out = out_flag("A folder or an .html file. Default: the run's folder, or a new one for several.")
+    return make_command(_report, [], [argument("DIR...", "Run folders.", repeats=True), out])

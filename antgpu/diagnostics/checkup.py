@@ -1,7 +1,7 @@
 """What is installed, what the device is, and whether each kernel works on it."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from importlib import metadata
 from importlib.util import find_spec
@@ -12,19 +12,20 @@ from antgpu.backends import Backend, open_backend
 from antgpu.backends.cuda import CudaBackend
 from antgpu.backends.toolkit import INSTALL_HINT, DeviceUnusable, mismatch
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
+from antgpu.engine.problem import Problem
 
 DEFAULT_CAPABILITY = (9, 0)  # compiled for when there is no device to ask
 REQUIRED = ("numpy", "numba", "scipy", "networkx", "matplotlib", "pydantic")
 EXTRAS = {
     "CuPy": (("cupy-cuda13x", "cupy-cuda12x", "cupy"), INSTALL_HINT),
     "numba-cuda": (("numba-cuda",), INSTALL_HINT),
-    "Dask": (("distributed",), 'only for --scheduler: in a clone of antgpu, run pip install ".[cluster]"'),
+    "Dask": (("distributed",), 'only for clusters: in a clone of antgpu, run pip install ".[cluster]"'),
     "Gymnasium": (
         ("gymnasium",),
         'only for train and play: in a clone of antgpu, run pip install ".[agents]"',
     ),
 }
-REPORT_IT = "use --backend serial, and report this output as a bug"
+REPORT_IT = "use the serial backend, and report this output as a bug"
 
 
 class Finding(NamedTuple):
@@ -57,10 +58,10 @@ def _first_line(error: Exception) -> str:
     return f"{type(error).__name__}: {error}".partition("\n")[0]
 
 
-def _compilations(capability: tuple[int, int]) -> Iterator[Finding]:
+def _compilations(problems: Sequence[Problem], capability: tuple[int, int]) -> Iterator[Finding]:
     architecture = "sm_{}{}".format(*capability)
     try:
-        cubins = compile_every_kernel(capability)
+        cubins = compile_every_kernel(problems, capability)
     except Exception as error:  # whatever the toolchain raises is the finding
         yield Finding(f"compiling for {architecture}", "failed", _first_line(error), INSTALL_HINT)
         return
@@ -71,9 +72,11 @@ def _compilations(capability: tuple[int, int]) -> Iterator[Finding]:
         yield Finding(f"kernel {name}", "ok", detail)
 
 
-def _comparisons(backend: Backend, expected: dict[str, str]) -> Iterator[Finding]:
+def _comparisons(
+    problems: Sequence[Problem], backend: Backend, expected: dict[str, str]
+) -> Iterator[Finding]:
     try:
-        results = kernel_results(backend)
+        results = kernel_results(problems, backend)
     except Exception as error:  # whatever the driver raises is the finding
         yield Finding(f"running on {backend.name}", "failed", _first_line(error), INSTALL_HINT)
         return
@@ -108,13 +111,13 @@ def _split_toolkit() -> Iterator[Finding]:
         yield Finding("assembler", "failed", detail, fix)
 
 
-def check_up() -> Iterator[Finding]:
+def check_up(problems: Sequence[Problem]) -> Iterator[Finding]:
     yield from _packages()
     yield from _split_toolkit()
-    expected = kernel_results(open_backend("serial"))
+    expected = kernel_results(problems, open_backend("serial"))
     with closing(open_backend("cpu")) as cpu:
         yield Finding("processor", "ok", cpu.describe())
-        yield from _comparisons(cpu, expected)
+        yield from _comparisons(problems, cpu, expected)
     try:
         cuda = CudaBackend()
         yield _toolkit(cuda)
@@ -122,8 +125,8 @@ def check_up() -> Iterator[Finding]:
     except DeviceUnusable as error:
         yield Finding("device", "missing" if error.is_absent else "failed", error.cause, error.fix)
         if error.is_absent and find_spec("numba_cuda"):
-            yield from _compilations(DEFAULT_CAPABILITY)
+            yield from _compilations(problems, DEFAULT_CAPABILITY)
         return
     yield Finding("device", "ok", f"{cuda.describe()}, {cuda.free_bytes() / 1e9:.1f} GB free")
-    yield from _compilations(cuda.device.capability)
-    yield from _comparisons(cuda, expected)
+    yield from _compilations(problems, cuda.device.capability)
+    yield from _comparisons(problems, cuda, expected)

@@ -1,6 +1,6 @@
 """The paper's timing experiment: one generation at several sizes, on each backend."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from statistics import median
@@ -9,19 +9,24 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from antgpu import progress
 from antgpu.backends import Backend, DeviceUnusable, open_backend
 from antgpu.engine.problem import Problem
-from antgpu.engine.run import Run
-from antgpu.engine.settings import Hardware, Settings
-from antgpu.engine.validation import Options
-from antgpu.problems.foraging import Foraging
+from antgpu.options import BackendName, Count, FigureFormat, Hardware, Help, Seed
+from antgpu.runs.evolution import Evolution
 
 PAPER_SIZES = (500, 1000, 1500, 2000, 2500, 3000)
 TIMES = ("total_ms", "generation_ms", "colonies_ms")
 
 
-class Repeats(Options):
-    repeats: Annotated[int, Field(ge=1, le=10_000)] = 9
+class BenchOptions(Hardware):
+    backend: Annotated[BackendName, Help("Time only this, and serial.", "cuda|cpu|serial", "all")] = "auto"
+    colonies: Annotated[list[Count], Help("A size of population.", "N", "500 to 3000 by 500")] = Field(
+        default_factory=lambda: list(PAPER_SIZES)
+    )
+    repeats: Annotated[int, Field(ge=1, le=10_000), Help("Timed runs of each.")] = 9
+    seed: Seed = 0
+    figure_format: FigureFormat = "png"
 
 
 class Lap(NamedTuple):
@@ -33,7 +38,7 @@ class Lap(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Row:
+class Timing:
     """Medians over the repeats. `spread` holds each time's lowest and highest."""
 
     backend: str
@@ -51,7 +56,7 @@ class Row:
 @dataclass
 class Timings:
     repeats: int
-    rows: list[Row] = field(default_factory=list)
+    rows: list[Timing] = field(default_factory=list)
     hardware: dict[str, str] = field(default_factory=dict)
     compile_seconds: dict[str, float] = field(default_factory=dict)  # or loading from the cache
     unavailable: dict[str, str] = field(default_factory=dict)
@@ -63,52 +68,51 @@ class Timings:
         )
 
 
-def _one_generation(run: Run) -> None:
-    run.advance()
-    run.population.make(2)
-    run.scorer.backend.synchronize()
+def _one_generation(evolution: Evolution) -> None:
+    evolution.advance()
+    evolution.propose()
+    evolution.scorer.backend.synchronize()
 
 
-def time_lap(problem: Problem, settings: Settings, backend: Backend) -> Lap:
+def time_lap(problem: Problem, backend: Backend, colonies: int, seed: int = 0) -> Lap:
     """Time a whole one-generation run, then the same generation again in the memory that it left.
 
     Evolved colonies take fewer steps, so a later generation would not compare with the first.
     """
     backend.synchronize()
     started = perf_counter()
-    run = Run.on(backend, problem, settings)
-    blank = run.chronicle
-    _one_generation(run)
-    snapshot = run.snapshot()
+    evolution = Evolution.on(backend, problem, colonies=colonies, seed=seed)
+    blank = evolution.history
+    _one_generation(evolution)
+    snapshot = evolution.snapshot()
     total = perf_counter() - started
 
-    run.chronicle = blank
+    evolution.history = blank
     started = perf_counter()
-    _one_generation(run)
+    _one_generation(evolution)
     generation = perf_counter() - started
-    steps = int(run.chronicle.history["steps"][0])
-    return Lap(1e3 * total, 1e3 * generation, 1e3 * run.chronicle.scoring_seconds, steps, snapshot.digest)
-
-
-def _row(backend: str, colonies: int, laps: Sequence[Lap], serial_laps: Sequence[Lap]) -> Row:
-    times = {name: [getattr(lap, name) for lap in laps] for name in TIMES}
-    total, generation, simulation = map(median, times.values())
-    spread = {name: (min(values), max(values)) for name, values in times.items()}
-    speedup = median(
-        serial.generation_ms / own.generation_ms for serial, own in zip(serial_laps, laps, strict=True)
+    return Lap(
+        total_ms=1e3 * total,
+        generation_ms=1e3 * generation,
+        colonies_ms=1e3 * evolution.history.scoring_seconds,
+        steps=int(evolution.history.rows["steps"][0]),
+        digest=snapshot.digest,
     )
-    steps, digest = laps[0].steps, "/".join(sorted({lap.digest for lap in laps}))
-    return Row(
-        backend,
-        colonies,
-        total,
-        generation,
-        simulation,
-        spread,
-        steps,
-        1e3 * steps / simulation,
-        speedup,
-        digest,
+
+
+def _timing(backend: str, colonies: int, laps: Sequence[Lap], serial_laps: Sequence[Lap]) -> Timing:
+    times = {name: [getattr(lap, name) for lap in laps] for name in TIMES}
+    medians = {name: median(values) for name, values in times.items()}
+    pairs = zip(serial_laps, laps, strict=True)
+    return Timing(
+        backend=backend,
+        colonies=colonies,
+        **medians,
+        spread={name: (min(values), max(values)) for name, values in times.items()},
+        steps=laps[0].steps,
+        steps_per_second=1e3 * laps[0].steps / medians["colonies_ms"],
+        speedup=median(serial.generation_ms / own.generation_ms for serial, own in pairs),
+        digest="/".join(sorted({lap.digest for lap in laps})),
     )
 
 
@@ -128,32 +132,25 @@ def _open_backends(hardware: Hardware, timings: Timings) -> list[Backend]:
     return backends
 
 
-def time_backends(
-    sizes: Sequence[int],
-    repeats: int,
-    seed: int,
-    hardware: Hardware,
-    tick: Callable[[float], None],
-) -> Timings:
-    problem, timings = Foraging.random(), Timings(Repeats.parse({"repeats": repeats}).repeats)
-    plans = [Settings.parse({"colonies": colonies, "seed": seed}) for colonies in sorted(set(sizes))]
+def time_backends(problem: Problem, options: BenchOptions) -> Timings:
+    timings = Timings(options.repeats)
+    sizes = sorted(set(options.colonies))
     with ExitStack() as stack:
-        backends = [stack.enter_context(closing(backend)) for backend in _open_backends(hardware, timings)]
+        backends = [stack.enter_context(closing(backend)) for backend in _open_backends(options, timings)]
         for backend in backends:
             started = perf_counter()
-            Run.on(backend, problem, plans[-1])  # the largest, so that one too large is refused at once
+            Evolution.on(backend, problem, colonies=sizes[-1])  # the largest, which may be refused at once
             timings.compile_seconds[backend.name] = perf_counter() - started
             timings.hardware[backend.name] = backend.describe()
-        done, work = 0, sum(plan.colonies for plan in plans) * (repeats + 1)
-        for plan in plans:
+        done = 0
+        work = sum(sizes) * (options.repeats + 1)
+        for size in sizes:
             laps: dict[str, list[Lap]] = {backend.name: [] for backend in backends}
             # The backends take turns, so that a noisy moment slows them alike. The first lap warms up.
-            for _ in range(repeats + 1):
+            for _ in range(options.repeats + 1):
                 for backend in backends:
-                    laps[backend.name].append(time_lap(problem, plan, backend))
-                done += plan.colonies
-                tick(done / work)
-            timings.rows += [
-                _row(name, plan.colonies, own[1:], laps["serial"][1:]) for name, own in laps.items()
-            ]
+                    laps[backend.name].append(time_lap(problem, backend, size, options.seed))
+                done += size
+                progress.advance("Timing", done / work)
+            timings.rows += [_timing(name, size, own[1:], laps["serial"][1:]) for name, own in laps.items()]
     return timings

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from antgpu.diagnostics.timing import PAPER_SIZES, TIMES, Row, Timings
-from antgpu.formats.files import replacing
-from antgpu.formats.tables import write_table
+from antgpu.diagnostics.timing import PAPER_SIZES, TIMES, Timing, Timings
+from antgpu.io.csv_writer import write_table
+from antgpu.io.files import replacing
 
 FILES = ("bench.md", "bench.csv", "bench.png")
 PAPER = "Lauck et al. (2013), a different implementation on a Core i5-750 and a GTX 560 Ti"
@@ -22,7 +22,7 @@ HEADERS = ("backend", "colonies", "total ms", "generation ms", "colonies ms", "M
 PAPER_HEADERS = ("colonies", *(f"{name} ms" for name in PAPER_TIMES))
 
 
-def _time(row: Row, name: str) -> str:
+def _time(row: Timing, name: str) -> str:
     low, high = row.spread[name]
     return f"{getattr(row, name):,.2f} ±{(high - low) / 2 / getattr(row, name):.0%}"
 
@@ -84,7 +84,7 @@ def markdown(timings: Timings) -> str:
     )
 
 
-def _csv_row(row: Row, hardware: str) -> dict[str, Any]:
+def _csv_row(row: Timing, hardware: str) -> dict[str, Any]:
     columns = asdict(row)
     for name, (low, high) in columns.pop("spread").items():
         columns |= {f"{name}_min": low, f"{name}_max": high}
@@ -92,7 +92,7 @@ def _csv_row(row: Row, hardware: str) -> dict[str, Any]:
 
 
 def _plot(timings: Timings, stem: Path, figure_format: str) -> None:
-    from antgpu.reporting.style import BLUE, GREEN, GREY, RED, new_figure, save_figure, tidy
+    from antgpu.plotting.style import BLUE, GREEN, GREY, RED, new_figure, save_figure, tidy
 
     figure = new_figure(9.5, 4.6)
     ours, paper = figure.subplots(1, 2, sharey=True)

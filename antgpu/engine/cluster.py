@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from antgpu.backends import Backend, open_backend
 from antgpu.engine.problem import Problem, Scores
-from antgpu.engine.scorer import PROBE_ROWS, Scorer, Sheet, join_scores, least_bytes
-from antgpu.engine.settings import Hardware
+from antgpu.engine.scorer import PROBE_ROWS, Buffers, Scorer, join_scores, least_bytes
 from antgpu.errors import InputError
+from antgpu.options import Hardware
 from antgpu.progress import Tick
 
 CONNECT_SECONDS = 10
@@ -104,8 +104,8 @@ class ClusterScorer(Scorer):
             raise InputError(f"the cluster has had no workers for {WORKERLESS_SECONDS} s") from None
         return int(sum(threads.values()))
 
-    def score(self, sheet: Sheet, before: Any = (), tick: Tick | None = None) -> None:
-        batch, jobs = sheet.batch, int(sheet.batch.jobs)
+    def score(self, buffers: Buffers, before: Any = (), tick: Tick | None = None) -> None:
+        batch, jobs = buffers.batch, int(buffers.batch.jobs)
         genes, ids = self.backend.read(batch.genes, jobs), self.backend.read(batch.ids, jobs)
         count = max(1, min(SHARDS_PER_THREAD * self._count_threads(), jobs // SMALLEST_SHARD))
         shards = [
@@ -115,7 +115,7 @@ class ClusterScorer(Scorer):
             for shard in zip(np.array_split(genes, count), np.array_split(ids, count), strict=True)
         ]
         scores = join_scores(self._gather(shards, tick))
-        targets = batch.fitness, batch.work, *sheet.outputs
+        targets = batch.fitness, batch.work, *buffers.outputs
         for target, rows in zip(targets, (scores.fitness, scores.work, *scores.outputs), strict=True):
             self.backend.write(target, rows)
 

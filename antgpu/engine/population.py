@@ -1,41 +1,24 @@
-"""The population on its backend: created, scored, ranked and bred without leaving it."""
+"""A population on its backend, where it is scored, ranked and summed up."""
 
-import math
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from antgpu.backends import Kernel
-from antgpu.backends.base import map_arrays
+from antgpu.backends.base import DeviceArray, map_arrays
 from antgpu.engine.problem import Problem, Scores, hash_arrays
-from antgpu.engine.scorer import Scorer, Sheet
-from antgpu.engine.settings import Settings
-from antgpu.engine.streams import Purpose, stream
-from antgpu.kernels import evolution, statistics
+from antgpu.engine.scorer import Scorer
+from antgpu.engine.statistics import Statistics, Summariser
 from antgpu.progress import Tick
 
-CREATE, BREED = Kernel(evolution.create), Kernel(evolution.breed)
-TALLY, SUMMARISE = Kernel(statistics.tally), Kernel(statistics.summarise)
-
-MOST_LEADERS = 20
-
-
-class Census(NamedTuple):
-    """The little that comes back from a generation."""
-
-    fitness: NDArray[np.float32]  # best, the three quartiles, mean, and the re-scored leader
-    gene_means: NDArray[np.float64]
-    histograms: NDArray[np.int64]  # [gene, bin]
-    rank_sums: NDArray[np.int64]  # [gene, bin]
-    leaders: NDArray[np.float32]  # [rank, gene]
-    work: int
-    scoring_seconds: float
+INDIVIDUALS_PER_COPY = 64
+FEWEST_COPIES = 4
+MOST_COPIES = 64
 
 
 class Snapshot(NamedTuple):
-    """A scored generation on the host: with the settings, all that later generations depend on."""
+    """A scored generation on the host."""
 
     genes: NDArray[np.float32]
     fitness: NDArray[np.float32]
@@ -46,110 +29,99 @@ class Snapshot(NamedTuple):
         return hash_arrays(self.genes, self.fitness, *self.state)
 
 
-def population_rows(problem: Problem, settings: Settings) -> int:
-    """The colonies, and then the copies of the leader: about 1.5% more, within bounds."""
-    copies = min(64, max(4, settings.colonies // 64)) if problem.noisy else 1
-    return settings.colonies + copies
+def population_rows(problem: Problem, size: int) -> int:
+    """The individuals, then copies of the last leader, which measure it on fresh seeds."""
+    copies = min(MOST_COPIES, max(FEWEST_COPIES, size // INDIVIDUALS_PER_COPY))
+    return size + (copies if problem.noisy else 1)
+
+
+class Generation:
+    """One generation, on the backend. An optimizer fills it when it is asked, and reads it when it is told.
+
+    Attributes:
+        number: From 1.
+        size: How many individuals it has.
+        batch: Its arrays, for an optimizer that is a kernel. Rows past `size` are copies of the last leader.
+        order: Once it is scored, its rows from best to worst, on the backend.
+    """
+
+    def __init__(self, scorer: Scorer, size: int) -> None:
+        self.number = 0
+        self.size = size
+        self.rows = population_rows(scorer.problem, size)
+        self.buffers = scorer.new_buffers(self.rows)
+        self.batch = self.buffers.batch
+        self.order: DeviceArray = None
+        self.last_leader: NDArray[np.float32] | None = None
+        self._backend = scorer.backend
+
+    def set_genes(self, genes: ArrayLike) -> None:
+        """Fill it from the host, with a row per individual. Each inherits the state of its own row."""
+        own = np.asarray(genes, np.float32).reshape(self.size, -1)
+        leader = own[0] if self.last_leader is None else self.last_leader
+        rows = np.arange(self.rows)
+        self._backend.write(self.batch.genes, np.vstack([own, np.tile(leader, (self.rows - self.size, 1))]))
+        self._backend.write(self.batch.ids, rows)
+        self._backend.write(self.batch.parents, np.column_stack([rows, rows]) % self.size)
+
+    def genes(self) -> NDArray[np.float32]:
+        return self._backend.read(self.batch.genes, self.size)
+
+    def fitness(self) -> NDArray[np.float32]:
+        """Lower is better. NaN has become infinity."""
+        return self._backend.read(self.batch.fitness, self.size)
+
+    def work(self) -> NDArray[np.int64]:
+        return self._backend.read(self.batch.work, self.size)
+
+    def snapshot(self) -> Snapshot:
+        state = map_arrays(lambda array: self._backend.read(array, self.size), self.buffers.state)
+        return Snapshot(self.genes(), self.fitness(), state)
 
 
 class Population:
-    """Two sheets that take turns, so a generation stays whole while the next is made."""
+    """Two generations that take turns, so that one stays whole while the next is made."""
 
-    def __init__(self, scorer: Scorer, settings: Settings) -> None:
-        self._scorer, self._backend, self._settings = scorer, scorer.backend, settings
-        self._rows = population_rows(scorer.problem, settings)
-        self._sheets = scorer.new_sheet(self._rows), scorer.new_sheet(self._rows)
-        self._ranges = np.array([(gene.low, gene.high) for gene in scorer.problem.genes], np.float32)
-        self._breeding = evolution.Breeding(
-            ranges=self._backend.upload(self._ranges),
-            colonies=np.uint32(settings.colonies),
-            elites=np.uint32(settings.elites),
-            parents=np.uint32(settings.parents),
-            crossover=np.float32(settings.crossover),
-            mutation=np.float32(settings.mutation),
-        )
-        self._tallies = self._allocate_tallies(genes=len(self._ranges))
-        self._order: Any = None
-
-    def _allocate_tallies(self, genes: int) -> statistics.Tallies:
-        empty, stripes = self._backend.empty, math.isqrt(self._settings.colonies)
-        tallies = statistics.FIRST_GENE + genes * statistics.PER_GENE
-        leaders = min(MOST_LEADERS, math.ceil(self._settings.colonies / 10))
-        return statistics.Tallies(
-            stripes=empty((tallies, stripes), np.int64),
-            fitness_sums=empty((stripes,), np.float32),
-            totals=empty((tallies,), np.int64),
-            figures=empty((statistics.FIRST_LEADER_GENE + leaders * genes,), np.float32),
-        )
+    def __init__(self, scorer: Scorer, size: int) -> None:
+        self._scorer = scorer
+        self._backend = scorer.backend
+        self._size = size
+        self._generations = Generation(scorer, size), Generation(scorer, size)
+        self.summariser = Summariser(scorer.backend, scorer.problem.genes, size)
 
     def compile(self) -> None:
-        batch, key = self._sheets[0].batch, np.uint64(0)
-        order = batch.ids  # any array of the order's type
         self._scorer.compile()
-        self._backend.compile(CREATE, self._breeding, key, batch)
-        self._backend.compile(BREED, self._breeding, key, order, batch.genes, batch)
-        self._backend.compile(TALLY, batch, order, self._breeding.ranges, self._tallies)
-        self._backend.compile(SUMMARISE, batch, order, self._tallies)
+        self.summariser.compile(self._generations[0].batch)
 
-    def _sheet(self, generation: int) -> Sheet:
-        return self._sheets[generation % 2]
+    def generation(self, number: int) -> Generation:
+        """It takes the place of the one before the last."""
+        generation = self._generations[number % 2]
+        generation.number = number
+        return generation
 
-    def make(self, generation: int) -> None:
-        """Create the first generation, or breed a later one from the last that was scored or restored."""
-        key, batch = stream(self._settings.seed, Purpose.BREEDING, generation), self._sheet(generation).batch
-        if generation == 1:
-            self._backend.launch(CREATE, self._rows, self._breeding, key, batch)
-        else:
-            parents = self._sheet(generation - 1).batch.genes
-            self._backend.launch(BREED, self._rows, self._breeding, key, self._order, parents, batch)
-
-    def score(self, generation: int, tick: Tick | None = None) -> Census:
-        sheet = self._sheet(generation)
-        key = stream(self._settings.seed, Purpose.SCORING, generation)
-        batch = sheet.batch._replace(trials=np.int64(self._settings.trials), stream=key)
+    def score(self, number: int, trials: int, key: np.uint64, tick: Tick | None = None) -> Statistics:
+        generation = self.generation(number)
+        batch = generation.batch._replace(trials=np.int64(trials), stream=key)
+        inherited = self.generation(number - 1).buffers.state
         self._backend.synchronize()
         started = perf_counter()
-        self._scorer.score(sheet._replace(batch=batch), self._sheet(generation - 1).state, tick)
+        self._scorer.score(generation.buffers._replace(batch=batch), inherited, tick)
         seconds = perf_counter() - started
         self._rank(generation)
-        return self._take_census(generation, seconds)
+        return self.summariser.sum_up(generation.batch, generation.order, seconds)
 
-    def _rank(self, generation: int) -> None:
-        self._order = None  # freed first, so that the device never holds two
-        self._order = self._backend.argsort(self._sheet(generation).batch.fitness, self._settings.colonies)
+    def _rank(self, generation: Generation) -> None:
+        for each in self._generations:
+            each.order = None  # freed first, so that the device never holds two
+        generation.order = self._backend.argsort(generation.batch.fitness, self._size)
 
-    def _take_census(self, generation: int, scoring_seconds: float) -> Census:
-        batch, tallies, launch = self._sheet(generation).batch, self._tallies, self._backend.launch
-        launch(TALLY, tallies.stripes.shape[1], batch, self._order, self._breeding.ranges, tallies)
-        launch(SUMMARISE, tallies.totals.shape[0] + tallies.figures.shape[0], batch, self._order, tallies)
-        totals, figures = self._backend.read(tallies.totals), self._backend.read(tallies.figures)
-        per_gene = totals[statistics.FIRST_GENE :].reshape(-1, statistics.PER_GENE)
-        position = per_gene[:, statistics.POSITION] / (statistics.FIXED_POINT * self._settings.colonies)
-        low, high = self._ranges.T
-        return Census(
-            fitness=figures[: statistics.FIRST_LEADER_GENE],
-            gene_means=low + position * (high - low),
-            histograms=per_gene[:, statistics.COUNTS : statistics.RANKS],
-            rank_sums=per_gene[:, statistics.RANKS :],
-            leaders=figures[statistics.FIRST_LEADER_GENE :].reshape(-1, len(low)),
-            work=int(totals[statistics.WORK]),
-            scoring_seconds=scoring_seconds,
-        )
+    def scores(self, number: int, most: int) -> Scores:
+        return self._scorer.read(self.generation(number).buffers, min(most, self._size))
 
-    def scores(self, generation: int, rows: int) -> Scores:
-        return self._scorer.read(self._sheet(generation), min(rows, self._settings.colonies))
-
-    def work(self, generation: int) -> NDArray[np.int64]:
-        return self._backend.read(self._sheet(generation).batch.work, self._settings.colonies)
-
-    def snapshot(self, generation: int) -> Snapshot:
-        sheet = self._sheet(generation)
-        arrays = sheet.batch.genes, sheet.batch.fitness, sheet.state
-        return Snapshot(*map_arrays(lambda array: self._backend.read(array, self._settings.colonies), arrays))
-
-    def restore(self, generation: int, snapshot: Snapshot) -> None:
-        sheet = self._sheet(generation)
-        targets = sheet.batch.genes, sheet.batch.fitness, *sheet.state
+    def restore(self, number: int, snapshot: Snapshot) -> Generation:
+        generation = self.generation(number)
+        targets = generation.batch.genes, generation.batch.fitness, *generation.buffers.state
         for target, rows in zip(targets, (snapshot.genes, snapshot.fitness, *snapshot.state), strict=True):
             self._backend.write(target, rows)
         self._rank(generation)
+        return generation

@@ -1,23 +1,30 @@
-"""The Problem protocol: all that the engine knows of what it evolves."""
+"""The Problem contract: all that the engine knows of what it evolves. See docs/extending.md."""
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from antgpu.backends import Kernel
+from antgpu.backends import Backend, Kernel
 from antgpu.backends.base import leaves
-from antgpu.engine.validation import unknown_name
+from antgpu.errors import InputError
+from antgpu.options import Options, unknown_name
 
 
 class Gene(NamedTuple):
     name: str
     low: float
     high: float
+
+
+def gene_ranges(genes: Sequence[Gene]) -> NDArray[np.float32]:
+    """A row per gene: its lowest and its highest value."""
+    return np.array([(gene.low, gene.high) for gene in genes], np.float32)
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,11 @@ class ArraySpec:
     shape: tuple[int, ...] = ()
 
 
+def spec(dtype: DTypeLike, *shape: int) -> Any:
+    """An ArraySpec, to stand in an array's place in a kernel's named tuple."""
+    return ArraySpec(dtype, shape)
+
+
 class Scores(NamedTuple):
     """What scoring gives for each individual, on the host."""
 
@@ -36,8 +48,39 @@ class Scores(NamedTuple):
     outputs: Any  # the problem's named tuple
 
 
+class Solution(NamedTuple):
+    """An answer that individuals build up in their state, such as a tour."""
+
+    cost: float
+    values: NDArray[Any]
+
+
+class ChampionRun(NamedTuple):
+    """What it takes to repeat one typical run of the champion."""
+
+    genes: Mapping[str, float]
+    backend: Backend
+    id: int
+    stream: np.uint64
+
+
+class Findings:
+    """What a problem has to show of its champion, beyond the fitness. This one has nothing."""
+
+    def summary(self) -> dict[str, Any]:
+        """Keys to add under `problem` in the summary."""
+        return {}
+
+    def write(self, folder: Path, figure_format: str) -> None:
+        """Write the problem's own files and plots."""
+
+    def advice(self, folder: Path) -> str | None:
+        """A last line for the terminal."""
+        return None
+
+
 class Problem(ABC):
-    """Genes, a scoring kernel, and the arrays that the kernel needs.
+    """Genes, a scoring kernel, and the arrays that the kernel needs. The rest is optional.
 
     The kernel is called as `kernel(thread, batch, budget, constants, scratch, outputs, state)`.
     It claims jobs from `batch` until none is left or `budget` is spent, and is launched again
@@ -50,6 +93,8 @@ class Problem(ABC):
     noisy: bool = True  # whether two runs of one genome can differ
     long_jobs: bool = False  # each is a long serial computation, so only very many of them suit a GPU
     steps_are: str = "evaluations"  # what the kernel counts as its work
+
+    # Scoring
 
     @abstractmethod
     def kernel(self) -> Kernel: ...
@@ -74,6 +119,24 @@ class Problem(ABC):
         """
         return ()
 
+    def best_solution(self, state: tuple) -> Solution | None:
+        """The best that a generation's state holds."""
+        return None
+
+    # What people are told
+
+    report_section: ClassVar[Path | None] = None  # a Jinja template to add to the report
+
+    def introduction(self) -> list[str]:
+        """Lines to show as the run starts."""
+        return []
+
+    def check(self, colonies: int) -> None:  # noqa: B027
+        """Raise before the run if scoring so many would go wrong."""
+
+    def review_first_generation(self, sample: Scores) -> None:  # noqa: B027
+        """Warn if the run is unlikely to give what the user wants."""
+
     def baselines(self) -> Mapping[str, Mapping[str, float]]:
         """Named genomes that the champion is reported beside."""
         return {}
@@ -82,25 +145,49 @@ class Problem(ABC):
         """What people read beside the fitness, from single runs of one genome."""
         return {}
 
-    def warning(self, sample: Scores) -> str | None:
-        """Advice for the user, given a sample of the first generation."""
-        return None
+    def findings(self, champion: ChampionRun) -> Findings:
+        return Findings()
 
-    def check(self, colonies: int) -> None:  # noqa: B027
-        """Raise before the run if scoring so many would go wrong."""
+    # Options, and what a run folder keeps
 
-    def review(self, champion: NDArray[np.float32]) -> None:  # noqa: B027
-        """Raise or warn after the run if the champion's score cannot be trusted."""
+    name: ClassVar[str] = ""  # in the registry
+    option_groups: ClassVar[Sequence[type[Options]]] = ()  # what `from_options` reads
+    own_files: ClassVar[Sequence[str]] = ()  # that it adds to a run folder
+    rule_names: ClassVar[Sequence[str]] = ()  # the options that `replace` can change
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        """The problem that a scenario or the flags describe."""
+        raise InputError(
+            "the problem is defined in Python, and code is never stored: "
+            "continue its run with antgpu.resume(folder, problem)"
+        )
+
+    @classmethod
+    def from_folder(cls, folder: Path, options: Mapping[str, Any]) -> Self:
+        """The problem that `options` and `write_inputs` stored."""
+        return cls.from_options(options)
+
+    @classmethod
+    def samples(cls) -> Iterator["Problem"]:
+        """Small instances that use all of the kernel, for `doctor` and the tests."""
+        return iter(())
+
+    def options(self) -> dict[str, Any]:
+        return {}
+
+    def write_inputs(self, folder: Path) -> None:  # noqa: B027
+        """Store what the options do not hold."""
 
     def replace(self, **options: Any) -> Self:
-        """A copy with some of the problem's own options changed."""
+        """A copy with some of its rules changed."""
         if options:
             raise unknown_name(next(iter(options)), ())
         return self
 
     def identity(self) -> str:
         """A hash of the data that scores depend on, so that a run is never resumed on another problem."""
-        return hash_arrays(np.array([gene[1:] for gene in self.genes], np.float32), *leaves(self.constants()))
+        return hash_arrays(gene_ranges(self.genes), *leaves(self.constants()))
 
     def code_hash(self) -> str:
         """A hash of any code that the user supplied, to warn of edits on resuming."""

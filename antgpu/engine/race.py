@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,10 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from antgpu.engine.problem import Problem, Scores
-from antgpu.engine.run import Run
 from antgpu.engine.scorer import Scorer
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError
-from antgpu.progress import Tick, part_of
+from antgpu.progress import Tick, advance, part_of
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,25 @@ class Estimate:
     measures: dict[str, float] = field(default_factory=dict)
 
 
+def interval_columns(interval: tuple[float, float]) -> dict[str, float]:
+    return {"interval_low": interval[0], "interval_high": interval[1]}
+
+
+def estimate_columns(estimate: Estimate) -> dict[str, Any]:
+    """As a row of a table. A gene that is called like another column gets a prefix."""
+    columns = {"fitness": estimate.fitness, **interval_columns(estimate.interval), "runs": estimate.runs}
+    columns |= estimate.measures
+    taken = {*columns, "name"}
+    return columns | {
+        f"gene_{name}" if name in taken else name: value for name, value in estimate.genes.items()
+    }
+
+
 def genome_of(problem: Problem, genes: Mapping[str, float]) -> NDArray[np.float32]:
     return np.array([genes[gene.name] for gene in problem.genes], np.float32)
 
 
-def _named(problem: Problem, genome: NDArray[np.float32]) -> dict[str, float]:
+def named_genes(problem: Problem, genome: NDArray[np.float32]) -> dict[str, float]:
     """Each gene as the shortest decimal that reads back as the same float32."""
     return {gene.name: float(str(value)) for gene, value in zip(problem.genes, genome, strict=True)}
 
@@ -80,7 +94,9 @@ def mean_and_interval(values: NDArray[Any]) -> tuple[float, tuple[float, float]]
 
 def _estimate(problem: Problem, genome: NDArray[np.float32], scores: Scores) -> Estimate:
     mean, interval = mean_and_interval(scores.fitness)
-    return Estimate(_named(problem, genome), mean, interval, len(scores.fitness), problem.measures(scores))
+    return Estimate(
+        named_genes(problem, genome), mean, interval, len(scores.fitness), problem.measures(scores)
+    )
 
 
 @dataclass(frozen=True)
@@ -90,28 +106,18 @@ class Verdict:
     typical_run: int = 0  # the id, in the final stream, of the champion's run of median fitness
 
 
-def last_leader(run: Run) -> Verdict:
-    """The best of the last generation, on the one score that it has."""
-    fitness = float(run.chronicle.history["best"][-1])
-    genes = _named(run.problem, run.chronicle.samples[-1].leaders[0])
-    return Verdict(Estimate(genes, fitness, (fitness, fitness), 1), {})
-
-
-def judge(run: Run, racing: Tick | None = None, measuring: Tick | None = None) -> Verdict:
-    """Race the leaders of all generations, then measure the winner and the baselines on the same seeds."""
-    problem, seed = run.problem, run.settings.seed
-    if problem.state():
-        # A genome means nothing without the state it grew with, so the last generation's best stands.
-        return last_leader(run)
-
-    leaders = np.unique(np.concatenate([sample.leaders for sample in run.chronicle.samples]), axis=0)
-    genomes = [race(run.scorer, leaders, seed, racing)]
-    genomes += [genome_of(problem, genes) for genes in problem.baselines().values()]
-    runs = run.settings.final_trials if problem.noisy else 1
+def judge(scorer: Scorer, leaders: NDArray[np.float32], seed: int, final_trials: int) -> Verdict:
+    """Race the leaders, then measure the winner and the baselines on the same fresh seeds."""
+    problem = scorer.problem
+    winner = race(scorer, leaders, seed, partial(advance, "Racing"))
+    genomes = [winner, *(genome_of(problem, genes) for genes in problem.baselines().values())]
+    runs = final_trials if problem.noisy else 1
     key = stream(seed, Purpose.FINAL)
     share = 1 / len(genomes)
     scores = [
-        repeat_runs(run.scorer, genome[None], runs, key, part_of(measuring, index * share, share))
+        repeat_runs(
+            scorer, genome[None], runs, key, part_of(partial(advance, "Measuring"), index * share, share)
+        )
         for index, genome in enumerate(genomes)
     ]
     champion, *baselines = (_estimate(problem, *pair) for pair in zip(genomes, scores, strict=True))

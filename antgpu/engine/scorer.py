@@ -14,13 +14,16 @@ from antgpu.kernels.batch import FINISHED, Batch
 from antgpu.progress import Tick, part_of
 
 LAUNCH_SECONDS = 0.1  # short enough for Ctrl-C, and for a display GPU's watchdog
-PROBE_ROWS = 4096
+FASTEST_GROWTH = 4.0  # of the budget, from one launch to the next
+MOST_BUDGET = 2**40
+PROBE_ROWS = 4096  # the probe is the room for genomes that come from the host, as in a race
 PROBE_BYTES = 64 * 2**20
+BATCH_BYTES = 28  # per row, beside its genes: id, parents, fitness and work
 SORTING_BYTES = 40  # per row: the order, and what sorting needs on the way
 SCRATCH_SHARE = 0.8  # of the free memory
 
 
-class Sheet(NamedTuple):
+class Buffers(NamedTuple):
     """Room on the backend for some individuals and their results."""
 
     batch: Batch
@@ -33,7 +36,7 @@ def _bytes_each(specs: tuple) -> int:
 
 
 def row_bytes(problem: Problem) -> int:
-    batch = 4 * len(problem.genes) + 8 + 8 + 4 + 8
+    batch = np.dtype(np.float32).itemsize * len(problem.genes) + BATCH_BYTES
     return batch + SORTING_BYTES + _bytes_each(problem.outputs()) + _bytes_each(problem.state())
 
 
@@ -58,7 +61,7 @@ class Scorer:
     def __init__(
         self, problem: Problem, backend: Backend, rows: int = 0, probe_rows: int = PROBE_ROWS
     ) -> None:
-        """`rows` is the size of the two sheets that the caller will ask for."""
+        """`rows` is the size of each of the two buffers that the caller will ask for."""
         self.problem, self.backend, self._kernel = problem, backend, problem.kernel()
         probe_rows = max(1, min(probe_rows, PROBE_BYTES // row_bytes(problem)))
         constants = problem.constants()
@@ -70,7 +73,7 @@ class Scorer:
         self._constants = map_arrays(backend.upload, constants)
         self._scratch = map_arrays(self._allocate_scratch, problem.scratch())
         self._budget, self.launch_seconds = problem.first_budget, LAUNCH_SECONDS
-        self._probe = self.new_sheet(probe_rows)
+        self._probe = self.new_buffers(probe_rows)
         self._probe_rows = probe_rows
 
     def _count_workers(self, jobs: int, fixed_bytes: int) -> int:
@@ -89,7 +92,7 @@ class Scorer:
             self.backend.table_shape(slots, *spec.shape) if spec.shape else (slots,), spec.dtype
         )
 
-    def new_sheet(self, rows: int) -> Sheet:
+    def new_buffers(self, rows: int) -> Buffers:
         empty = self.backend.empty
         batch = Batch(
             genes=empty((rows, len(self.problem.genes)), np.float32),
@@ -106,13 +109,13 @@ class Scorer:
         def per_row(spec: ArraySpec) -> Any:
             return self.backend.zeros((rows, *spec.shape), spec.dtype)
 
-        return Sheet(
+        return Buffers(
             batch, map_arrays(per_row, self.problem.outputs()), map_arrays(per_row, self.problem.state())
         )
 
-    def _arguments(self, sheet: Sheet, before: Any) -> tuple:
-        state = (before, sheet.state) if sheet.state else ()
-        return sheet.batch, np.int64(self._budget), self._constants, self._scratch, sheet.outputs, state
+    def _arguments(self, buffers: Buffers, before: Any) -> tuple:
+        state = (before, buffers.state) if buffers.state else ()
+        return buffers.batch, np.int64(self._budget), self._constants, self._scratch, buffers.outputs, state
 
     def describe(self) -> tuple[str, str]:
         """The name of what does the scoring, and its hardware."""
@@ -121,15 +124,15 @@ class Scorer:
     def compile(self) -> None:
         self.backend.compile(self._kernel, *self._arguments(self._probe, self._probe.state))
 
-    def score(self, sheet: Sheet, before: Any = (), tick: Tick | None = None) -> None:
-        """Score the sheet's jobs in place. `before` is the state of the generation that bred them."""
-        jobs = int(sheet.batch.jobs)
+    def score(self, buffers: Buffers, before: Any = (), tick: Tick | None = None) -> None:
+        """Score the jobs in place. `before` is the state of the generation that bred them."""
+        jobs = int(buffers.batch.jobs)
         workers = min(self._workers, math.ceil(jobs / self._gang))
-        self.backend.write(sheet.batch.progress, np.zeros(2, np.int64))
+        self.backend.write(buffers.batch.progress, np.zeros(2, np.int64))
         while True:
             started = perf_counter()
-            self.backend.launch(self._kernel, workers, *self._arguments(sheet, before), heavy=True)
-            finished = int(self.backend.read(sheet.batch.progress)[FINISHED])
+            self.backend.launch(self._kernel, workers, *self._arguments(buffers, before), heavy=True)
+            finished = int(self.backend.read(buffers.batch.progress)[FINISHED])
             if tick:
                 tick(finished / jobs)
             if finished == jobs:
@@ -137,14 +140,13 @@ class Scorer:
             self._adapt_budget(perf_counter() - started)
 
     def _adapt_budget(self, seconds: float) -> None:
-        growth = min(4.0, self.launch_seconds / max(seconds, 1e-9))
-        self._budget = max(1, min(2**40, math.floor(self._budget * growth)))
+        growth = min(FASTEST_GROWTH, self.launch_seconds / max(seconds, 1e-9))
+        self._budget = max(1, min(MOST_BUDGET, math.floor(self._budget * growth)))
 
-    def read(self, sheet: Sheet, rows: int) -> Scores:
-        batch = sheet.batch
-        return Scores(
-            *map_arrays(lambda a: self.backend.read(a, rows), (batch.fitness, batch.work, sheet.outputs))
-        )
+    def read(self, buffers: Buffers, rows: int) -> Scores:
+        batch = buffers.batch
+        on_backend = Scores(fitness=batch.fitness, work=batch.work, outputs=buffers.outputs)
+        return map_arrays(lambda array: self.backend.read(array, rows), on_backend)
 
     def evaluate(
         self,

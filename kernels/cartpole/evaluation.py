@@ -7,14 +7,18 @@ from numpy import float32 as f32
 
 from ..primitives import Array, Record
 from ..rng import derive
+from ..statistics import MARGIN_ERRORS
 from .learning import CONFIRMING, SCREENING, key_for
 from .network import best_action, forward
 from .physics import cart_at, has_fallen, new_cart, pushed, put_cart
-from .tables import MARGIN_ERRORS, Network, Plan, place
+from .tables import Network, Plan, place
 
 
 def begin_evaluation(plan: Plan, values: Array, progress: Record, confirming: Any) -> None:
-    progress.confirming, progress.played, progress.total, progress.squares = confirming, 0, 0, 0
+    progress.confirming = confirming
+    progress.played = 0
+    progress.total = 0
+    progress.squares = 0
     progress.carts = plan.confirm_episodes if confirming else plan.eval_episodes
     key = key_for(progress, CONFIRMING if confirming else SCREENING, progress.steps)
     for sample in range(progress.carts):
@@ -23,11 +27,14 @@ def begin_evaluation(plan: Plan, values: Array, progress: Record, confirming: An
 
 def play_step(plan: Plan, network: Network, progress: Record) -> None:
     """Push every cart once. Those that go on close ranks, and the others' scores are summed."""
-    values, inputs, standing = network.values, plan.layers[0], 0
+    values = network.values
+    inputs = plan.layers[0]
+    standing = 0
     forward(values, network.weights, plan.layers, progress.carts)
     progress.played += 1
     for sample in range(progress.carts):
-        cart = pushed(cart_at(values, place(inputs, sample, 0)), best_action(values, plan.layers, sample))
+        cart = cart_at(values, place(inputs, sample, 0))
+        cart = pushed(cart, best_action(values, plan.layers, sample))
         if has_fallen(cart) or progress.played == plan.episode_steps:
             progress.total += progress.played
             progress.squares += progress.played * progress.played
@@ -38,9 +45,10 @@ def play_step(plan: Plan, network: Network, progress: Record) -> None:
 
 
 def clearly_reaches_target(plan: Plan, progress: Record) -> bool:
+    """Whether the mean score beats the target by more than luck would explain."""
     count = f32(plan.confirm_episodes)
-    variance = f32(plan.confirm_episodes * progress.squares - progress.total * progress.total) / (
-        count * count
-    )
-    margin = f32(MARGIN_ERRORS) * f32(math.sqrt(variance / count))
-    return bool(f32(progress.total) / count - margin >= plan.target_score)
+    scaled_variance = plan.confirm_episodes * progress.squares - progress.total * progress.total
+    variance = f32(scaled_variance) / (count * count)
+    standard_error = f32(math.sqrt(variance / count))
+    mean = f32(progress.total) / count
+    return bool(mean - f32(MARGIN_ERRORS) * standard_error >= plan.target_score)

@@ -13,8 +13,16 @@ from .physics import Cart, cart_at, has_fallen, new_cart, pushed, put_cart
 from .tables import ACTIONS, OBSERVED, Genes, Memory, Network, Plan, place
 
 # Marks of rows with no action. The future still counts at an OPEN one: the newest, or a truncation.
-OPEN, FALLEN = ACTIONS, ACTIONS + 1
-WEIGHTS, STARTS, EXPLORING, SAMPLING, SCREENING, CONFIRMING = range(6)
+OPEN = ACTIONS
+FALLEN = ACTIONS + 1
+
+# What a training draws random numbers for. Each purpose has a stream of its own.
+WEIGHTS = 0
+STARTS = 1
+EXPLORING = 2
+SAMPLING = 3
+SCREENING = 4
+CONFIRMING = 5
 
 
 def key_for(progress: Record, purpose: Any, index: Any) -> u64:
@@ -34,6 +42,7 @@ def begin_episode(memory: Memory, progress: Record) -> None:
 
 
 def _epsilon(plan: Plan, genes: Genes, steps: Any) -> f32:
+    """The chance of a random action: certain until learning starts, then on a linear schedule."""
     if steps < genes.learning_starts:
         return f32(1)
     fraction = f32(min(steps, genes.epsilon_steps)) / f32(genes.epsilon_steps)
@@ -41,13 +50,18 @@ def _epsilon(plan: Plan, genes: Genes, steps: Any) -> f32:
 
 
 def take_step(plan: Plan, genes: Genes, network: Network, memory: Memory, progress: Record) -> None:
+    """Push the cart once, remember what happened, and note any updates that are now due."""
     row = (progress.rows - 1) % memory.marks.size
-    cart, bits = cart_at(memory.carts, row * OBSERVED), key_for(progress, EXPLORING, progress.steps)
+    cart = cart_at(memory.carts, row * OBSERVED)
+
+    # Epsilon-greedy. The low bits of one draw decide whether to explore, and its top bit which way.
+    bits = key_for(progress, EXPLORING, progress.steps)
     action = 1 if bits >> u64(63) else 0
     if unit(bits) >= _epsilon(plan, genes, progress.steps):
         put_cart(network.values, 0, cart)
         forward(network.values, network.weights, plan.layers, 1)
         action = best_action(network.values, plan.layers, 0)
+
     memory.marks[row] = action
     cart = pushed(cart, action)
     _remember(memory, progress, cart, FALLEN if has_fallen(cart) else OPEN)
@@ -57,6 +71,7 @@ def take_step(plan: Plan, genes: Genes, network: Network, memory: Memory, progre
         progress.episodes += 1
         progress.ended_steps = progress.steps
         begin_episode(memory, progress)
+
     if progress.steps % genes.target_interval == 0:
         copy(network.target, network.weights)
     if progress.steps > genes.learning_starts and progress.steps % genes.train_interval == 0:
@@ -64,6 +79,7 @@ def take_step(plan: Plan, genes: Genes, network: Network, memory: Memory, progre
 
 
 def _draw_row(memory: Memory, progress: Record, key: u64) -> int:
+    """A random row of the replay memory in which an action was taken."""
     while True:
         row = int(below(key, min(progress.rows, memory.marks.size)))
         if memory.marks[u64(row)] < ACTIONS:
@@ -75,10 +91,13 @@ def _draw_batch(plan: Plan, genes: Genes, values: Array, memory: Memory, progres
     """Sum each sample's rewards, which are 1 a step, and put the cart that follows them into the network."""
     key = key_for(progress, SAMPLING, progress.updates)
     for sample in range(plan.batch_size):
-        memory.drawn[sample] = row = _draw_row(memory, progress, derive(key, sample))
-        rewards, discount = f32(0), f32(1)
+        row = _draw_row(memory, progress, derive(key, sample))
+        memory.drawn[sample] = row
+        rewards = f32(0)
+        discount = f32(1)
         for _ in range(genes.return_steps):
-            rewards, discount = rewards + discount, discount * genes.discount
+            rewards += discount
+            discount *= genes.discount
             row = row + 1 if row + 1 < memory.marks.size else 0
             if memory.marks[u64(row)] >= ACTIONS:
                 break
@@ -88,7 +107,9 @@ def _draw_batch(plan: Plan, genes: Genes, values: Array, memory: Memory, progres
 
 
 def _add_later_values(plan: Plan, network: Network, memory: Memory) -> None:
-    values, last = network.values, plan.layers[plan.layers.size - 1]
+    """Complete each return with the target network's value of the cart that follows it."""
+    values = network.values
+    last = plan.layers[plan.layers.size - 1]
     if plan.double:
         forward(values, network.weights, plan.layers, plan.batch_size)
         for sample in range(plan.batch_size):
@@ -101,7 +122,9 @@ def _add_later_values(plan: Plan, network: Network, memory: Memory) -> None:
 
 def _huber_loss(plan: Plan, network: Network, memory: Memory) -> f32:
     """The batch's mean loss. Its slopes are left in the last layer."""
-    last, share, loss = plan.layers[plan.layers.size - 1], f32(1) / f32(plan.batch_size), f32(0)
+    last = plan.layers[plan.layers.size - 1]
+    share = f32(1) / f32(plan.batch_size)
+    loss = f32(0)
     for sample in range(plan.batch_size):
         action = memory.marks[memory.drawn[sample]]
         error = network.values[place(last, sample, action)] - memory.returns[sample]
@@ -113,6 +136,7 @@ def _huber_loss(plan: Plan, network: Network, memory: Memory) -> f32:
 
 
 def update(plan: Plan, genes: Genes, network: Network, memory: Memory, progress: Record) -> None:
+    """One step of gradient descent on a batch from the replay memory."""
     _draw_batch(plan, genes, network.values, memory, progress)
     _add_later_values(plan, network, memory)
     for sample in range(plan.batch_size):

@@ -11,6 +11,8 @@ from .tables import COLUMN_TILE, ROW_TILE
 
 
 class Matrix(NamedTuple):
+    """A view of a flat array as rows and columns. Swapping the two steps transposes it."""
+
     cells: Array
     start: i64
     row_step: i64
@@ -39,13 +41,14 @@ def multiply(product: Matrix, left: Matrix, right: Matrix, rows: Any, depth: Any
             set_lanes(product.cells, _at(product, row + 3, column), fourth)
 
 
-def transpose(turned: Matrix, source: Matrix, rows: Any, columns: Any) -> None:
+def transpose(target: Matrix, source: Matrix, rows: Any, columns: Any) -> None:
     for row in range(rows):
         for column in range(columns):
-            turned.cells[_at(turned, column, row)] = source.cells[_at(source, row, column)]
+            target.cells[_at(target, column, row)] = source.cells[_at(source, row, column)]
 
 
 def sum_of_squares(cells: Array, spare: Array) -> f32:
+    """Summed by column of a tile and then across, so that the gang's size cannot change the order."""
     for column in range(0, COLUMN_TILE, gang_size()):
         partial = spread(f32(0))
         for at in range(column, cells.size, COLUMN_TILE):

@@ -10,9 +10,18 @@ from ..portable import cos, sin
 from ..primitives import Array
 from ..rng import derive, unit
 
-GRAVITY, FORCE, TICK = f32(9.8), f32(10), f32(0.02)
-POLE_MASS, TOTAL_MASS, HALF_POLE = f32(0.1), f32(1.1), f32(0.5)
-TRACK_END, WIDEST_ANGLE = f32(2.4), f32(math.radians(12))
+GRAVITY = f32(9.8)
+FORCE = f32(10)  # of one push
+TICK = f32(0.02)  # seconds in a step
+POLE_MASS = f32(0.1)
+TOTAL_MASS = f32(1.1)
+HALF_POLE = f32(0.5)  # from the hinge to the pole's centre of mass
+ROD_INERTIA = f32(4 / 3)  # of a rod about its end, in units of its mass times HALF_POLE squared
+START_SPREAD = f32(0.1)  # the width of the range that each number of a new cart is drawn from
+
+# An episode ends beyond either of these.
+TRACK_END = f32(2.4)
+WIDEST_ANGLE = f32(math.radians(12))
 
 
 class Cart(NamedTuple):
@@ -23,25 +32,33 @@ class Cart(NamedTuple):
 
 
 def _near_zero(key: u64, index: int) -> f32:
-    return (unit(derive(key, index)) - f32(0.5)) * f32(0.1)
+    return (unit(derive(key, index)) - f32(0.5)) * START_SPREAD
 
 
 def new_cart(key: u64) -> Cart:
-    return Cart(_near_zero(key, 0), _near_zero(key, 1), _near_zero(key, 2), _near_zero(key, 3))
+    return Cart(
+        position=_near_zero(key, 0),
+        speed=_near_zero(key, 1),
+        angle=_near_zero(key, 2),
+        spin=_near_zero(key, 3),
+    )
 
 
 def pushed(cart: Cart, action: Any) -> Cart:
     """One Euler step. Action 1 pushes to the right, and 0 to the left."""
-    sine, cosine, moment = sin(cart.angle), cos(cart.angle), POLE_MASS * HALF_POLE
-    shove = ((FORCE if action else -FORCE) + moment * cart.spin * cart.spin * sine) / TOTAL_MASS
-    inertia = HALF_POLE * (f32(4 / 3) - POLE_MASS * cosine * cosine / TOTAL_MASS)
-    turning = (GRAVITY * sine - cosine * shove) / inertia
-    speeding = shove - moment * turning * cosine / TOTAL_MASS
+    sine = sin(cart.angle)
+    cosine = cos(cart.angle)
+    moment = POLE_MASS * HALF_POLE
+    force = FORCE if action else -FORCE
+    force_per_mass = (force + moment * cart.spin * cart.spin * sine) / TOTAL_MASS
+    inertia = HALF_POLE * (ROD_INERTIA - POLE_MASS * cosine * cosine / TOTAL_MASS)
+    angular_acceleration = (GRAVITY * sine - cosine * force_per_mass) / inertia
+    acceleration = force_per_mass - moment * angular_acceleration * cosine / TOTAL_MASS
     return Cart(
-        cart.position + TICK * cart.speed,
-        cart.speed + TICK * speeding,
-        cart.angle + TICK * cart.spin,
-        cart.spin + TICK * turning,
+        position=cart.position + TICK * cart.speed,
+        speed=cart.speed + TICK * acceleration,
+        angle=cart.angle + TICK * cart.spin,
+        spin=cart.spin + TICK * angular_acceleration,
     )
 
 
@@ -51,9 +68,17 @@ def has_fallen(cart: Cart) -> bool:
 
 def cart_at(cells: Array, first: Any) -> Cart:
     at = u64(first)
-    return Cart(cells[at], cells[at + u64(1)], cells[at + u64(2)], cells[at + u64(3)])
+    return Cart(
+        position=cells[at],
+        speed=cells[at + u64(1)],
+        angle=cells[at + u64(2)],
+        spin=cells[at + u64(3)],
+    )
 
 
 def put_cart(cells: Array, first: Any, cart: Cart) -> None:
     at = u64(first)
-    cells[at], cells[at + u64(1)], cells[at + u64(2)], cells[at + u64(3)] = cart
+    cells[at] = cart.position
+    cells[at + u64(1)] = cart.speed
+    cells[at + u64(2)] = cart.angle
+    cells[at + u64(3)] = cart.spin

@@ -7,32 +7,81 @@ from numpy import float32 as f32
 from numpy import int64 as i64
 
 from ..primitives import Array, Record, column, in_caller
+from ..statistics import MARGIN_ERRORS as MARGIN_ERRORS
 
-OBSERVED, ACTIONS = 4, 2
-ROW_TILE, COLUMN_TILE = 4, 16  # matrices are padded to whole tiles
-MARGIN_ERRORS = 3  # standard errors by which a policy must beat the target, for training to stop
+OBSERVED = 4  # numbers that describe a cart
+ACTIONS = 2
+
+# Matrices are padded to whole tiles.
+ROW_TILE = 4
+COLUMN_TILE = 16
+
+ALWAYS_WHOLE = f32(2**23)  # from here on a float32 has no fraction, and adding a half could round it up
 
 # A layer's weights are [input, output], and its bias is one more row. So the values that enter it,
 # [sample, input], have one more column, of ones. The last record describes the network's outputs alone.
 LAYER = np.dtype(
-    [(name, np.int64) for name in ("width", "first_value", "value_pitch", "first_weight", "weight_pitch")]
+    [
+        ("width", np.int64),
+        ("first_value", np.int64),
+        ("value_pitch", np.int64),  # from one sample's values to the next's
+        ("first_weight", np.int64),
+        ("weight_pitch", np.int64),  # from one input's weights to the next's
+    ]
 )
+
+# Where a slot's training has got to, so that a launch can stop anywhere.
 PROGRESS = np.dtype(
-    [("key", np.uint64)]
-    + [(name, np.int64) for name in ("busy", "job", "trial", "work", "steps", "updates", "updates_owed")]
-    + [(name, np.int64) for name in ("rows", "episode_steps", "episodes", "ended_steps", "evaluations")]
-    + [(name, np.int64) for name in ("evaluated_step", "confirming", "carts", "played", "total", "squares")]
-    + [(name, np.float32) for name in ("fitness_sum", "loss", "score", "first_power", "second_power")],
+    [
+        ("key", np.uint64),
+        ("busy", np.int64),  # IDLE, STARTING or TRAINING
+        ("job", np.int64),
+        ("trial", np.int64),
+        ("work", np.int64),
+        ("steps", np.int64),
+        ("updates", np.int64),
+        ("updates_owed", np.int64),  # before the next step
+        ("rows", np.int64),  # ever written to the replay memory
+        ("episode_steps", np.int64),
+        ("episodes", np.int64),
+        ("ended_steps", np.int64),  # those of finished episodes
+        ("evaluations", np.int64),
+        ("evaluated_step", np.int64),
+        ("confirming", np.int64),  # whether this evaluation is the second look at a good score
+        ("carts", np.int64),  # of this evaluation, still standing
+        ("played", np.int64),  # steps of this evaluation
+        ("total", np.int64),  # the sum of its scores
+        ("squares", np.int64),  # the sum of their squares
+        ("fitness_sum", np.float32),
+        ("loss", np.float32),
+        ("score", np.float32),
+        ("first_power", np.float32),  # Adam's two decays, each to the power of `updates`
+        ("second_power", np.float32),
+    ],
     align=True,
 )
+
 OUTCOME = np.dtype(
-    [(name, np.int64) for name in ("steps", "updates", "solved", "best_step")] + [("best_score", np.float32)],
+    [
+        ("steps", np.int64),
+        ("updates", np.int64),
+        ("solved", np.int64),
+        ("best_step", np.int64),
+        ("best_score", np.float32),
+    ],
     align=True,
 )
-# One evaluation. `ended_steps` are those of finished episodes; `loss` is summed since the last row.
+
+# One evaluation.
 CURVE = np.dtype(
-    [(name, np.int64) for name in ("step", "updates", "episodes", "ended_steps")]
-    + [("loss", np.float32), ("score", np.float32)]
+    [
+        ("step", np.int64),
+        ("updates", np.int64),
+        ("episodes", np.int64),
+        ("ended_steps", np.int64),  # those of finished episodes
+        ("loss", np.float32),  # summed since the last row
+        ("score", np.float32),
+    ]
 )
 
 
@@ -77,6 +126,8 @@ class Network(NamedTuple):
 
 
 class Memory(NamedTuple):
+    """The replay memory, and the batch that was last drawn from it."""
+
     carts: Array  # float32 [row * OBSERVED]: a ring that holds each observation once
     marks: Array  # int32 [row]: the action taken there, or why there is none
     drawn: Array  # int32 [sample]: a batch's rows
@@ -100,38 +151,45 @@ class Outputs(NamedTuple):
 
 
 def _whole(gene: f32) -> i64:
-    return i64(gene + f32(0.5)) if gene < f32(2**23) else i64(gene)
+    return i64(gene + f32(0.5)) if gene < ALWAYS_WHOLE else i64(gene)
 
 
 def genes_in(row: Array) -> Genes:
     return Genes(
-        row[0], row[1], row[2], _whole(row[3]), _whole(row[4]), _whole(row[5]), _whole(row[6]), _whole(row[7])
+        learning_rate=row[0],
+        discount=row[1],
+        epsilon_end=row[2],
+        epsilon_steps=_whole(row[3]),
+        return_steps=_whole(row[4]),
+        learning_starts=_whole(row[5]),
+        train_interval=_whole(row[6]),
+        target_interval=_whole(row[7]),
     )
 
 
 @in_caller
 def own_network(tables: Network, slot: Any) -> Network:
     return Network(
-        column(tables.weights, slot),
-        column(tables.target, slot),
-        column(tables.gradient, slot),
-        column(tables.first_moment, slot),
-        column(tables.second_moment, slot),
-        column(tables.values, slot),
-        column(tables.slopes, slot),
-        column(tables.spare, slot),
+        weights=column(tables.weights, slot),
+        target=column(tables.target, slot),
+        gradient=column(tables.gradient, slot),
+        first_moment=column(tables.first_moment, slot),
+        second_moment=column(tables.second_moment, slot),
+        values=column(tables.values, slot),
+        slopes=column(tables.slopes, slot),
+        spare=column(tables.spare, slot),
     )
 
 
 @in_caller
 def own_memory(tables: Memory, slot: Any) -> Memory:
     return Memory(
-        column(tables.carts, slot),
-        column(tables.marks, slot),
-        column(tables.drawn, slot),
-        column(tables.returns, slot),
-        column(tables.discounts, slot),
-        column(tables.choices, slot),
+        carts=column(tables.carts, slot),
+        marks=column(tables.marks, slot),
+        drawn=column(tables.drawn, slot),
+        returns=column(tables.returns, slot),
+        discounts=column(tables.discounts, slot),
+        choices=column(tables.choices, slot),
     )
 
 

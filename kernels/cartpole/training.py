@@ -14,37 +14,58 @@ from .matrices import copy
 from .network import initialise
 from .tables import ROW_TILE, Memory, Network, Outputs, Plan, Scratch, genes_in, own_memory, own_network
 
-IDLE, STARTING, TRAINING = range(3)
+# The values of `progress.busy`.
+IDLE = 0
+STARTING = 1
+TRAINING = 2
+
 PASSES = 4  # of a batch through the network, in one update
 
 
 def _begin_training(plan: Plan, network: Network, memory: Memory, progress: Record, outcome: Record) -> None:
-    progress.busy, progress.steps, progress.updates, progress.rows = TRAINING, 0, 0, 0
-    progress.episodes, progress.ended_steps, progress.evaluations, progress.evaluated_step = 0, 0, 0, 0
-    progress.loss, progress.first_power, progress.second_power = f32(0), f32(1), f32(1)
-    outcome.steps, outcome.solved, outcome.best_score = 0, 0, f32(0)
+    progress.busy = TRAINING
+    progress.steps = 0
+    progress.updates = 0
+    progress.rows = 0
+    progress.episodes = 0
+    progress.ended_steps = 0
+    progress.evaluations = 0
+    progress.evaluated_step = 0
+    progress.loss = f32(0)
+    progress.first_power = f32(1)
+    progress.second_power = f32(1)
+    outcome.steps = 0
+    outcome.solved = 0
+    outcome.best_score = f32(0)
     initialise(network, plan.layers, key_for(progress, WEIGHTS, 0))
     begin_episode(memory, progress)
 
 
 def _note_evaluation(network: Network, progress: Record, outputs: Outputs, solved: bool) -> None:
+    """Keep the best policy so far, and add a row to the learning curve."""
     outcome = outputs.outcome[progress.job]
-    outcome.steps, outcome.updates, outcome.solved = progress.steps, progress.updates, 1 if solved else 0
+    outcome.steps = progress.steps
+    outcome.updates = progress.updates
+    outcome.solved = 1 if solved else 0
     if solved or progress.score >= outcome.best_score:
-        outcome.best_step, outcome.best_score = progress.steps, progress.score
+        outcome.best_step = progress.steps
+        outcome.best_score = progress.score
         copy(outputs.weights[progress.job], network.weights)
     if progress.evaluations < outputs.curve.shape[1]:
         row = outputs.curve[progress.job, progress.evaluations]
-        row.step, row.updates, row.episodes = progress.steps, progress.updates, progress.episodes
-        row.ended_steps, row.loss, row.score = progress.ended_steps, progress.loss, progress.score
-    progress.evaluations, progress.evaluated_step, progress.loss = (
-        progress.evaluations + 1,
-        progress.steps,
-        f32(0),
-    )
+        row.step = progress.steps
+        row.updates = progress.updates
+        row.episodes = progress.episodes
+        row.ended_steps = progress.ended_steps
+        row.loss = progress.loss
+        row.score = progress.score
+    progress.evaluations += 1
+    progress.evaluated_step = progress.steps
+    progress.loss = f32(0)
 
 
 def _end_evaluation(plan: Plan, network: Network, progress: Record, outputs: Outputs) -> None:
+    """A score that reaches the target may be luck, so fresh episodes are played to confirm it."""
     if progress.confirming:
         solved = clearly_reaches_target(plan, progress)
     else:
@@ -60,7 +81,8 @@ def _end_training(batch: Batch, plan: Plan, progress: Record, outcome: Record) -
     """A training that failed costs up to twice its steps, the more the further it was from the target."""
     shortfall = f32(1) - outcome.best_score / plan.target_score
     failed = not outcome.solved and shortfall > f32(0)
-    progress.fitness_sum += f32(progress.steps) * (f32(1) + shortfall if failed else f32(1))
+    penalty = f32(1) + shortfall if failed else f32(1)
+    progress.fitness_sum += f32(progress.steps) * penalty
     progress.work += progress.steps
     progress.trial += 1
     progress.busy = STARTING if progress.trial < batch.trials else IDLE
@@ -76,14 +98,19 @@ def _evaluation_due(plan: Plan, progress: Record) -> bool:
 def train_cartpole(
     thread: u32, batch: Batch, budget: i64, plan: Plan, scratch: Scratch, outputs: Outputs, state: Any
 ) -> None:
+    """Do whichever small piece of a training is due next, until the budget or the jobs run out."""
     progress = scratch.progress[thread]
-    network, memory = own_network(scratch.network, thread), own_memory(scratch.memory, thread)
+    network = own_network(scratch.network, thread)
+    memory = own_memory(scratch.memory, thread)
     while budget > 0:
         if progress.busy == IDLE:
             progress.job = claim_job(batch)
             if progress.job == NO_JOB:
                 return
-            progress.busy, progress.trial, progress.work, progress.fitness_sum = STARTING, 0, 0, f32(0)
+            progress.busy = STARTING
+            progress.trial = 0
+            progress.work = 0
+            progress.fitness_sum = f32(0)
         outcome = outputs.outcome[progress.job]
         if progress.busy == STARTING:
             progress.key = trial_key(batch, progress.job, progress.trial)

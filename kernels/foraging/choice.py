@@ -12,13 +12,19 @@ from ..primitives import bits_of, cell, float_from, gang_size, keep_scalar, lane
 from ..rng import roll, unit
 from .tables import HOME, WAIT, Ants, Choice, Offers, Scratch, World
 
-PROPORTIONAL, GREEDY, UNIFORM = u32(0), u32(1), u32(2)
+# The ways to pick an arc.
+PROPORTIONAL = u32(0)
+GREEDY = u32(1)
+UNIFORM = u32(2)
+
 PHEROMONE_GAIN = f32(20)
-HUB_DEGREE = 32
+HUB_DEGREE = 32  # a node with more arcs is a hub
+HUB_WAIT_SHIFT = u32(4)  # ants leave a hub every `degree / 2**4` turns
 VISITED = u32(0xFFFFFFFF)  # offered in place of an arc's pheromone, which saves a store
 
 
 def arc_weight(pheromone: f32, log_length: f32, alpha: f32, beta: f32) -> f32:
+    """`(1 + gain * pheromone)**alpha / length**beta`, worked out in logarithms."""
     return rough_exp2(alpha * rough_log2(f32(1) + PHEROMONE_GAIN * pheromone) - beta * log_length)
 
 
@@ -35,6 +41,7 @@ def locate_arcs(world: World, ants: Ants, choice: Choice) -> u32:
 
 
 def draw_modes(ants: Ants, choice: Choice) -> None:
+    """Decide in which way each ant picks this time, and forget its last choice."""
     for lane in range(gang_size()):
         dice = roll(ants.key[lane], ants.steps[lane])
         exploring = unit(dice) < ants.explore[lane]
@@ -50,15 +57,18 @@ def hold_at_hubs(scratch: Scratch, first_slot: u32, choice: Choice, widest: u32,
 
     Return the widest row of those that go. No colony's result depends on when it moves.
     """
-    widest_of_the_rest, others_can_go = u32(0), False
+    widest_of_the_rest = u32(0)
+    others_can_go = False
     for lane in range(gang_size()):
         if choice.degree[lane] <= HUB_DEGREE and scratch.colonies[u32(first_slot + lane)].busy:
-            widest_of_the_rest, others_can_go = max(widest_of_the_rest, choice.degree[lane]), True
-    if not others_can_go or u32(turn) % u32(widest >> u32(4)) == 0:
+            widest_of_the_rest = max(widest_of_the_rest, choice.degree[lane])
+            others_can_go = True
+    if not others_can_go or u32(turn) % u32(widest >> HUB_WAIT_SHIFT) == 0:
         return widest
     for lane in range(gang_size()):
         if choice.degree[lane] > HUB_DEGREE:
-            choice.degree[lane], choice.chosen[lane] = 0, WAIT
+            choice.degree[lane] = 0
+            choice.chosen[lane] = WAIT
     return widest_of_the_rest
 
 
@@ -69,18 +79,20 @@ def fetch_offers(
     for row in range(offers.weight.shape[0]):
         arc = first_arc + row
         visited = scratch.stamps[cell(slot, world.head[arc])] == stamp
-        offers.pheromone_bits[row, lane] = select(
-            visited, VISITED, bits_of(scratch.pheromone[cell(slot, arc)])
-        )
+        bits = bits_of(scratch.pheromone[cell(slot, arc)])
+        offers.pheromone_bits[row, lane] = select(visited, VISITED, bits)
         offers.log_length[row, lane] = world.log_length[arc]
 
 
 def weigh_offers(ants: Ants, choice: Choice, offers: Offers, row: int, k: u32) -> None:
+    """Weigh each ant's `k`th arc. One that is missing, or leads to a visited node, weighs nothing."""
     for lane in range(gang_size()):
-        bits, log_length = offers.pheromone_bits[row, lane], offers.log_length[row, lane]
+        bits = offers.pheromone_bits[row, lane]
+        log_length = offers.log_length[row, lane]
         weight = arc_weight(float_from(bits), log_length, ants.alpha[lane], ants.beta[lane])
         weight = select(choice.mode[lane] == UNIFORM, f32(1), weight)
-        offers.weight[row, lane] = select((k < choice.degree[lane]) & (bits != VISITED), weight, f32(0))
+        allowed = (k < choice.degree[lane]) & (bits != VISITED)
+        offers.weight[row, lane] = select(allowed, weight, f32(0))
 
 
 def consider_offers(choice: Choice, offers: Offers, row: int, k: u32) -> None:
@@ -89,10 +101,13 @@ def consider_offers(choice: Choice, offers: Offers, row: int, k: u32) -> None:
     Replacing with chance `weight / sum so far` leaves every arc chosen in proportion to its weight.
     """
     for lane in range(gang_size()):
-        arc, weight = u32(choice.first_arc[lane] + k), offers.weight[row, lane]
-        greedy, tally = choice.mode[lane] == GREEDY, choice.tally[lane]
+        arc = u32(choice.first_arc[lane] + k)
+        weight = offers.weight[row, lane]
+        greedy = choice.mode[lane] == GREEDY
+        tally = choice.tally[lane]
         total = tally + weight
-        wins = weight > select(greedy, tally, unit(roll(choice.dice[lane], arc)) * total)
+        threshold = select(greedy, tally, unit(roll(choice.dice[lane], arc)) * total)
+        wins = weight > threshold
         choice.chosen[lane] = select(wins, arc, choice.chosen[lane])
         choice.tally[lane] = select(greedy, select(wins, weight, tally), total)
 
@@ -101,7 +116,7 @@ def choose_arcs(
     world: World, scratch: Scratch, first_slot: u32, ants: Ants, choice: Choice, turn: int
 ) -> u32:
     """Leave each ant's next arc in `choice.chosen`, and return how many arcs the gang looked at."""
-    offers = Offers(lane_rows(u32), lane_rows(f32), lane_rows(f32))
+    offers = Offers(pheromone_bits=lane_rows(u32), log_length=lane_rows(f32), weight=lane_rows(f32))
     widest = locate_arcs(world, ants, choice)
     draw_modes(ants, choice)
     if gang_size() > 1 and widest > HUB_DEGREE:

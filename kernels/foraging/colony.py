@@ -22,6 +22,7 @@ def colony_fitness(world: World, colony: Record) -> f32:
 
 
 def start_trial(batch: Batch, world: World, scratch: Scratch, slot: u32) -> None:
+    """Fresh stamps make every node unvisited, so the table is cleared only when they run out."""
     colony = scratch.colonies[slot]
     colony.first_stamp += world.ants
     if colony.first_stamp > LAST_STAMP:
@@ -29,17 +30,21 @@ def start_trial(batch: Batch, world: World, scratch: Scratch, slot: u32) -> None
             scratch.stamps[cell(slot, u32(node))] = 0
         colony.first_stamp = world.ants
     colony.key = trial_key(batch, colony.job, colony.trial)
-    colony.ant = colony.foods_found = 0
-    colony.steps = colony.deliveries = 0
+    colony.ant = 0
+    colony.foods_found = 0
+    colony.steps = 0
+    colony.deliveries = 0
 
 
 def start_job(batch: Batch, colony: Record, outputs: Outputs) -> None:
     colony.job = claim_job(batch)
     colony.busy = colony.job != NO_JOB
-    colony.trial = colony.work = 0
+    colony.trial = 0
+    colony.work = 0
     colony.fitness_sum = f32(0)
     if colony.busy:
-        outputs.deliveries[colony.job] = outputs.foods_found[colony.job] = 0
+        outputs.deliveries[colony.job] = 0
+        outputs.foods_found[colony.job] = 0
 
 
 def finish_trial(batch: Batch, world: World, scratch: Scratch, slot: u32, outputs: Outputs) -> None:
@@ -61,12 +66,15 @@ def load_ant(batch: Batch, world: World, scratch: Scratch, slot: u32, ants: Ants
     """Put a slot's ant, new or interrupted, into its lane. An idle lane stands on the nest."""
     colony = scratch.colonies[slot]
     job = colony.job if colony.busy else 0
-    ants.depth[lane], ants.steps[lane] = colony.ant_depth, colony.ant_steps
+    ants.depth[lane] = colony.ant_depth
+    ants.steps[lane] = colony.ant_steps
     ants.stamp[lane] = colony.first_stamp + colony.ant
     ants.key[lane] = u32(derive(colony.key, colony.ant))
     ants.node[lane] = world.head[scratch.path[cell(slot, colony.ant_depth)]]
-    ants.alpha[lane], ants.beta[lane] = batch.genes[job, ALPHA], batch.genes[job, BETA]
-    ants.greed[lane], ants.explore[lane] = batch.genes[job, GREED], batch.genes[job, EXPLORE]
+    ants.alpha[lane] = batch.genes[job, ALPHA]
+    ants.beta[lane] = batch.genes[job, BETA]
+    ants.greed[lane] = batch.genes[job, GREED]
+    ants.explore[lane] = batch.genes[job, EXPLORE]
     scratch.stamps[cell(slot, world.head[HOME])] = ants.stamp[lane]
 
 
@@ -78,7 +86,8 @@ def move_ant(world: World, scratch: Scratch, slot: u32, ants: Ants, lane: int, a
     scratch.path[cell(slot, u32(depth + 1))] = arc
     depth = select(arc == HOME, u32(depth - 1), u32(depth + 1))
     node = world.head[scratch.path[cell(slot, depth)]]
-    ants.node[lane], ants.depth[lane] = node, depth
+    ants.node[lane] = node
+    ants.depth[lane] = depth
     ants.steps[lane] += 1
     if world.is_food[node]:
         return False
@@ -89,7 +98,10 @@ def move_ant(world: World, scratch: Scratch, slot: u32, ants: Ants, lane: int, a
 def finish_ant(
     batch: Batch, world: World, scratch: Scratch, slot: u32, ants: Ants, lane: int, outputs: Outputs
 ) -> None:
-    colony, node, depth = scratch.colonies[slot], ants.node[lane], ants.depth[lane]
+    """An ant that reached food lays its trail. Then it is the next ant's turn."""
+    colony = scratch.colonies[slot]
+    node = ants.node[lane]
+    depth = ants.depth[lane]
     if world.is_food[node]:
         first_here = scratch.stamps[cell(slot, node)] < colony.first_stamp
         scratch.stamps[cell(slot, node)] = ants.stamp[lane]
@@ -99,7 +111,8 @@ def finish_ant(
         if is_traced(outputs):
             log_route(world, scratch, slot, depth, outputs, first_here)
     colony.steps += ants.steps[lane]
-    colony.ant_depth = colony.ant_steps = 0
+    colony.ant_depth = 0
+    colony.ant_steps = 0
     colony.ant += 1
     if colony.ant == world.ants:
         finish_trial(batch, world, scratch, slot, outputs)
@@ -110,11 +123,23 @@ def forage(
 ) -> None:
     """Advance this thread's colonies until the batch is done or `budget` arcs have been looked at."""
     ants = Ants(
-        lane_array(u32), lane_array(u32), lane_array(u32), lane_array(u32), lane_array(u32),
-        lane_array(f32), lane_array(f32), lane_array(f32), lane_array(f32),
-    )  # fmt: skip
+        node=lane_array(u32),
+        depth=lane_array(u32),
+        steps=lane_array(u32),
+        stamp=lane_array(u32),
+        key=lane_array(u32),
+        alpha=lane_array(f32),
+        beta=lane_array(f32),
+        greed=lane_array(f32),
+        explore=lane_array(f32),
+    )
     choice = Choice(
-        lane_array(u32), lane_array(u32), lane_array(u32), lane_array(u32), lane_array(f32), lane_array(u32)
+        first_arc=lane_array(u32),
+        degree=lane_array(u32),
+        dice=lane_array(u32),
+        mode=lane_array(u32),
+        tally=lane_array(f32),
+        chosen=lane_array(u32),
     )
     first_slot = u32(thread * gang_size())
     busy_lanes = 0
@@ -131,7 +156,8 @@ def forage(
         budget -= 1 + choose_arcs(world, scratch, first_slot, ants, choice, turn)
         turn += 1
         for lane in range(gang_size()):
-            slot, arc = u32(first_slot + lane), choice.chosen[lane]
+            slot = u32(first_slot + lane)
+            arc = choice.chosen[lane]
             if (
                 scratch.colonies[slot].busy
                 and arc != WAIT
@@ -141,6 +167,8 @@ def forage(
                 load_ant(batch, world, scratch, slot, ants, lane)
                 busy_lanes -= 1 - scratch.colonies[slot].busy
 
+    # The next launch picks the ants up where they stand.
     for lane in range(gang_size()):
         colony = scratch.colonies[u32(first_slot + lane)]
-        colony.ant_depth, colony.ant_steps = ants.depth[lane], ants.steps[lane]
+        colony.ant_depth = ants.depth[lane]
+        colony.ant_steps = ants.steps[lane]

@@ -13,7 +13,12 @@ from ..primitives import Array
 HOME = u32(0)
 WAIT = u32(0xFFFFFFFF)  # chosen in place of an arc by an ant that sits a turn out
 
-ALPHA, BETA, GREED, EXPLORE, DEPOSIT = range(5)
+# A colony's genes.
+ALPHA = 0  # the power of pheromone in an arc's weight
+BETA = 1  # the preference for short arcs, or for long ones if negative
+GREED = 2  # the chance that an ant which is not exploring takes the heaviest arc
+EXPLORE = 3  # the chance that an ant ignores the weights
+DEPOSIT = 4  # the pheromone that a delivery spreads over its path
 
 
 class World(NamedTuple):

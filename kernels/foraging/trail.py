@@ -6,7 +6,7 @@ from numpy import uint32 as u32
 from ..primitives import Array, cell
 from .tables import Outputs, Scratch, World
 
-SATURATION = f32(10_000)
+SATURATION = f32(10_000)  # the most pheromone that an arc holds
 
 
 def path_sum(per_arc: Array, scratch: Scratch, slot: u32, depth: u32) -> f32:
@@ -17,6 +17,7 @@ def path_sum(per_arc: Array, scratch: Scratch, slot: u32, depth: u32) -> f32:
 
 
 def lay_trail(world: World, scratch: Scratch, slot: u32, depth: u32, deposit: f32) -> None:
+    """Spread `deposit` over the ant's path, in proportion to each arc's length."""
     colony = scratch.colonies[slot]
     share = deposit / path_sum(world.length, scratch, slot, depth)
     marked_arcs = colony.marked_arcs
@@ -27,7 +28,8 @@ def lay_trail(world: World, scratch: Scratch, slot: u32, depth: u32, deposit: f3
         scratch.pheromone[cell(slot, arc)] = after if after < SATURATION else SATURATION
         # Written always and kept only for a new arc, which spares an unpredictable branch.
         scratch.marked[cell(slot, marked_arcs)] = arc
-        marked_arcs = u32(marked_arcs + u32((before == f32(0)) & (after > f32(0))))
+        is_new = (before == f32(0)) & (after > f32(0))
+        marked_arcs = u32(marked_arcs + u32(is_new))
     colony.marked_arcs = marked_arcs
 
 

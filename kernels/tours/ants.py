@@ -14,7 +14,13 @@ from .construction import draw_from_sums
 from .crossover import Couple
 from .tour import Tour, make_flips, neighbour, note_swap, wake_flipped
 
-FAINTEST, STRONGEST = 4, 255  # the bounds of an arc's pheromone, as in MAX-MIN Ant System
+# The bounds of an arc's pheromone, as in MAX-MIN Ant System.
+FAINTEST = 4
+STRONGEST = 255
+
+EVAPORATION_BITS = 8  # evaporation is a fixed-point fraction with this many bits
+LOWEST_EXPONENT = f32(-100)  # keeps `rough_exp2` within its range
+EDIT_WORK = 40  # charged for each edit, besides its flips
 
 
 class Habits(NamedTuple):
@@ -32,27 +38,29 @@ def renew_pheromone(cities: Cities, before: Array, after: Array, couple: Couple,
     """Move every candidate arc's pheromone towards its bound: the upper one if either tour has the arc."""
     own, mate = couple.links[couple.own], couple.links[couple.mate]
     for city in range(count(cities)):
-        a, b, c, d = own[city, 0], own[city, 1], mate[city, 0], mate[city, 1]
+        a, b = own[city, 0], own[city, 1]
+        c, d = mate[city, 0], mate[city, 1]
         for k in range(cities.candidates.shape[1]):
-            other, level = cities.candidates[city, k], max(i32(before[city, k]), i32(FAINTEST))
-            bound = (
-                i32(STRONGEST) if (other == a) | (other == b) | (other == c) | (other == d) else i32(FAINTEST)
-            )
-            after[city, k] = u8(level + (i32(i32(bound - level) * i32(evaporation)) >> 8))
+            other = cities.candidates[city, k]
+            level = max(i32(before[city, k]), i32(FAINTEST))
+            in_a_tour = (other == a) | (other == b) | (other == c) | (other == d)
+            bound = i32(STRONGEST) if in_a_tour else i32(FAINTEST)
+            change = i32(i32(bound - level) * i32(evaporation)) >> EVAPORATION_BITS
+            after[city, k] = u8(level + change)
 
 
 def choose_new_arc(
     cities: Cities, tour: Tour, pheromone: Array, sums: Array, city: int, forward: bool, beta: f32, rng: Array
 ) -> int:
-    total, options = f32(0), cities.candidates.shape[1]
+    """Draw a candidate, by pheromone and nearness, to follow `city` in place of its neighbour; or NOBODY."""
+    total = f32(0)
+    options = cities.candidates.shape[1]
     for k in range(options):
         other = cities.candidates[city, k]
-        if other != neighbour(tour, city, forward) and not is_fixed(
-            cities, other, neighbour(tour, other, not forward)
-        ):
-            total += f32(pheromone[city, k]) * rough_exp2(
-                max(-beta * cities.log_length[city * options + k], f32(-100))
-            )
+        is_new = other != neighbour(tour, city, forward)
+        if is_new and not is_fixed(cities, other, neighbour(tour, other, not forward)):
+            exponent = max(-beta * cities.log_length[city * options + k], LOWEST_EXPONENT)
+            total += f32(pheromone[city, k]) * rough_exp2(exponent)
         sums[k] = total
     k = draw_from_sums(sums, options, rng)
     return cities.candidates[city, k] if k != NOBODY else NOBODY
@@ -67,12 +75,15 @@ def follow_tour(cities: Cities, tour: Tour, first: int, steps: int, stop: int, f
             return last
         if onward == stop:
             return NOBODY
-        last, steps = onward, steps - 1
+        last = onward
+        steps -= 1
 
 
 def edit_tour(cities: Cities, tour: Tour, pheromone: Array, sums: Array, habits: Habits, rng: Array) -> int:
     """From some city, take a new arc, follow the old tour a little, and so on. Return the added length."""
-    city, forward, cost = wide(integer(rng, count(cities))), integer(rng, 2) == 1, 0
+    city = wide(integer(rng, count(cities)))
+    forward = integer(rng, 2) == 1
+    cost = 0
     if is_fixed(cities, city, neighbour(tour, city, forward)):
         forward = not forward
     for _ in range(habits.edits):
@@ -83,7 +94,9 @@ def edit_tour(cities: Cities, tour: Tour, pheromone: Array, sums: Array, habits:
         last = follow_tour(cities, tour, first, integer(rng, habits.stride), city, forward)
         if last == NOBODY:
             break
-        before, after = neighbour(tour, first, not forward), neighbour(tour, last, forward)
+        before = neighbour(tour, first, not forward)
+        after = neighbour(tour, last, forward)
+        # The stretch first..last moves to just after `city`: three edges come, and three go.
         for a, b, sign in (
             (city, first, 1), (last, displaced, 1), (before, after, 1),
             (city, displaced, -1), (before, first, -1), (last, after, -1),
@@ -92,7 +105,8 @@ def edit_tour(cities: Cities, tour: Tour, pheromone: Array, sums: Array, habits:
         mark = tour.counters.journal_size
         note_swap(tour, city, displaced, before, first, last, after)
         make_flips(tour, mark)
-        tour.counters.work += 40
-        city, forward = last, neighbour(tour, last, True) == displaced
+        tour.counters.work += EDIT_WORK
+        city = last
+        forward = neighbour(tour, last, True) == displaced
     wake_flipped(tour, 0)
     return cost

@@ -8,12 +8,23 @@ from numpy import int64 as i64
 
 from ..primitives import Array
 
-EUCLIDEAN, CEILING, MANHATTAN, MAXIMUM, SPHERE, MATRIX, DIRECTED = range(7)
+# The kinds of rule. Those before MATRIX work a distance out from two points.
+EUCLIDEAN = 0
+CEILING = 1
+MANHATTAN = 2
+MAXIMUM = 3
+SPHERE = 4
+MATRIX = 5
+DIRECTED = 6
+
 NOBODY = -1
 IMPOSSIBLE = 2**58  # longer than any tour, and safe to add up a few times
+SMALL_SINE = 0.1  # up to here, six terms of the arcsine's series are enough
 
 
 class Rule(NamedTuple):
+    """How the distance between two cities is found."""
+
     kind: i64
     scale: f64  # CEILING: divides the square. MAXIMUM: the period of x. SPHERE: the radius
     bias: f64  # added before rounding down
@@ -51,17 +62,21 @@ def is_fixed(cities: Cities, a: int, b: int) -> bool:
 
 def arc_of_chord(chord: float) -> float:
     """The angle under a chord of the unit circle, by halving it until a short series is exact."""
-    sine, angle = min(0.5 * chord, 1.0), 2.0
-    while sine > 0.1:
-        sine, angle = sine / math.sqrt(2.0 + 2.0 * math.sqrt(1.0 - sine * sine)), 2.0 * angle
+    sine = min(0.5 * chord, 1.0)
+    factor = 2.0  # the whole angle is this many times the one whose sine is known
+    while sine > SMALL_SINE:
+        cosine = math.sqrt(1.0 - sine * sine)
+        sine = sine / math.sqrt(2.0 + 2.0 * cosine)
+        factor = 2.0 * factor
     q = sine * sine
-    return (
-        angle * sine * (1.0 + q * (1 / 6 + q * (3 / 40 + q * (5 / 112 + q * (35 / 1152 + q * (63 / 2816))))))
-    )
+    series = 1.0 + q * (1 / 6 + q * (3 / 40 + q * (5 / 112 + q * (35 / 1152 + q * (63 / 2816)))))
+    return factor * sine * series
 
 
 def between_points(points: Array, rule: Rule, a: int, b: int) -> float:
-    x, y, z = points[a, 0] - points[b, 0], points[a, 1] - points[b, 1], points[a, 2] - points[b, 2]
+    x = points[a, 0] - points[b, 0]
+    y = points[a, 1] - points[b, 1]
+    z = points[a, 2] - points[b, 2]
     if rule.kind == EUCLIDEAN:
         return math.sqrt(x * x + y * y + z * z)
     if rule.kind == SPHERE:
@@ -81,7 +96,7 @@ def distance(cities: Cities, a: int, b: int) -> int:
         return int(between_points(cities.points, rule, a, b) + rule.bias)
     if rule.kind == MATRIX:
         return cities.matrix[a * count(cities) + b]
-    if (a ^ b) & 1 == 0:
+    if (a ^ b) & 1 == 0:  # two arrivals, or two departures
         return IMPOSSIBLE
     leaving, arriving = (a, b) if a & 1 else (b, a)
     return cities.matrix[(leaving >> 1) * (count(cities) >> 1) + (arriving >> 1)]

@@ -22,22 +22,59 @@ from .construction import Walk, build_tour, own_walk
 from .local_search import TWO_OPT_ONLY, improve
 from .tour import Tour, own_tour, tour_length, wake
 
-ANT_SYSTEM, MAX_MIN, COLONY_SYSTEM = range(3)
-VARIANT, ANTS, CANDIDATES, ALPHA, BETA, RHO, Q0, XI, ELITE, FLOOR = range(10)
-FAINTEST = f32(1e-30)
+# The variants.
+ANT_SYSTEM = 0
+MAX_MIN = 1
+COLONY_SYSTEM = 2
 
-# `yardstick` is the reference length with any constant that the encoding took off put back.
+# A colony's genes, under their names in the literature.
+VARIANT = 0
+ANTS = 1  # in a round
+CANDIDATES = 2  # how many of a city's nearest an ant chooses among
+ALPHA = 3  # the power of pheromone in an arc's weight
+BETA = 4  # the preference for short arcs
+RHO = 5  # the share of pheromone that evaporates in a round
+Q0 = 6  # the chance that an ant takes the heaviest arc
+XI = 7  # Ant Colony System: how far an ant moves its arcs' pheromone back to the first level
+ELITE = 8  # the chance that the run's best tour is reinforced, and not the round's
+FLOOR = 9  # MAX-MIN: the lower bound on pheromone is the upper one times this, over the number of cities
+
+# The bounds on pheromone, where the variant sets no others.
+FAINTEST = f32(1e-30)
+STRONGEST = f32(1e6)
+
+# The bounds on a weight's base-2 logarithm, which keep it above zero, and finite even in a sum.
+LOWEST_EXPONENT = f32(-120)
+HIGHEST_EXPONENT = f32(100)
+
 INSTANCE = np.dtype(
     [
-        (name, np.int64)
-        for name in ("first_city", "cities", "first_entry", "reference", "kind", "gap", "has_fixed")
-    ]
-    + [("yardstick", np.float64), ("scale", np.float64), ("bias", np.float64)],
+        ("first_city", np.int64),
+        ("cities", np.int64),
+        ("first_entry", np.int64),  # in `Course.matrix`
+        ("reference", np.int64),  # the length that tours are compared with
+        ("kind", np.int64),
+        ("gap", np.int64),
+        ("has_fixed", np.int64),
+        ("yardstick", np.float64),  # `reference`, with any constant that the encoding took off put back
+        ("scale", np.float64),
+        ("bias", np.float64),
+    ],
     align=True,
 )
+
+# Where a slot's colony has got to, so that a launch can stop after any ant.
 PROGRESS = np.dtype(
-    [(name, np.int64) for name in ("busy", "job", "run", "tours", "greedy", "best", "round_best")]
-    + [("gap_sum", np.float32)],
+    [
+        ("busy", np.int64),
+        ("job", np.int64),
+        ("run", np.int64),  # one for each instance in each trial
+        ("tours", np.int64),  # built in this run
+        ("greedy", np.int64),  # the length of the nearest-neighbour tour
+        ("best", np.int64),
+        ("round_best", np.int64),
+        ("gap_sum", np.float32),
+    ],
     align=True,
 )
 
@@ -82,12 +119,14 @@ def options_of(cities: Cities, genes: Array) -> int:
 
 def weight_of(pheromone: f32, log_length: f32, alpha: f32, beta: f32) -> f32:
     exponent = alpha * rough_log2(pheromone) - beta * log_length
-    return rough_exp2(min(max(exponent, f32(-120)), f32(100)))  # finite, also in a sum
+    return rough_exp2(min(max(exponent, LOWEST_EXPONENT), HIGHEST_EXPONENT))
 
 
 def refresh_weights(cities: Cities, trails: Trails, genes: Array, low: f32, high: f32, kept: f32) -> None:
     """Bound the pheromone and turn it into weights. Then evaporate it, ready for the next deposits."""
-    alpha, beta, log_length = genes[ALPHA], genes[BETA], cities.log_length
+    alpha = genes[ALPHA]
+    beta = genes[BETA]
+    log_length = cities.log_length
     for arc in range(log_length.size):
         level = trails.pheromone[arc]
         level = low if level < low else high if level > high else level
@@ -97,13 +136,18 @@ def refresh_weights(cities: Cities, trails: Trails, genes: Array, low: f32, high
 
 def lay_pheromone(cities: Cities, trails: Trails, genes: Array, order: Array, kept: f32, added: f32) -> None:
     """Change a tour's pheromone, both ways. Under Ant Colony System the weights follow at once."""
-    width, at_once = cities.candidates.shape[1], int(genes[VARIANT]) == COLONY_SYSTEM
+    width = cities.candidates.shape[1]
+    at_once = int(genes[VARIANT]) == COLONY_SYSTEM
     for step in range(2 * count(cities)):
-        city, other = order[(step >> 1) - (step & 1)], order[(step >> 1) - 1 + (step & 1)]
+        position = step >> 1
+        direction = step & 1  # each edge is taken from one end, then from the other
+        city = order[position - direction]
+        other = order[position - 1 + direction]
         for k in range(options_of(cities, genes)):
             if cities.candidates[u32(city), k] == other:
                 arc = u32(city * width + k)
-                trails.pheromone[arc] = level = kept * trails.pheromone[arc] + added
+                level = kept * trails.pheromone[arc] + added
+                trails.pheromone[arc] = level
                 if at_once:
                     trails.weights[arc] = weight_of(level, cities.log_length[arc], genes[ALPHA], genes[BETA])
                 break
@@ -113,10 +157,12 @@ def first_level(cities: Cities, genes: Array) -> f32:
     """Each algorithm's usual starting pheromone."""
     if int(genes[VARIANT]) == COLONY_SYSTEM:
         return f32(1) / f32(count(cities))
-    return f32(int(genes[ANTS]) if int(genes[VARIANT]) == ANT_SYSTEM else 1) / genes[RHO]
+    deposits = int(genes[ANTS]) if int(genes[VARIANT]) == ANT_SYSTEM else 1  # in a round
+    return f32(deposits) / genes[RHO]
 
 
 def reward(length: int, progress: Record) -> f32:
+    """The pheromone that a tour of this length earns: 1 if it is as long as the nearest-neighbour tour."""
     return f32(progress.greedy + 1) / f32(length + 1)
 
 
@@ -124,27 +170,33 @@ def hint_far_arcs(cities: Cities, walk: Walk, order: Array) -> None:
     """Other arcs have no pheromone, so those of the reinforced tour are remembered in its place."""
     for position in range(count(cities)):
         previous, city = order[position - 1], order[position]
-        walk.hints[2 * previous], walk.hints[2 * city + 1] = city + 1, previous + 1
+        walk.hints[2 * previous] = city + 1
+        walk.hints[2 * city + 1] = previous + 1
 
 
 def finish_round(cities: Cities, own: Scratch, genes: Array, rng: Array) -> None:
     """Reinforce the best tour, of the run or of the round, and prepare the weights of the next."""
-    trails, variant, rho, progress = own.trails, int(genes[VARIANT]), genes[RHO], own.trails.progress
-    low, high = FAINTEST, f32(1e6)
+    trails = own.trails
+    variant = int(genes[VARIANT])
+    rho = genes[RHO]
+    progress = own.trails.progress
+    low, high = FAINTEST, STRONGEST
     if progress.tours > 0:
         elite = uniform(rng) < genes[ELITE] and variant != ANT_SYSTEM
         order = trails.best if elite else trails.round_best
         share = reward(progress.best if elite else progress.round_best, progress)
         hint_far_arcs(cities, own.walk, order)
         if variant != ANT_SYSTEM:  # whose ants have each left their own pheromone
-            kept, added = (f32(1) - rho, rho * share) if variant == COLONY_SYSTEM else (f32(1), share)
+            kept = f32(1) - rho if variant == COLONY_SYSTEM else f32(1)
+            added = rho * share if variant == COLONY_SYSTEM else share
             lay_pheromone(cities, trails, genes, order, kept, added)
         if variant == COLONY_SYSTEM:
             return
         if variant == MAX_MIN:
             high = reward(progress.best, progress) / rho
             low = max(low, high * min(f32(1), genes[FLOOR] / f32(count(cities))))
-    refresh_weights(cities, trails, genes, low, high, f32(1) if variant == COLONY_SYSTEM else f32(1) - rho)
+    persistence = f32(1) if variant == COLONY_SYSTEM else f32(1) - rho
+    refresh_weights(cities, trails, genes, low, high, persistence)
 
 
 def copy_order(source: Array, target: Array, size: int) -> None:
@@ -154,12 +206,14 @@ def copy_order(source: Array, target: Array, size: int) -> None:
 
 def send_ant(course: Course, cities: Cities, own: Scratch, genes: Array, rng: Array) -> int:
     """One ant builds a tour and leaves its own mark. Returns the tour's length."""
-    tour, trails, variant, size = own.tour, own.trails, int(genes[VARIANT]), count(cities)
+    tour = own.tour
+    trails = own.trails
+    variant = int(genes[VARIANT])
+    size = count(cities)
     build_tour(cities, tour, own.walk, trails.weights, options_of(cities, genes), genes[Q0], rng)
     if variant == COLONY_SYSTEM:
-        lay_pheromone(
-            cities, trails, genes, tour.order, f32(1) - genes[XI], genes[XI] * first_level(cities, genes)
-        )
+        xi = genes[XI]
+        lay_pheromone(cities, trails, genes, tour.order, f32(1) - xi, xi * first_level(cities, genes))
     if course.two_opt:
         for position in range(size):
             wake(tour, tour.order[position])
@@ -173,7 +227,8 @@ def send_ant(course: Course, cities: Cities, own: Scratch, genes: Array, rng: Ar
 def start_run(cities: Cities, own: Scratch, genes: Array, rng: Array) -> None:
     """Equal weights make the greedy choice the nearest city. That tour only sets the pheromone's unit."""
     for arc in range(cities.log_length.size):
-        own.trails.pheromone[arc], own.trails.weights[arc] = first_level(cities, genes), f32(1)
+        own.trails.pheromone[arc] = first_level(cities, genes)
+        own.trails.weights[arc] = f32(1)
     for side in range(2 * count(cities)):
         own.walk.hints[side] = 0
     build_tour(cities, own.tour, own.walk, own.trails.weights, cities.candidates.shape[1], f32(1), rng)
@@ -181,8 +236,10 @@ def start_run(cities: Cities, own: Scratch, genes: Array, rng: Array) -> None:
 
 
 def run_one_ant(course: Course, cities: Cities, own: Scratch, genes: Array, rng: Array) -> bool:
-    """Returns whether its tour is the best so far."""
-    trails, progress, size = own.trails, own.trails.progress, count(cities)
+    """Send the next ant, opening a run or a round if one is due. Return whether its tour is the best yet."""
+    trails = own.trails
+    progress = own.trails.progress
+    size = count(cities)
     if progress.tours == 0:
         start_run(cities, own, genes, rng)
     opens_round = progress.tours % int(genes[ANTS]) == 0
@@ -192,7 +249,8 @@ def run_one_ant(course: Course, cities: Cities, own: Scratch, genes: Array, rng:
     if opens_round or length < progress.round_best:
         progress.round_best = length
         copy_order(own.tour.order, trails.round_best, size)
-    if is_best := progress.tours == 0 or length < progress.best:
+    is_best = progress.tours == 0 or length < progress.best
+    if is_best:
         progress.best = length
         copy_order(own.tour.order, trails.best, size)
     progress.tours += 1
@@ -201,47 +259,64 @@ def run_one_ant(course: Course, cities: Cities, own: Scratch, genes: Array, rng:
 
 def finish_run(batch: Batch, course: Course, progress: Record, instance: Record) -> None:
     """Every instance counts alike, as the share by which its best tour exceeds the reference."""
-    progress.gap_sum += f32((progress.best - instance.reference) / instance.yardstick / course.instances.size)
-    progress.run, progress.tours = progress.run + 1, 0
+    excess = (progress.best - instance.reference) / instance.yardstick
+    progress.gap_sum += f32(excess / course.instances.size)
+    progress.run += 1
+    progress.tours = 0
     if progress.run == batch.trials * course.instances.size:
         finish_job(batch, progress.job, progress.gap_sum, progress.run * course.tours)
         progress.busy = 0
 
 
 def cities_of(course: Course, instance: Record) -> Cities:
-    first, end = instance.first_city, instance.first_city + instance.cities
+    first = instance.first_city
+    end = first + instance.cities
     width = course.candidates.shape[1]
-    rule = Rule(instance.kind, instance.scale, instance.bias, instance.gap, instance.has_fixed)
+    rule = Rule(
+        kind=instance.kind,
+        scale=instance.scale,
+        bias=instance.bias,
+        gap=instance.gap,
+        has_fixed=instance.has_fixed,
+    )
     return Cities(
-        course.points[first:end], course.matrix[instance.first_entry :], course.fixed[first:end],
-        course.candidates[first:end], course.log_length[first * width : end * width], rule,
-    )  # fmt: skip
+        points=course.points[first:end],
+        matrix=course.matrix[instance.first_entry :],
+        fixed=course.fixed[first:end],
+        candidates=course.candidates[first:end],
+        log_length=course.log_length[first * width : end * width],
+        rule=rule,
+    )
 
 
 @in_caller
 def own_scratch(scratch: Scratch, slot: u32, size: int) -> Scratch:
-    t = scratch.trails
+    tables = scratch.trails
     trails = Trails(
-        column(t.pheromone, slot),
-        column(t.weights, slot),
-        column(t.best, slot)[:size],  # so that index -1 is this instance's last city
-        column(t.round_best, slot)[:size],
-        t.progress[slot],
+        pheromone=column(tables.pheromone, slot),
+        weights=column(tables.weights, slot),
+        best=column(tables.best, slot)[:size],  # so that index -1 is this instance's last city
+        round_best=column(tables.round_best, slot)[:size],
+        progress=tables.progress[slot],
     )
-    return Scratch(own_tour(scratch.tour, slot, size), own_walk(scratch.walk, slot), trails)
+    return Scratch(tour=own_tour(scratch.tour, slot, size), walk=own_walk(scratch.walk, slot), trails=trails)
 
 
 def run_classic(
     thread: u32, batch: Batch, budget: i64, course: Course, scratch: Scratch, outputs: Outputs, state: Any
 ) -> None:
-    progress, rng = scratch.trails.progress[thread], lane_array(u64)
+    progress = scratch.trails.progress[thread]
+    rng = lane_array(u64)
     while budget > 0:
         if not progress.busy:
             progress.job = claim_job(batch)
             if progress.job == NO_JOB:
                 return
-            progress.busy, progress.run, progress.gap_sum = 1, 0, f32(0)
-        job, instance = progress.job, course.instances[progress.run % course.instances.size]
+            progress.busy = 1
+            progress.run = 0
+            progress.gap_sum = f32(0)
+        job = progress.job
+        instance = course.instances[progress.run % course.instances.size]
         own = own_scratch(scratch, thread, instance.cities)
         rng[0] = derive(trial_key(batch, job, progress.run), progress.tours)
         if run_one_ant(course, cities_of(course, instance), own, batch.genes[job], rng):

@@ -16,7 +16,7 @@ from ..batch import NO_JOB, Batch, claim_job, finish_job, trial_key
 from ..portable import integer
 from ..powers import rough_exp2
 from ..primitives import Array, lane_array
-from .ants import Habits, edit_tour, renew_pheromone
+from .ants import EVAPORATION_BITS, Habits, edit_tour, renew_pheromone
 from .cities import Cities, count, wide
 from .construction import Walk, build_tour, own_walk
 from .crossover import Couple, Cycles, cross, own_cycles
@@ -24,7 +24,15 @@ from .local_search import NO_SEARCH, improve
 from .subtours import Child, own_child
 from .tour import Tour, own_tour, place, tour_length, undo_flips, wake
 
-ANTS, EDITS, STRIDE, DEPTH, BETA, EVAPORATION = range(6)
+# A colony's genes. `Habits` says what they mean.
+ANTS = 0  # as a base-2 logarithm
+EDITS = 1
+STRIDE = 2  # as a base-2 logarithm
+DEPTH = 3
+BETA = 4
+EVAPORATION = 5
+
+EVAPORATION_SCALE = f32(2**EVAPORATION_BITS)
 POLISH_CITIES = 1024  # of a new tour, in one generation
 
 
@@ -58,24 +66,32 @@ class Outputs(NamedTuple):
 
 
 def habits_of(genes: Array) -> Habits:
-    ants, stride = int(rough_exp2(genes[ANTS])), int(rough_exp2(genes[STRIDE]))
-    evaporation = int(genes[EVAPORATION] * f32(256))
     return Habits(
-        max(1, ants), int(genes[EDITS]), max(1, stride), int(genes[DEPTH]), genes[BETA], evaporation
+        ants=max(1, int(rough_exp2(genes[ANTS]))),
+        edits=int(genes[EDITS]),
+        stride=max(1, int(rough_exp2(genes[STRIDE]))),
+        depth=int(genes[DEPTH]),
+        beta=genes[BETA],
+        evaporation=int(genes[EVAPORATION] * EVAPORATION_SCALE),
     )
 
 
 def follow_links(tour: Tour, links: Array) -> None:
-    city, previous = 0, wide(links[0])
+    """Turn each city's two neighbours into the order of a tour."""
+    city = 0
+    previous = wide(links[0])
     for position in range(tour.order.size):
         place(tour, position, city)
-        city, previous = links[2 * city] ^ links[2 * city + 1] ^ previous, city
+        onward = links[2 * city] ^ links[2 * city + 1] ^ previous  # the neighbour that is not `previous`
+        previous = city
+        city = onward
 
 
 def store_links(tour: Tour, links: Array) -> None:
     for position in range(tour.order.size):
         previous, city = tour.order[position - 1], tour.order[position]
-        links[previous, 1], links[city, 0] = city, previous
+        links[previous, 1] = city
+        links[city, 0] = previous
 
 
 def is_young(cities: Cities, age: int) -> bool:
@@ -94,8 +110,11 @@ def disturb(cities: Cities, own: Scratch, pheromone: Array, habits: Habits, age:
 
 def search_locally(plan: Plan, own: Scratch, pheromone: Array, habits: Habits, age: int, rng: Array) -> int:
     """Disturb and improve the tour, once for each ant, and keep what is no longer. Return the gain."""
-    young, gain = is_young(plan.cities, age), 0
-    rounds, depth = (1, 1) if young else (habits.ants * plan.use_ants, habits.depth)
+    young = is_young(plan.cities, age)
+    gain = 0
+    ants = habits.ants if plan.use_ants else 0
+    rounds = 1 if young else ants
+    depth = 1 if young else habits.depth
     for _ in range(rounds):
         cost = disturb(plan.cities, own, pheromone, habits, age, rng)
         cost -= improve(plan.cities, own.tour, depth if plan.use_local_search else NO_SEARCH, not young)
@@ -108,9 +127,11 @@ def search_locally(plan: Plan, own: Scratch, pheromone: Array, habits: Habits, a
 
 def recombine(plan: Plan, own: Scratch, couple: Couple, children: int, rng: Array) -> int:
     """Load the colony's tour, or a better child of it and its mate's. Return the gain."""
-    links, stored = own.child.links, couple.links[couple.own]
+    links = own.child.links
+    stored = couple.links[couple.own]
     for city in range(count(plan.cities)):
-        links[2 * city], links[2 * city + 1] = stored[city, 0], stored[city, 1]
+        links[2 * city] = stored[city, 0]
+        links[2 * city + 1] = stored[city, 1]
     follow_links(own.tour, links)
     gain = cross(plan.cities, own.tour, own.child, own.cycles, couple, children, rng) if children else 0
     if gain > 0:
@@ -118,43 +139,58 @@ def recombine(plan: Plan, own: Scratch, couple: Couple, children: int, rng: Arra
     return gain
 
 
-def live(plan: Plan, own: Scratch, genes: Array, job: int, before: Memory, after: Memory, rng: Array) -> f32:
+def advance_colony(
+    plan: Plan, own: Scratch, genes: Array, job: int, before: Memory, after: Memory, rng: Array
+) -> f32:
     """One generation of one colony. Returns its fitness: where nothing is saved, the less work the better."""
-    cities, habits, age, pheromone = plan.cities, habits_of(genes), before.age[job], after.pheromone[job]
+    cities = plan.cities
+    habits = habits_of(genes)
+    age = before.age[job]
+    pheromone = after.pheromone[job]
     mate = (job + 1 + integer(rng, plan.colonies - 1)) % plan.colonies
-    couple = Couple(before.links, job, mate, plan.colonies)
+    couple = Couple(links=before.links, own=job, mate=mate, colonies=plan.colonies)
     renew_pheromone(cities, before.pheromone[job], pheromone, couple, habits.evaporation)
-    crossed = recombine(plan, own, couple, 0 if is_young(cities, age) else plan.children, rng)
+    children = 0 if is_young(cities, age) else plan.children
+    crossover_gain = recombine(plan, own, couple, children, rng)
     work_before = own.tour.counters.work
     saved = search_locally(plan, own, pheromone, habits, age, rng)
     work = f32(own.tour.counters.work - work_before + 1)
     store_links(own.tour, after.links[job])
-    after.age[job], after.length[job] = age + 1, before.length[job] - crossed - saved
+    after.age[job] = age + 1
+    after.length[job] = before.length[job] - crossover_gain - saved
     return -f32(saved) / work if saved > 0 else work
 
 
-def be_born(plan: Plan, own: Scratch, job: int, after: Memory, rng: Array) -> None:
+def build_first_tour(plan: Plan, own: Scratch, job: int, after: Memory, rng: Array) -> None:
     cities = plan.cities
     build_tour(cities, own.tour, own.walk, plan.first_weights, cities.candidates.shape[1], f32(0), rng)
     store_links(own.tour, after.links[job])
-    after.age[job], after.length[job] = 1, tour_length(cities, own.tour.order)
+    after.age[job] = 1
+    after.length[job] = tour_length(cities, own.tour.order)
 
 
 def search(
     thread: u32, batch: Batch, budget: i64, plan: Plan, scratch: Scratch, outputs: Outputs, state: Any
 ) -> None:
-    tour, walk = own_tour(scratch.tour, thread, count(plan.cities)), own_walk(scratch.walk, thread)
-    own = Scratch(tour, walk, own_child(scratch.child, thread), own_cycles(scratch.cycles, thread))
-    (before, after), rng = state, lane_array(u64)
+    own = Scratch(
+        tour=own_tour(scratch.tour, thread, count(plan.cities)),
+        walk=own_walk(scratch.walk, thread),
+        child=own_child(scratch.child, thread),
+        cycles=own_cycles(scratch.cycles, thread),
+    )
+    before, after = state
+    rng = lane_array(u64)
     for _ in range(budget):
         job = claim_job(batch)
         if job == NO_JOB:
             return
-        rng[0], own.tour.counters.work, fitness = trial_key(batch, job, 0), 0, f32(0)
+        rng[0] = trial_key(batch, job, 0)
+        own.tour.counters.work = 0
+        fitness = f32(0)
         if job < plan.colonies:  # the engine's copy of the leader has no tour of its own
             if before.age[job] == 0:
-                be_born(plan, own, job, after, rng)
+                build_first_tour(plan, own, job, after, rng)
             else:
-                fitness = live(plan, own, batch.genes[job], job, before, after, rng)
+                fitness = advance_colony(plan, own, batch.genes[job], job, before, after, rng)
             outputs.length[job] = after.length[job]
         finish_job(batch, job, fitness, own.tour.counters.work)

@@ -24,17 +24,17 @@ class Walk(NamedTuple):
 
 
 def own_walk(tables: Walk, slot: u32) -> Walk:
-    following, preceding = column(tables.following, slot), column(tables.preceding, slot)
     return Walk(
-        column(tables.is_open, slot),
-        following,
-        preceding,
-        column(tables.sums, slot),
-        column(tables.hints, slot),
+        is_open=column(tables.is_open, slot),
+        following=column(tables.following, slot),
+        preceding=column(tables.preceding, slot),
+        sums=column(tables.sums, slot),
+        hints=column(tables.hints, slot),
     )
 
 
 def fixed_onward(cities: Cities, city: int, previous: int) -> int:
+    """The city that a fixed edge forces next, having come from `previous`; or NOBODY."""
     if not cities.rule.has_fixed:
         return NOBODY
     return cities.fixed[city, 1] if cities.fixed[city, 0] == previous else cities.fixed[city, 0]
@@ -42,7 +42,8 @@ def fixed_onward(cities: Cities, city: int, previous: int) -> int:
 
 def starting_city(cities: Cities, rng: Array) -> int:
     """The gap of an open path, or any city; moved to the end of its chain of fixed edges."""
-    city, previous = cities.rule.gap if cities.rule.gap != NOBODY else integer(rng, count(cities)), NOBODY
+    city = cities.rule.gap if cities.rule.gap != NOBODY else integer(rng, count(cities))
+    previous = NOBODY
     while cities.fixed[city, 1] != NOBODY:
         city, previous = fixed_onward(cities, city, previous), city
     return city
@@ -52,25 +53,38 @@ def open_all(cities: Cities, walk: Walk) -> None:
     size = count(cities)
     for city in range(size):
         walk.is_open[city] = f32(cities.fixed[city, 1] == NOBODY)  # a chain is entered at its ends
-        walk.following[city], walk.preceding[city] = city + 1, city - 1
-    walk.following[size - 1], walk.preceding[0] = 0, size - 1
+        walk.following[city] = city + 1
+        walk.preceding[city] = city - 1
+    walk.following[size - 1] = 0
+    walk.preceding[0] = size - 1
 
 
 def close(walk: Walk, city: int) -> None:
-    following, preceding = walk.following[city], walk.preceding[city]
-    walk.is_open[city], walk.following[preceding], walk.preceding[following] = f32(0), following, preceding
+    """Take a city out of the ring. It keeps its own links, so that a search can start from it."""
+    following = walk.following[city]
+    preceding = walk.preceding[city]
+    walk.is_open[city] = f32(0)
+    walk.following[preceding] = following
+    walk.preceding[following] = preceding
 
 
 def nearest_open(cities: Cities, walk: Walk, city: int, looks: int) -> int:
     """The nearest of the `looks` cities left around this one in the ring, or of more if none will do."""
-    best, shortest, ahead, behind, looked = NOBODY, IMPOSSIBLE, city, city, 0
+    best = NOBODY
+    shortest = IMPOSSIBLE
+    ahead = city
+    behind = city
+    looked = 0
     while looked < looks or best == NOBODY:
         if looked & 1:
-            other = behind = walk.preceding[behind]
+            other = walk.preceding[behind]
+            behind = other
         else:
-            other = ahead = walk.following[ahead]
+            other = walk.following[ahead]
+            ahead = other
         length = distance(cities, city, other) if walk.is_open[other] > f32(0) else IMPOSSIBLE
-        best, shortest = (other if length < shortest else best), min(length, shortest)
+        best = other if length < shortest else best
+        shortest = min(length, shortest)
         looked += 1
     return best
 
@@ -86,22 +100,26 @@ def beyond_candidates(cities: Cities, walk: Walk, city: int, looks: int) -> int:
 
 def draw_from_sums(sums: Array, options: int, rng: Array) -> int:
     """An index with chance in proportion to its step in `sums`; NOBODY if all are zero."""
-    target, index = uniform(rng) * sums[options - 1], 0
+    target = uniform(rng) * sums[options - 1]
+    index = 0
     for k in range(options):
-        index += sums[k] <= target
+        index += sums[k] <= target  # counting spares the unpredictable branch of a search
     return index if index < options else NOBODY
 
 
 def pick_candidate(
     cities: Cities, walk: Walk, weights: Array, city: int, options: int, greed: f32, rng: Array
 ) -> int:
+    """Which open candidate to go to: the heaviest with chance `greed`, else one by weight; or NOBODY."""
     row = u32(city * cities.candidates.shape[1])
     if greed > f32(0) and uniform(rng) < greed:
-        best, heaviest = NOBODY, f32(0)
+        best = NOBODY
+        heaviest = f32(0)
         for k in range(options):
             weight = weights[row + k] * walk.is_open[u32(cities.candidates[u32(city), k])]
             if weight > heaviest:
-                best, heaviest = k, weight
+                best = k
+                heaviest = weight
         return best
     total = f32(0)
     for k in range(options):
@@ -116,7 +134,9 @@ def build_tour(
 ) -> None:
     """Choose among each city's first `options` candidates by their `weights`, a flat [city, k]."""
     open_all(cities, walk)
-    city, previous, size = starting_city(cities, rng), NOBODY, count(cities)
+    city = starting_city(cities, rng)
+    previous = NOBODY
+    size = count(cities)
     for position in range(size - 1):
         place(tour, position, city)
         close(walk, city)
@@ -124,10 +144,10 @@ def build_tour(
         if onward == NOBODY:
             k = pick_candidate(cities, walk, weights, city, options, greed, rng)
             left = size - 1 - position
-            onward = (
-                cities.candidates[city, k]
-                if k != NOBODY
-                else beyond_candidates(cities, walk, city, min(LOOKS, left))
-            )
-        city, previous = onward, city
+            if k != NOBODY:
+                onward = cities.candidates[city, k]
+            else:
+                onward = beyond_candidates(cities, walk, city, min(LOOKS, left))
+        previous = city
+        city = onward
     place(tour, size - 1, city)

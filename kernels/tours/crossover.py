@@ -12,12 +12,28 @@ from ..portable import integer
 from ..powers import rough_log2
 from ..primitives import Array, column
 from .cities import NOBODY, Cities, distance, wide
-from .subtours import MOST_CUTS, Child, add_cut, join_subtours, relink, replace_link, restore_parent
+from .subtours import (
+    ITEMS_PER_CHANGE,
+    MOST_CUTS,
+    NEW_LINK,
+    OLD_LINK,
+    Child,
+    add_cut,
+    join_subtours,
+    relink,
+    replace_link,
+    restore_parent,
+)
 from .tour import Tour
 
-OWN, MATE = 0, 1
+# Whose tour an edge is from.
+OWN = 0
+MATE = 1
+
 MOST_WITNESSES = 24  # colonies asked how common an edge is
 FREE = f32(1e-3)  # the loss of variety charged to a child that causes none
+PSEUDOCOUNT = f32(0.5)  # keeps the logarithm finite for an edge that no witness has
+EXCHANGE_WORK = 20  # charged for each edge of a cycle
 
 
 class Couple(NamedTuple):
@@ -40,22 +56,28 @@ class Cycles(NamedTuple):
 
 
 def own_cycles(tables: Cycles, slot: Any) -> Cycles:
-    unshared = column(tables.unshared, slot)
-    starts = column(tables.starts, slot)
-    path = column(tables.path, slot)
-    return Cycles(unshared, starts, path, column(tables.step_of, slot), column(tables.best_changes, slot))
+    return Cycles(
+        unshared=column(tables.unshared, slot),
+        starts=column(tables.starts, slot),
+        path=column(tables.path, slot),
+        step_of=column(tables.step_of, slot),
+        best_changes=column(tables.best_changes, slot),
+    )
 
 
 def find_differences(own: Array, mate: Array, cycles: Cycles) -> int:
+    """List the edges that only one of the tours has, and return how many cities have some."""
     starts = 0
     for city in range(own.shape[0]):
-        a, b, c, d = own[city, 0], own[city, 1], mate[city, 0], mate[city, 1]
+        a, b = own[city, 0], own[city, 1]
+        c, d = mate[city, 0], mate[city, 1]
         if ((a != c) & (a != d)) | ((b != c) & (b != d)):
             cycles.unshared[4 * city] = NOBODY if (a == c) | (a == d) else a
             cycles.unshared[4 * city + 1] = NOBODY if (b == c) | (b == d) else b
             cycles.unshared[4 * city + 2] = NOBODY if (c == a) | (c == b) else c
             cycles.unshared[4 * city + 3] = NOBODY if (d == a) | (d == b) else d
-            cycles.step_of[2 * city] = cycles.step_of[2 * city + 1] = NOBODY
+            cycles.step_of[2 * city] = NOBODY
+            cycles.step_of[2 * city + 1] = NOBODY
             cycles.starts[starts] = city
             starts += 1
     return starts
@@ -64,11 +86,14 @@ def find_differences(own: Array, mate: Array, cycles: Cycles) -> int:
 def take_edge(cycles: Cycles, city: int, whose: int, rng: Array) -> int:
     """Use up one of this tour's unshared edges at the city, and return its other end; or NOBODY."""
     at = 4 * city + 2 * whose + integer(rng, 2)
-    at ^= cycles.unshared[at] == NOBODY
-    other, cycles.unshared[at] = cycles.unshared[at], NOBODY
+    if cycles.unshared[at] == NOBODY:
+        at ^= 1  # the city's other side
+    other = cycles.unshared[at]
+    cycles.unshared[at] = NOBODY
     if other != NOBODY:
         back = 4 * other + 2 * whose
-        cycles.unshared[back + (cycles.unshared[back] != city)] = NOBODY
+        side = 0 if cycles.unshared[back] == city else 1
+        cycles.unshared[back + side] = NOBODY
     return other
 
 
@@ -93,7 +118,9 @@ def exchange_cycle(cities: Cities, tour: Tour, child: Child, path: Array, first:
     """Swap the cycle's own edges for the mate's. Return the added length."""
     cost = 0
     for step in range(first, last):
-        city, following, preceding = path[step], path[step + 1], path[step - 1 if step > first else last - 1]
+        city = path[step]
+        following = path[step + 1]
+        preceding = path[step - 1 if step > first else last - 1]
         length = distance(cities, city, following)
         if step & 1 == OWN:
             add_cut(child, tour, city, following)
@@ -101,26 +128,29 @@ def exchange_cycle(cities: Cities, tour: Tour, child: Child, path: Array, first:
         else:
             relink(child, city, preceding, following)
         cost += -length if step & 1 == OWN else length
-    tour.counters.work += 20 * (last - first)
+    tour.counters.work += EXCHANGE_WORK * (last - first)
     return cost
 
 
 def commonness(couple: Couple, a: int, b: int) -> f32:
+    """The logarithm of how many of the next few colonies have the edge a-b."""
     holders = 0
     for offset in range(couple.own + 1, couple.own + min(couple.colonies, MOST_WITNESSES + 1)):
         other = offset - couple.colonies if offset >= couple.colonies else offset
         holders += (couple.links[other, a, 0] == b) | (couple.links[other, a, 1] == b)
-    return rough_log2(f32(holders) + f32(0.5))
+    return rough_log2(f32(holders) + PSEUDOCOUNT)
 
 
 def variety_lost(child: Child, couple: Couple) -> f32:
     """About how much the entropy of the population's edges falls if the child takes its parent's place."""
     loss = f32(0)
-    for at in range(0, child.counters.changes, 3):
+    for at in range(0, child.counters.changes, ITEMS_PER_CHANGE):
         city = child.changes[at]
-        for which in range(1, 3):
-            if city < child.changes[at + which]:  # each edge is listed from both its ends
-                loss += f32(2 * which - 3) * commonness(couple, city, child.changes[at + which])
+        for link in range(OLD_LINK, NEW_LINK + 1):
+            other = child.changes[at + link]
+            if city < other:  # each edge is listed from both its ends
+                sign = f32(1) if link == NEW_LINK else f32(-1)
+                loss += sign * commonness(couple, city, other)
     return max(loss, FREE)
 
 
@@ -128,14 +158,17 @@ def cross(
     cities: Cities, tour: Tour, child: Child, cycles: Cycles, couple: Couple, children: int, rng: Array
 ) -> int:
     """Leave in `child.links` the child that gains most for the variety that it costs. Return its gain."""
-    starts, steps = find_differences(couple.links[couple.own], couple.links[couple.mate], cycles), 0
-    best_worth, best_gain, best_size = f32(0), 0, 0
+    starts = find_differences(couple.links[couple.own], couple.links[couple.mate], cycles)
+    steps = 0
+    best_worth = f32(0)
+    best_gain = 0
+    best_size = 0
     while children > 0 and (starts > 0 or steps > 0):
         pick = wide(integer(rng, starts))
         if steps == 0:
             cycles.path[0] = cycles.starts[pick]
         steps, last = walk_to_a_cycle(cycles, steps, rng)
-        if last == 0:
+        if last == 0:  # this start has no unshared edges left
             starts -= 1
             cycles.starts[pick] = cycles.starts[starts]
         elif last - steps <= 2 * MOST_CUTS:
@@ -143,15 +176,16 @@ def cross(
             gain -= join_subtours(cities, tour, child)
             worth = f32(gain) / variety_lost(child, couple) if gain > 0 else f32(0)
             if worth > best_worth:
-                best_worth, best_gain, best_size = worth, gain, child.counters.changes
+                best_worth = worth
+                best_gain = gain
+                best_size = child.counters.changes
                 for at in range(best_size):
                     cycles.best_changes[at] = child.changes[at]
             restore_parent(child)
             children -= 1
         if steps == 0:
             cycles.step_of[2 * cycles.path[0]] = NOBODY
-    for at in range(0, best_size, 3):
-        replace_link(
-            child.links, cycles.best_changes[at], cycles.best_changes[at + 1], cycles.best_changes[at + 2]
-        )
+    changes = cycles.best_changes
+    for at in range(0, best_size, ITEMS_PER_CHANGE):
+        replace_link(child.links, changes[at], changes[at + OLD_LINK], changes[at + NEW_LINK])
     return best_gain

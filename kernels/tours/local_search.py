@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .cities import NOBODY, Cities, candidate, distance, is_fixed, wide
 from .tour import (
+    ITEMS_PER_FLIP,
     Tour,
     lies_between,
     make_flips,
@@ -18,8 +19,12 @@ from .tour import (
     wake_flipped,
 )
 
-NO_SEARCH, TWO_OPT_ONLY = -1, 0  # as depths
-FLIPS_PER_MOVE = 3
+# A depth is the most moves in a chain. These two have meanings of their own.
+NO_SEARCH = -1
+TWO_OPT_ONLY = 0
+
+FLIPS_PER_MOVE = 3  # at most
+CANDIDATE_WORK = 4  # charged for each candidate that is tried
 
 
 class Move(NamedTuple):
@@ -35,10 +40,11 @@ class Move(NamedTuple):
 
 def no_move() -> Move:
     nobody = wide(NOBODY)
-    return Move(0, False, nobody, nobody, nobody, nobody)
+    return Move(gain=0, improves=False, t3=nobody, t4=nobody, t5=nobody, t6=nobody)
 
 
 def was_added(tour: Tour, mark: int, a: int, b: int) -> bool:
+    """Whether a flip since `mark` made the edge a-b. In the journal its ends lie two items apart."""
     for at in range(mark, tour.counters.journal_size):
         if tour.journal[at] == a and tour.journal[at ^ 2] == b:
             return True
@@ -54,7 +60,7 @@ def best_third_edge(
     for k in range(cities.candidates.shape[1]):
         t5 = candidate(cities, t4, k)
         gain = half.gain - distance(cities, t4, t5)
-        tour.counters.work += 4
+        tour.counters.work += CANDIDATE_WORK
         if gain <= 0:
             break
         if t5 == t1 or t5 == neighbour(tour, t4, True) or t5 == neighbour(tour, t4, False):
@@ -68,18 +74,20 @@ def best_third_edge(
                     total = gain + distance(cities, t5, t6)
                     improves = t6 != t1 and total > distance(cities, t6, t1)
                     if improves:
-                        return Move(total, improves, t3, t4, t5, t6)
+                        return Move(gain=total, improves=improves, t3=t3, t4=t4, t5=t5, t6=t6)
                     if total > best.gain and t6 != t1 and not was_added(tour, mark, t5, t6):
-                        best = Move(total, improves, t3, t4, t5, t6)
+                        best = Move(gain=total, improves=improves, t3=t3, t4=t4, t5=t5, t6=t6)
     return best
 
 
 def best_move(cities: Cities, tour: Tour, t1: int, t2: int, open_gain: int, depth: int, mark: int) -> Move:
-    forward, best = neighbour(tour, t1, True) == t2, no_move()
+    """The first move from the edge t1-t2 that improves the tour, or else the one that gains most."""
+    forward = neighbour(tour, t1, True) == t2
+    best = no_move()
     for k in range(cities.candidates.shape[1]):
         t3 = candidate(cities, t2, k)
         gain = open_gain - distance(cities, t2, t3)
-        tour.counters.work += 4
+        tour.counters.work += CANDIDATE_WORK
         if gain <= 0:
             break
         if t3 == t1 or t3 == neighbour(tour, t2, forward):
@@ -88,7 +96,8 @@ def best_move(cities: Cities, tour: Tour, t1: int, t2: int, open_gain: int, dept
             t4 = neighbour(tour, t3, forward == (ahead == 1))
             if not is_fixed(cities, t3, t4):
                 total = gain + distance(cities, t3, t4)
-                half = Move(total, ahead == 0 and total > distance(cities, t4, t1), t3, t4, t4, t4)
+                improves = ahead == 0 and total > distance(cities, t4, t1)
+                half = Move(gain=total, improves=improves, t3=t3, t4=t4, t5=t4, t6=t4)
                 if half.improves:
                     return half
                 if depth != TWO_OPT_ONLY:
@@ -99,7 +108,9 @@ def best_move(cities: Cities, tour: Tour, t1: int, t2: int, open_gain: int, dept
 
 
 def make_move(tour: Tour, t1: int, t2: int, move: Move) -> None:
-    mark, forward = tour.counters.journal_size, neighbour(tour, t1, True) == t2
+    """Carry a move out as one, two or three flips."""
+    mark = tour.counters.journal_size
+    forward = neighbour(tour, t1, True) == t2
     if move.t4 != neighbour(tour, move.t3, forward):
         note_flip(tour, t1, t2, move.t4, move.t3)
         if move.t5 != move.t4:
@@ -114,7 +125,9 @@ def make_move(tour: Tour, t1: int, t2: int, move: Move) -> None:
 
 def improve_edge(cities: Cities, tour: Tour, t1: int, t2: int, depth: int) -> int:
     """Chain up to `depth` moves from the edge t1-t2, and keep them if they gain. Return the gain."""
-    mark, open_gain, levels = tour.counters.journal_size, distance(cities, t1, t2), max(depth, 1)
+    mark = tour.counters.journal_size
+    open_gain = distance(cities, t1, t2)
+    levels = max(depth, 1)
     for level in range(levels):
         move = best_move(cities, tour, t1, t2, open_gain, depth, mark)
         if move.t3 == NOBODY or (level == levels - 1 and not move.improves):
@@ -123,7 +136,8 @@ def improve_edge(cities: Cities, tour: Tour, t1: int, t2: int, depth: int) -> in
         if move.improves:
             wake_flipped(tour, mark)
             return move.gain - distance(cities, move.t6, t1)
-        t2, open_gain = move.t6, move.gain
+        t2 = move.t6
+        open_gain = move.gain
     undo_flips(tour, mark)
     return 0
 
@@ -136,7 +150,8 @@ def improve(cities: Cities, tour: Tour, depth: int, keep_journal: bool) -> int:
         for side in range(2):
             t2 = neighbour(tour, t1, side == 0)
             room = tour.journal.size - tour.counters.journal_size
-            if 0 < 4 * FLIPS_PER_MOVE * (depth + 1) <= room and not is_fixed(cities, t1, t2):
+            needed = ITEMS_PER_FLIP * FLIPS_PER_MOVE * (depth + 1)  # zero under NO_SEARCH
+            if 0 < needed <= room and not is_fixed(cities, t1, t2):
                 gain += improve_edge(cities, tour, t1, t2, depth)
         if not keep_journal:
             tour.counters.journal_size = 0

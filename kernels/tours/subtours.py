@@ -9,7 +9,16 @@ from .cities import IMPOSSIBLE, NOBODY, Cities, candidate, distance, is_fixed, w
 from .tour import Tour
 
 MOST_CUTS = 128
-CHANGE_ITEMS = 3 * 8 * MOST_CUTS  # four relinks for each cut, and four for each join
+
+# A change is three items: a city, then its old link and its new one.
+OLD_LINK = 1
+NEW_LINK = 2
+ITEMS_PER_CHANGE = 3
+CHANGES_PER_CUT = 8  # four to exchange the edge, and four to join a subtour
+CHANGE_ITEMS = ITEMS_PER_CHANGE * CHANGES_PER_CUT * MOST_CUTS
+
+JOIN_WORK = 12  # charged for each arc that is tried as a join
+MARKING_WORK = 4  # charged for each city of the subtour that is being joined
 
 CHILD_COUNTERS = np.dtype([("cuts", np.int64), ("changes", np.int64), ("stamp", np.int64)], align=True)
 
@@ -28,31 +37,47 @@ class Child(NamedTuple):
 
 @in_caller
 def own_child(tables: Child, slot: Any) -> Child:
-    links, changes, cuts = column(tables.links, slot), column(tables.changes, slot), column(tables.cuts, slot)
-    subtour, sizes = column(tables.subtour, slot), column(tables.sizes, slot)
-    return Child(links, changes, cuts, subtour, sizes, column(tables.stamps, slot), tables.counters[slot])
+    return Child(
+        links=column(tables.links, slot),
+        changes=column(tables.changes, slot),
+        cuts=column(tables.cuts, slot),
+        subtour=column(tables.subtour, slot),
+        sizes=column(tables.sizes, slot),
+        stamps=column(tables.stamps, slot),
+        counters=tables.counters[slot],
+    )
 
 
 def replace_link(links: Array, city: int, old: int, new: int) -> None:
-    links[2 * city + (links[2 * city] != old)] = new
+    side = 0 if links[2 * city] == old else 1
+    links[2 * city + side] = new
 
 
 def relink(child: Child, city: int, old: int, new: int) -> None:
+    """Replace a link, and note the change so that it can be undone."""
     replace_link(child.links, city, old, new)
     at = child.counters.changes
-    child.changes[at], child.changes[at + 1], child.changes[at + 2] = city, old, new
-    child.counters.changes = at + 3
+    child.changes[at] = city
+    child.changes[at + OLD_LINK] = old
+    child.changes[at + NEW_LINK] = new
+    child.counters.changes = at + ITEMS_PER_CHANGE
 
 
 def restore_parent(child: Child) -> None:
-    for at in range(child.counters.changes - 3, -3, -3):
-        replace_link(child.links, child.changes[at], child.changes[at + 2], child.changes[at + 1])
-    child.counters.changes = child.counters.cuts = 0
+    """Undo every change, the latest first."""
+    changes = child.changes
+    for at in range(child.counters.changes - ITEMS_PER_CHANGE, -ITEMS_PER_CHANGE, -ITEMS_PER_CHANGE):
+        replace_link(child.links, changes[at], changes[at + NEW_LINK], changes[at + OLD_LINK])
+    child.counters.changes = 0
+    child.counters.cuts = 0
 
 
 def add_cut(child: Child, tour: Tour, a: int, b: int) -> None:
-    low, high = min(tour.position[a], tour.position[b]), max(tour.position[a], tour.position[b])
-    cut, at = low if high - low == 1 else high, child.counters.cuts
+    """Note that the parent's edge a-b is gone, keeping the cuts in order."""
+    low = min(tour.position[a], tour.position[b])
+    high = max(tour.position[a], tour.position[b])
+    cut = low if high - low == 1 else high  # or else it is the edge that wraps round
+    at = child.counters.cuts
     while at > 0 and child.cuts[at - 1] > cut:
         child.cuts[at] = child.cuts[at - 1]
         at -= 1
@@ -61,10 +86,14 @@ def add_cut(child: Child, tour: Tour, a: int, b: int) -> None:
 
 
 def segment_at(child: Child, position: int) -> int:
+    """The segment that holds a position, by binary search."""
     low, high = 0, child.counters.cuts
     while low < high:
         middle = (low + high) >> 1
-        low, high = (middle + 1, high) if child.cuts[middle] < position else (low, middle)
+        if child.cuts[middle] < position:
+            low = middle + 1
+        else:
+            high = middle
     return low if low < child.counters.cuts else 0
 
 
@@ -75,7 +104,9 @@ def segment_span(child: Child, tour: Tour, segment: int) -> tuple[int, int]:
 
 
 def label_subtour(child: Child, tour: Tour, segment: int, subtour: int) -> None:
-    entry, came_from = tour.order[segment_span(child, tour, segment)[0]], NOBODY
+    """Follow the child's links from segment to segment, labelling each, until they come round."""
+    entry = tour.order[segment_span(child, tour, segment)[0]]
+    came_from = NOBODY
     child.sizes[subtour] = 0
     while child.subtour[segment] == NOBODY:
         first, last = segment_span(child, tour, segment)
@@ -84,11 +115,14 @@ def label_subtour(child: Child, tour: Tour, segment: int, subtour: int) -> None:
         exit_position, inward = (last, -1) if entry == tour.order[first] else (first, 1)
         city = tour.order[exit_position]
         inner = tour.order[exit_position + inward] if first < last else came_from
-        entry, came_from = child.links[2 * city + (child.links[2 * city] == inner)], city
+        outward_side = 1 if child.links[2 * city] == inner else 0
+        entry = child.links[2 * city + outward_side]
+        came_from = city
         segment = segment_at(child, tour.position[entry])
 
 
 def label_subtours(child: Child, tour: Tour) -> int:
+    """Give every segment the number of its subtour, and return how many subtours there are."""
     subtours = 0
     for segment in range(child.counters.cuts):
         child.subtour[segment] = NOBODY
@@ -110,6 +144,7 @@ class Join(NamedTuple):
 
 
 def cheaper_join(cities: Cities, child: Child, a: int, c: int, best: Join) -> Join:
+    """The cheapest of `best` and the four joins that add the edge a-c."""
     bridge = distance(cities, a, c)
     for side in range(2):
         b = wide(child.links[2 * a + side])
@@ -119,37 +154,54 @@ def cheaper_join(cities: Cities, child: Child, a: int, c: int, best: Join) -> Jo
                 d = wide(child.links[2 * c + other_side])
                 cost = opened + distance(cities, b, d) - distance(cities, c, d)
                 if cost < best.cost and not is_fixed(cities, c, d):
-                    best = Join(cost, a, b, c, d)
+                    best = Join(cost=cost, a=a, b=b, c=c, d=d)
     return best
+
+
+def mark_subtour(child: Child, tour: Tour, subtour: int) -> int:
+    """Give the subtour's cities a fresh stamp, and return it."""
+    child.counters.stamp += 1
+    stamp = child.counters.stamp
+    for segment in range(child.counters.cuts):
+        if child.subtour[segment] == subtour:
+            first, last = segment_span(child, tour, segment)
+            for position in range(first, last + 1):
+                child.stamps[wide(tour.order[position])] = stamp
+    return stamp
 
 
 def cheapest_join(cities: Cities, tour: Tour, child: Child, subtour: int) -> Join:
-    child.counters.stamp += 1
-    stamp, nobody = child.counters.stamp, wide(NOBODY)
-    best = Join(IMPOSSIBLE >> 1, nobody, nobody, nobody, nobody)
-    for searching in range(2):  # first mark the subtour, then look for arcs that leave it
-        for segment in range(child.counters.cuts):
-            if child.subtour[segment] == subtour:
-                first, last = segment_span(child, tour, segment)
-                for position in range(first, last + 1):
-                    a = wide(tour.order[position])
-                    child.stamps[a] = stamp
-                    for k in range(cities.candidates.shape[1] * searching):
-                        if child.stamps[cities.candidates[a, k]] != stamp:
-                            best = cheaper_join(cities, child, a, candidate(cities, a, k), best)
-                            tour.counters.work += 12
-    tour.counters.work += 4 * child.sizes[subtour]
+    """The best join along a candidate arc that leaves the subtour. Its cities are NOBODY if there is none."""
+    stamp = mark_subtour(child, tour, subtour)
+    nobody = wide(NOBODY)
+    best = Join(cost=IMPOSSIBLE >> 1, a=nobody, b=nobody, c=nobody, d=nobody)
+    for segment in range(child.counters.cuts):
+        if child.subtour[segment] == subtour:
+            first, last = segment_span(child, tour, segment)
+            for position in range(first, last + 1):
+                a = wide(tour.order[position])
+                for k in range(cities.candidates.shape[1]):
+                    if child.stamps[cities.candidates[a, k]] != stamp:
+                        best = cheaper_join(cities, child, a, candidate(cities, a, k), best)
+                        tour.counters.work += JOIN_WORK
+    tour.counters.work += MARKING_WORK * child.sizes[subtour]
     return best
+
+
+def smallest_subtour(child: Child, subtours: int) -> int:
+    smallest = NOBODY
+    for subtour in range(subtours):
+        if child.sizes[subtour] and (smallest == NOBODY or child.sizes[subtour] < child.sizes[smallest]):
+            smallest = subtour
+    return smallest
 
 
 def join_subtours(cities: Cities, tour: Tour, child: Child) -> int:
     """Join the smallest subtour to another until one is left. Return the added length, or IMPOSSIBLE."""
-    subtours, cost = label_subtours(child, tour), 0
+    subtours = label_subtours(child, tour)
+    cost = 0
     for _ in range(subtours - 1):
-        smallest = NOBODY
-        for subtour in range(subtours):
-            if child.sizes[subtour] and (smallest == NOBODY or child.sizes[subtour] < child.sizes[smallest]):
-                smallest = subtour
+        smallest = smallest_subtour(child, subtours)
         join = cheapest_join(cities, tour, child, smallest)
         if join.a == NOBODY:
             return IMPOSSIBLE
@@ -161,6 +213,7 @@ def join_subtours(cities: Cities, tour: Tour, child: Child) -> int:
         for segment in range(child.counters.cuts):
             if child.subtour[segment] == smallest:
                 child.subtour[segment] = host
-        child.sizes[host], child.sizes[smallest] = child.sizes[host] + child.sizes[smallest], 0
+        child.sizes[host] += child.sizes[smallest]
+        child.sizes[smallest] = 0
         cost += join.cost
     return cost

@@ -7,10 +7,18 @@ import numpy as np
 from ..primitives import Array, Record, column, in_caller
 from .cities import Cities, distance, wide
 
-JOURNAL_ITEMS = 4 * 1024
+ITEMS_PER_FLIP = 4  # the ends of the two edges that it replaces
+JOURNAL_ITEMS = ITEMS_PER_FLIP * 1024
+REVERSAL_WORK = 4  # charged for any reversal, besides its swaps
 
 COUNTERS = np.dtype(
-    [(name, np.int64) for name in ("queue_start", "queue_size", "journal_size", "work")], align=True
+    [
+        ("queue_start", np.int64),
+        ("queue_size", np.int64),
+        ("journal_size", np.int64),
+        ("work", np.int64),  # stands in for time, and is the same on every device
+    ],
+    align=True,
 )
 
 
@@ -27,25 +35,33 @@ class Tour(NamedTuple):
 
 @in_caller
 def own_tour(tables: Tour, slot: Any, size: int) -> Tour:
-    order, position = column(tables.order, slot)[:size], column(tables.position, slot)
-    queue, queued = column(tables.queue, slot), column(tables.queued, slot)
-    return Tour(order, position, queue, queued, column(tables.journal, slot), tables.counters[slot])
+    return Tour(
+        order=column(tables.order, slot)[:size],
+        position=column(tables.position, slot),
+        queue=column(tables.queue, slot),
+        queued=column(tables.queued, slot),
+        journal=column(tables.journal, slot),
+        counters=tables.counters[slot],
+    )
 
 
 def neighbour(tour: Tour, city: int, forward: Any) -> int:
-    position, size = tour.position[city] + (1 if forward else -1), tour.order.size
+    position = tour.position[city] + (1 if forward else -1)
+    size = tour.order.size
     return wide(tour.order[0 if position == size else position])  # -1 is the last
 
 
 def lies_between(tour: Tour, first: int, city: int, last: int, forward: Any) -> bool:
     """Whether `city` is on the way from `first` to `last`, ends included."""
-    start, end = tour.position[first if forward else last], tour.position[last if forward else first]
+    start = tour.position[first if forward else last]
+    end = tour.position[last if forward else first]
     here = tour.position[city]
     return start <= here <= end if start <= end else here >= start or here <= end
 
 
 def place(tour: Tour, position: int, city: int) -> None:
-    tour.order[position], tour.position[city] = city, position
+    tour.order[position] = city
+    tour.position[city] = position
 
 
 def tour_length(cities: Cities, order: Array) -> int:
@@ -57,23 +73,30 @@ def tour_length(cities: Cities, order: Array) -> int:
 
 def reverse(tour: Tour, first: int, last: int) -> None:
     """Reverse the stretch from `first` forward to `last`, or all the rest if that is shorter."""
-    size, low, high = tour.order.size, wide(tour.position[first]), wide(tour.position[last])
+    size = tour.order.size
+    low, high = wide(tour.position[first]), wide(tour.position[last])
     inside = high - low + 1 if high >= low else high - low + 1 + size
     if 2 * inside > size:
-        low, high, inside = high + 1, low - 1, size - inside
+        low, high = high + 1, low - 1
+        inside = size - inside
     swaps = inside >> 1
-    tour.counters.work += 4 + (swaps >> 1)
+    tour.counters.work += REVERSAL_WORK + (swaps >> 1)
     while swaps > 0:
-        low, high = 0 if low == size else low, size - 1 if high < 0 else high
+        low = 0 if low == size else low
+        high = size - 1 if high < 0 else high
         run = min(swaps, size - low, high + 1)  # as far as neither end wraps round
         for step in range(run):
             left, right = np.uint32(low + step), np.uint32(high - step)
             a, b = np.uint32(tour.order[left]), np.uint32(tour.order[right])
-            tour.order[left], tour.order[right], tour.position[a], tour.position[b] = b, a, right, left
-        low, high, swaps = low + run, high - run, swaps - run
+            tour.order[left], tour.order[right] = b, a
+            tour.position[a], tour.position[b] = right, left
+        low += run
+        high -= run
+        swaps -= run
 
 
 def reconnect(tour: Tour, a: int, b: int, c: int) -> None:
+    """Join `a` to `c` in place of its neighbour `b`, whichever way round the tour is stored."""
     if neighbour(tour, a, True) != b:
         b, c = c, b
     reverse(tour, b, c)
@@ -82,8 +105,11 @@ def reconnect(tour: Tour, a: int, b: int, c: int) -> None:
 def note_flip(tour: Tour, a: int, b: int, c: int, d: int) -> None:
     """Plan to replace edges a-b and c-d, which point the same way, with a-c and b-d."""
     at = tour.counters.journal_size
-    tour.journal[at], tour.journal[at + 1], tour.journal[at + 2], tour.journal[at + 3] = a, b, c, d
-    tour.counters.journal_size = at + 4
+    tour.journal[at] = a
+    tour.journal[at + 1] = b
+    tour.journal[at + 2] = c
+    tour.journal[at + 3] = d
+    tour.counters.journal_size = at + ITEMS_PER_FLIP
 
 
 def note_swap(
@@ -97,17 +123,19 @@ def note_swap(
 
 def make_flips(tour: Tour, mark: int) -> None:
     """Carry out the flips planned since the journal had `mark` items."""
-    for at in range(mark, tour.counters.journal_size, 4):
+    for at in range(mark, tour.counters.journal_size, ITEMS_PER_FLIP):
         reconnect(tour, tour.journal[at], tour.journal[at + 1], tour.journal[at + 2])
 
 
 def undo_flips(tour: Tour, mark: int) -> None:
-    for at in range(tour.counters.journal_size - 4, mark - 4, -4):
+    """Take back the flips made since the journal had `mark` items, the latest first."""
+    for at in range(tour.counters.journal_size - ITEMS_PER_FLIP, mark - ITEMS_PER_FLIP, -ITEMS_PER_FLIP):
         reconnect(tour, tour.journal[at], tour.journal[at + 2], tour.journal[at + 1])
     tour.counters.journal_size = mark
 
 
 def wake(tour: Tour, city: int) -> None:
+    """Queue a city for local search, unless it is waiting already."""
     if not tour.queued[city]:
         end = tour.counters.queue_start + tour.counters.queue_size
         tour.queue[end - tour.queue.size if end >= tour.queue.size else end] = city

@@ -106,7 +106,7 @@ def flags():
         kind = "switch" if parameter.is_flag else "repeats" if parameter.multiple else "value"
         return [f"{name} {kind}" for name in (*parameter.opts, *parameter.secondary_opts)]
 
-    commands = typer.main.get_command(antgpu.cli.program.app).commands
+    commands = typer.main.get_command(antgpu.cli.program.make_app()).commands
     return {
         name: sorted(line for parameter in command.params for line in described(parameter))
         for name, command in commands.items()

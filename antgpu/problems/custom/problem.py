@@ -3,24 +3,27 @@
 import inspect
 import keyword
 from collections import namedtuple
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from numbers import Integral
 from types import FunctionType
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
 from antgpu.backends import Kernel
 from antgpu.backends.bind import fingerprint
-from antgpu.engine.problem import ArraySpec, Gene, Problem
+from antgpu.engine.problem import ArraySpec, ChampionRun, Findings, Gene, Problem
+from antgpu.engine.race import genome_of
 from antgpu.errors import InputError
+from antgpu.kernels import portable
 from antgpu.kernels.custom import blanked, checking_kernel, scoring_kernel
 from antgpu.kernels.primitives import column
 from antgpu.problems.custom.checks import CheckedFunction
 
 MOST_GENES = 256
+LARGEST_BOUND = 1e37  # so that the width of a range fits in float32
 OFFERED = "data", "scratch", "rng"
 RESERVED_GENE_NAMES = ("generation", "colony", "fitness", "steps")  # columns of the record
 CACHE_LINE = 64  # items of padding, so that two threads' scratch never shares a line
@@ -55,7 +58,7 @@ def _gene(name: str, bounds: tuple[float, float]) -> Gene:
         low, high = map(float, bounds)
     except (TypeError, ValueError):
         raise InputError(f"gene {name!r} needs a range (low, high), not {bounds!r}") from None
-    if not (-1e37 < low < high < 1e37 and np.float32(low) < np.float32(high)):
+    if not (-LARGEST_BOUND < low < high < LARGEST_BOUND and np.float32(low) < np.float32(high)):
         raise InputError(f"gene {name!r} needs finite float32 bounds with low below high, not {bounds!r}")
     return Gene(name, low, high)
 
@@ -79,6 +82,13 @@ def _scratch_spec(name: str, spec: int | tuple[int, DTypeLike]) -> ArraySpec:
     return ArraySpec(_numeric(name, dtype), (int(size),))
 
 
+def _every_portable_function(genes: Any, data: Any, scratch: Any, rng: Any) -> Any:
+    for index in range(data.angles.size):
+        scratch.waves[index] = portable.sin(genes.x * data.angles[index]) * portable.cos(genes.y)
+    wave = scratch.waves[portable.integer(rng, data.angles.size)]
+    return portable.log(portable.exp(wave) + portable.uniform(rng)) + portable.normal(rng)
+
+
 class Custom(Problem):
     """Your own problem. See docs/custom-problems.md.
 
@@ -90,6 +100,8 @@ class Custom(Problem):
         scratch: Working arrays, zero at each call, as `size` (float32) or `(size, dtype)`.
         baselines: Named genomes to report the champion beside.
     """
+
+    name = "custom"
 
     def __init__(
         self,
@@ -161,8 +173,14 @@ class Custom(Problem):
     def check(self, colonies: int) -> None:
         self._checked().try_a_sample(colonies)
 
-    def review(self, champion: NDArray[np.float32]) -> None:
-        self._checked().review(champion)
+    def findings(self, champion: ChampionRun) -> Findings:
+        self._checked().review(genome_of(self, champion.genes))
+        return Findings()
+
+    @classmethod
+    def samples(cls) -> Iterator[Problem]:
+        data = {"angles": np.arange(8, dtype=np.float32)}
+        yield cls(_every_portable_function, {"x": (-3, 3), "y": (0, 9)}, data=data, scratch={"waves": 8})
 
     def constants(self) -> tuple:
         return _group("Data", tuple(self._data))(*self._data.values()) if self._data else ()

@@ -1,4 +1,4 @@
-"""Drawing a nest and foods by lot, so that every food can be reached without crossing another."""
+"""Drawing a nest and foods at random, so that every food can be reached without crossing another."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from antgpu.errors import InputError
-from antgpu.problems.network import Network, path_to
+from antgpu.errors import InputError, Option
+from antgpu.io.network import Network, path_to
 
 MOST_NESTS_TRIED = 20
 
@@ -40,33 +40,33 @@ def _gates(network: Network, nest: int, foods: Sequence[int], food: int) -> list
     return gates
 
 
-def _draw_foods(network: Network, nest: int, lots: NDArray[np.intp], count: int) -> list[int]:
-    """Take the lots in order, skipping any that would be cut off or would cut off a food.
+def _draw_foods(network: Network, nest: int, candidates: NDArray[np.intp], count: int) -> list[int]:
+    """Take the candidates in order, skipping any that would be cut off or would cut off a food.
 
-    What works for a set of foods works for any part of it, so a run of lots can be tried at once.
+    What works for a set of foods works for any part of it, so a run of candidates can be tried at once.
     """
     foods: list[int] = []
-    lots, run = lots[reachable(network, nest)[lots] & (lots != nest)], 1
-    while len(foods) < count and lots.size:
-        trial = foods + lots[: min(run, count - len(foods))].tolist()
+    candidates, run = candidates[reachable(network, nest)[candidates] & (candidates != nest)], 1
+    while len(foods) < count and candidates.size:
+        trial = foods + candidates[: min(run, count - len(foods))].tolist()
         reached = reachable(network, nest, trial)
         if reached[trial].all():
-            lots = lots[len(trial) - len(foods) :]
-            foods, lots, run = trial, lots[reached[lots]], 2 * run
+            candidates = candidates[len(trial) - len(foods) :]
+            foods, candidates, run = trial, candidates[reached[candidates]], 2 * run
         elif len(trial) - len(foods) > 1:
             run = (len(trial) - len(foods)) // 2
         else:
             cut_off = next(food for food in foods if not reached[food])
-            lots = lots[~np.isin(lots, _gates(network, nest, foods, cut_off))]
+            candidates = candidates[~np.isin(candidates, _gates(network, nest, foods, cut_off))]
     return foods
 
 
-def _roomy_nests(network: Network, lots: NDArray[np.intp], count: int) -> Iterator[int]:
-    """The lots, less those from which too few nodes can be reached."""
+def _roomy_nests(network: Network, candidates: NDArray[np.intp], count: int) -> Iterator[int]:
+    """The candidates, less those from which too few nodes can be reached."""
     _, component = connected_components(network.matrix(), connection="weak")
     hopeless = np.bincount(component)[component] <= count
     hopeless |= np.diff(network.first_arc) == 0
-    for nest in map(int, lots):
+    for nest in map(int, candidates):
         if not hopeless[nest]:
             if (reached := reachable(network, nest)).sum() > count:
                 yield nest
@@ -74,25 +74,25 @@ def _roomy_nests(network: Network, lots: NDArray[np.intp], count: int) -> Iterat
                 hopeless |= reached
 
 
-def _lots(network: Network, graph_seed: int) -> NDArray[np.intp]:
+def _shuffled_nodes(network: Network, graph_seed: int) -> NDArray[np.intp]:
     return np.argsort(np.random.default_rng([graph_seed, 1]).random(len(network.nodes)), kind="stable")
 
 
-def draw_places(network: Network, nest: int | None, count: int, graph_seed: int) -> tuple[int, list[int]]:
+def draw_sites(network: Network, nest: int | None, count: int, graph_seed: int) -> tuple[int, list[int]]:
     """Draw `count` foods, and the nest too if there is none."""
-    lots = _lots(network, graph_seed)
-    nests = _roomy_nests(network, lots, count) if nest is None else [nest]
+    candidates = _shuffled_nodes(network, graph_seed)
+    nests = _roomy_nests(network, candidates, count) if nest is None else [nest]
     for _, candidate in zip(range(MOST_NESTS_TRIED), nests, strict=False):
-        if len(foods := _draw_foods(network, candidate, lots, count)) == count:
+        if len(foods := _draw_foods(network, candidate, candidates, count)) == count:
             return candidate, foods
     raise InputError(
-        f"the graph has too few places for {count:,} foods that ants can reach without crossing another: "
-        "lower --food-count, or name the foods with --food"
+        f"the graph has too few places for {count:,} foods that ants can reach without crossing another: lower ",
+        *(Option("food_count"), ", or name the foods with ", Option("food")),
     )
 
 
 def draw_nest(network: Network, foods: Sequence[int], graph_seed: int) -> int:
-    """The first lot among the nodes that reach the most foods."""
+    """The first, in a random order, of the nodes that reach the most foods."""
     backwards = network.matrix(foods).T.tocsr()
     foods_reached = np.zeros(len(network.nodes), np.int64)
     for food in foods:
@@ -102,5 +102,5 @@ def draw_nest(network: Network, foods: Sequence[int], graph_seed: int) -> int:
         raise InputError(
             "no node is left from which a food can be reached, so there is no place for the nest"
         )
-    lots = _lots(network, graph_seed)
-    return int(lots[foods_reached[lots].argmax()])
+    candidates = _shuffled_nodes(network, graph_seed)
+    return int(candidates[foods_reached[candidates].argmax()])

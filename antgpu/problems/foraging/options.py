@@ -1,31 +1,89 @@
 """The options of a foraging problem."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from antgpu.engine.settings import Seed
-from antgpu.engine.validation import Options
-from antgpu.problems.network import MOST_NODES
+from antgpu.errors import InputError
+from antgpu.io.graphs import Reading
+from antgpu.io.network import MOST_NODES
+from antgpu.options import Help, OneOrMore, Options, Seed, Text
 
 Objective = Literal["steps", "coverage"]
 DeadEnd = Literal["stop", "backtrack"]
+Point = tuple[float, float]
+
+DEFAULT_FOOD_COUNT = 5
+_FOODS = ("food", "food_at", "food_count")
+_ABOUT_THE_GRAPH = ("nest", "nest_at", "food", "food_at", *Reading.model_fields)
+
+
+def _point(text: str) -> Point:
+    try:
+        first, second = map(float, text.strip("() ").replace(",", " ").split())
+    except ValueError:
+        raise InputError(f"a point is X,Y, or LATITUDE,LONGITUDE on a map, not {text!r}") from None
+    return first, second
+
+
+def _points(texts: list[str]) -> list[Point]:
+    return list(map(_point, texts))
 
 
 class Rules(Options):
-    ants: Annotated[int, Field(ge=1, le=10**6)] = 50
-    objective: Objective = "steps"
-    dead_end: DeadEnd = "backtrack"
+    ants: Annotated[int, Field(ge=1, le=10**6), Help("Ants in each colony.")] = 50
+    objective: Annotated[Objective, Help("Few steps for each delivery, or many foods found.")] = "steps"
+    dead_end: Annotated[
+        DeadEnd,
+        Help("What a stuck ant does.", default="stop on the random graph, and backtrack on any other"),
+    ] = "backtrack"
 
 
-class Lottery(Options):
-    """What is left to chance in the graph."""
+class RandomGraph(Options):
+    """What is left to chance."""
 
-    nodes: Annotated[int, Field(ge=2, le=MOST_NODES)] = 200
-    food_count: Annotated[int, Field(ge=1)] | None = None
-    graph_seed: Seed = 0
+    nodes: Annotated[
+        int, Field(ge=2, le=MOST_NODES), Help("Of the random graph.", replaces=("graph", *_ABOUT_THE_GRAPH))
+    ] = 200
+    food_count: Annotated[
+        Annotated[int, Field(ge=1)] | None,
+        Help("Foods to place at random.", default=str(DEFAULT_FOOD_COUNT), replaces=_FOODS),
+    ] = None
+    graph_seed: Annotated[Seed, Help("Of the random graph, and of where the nest and the foods fall.")] = 0
 
 
 class Points(Options):
-    nest_at: tuple[float, float] | None = None
-    food_at: list[tuple[float, float]] = Field(default_factory=list)
+    nest_at: Annotated[
+        Point | None,
+        Help(
+            "The nest is the node nearest to X,Y, or on a map LAT,LON.",
+            "POINT",
+            from_text=_point,
+            replaces=("nest",),
+        ),
+    ] = None
+    food_at: Annotated[
+        list[Point],
+        Help("A food is the node nearest to this point.", "POINT", from_text=_points, replaces=_FOODS),
+    ] = Field(default_factory=list)
+
+
+class OwnGraph(Options):
+    """A user's graph, and the nodes that are named on it."""
+
+    aliases: ClassVar[Mapping[str, str]] = {"foods": "food"}
+
+    graph: Annotated[
+        Text | None,
+        Help(
+            "An edge list (CSV or a workbook), GraphML, or a DIMACS .gr file.",
+            "FILE",
+            is_path=True,
+            replaces=("nodes", "food_count", *_ABOUT_THE_GRAPH),
+        ),
+    ] = None
+    nest: Annotated[Text | None, Help("The node where the ants start.", "ID", replaces=("nest_at",))] = None
+    food: Annotated[list[Text], OneOrMore, Help("A node with food.", "ID", replaces=_FOODS)] = Field(
+        default_factory=list
+    )

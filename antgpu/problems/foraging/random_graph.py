@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.spatial import Delaunay, KDTree
 
 from antgpu import progress
-from antgpu.problems.network import Network, build_network
+from antgpu.io.network import Network, build_network
 
 LEAST_DEGREE = 3
 SLOW_NODES = 50_000  # about a second's work

@@ -1,18 +1,22 @@
 """One run of a colony in detail: its pheromone, and its best routes beside the shortest."""
 
+import copy
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import dijkstra
 
-from antgpu.backends import Backend
+from antgpu.engine.problem import ChampionRun
+from antgpu.engine.race import genome_of
 from antgpu.engine.scorer import Scorer
+from antgpu.io.network import path_to
 from antgpu.kernels.foraging.tables import HOME
-from antgpu.problems.foraging.problem import Foraging
-from antgpu.problems.network import path_to
+
+if TYPE_CHECKING:
+    from antgpu.problems.foraging.problem import Foraging
 
 FIRST_LOG_SIZE = 2**16
 
@@ -44,31 +48,24 @@ class Trace(NamedTuple):
     shortest: dict[int, NDArray[np.intp]]
 
 
-class _Traced(Foraging):
-    def __init__(self, problem: Foraging, log_size: int) -> None:
-        vars(self).update(vars(problem))
-        self._log_size = log_size
-
-    def outputs(self, log_size: int = 0) -> tuple:
-        return super().outputs(self._log_size)
-
-
-def _traced_run(
-    problem: Foraging, backend: Backend, genome: NDArray[Any], run_id: int, key: np.uint64
-) -> Any:
-    log_size = FIRST_LOG_SIZE
+def _traced_run(problem: "Foraging", champion: ChampionRun) -> Any:
+    """The pheromone and the log of routes. A log that does not fit says how much room it needs."""
+    traced = copy.copy(problem)
+    traced.route_log_size = FIRST_LOG_SIZE
+    genome = genome_of(problem, champion.genes)
     while True:
-        scorer = Scorer(_Traced(problem, log_size), backend, probe_rows=1)
+        scorer = Scorer(traced, champion.backend, probe_rows=1)
         scorer.compile()
-        outputs = scorer.evaluate(genome[None], np.array([run_id]), key).outputs
-        if (needed := int(outputs.route_log_size[0, 0])) <= log_size:
+        outputs = scorer.evaluate(genome[None], np.array([champion.id]), champion.stream).outputs
+        if (needed := int(outputs.route_log_size[0, 0])) <= traced.route_log_size:
             return outputs.pheromone[0], outputs.route_log[0, :needed]
-        log_size = needed
+        traced.route_log_size = needed
 
 
-def trace(problem: Foraging, backend: Backend, genome: NDArray[Any], run_id: int, key: np.uint64) -> Trace:
-    network, (nest, foods) = problem.network, problem.places
-    pheromone, log = _traced_run(problem, backend, genome, run_id, key)
+def trace(problem: "Foraging", champion: ChampionRun) -> Trace:
+    network = problem.network
+    nest, foods = problem.places
+    pheromone, log = _traced_run(problem, champion)
     logged = (route[1:].astype(np.intp) - 1 for route in np.split(log, np.flatnonzero(log == HOME))[1:])
     found = {int(network.head[arcs[-1]]): arcs for arcs in logged}  # a food's last route is its best
     _, before = dijkstra(network.matrix(foods), indices=nest, return_predecessors=True)
@@ -76,15 +73,14 @@ def trace(problem: Foraging, backend: Backend, genome: NDArray[Any], run_id: int
     return Trace(pheromone[1 : len(network.head) + 1], found, shortest)
 
 
-def routes_of(problem: Foraging, traced: Trace) -> list[Route]:
+def routes_of(problem: "Foraging", traced: Trace) -> list[Route]:
     network = problem.network
 
     def described(arcs: NDArray[np.intp] | None) -> tuple[list[Hashable], float | None]:
         if arcs is None:
             return [], None
-        return [problem.nest, *(network.nodes[node] for node in network.head[arcs])], float(
-            network.length[arcs].sum()
-        )
+        path = [problem.nest, *(network.nodes[node] for node in network.head[arcs])]
+        return path, float(network.length[arcs].sum())
 
     return [
         Route(network.nodes[food], *described(traced.found.get(food)), *described(traced.shortest.get(food)))

@@ -3,33 +3,38 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
 from antgpu.backends import Kernel
-from antgpu.engine.problem import ArraySpec, Gene, Problem
-from antgpu.engine.scorer import Scorer
-from antgpu.engine.settings import Rate
-from antgpu.engine.streams import Purpose, stream
-from antgpu.engine.validation import Options
-from antgpu.errors import InputError
+from antgpu.engine.problem import Gene, Problem, spec
+from antgpu.errors import InputError, blaming
+from antgpu.io.files import read_toml, replacing
 from antgpu.kernels.tours import classic
-from antgpu.problems.tours.colonies import tables, tour_tables, walk_tables
+from antgpu.options import Count, Help, Options, Rate
+from antgpu.problems.tours.colonies import tour_tables, walk_tables
 from antgpu.problems.tours.encoding import Encoding
-from antgpu.problems.tours.search import OutOfTime, Search
+from antgpu.runs.scenario import scenario_text
 
 RUN_CLASSIC = Kernel(classic.run_classic)
 VARIANTS = "as", "mmas", "acs"
 CANDIDATES = 20
-COLONIES_AT_ONCE = 8  # in a generation of `solve --params`
 
 
 class Budget(Options):
-    tours: Annotated[int, Field(ge=1, le=10**9)] = 2500
-    local_search: Literal["none", "2opt"] = "none"
+    tours: Annotated[Count, Help("How many tours the ants of one run may build.")] = 2500
+    local_search: Annotated[Literal["none", "2opt"], Help("What improves each tour.")] = "none"
+
+
+def check_local_search(encodings: Sequence[Encoding], budget: Budget) -> None:
+    if budget.local_search == "2opt" and any(encoding.directed for encoding in encodings):
+        raise InputError(
+            "2-opt reverses stretches of a tour, so an asymmetric problem needs local search none"
+        )
 
 
 class Parameters(Budget):
@@ -84,10 +89,7 @@ class ClassicColonies(Problem):
     first_race_runs = 1
 
     def __post_init__(self) -> None:
-        if self.budget.local_search == "2opt" and any(encoding.directed for encoding in self.encodings):
-            raise InputError(
-                "2-opt reverses stretches of a tour, so an asymmetric problem needs local search none"
-            )
+        check_local_search(self.encodings, self.budget)
 
     @property
     def _width(self) -> int:
@@ -107,26 +109,32 @@ class ClassicColonies(Problem):
         instances["first_entry"][1:] = np.cumsum([each.matrix.size for each in cities])[:-1]
         for name in cities[0].rule._fields:
             instances[name] = [getattr(each.rule, name) for each in cities]
-        whole = (
-            np.concatenate([getattr(each, name) for each in cities]) for name in ("points", "matrix", "fixed")
+        logs = [each.log_length.reshape(each.candidates.shape)[:, : self._width] for each in cities]
+        return classic.Course(
+            instances=instances,
+            points=np.concatenate([each.points for each in cities]),
+            matrix=np.concatenate([each.matrix for each in cities]),
+            fixed=np.concatenate([each.fixed for each in cities]),
+            candidates=np.concatenate([each.candidates[:, : self._width] for each in cities]),
+            log_length=np.concatenate(logs).ravel(),
+            tours=np.int64(self.budget.tours),
+            two_opt=np.int64(self.budget.local_search == "2opt"),
         )
-        candidates = np.concatenate([each.candidates[:, : self._width] for each in cities])
-        logs = np.concatenate(
-            [each.log_length.reshape(each.candidates.shape)[:, : self._width] for each in cities]
-        )
-        numbers = np.int64(self.budget.tours), np.int64(self.budget.local_search == "2opt")
-        return classic.Course._make([instances, *whole, candidates, logs.ravel(), *numbers])
 
-    def scratch(self) -> tuple:
+    def scratch(self) -> classic.Scratch:
         size = max(encoding.size for encoding in self.encodings)
-        arcs = tables(size * self._width, size * self._width, dtype=np.float32)
-        trails = classic.Trails._make([*arcs, *tables(size, size), ArraySpec(classic.PROGRESS)])
-        return classic.Scratch(tour_tables(size), walk_tables(size, self._width), trails)
-
-    def outputs(self) -> tuple:
-        return classic.Outputs._make(
-            [ArraySpec(np.int64), *tables(self.encodings[0].size * self.keeps_tours)]
+        trails = classic.Trails(
+            pheromone=spec(np.float32, size * self._width),
+            weights=spec(np.float32, size * self._width),
+            best=spec(np.int32, size),
+            round_best=spec(np.int32, size),
+            progress=spec(classic.PROGRESS),
         )
+        return classic.Scratch(tour=tour_tables(size), walk=walk_tables(size, self._width), trails=trails)
+
+    def outputs(self) -> classic.Outputs:
+        kept_cities = self.encodings[0].size if self.keeps_tours else 0
+        return classic.Outputs(length=spec(np.int64), order=spec(np.int32, kept_cities))
 
     def baselines(self) -> Mapping[str, Mapping[str, float]]:
         return {"default": Parameters().genes}
@@ -136,30 +144,13 @@ def genome_for(parameters: Parameters) -> NDArray[np.float32]:
     return np.array(list(parameters.genes.values()), np.float32)
 
 
-def run_parameters(search: Search, parameters: Parameters) -> None:
-    """Fresh colonies of one classic algorithm, each with its budget of tours, for as long as there is."""
-    problem = ClassicColonies([search.encoding], [0], parameters, keeps_tours=True)
-    scorer, backend = Scorer(problem, search.backend, COLONIES_AT_ONCE, probe_rows=1), search.backend
-    with search.clock_stopped():
-        scorer.compile()
-    scorer.launch_seconds = search.launch_seconds
-    sheet, unstarted = scorer.new_sheet(COLONIES_AT_ONCE), np.full(COLONIES_AT_ONCE, -1)
-    backend.write(sheet.batch.genes, np.tile(genome_for(parameters), (COLONIES_AT_ONCE, 1)))
-    backend.write(sheet.batch.ids, np.arange(COLONIES_AT_ONCE))
+def read_parameters(path: Path) -> Parameters:
+    with blaming(path):
+        return Parameters.parse({key.replace("-", "_"): value for key, value in read_toml(path).items()})
 
-    def check_time(_: float) -> None:
-        if search.time and search.seconds >= search.time:
-            raise OutOfTime
 
-    while search.used < 1 or not search.history:
-        backend.write(sheet.outputs.length, unstarted)
-        key = stream(search.seed, Purpose.SCORING, len(search.history))
-        try:
-            scorer.score(sheet._replace(batch=sheet.batch._replace(stream=key)), tick=check_time)
-        finally:
-            backend.synchronize()
-            outputs: Any = scorer.read(sheet, COLONIES_AT_ONCE).outputs
-            if (begun := np.flatnonzero(outputs.length >= 0)).size:
-                best = begun[outputs.length[begun].argmin()]
-                search.offer(outputs.order[best], int(outputs.length[best]))
-                search.note(outputs.length[begun])
+def write_parameters(path: Path, parameters: Parameters) -> None:
+    with replacing(path) as file:
+        file.write(
+            f"# A classic ant algorithm, for the `params` of `solve`.\n{scenario_text(parameters.model_dump())}"
+        )

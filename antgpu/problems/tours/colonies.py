@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from antgpu.backends import Kernel
-from antgpu.engine.problem import ArraySpec, Gene, Problem
+from antgpu.engine.problem import Gene, Problem, Solution, spec
 from antgpu.kernels.tours import colony, subtours
 from antgpu.kernels.tours.construction import Walk
 from antgpu.kernels.tours.crossover import Cycles
@@ -15,6 +16,8 @@ from antgpu.problems.tours.encoding import Encoding
 SEARCH = Kernel(colony.search)
 CANDIDATES = 8
 CHILDREN = 30
+CACHE_LINE = 16  # floats of padding, so that two threads' short tables never share one
+LOWEST_EXPONENT = -100  # of a weight, which must stay above zero in float32
 FIRST_BETA = 5  # strong, for a fair first tour, yet random enough for the colonies to differ
 
 
@@ -27,23 +30,55 @@ class Parts(NamedTuple):
     evolution: bool = True
 
 
-def tables(*sizes: int, dtype: type = np.int32) -> list[ArraySpec]:
-    return [ArraySpec(dtype, (size,)) for size in sizes]
-
-
 def tour_tables(size: int) -> Tour:
-    return Tour._make([*tables(size, size, size, size, JOURNAL_ITEMS), ArraySpec(COUNTERS)])
+    return Tour(
+        order=spec(np.int32, size),
+        position=spec(np.int32, size),
+        queue=spec(np.int32, size),
+        queued=spec(np.int32, size),
+        journal=spec(np.int32, JOURNAL_ITEMS),
+        counters=spec(COUNTERS),
+    )
 
 
 def walk_tables(size: int, width: int) -> Walk:
-    return Walk._make(
-        [
-            *tables(size, dtype=np.float32),
-            *tables(size, size),
-            *tables(width + 16, dtype=np.float32),
-            *tables(2 * size),
-        ]
+    return Walk(
+        is_open=spec(np.float32, size),
+        following=spec(np.int32, size),
+        preceding=spec(np.int32, size),
+        sums=spec(np.float32, width + CACHE_LINE),
+        hints=spec(np.int32, 2 * size),
     )
+
+
+def _child_tables(size: int) -> subtours.Child:
+    return subtours.Child(
+        links=spec(np.int32, 2 * size),
+        changes=spec(np.int32, subtours.CHANGE_ITEMS),
+        cuts=spec(np.int32, subtours.MOST_CUTS),
+        subtour=spec(np.int32, subtours.MOST_CUTS),
+        sizes=spec(np.int32, subtours.MOST_CUTS),
+        stamps=spec(np.int64, size),
+        counters=spec(subtours.CHILD_COUNTERS),
+    )
+
+
+def _cycle_tables(size: int) -> Cycles:
+    return Cycles(
+        unshared=spec(np.int32, 4 * size),
+        starts=spec(np.int32, size),
+        path=spec(np.int32, 2 * size + 1),
+        step_of=spec(np.int32, 2 * size),
+        best_changes=spec(np.int32, subtours.CHANGE_ITEMS),
+    )
+
+
+def _order_of(links: NDArray[np.int32]) -> NDArray[np.intp]:
+    following = links[:, 1].tolist()
+    order = [0]
+    for _ in range(len(links) - 1):
+        order.append(following[order[-1]])
+    return np.array(order)
 
 
 class TourColonies(Problem):
@@ -66,30 +101,38 @@ class TourColonies(Problem):
         return SEARCH
 
     def constants(self) -> colony.Plan:
-        cities, parts = self.encoding.cities, self.parts
-        weights = np.exp2(np.maximum(-FIRST_BETA * cities.log_length.astype(np.float64), -100)).astype(
-            np.float32
+        cities = self.encoding.cities
+        exponents = np.maximum(-FIRST_BETA * cities.log_length.astype(np.float64), LOWEST_EXPONENT)
+        return colony.Plan(
+            cities=cities,
+            first_weights=np.exp2(exponents).astype(np.float32),
+            colonies=np.int64(self.colonies),
+            children=np.int64(CHILDREN if self.parts.crossover else 0),
+            use_ants=np.int64(self.parts.ants),
+            use_local_search=np.int64(self.parts.local_search),
         )
-        numbers = self.colonies, CHILDREN * parts.crossover, parts.ants, parts.local_search
-        return colony.Plan(cities, weights, *map(np.int64, numbers))
 
-    def scratch(self) -> tuple:
+    def scratch(self) -> colony.Scratch:
         size, width = self.encoding.cities.candidates.shape
-        cuts, changes = subtours.MOST_CUTS, subtours.CHANGE_ITEMS
-        child = [
-            *tables(2 * size, changes, cuts, cuts, cuts),
-            *tables(size, dtype=np.int64),
-            ArraySpec(subtours.CHILD_COUNTERS),
-        ]
-        cycles = tables(4 * size, size, 2 * size + 1, 2 * size, changes)
         return colony.Scratch(
-            tour_tables(size), walk_tables(size, width), subtours.Child._make(child), Cycles._make(cycles)
+            tour=tour_tables(size),
+            walk=walk_tables(size, width),
+            child=_child_tables(size),
+            cycles=_cycle_tables(size),
         )
 
-    def outputs(self) -> tuple:
-        return colony.Outputs._make([ArraySpec(np.int64)])
+    def outputs(self) -> colony.Outputs:
+        return colony.Outputs(length=spec(np.int64))
 
-    def state(self) -> tuple:
-        links = ArraySpec(np.int32, (self.encoding.size, 2))
-        pheromone = ArraySpec(np.uint8, self.encoding.cities.candidates.shape)
-        return colony.Memory._make([links, pheromone, ArraySpec(np.int64), ArraySpec(np.int64)])
+    def state(self) -> colony.Memory:
+        return colony.Memory(
+            links=spec(np.int32, self.encoding.size, 2),
+            pheromone=spec(np.uint8, *self.encoding.cities.candidates.shape),
+            length=spec(np.int64),
+            age=spec(np.int64),
+        )
+
+    def best_solution(self, state: tuple) -> Solution:
+        memory = colony.Memory(*state)
+        best = int(memory.length.argmin())
+        return Solution(int(memory.length[best]), _order_of(memory.links[best]))

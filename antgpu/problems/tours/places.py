@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse.csgraph import dijkstra
 
 from antgpu.errors import InputError, warn
-from antgpu.problems.network import Network, path_to
+from antgpu.io.network import Network, path_to
 from antgpu.problems.tours.distances import GLOBE, IN_DEGREES, IN_MINUTES, MATRIX, between, geo_degrees
 
 MOST_POINTS = 200_000

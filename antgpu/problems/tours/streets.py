@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
 from antgpu.errors import InputError, Option, warn
-from antgpu.problems.network import Network, find_nodes
+from antgpu.io.network import Network, find_nodes
 from antgpu.problems.tours.distances import EARTH_KM, PLANE, unit_vectors
 from antgpu.problems.tours.places import MOST_MATRIX_PLACES, Places, check_count, places_in_matrix
 from antgpu.progress import tracked

@@ -1,0 +1,62 @@
+"""The commands that run a job: one for each kind of run, and `resume`."""
+
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from antgpu.cli import terminal
+from antgpu.cli.flags import argument, make_command, out_flag
+from antgpu.errors import UnsavedResult
+from antgpu.interrupts import EXIT_STATUS
+from antgpu.options import Hardware
+from antgpu.problems.registry import kind_named, kind_of
+from antgpu.runs import driver
+from antgpu.runs.evolution_job import Cluster
+from antgpu.runs.folder import FreshFolder, json_text
+from antgpu.runs.job import INTERRUPT
+from antgpu.runs.kind import Kind
+from antgpu.runs.limits import NewLimits
+from antgpu.runs.scenario import overridden
+
+
+def _print(kind: Kind, outcome: Any, as_json: bool) -> None:
+    if as_json:
+        print(json_text(outcome.summary()))
+    else:
+        terminal.print_paragraphs(kind.closing_text(outcome))
+
+
+def _run_and_print(kind: Kind, run: Callable[[], Any], as_json: bool) -> int:
+    try:
+        # A user's environment may print, and standard output is for the result.
+        with redirect_stdout(sys.stderr), terminal.Display():
+            outcome = run()
+    except UnsavedResult as error:
+        _print(kind, error.result, as_json)
+        raise
+    _print(kind, outcome, as_json)
+    return EXIT_STATUS if outcome.stopped_by == INTERRUPT else 0
+
+
+def _start(kind: Kind, flags: dict[str, Any], words: str | list[str], out: str | None, json: bool) -> int:
+    words = [words] if isinstance(words, str) else words
+    options = overridden(kind.options_named(words, flags.get("encoding")), flags, kind)
+    folder = Path(out) if out else FreshFolder(kind.folder_stem(words, options))
+    return _run_and_print(kind, partial(driver.start, kind, options, out=folder), json)
+
+
+def start_command(name: str) -> Callable[..., int | None]:
+    kind = kind_named(name)
+    return make_command(partial(_start, kind), kind.option_groups(), [argument(*kind.argument), out_flag()])
+
+
+def _resume(flags: dict[str, Any], words: str, json: bool) -> int:
+    kind = kind_of(Path(words))
+    return _run_and_print(kind, partial(driver.resume, kind, Path(words), flags), json)
+
+
+def resume_command() -> Callable[..., int | None]:
+    return make_command(_resume, [NewLimits, Hardware, Cluster], [argument("DIR", "A run folder.")])

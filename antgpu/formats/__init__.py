@@ -1,1 +1,0 @@
-"""Files: users' graphs and scenarios, and the run folder."""

@@ -1,0 +1,1 @@
+"""Tables, graphs and files that more than one problem needs."""

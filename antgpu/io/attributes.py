@@ -1,0 +1,126 @@
+"""Networks from nodes and edges with attributes, as networkx and GraphML hold them."""
+
+import math
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antgpu.errors import InputError, Option, warn
+from antgpu.io.network import Network, build_network
+from antgpu.options import suggestion
+from antgpu.progress import tracked
+
+Attributes = Mapping[Any, Any]
+Edge = tuple[Hashable, Hashable, Attributes]
+
+LENGTH_NAMES = ("length", "distance", "weight", "cost", "dist", "len")
+LONGEST = 1e300  # so that a path's length is finite too
+_DEGREES = re.compile(
+    r"4326|4269|4258|4283|4612|4674|6668|7844|longlat|latlong|crs84|^wgs ?84$", re.IGNORECASE
+)
+
+
+def checked_length(value: Any) -> float:
+    """A length as a number. The ValueError says what is wrong with it."""
+    if value is None or (isinstance(value, str) and not value.strip()):
+        raise ValueError("is missing")
+    try:
+        length = float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"is {value!r}, not a number") from None
+    if length < 0:
+        raise ValueError(f"is negative ({value})")
+    if not length <= LONGEST:
+        raise ValueError(
+            f"is {value}, not a finite number" if not math.isfinite(length) else f"is over {LONGEST}"
+        )
+    return length
+
+
+def warn_of_unit_lengths() -> None:
+    warn(
+        "the edges have no lengths, so each counts as 1; ", Option("weight"), " names the attribute or column"
+    )
+
+
+def is_in_degrees(crs: str) -> bool:
+    """Whether the name of a coordinate reference system is that of longitudes and latitudes."""
+    return bool(_DEGREES.search(crs))
+
+
+def _length_attribute(edges: Sequence[Edge], weight: str | None) -> str | None:
+    present = {name for name in set().union(*(edge[2] for edge in edges)) if isinstance(name, str)}
+    if weight is not None:
+        if weight not in present:
+            raise InputError(f"no edge has the attribute {weight!r}{suggestion(weight, present)}")
+        return weight
+    usual = sorted(name for name in present if name.strip().lower() in LENGTH_NAMES)
+    usual = [name for name in usual if name.lower() == "length"] or usual
+    if len(usual) > 1:
+        raise InputError(
+            f"edges have both {usual[0]!r} and {usual[1]!r}: choose the length with ", Option("weight")
+        )
+    return usual[0] if usual else None
+
+
+def _lengths(edges: Sequence[Edge], name: str | None) -> list[float]:
+    if name is None:
+        if edges:
+            warn_of_unit_lengths()
+        return [1.0] * len(edges)
+    with suppress(KeyError, TypeError, ValueError, OverflowError):  # the slow way names the faulty edge
+        lengths = [float(edge[2][name]) for edge in edges]
+        if min(lengths) >= 0 and sum(lengths) <= LONGEST:
+            return lengths
+    lengths = []
+    for tail, head, attributes in edges:
+        try:
+            lengths.append(checked_length(attributes.get(name)))
+        except ValueError as fault:
+            raise InputError(f"the {name} of the edge from {tail!r} to {head!r} {fault}") from None
+    return lengths
+
+
+def _coordinates(nodes: Mapping[Hashable, Attributes], crs: str) -> tuple[NDArray[np.float64] | None, bool]:
+    """Positions if every node has one, and whether they are degrees."""
+    for names in ("x", "y"), ("lon", "lat"), ("longitude", "latitude"), ("Longitude", "Latitude"), ("pos",):
+        try:
+            xy = np.array([[a[name] for name in names] for a in nodes.values()], float).reshape(len(nodes), 2)
+        except (KeyError, TypeError, ValueError):
+            continue
+        if (np.abs(xy) < 1e100).all():
+            in_degrees = names[0].lower().startswith("lon") or is_in_degrees(crs)
+            return xy, in_degrees and bool((np.abs(xy) <= (360, 90)).all())
+    return None, False
+
+
+def network_from_attributes(
+    nodes: Mapping[Hashable, Attributes], edges: Sequence[Edge], directed: bool, crs: Any, weight: str | None
+) -> Network:
+    index = {node: position for position, node in enumerate(nodes)}
+    name = _length_attribute(edges, weight)
+    xy, geographic = _coordinates(nodes, str(crs or ""))
+    shapes = {index: edge[2]["geometry"] for index, edge in enumerate(edges) if "geometry" in edge[2]}
+    roles = {index[node]: str(a.get("role", "")).strip().lower() for node, a in nodes.items()}
+    return build_network(
+        list(nodes),
+        [index[end] for edge in tracked(edges, "Building", len(edges)) for end in edge[:2]],
+        _lengths(edges, name),
+        directed,
+        geometries=None if xy is None else shapes,
+        xy=xy,
+        geographic=geographic,
+        roles={node: role for node, role in roles.items() if role in ("nest", "food")},
+        weight=name,
+    )
+
+
+def network_from_networkx(graph: Any, weight: str | None = None) -> Network:
+    if not hasattr(graph, "is_directed"):
+        raise InputError(f"expected a networkx graph, or what read_graph returns, not {type(graph).__name__}")
+    nodes, edges = dict(graph.nodes(data=True)), list(graph.edges(data=True))
+    return network_from_attributes(nodes, edges, graph.is_directed(), graph.graph.get("crs"), weight)

@@ -1,0 +1,88 @@
+"""One way in for every kind of graph file."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from antgpu.errors import InputError, Option, blaming
+from antgpu.io.dimacs import read_dimacs
+from antgpu.io.edge_list import EdgeColumns, read_edges
+from antgpu.io.files import check_input, collector_paused, read_lines
+from antgpu.io.graphml import read_graphml
+from antgpu.io.network import Network, build_network
+from antgpu.io.tabular.frames import is_frame, own_objects, table_of
+from antgpu.io.tabular.loading import TABLE_SUFFIXES, load_table
+from antgpu.io.tabular.numbers import Decimal
+from antgpu.io.tabular.table import Table
+from antgpu.options import Decoding, Help
+from antgpu.signatures import forwarded_to
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+GRAPH_SUFFIXES = (*TABLE_SUFFIXES, ".graphml", ".gr")
+EDGE_LISTS = (*TABLE_SUFFIXES, ".edges", ".edgelist", "")
+
+
+class Reading(Decoding, EdgeColumns):
+    directed: Annotated[bool, Help("An edge list's edges are one-way. Other formats say so themselves.")] = (
+        False
+    )
+
+
+def _network_in(table: Table, how: Reading) -> Network:
+    edges = read_edges(table, how)
+    return build_network(edges.nodes, edges.ends, edges.lengths, how.directed, weight=edges.weight)
+
+
+def _read_file(path: Path, how: Reading) -> Network:
+    suffix = path.suffix.lower()
+    check_input(path)
+    if suffix in EDGE_LISTS:
+        return _network_in(load_table(path, how.encoding, how.sheet), how)
+    if suffix not in (".gr", ".graphml", ".xml"):
+        raise InputError(
+            f"cannot read {suffix} files: give an edge list (.csv, .xlsx, .ods), .graphml, or DIMACS .gr"
+        )
+    for name in "source", "target", "sheet":
+        if getattr(how, name) is not None:
+            raise InputError(Option(name), " is for an edge list")
+    if suffix == ".gr":
+        if how.weight:
+            raise InputError("a DIMACS arc has one length, so ", Option("weight"), " does not apply")
+        return read_dimacs(read_lines(path, how.encoding))
+    network = read_graphml(path, how.weight)
+    if how.directed and not network.directed:
+        raise InputError(
+            "the file says that its edges are undirected, so ", Option("directed"), " does not apply"
+        )
+    return network
+
+
+def _read_graph(path: "str | PathLike[str] | DataFrame", **options: Any) -> Network:
+    how = Reading.parse(options)
+    if is_frame(path):
+        network = _network_in(table_of(path), how)
+        return replace(network, nodes=own_objects(path, network.nodes))
+    with blaming(Path(path)), collector_paused():
+        return _read_file(Path(path), how)
+
+
+@forwarded_to(_read_graph, [Reading])
+def read_graph(
+    path: "str | PathLike[str] | DataFrame",
+    *,
+    weight: str | None = None,
+    directed: bool = False,
+    source: str | None = None,
+    target: str | None = None,
+    sheet: str | None = None,
+    encoding: str = "utf-8",
+    decimal: Decimal | None = None,
+) -> Network:
+    """Read an edge list, GraphML or DIMACS `.gr` file, for `Foraging`. A file's node ids are text.
+
+    Args:
+        path: The file, whose suffix tells the format; or a DataFrame with an edge to a row.
+    """

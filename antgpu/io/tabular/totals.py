@@ -1,0 +1,86 @@
+"""Rows that a spreadsheet adds to sum up the others."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from antgpu.errors import warn
+from antgpu.io.tabular.numbers import MARKS, Decimal, readings
+from antgpu.io.tabular.table import Row
+
+_SUM_WORDS = (
+    r"(grand|sub|eind)?total(s|e|en)?|(eind)?totaal|totaux|sum|(zwischen|gesamt)?summe|gesamt(ergebnis)?"
+    r"|summa|suma|somme|somma|soma|razem|итого?|всего|合计|合計|总计|総計"
+)
+# pandas and LibreOffice call a pivot's totals All and Result.
+_TOTAL = re.compile(rf"(.*\W)?({_SUM_WORDS}|average|mean)(\W.*)?|all|result", re.IGNORECASE)
+_MEAN = re.compile("average|mean", re.IGNORECASE)
+LARGEST_ROUNDING = 0.005  # of a sum, whose terms may be shown with fewer digits than they have
+FEWEST_TERMS = 4  # fewer rows sum up to another by chance, as the corners of a rectangle do
+
+
+def says_total(cell: str) -> bool:
+    return bool(_TOTAL.fullmatch(cell))
+
+
+def _half_of_last_digit(cell: str, mark: Decimal) -> float:
+    return 0.51 * 10.0 ** -len(cell.partition(MARKS[mark])[2])
+
+
+def _sums_up(cell: str, terms: Sequence[str], mark: Decimal, as_mean: bool) -> bool:
+    value, *values = (readings(text or "0").get(mark, math.nan) for text in (cell, *terms))
+    total = sum(values)
+    if as_mean:
+        return math.isclose(value, total / len(terms), abs_tol=_half_of_last_digit(cell, mark))
+    rounding = min(LARGEST_ROUNDING * abs(total), len(terms) * _half_of_last_digit(cell, mark))
+    return math.isclose(value, total, abs_tol=rounding if len(terms) > 1 else 0)
+
+
+def is_total(row: Row, others: Sequence[Row], columns: Sequence[int], as_mean: bool = False) -> bool:
+    """Whether each of these cells is blank, or sums up the others in its column."""
+    return bool(others) and all(
+        not (cell := row.cell(column))
+        or any(_sums_up(cell, [other.cell(column) for other in others], mark, as_mean) for mark in MARKS)
+        for column in columns
+    )
+
+
+def warn_of_total(row: Row) -> None:
+    warn("the row of totals is left out", line=row.line)
+
+
+def _review_last_row(rows: list[Row], columns: Sequence[int], label: str | None) -> None:
+    """Remove it if it has sums and no name. If it has only sums or only the name, say so."""
+    *others, last = rows
+    has_sums = (
+        len(others) >= FEWEST_TERMS and all(map(last.cell, columns)) and is_total(last, others, columns)
+    )
+    if has_sums and last.indent > others[-1].indent:
+        warn_of_total(rows.pop())
+    elif has_sums:
+        warn(
+            "this row is the sum of those above, but is read like them: remove it if it is a total",
+            line=last.line,
+        )
+    elif label:
+        warn(f"{label!r} is not the sum of the rows above, so it is read like them", line=last.line)
+
+
+def without_totals(rows: Sequence[Row], columns: Sequence[int]) -> list[Row]:
+    """The rows, less those that sum up these columns. A place can be called Total too, so both must hold."""
+    text_columns = [column for column in range(len(rows[0].cells)) if column not in columns]
+    labels = {row.line: cell for row in rows for cell in map(row.cell, text_columns) if says_total(cell)}
+    unlabelled = [row for row in rows if row.line not in labels]
+    kept: list[Row] = []
+    section_start = 0
+    for row in rows:
+        groups = []
+        if row.line in labels:
+            groups = [kept[section_start:], *([kept, unlabelled] if row in (rows[0], rows[-1]) else [])]
+        if any(is_total(row, group, columns, bool(_MEAN.search(labels[row.line]))) for group in groups):
+            warn_of_total(row)
+            section_start = len(kept)
+        else:
+            kept.append(row)
+    _review_last_row(kept, columns, labels.get(kept[-1].line))
+    return kept

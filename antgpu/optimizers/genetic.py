@@ -1,0 +1,88 @@
+"""The paper's genetic algorithm. Its work is done by kernels, so the population stays on its device."""
+
+import math
+from fractions import Fraction
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from antgpu.backends import Kernel
+from antgpu.engine.population import Generation
+from antgpu.io.archive import State
+from antgpu.kernels import evolution
+from antgpu.optimizers.base import Optimizer, Space
+from antgpu.options import Help, Options, Rate
+
+CREATE = Kernel(evolution.create)
+BREED = Kernel(evolution.breed)
+
+
+def _as_typed(rate: float) -> Fraction:
+    """0.35 is a little less as a float, and would then round the wrong way."""
+    return Fraction(repr(rate))
+
+
+def share_of(rate: float, count: int) -> int:
+    """`rate * count`, rounded half up."""
+    return math.floor(_as_typed(rate) * count + Fraction(1, 2))
+
+
+class Rates(Options):
+    elitism: Annotated[Rate, Help("The share of the best that is kept unchanged.", "RATE")] = 0.1
+    discard: Annotated[float, Field(ge=0, lt=1), Help("The share of the worst with no children.", "RATE")] = (
+        0.4
+    )
+    crossover: Annotated[Rate, Help("The chance that two parents are crossed, not cloned.", "RATE")] = 0.7
+    mutation: Annotated[Rate, Help("The chance that a child's gene is drawn afresh.", "RATE")] = 0.008
+
+    @model_validator(mode="after")
+    def _elites_are_not_discarded(self) -> Self:
+        if _as_typed(self.elitism) + _as_typed(self.discard) > 1:
+            raise ValueError(f"elitism + discard must be at most 1, not {self.elitism} + {self.discard}")
+        return self
+
+    def elites(self, size: int) -> int:
+        return share_of(self.elitism, size)
+
+    def parents(self, size: int) -> int:
+        return max(1, self.elites(size), size - share_of(self.discard, size))
+
+
+class GeneticAlgorithm(Optimizer):
+    """It remembers nothing but the last generation."""
+
+    option_group = Rates
+
+    def __init__(self, space: Space, options: Rates) -> None:
+        super().__init__(space, options)
+        self._parents: Generation | None = None
+        self._breeding = evolution.Breeding(
+            ranges=space.ranges,
+            colonies=np.uint32(space.size),
+            elites=np.uint32(options.elites(space.size)),
+            parents=np.uint32(options.parents(space.size)),
+            crossover=np.float32(options.crossover),
+            mutation=np.float32(options.mutation),
+        )
+
+    def compile(self, example: Generation) -> None:
+        batch = example.batch
+        order = batch.ids  # any array of the order's type
+        self.space.backend.compile(CREATE, self._breeding, self.key(example), batch)
+        self.space.backend.compile(BREED, self._breeding, self.key(example), order, batch.genes, batch)
+
+    def ask(self, generation: Generation) -> None:
+        launch = self.space.backend.launch
+        key = self.key(generation)
+        if generation.number == 1 or self._parents is None:
+            launch(CREATE, generation.rows, self._breeding, key, generation.batch)
+        else:
+            ranked = self._parents.order, self._parents.batch.genes
+            launch(BREED, generation.rows, self._breeding, key, *ranked, generation.batch)
+
+    def tell(self, generation: Generation) -> None:
+        self._parents = generation
+
+    def restore(self, state: State, last: Generation) -> None:
+        self._parents = last

@@ -1,0 +1,1 @@
+"""The look of the pictures, and what several problems need to draw maps."""

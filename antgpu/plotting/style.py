@@ -1,0 +1,96 @@
+"""The look of every picture. No global matplotlib state is touched."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from antgpu.io.files import replacing
+from antgpu.text import printable
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+INK, GREY, FAINT = "#222222", "#777777", "#c4c4c4"
+PALETTE = (BLUE, RED, GREEN, PURPLE, ORANGE, SKY, INK, GREY)
+PLOT_SIZE = (7.2, 4.4)  # inches
+LONGEST_LABEL = 28
+LINES_AT_ONCE = 5000
+
+
+def literal(text: object) -> str:
+    """Users' text as a label: on one line, not too long, and never read as mathematics."""
+    line = printable(" ".join(str(text).split()))
+    return (line if len(line) <= LONGEST_LABEL else f"{line[: LONGEST_LABEL - 1]}…").replace("$", r"\$")
+
+
+def with_gaps(lines: Sequence[NDArray[Any]] | NDArray[Any]) -> list[NDArray[Any]]:
+    """Many lines as a few with gaps in them, which are far lighter to draw."""
+    if isinstance(lines, np.ndarray):
+        points = np.pad(lines, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2)
+    else:
+        gap = np.full((1, 2), np.nan)
+        points = np.concatenate([gap, *(part for line in lines for part in (line, gap))])
+    return np.array_split(points, np.flatnonzero(np.isnan(points[:, 0]))[LINES_AT_ONCE::LINES_AT_ONCE])
+
+
+def new_figure(width: float, height: float) -> Figure:
+    return Figure((width, height), layout="constrained")
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=(7.2, 4.8), layout="constrained").add_subplot()
+
+
+def tidy(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color="#e8e8e8", linewidth=0.7)
+    ax.set_axisbelow(True)
+
+
+def map_aspect(xy: NDArray[Any], geographic: bool) -> float:
+    """A degree of longitude shrinks towards the poles."""
+    return 1 / max(math.cos(math.radians(xy[:, 1].mean())), 0.01) if geographic else 1
+
+
+def frame_map(ax: Axes, geographic: bool) -> None:
+    ax.spines[:].set_color(FAINT)
+    if geographic:
+        ax.set(xlabel="Longitude (°)", ylabel="Latitude (°)")
+        ax.ticklabel_format(useOffset=False)
+        ax.tick_params(labelsize=8)
+        for axis in ax.xaxis, ax.yaxis:
+            axis.set_major_locator(MaxNLocator(4))
+        ax.xaxis.set_major_formatter(lambda x, _: f"{(x + 180) % 360 - 180:.9g}".replace("-", "\u2212"))
+    else:
+        ax.set(xticks=[], yticks=[])
+
+
+def render(figure: Figure, file: IO[Any], file_format: str, dpi: int = 200) -> None:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a box in a label is no reason for alarm
+        figure.savefig(file, format=file_format, dpi=dpi)
+
+
+def save_plot(
+    draw: Callable[[Axes], object], stem: Path, extra_format: str, size: tuple[float, float] = PLOT_SIZE
+) -> None:
+    figure = new_figure(*size)
+    draw(figure.subplots())
+    save_figure(figure, stem, extra_format)
+
+
+def save_figure(figure: Figure, stem: Path, extra_format: str = "png") -> None:
+    for file_format in dict.fromkeys(("png", extra_format)):
+        with replacing(stem.with_suffix(f".{file_format}"), "wb") as file:
+            render(figure, file, file_format)

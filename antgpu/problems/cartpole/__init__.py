@@ -1,0 +1,1 @@
+"""The hyperparameters of a compiled DQN on CartPole."""

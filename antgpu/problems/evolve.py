@@ -1,0 +1,187 @@
+"""`evolve`: the kind of run that every problem in `registry.PROBLEMS` has."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from antgpu.engine.problem import ChampionRun, Problem
+from antgpu.engine.race import estimate_columns
+from antgpu.engine.streams import Purpose, stream
+from antgpu.errors import InputError, Option
+from antgpu.io.archive import State
+from antgpu.io.csv_writer import write_table
+from antgpu.io.graphs import GRAPH_SUFFIXES
+from antgpu.optimizers import OPTIMIZERS, optimizer_named
+from antgpu.options import Decoding, FigureFormat, Hardware, Help, Options, declarations
+from antgpu.problems import registry
+from antgpu.problems.result import Result, closing_text
+from antgpu.problems.stored import stored_options, stored_problem
+from antgpu.runs.evolution import Evolution, Settings
+from antgpu.runs.evolution_job import Cluster, EvolutionJob, open_scorer
+from antgpu.runs.folder import RESULTS
+from antgpu.runs.history import History
+from antgpu.runs.job import Counters, Recorder
+from antgpu.runs.kind import Argument, Kind, Paragraph
+from antgpu.runs.limits import GenerationLimits
+from antgpu.runs.records import RECORDS, Records
+from antgpu.runs.scenario import BUNDLED, find_scenario, read_scenario
+
+if TYPE_CHECKING:
+    from antgpu.runs.report.page import Layout
+
+
+class EvolveOptions(Options):
+    problem: Annotated[str, Help("What to evolve, by its name in the registry.", is_flag=False)] = "foraging"
+    record: Annotated[Literal["summary", "all"], Help("all keeps every individual of every generation.")] = (
+        "summary"
+    )
+    figure_format: FigureFormat = "png"
+
+
+class EvolveJob(EvolutionJob):
+    def finish(self, stopped_by: str, folder: Path | None) -> Result:
+        evolution = self.evolution
+        verdict = evolution.choose_champion()
+        champion = ChampionRun(
+            genes=verdict.champion.genes,
+            backend=evolution.scorer.backend,
+            id=verdict.typical_run,
+            stream=stream(evolution.settings.seed, Purpose.FINAL),
+        )
+        backend, hardware = evolution.scorer.describe()
+        return Result(
+            champion=verdict.champion,
+            baselines=verdict.baselines,
+            digest=evolution.snapshot().digest,
+            backend=backend,
+            hardware=hardware,
+            stopped_by=stopped_by,
+            seconds={"colonies": evolution.history.scoring_seconds, "total": evolution.history.seconds},
+            folder=folder,
+            history=evolution.history.rows.copy(),
+            problem=self.problem,
+            findings=self.problem.findings(champion),
+        )
+
+    def write_inputs(self, folder: Path) -> None:
+        self.problem.write_inputs(folder)
+
+    def recorders(self, folder: Path) -> Sequence[Recorder]:
+        return [Records(folder / RECORDS, self.evolution)] if self.options()["record"] == "all" else []
+
+    def write_results(self, folder: Path, outcome: Result) -> None:
+        from antgpu.plotting.style import save_plot
+
+        figure_format = self.options()["figure_format"]
+        estimates = [("champion", outcome.champion), *outcome.baselines.items()]
+        write_table(folder / RESULTS, [{"name": name} | estimate_columns(it) for name, it in estimates])
+        save_plot(outcome.plot_convergence, folder / "convergence", figure_format)
+        outcome.findings.write(folder, figure_format)
+
+
+def _refuse_foreign(
+    options: Mapping[str, Any], own: Sequence[type[Options]], rivals: Sequence[type[Options]], owner: str
+) -> None:
+    foreign = declarations(rivals).keys() - declarations([*own, Decoding]).keys()
+    for name in foreign.intersection(options):
+        raise InputError(f"{name} is not an option of the {owner}")
+
+
+def _problem_groups() -> list[type[Options]]:
+    return [group for name in registry.PROBLEMS for group in registry.problem_named(name).option_groups]
+
+
+def _optimizer_groups() -> list[type[Options]]:
+    return [optimizer.option_group for optimizer in OPTIMIZERS.values()]
+
+
+def _with_rules(problem: Problem, options: Mapping[str, Any]) -> Problem:
+    return problem.replace(**{name: options[name] for name in problem.rule_names if name in options})
+
+
+class Evolve(Kind):
+    name = "evolve"
+    argument = Argument(
+        "SCENARIO", "A TOML file, or table1, figure2, riverside or cartpole. Flags override it.", "table1"
+    )
+
+    def own_files(self) -> Sequence[str]:
+        problems = map(registry.problem_named, registry.PROBLEMS)
+        return [RECORDS, *(name for problem in problems for name in problem.own_files)]
+
+    def option_groups(self) -> Sequence[type[Options]]:
+        search: list[type[Options]] = [Settings, GenerationLimits, *_optimizer_groups()]
+        return *search, *_problem_groups(), EvolveOptions, Hardware, Cluster, Decoding
+
+    def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
+        (name,) = words
+        if Path(name).suffix.lower() in GRAPH_SUFFIXES:
+            raise InputError(f"{name} is a graph, not a scenario: give it as ", Option("graph", name))
+        return read_scenario(find_scenario(name, BUNDLED), self, encoding)
+
+    def _job(self, problem: Problem, options: Mapping[str, Any], stack: ExitStack) -> EvolveJob:
+        settings = Settings.picked_from(options)
+        own_group = optimizer_named(settings.optimizer).option_group
+        _refuse_foreign(options, [own_group], _optimizer_groups(), f"{settings.optimizer} optimizer")
+        hardware = Hardware.picked_from(options)
+        scorer = open_scorer(problem, settings.colonies, hardware, options.get("scheduler"), stack)
+        problem.check(settings.colonies)
+        stored = {
+            **GenerationLimits.picked_from(options).settled().model_dump(),
+            **EvolveOptions.picked_from(options).model_dump(),
+            "problem": "custom",
+        }
+        if problem.name in registry.PROBLEMS:  # any other has to be given again, as a Custom has
+            stored |= {"problem": problem.name, **problem.options()}
+        return EvolveJob(Evolution(scorer, options), stored)
+
+    def new_job(self, options: Mapping[str, Any], given: Problem | None, stack: ExitStack) -> EvolveJob:
+        if given is None:
+            problem_type = registry.problem_named(EvolveOptions.picked_from(options).problem)
+            _refuse_foreign(
+                options, problem_type.option_groups, _problem_groups(), f"{problem_type.name} problem"
+            )
+            return self._job(problem_type.from_options(options), options, stack)
+        others = {name: value for name, value in options.items() if name not in given.rule_names}
+        _refuse_foreign(others, [], _problem_groups(), "run, once its problem is made")
+        return self._job(_with_rules(given, options), options, stack)
+
+    def stored_job(
+        self, folder: Path, options: Mapping[str, Any], given: Problem | None, stack: ExitStack
+    ) -> EvolveJob:
+        if given is None:
+            problem = registry.problem_named(stored_problem(folder)).from_folder(folder, options)
+        else:
+            problem = _with_rules(given, options)
+        return self._job(problem, options, stack)
+
+    def folder_stem(self, words: Sequence[str], options: Mapping[str, Any]) -> str:
+        """After the file of the problem, if a flag has given one."""
+        paths = [
+            options[name]
+            for name, it in declarations(_problem_groups()).items()
+            if it.help.is_path and name in options
+        ]
+        return Path((paths or words)[0]).stem
+
+    def counters_in(self, state: State) -> Counters:
+        return History.from_state(state).counters()
+
+    def closing_text(self, outcome: Result) -> Iterator[Paragraph]:
+        return closing_text(outcome)
+
+    def report_layout(self) -> "Layout":
+        from antgpu.runs.report.evolutions import evolution_layout
+        from antgpu.runs.report.finished_evolution import FinishedRun, load_evolution
+
+        def load(folder: Path) -> FinishedRun:
+            name = stored_problem(folder)
+            section = registry.problem_named(name).report_section if name in registry.PROBLEMS else None
+            return load_evolution(folder, stored_options(folder), section)
+
+        return evolution_layout(load)
+
+    def samples(self) -> Iterator[Problem]:
+        for name in registry.PROBLEMS:
+            yield from registry.problem_named(name).samples()

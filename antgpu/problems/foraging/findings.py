@@ -1,0 +1,54 @@
+"""The champion's routes, as a table and a map."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from antgpu.engine.problem import ChampionRun, Findings
+from antgpu.io.csv_writer import write_table
+from antgpu.problems.foraging.routes import Route, routes_of, trace
+
+if TYPE_CHECKING:
+    from antgpu.problems.foraging.problem import Foraging
+    from antgpu.problems.foraging.route_map import RouteMap
+
+ROUTES = "routes.csv"
+
+
+def _columns(route: Route) -> Mapping[str, Any]:
+    return {
+        "food": str(route.food),
+        "found": bool(route.path),
+        "steps": len(route.path) - 1 if route.path else None,
+        "length": route.length,
+        "shortest_steps": len(route.shortest_path) - 1 if route.shortest_path else None,
+        "shortest_length": route.shortest_length,
+        "path": " > ".join(map(str, route.path)),
+        "shortest_path": " > ".join(map(str, route.shortest_path)),
+    }
+
+
+class Routes(Findings):
+    def __init__(self, problem: "Foraging", champion: ChampionRun) -> None:
+        self._problem = problem
+        self._trace = trace(problem, champion)
+        self.routes = routes_of(problem, self._trace)
+
+    def route_map(self) -> "RouteMap":
+        from antgpu.problems.foraging.route_map import RouteMap
+
+        return RouteMap(self._problem, self._trace)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "nodes": len(self._problem.network.nodes),
+            "arcs": len(self._problem.network.head),
+            "nest": str(self._problem.nest),
+            "foods": [str(route.food) for route in self.routes],
+        }
+
+    def write(self, folder: Path, figure_format: str) -> None:
+        from antgpu.plotting.style import save_figure
+
+        write_table(folder / ROUTES, list(map(_columns, self.routes)))
+        save_figure(self.route_map().figure(), folder / "routes", figure_format)

@@ -1,0 +1,132 @@
+"""The result of `evolve`."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from antgpu.engine.problem import Findings, Problem
+from antgpu.engine.race import Estimate
+from antgpu.errors import InputError, Option
+from antgpu.problems.foraging.findings import Routes
+from antgpu.problems.foraging.routes import Route
+from antgpu.runs.folder import provenance
+from antgpu.runs.kind import Paragraph, TextTable
+from antgpu.text import counted, rounded
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What `evolve` and `resume` return.
+
+    Attributes:
+        champion: The winner of the final race.
+        baselines: The problem's reference genomes by name, measured on the champion's seeds.
+        digest: A hash of the last generation's genes and scores, equal on every backend.
+        backend: `cuda`, `cpu`, `serial` or `cluster`.
+        hardware: What that backend ran on.
+        stopped_by: `generations`, `patience`, `time` or `callback`.
+        seconds: For the generations alone: `colonies` (scoring) and `total`.
+        folder: The run folder, if one was written.
+        history: A structured array with a row per generation and the columns of `history.csv`.
+        problem: What was evolved.
+        findings: What that problem has to show of the champion.
+    """
+
+    champion: Estimate
+    baselines: dict[str, Estimate]
+    digest: str
+    backend: str
+    hardware: str
+    stopped_by: str
+    seconds: dict[str, float]
+    folder: Path | None
+    history: NDArray[Any] = field(repr=False)
+    problem: Problem = field(repr=False)
+    findings: Findings = field(repr=False)
+
+    @property
+    def routes(self) -> list[Route]:
+        """For a `Foraging`, a `Route` to each food from one typical run of the champion."""
+        return self.findings.routes if isinstance(self.findings, Routes) else []
+
+    @property
+    def generations(self) -> int:
+        return len(self.history)
+
+    @property
+    def steps(self) -> int:
+        """Taken by the population in all generations: ants' or agents' steps, or a `Custom`'s calls."""
+        return int(self.history["steps"].sum())
+
+    def summary(self) -> dict[str, Any]:
+        """The object that the command prints as JSON, and that `summary.json` holds."""
+        described = {
+            "identity": self.problem.identity(),
+            "steps_are": self.problem.steps_are,
+            "genes": {gene.name: (gene.low, gene.high) for gene in self.problem.genes},
+            **self.findings.summary(),
+        }
+        names = "backend", "hardware", "generations", "stopped_by", "digest", "steps", "seconds"
+        return {
+            **{name: getattr(self, name) for name in names},
+            "champion": asdict(self.champion),
+            "baselines": {name: asdict(baseline) for name, baseline in self.baselines.items()},
+            "problem": described,
+            **provenance("evolve", self.folder),
+        }
+
+    def plot_convergence(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw fitness by generation on `ax`, or on a new pyplot figure, and return the axes."""
+        from antgpu.plotting.style import axes_or_new
+        from antgpu.runs.convergence import draw_convergence
+
+        return draw_convergence(
+            axes_or_new(ax), self.history, self.champion, self.baselines, self.problem.noisy
+        )
+
+    def plot_routes(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw a `Foraging`'s graph, pheromone and routes on `ax`, or on a new pyplot figure."""
+        from antgpu.plotting.style import axes_or_new
+
+        if not isinstance(self.findings, Routes):
+            raise InputError("only a Foraging problem has routes")
+        return self.findings.route_map().draw_with_legend(axes_or_new(ax))
+
+
+def closing_text(result: Result) -> Iterator[Paragraph]:
+    champion = result.champion
+    rows = [
+        (
+            name,
+            rounded(it.fitness),
+            " to ".join(map(rounded, it.interval)),
+            *map("{:,.2f}".format, it.measures.values()),
+        )
+        for name, it in [("champion", champion), *result.baselines.items()]
+    ]
+    yield TextTable(
+        ["", "fitness", "95% interval", *(name.replace("_", " ") for name in champion.measures)], rows
+    )
+    yield f"Means of {champion.runs:,} fresh runs; lower fitness is better."
+    yield "Champion: " + ", ".join(f"{name} {rounded(value)}" for name, value in champion.genes.items())
+    early = () if result.stopped_by == "generations" else (" (stopped by ", Option(result.stopped_by), ")")
+    rate = result.steps / result.seconds["colonies"]
+    speed = f"{rate / 1e6:,.1f} million" if rate >= 1e6 else f"{rate:,.0f}"
+    timing = f" in {result.seconds['total']:.2f} s, at {speed} {result.problem.steps_are} per second"
+    yield counted(result.generations, "generation"), *early, timing
+    yield f"Digest: {result.digest}"
+    if better := [name for name, it in result.baselines.items() if it.interval[1] < champion.interval[0]]:
+        yield (
+            f"The {better[0]} baseline did better. Noisy scores reward luck: try more ",
+            Option("trials"),
+            ".",
+        )
+    yield f"Saved in {result.folder}"
+    if result.folder and (advice := result.findings.advice(result.folder)):
+        yield advice

@@ -1,0 +1,109 @@
+"""`solve`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from antgpu.backends import announce, open_backend
+from antgpu.engine.problem import Problem
+from antgpu.errors import InputError, Option
+from antgpu.io.archive import State
+from antgpu.options import Hardware, Options
+from antgpu.problems.tours.classic import Budget, ClassicColonies, read_parameters
+from antgpu.problems.tours.colonies import CANDIDATES, Parts, TourColonies
+from antgpu.problems.tours.colony_search import MOST_COLONIES
+from antgpu.problems.tours.distances import GLOBE
+from antgpu.problems.tours.encoding import encode
+from antgpu.problems.tours.job import STORED_PARAMETERS, TourJob
+from antgpu.problems.tours.options import DEFAULT_SECONDS, Columns, PlaceSources, TourOptions
+from antgpu.problems.tours.outputs import TOUR_FILES
+from antgpu.problems.tours.places import Ends, places_at
+from antgpu.problems.tours.readers.objects import places_from
+from antgpu.problems.tours.result import Tour
+from antgpu.problems.tours.storage import PLACES
+from antgpu.runs.job import INTERRUPT, Counters
+from antgpu.runs.kind import SAMPLE_SIZE, Argument, Kind, Paragraph
+from antgpu.runs.scenario import BUNDLED, read_scenario
+from antgpu.text import counted, printable
+
+if TYPE_CHECKING:
+    from antgpu.runs.report.page import Layout
+
+SAMPLE = "islands"
+MOST_PRINTED = 12  # places of a tour that is also saved
+FIRST_PRINTED = 6
+LAST_PRINTED = 3
+
+
+class Solve(Kind):
+    name = "solve"
+    argument = Argument(
+        "FILE",
+        "TSPLIB, a table of places or distances, GeoJSON, .npy, a graph, or a TOML scenario; "
+        f"or {SAMPLE}, a sample. Ctrl-C gives the best tour so far.",
+    )
+    limits = ("generations", "time")
+    outlives_its_folder = True
+
+    def own_files(self) -> Sequence[str]:
+        return [*TOUR_FILES, PLACES, STORED_PARAMETERS]
+
+    def option_groups(self) -> Sequence[type[Options]]:
+        return PlaceSources, TourOptions, Columns, Hardware
+
+    def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
+        path = Path(*words)
+        if path.suffix.lower() == ".toml":
+            return read_scenario(path, self, encoding)
+        return {"file": BUNDLED / f"{SAMPLE}.csv" if str(path) == SAMPLE and not path.is_file() else path}
+
+    def new_job(self, options: Mapping[str, Any], given: Parts | None, stack: ExitStack) -> TourJob:
+        """`given` turns parts of the search off, to measure them."""
+        if "time" in options and "generations" in options:
+            raise InputError("give ", Option("time"), " or ", Option("generations"), ", not both")
+        limit = {} if "generations" in options else {"time": DEFAULT_SECONDS}
+        return self.stored_job(Path(), {**limit, **options}, given, stack)
+
+    def stored_job(
+        self, folder: Path, options: Mapping[str, Any], given: Parts | None, stack: ExitStack
+    ) -> TourJob:
+        own = TourOptions.picked_from(options)
+        method = read_parameters(Path(own.params)) if own.params else given or Parts()
+        places = places_from(PlaceSources.picked_from(options), Columns.picked_from(options))
+        hardware = Hardware.picked_from(options)
+        backend = stack.enter_context(
+            closing(open_backend(hardware.backend, hardware.threads, MOST_COLONIES))
+        )
+        job = TourJob(places, own, method, backend)
+        announce(backend.name, backend.describe(), backend.reason)
+        return job
+
+    def counters_in(self, state: State) -> Counters:
+        return {"generations": len(state.arrays["rows"]), "time": state.values["seconds"]}
+
+    def closing_text(self, outcome: Tour) -> Iterator[Paragraph]:
+        yield outcome.headline()
+        if basis := outcome.itinerary.basis():
+            yield basis
+        ids = outcome.tour
+        if outcome.folder and len(ids) > MOST_PRINTED:
+            ids = [*ids[:FIRST_PRINTED], "...", *ids[-LAST_PRINTED:]]
+        home = outcome.tour[:1] if outcome.closed else []
+        yield " > ".join(map(printable, [*ids, *home]))
+        stopped = ", interrupted" if outcome.stopped_by == INTERRUPT else ""
+        saved = f" Saved in {outcome.folder}" if outcome.folder else ""
+        yield f"{counted(len(outcome.history), 'generation')} in {outcome.seconds['total']:.2f} s{stopped}.{saved}"
+
+    def report_layout(self) -> "Layout":
+        from antgpu.problems.tours.report import TOURS
+
+        return TOURS
+
+    def samples(self) -> Iterator[Problem]:
+        places = places_at(np.random.default_rng(0).uniform(-60, 60, (40, 2)), GLOBE)
+        encoding = encode(places, Ends(is_open=True), CANDIDATES)
+        yield TourColonies(encoding, SAMPLE_SIZE, Parts())
+        yield ClassicColonies([encoding], [10**11], Budget(tours=45, local_search="2opt"))

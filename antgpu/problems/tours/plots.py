@@ -1,0 +1,167 @@
+"""Pictures of a tour, and of how it was found."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+from numpy.typing import NDArray
+
+from antgpu.io.network import Network
+from antgpu.plotting.layout import lay_out, pivot_mds
+from antgpu.plotting.longitudes import cut_at_the_date_line, unwrapped
+from antgpu.plotting.style import (
+    BLUE,
+    FAINT,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    RED,
+    frame_map,
+    literal,
+    map_aspect,
+    tidy,
+    with_gaps,
+)
+from antgpu.problems.tours.places import Places
+from antgpu.problems.tours.result import Itinerary
+
+MOST_LABELS = 40
+PIVOTS = 100
+SURROUNDINGS = 1.0  # streets are drawn this many of the tour's widths from its centre
+MOST_BENDING_STREETS = 20_000  # more are too small for their bends to show
+
+
+def _sketched(places: Places) -> NDArray[np.float64]:
+    if len(places.ids) < 3:
+        return np.column_stack([np.arange(len(places.ids)), np.zeros(len(places.ids))])
+    pivots = slice(None, None, 1 + len(places.ids) // PIVOTS)
+    distances = np.minimum(places.values[pivots], places.values.T[pivots]).astype(float)
+    longest = distances[np.isfinite(distances)].max() or 1
+    points = pivot_mds(np.minimum(distances, longest) / longest)
+    return np.column_stack([points.real, points.imag])
+
+
+def _positions(places: Places) -> NDArray[np.float64]:
+    if (latlon := places.latlon) is not None:
+        return np.column_stack([unwrapped(latlon[:, 1]), latlon[:, 0]])
+    if places.display is not None:
+        return places.display
+    return _sketched(places) if places.is_matrix else places.values[:, :2]
+
+
+def _draw_streets(ax: Axes, network: Network, xy: NDArray[np.float64], line: NDArray[np.float64]) -> None:
+    """Those around the tour, without widening the view."""
+    centre = (line.min(axis=0) + line.max(axis=0)) / 2
+    is_near = (np.abs(xy - centre) <= SURROUNDINGS * np.ptp(line, axis=0).max()).all(axis=1)
+    arcs = network.streets_among(is_near)
+    width = float(np.clip(40 / np.sqrt(len(arcs) + 1), 0.15, 0.7))
+    streets: Sequence[NDArray[Any]] | NDArray[Any]
+    if len(arcs) <= MOST_BENDING_STREETS:
+        streets = network.polylines(arcs, xy)
+    else:
+        streets = np.stack([xy[network.tail[arcs]], xy[network.head[arcs]]], axis=1)
+    for piece in with_gaps(streets):
+        ax.add_artist(
+            Line2D(
+                *piece.T, color=FAINT, linewidth=width, zorder=1, rasterized=len(arcs) > MOST_BENDING_STREETS
+            )
+        )
+
+
+def _along_streets(
+    ax: Axes, places: Places, network: Network, walk: Sequence[int]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Draw the streets, and return the places' positions and the tour's line."""
+    node_xy = lay_out(network) if network.xy is None else network.xy
+    xy = node_xy[places.nodes] if places.display is None else _positions(places)
+    line = network.line_along(walk, node_xy)
+    if network.geographic:  # in the same turn of the globe as the places
+        line[:, 0] += 360 * np.round((xy[0, 0] - line[:, 0]) / 360)
+    _draw_streets(ax, network, node_xy, line)
+    return xy, line
+
+
+def draw_tour(ax: Axes, itinerary: Itinerary, title: str) -> Axes:
+    places = itinerary.places
+    stops = itinerary.stops
+    walk = itinerary.walk
+    geographic = places.latlon is not None
+    if places.network:
+        xy, line = _along_streets(ax, places, places.network, walk)
+    else:
+        xy = _positions(places)
+        line = xy[walk]
+    width = float(np.clip(30 / np.sqrt(len(xy)), 0.25, 1.6))
+    centre = np.array([(xy[:, 0].min() + xy[:, 0].max()) / 2, 0])
+    centred = (line - centre).tolist()
+    for piece in cut_at_the_date_line(centred) if geographic else [centred]:
+        ax.plot(*(piece + centre).T, color=BLUE, linewidth=width, solid_joinstyle="round")
+    if len(xy) <= 5000:
+        ax.plot(*xy.T, "o", color=INK, markersize=2.4 * width, markeredgewidth=0)
+    ax.plot(*xy[stops[0]], "s", color=RED, markersize=8, markeredgecolor="white", label="Start")
+    if not itinerary.is_closed:
+        ax.plot(*xy[stops[-1]], "D", color=GREEN, markersize=7, markeredgecolor="white", label="End")
+    if places.is_directed and len(line) > 1:
+        tail, head = line[:2]
+        ax.annotate("", tuple((tail + head) / 2), tuple(tail), arrowprops={"arrowstyle": "-|>", "color": RED})
+    halo, middle = [withStroke(linewidth=2, foreground="white")], xy[:, 0].mean()
+    for id_, point in zip(places.ids, xy, strict=True) if len(xy) <= MOST_LABELS else ():
+        side, align = (4, "left") if point[0] <= middle else (-4, "right")
+        ax.annotate(
+            literal(id_),
+            tuple(point),
+            (side, 4),
+            textcoords="offset points",
+            ha=align,
+            fontsize=7.5,
+            path_effects=halo,
+        )
+    ax.set_aspect(map_aspect(xy, geographic), adjustable="datalim")
+    frame_map(ax, geographic)
+    if places.is_matrix and places.display is None:
+        ax.set_xlabel(
+            "There are no coordinates: positions follow the distances, roughly", fontsize=8, color=GREY
+        )
+    ax.set_title(title, fontsize=11, loc="left")
+    ax.legend(
+        loc="lower right",
+        bbox_to_anchor=(1, 0.99),
+        ncols=2,
+        frameon=False,
+        fontsize=9,
+        handletextpad=0,
+        columnspacing=0.5,
+    )
+    return ax
+
+
+def draw_lengths(ax: Axes, history: NDArray[Any], length: float, unit: str, optimum: float | None) -> Axes:
+    """In percent above the optimum, or else above the final tour, on a scale that shows both ends."""
+    base = optimum or length or 1
+    marker = "o" * (len(history) == 1)
+    for column, colour, label in ("mean", ORANGE, "Mean of the colonies"), ("best", BLUE, "Best so far"):
+        above = 100 * (history[column] / base - 1)
+        ax.plot(
+            history["seconds"],
+            above,
+            color=colour,
+            linewidth=1.8 if column == "best" else 1,
+            marker=marker,
+            label=label,
+        )
+    ax.set_yscale("symlog", linthresh=0.01, linscale=0.5)
+    ax.yaxis.set_major_formatter("{x:g}%")
+    reference = f"the {'optimum' if optimum else 'final length'} of {base:,.8g}" + " km" * (unit == "km")
+    ax.set(
+        xlabel="Seconds",
+        ylabel=f"Above {reference}",
+        xlim=(0, None),
+        ylim=(min(-0.002, 110 * (length / base - 1) * bool(length)), None),
+    )
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize=9)
+    tidy(ax)
+    return ax

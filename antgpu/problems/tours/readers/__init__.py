@@ -1,0 +1,1 @@
+"""Every way in which places reach `solve` and `tune`."""

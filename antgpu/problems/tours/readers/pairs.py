@@ -1,0 +1,38 @@
+"""Tables with the distance between a pair of places in each row."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antgpu.errors import warn
+from antgpu.io.edge_list import Edges
+from antgpu.io.network import build_network
+from antgpu.problems.tours.places import MOST_MATRIX_PLACES, Places, check_count, places_in_matrix
+from antgpu.problems.tours.streets import places_on_network
+
+
+def _matrix(edges: Edges) -> NDArray[np.float64]:
+    """A pair that is given one way holds both ways. One that is not given at all is infinite."""
+    tails, heads = np.reshape(edges.ends, (-1, 2)).T
+    matrix = np.full((len(edges.nodes),) * 2, np.inf)
+    np.minimum.at(matrix, (tails, heads), edges.lengths)
+    if (longer := np.flatnonzero(matrix[tails, heads] < edges.lengths)).size:
+        tail, head = (edges.nodes[ends[longer[0]]] for ends in (tails, heads))
+        warn(f"some pairs have several lengths, such as {tail!r} to {head!r}: the shortest is used")
+    np.fill_diagonal(matrix, 0)
+    return np.where(np.isinf(matrix), matrix.T, matrix)
+
+
+def places_in_pairs(edges: Edges, name: str, skip_unreachable: bool) -> Places:
+    check_count(len(edges.nodes), MOST_MATRIX_PLACES)
+    matrix = _matrix(edges)
+    is_given = np.isfinite(matrix)
+    if is_given.all():
+        return places_in_matrix(matrix, edges.nodes, name=name)
+    first, second = (edges.nodes[place] for place in np.unravel_index(is_given.argmin(), matrix.shape))
+    warn(
+        f"some pairs have no row, such as {first!r} and {second!r}, so the rows are read as roads, "
+        "and the way between two places is the shortest along them"
+    )
+    is_directed = not np.array_equal(matrix, matrix.T)
+    network = build_network(edges.nodes, np.argwhere(is_given), matrix[is_given], is_directed)
+    return places_on_network(network, name, skip_unreachable)

@@ -1,0 +1,221 @@
+"""Tables with a place to a row."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antgpu.errors import InputError, Option, warn
+from antgpu.io.lookalikes import warn_of_lookalikes
+from antgpu.io.tabular.headers import (
+    HEADER_ROWS,
+    check_width,
+    chosen_column,
+    column_numbers,
+    named_columns,
+    plain_name,
+    warn_of_titles,
+    without_repeats,
+)
+from antgpu.io.tabular.numbers import Decimal, is_counting, is_number, read_column
+from antgpu.io.tabular.table import Row, Table
+from antgpu.io.tabular.totals import says_total, warn_of_total, without_totals
+from antgpu.problems.tours.distances import GLOBE, PLANE
+from antgpu.problems.tours.options import Columns
+from antgpu.problems.tours.places import MOST_POINTS, Places, check_count, places_at
+from antgpu.problems.tours.readers.place_doubts import check_units, warn_of_degrees, warn_of_unused_rules
+from antgpu.problems.tours.streets import Stops
+
+_PLANE_SUFFIX = "(coord|coordinate|pos|m|km|mm|cm|mi|ft)?"
+_AXES = {
+    "latitude": re.compile("(stop|gps|decimal|geo)?(lat|latitude)(deg|degrees|dd)?"),
+    "longitude": re.compile("(stop|gps|decimal|geo)?(lon|lng|long|longitude)(deg|degrees|dd)?"),
+    "x": re.compile(f"(coord|pos|point)?x{_PLANE_SUFFIX}|easting"),
+    "y": re.compile(f"(coord|pos|point)?y{_PLANE_SUFFIX}|northing"),
+    "z": re.compile(f"(coord|pos|point)?z{_PLANE_SUFFIX}"),
+}
+_AXIS_OPTIONS = {"latitude": "lat", "longitude": "lon"}
+_ID_NAMES = (
+    re.compile("(stop|place|city|node|site|location)?id"),
+    re.compile("(place|city|stop)?(name|code|label)|city|place|node|iata"),
+)
+_NODE_NAME = re.compile("(osm|street)?node(id)?|osmid")
+_BOTH_OPTIONS = (Option("lat"), " and ", Option("lon"))
+
+
+class PlaceTable(NamedTuple):
+    header: Row  # on line 0 if the table has none
+    rows: list[Row]
+    axes: dict[str, int]  # the column of each coordinate
+
+
+def _one_column(header: Row, axis: str, choice: str | None) -> int | None:
+    if choice is not None:
+        return chosen_column(header.cells, choice, _AXIS_OPTIONS[axis])
+    if len(columns := named_columns(header, _AXES[axis])) > 1:
+        advice = ("choose with ", Option(_AXIS_OPTIONS[axis])) if axis in _AXIS_OPTIONS else ("rename one",)
+        raise InputError(f"more than one column could be the {axis}: ", *advice, line=header.line)
+    return columns[0] if columns else None
+
+
+def _axes(header: Row, wanted: Columns) -> dict[str, int] | None:
+    for choices in {"latitude": wanted.lat, "longitude": wanted.lon}, dict.fromkeys("xyz"):
+        columns = {axis: _one_column(header, axis, choice) for axis, choice in choices.items()}
+        found = {axis: column for axis, column in columns.items() if column is not None}
+        if found.keys() >= {*list(choices)[:2]}:
+            return found
+        if any(choices.values()):
+            raise InputError(*_BOTH_OPTIONS, " go together")
+    return None
+
+
+def _find_header(table: Table, wanted: Columns) -> tuple[int, dict[str, int]] | None:
+    chosen = {plain_name(choice) for choice in (wanted.lat, wanted.lon) if choice and not choice.isdigit()}
+    by_number = any(choice and choice.isdigit() for choice in (wanted.lat, wanted.lon))
+    for index, row in enumerate(table.rows[:HEADER_ROWS]):
+        is_words = len(row.cells) > 1 and not (by_number and any(map(is_number, row.cells)))
+        if is_words and chosen <= {*map(plain_name, row.cells)} and (axes := _axes(row, wanted)):
+            return index, axes
+    return None
+
+
+def names_coordinates(table: Table, wanted: Columns) -> bool:
+    return bool(wanted.lat or wanted.lon or _find_header(table, wanted))
+
+
+def _guess_axes(rows: Sequence[Row], wanted: Columns) -> dict[str, int]:
+    """With no header that names them: the two columns of numbers, not counting row numbers."""
+    header = Row(rows[0].line, column_numbers(rows))
+    if wanted.lat or wanted.lon:
+        return _axes(header, wanted) or {}
+    numeric = [column for column in range(len(header.cells)) if is_number(rows[0].cell(column))]
+    if len(numeric) == 3 and is_counting([row.cell(numeric[0]) for row in rows]):
+        numeric = numeric[1:]
+    if len(numeric) != 2:
+        raise InputError(
+            "found no coordinates, and no square matrix: call the columns x and y, or give ",
+            *_BOTH_OPTIONS,
+            *("; for a list of pairs, give ", Option("source"), " and ", Option("target")),
+        )
+    warn(
+        f"columns {numeric[0] + 1} and {numeric[1] + 1} are read as x and y; for degrees, give ",
+        *_BOTH_OPTIONS,
+    )
+    return dict(zip("xy", numeric, strict=True))
+
+
+def _guess_layout(table: Table, wanted: Columns) -> PlaceTable:
+    start = next((i for i, row in enumerate(table.rows) if sum(map(is_number, row.cells)) > 1), 0)
+    above = table.rows[:start]
+    rows = table.rows[start:]
+    if faulty := [row for row in above if any(map(is_number, row.cells))]:
+        raise InputError("a coordinate is missing, or is not a number", line=faulty[0].line)
+    numbers = column_numbers(rows)
+    if above and len(above[-1].cells) == len(numbers):
+        header = above[-1]
+        rows = without_repeats(above, rows)
+    else:
+        header = Row(0, [f"column {number}" for number in numbers])
+    for option, choice in ("lat", wanted.lat), ("lon", wanted.lon):
+        if choice and not choice.isdigit():
+            chosen_column(header.cells, choice, option)
+    axes = _guess_axes(rows, wanted)
+    warn_of_titles([] if header.line else above)
+    return PlaceTable(header, rows, axes)
+
+
+def _layout_below(table: Table, header_index: int, axes: dict[str, int]) -> PlaceTable:
+    rows = without_repeats(table.rows[: header_index + 1], table.rows[header_index + 1 :])
+    if not rows:
+        raise InputError("there is a header, but no places below it")
+    return PlaceTable(table.rows[header_index], rows, axes)
+
+
+def _ids(layout: PlaceTable, choice: str | None) -> Sequence[Hashable]:
+    """The chosen column; or one that is called like an id, or the first, if it tells the places apart."""
+    header, rows, axes = layout
+    others = [c for c in range(len(header.cells)) if c not in axes.values() and rows[0].cell(c)]
+    usual = [column for pattern in _ID_NAMES for column in named_columns(header, pattern)]
+    if not axes:  # several stops may share a node
+        usual = [column for column in usual if column not in named_columns(header, _NODE_NAME)]
+    first = others[:1] if others and (others[0] == 0 or not is_number(rows[0].cell(others[0]))) else []
+    for column in [chosen_column(header.cells, choice, "id")] if choice else usual + first:
+        ids = [row.cell(column) for row in rows]
+        counts = Counter(ids)
+        repeat = next((row for row in rows if counts[row.cell(column)] > 1 or not row.cell(column)), None)
+        if not repeat:
+            warn_of_lookalikes(ids)
+            return ids
+        fault = f"the {header.cell(column)} {repeat.cell(column)!r} is empty or repeated"
+        if choice:
+            raise InputError(fault, line=repeat.line)
+        if column in usual:
+            warn(f"{fault}, so that column cannot identify the places", line=repeat.line)
+    return range(1, len(rows) + 1)
+
+
+def _cells(layout: PlaceTable) -> list[list[str]]:
+    check_count(len(layout.rows), MOST_POINTS)
+    width = len(layout.header.cells)
+    for row in layout.rows:
+        check_width(row, width)
+    warn_of_unused_rules(layout.header, layout.rows)
+    return [[row.cell(column) for column in range(width)] for row in layout.rows]
+
+
+def _coordinates(table: Table, layout: PlaceTable, decimal: Decimal | None) -> NDArray[np.float64]:
+    _, rows, axes = layout
+    if "latitude" in axes and not decimal:  # degrees have no thousands, so either mark is a decimal mark
+        has_comma = any("," in row.cell(column) for row in rows for column in axes.values())
+        decimal = "comma" if has_comma else "point"
+    return np.transpose([read_column(table, rows, column, axis, decimal) for axis, column in axes.items()])
+
+
+def places_in_layout(table: Table, layout: PlaceTable, wanted: Columns, name: str) -> Places:
+    cells = _cells(layout)
+    points = _coordinates(table, layout, wanted.decimal)
+    for own, point in zip(cells, points.tolist(), strict=True):
+        for column, number in zip(layout.axes.values(), point, strict=True):
+            own[column] = str(number) if "," in own[column] else own[column]  # the output has decimal points
+    metric = GLOBE if "latitude" in layout.axes else PLANE
+    return places_at(
+        points, metric, _ids(layout, wanted.id), name=name, columns=layout.header.cells, rows=cells
+    )
+
+
+def read_places_table(table: Table, wanted: Columns, name: str, on_streets: bool = False) -> Places:
+    found = _find_header(table, wanted)
+    layout = _layout_below(table, *found) if found else _guess_layout(table, wanted)
+    layout = layout._replace(rows=without_totals(layout.rows, list(layout.axes.values())))
+    axis_names = [layout.header.cell(column) for column in layout.axes.values()]
+    check_units(axis_names, layout.header.line)
+    places = places_in_layout(table, layout, wanted, name)
+    if found and places.metric == PLANE and not on_streets:  # the streets say what the units are
+        warn_of_degrees(places.values, axis_names)
+    return places
+
+
+def read_node_table(table: Table, wanted: Columns) -> Stops | None:
+    """The stops, if a column gives each one's node in a street graph."""
+    for index, header in enumerate(table.rows[:HEADER_ROWS]):
+        if columns := named_columns(header, _NODE_NAME):
+            layout = _layout_below(table, index, {})
+            break
+    else:
+        return None
+    last = layout.rows[-1]
+    if len(layout.rows) > 1 and not last.cell(columns[0]) and says_total(last.cells[last.indent]):
+        warn_of_total(layout.rows.pop())
+    if blank := [row for row in layout.rows if not row.cell(columns[0])]:
+        if not names_coordinates(table, wanted):
+            raise InputError(f"the {header.cell(columns[0])} is missing", line=blank[0].line)
+        warn(
+            f"the {header.cell(columns[0])} is missing, so all stops are matched by position",
+            line=blank[0].line,
+        )
+        return None
+    nodes = [row.cell(columns[0]) for row in layout.rows]
+    return Stops(_ids(layout, wanted.id), nodes, header.cells, _cells(layout))

@@ -1,0 +1,1 @@
+"""Training one agent, on PyTorch or as a kernel."""

@@ -1,0 +1,1 @@
+"""Evolving the parameters of the classic ant algorithms."""

@@ -1,1 +1,0 @@
-"""What people see: results, pictures, tables and pages."""

@@ -1,0 +1,73 @@
+"""Fitness by generation."""
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from numpy.typing import NDArray
+
+from antgpu.engine.race import Estimate
+from antgpu.plotting.style import BLUE, GREEN, GREY, ORANGE, literal, tidy
+from antgpu.text import rounded
+
+
+def finite(values: NDArray[Any]) -> NDArray[np.float64]:
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def label_fitness_axes(ax: Axes, values: NDArray[Any]) -> None:
+    """Label the axes, with a logarithmic scale if `values` span a wide range."""
+    shown = values[np.isfinite(values)]
+    if shown.size and shown.min() > 0 and (span := float(shown.max()) / float(shown.min())) > 8:
+        ax.set_yscale("log")
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 1000 else (1,)))
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        ax.yaxis.set_minor_formatter(NullFormatter())
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    ax.set(xlabel="Generation", ylabel="Fitness (lower is better)")
+    tidy(ax)
+
+
+def _champion_label(champion: Estimate) -> str:
+    margin = champion.interval[1] - champion.fitness
+    return f"Champion: {rounded(champion.fitness)}" + (f" ± {rounded(margin, 2)}" if margin > 0 else "")
+
+
+def draw_convergence(
+    ax: Axes, history: NDArray[Any], champion: Estimate, baselines: Mapping[str, Estimate], noisy: bool
+) -> Axes:
+    """Under noise the best score is luck, so the leader is shown as it scores on fresh seeds."""
+    x, few = history["generation"], len(history) <= 100
+    low, median, high = (finite(history[name]) for name in ("q25", "median", "q75"))
+    leader = finite(history["leader" if noisy else "best"])
+    leader_label = "Leader, on fresh seeds" if noisy else "Best"
+    if len(x) > 1:
+        ax.fill_between(x, low, high, color=BLUE, alpha=0.18, linewidth=0, label="Population, middle half")
+    else:
+        ax.vlines(x, low, high, color=BLUE, alpha=0.18, linewidth=14, label="Population, middle half")
+    ax.plot(
+        x, median, color=BLUE, linewidth=1.8, marker="o" * (len(x) == 1), label="Population median", zorder=3
+    )
+    ax.plot(
+        x,
+        leader,
+        color=ORANGE,
+        linewidth=0.8 if few else 0.4,
+        marker="o" * few,
+        markersize=2.8,
+        label=leader_label,
+    )
+    if np.isfinite(champion.fitness):
+        ax.axhspan(*champion.interval, color=GREEN, alpha=0.25, linewidth=0)
+        ax.axhline(champion.fitness, color=GREEN, linewidth=1.4, label=_champion_label(champion), zorder=4)
+    for (name, baseline), dashes in zip(baselines.items(), cycle(("--", ":", "-."))):
+        if np.isfinite(baseline.fitness):
+            label = f"Baseline {literal(name)}: {rounded(baseline.fitness)}"
+            ax.axhline(baseline.fitness, color=GREY, linestyle=dashes, linewidth=1.2, label=label)
+    levels = [champion.fitness, *(baseline.fitness for baseline in baselines.values())]
+    label_fitness_axes(ax, np.concatenate([low, high, leader, levels]))
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize=8.5)
+    return ax

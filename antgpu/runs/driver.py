@@ -1,0 +1,187 @@
+"""The one loop behind every long command: stop rules, callbacks, interrupts, progress and checkpoints."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from antgpu import progress
+from antgpu.errors import InputError, Option
+from antgpu.interrupts import interrupts_held, raise_if_received
+from antgpu.io.archive import naming_damage
+from antgpu.options import declarations, unknown_name
+from antgpu.runs import limits
+from antgpu.runs.checkpoint import REMEDY, check_match
+from antgpu.runs.folder import CHECKPOINT, SCENARIO, FreshFolder, check_unused, locked
+from antgpu.runs.job import INTERRUPT, Job
+from antgpu.runs.journal import Journal
+from antgpu.runs.kind import Kind
+from antgpu.runs.scenario import read_scenario
+
+Callback = Callable[[dict[str, Any]], object]
+
+PLACEMENT = ("backend", "threads", "scheduler")  # where a run happens, which may change when it is resumed
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class Driver:
+    def __init__(self, kind: Kind, job: Job, journal: Journal, callback: Callback | None) -> None:
+        self._kind = kind
+        self._job = job
+        self._options = job.options()
+        self._journal = journal
+        self._callback = callback
+        self._rows_seen = len(job.history())
+        self._is_whole = True  # whether the job's state can be trusted
+
+    def _stop_reason(self) -> str | None:
+        if self._job.is_exhausted:
+            return "exhaustion"
+        return next(iter(limits.reached(self._kind, self._options, self._job.counters())), None)
+
+    def _show(self, part_of_step: float = 0) -> dict[str, float]:
+        counters = self._job.counters()
+        counters[self._kind.count] += part_of_step
+        used = limits.shares_used(self._kind, self._options, counters)
+        fraction = max(used.get(self._kind.count, 0), used.get(limits.TIME, 0))
+        progress.advance(self._job.stage, min(1, fraction), self._job.status())
+        return used
+
+    def _tick(self, part_of_step: float) -> None:
+        was_whole = self._is_whole
+        self._is_whole = True
+        raise_if_received()
+        used = self._show(part_of_step)
+        if self._job.stops_mid_step and used.get(limits.TIME, 0) >= 1:
+            raise _OutOfTime
+        self._is_whole = was_whole
+
+    def _take(self, step: Callable[[progress.Tick], None]) -> bool:
+        """Take a step, and return whether the callback asks to stop."""
+        self._is_whole = self._job.steps_are_atomic
+        with suppress(_OutOfTime):
+            step(self._tick)
+        rows = self._job.history(self._rows_seen)
+        self._rows_seen += len(rows)
+        self._is_whole = False  # a checkpoint must not be ahead of the files
+        self._journal.record(rows)
+        self._is_whole = True
+        raise_if_received()
+        self._show()
+        return any(self._call_back(row) for row in rows)
+
+    def _call_back(self, row: Any) -> bool:
+        values = (value.item() if isinstance(value, np.generic) else value for value in row)
+        return bool(
+            self._callback and self._callback(dict(zip(self._job.history_columns, values, strict=True)))
+        )
+
+    def _loop(self) -> str:
+        """Take steps until a rule stops them, and return its name."""
+        called_off = False
+        try:
+            if not self._stop_reason():
+                self._journal.mark_unfinished()
+            while not (called_off or self._stop_reason()):
+                called_off = self._take(self._job.step)
+                self._journal.save_if_due()
+            self._take(self._job.settle)
+        finally:
+            if self._is_whole:
+                self._journal.save()
+        return "callback" if called_off else str(self._stop_reason())
+
+    def _outcome(self) -> Any:
+        try:
+            with interrupts_held():
+                stopped_by = self._loop()
+            return self._job.finish(stopped_by, self._journal.folder)
+        except KeyboardInterrupt:
+            if self._is_whole and (outcome := self._job.best_so_far(self._journal.folder)):
+                return outcome
+            raise
+
+    def run(self) -> Any:
+        with self._journal.explaining_stops():
+            outcome = self._outcome()
+            self._journal.write_results(outcome)
+        if outcome.stopped_by == INTERRUPT:
+            self._journal.offer_resume()
+        return outcome
+
+
+def start(
+    kind: Kind,
+    options: Mapping[str, Any],
+    given: Any = None,
+    out: Path | FreshFolder | None = None,
+    callback: Callback | None = None,
+) -> Any:
+    """Run a new job, and return its outcome. Nothing is written until the job is known to be possible."""
+    known = declarations(kind.option_groups())
+    for name in options:
+        if name not in known:
+            raise unknown_name(name, known)
+    options = {name: value for name, value in options.items() if value is not None}
+    kind.check(options)
+    if isinstance(out, Path):
+        check_unused(out, kind.own_files())
+    with ExitStack() as stack:
+        job = kind.new_job(options, given, stack)
+        journal = Journal(kind, job, stack)
+        if out:
+            journal.begin(out)
+        return Driver(kind, job, journal, callback).run()
+
+
+def _check_changes(kind: Kind, folder: Path, changes: Mapping[str, Any]) -> None:
+    known = declarations(kind.option_groups())
+    for name in changes:
+        if name not in kind.limits and not (name in PLACEMENT and name in known):
+            raise InputError(
+                f"{folder} is a run of `{kind.name}`, which ",
+                *(
+                    Option(kind.count),
+                    " and ",
+                    Option(limits.TIME),
+                    " extend; ",
+                    Option(name),
+                    " does not apply",
+                ),
+            )
+
+
+def resume(
+    kind: Kind, folder: Path, changes: Mapping[str, Any], given: Any = None, callback: Callback | None = None
+) -> Any:
+    """Continue the run in a folder. With no checkpoint yet, it starts again and comes to the same result."""
+    changes = {name: value for name, value in changes.items() if value is not None}
+    _check_changes(kind, folder, changes)
+    if not (folder / SCENARIO).is_file():
+        raise InputError(
+            f"{folder} is from a version whose `{kind.name}` kept no checkpoints, so it cannot go on"
+        )
+    with ExitStack() as stack:
+        stack.enter_context(locked(folder))
+        options = read_scenario(folder / SCENARIO, kind)
+        with naming_damage(folder / CHECKPOINT, REMEDY):
+            state = kind.stored_state(folder, options)
+            counters = kind.counters_in(state) if state else dict.fromkeys(kind.limits, 0.0)
+        new_limits = {name: value for name, value in changes.items() if name in kind.limits}
+        options = limits.extended(kind, options, counters, new_limits) | changes
+        options = {name: value for name, value in options.items() if value is not None}
+        kind.check(options)
+        limits.check_total(kind, folder, options, counters)
+        job = kind.stored_job(folder, options, given, stack)
+        if state:
+            with naming_damage(folder / CHECKPOINT, REMEDY):
+                check_match(folder, state, kind, job)
+                job.restore(state)
+        journal = Journal(kind, job, stack)
+        journal.carry_on(folder)
+        return Driver(kind, job, journal, callback).run()

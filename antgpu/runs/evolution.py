@@ -1,0 +1,123 @@
+"""An optimizer at work on a problem, one generation at a time."""
+
+from collections.abc import Mapping
+from time import perf_counter
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from antgpu.backends import Backend
+from antgpu.engine.population import Generation, Population, Snapshot, population_rows
+from antgpu.engine.problem import Problem, Solution, gene_ranges
+from antgpu.engine.race import Estimate, Verdict, judge, named_genes
+from antgpu.engine.scorer import Scorer
+from antgpu.engine.streams import Purpose, stream
+from antgpu.io.archive import State
+from antgpu.optimizers import Space, optimizer_named
+from antgpu.options import Count, Help, Options, Seed
+from antgpu.progress import Tick
+from antgpu.runs.history import History
+
+Runs = Annotated[int, Field(ge=1, le=10**6)]
+
+
+class Settings(Options):
+    """What every evolution has, whatever its problem and its optimizer."""
+
+    colonies: Annotated[Count, Help("The size of the population.")] = 3000
+    trials: Annotated[Runs, Help("Runs that are averaged for each score.")] = 1
+    final_trials: Annotated[Runs, Field(ge=2), Help("Fresh runs behind each reported fitness.")] = 3000
+    optimizer: Annotated[str, Help("What proposes each generation. ga is the genetic algorithm.", "NAME")] = (
+        "ga"
+    )
+    seed: Seed = 0
+
+
+class Evolution:
+    def __init__(self, scorer: Scorer, options: Mapping[str, Any]) -> None:
+        """`options` are those of `Settings` and of the optimizer."""
+        self.scorer = scorer
+        self.problem = scorer.problem
+        self.settings = Settings.picked_from(options)
+        self.history = History.empty(self.problem.genes)
+        self.population = Population(scorer, self.settings.colonies)
+        low, high = gene_ranges(self.problem.genes).T
+        space = Space(
+            low=low,
+            high=high,
+            size=self.settings.colonies,
+            seed=self.settings.seed,
+            backend=scorer.backend,
+            ranges=self.population.summariser.ranges,
+        )
+        algorithm = optimizer_named(self.settings.optimizer)
+        self.optimizer = algorithm(space, algorithm.option_group.picked_from(options))
+        self.population.compile()
+        self.optimizer.compile(self.latest)
+
+    @classmethod
+    def on(cls, backend: Backend, problem: Problem, **options: Any) -> Self:
+        """With room for its generations alone, not for a race."""
+        rows = population_rows(problem, Settings.picked_from(options).colonies)
+        return cls(Scorer(problem, backend, rows, probe_rows=1), options)
+
+    def options(self) -> dict[str, Any]:
+        return {**self.settings.model_dump(), **self.optimizer.options.model_dump()}
+
+    @property
+    def latest(self) -> Generation:
+        """The last generation that was scored."""
+        return self.population.generation(self.history.generation)
+
+    def propose(self) -> Generation:
+        generation = self.population.generation(self.history.generation + 1)
+        generation.last_leader = self.history.samples[-1].leaders[0] if self.history.samples else None
+        self.optimizer.ask(generation)
+        return generation
+
+    def advance(self, tick: Tick | None = None) -> None:
+        """Make and score a generation. If that is cut short, the last one is still whole."""
+        started = perf_counter()
+        generation = self.propose()
+        key = stream(self.settings.seed, Purpose.SCORING, generation.number)
+        statistics = self.population.score(generation.number, self.settings.trials, key, tick)
+        self.optimizer.tell(generation)
+        # Under noise the best score is luck, so progress is judged by the median.
+        watched = "median" if self.problem.noisy else "best"
+        self.history = self.history.extended(statistics, perf_counter() - started, watched)
+
+    def snapshot(self) -> Snapshot:
+        return self.latest.snapshot()
+
+    def best_solution(self) -> Solution | None:
+        """The best that the population holds, if its problem builds solutions."""
+        return self.problem.best_solution(self.snapshot().state) if self.history.generation else None
+
+    def last_leader(self) -> Verdict:
+        """The best of the last generation, on the one score that it has."""
+        fitness = float(self.history.rows["best"][-1])
+        genes = named_genes(self.problem, self.history.samples[-1].leaders[0])
+        return Verdict(Estimate(genes, fitness, (fitness, fitness), 1), {})
+
+    def choose_champion(self) -> Verdict:
+        """Race the leaders of all generations. But a genome means nothing without the state it grew with."""
+        if self.problem.state():
+            return self.last_leader()
+        leaders = np.unique(np.concatenate([sample.leaders for sample in self.history.samples]), axis=0)
+        return judge(self.scorer, leaders, self.settings.seed, self.settings.final_trials)
+
+    def state(self) -> State:
+        genes, fitness, inherited = self.snapshot()
+        arrays = {f"state_{index}": array for index, array in enumerate(inherited)}
+        own = State({"state_arrays": len(inherited)}, {"genes": genes, "fitness": fitness, **arrays})
+        return own | self.history.state() | self.optimizer.state().named("optimizer")
+
+    def continue_from(self, history: History, snapshot: Snapshot, optimizer_state: State) -> None:
+        self.history = history
+        self.optimizer.restore(optimizer_state, self.population.restore(history.generation, snapshot))
+
+    def restore(self, state: State) -> None:
+        inherited = tuple(state.arrays[f"state_{index}"] for index in range(state.values["state_arrays"]))
+        snapshot = Snapshot(state.arrays["genes"], state.arrays["fitness"], inherited)
+        self.continue_from(History.from_state(state), snapshot, state.part("optimizer"))

@@ -1,0 +1,91 @@
+"""A problem with an optimizer, as a job for the driver."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from typing import Annotated, Any
+
+from antgpu import progress
+from antgpu.backends import announce, open_backend
+from antgpu.engine.cluster import ClusterScorer, connect
+from antgpu.engine.population import population_rows
+from antgpu.engine.problem import Problem
+from antgpu.engine.scorer import Scorer, least_bytes
+from antgpu.errors import warn
+from antgpu.io.archive import State
+from antgpu.options import Hardware, Help, Options
+from antgpu.progress import Tick
+from antgpu.runs.evolution import Evolution
+from antgpu.runs.job import Counters, Job
+from antgpu.text import rounded
+
+REVIEWED_INDIVIDUALS = 128
+
+
+class Cluster(Options):
+    scheduler: Annotated[Any, Help("A Dask scheduler, whose workers then do the scoring.", "ADDRESS")] = None
+
+
+def open_scorer(
+    problem: Problem, colonies: int, hardware: Hardware, scheduler: Any, stack: ExitStack
+) -> Scorer:
+    """With a scheduler, the hardware is that of the workers."""
+    rows = population_rows(problem, colonies)
+    name = hardware.backend if scheduler is None else "serial"
+    jobs = rows if problem.long_jobs else None
+    backend = stack.enter_context(
+        closing(open_backend(name, hardware.threads, jobs, least_bytes(problem, rows)))
+    )
+    if scheduler is None:
+        scorer = Scorer(problem, backend, rows)
+    else:
+        scorer = ClusterScorer(problem, backend, rows, stack.enter_context(connect(scheduler)), hardware)
+    for line in problem.introduction():
+        progress.note(line)
+    announce(*scorer.describe(), backend.reason)
+    return scorer
+
+
+class EvolutionJob(Job):
+    """A subclass says what it ends with."""
+
+    stage = "Evolving"
+    steps_are_atomic = True
+
+    def __init__(self, evolution: Evolution, own_options: Mapping[str, Any]) -> None:
+        """`own_options` are those that the evolution does not have, such as the limits."""
+        self.evolution = evolution
+        self.problem = evolution.problem
+        self.history_columns = evolution.history.rows.dtype.names or ()
+        self._options = {**evolution.options(), **own_options}
+        self._code_hash = self.problem.code_hash()
+
+    def options(self) -> dict[str, Any]:
+        return self._options
+
+    def identity(self) -> str:
+        return self.problem.identity()
+
+    def step(self, tick: Tick) -> None:
+        self.evolution.advance(tick)
+        if self.evolution.history.generation == 1:
+            self.problem.review_first_generation(self.evolution.population.scores(1, REVIEWED_INDIVIDUALS))
+
+    def counters(self) -> Counters:
+        return self.evolution.history.counters()
+
+    def status(self) -> str:
+        rows = self.evolution.history.rows
+        return f"generation {len(rows)}, median {rounded(rows['median'][-1])}" if len(rows) else ""
+
+    def history(self, start: int = 0) -> Sequence[Any]:
+        return list(self.evolution.history.rows[start:])
+
+    def state(self) -> State | None:
+        if not self.evolution.history.generation:
+            return None
+        return self.evolution.state() | State({"code_hash": self._code_hash})
+
+    def restore(self, state: State) -> None:
+        if state.values["code_hash"] != self._code_hash:
+            warn("the fitness function, or the Python that runs it, has changed since the checkpoint")
+        self.evolution.restore(state)

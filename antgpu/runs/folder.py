@@ -1,0 +1,148 @@
+"""A run folder: its files and its lock."""
+
+import json
+import math
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from importlib import metadata
+from itertools import count
+from pathlib import Path
+from platform import python_version
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+
+from antgpu import __version__
+from antgpu.errors import InputError, Option
+from antgpu.io.archive import FORMAT_VERSION, check_format
+from antgpu.io.files import replacing
+from antgpu.text import command
+
+SCENARIO = "scenario.toml"
+CHECKPOINT = "checkpoint.npz"
+HISTORY = "history.csv"
+RESULTS = "results.csv"
+CONVERGENCE = "convergence.png"
+SUMMARY = "summary.json"
+COMMON_FILES = (SCENARIO, CHECKPOINT, HISTORY, RESULTS, CONVERGENCE, SUMMARY)
+LOCK = ".lock"
+RUNS = Path("runs")
+
+
+class FreshFolder(NamedTuple):
+    """Stands for a new folder under `runs/`."""
+
+    stem: str
+
+    def make(self) -> Path:
+        """No other run has it, even one that started in the same second."""
+        name = f"{self.stem}-{datetime.now():%Y%m%d-%H%M%S}"
+        RUNS.mkdir(exist_ok=True)
+        for attempt in count(1):
+            folder = RUNS / (name if attempt == 1 else f"{name}-{attempt}")
+            try:
+                folder.mkdir()
+            except FileExistsError:
+                continue
+            break
+        return folder
+
+
+def check_is_folder(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, not a folder")
+
+
+def check_unused(folder: Path, own_files: Sequence[str]) -> None:
+    check_is_folder(folder)
+    if taken := [name for name in (*COMMON_FILES, *own_files) if (folder / name).exists()]:
+        resume = f", or continue it with `{command('resume', folder)}`" if SCENARIO in taken else ""
+        message = f"{folder} already holds {taken[0]}, and is never overwritten: choose another "
+        raise InputError(message, Option("out"), resume)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system releases the lock when its process ends, however that happens."""
+    try:
+        lock = FileLock(folder / LOCK).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder} is in use by another antgpu run") from None
+    with lock:
+        yield
+
+
+@contextmanager
+def claimed(out: Path | FreshFolder, own_files: Sequence[str]) -> Iterator[Path]:
+    """Make and lock a folder for new results. A fresh one goes again if nothing is left in it."""
+    folder = out.make() if isinstance(out, FreshFolder) else out
+    check_unused(folder, own_files)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with locked(folder):
+            check_unused(folder, own_files)  # another run may have come and gone meanwhile
+            yield folder
+    finally:
+        if isinstance(out, FreshFolder) and {path.name for path in folder.glob("*")} <= {LOCK}:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_files(folder: Path, own_files: Sequence[str], spared: set[Path]) -> None:
+    """A run's files, in any format and with any number, as `tour.svg` and `instance-2.npz` have."""
+    stems = {Path(name).stem.partition("-")[0] for name in (*COMMON_FILES, *own_files)}
+    for path in set(folder.iterdir()) - spared:
+        if path.stem.partition("-")[0] in stems:
+            path.unlink()
+
+
+def json_text(value: Any) -> str:
+    """Strict JSON: infinities and NaN become null."""
+
+    def finite(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: finite(member) for key, member in item.items()}
+        if isinstance(item, list | tuple):
+            return [finite(member) for member in item]
+        return None if isinstance(item, float) and not math.isfinite(item) else item
+
+    return json.dumps(finite(value), indent=2)
+
+
+def provenance(kind: str, folder: Path | None, *libraries: str) -> dict[str, Any]:
+    """The keys that end every summary."""
+    versions = {name: metadata.version(name) for name in ("numpy", "numba", "scipy", *libraries)}
+    return {
+        "folder": folder and str(folder),
+        "kind": kind,
+        "format": FORMAT_VERSION,
+        "versions": {"antgpu": __version__, "python": python_version(), **versions},
+    }
+
+
+def write_summary(folder: Path, summary: dict[str, Any]) -> None:
+    """To be written last, since it marks the results as complete."""
+    with replacing(folder / SUMMARY) as file:
+        file.write(json_text(summary) + "\n")
+
+
+@contextmanager
+def naming_lost_results(path: Path) -> Iterator[None]:
+    """For reading a file that can be made again from the rest of its run folder."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, OSError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged: `{command('resume', path.parent)}` writes it again") from error
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    path = folder / SUMMARY
+    if not path.exists():
+        raise InputError(f"{folder} has not finished: run `{command('resume', folder)}`")
+    with naming_lost_results(path):
+        summary: dict[str, Any] = json.loads(path.read_bytes())
+        check_format(path, int(summary["format"]))
+    return summary

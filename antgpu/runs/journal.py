@@ -1,0 +1,132 @@
+"""What is written to a run folder as the run goes."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from antgpu import progress
+from antgpu.errors import InputError, UnsavedResult, cause_of, warn
+from antgpu.io.csv_writer import write_rows
+from antgpu.io.files import replacing
+from antgpu.runs.checkpoint import write_checkpoint
+from antgpu.runs.folder import HISTORY, SCENARIO, SUMMARY, FreshFolder, claimed, remove_files, write_summary
+from antgpu.runs.job import Job, Recorder
+from antgpu.runs.kind import Kind
+from antgpu.runs.scenario import scenario_text
+from antgpu.text import command
+
+CHECKPOINT_SECONDS = 3.0
+CHECKPOINT_SHARE = 0.01  # of the run's time: a slow disk or a huge population stretches the interval
+
+
+def _cells(rows: Sequence[Any]) -> Iterator[list[Any]]:
+    return ([None if math.isnan(value) else value for value in row] for row in rows)
+
+
+class Journal:
+    """Keeps a folder in step with a job. Until it is given one, it writes nothing."""
+
+    def __init__(self, kind: Kind, job: Job, stack: ExitStack) -> None:
+        self.folder: Path | None = None
+        self._kind = kind
+        self._job = job
+        self._stack = stack
+        self._recorders: list[Recorder] = []
+        self._identity = ""
+        self._others_files: set[Path] | None = None  # what a new run found in its folder
+        self._failure: OSError | None = None
+        self._due = perf_counter() + CHECKPOINT_SECONDS
+
+    def _withdraw(self) -> None:
+        """Remove a new run's files, so that the same command can be given again."""
+        if self.folder and self._others_files is not None:
+            with suppress(OSError):
+                remove_files(self.folder, self._kind.own_files(), self._others_files)
+        self.folder = None
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if not self._kind.outlives_its_folder:
+                raise
+            warn(f"nothing more can be saved ({cause_of(error)}), so the result will be in no file")
+            self._failure = error
+            self._withdraw()
+
+    def begin(self, out: Path | FreshFolder) -> None:
+        with self._writing():
+            folder = self._stack.enter_context(claimed(out, self._kind.own_files()))
+            self._others_files = set(folder.iterdir())
+            self.carry_on(folder)
+
+    def carry_on(self, folder: Path) -> None:
+        """Bring the files to where the job stands. The scenario marks a run, so it follows the inputs."""
+        job = self._job
+        self.folder = folder
+        self._identity = job.identity()
+        with self._writing():
+            with replacing(folder / SCENARIO) as scenario:
+                scenario.write(scenario_text({"kind": self._kind.name, **job.options()}))
+                scenario.flush()
+                if self._others_files is not None:
+                    job.write_inputs(folder)
+            self._recorders = [self._stack.enter_context(closing(each)) for each in job.recorders(folder)]
+            with replacing(folder / HISTORY) as history:
+                write_rows(history, [job.history_columns, *_cells(job.history())])
+
+    def mark_unfinished(self) -> None:
+        if self.folder:
+            (self.folder / SUMMARY).unlink(missing_ok=True)
+
+    def record(self, rows: Sequence[Any]) -> None:
+        if self.folder and len(rows):
+            with self._writing(), (self.folder / HISTORY).open("a", encoding="utf-8", newline="") as history:
+                for recorder in self._recorders:
+                    recorder.after_step()
+                write_rows(history, _cells(rows))
+
+    def save(self) -> None:
+        if not self.folder:
+            return
+        started = perf_counter()
+        with self._writing():
+            for recorder in self._recorders:
+                recorder.before_checkpoint()
+            if state := self._job.state():
+                write_checkpoint(self.folder, self._job, self._identity, state)
+        self._due = perf_counter() + max(CHECKPOINT_SECONDS, (perf_counter() - started) / CHECKPOINT_SHARE)
+
+    def save_if_due(self) -> None:
+        if perf_counter() >= self._due:
+            self.save()
+
+    def write_results(self, outcome: Any) -> None:
+        if self.folder:
+            with self._writing():
+                progress.advance("Drawing", 0)
+                self._job.write_results(self.folder, outcome)
+                write_summary(self.folder, outcome.summary())
+                progress.advance("Drawing", 1)
+        if self._failure:
+            raise UnsavedResult(self._failure, outcome) from self._failure
+
+    def offer_resume(self) -> None:
+        if self.folder:
+            progress.note(f"Stopped. Continue with: {command('resume', self.folder)}")
+
+    @contextmanager
+    def explaining_stops(self) -> Iterator[None]:
+        try:
+            yield
+        except (KeyboardInterrupt, OSError):
+            self.offer_resume()
+            raise
+        except InputError:
+            if self._kind.outlives_its_folder:
+                self._withdraw()
+            raise

@@ -1,0 +1,69 @@
+"""Stop rules. Each is an option that limits one of a job's counters."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+from antgpu.errors import InputError, Option
+from antgpu.options import MOST_COUNT, Count, Help, Options, Positive
+from antgpu.runs.job import Counters
+from antgpu.runs.kind import Kind
+
+TIME = "time"
+
+
+class GenerationLimits(Options):
+    usual_generations: ClassVar[int] = 50
+
+    generations: Annotated[
+        Count | None, Help("Stop after so many generations.", default="50, or no limit if a time is given")
+    ] = None
+    patience: Annotated[Count | None, Help("Stop after so many generations without progress.")] = None
+    time: Annotated[Positive | None, Help("Stop evolving after this long. The race follows.", "SECONDS")] = (
+        None
+    )
+
+    def settled(self) -> Self:
+        """A time limit alone leaves the generations open."""
+        if self.generations or self.time:
+            return self
+        return self.model_copy(update={"generations": self.usual_generations})
+
+
+class NewLimits(Options):
+    """Those of every kind of run, as `resume` takes them."""
+
+    generations: Annotated[Count | None, Help("The new total.")] = None
+    steps: Annotated[Count | None, Help("The new total, for a training.")] = None
+    patience: Annotated[Count | None, GenerationLimits.help_for("patience")] = None
+    time: Annotated[Positive | None, Help("The new total, in seconds.", "SECONDS")] = None
+
+
+def shares_used(kind: Kind, options: Mapping[str, Any], counters: Counters) -> dict[str, float]:
+    """Of each limit that is set. A run is over when one reaches 1."""
+    return {name: counters[name] / options[name] for name in kind.limits if options.get(name)}
+
+
+def reached(kind: Kind, options: Mapping[str, Any], counters: Counters) -> list[str]:
+    return [name for name, share in shares_used(kind, options, counters).items() if share >= 1]
+
+
+def extended(
+    kind: Kind, stored: Mapping[str, Any], counters: Counters, new_limits: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A stored run's options under new limits, which lift any that it has already reached."""
+    if not new_limits:
+        return dict(stored)
+    lifted = {name: False if stored[name] is True else None for name in reached(kind, stored, counters)}
+    options = {**stored, **lifted, **new_limits}
+    if not (options.get(kind.count) or options.get(TIME)):  # or the default would apply again
+        options[kind.count] = MOST_COUNT
+    return options
+
+
+def check_total(kind: Kind, folder: Path, options: Mapping[str, Any], counters: Counters) -> None:
+    done = counters[kind.count]
+    if (total := options.get(kind.count)) and done >= total + kind.step_size(options):
+        raise InputError(
+            f"{folder} has run {done:,} {kind.count} already; ", Option(kind.count), " is the new total"
+        )

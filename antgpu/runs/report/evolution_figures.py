@@ -1,0 +1,92 @@
+"""The report's pictures of an evolution."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from antgpu.plotting.style import BLUE, RED, literal, new_figure, tidy
+from antgpu.runs.convergence import draw_convergence, finite, label_fitness_axes
+from antgpu.runs.report.figures import overlaid
+from antgpu.runs.report.finished_evolution import FinishedRun
+from antgpu.runs.report.groups import Group
+
+MOST_GENES = 24
+
+
+def convergence(run: FinishedRun) -> Figure:
+    figure = new_figure(9, 4.4)
+    draw_convergence(figure.subplots(), run.history.rows, run.champion, run.baselines, run.champion.runs > 1)
+    return figure
+
+
+def _by_importance(run: FinishedRun) -> list[int]:
+    return np.argsort(run.history.importance, kind="stable")[::-1][:MOST_GENES].tolist()
+
+
+def gene_distributions(run: FinishedRun) -> Figure:
+    genes = list(run.summary["problem"]["genes"].items())
+    shown = sorted(_by_importance(run))
+    samples = run.history.samples
+    columns = min(3, len(shown))
+    rows = math.ceil(len(shown) / columns)
+    figure = new_figure(9, 0.4 + 2.3 * rows)
+    ends = np.array([0, *(sample.generation for sample in samples)]) + 0.5
+    counts = np.array([sample.histograms for sample in samples])
+    shares, norm = counts / counts.sum(axis=2, keepdims=True), PowerNorm(0.5, 0, 1)
+    for place, gene in enumerate(shown, 1):
+        name, (low, high) = genes[gene]
+        ax = figure.add_subplot(rows, columns, place)
+        mesh = ax.pcolormesh(
+            ends, np.linspace(low, high, shares.shape[2] + 1), shares[:, gene].T, cmap="Blues", norm=norm
+        )
+        ax.axhline(run.champion.genes[name], color=RED, linewidth=1.2, clip_on=False)
+        ax.set_title(literal(name), fontsize=10)
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    figure.supxlabel("Generation", fontsize=10)
+    figure.colorbar(
+        mesh, ax=figure.axes, shrink=0.8, format=PercentFormatter(1), label="Share of the population"
+    )
+    return figure
+
+
+def importance(run: FinishedRun) -> Figure:
+    names, order = list(run.champion.genes), _by_importance(run)[::-1]
+    figure = new_figure(9, 0.9 + 0.3 * len(order))
+    ax = figure.subplots()
+    shares = [run.history.importance[gene] for gene in order]
+    bars = ax.barh(range(len(order)), shares, color=BLUE, tick_label=[literal(names[gene]) for gene in order])
+    ax.bar_label(bars, fmt="{:.1%}", padding=3, fontsize=9)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set(xlabel="Variance in rank explained, generation 1", xlim=(0, 1.1 * max(*shares, 0.01)))
+    ax.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def timings(run: FinishedRun) -> Figure:
+    figure, history = new_figure(9, 2.4), run.history.rows
+    ax = figure.subplots()
+    ax.plot(history["generation"], 1e3 * history["seconds"], color=BLUE, marker="." * (len(history) <= 100))
+    ax.set(xlabel="Generation", ylabel="Milliseconds", ylim=(0, None))
+    tidy(ax)
+    return figure
+
+
+def _draw_median(ax: Axes, run: FinishedRun, **style: Any) -> None:
+    history = run.history.rows
+    ax.plot(history["generation"], finite(history["median"]), marker="o" * (len(history) == 1), **style)
+
+
+def overlay(groups: Sequence[Group]) -> Figure:
+    figure = overlaid(groups, _draw_median)
+    (ax,) = figure.axes
+    label_fitness_axes(
+        ax, np.concatenate([run.history.rows["median"] for group in groups for run in group.runs])
+    )
+    ax.set_ylabel("Median fitness (lower is better)")
+    return figure

@@ -1,0 +1,70 @@
+"""Scenarios: a command's options, in a TOML file."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+import antgpu
+from antgpu.errors import InputError, blaming
+from antgpu.io.files import read_toml
+from antgpu.options import declarations, suggestion, unknown_name
+from antgpu.runs.kind import Kind
+
+BUNDLED = Path(antgpu.__path__[-1], "scenarios")
+
+
+def _beside(scenario: Path, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_beside(scenario, item) for item in value]
+    return str(scenario.parent / Path(value).expanduser()) if isinstance(value, str) else value
+
+
+def read_scenario(path: Path, kind: Kind, encoding: str | None = None) -> dict[str, Any]:
+    """The options that a file sets, checked. Its keys may be spelt as flags are."""
+    known = declarations(kind.option_groups())
+    aliases = {alias: name for group in kind.option_groups() for alias, name in group.aliases.items()}
+    options = {}
+    with blaming(path):
+        written = read_toml(path, "utf-8" if path.is_relative_to(BUNDLED) else encoding or "utf-8")
+        if (stated := written.pop("kind", kind.name)) != kind.name:
+            raise InputError(f"this scenario is for `{stated}`, not for `{kind.name}`")
+        for key, value in written.items():
+            name = key.strip().lower().replace("-", "_")
+            name = aliases.get(name, name)
+            if name not in known and isinstance(value, dict):
+                raise InputError(f"options stand at the top of the file, not under [{key}]")
+            if name not in known:
+                raise unknown_name(key, known)
+            if name in options:
+                raise InputError(f"{name} is given twice")
+            options[name] = _beside(path, value) if known[name].help.is_path else value
+        kind.check(options)
+    return options
+
+
+def find_scenario(name: str, bundled: Path, other_names: Sequence[str] = ()) -> Path:
+    """A user's file, or one in this folder of bundled scenarios."""
+    names = sorted(path.stem for path in bundled.glob("*.toml"))
+    if name in names:
+        return bundled / f"{name}.toml"
+    if not Path(name).is_file():
+        known = [*other_names, *names]
+        raise InputError(f"{name} is neither a file nor one of {', '.join(known)}{suggestion(name, known)}")
+    return Path(name)
+
+
+def overridden(scenario: Mapping[str, Any], flags: Mapping[str, Any], kind: Kind) -> dict[str, Any]:
+    """A flag also sets aside whatever in the scenario it makes pointless."""
+    known = declarations(kind.option_groups())
+    given = {name: value for name, value in flags.items() if value is not None}
+    replaced = {other for name in given.keys() & known.keys() for other in known[name].help.replaces}
+    return {name: value for name, value in scenario.items() if name not in replaced} | given
+
+
+def scenario_text(options: Mapping[str, Any]) -> str:
+    try:
+        return tomli_w.dumps({name: value for name, value in options.items() if value is not None})
+    except TypeError as error:
+        raise InputError(f"a run folder stores only numbers, text, lists and dicts ({error})") from None
