@@ -95,7 +95,7 @@ def all_as_ctrl_c() -> Iterator[None]:
 
 @contextmanager
 def interrupts_held() -> Iterator[None]:
-    """A first interrupt waits for `raise_if_received`, so that nothing is left half done. A second does not."""
+    """A first interrupt waits for `raise_if_received`, so nothing is left half done. A second does not."""
     is_main = threading.current_thread() is threading.main_thread()
     usual = (_interrupt, signal.default_int_handler)
     with _handled_by(_hold, [number for number in SIGNALS if is_main and signal.getsignal(number) in usual]):

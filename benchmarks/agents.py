@@ -28,11 +28,13 @@ def one_run(algorithm: str, options: dict, seed: int) -> dict:
 
 
 def reliability(pool: Executor) -> tuple[str, list[Target]]:
-    rows, goals = [], []
+    rows = []
+    goals = []
     for name, (algorithm, options, seeds) in KINDS.items():
         runs = list(pool.map(partial(one_run, algorithm, options), range(seeds)))
         good = sum(run["score"] >= GOOD for run in runs)
-        steps, seconds = median(run["steps"] for run in runs), median(run["seconds"]["total"] for run in runs)
+        steps = median(run["steps"] for run in runs)
+        seconds = median(run["seconds"]["total"] for run in runs)
         worst = min(run["score"] for run in runs)
         rows.append((f"`{name}`", f"{good} of {seeds}", f"{worst:.0f}", f"{steps:,.0f}", f"{seconds:.2g}"))
         if "confirm_episodes" not in options:

@@ -19,14 +19,13 @@ from antgpu.runs.report.figures import draw_violins
 from antgpu.runs.scenario import read_scenario, scenario_text
 from benchmarks.common import ANTGPU, REPORTS, Target, measure, table, targets, write_report
 
-SEEDS, GOOD = range(20), 475
+SEEDS = range(20)
+GOOD = 475
 EQUAL_CHANGES = {"hidden": [64, 64], "steps": 20_000}
-SB3_EQUAL, OURS_EQUAL, SB3_TUNED, OURS_TUNED = (
-    "SB3, equal",
-    "antgpu, equal",
-    "SB3, thesis's",
-    "antgpu, evolved",
-)
+SB3_EQUAL = "SB3, equal"
+OURS_EQUAL = "antgpu, equal"
+SB3_TUNED = "SB3, thesis's"
+OURS_TUNED = "antgpu, evolved"
 PAIRS = {"Equal settings": (SB3_EQUAL, OURS_EQUAL), "Tuned settings": (SB3_TUNED, OURS_TUNED)}
 MEASURES = {
     "seconds": "Time (s)",
@@ -55,7 +54,8 @@ Row = dict[str, float | str]
 
 
 def run(name: str, seed: int, equal: Path) -> Row:
-    ours, theirs = (*ANTGPU, "train"), (executable, "-m", "benchmarks.sb3_run")
+    ours = (*ANTGPU, "train")
+    theirs = (executable, "-m", "benchmarks.sb3_run")
     flags = "--compiled", "--backend", "serial", "--seed", seed, "--json"
     command = {
         SB3_EQUAL: (*theirs, equal, seed, False),
@@ -64,7 +64,8 @@ def run(name: str, seed: int, equal: Path) -> Row:
         OURS_TUNED: (*ours, "evolved", *flags),
     }[name]
     done = measure(*command, PYTHONPATH=str(REPORTS.parent))
-    summary, seconds = done.summary, done.summary["seconds"]
+    summary = done.summary
+    seconds = done.summary["seconds"]
     print(name, seed, f"{seconds['total']:.2f} s", file=stderr)
     return {
         "name": name,
@@ -143,7 +144,8 @@ def report(rows: list[Row], compiling: float) -> None:
         theirs, ours = (median(column(rows, name, key)) for name in PAIRS[title])
         return theirs / ours
 
-    per_update, sooner = gain("Equal settings", "us_per_update"), gain("Tuned settings", "seconds")
+    per_update = gain("Equal settings", "us_per_update")
+    sooner = gain("Tuned settings", "seconds")
     cold = median(column(rows, SB3_TUNED, "seconds")) / (
         median(column(rows, OURS_TUNED, "seconds")) + compiling
     )

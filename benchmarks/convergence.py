@@ -22,7 +22,8 @@ from antgpu.runs.limits import GenerationLimits
 from benchmarks.common import REPORTS, Target, table, targets, write_report
 
 GRAPHS = 10
-TRUE_RUNS, TRUE_STREAM = 100_000, np.uint64(2**63 + 1)
+TRUE_RUNS = 100_000
+TRUE_STREAM = np.uint64(2**63 + 1)
 LONG_SEARCH = {"colonies": 1000, "generations": 60, "trials": 16, "mutation": 0.05, "final_trials": 2}
 CANDIDATES = 400
 Genome = NDArray[np.float32]
@@ -91,7 +92,10 @@ PEERS: dict[str, Callable[[Scorer, int], Genome]] = {
 def one_graph(graph_seed: int) -> tuple[dict[str, float], dict[str, float], int]:
     """Each method's true fitness and seconds, and how many of two intervals cover the truth."""
     problem = antgpu.Foraging.random(graph_seed=graph_seed)
-    scorer, covered, truth, seconds = Scorer(problem, open_backend("cpu")), 0, {}, {}
+    scorer = Scorer(problem, open_backend("cpu"))
+    covered = 0
+    truth = {}
+    seconds = {}
 
     def true_fitness(genome: Genome) -> float:
         return mean_fitness(scorer, genome, TRUE_RUNS, TRUE_STREAM)
@@ -124,7 +128,8 @@ def main() -> None:
     draw_default_run()
     truths, seconds, covered = zip(*map(one_graph, range(GRAPHS)), strict=True)
     gaps = {name: np.array([truth[name] / min(truth.values()) - 1 for truth in truths]) for name in truths[0]}
-    middle, worst = np.median(gaps["antgpu"]), gaps["antgpu"].max()
+    middle = np.median(gaps["antgpu"])
+    worst = gaps["antgpu"].max()
     goals = [
         Target("Champion above the best genome, median", "3%", f"{middle:.1%}", middle <= 0.03),
         Target("Champion above the best genome, worst", "12%", f"{worst:.1%}", worst <= 0.12),

@@ -12,7 +12,8 @@ def main() -> None:
     graphs = data_folder() / "graphs"
     with tempfile.TemporaryDirectory() as cache:
         first, *later = (measure(*ANTGPU, "evolve", NUMBA_CACHE_DIR=cache) for _ in range(4))
-    seconds, peak = median(run.seconds for run in later), max(run.peak_mb for run in later)
+    seconds = median(run.seconds for run in later)
+    peak = max(run.peak_mb for run in later)
     helping = median(measure(*ANTGPU, "--help").seconds for _ in range(9))
     announced = "Compiling" in first.stderr and not any("Compiling" in run.stderr for run in later)
     goals = [
@@ -29,7 +30,8 @@ def main() -> None:
     rows = []
     for name in GRAPHS:
         run = measure(*ANTGPU, "evolve", "--graph", graphs / name, "--json")
-        champion, baselines = run.summary["champion"], run.summary["baselines"].values()
+        champion = run.summary["champion"]
+        baselines = run.summary["baselines"].values()
         wins = all(champion["interval"][1] < baseline["interval"][0] for baseline in baselines)
         goals.append(
             Target(

@@ -22,11 +22,13 @@ class World(ctypes.Structure):
 class PlainC:
     def __init__(self, problem: Foraging) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            source, library = Path(__file__).with_name("colony.c"), f"{folder}/colony.so"
+            source = Path(__file__).with_name("colony.c")
+            library = f"{folder}/colony.so"
             subprocess.run(["gcc", *FLAGS, "-shared", "-fPIC", source, "-o", library, "-lm"], check=True)
             self._simulate = ctypes.CDLL(library).simulate
         self._simulate.restype = ctypes.c_int64
-        network, world = problem.network, problem.constants()
+        network = problem.network
+        world = problem.constants()
         self._arrays = network.first_arc.astype(np.int32), network.head, world.length[1:], world.is_food
         sizes = (
             len(network.nodes),

@@ -54,7 +54,10 @@ def run_for(folder: Path, seconds: float | None) -> float:
 
 
 def survivals(root: Path) -> int:
-    lifetime, moments, identical, kills = run_for(root / "whole", None), random.Random(0), 0, 0
+    lifetime = run_for(root / "whole", None)
+    moments = random.Random(0)
+    identical = 0
+    kills = 0
     while kills < KILLS:
         folder = Path(tempfile.mkdtemp(dir=root))
         run_for(folder, moments.uniform(0, lifetime))
@@ -67,7 +70,8 @@ def survivals(root: Path) -> int:
 
 def checkpoint_share(root: Path) -> float:
     """Of a default run's time, without Python's start: the part spent on checkpoints."""
-    spent, save = [], Journal.save
+    spent = []
+    save = Journal.save
 
     def timed_save(journal: Journal) -> None:
         started = time.perf_counter()

@@ -14,7 +14,9 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize, sync_envs_normalization
 
-TARGET, EVAL_EPISODES, FINAL_EPISODES = 475, 10, 100
+TARGET = 475
+EVAL_EPISODES = 10
+FINAL_EPISODES = 100
 
 
 class TimedDQN(DQN):
@@ -32,7 +34,9 @@ def train(options: dict[str, Any], seed: int, normalise: bool) -> dict[str, Any]
         return VecNormalize(env, training=not offset, norm_reward=False) if normalise else env
 
     # Evaluation plays its episodes side by side, as ours does.
-    env, eval_env, final_env = environment(1, 0), environment(EVAL_EPISODES, 100), environment(20, 200)
+    env = environment(1, 0)
+    eval_env = environment(EVAL_EPISODES, 100)
+    final_env = environment(20, 200)
     model = TimedDQN(
         "MlpPolicy",
         env,

@@ -68,13 +68,15 @@ def rates(problem: Foraging, genes: NDArray[Any]) -> dict[str, NDArray[Any]]:
 
 
 def beside_c() -> tuple[str, list[Target]]:
-    paper, backtracking = Foraging.random(), Foraging.random(nodes=3000, food_count=30, dead_end="backtrack")
+    paper = Foraging.random()
+    backtracking = Foraging.random(nodes=3000, food_count=30, dead_end="backtrack")
     cases = {
         "Table 1, generation 1": (paper, 1),
         "Table 1, generation 50": (paper, 50),
         "3000 nodes, backtracking, generation 10": (backtracking, 10),
     }
-    rows, ratios = [], []
+    rows = []
+    ratios = []
     for name, (problem, generation) in cases.items():
         rate = rates(problem, population(problem, generation))
         ratios.append([np.median(rate[a] / rate[b]) for a, b in RATIOS])
@@ -91,7 +93,8 @@ def beside_c() -> tuple[str, list[Target]]:
 
 
 def overheads(name: str) -> list[Target]:
-    problem, backend = Foraging.random(), open_backend(name)
+    problem = Foraging.random()
+    backend = open_backend(name)
     laps = [time_lap(problem, backend, PAPER_SIZES[-1]) for _ in range(ROUNDS + 1)][1:]
     limits = {"generation_ms": 1.2} if name == "cuda" else {"generation_ms": 1.05, "total_ms": 1.15}
     ratios = {time: median(getattr(lap, time) / lap.colonies_ms for lap in laps) for time in limits}

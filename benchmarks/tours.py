@@ -21,7 +21,9 @@ from benchmarks.common import ANTGPU, REPORTS, Target, measure, table, targets, 
 from benchmarks.instances import Instance, instances
 
 REQUIRED = {"pcb442": 0.10, "rat783": 0.10, "pr1002": 0.15, "pr2392": 0.35}
-SECONDS, SEEDS, SHORT_SECONDS = 5, 3, 0.25
+SECONDS = 5
+SEEDS = 3
+SHORT_SECONDS = 0.25
 ABLATIONS = {
     "Everything": Parts(),
     "No evolution (random genes)": Parts(evolution=False),
@@ -62,12 +64,14 @@ def by_fast_tsp(instance: Instance, seconds: float, seed: int) -> float:
 
 def by_or_tools(instance: Instance, seconds: float, seed: int) -> float:
     manager = pywrapcp.RoutingIndexManager(len(instance.places.ids), 1, 0)
-    model, search = pywrapcp.RoutingModel(manager), pywrapcp.DefaultRoutingSearchParameters()
+    model = pywrapcp.RoutingModel(manager)
+    search = pywrapcp.DefaultRoutingSearchParameters()
     model.SetArcCostEvaluatorOfAllVehicles(model.RegisterTransitMatrix(matrix_of(instance)))
     search.first_solution_strategy = routing_enums_pb2.FirstSolutionStrategy.PATH_CHEAPEST_ARC
     search.local_search_metaheuristic = routing_enums_pb2.LocalSearchMetaheuristic.GUIDED_LOCAL_SEARCH
     search.time_limit.FromMilliseconds(int(1000 * seconds))
-    solution, order = model.SolveWithParameters(search), [model.Start(0)]
+    solution = model.SolveWithParameters(search)
+    order = [model.Start(0)]
     while solution and not model.IsEnd(following := solution.Value(model.NextVar(order[-1]))):
         order.append(following)
     return length_of(instance, list(map(manager.IndexToNode, order))) if solution else np.inf

@@ -13,13 +13,16 @@ from antgpu.problems.tuning.job import best_lengths
 from benchmarks.common import ANTGPU, Target, measure, table, targets, write_report
 from benchmarks.instances import Instance, instances
 
-TRAINING, TESTING = ("kroB100", "kroC100", "rd100"), ("kroA100", "d198")
+TRAINING = ("kroB100", "kroC100", "rd100")
+TESTING = ("kroA100", "d198")
 RATES = {"kroA100": 90_000, "pr1002": 6000}
 MAX_MIN = Parameters(variant="mmas", ants=25, rho=0.02, q0=0, elite=0, tours=5000)
 
 
 def tours_per_second(instance: Instance) -> float:
-    encoding, backend, rates = encode(instance.places, Ends(), CANDIDATES), open_backend("serial"), []
+    encoding = encode(instance.places, Ends(), CANDIDATES)
+    backend = open_backend("serial")
+    rates = []
     for seed in range(6):
         started = perf_counter()
         best_lengths(encoding, backend, MAX_MIN, 1, np.uint64(seed))
@@ -28,7 +31,9 @@ def tours_per_second(instance: Instance) -> float:
 
 
 def main() -> None:
-    known, goals, rows = instances(), [], []
+    known = instances()
+    goals = []
+    rows = []
     for name, least in RATES.items():
         rate = tours_per_second(known[name])
         goals.append(
@@ -40,7 +45,8 @@ def main() -> None:
     run = measure(*ANTGPU, "tune", *(known[name].path for name in TRAINING), *tests, "--json")
     goals.append(Target("The whole command", "120 s", f"{run.seconds:.0f} s", run.seconds < 120))
     for result in run.summary["test"]["files"]:
-        instance, pair = known[result["name"]], (result["champion"], result["default"])
+        instance = known[result["name"]]
+        pair = (result["champion"], result["default"])
         cut = 1 - instance.gap(pair[0]["length"]) / instance.gap(pair[1]["length"])
         goals.append(Target(f"Cut in the gap on {result['name']}", "25%", f"{cut:.0%}", cut >= 0.25))
         gaps = (

@@ -17,7 +17,7 @@ from antgpu.agents.copies import Copies, Seen
 from antgpu.agents.environments import Environment
 from antgpu.agents.evaluation import Evaluator, clearly_reaches
 from antgpu.agents.model import Model, new_model
-from antgpu.agents.replay import Batch, Replay
+from antgpu.agents.replay import Replay, Transitions
 from antgpu.agents.trainer import Trainer
 from antgpu.problems.training.kind import SCENARIOS, Train, settle
 
@@ -134,7 +134,7 @@ def algorithm_giving(name, outputs, **options):
 
 
 def one_step(reward):
-    return Batch(
+    return Transitions(
         Seen(np.ones((1, 1))),
         np.zeros(1, np.int64),
         np.float32([reward]),

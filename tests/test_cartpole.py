@@ -13,7 +13,7 @@ from antgpu import agents
 from antgpu.agents.algorithm import ALGORITHM_CLASSES
 from antgpu.agents.copies import Seen
 from antgpu.agents.model import new_model, set_weights
-from antgpu.agents.replay import Batch
+from antgpu.agents.replay import Transitions
 from antgpu.engine.race import genome_of
 from antgpu.kernels.cartpole import physics
 from antgpu.kernels.cartpole.learning import FALLEN, OPEN
@@ -79,7 +79,7 @@ def last_batch(memory):
         rows.append((carts[row], marks[row], (1 - 0.9**steps) / 0.1, discount, carts[later]))
     kinds = np.float32, np.int64, np.float32, np.float32, np.float32
     now, actions, rewards, discounts, later = map(np.array, zip(*rows, strict=True), kinds)
-    return Batch(Seen(now), actions, rewards, discounts, Seen(later))
+    return Transitions(Seen(now), actions, rewards, discounts, Seen(later))
 
 
 @pytest.mark.parametrize("name", ["dqn", "ddqn"])

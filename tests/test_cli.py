@@ -90,7 +90,8 @@ def test_another_run_is_never_overwritten(cli):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, antgpu.cli.program; antgpu.cli.program.make_app(()); print({'numpy', 'numba', 'pydantic', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, antgpu.cli.program; antgpu.cli.program.make_app(())\n"
+    code += "print({'numpy', 'numba', 'pydantic', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

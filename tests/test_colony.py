@@ -11,6 +11,8 @@ from scipy import stats
 
 from antgpu import Foraging, InputWarning
 from antgpu.backends import open_backend
+from antgpu.engine.problem import ChampionRun
+from antgpu.engine.race import named_genes
 from antgpu.kernels.foraging.choice import arc_weight
 from antgpu.kernels.foraging.colony import LAST_STAMP
 from antgpu.problems.foraging import routes
@@ -24,7 +26,7 @@ def town(seed, directed=False):
 
 
 def traced(problem, genes):
-    return trace(problem, open_backend("serial"), genes, 0, np.uint64(1))
+    return trace(problem, ChampionRun(named_genes(problem, genes), open_backend("serial"), 0, np.uint64(1)))
 
 
 def pheromone_of(problem, genes):

@@ -220,9 +220,9 @@ def test_a_callback_stops_a_job_whose_folder_then_repeats_extends_and_reports(jo
 
 
 def test_a_tour_can_be_given_more_time(tmp_path):
-    first = antgpu.solve(POINTS, generations=2, out=tmp_path)
+    first = antgpu.solve(np.random.default_rng(0).random((500, 2)), generations=1, out=tmp_path)
     longer = antgpu.resume(tmp_path, time=first.seconds["total"] + 0.3)
-    assert longer.stopped_by == "time" and longer.length < first.length
+    assert longer.stopped_by == "time" and longer.length < first.length and len(longer.history) > 1
 
 
 def test_an_edited_scenario_or_input_is_refused(tmp_path):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from antgpu.agents.copies import Copies, Seen
 from antgpu.agents.environments import Environment
 from antgpu.agents.model import Model, preferences
-from antgpu.agents.replay import Batch, Replay
+from antgpu.agents.replay import Replay, Transitions
 from antgpu.agents.settings import Training
 
 
@@ -46,7 +46,7 @@ class Agent(ABC):
         """An action for each observation, exploring as it does in training."""
 
     @abstractmethod
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[Transitions]:
         """What there is to learn from after the last step."""
 
     def collect(self) -> list[float]:
@@ -77,7 +77,7 @@ class ReplayAgent(Agent):
         epsilon = 1 if self.steps < settings.learning_starts else float(np.interp(self.steps, *schedule))
         return epsilon_greedy(self.model, seen, epsilon, self.rng)
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[Transitions]:
         if self.steps > self.settings.learning_starts:
             for _ in range(self.passed(self.settings.train_interval) * self.settings.gradient_steps):
                 yield self.memory.sample(self.settings.batch_size, self.rng)
@@ -94,7 +94,7 @@ class RolloutAgent(Agent):
         logits = preferences(self.model, *seen)
         return (logits + self.rng.gumbel(size=logits.shape)).argmax(axis=1)
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[Transitions]:
         if self.passed(self.settings.envs * self.settings.return_steps):
             yield self.memory.latest(self.settings.return_steps)
 

@@ -9,7 +9,7 @@ from torch.nn.functional import huber_loss
 
 from antgpu.agents.copies import Seen
 from antgpu.agents.model import Model
-from antgpu.agents.replay import Batch
+from antgpu.agents.replay import Transitions
 from antgpu.agents.settings import Training
 
 
@@ -28,7 +28,7 @@ class Algorithm(ABC):
     @abstractmethod
     def loss(self, outputs: Tensor, actions: Tensor, returns: Tensor) -> Tensor: ...
 
-    def update(self, batch: Batch) -> float:
+    def update(self, batch: Transitions) -> float:
         """Take one gradient step, and return the loss."""
         device = next(self.model.parameters()).device
         arrays = batch.actions, batch.rewards, batch.discounts

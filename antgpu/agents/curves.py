@@ -9,8 +9,8 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
 from antgpu.agents.settings import Training
-from antgpu.plotting.style import BLUE, GREEN, GREY, ORANGE, literal, tidy
-from antgpu.text import rounded
+from antgpu.plotting.style import BLUE, GREEN, GREY, MOST_MARKERS, ORANGE, literal, marker_if, tidy
+from antgpu.text import counted, rounded
 
 
 def label_steps(ax: Axes, quantity: str) -> None:
@@ -22,14 +22,15 @@ def label_steps(ax: Axes, quantity: str) -> None:
 
 def draw_series(ax: Axes, history: NDArray[Any], column: str, **style: Any) -> None:
     known = history[np.isfinite(history[column])]
-    ax.plot(known["step"], known[column], marker="o" * (len(known) <= 100), markersize=3, **style)
+    ax.plot(known["step"], known[column], marker=marker_if(len(known) <= MOST_MARKERS), markersize=3, **style)
 
 
 def draw_learning_curve(
     ax: Axes, history: NDArray[Any], summary: Mapping[str, Any], settings: Training
 ) -> Axes:
-    score, margin = summary["score"], summary["interval"][1] - summary["score"]
-    evaluation = f"Evaluation, {settings.eval_episodes} episode{'s' * (settings.eval_episodes > 1)}"
+    score = summary["score"]
+    margin = summary["interval"][1] - score
+    evaluation = f"Evaluation, {counted(settings.eval_episodes, 'episode')}"
     draw_series(ax, history, "score", color=BLUE, linewidth=1.8, label=evaluation, zorder=3)
     draw_series(ax, history, "train_score", color=ORANGE, linewidth=1.1, label="Training, while exploring")
     if settings.target_score is not None:
@@ -38,10 +39,8 @@ def draw_learning_curve(
         )
     random = summary["random"]["score"]
     ax.axhline(random, color=GREY, linestyle="--", linewidth=1.2, label=f"Random actions: {rounded(random)}")
-    kept = (
-        f"Kept agent, {summary['episodes']} fresh episodes: {rounded(score)}"
-        + f" ± {rounded(margin, 2)}" * (margin > 0)
-    )
+    spread = f" ± {rounded(margin, 2)}" if margin > 0 else ""
+    kept = f"Kept agent, {summary['episodes']} fresh episodes: {rounded(score)}{spread}"
     ax.errorbar(summary["best_step"], score, margin, fmt="D", color=GREEN, capsize=3, label=kept, zorder=4)
     label_steps(ax, f"Score on {literal(settings.env)}")
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize=8.5)

@@ -1,6 +1,5 @@
 """Scoring a saved agent, and filming it."""
 
-import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -20,7 +19,7 @@ from antgpu.agents.settings import PlayOptions
 from antgpu.agents.storage import StoredAgent, read_agent
 from antgpu.agents.torch_job import use_threads
 from antgpu.engine.streams import Purpose, stream
-from antgpu.errors import InputError, InputWarning
+from antgpu.errors import InputError, warn
 from antgpu.io.files import replacing
 from antgpu.options import Hardware
 from antgpu.text import command
@@ -32,6 +31,8 @@ ATARI_FRAME_MS = 4 * 1000 / 60
 
 def _read_saved(folder: Path) -> StoredAgent:
     if not (folder / AGENT).exists():
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a run folder")
         raise InputError(
             f"{folder} holds no agent: give a folder from `train`, "
             f"and if it has saved none yet, run `{command('resume', folder)}`"
@@ -93,11 +94,7 @@ def play_saved(
             model, options.episodes, settings.eval_epsilon, key, tick
         )
         if gif and not environment.drawable:
-            warnings.warn(
-                f"{environment.name} cannot render to rgb_array, so there is no GIF",
-                InputWarning,
-                stacklevel=3,
-            )
+            warn(f"{environment.name} cannot render to rgb_array, so there is no GIF")
             gif = None
         if gif:
             progress.advance("Filming", 0)

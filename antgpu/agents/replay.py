@@ -10,7 +10,7 @@ from antgpu.agents.copies import Seen
 from antgpu.agents.environments import Environment
 
 
-class Batch(NamedTuple):
+class Transitions(NamedTuple):
     """Each action is worth `rewards + discounts * value(later)`."""
 
     seen: Seen
@@ -87,12 +87,12 @@ class Replay:
         back = np.minimum(np.arange(self._frames)[::-1], self.rows["earlier"][at][:, None])
         return Seen(self.rows["frame"][self._index(times[:, None] - back, copies[:, None])], masks)
 
-    def _batch(self, times: NDArray[Any], copies: NDArray[Any]) -> Batch:
+    def _batch(self, times: NDArray[Any], copies: NDArray[Any]) -> Transitions:
         at = self._index(times[:, None] + self._ahead, copies[:, None])
         taken = np.logical_and.accumulate(self.rows["acted"][at], axis=1)
         after = np.cumprod(np.where(taken, self._discount * ~self.rows["terminal"][at], 1), axis=1)
         rewards = self.rows["reward"][at] * taken
-        return Batch(
+        return Transitions(
             seen=self._seen(times, copies),
             actions=self.rows["action"][self._index(times, copies)].astype(np.int64),
             rewards=(rewards[:, 0] + (rewards[:, 1:] * after[:, :-1]).sum(axis=1)).astype(np.float32),
@@ -100,7 +100,7 @@ class Replay:
             later=self._seen(times + taken.sum(axis=1), copies),
         )
 
-    def sample(self, size: int, rng: np.random.Generator) -> Batch:
+    def sample(self, size: int, rng: np.random.Generator) -> Transitions:
         """Steps drawn evenly from those whose whole stack is still held."""
         oldest = np.where(self.counts > self._capacity, self.counts - self._capacity + self._frames - 1, 0)
         copies = rng.integers(len(self.counts), size=size)
@@ -111,7 +111,7 @@ class Replay:
             redraw = redraw[~self.rows["acted"][self._index(times[redraw], copies[redraw])]]
         return self._batch(times, copies)
 
-    def latest(self, steps: int) -> Batch:
+    def latest(self, steps: int) -> Transitions:
         """Each copy's last steps. Those lie in its last `2 * steps + 1` rows, however short the episodes."""
         times = self.counts[:, None] - 1 - np.arange(2 * steps + 1)
         acted = self.rows["acted"][self._index(times, self._copies[:, None])] & (times >= 0)

@@ -58,16 +58,15 @@ class TrainingProgress:
         return self.history[-1] if self.history else Evaluation(0, 0, 0, math.nan, math.nan, math.nan, 0)
 
     def note(self, score: float) -> Evaluation:
-        episodes, updates = (
-            self.last_row.episodes + len(self.recent_returns),
-            self.updates - self.last_row.updates,
-        )
+        episodes = self.last_row.episodes + len(self.recent_returns)
+        updates = self.updates - self.last_row.updates
         train_score = fmean(self.recent_returns or [math.nan])
         loss = self.recent_loss / updates if updates else math.nan
         self.history.append(
             Evaluation(self.steps, self.updates, episodes, train_score, loss, score, self.seconds)
         )
-        self.recent_returns, self.recent_loss = [], 0.0
+        self.recent_returns = []
+        self.recent_loss = 0.0
         return self.history[-1]
 
     def counters(self) -> Counters:

@@ -45,7 +45,8 @@ class Trainer:
     ) -> None:
         """`stack` closes the environments."""
         _require_memory(environment, settings)
-        self.settings, self.progress = settings, TrainingProgress()
+        self.settings = settings
+        self.progress = TrainingProgress()
         self.model = new_model(
             environment.shape, environment.actions, settings, self._key(Purpose.BREEDING)
         ).to(device)
@@ -63,7 +64,8 @@ class Trainer:
 
     def advance(self) -> None:
         """Step every copy of the environment, and learn what is due."""
-        progress, started = self.progress, perf_counter()
+        progress = self.progress
+        started = perf_counter()
         if self.model.normalizer:
             self.model.normalizer.observe(self.agent.copies.seen.observations)
         progress.recent_returns += self.agent.collect()
@@ -78,19 +80,23 @@ class Trainer:
                 f"the loss is not finite at step {self.agent.steps:,}: lower the learning_rate, "
                 "or check the environment's rewards and observations"
             )
-        progress.steps, now = self.agent.steps, perf_counter()
+        progress.steps = self.agent.steps
+        now = perf_counter()
         progress.update_seconds += now - collected
         progress.seconds += now - started
 
     def evaluate(self, tick: Tick | None = None) -> Evaluation:
         """Add a row to the history. If `tick` raises, nothing has changed."""
-        settings, progress, started = self.settings, self.progress, perf_counter()
+        settings = self.settings
+        progress = self.progress
+        started = perf_counter()
 
         def scores(episodes: int, lap: int) -> NDArray[Any]:
             key = self._key(Purpose.RACE, 2 * progress.steps + lap)
             return self._evaluator.scores(self.model, episodes, settings.eval_epsilon, key, tick)
 
-        score, target = float(scores(settings.eval_episodes, 0).mean()), settings.target_score
+        score = float(scores(settings.eval_episodes, 0).mean())
+        target = settings.target_score
         progress.solved = (
             settings.early_stop
             and target is not None
@@ -100,6 +106,7 @@ class Trainer:
             )
         )
         if progress.solved or all(score >= row.score for row in progress.history):
-            self.best, progress.best_step = weights_of(self.model), progress.steps
+            self.best = weights_of(self.model)
+            progress.best_step = progress.steps
         progress.seconds += perf_counter() - started
         return progress.note(score)

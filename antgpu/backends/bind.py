@@ -76,7 +76,8 @@ class Binder:
     """
 
     def __init__(self, helper: Decorator, in_caller: Decorator, primitives: Mapping[Any, Any]) -> None:
-        self._helper, self._in_caller = helper, in_caller
+        self._helper = helper
+        self._in_caller = in_caller
         self._bound: dict[Any, Any] = dict(primitives)
         self._open: set[FunctionType] = set()
         self._hash = hashlib.sha256()

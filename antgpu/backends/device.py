@@ -27,7 +27,8 @@ class Device:
     def cuda_versions(self) -> tuple[tuple[int, int], tuple[int, int]]:
         """Those of CuPy's runtime and of the driver. CUDA writes 12.4 as 12040."""
         runtime = self._cupy.cuda.runtime
-        own, driver = runtime.runtimeGetVersion(), runtime.driverGetVersion()
+        own = runtime.runtimeGetVersion()
+        driver = runtime.driverGetVersion()
         return (own // 1000, own % 1000 // 10), (driver // 1000, driver % 1000 // 10)
 
     def free_bytes(self) -> int:

@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from antgpu.backends.base import GANG, Backend, Kernel
 from antgpu.backends.machine_code import host_loop, pack
 from antgpu.backends.waiting import start_detached, wait_for
+from antgpu.text import counted
 
 
 def available_cores() -> int:
@@ -39,7 +40,7 @@ class HostBackend(Backend):
         self._running: list[Future[None]] = []
 
     def describe(self) -> str:
-        return f"{processor_name()}, {self.threads} thread{'s' * (self.threads > 1)}"
+        return f"{processor_name()}, {counted(self.threads, 'thread')}"
 
     def free_bytes(self) -> int:
         return int(psutil.virtual_memory().available)

@@ -88,7 +88,8 @@ class Display(Listener):
     def advance(self, stage: str, fraction: float, detail: str = "") -> None:
         if stage not in self._tasks:
             self._bars.start()
-            self._tasks[stage], self._next_log = self._bars.add_task(stage, total=1, detail=""), 0
+            self._tasks[stage] = self._bars.add_task(stage, total=1, detail="")
+            self._next_log = 0
         self._bars.update(self._tasks[stage], completed=fraction, detail=detail)
         if not err.is_terminal and monotonic() >= self._next_log:
             say(f"{stage} {fraction:.0%} {detail}".rstrip())

@@ -109,7 +109,8 @@ def _plot(timings: Timings, stem: Path, figure_format: str) -> None:
                 label=f"{backend} {name}",
             )
     for name, times_ms in PAPER_TIMES.items():
-        style, colour = "o-" if "total" in name else ".--", RED if "CPU" in name else GREEN
+        style = "o-" if "total" in name else ".--"
+        colour = RED if "CPU" in name else GREEN
         paper.plot(PAPER_SIZES, times_ms, style, color=colour, markersize=4, label=name)
     if timings.unavailable:
         ours.plot([], [], " ", label="cuda: not measured")

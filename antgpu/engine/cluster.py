@@ -105,8 +105,10 @@ class ClusterScorer(Scorer):
         return int(sum(threads.values()))
 
     def score(self, buffers: Buffers, before: Any = (), tick: Tick | None = None) -> None:
-        batch, jobs = buffers.batch, int(buffers.batch.jobs)
-        genes, ids = self.backend.read(batch.genes, jobs), self.backend.read(batch.ids, jobs)
+        batch = buffers.batch
+        jobs = int(buffers.batch.jobs)
+        genes = self.backend.read(batch.genes, jobs)
+        ids = self.backend.read(batch.ids, jobs)
         count = max(1, min(SHARDS_PER_THREAD * self._count_threads(), jobs // SMALLEST_SHARD))
         shards = [
             self._client.submit(

@@ -78,7 +78,8 @@ def race(scorer: Scorer, genomes: NDArray[Any], seed: int, tick: Tick | None = N
         with np.errstate(invalid="ignore"):
             totals += scores.fitness.reshape(len(genomes), -1).sum(axis=1, dtype=np.float64)
         survivors = np.argsort(totals, kind="stable")[: math.ceil(len(genomes) / 2)]
-        genomes, totals = genomes[survivors], totals[survivors]
+        genomes = genomes[survivors]
+        totals = totals[survivors]
     if not totals[0] < np.inf:
         raise InputError("there is no champion: every leader's fitness was NaN or infinite")
     return genomes[0]

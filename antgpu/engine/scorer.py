@@ -62,7 +62,9 @@ class Scorer:
         self, problem: Problem, backend: Backend, rows: int = 0, probe_rows: int = PROBE_ROWS
     ) -> None:
         """`rows` is the size of each of the two buffers that the caller will ask for."""
-        self.problem, self.backend, self._kernel = problem, backend, problem.kernel()
+        self.problem = problem
+        self.backend = backend
+        self._kernel = problem.kernel()
         probe_rows = max(1, min(probe_rows, PROBE_BYTES // row_bytes(problem)))
         constants = problem.constants()
         fixed_bytes = (2 * rows + probe_rows) * row_bytes(problem) + sum(
@@ -72,7 +74,8 @@ class Scorer:
         self._workers = self._count_workers(max(rows, probe_rows), fixed_bytes)
         self._constants = map_arrays(backend.upload, constants)
         self._scratch = map_arrays(self._allocate_scratch, problem.scratch())
-        self._budget, self.launch_seconds = problem.first_budget, LAUNCH_SECONDS
+        self._budget = problem.first_budget
+        self.launch_seconds = LAUNCH_SECONDS
         self._probe = self.new_buffers(probe_rows)
         self._probe_rows = probe_rows
 

@@ -122,5 +122,6 @@ def network_from_attributes(
 def network_from_networkx(graph: Any, weight: str | None = None) -> Network:
     if not hasattr(graph, "is_directed"):
         raise InputError(f"expected a networkx graph, or what read_graph returns, not {type(graph).__name__}")
-    nodes, edges = dict(graph.nodes(data=True)), list(graph.edges(data=True))
+    nodes = dict(graph.nodes(data=True))
+    edges = list(graph.edges(data=True))
     return network_from_attributes(nodes, edges, graph.is_directed(), graph.graph.get("crs"), weight)

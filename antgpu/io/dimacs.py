@@ -16,7 +16,8 @@ def _whole(text: str) -> int:
 def _arc(fields: list[str], nodes: int) -> tuple[int, int, float]:
     if len(fields) != 4:
         raise ValueError("an arc is `a TAIL HEAD LENGTH`; is the file cut off?")
-    tail, head = _whole(fields[1]), _whole(fields[2])
+    tail = _whole(fields[1])
+    head = _whole(fields[2])
     if not (1 <= tail <= nodes and 1 <= head <= nodes):
         raise ValueError(f"the arc from {tail} to {head} leaves the nodes 1 to {nodes} of the `p` line")
     try:
@@ -28,14 +29,16 @@ def _arc(fields: list[str], nodes: int) -> tuple[int, int, float]:
 def read_dimacs(lines: Iterable[str]) -> Network:
     nodes = arcs = -1
     index: dict[int, int] = {}
-    ends, lengths = [], []
+    ends = []
+    lengths = []
     for number, line in enumerate(lines, 1):
         fields = line.lower().split()
         try:
             if not fields or fields[0].startswith("c"):
                 continue
             if nodes < 0 and fields[:2] == ["p", "sp"] and len(fields) == 4:
-                nodes, arcs = _whole(fields[2]), _whole(fields[3])
+                nodes = _whole(fields[2])
+                arcs = _whole(fields[3])
                 check_size(nodes)
             elif nodes >= 0 and fields[0] == "a":
                 tail, head, length = _arc(fields, nodes)
@@ -49,7 +52,7 @@ def read_dimacs(lines: Iterable[str]) -> Network:
     if nodes < 0:
         raise InputError("there is no `p sp NODES ARCS` line")
     if len(lengths) != arcs:
-        hint = "; is the file cut off?" * (len(lengths) < arcs)
+        hint = "; is the file cut off?" if len(lengths) < arcs else ""
         raise InputError(f"the `p` line promises {arcs:,} arcs, but there are {len(lengths):,}{hint}")
     isolated = (node for node in range(1, nodes + 1) if node not in index)
     return build_network([*map(str, index), *map(str, isolated)], ends, lengths, directed=True)

@@ -37,7 +37,7 @@ def _drawn_by_yed(graphics: Element) -> dict[str, Any]:
     return drawn
 
 
-class _Document:
+class _GraphmlFile:
     """Takes the elements of one namespace as they end. Other programs' elements may have the same names."""
 
     def __init__(self, namespace: str) -> None:
@@ -118,10 +118,10 @@ def _elements(path: Path, event: Literal["start", "end"]) -> Iterator[Element]:
     yield from [element for _, element in parser.read_events()]
 
 
-def _parse(path: Path) -> _Document:
+def _parse(path: Path) -> _GraphmlFile:
     try:
         namespace, brace, _ = next(_elements(path, "start")).tag.rpartition("}")
-        document = _Document(namespace + brace)
+        document = _GraphmlFile(namespace + brace)
         for element in _elements(path, "end"):
             if handler := document.handlers.get(element.tag):
                 handler(element)

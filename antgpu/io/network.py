@@ -112,15 +112,19 @@ def build_network(
 ) -> Network:
     """Drop loops, keep the shortest of parallel edges, and sort. `ends` and `geometries` go by edge."""
     check_size(len(nodes))
-    pairs, length = np.asarray(ends, np.int32).reshape(-1, 2), np.asarray(lengths, np.float64)
+    pairs = np.asarray(ends, np.int32).reshape(-1, 2)
+    length = np.asarray(lengths, np.float64)
     edge = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
     if not edge.size:
         raise InputError("the graph has no edges between two different nodes")
     tail, head = pairs[edge].T
     if not directed:
-        tail, head, edge = np.concatenate([tail, head]), np.concatenate([head, tail]), np.tile(edge, 2)
+        tail, head = np.concatenate([tail, head]), np.concatenate([head, tail])
+        edge = np.tile(edge, 2)
     order = np.lexsort((edge, length[edge], head, tail))
-    tail, head, edge = tail[order], head[order], edge[order]
+    tail = tail[order]
+    head = head[order]
+    edge = edge[order]
     first = np.concatenate([[True], (np.diff(tail) != 0) | (np.diff(head) != 0)])
     edge = edge[first]
     by_arc = (

@@ -19,14 +19,16 @@ WORK = 30_000_000  # pairs, summed over the refining passes
 
 def _drawing_lengths(network: Network) -> csr_array:
     """Lengths within a range that a picture can show, with stray pieces tied on."""
-    size, positive = len(network.nodes), network.length[network.length > 0]
+    size = len(network.nodes)
+    positive = network.length[network.length > 0]
     typical = np.median(positive) if positive.size else 1.0
     lengths = network.length.clip(typical / 10, typical * 30) / typical
     _, component = connected_components(network.matrix(), directed=False)
     anchors = np.unique(component, return_index=True)[1]
     main = anchors[np.bincount(component).argmax()]
     strays = anchors[anchors != main]
-    tails, heads = np.r_[network.tail, np.full(len(strays), main)], np.r_[network.head, strays]
+    tails = np.r_[network.tail, np.full(len(strays), main)]
+    heads = np.r_[network.head, strays]
     matrix = csr_array((np.r_[lengths, np.full(len(strays), 4.0)], (tails, heads)), shape=(size, size))
     return matrix.maximum(matrix.T)
 
@@ -34,7 +36,9 @@ def _drawing_lengths(network: Network) -> csr_array:
 def _pivot_distances(lengths: csr_array) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """Pivots that each lie farthest from those before, and their distances to all nodes."""
     size = lengths.shape[0]
-    pivots, rows, nearest = [], [], np.full(size, np.inf)
+    pivots = []
+    rows = []
+    nearest = np.full(size, np.inf)
     for _ in range(min(size, max(8, PAIRS // size))):
         pivots.append(int(nearest.argmax()))
         rows.append(dijkstra(lengths, indices=pivots[-1]))
@@ -69,10 +73,12 @@ def _refined(
 def lay_out(network: Network) -> NDArray[np.float64]:
     lengths = _drawing_lengths(network)
     pivots, distances = _pivot_distances(lengths)
-    size, points = lengths.shape[0], pivot_mds(distances)
+    size = lengths.shape[0]
+    points = pivot_mds(distances)
     points *= distances.sum() / np.abs(points - points[pivots, None]).sum()
     points += np.random.default_rng(0).normal(0, 0.05, (size, 2)) @ (1, 1j)  # parts nodes that coincide
-    edges, (pivot, node) = lengths.tocoo(), np.nonzero(distances)
+    edges = lengths.tocoo()
+    (pivot, node) = np.nonzero(distances)
     wanted = np.r_[edges.data, distances[pivot, node]]
     stands_for = np.r_[np.ones(edges.nnz), np.full(len(node), size / len(pivots))]
     points = _refined(

@@ -20,7 +20,8 @@ def cut_at_the_date_line(points: list[list[float]]) -> list[list[list[float]]]:
     lines = [points[:1]]
     for (x, y), (next_x, next_y) in pairwise(points):
         if abs(next_x - x) > 180:
-            edge, run = 180.0 if x > 0 else -180.0, 360 - abs(next_x - x)
+            edge = 180.0 if x > 0 else -180.0
+            run = 360 - abs(next_x - x)
             crossing = y + (next_y - y) * abs(edge - x) / (run or 1)
             lines[-1].append([edge, crossing])
             lines.append([[-edge, crossing]])

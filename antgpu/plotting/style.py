@@ -16,10 +16,18 @@ from antgpu.io.files import replacing
 from antgpu.text import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
-INK, GREY, FAINT = "#222222", "#777777", "#c4c4c4"
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+PURPLE = "#CC79A7"
+SKY = "#56B4E9"
+INK = "#222222"
+GREY = "#777777"
+FAINT = "#c4c4c4"
 PALETTE = (BLUE, RED, GREEN, PURPLE, ORANGE, SKY, INK, GREY)
 PLOT_SIZE = (7.2, 4.4)  # inches
+MOST_MARKERS = 100  # on a line
 LONGEST_LABEL = 28
 LINES_AT_ONCE = 5000
 
@@ -38,6 +46,10 @@ def with_gaps(lines: Sequence[NDArray[Any]] | NDArray[Any]) -> list[NDArray[Any]
         gap = np.full((1, 2), np.nan)
         points = np.concatenate([gap, *(part for line in lines for part in (line, gap))])
     return np.array_split(points, np.flatnonzero(np.isnan(points[:, 0]))[LINES_AT_ONCE::LINES_AT_ONCE])
+
+
+def marker_if(is_wanted: bool, marker: str = "o") -> str:
+    return marker if is_wanted else ""
 
 
 def new_figure(width: float, height: float) -> Figure:

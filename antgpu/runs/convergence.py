@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from numpy.typing import NDArray
 
 from antgpu.engine.race import Estimate
-from antgpu.plotting.style import BLUE, GREEN, GREY, ORANGE, literal, tidy
+from antgpu.plotting.style import BLUE, GREEN, GREY, MOST_MARKERS, ORANGE, literal, marker_if, tidy
 from antgpu.text import rounded
 
 
@@ -40,7 +40,8 @@ def draw_convergence(
     ax: Axes, history: NDArray[Any], champion: Estimate, baselines: Mapping[str, Estimate], noisy: bool
 ) -> Axes:
     """Under noise the best score is luck, so the leader is shown as it scores on fresh seeds."""
-    x, few = history["generation"], len(history) <= 100
+    x = history["generation"]
+    few = len(history) <= MOST_MARKERS
     low, median, high = (finite(history[name]) for name in ("q25", "median", "q75"))
     leader = finite(history["leader" if noisy else "best"])
     leader_label = "Leader, on fresh seeds" if noisy else "Best"
@@ -49,14 +50,20 @@ def draw_convergence(
     else:
         ax.vlines(x, low, high, color=BLUE, alpha=0.18, linewidth=14, label="Population, middle half")
     ax.plot(
-        x, median, color=BLUE, linewidth=1.8, marker="o" * (len(x) == 1), label="Population median", zorder=3
+        x,
+        median,
+        color=BLUE,
+        linewidth=1.8,
+        marker=marker_if(len(x) == 1),
+        label="Population median",
+        zorder=3,
     )
     ax.plot(
         x,
         leader,
         color=ORANGE,
         linewidth=0.8 if few else 0.4,
-        marker="o" * few,
+        marker=marker_if(few),
         markersize=2.8,
         label=leader_label,
     )

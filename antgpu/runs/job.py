@@ -61,7 +61,7 @@ class Job(ABC):
 
     @abstractmethod
     def finish(self, stopped_by: str, folder: Path | None) -> Any:
-        """The outcome, which has `stopped_by` and `summary()`. This may take a while, and changes no state."""
+        """The outcome: a dataclass with `stopped_by`, `folder` and `summary()`. It changes no state."""
 
     @abstractmethod
     def write_results(self, folder: Path, outcome: Any) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -113,7 +114,7 @@ class Journal:
                 write_summary(self.folder, outcome.summary())
                 progress.advance("Drawing", 1)
         if self._failure:
-            raise UnsavedResult(self._failure, outcome) from self._failure
+            raise UnsavedResult(self._failure, replace(outcome, folder=None)) from self._failure
 
     def offer_resume(self) -> None:
         if self.folder:

@@ -11,10 +11,10 @@ from ..statistics import MARGIN_ERRORS
 from .learning import CONFIRMING, SCREENING, key_for
 from .network import best_action, forward
 from .physics import cart_at, has_fallen, new_cart, pushed, put_cart
-from .tables import Network, Plan, place
+from .tables import NetworkArrays, TrainingPlan, place
 
 
-def begin_evaluation(plan: Plan, values: Array, progress: Record, confirming: Any) -> None:
+def begin_evaluation(plan: TrainingPlan, values: Array, progress: Record, confirming: Any) -> None:
     progress.confirming = confirming
     progress.played = 0
     progress.total = 0
@@ -25,7 +25,7 @@ def begin_evaluation(plan: Plan, values: Array, progress: Record, confirming: An
         put_cart(values, place(plan.layers[0], sample, 0), new_cart(derive(key, sample)))
 
 
-def play_step(plan: Plan, network: Network, progress: Record) -> None:
+def play_step(plan: TrainingPlan, network: NetworkArrays, progress: Record) -> None:
     """Push every cart once. Those that go on close ranks, and the others' scores are summed."""
     values = network.values
     inputs = plan.layers[0]
@@ -44,7 +44,7 @@ def play_step(plan: Plan, network: Network, progress: Record) -> None:
     progress.carts = standing
 
 
-def clearly_reaches_target(plan: Plan, progress: Record) -> bool:
+def clearly_reaches_target(plan: TrainingPlan, progress: Record) -> bool:
     """Whether the mean score beats the target by more than luck would explain."""
     count = f32(plan.confirm_episodes)
     scaled_variance = plan.confirm_episodes * progress.squares - progress.total * progress.total

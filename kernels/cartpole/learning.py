@@ -10,7 +10,7 @@ from ..rng import below, derive, unit
 from .matrices import copy
 from .network import backward, best_action, descend, forward
 from .physics import Cart, cart_at, has_fallen, new_cart, pushed, put_cart
-from .tables import ACTIONS, OBSERVED, Genes, Memory, Network, Plan, place
+from .tables import ACTIONS, OBSERVED, Genes, NetworkArrays, ReplayMemory, TrainingPlan, place
 
 # Marks of rows with no action. The future still counts at an OPEN one: the newest, or a truncation.
 OPEN = ACTIONS
@@ -29,19 +29,19 @@ def key_for(progress: Record, purpose: Any, index: Any) -> u64:
     return derive(derive(progress.key, purpose), index)
 
 
-def _remember(memory: Memory, progress: Record, cart: Cart, mark: Any) -> None:
+def _remember(memory: ReplayMemory, progress: Record, cart: Cart, mark: Any) -> None:
     row = progress.rows % memory.marks.size
     put_cart(memory.carts, row * OBSERVED, cart)
     memory.marks[row] = mark
     progress.rows += 1
 
 
-def begin_episode(memory: Memory, progress: Record) -> None:
+def begin_episode(memory: ReplayMemory, progress: Record) -> None:
     progress.episode_steps = 0
     _remember(memory, progress, new_cart(key_for(progress, STARTS, progress.episodes)), OPEN)
 
 
-def _epsilon(plan: Plan, genes: Genes, steps: Any) -> f32:
+def _epsilon(plan: TrainingPlan, genes: Genes, steps: Any) -> f32:
     """The chance of a random action: certain until learning starts, then on a linear schedule."""
     if steps < genes.learning_starts:
         return f32(1)
@@ -49,7 +49,9 @@ def _epsilon(plan: Plan, genes: Genes, steps: Any) -> f32:
     return plan.epsilon_start + fraction * (genes.epsilon_end - plan.epsilon_start)
 
 
-def take_step(plan: Plan, genes: Genes, network: Network, memory: Memory, progress: Record) -> None:
+def take_step(
+    plan: TrainingPlan, genes: Genes, network: NetworkArrays, memory: ReplayMemory, progress: Record
+) -> None:
     """Push the cart once, remember what happened, and note any updates that are now due."""
     row = (progress.rows - 1) % memory.marks.size
     cart = cart_at(memory.carts, row * OBSERVED)
@@ -78,7 +80,7 @@ def take_step(plan: Plan, genes: Genes, network: Network, memory: Memory, progre
         progress.updates_owed = plan.gradient_steps
 
 
-def _draw_row(memory: Memory, progress: Record, key: u64) -> int:
+def _draw_row(memory: ReplayMemory, progress: Record, key: u64) -> int:
     """A random row of the replay memory in which an action was taken."""
     while True:
         row = int(below(key, min(progress.rows, memory.marks.size)))
@@ -87,7 +89,9 @@ def _draw_row(memory: Memory, progress: Record, key: u64) -> int:
         key = derive(key, 0)
 
 
-def _draw_batch(plan: Plan, genes: Genes, values: Array, memory: Memory, progress: Record) -> None:
+def _draw_batch(
+    plan: TrainingPlan, genes: Genes, values: Array, memory: ReplayMemory, progress: Record
+) -> None:
     """Sum each sample's rewards, which are 1 a step, and put the cart that follows them into the network."""
     key = key_for(progress, SAMPLING, progress.updates)
     for sample in range(plan.batch_size):
@@ -106,7 +110,7 @@ def _draw_batch(plan: Plan, genes: Genes, values: Array, memory: Memory, progres
         put_cart(values, place(plan.layers[0], sample, 0), cart_at(memory.carts, row * OBSERVED))
 
 
-def _add_later_values(plan: Plan, network: Network, memory: Memory) -> None:
+def _add_later_values(plan: TrainingPlan, network: NetworkArrays, memory: ReplayMemory) -> None:
     """Complete each return with the target network's value of the cart that follows it."""
     values = network.values
     last = plan.layers[plan.layers.size - 1]
@@ -120,7 +124,7 @@ def _add_later_values(plan: Plan, network: Network, memory: Memory) -> None:
         memory.returns[sample] += memory.discounts[sample] * values[place(last, sample, action)]
 
 
-def _huber_loss(plan: Plan, network: Network, memory: Memory) -> f32:
+def _huber_loss(plan: TrainingPlan, network: NetworkArrays, memory: ReplayMemory) -> f32:
     """The batch's mean loss. Its slopes are left in the last layer."""
     last = plan.layers[plan.layers.size - 1]
     share = f32(1) / f32(plan.batch_size)
@@ -135,7 +139,9 @@ def _huber_loss(plan: Plan, network: Network, memory: Memory) -> f32:
     return loss * share
 
 
-def update(plan: Plan, genes: Genes, network: Network, memory: Memory, progress: Record) -> None:
+def update(
+    plan: TrainingPlan, genes: Genes, network: NetworkArrays, memory: ReplayMemory, progress: Record
+) -> None:
     """One step of gradient descent on a batch from the replay memory."""
     _draw_batch(plan, genes, network.values, memory, progress)
     _add_later_values(plan, network, memory)

@@ -10,7 +10,7 @@ from numpy import uint64 as u64
 from ..primitives import Array, Record, in_caller
 from ..rng import derive, unit
 from .matrices import Matrix, copy, fill, multiply, sum_of_squares, transpose
-from .tables import Network, place
+from .tables import NetworkArrays, place
 
 # Adam's usual settings. Each gain is one minus its decay, written out because float32 would round that badly.
 FIRST_DECAY = f32(0.9)
@@ -40,7 +40,7 @@ def _block(cells: Array, layer: Record, samples: Any) -> Array:
     return cells[layer.first_value : layer.first_value + samples * layer.value_pitch]
 
 
-def initialise(network: Network, layers: Array, key: u64) -> None:
+def initialise(network: NetworkArrays, layers: Array, key: u64) -> None:
     """Weights and biases are uniform within one over the root of the fan-in, as in PyTorch."""
     for cells in network.weights, network.gradient, network.first_moment, network.second_moment:
         fill(cells, f32(0))
@@ -86,7 +86,7 @@ def best_action(values: Array, layers: Array, sample: Any) -> int:
     return 1 if values[place(last, sample, 1)] > values[place(last, sample, 0)] else 0
 
 
-def backward(network: Network, layers: Array, samples: Any) -> None:
+def backward(network: NetworkArrays, layers: Array, samples: Any) -> None:
     """From the last layer's slopes, fill in the gradient."""
     for index in range(layers.size - 2, -1, -1):
         layer, following = layers[index], layers[index + 1]
@@ -104,7 +104,7 @@ def backward(network: Network, layers: Array, samples: Any) -> None:
             _gate(_block(network.slopes, layer, samples), _block(network.values, layer, samples))
 
 
-def descend(network: Network, progress: Record, learning_rate: f32, max_norm: f32) -> None:
+def descend(network: NetworkArrays, progress: Record, learning_rate: f32, max_norm: f32) -> None:
     """Clip the gradient to a norm of `max_norm`, and take a step of Adam."""
     norm = f32(math.sqrt(sum_of_squares(network.gradient, network.spare)))
     clip = max_norm / (norm + CLIP_EPSILON) if norm > max_norm else f32(1)

@@ -96,7 +96,7 @@ class Genes(NamedTuple):
     target_interval: i64
 
 
-class Plan(NamedTuple):
+class TrainingPlan(NamedTuple):
     """What all the trainings of a run share."""
 
     layers: Array  # LAYER [layer]
@@ -114,7 +114,7 @@ class Plan(NamedTuple):
     max_gradient_norm: f32
 
 
-class Network(NamedTuple):
+class NetworkArrays(NamedTuple):
     weights: Array  # float32, as are all these
     target: Array
     gradient: Array
@@ -125,7 +125,7 @@ class Network(NamedTuple):
     spare: Array  # room for one layer's weights, transposed
 
 
-class Memory(NamedTuple):
+class ReplayMemory(NamedTuple):
     """The replay memory, and the batch that was last drawn from it."""
 
     carts: Array  # float32 [row * OBSERVED]: a ring that holds each observation once
@@ -136,13 +136,13 @@ class Memory(NamedTuple):
     choices: Array  # int32 [sample]: Double DQN's next actions
 
 
-class Scratch(NamedTuple):
-    network: Network
-    memory: Memory
+class TrainingScratch(NamedTuple):
+    network: NetworkArrays
+    memory: ReplayMemory
     progress: Array  # PROGRESS [slot]
 
 
-class Outputs(NamedTuple):
+class TrainingOutputs(NamedTuple):
     """Of each job's last trial. The weights and the curve are empty unless they are wanted."""
 
     outcome: Array  # OUTCOME [job]
@@ -168,8 +168,8 @@ def genes_in(row: Array) -> Genes:
 
 
 @in_caller
-def own_network(tables: Network, slot: Any) -> Network:
-    return Network(
+def own_network(tables: NetworkArrays, slot: Any) -> NetworkArrays:
+    return NetworkArrays(
         weights=column(tables.weights, slot),
         target=column(tables.target, slot),
         gradient=column(tables.gradient, slot),
@@ -182,8 +182,8 @@ def own_network(tables: Network, slot: Any) -> Network:
 
 
 @in_caller
-def own_memory(tables: Memory, slot: Any) -> Memory:
-    return Memory(
+def own_memory(tables: ReplayMemory, slot: Any) -> ReplayMemory:
+    return ReplayMemory(
         carts=column(tables.carts, slot),
         marks=column(tables.marks, slot),
         drawn=column(tables.drawn, slot),

@@ -12,7 +12,17 @@ from .evaluation import begin_evaluation, clearly_reaches_target, play_step
 from .learning import WEIGHTS, begin_episode, key_for, take_step, update
 from .matrices import copy
 from .network import initialise
-from .tables import ROW_TILE, Memory, Network, Outputs, Plan, Scratch, genes_in, own_memory, own_network
+from .tables import (
+    ROW_TILE,
+    NetworkArrays,
+    ReplayMemory,
+    TrainingOutputs,
+    TrainingPlan,
+    TrainingScratch,
+    genes_in,
+    own_memory,
+    own_network,
+)
 
 # The values of `progress.busy`.
 IDLE = 0
@@ -22,7 +32,9 @@ TRAINING = 2
 PASSES = 4  # of a batch through the network, in one update
 
 
-def _begin_training(plan: Plan, network: Network, memory: Memory, progress: Record, outcome: Record) -> None:
+def _begin_training(
+    plan: TrainingPlan, network: NetworkArrays, memory: ReplayMemory, progress: Record, outcome: Record
+) -> None:
     progress.busy = TRAINING
     progress.steps = 0
     progress.updates = 0
@@ -41,7 +53,9 @@ def _begin_training(plan: Plan, network: Network, memory: Memory, progress: Reco
     begin_episode(memory, progress)
 
 
-def _note_evaluation(network: Network, progress: Record, outputs: Outputs, solved: bool) -> None:
+def _note_evaluation(
+    network: NetworkArrays, progress: Record, outputs: TrainingOutputs, solved: bool
+) -> None:
     """Keep the best policy so far, and add a row to the learning curve."""
     outcome = outputs.outcome[progress.job]
     outcome.steps = progress.steps
@@ -64,7 +78,9 @@ def _note_evaluation(network: Network, progress: Record, outputs: Outputs, solve
     progress.loss = f32(0)
 
 
-def _end_evaluation(plan: Plan, network: Network, progress: Record, outputs: Outputs) -> None:
+def _end_evaluation(
+    plan: TrainingPlan, network: NetworkArrays, progress: Record, outputs: TrainingOutputs
+) -> None:
     """A score that reaches the target may be luck, so fresh episodes are played to confirm it."""
     if progress.confirming:
         solved = clearly_reaches_target(plan, progress)
@@ -77,7 +93,7 @@ def _end_evaluation(plan: Plan, network: Network, progress: Record, outputs: Out
     _note_evaluation(network, progress, outputs, solved)
 
 
-def _end_training(batch: Batch, plan: Plan, progress: Record, outcome: Record) -> None:
+def _end_training(batch: Batch, plan: TrainingPlan, progress: Record, outcome: Record) -> None:
     """A training that failed costs up to twice its steps, the more the further it was from the target."""
     shortfall = f32(1) - outcome.best_score / plan.target_score
     failed = not outcome.solved and shortfall > f32(0)
@@ -90,13 +106,19 @@ def _end_training(batch: Batch, plan: Plan, progress: Record, outcome: Record) -
         finish_job(batch, progress.job, progress.fitness_sum, progress.work)
 
 
-def _evaluation_due(plan: Plan, progress: Record) -> bool:
+def _evaluation_due(plan: TrainingPlan, progress: Record) -> bool:
     on_time = progress.steps % plan.eval_interval == 0 or progress.steps == plan.steps
     return bool(on_time and progress.steps > progress.evaluated_step)
 
 
 def train_cartpole(
-    thread: u32, batch: Batch, budget: i64, plan: Plan, scratch: Scratch, outputs: Outputs, state: Any
+    thread: u32,
+    batch: Batch,
+    budget: i64,
+    plan: TrainingPlan,
+    scratch: TrainingScratch,
+    outputs: TrainingOutputs,
+    state: Any,
 ) -> None:
     """Do whichever small piece of a training is due next, until the budget or the jobs run out."""
     progress = scratch.progress[thread]

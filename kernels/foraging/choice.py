@@ -10,7 +10,7 @@ from numpy import uint32 as u32
 from ..powers import rough_exp2, rough_log2
 from ..primitives import bits_of, cell, float_from, gang_size, keep_scalar, lane_rows, select
 from ..rng import roll, unit
-from .tables import HOME, WAIT, Ants, Choice, Offers, Scratch, World
+from .tables import HOME, WAIT, Ants, Choice, ColonyScratch, Offers, World
 
 # The ways to pick an arc.
 PROPORTIONAL = u32(0)
@@ -52,7 +52,7 @@ def draw_modes(ants: Ants, choice: Choice) -> None:
         choice.chosen[lane] = HOME
 
 
-def hold_at_hubs(scratch: Scratch, first_slot: u32, choice: Choice, widest: u32, turn: int) -> u32:
+def hold_at_hubs(scratch: ColonyScratch, first_slot: u32, choice: Choice, widest: u32, turn: int) -> u32:
     """One wide row slows the whole gang, so ants at hubs wait a while and then go together.
 
     Return the widest row of those that go. No colony's result depends on when it moves.
@@ -73,7 +73,7 @@ def hold_at_hubs(scratch: Scratch, first_slot: u32, choice: Choice, widest: u32,
 
 
 def fetch_offers(
-    world: World, scratch: Scratch, slot: u32, stamp: u32, first_arc: u32, offers: Offers, lane: int
+    world: World, scratch: ColonyScratch, slot: u32, stamp: u32, first_arc: u32, offers: Offers, lane: int
 ) -> None:
     """Read a few arcs, even past the end of the node's own: that is cheaper than asking."""
     for row in range(offers.weight.shape[0]):
@@ -113,7 +113,7 @@ def consider_offers(choice: Choice, offers: Offers, row: int, k: u32) -> None:
 
 
 def choose_arcs(
-    world: World, scratch: Scratch, first_slot: u32, ants: Ants, choice: Choice, turn: int
+    world: World, scratch: ColonyScratch, first_slot: u32, ants: Ants, choice: Choice, turn: int
 ) -> u32:
     """Leave each ant's next arc in `choice.chosen`, and return how many arcs the gang looked at."""
     offers = Offers(pheromone_bits=lane_rows(u32), log_length=lane_rows(f32), weight=lane_rows(f32))

@@ -8,7 +8,20 @@ from ..batch import NO_JOB, Batch, claim_job, finish_job, trial_key
 from ..primitives import Record, cell, gang_size, lane_array, select
 from ..rng import derive
 from .choice import choose_arcs
-from .tables import ALPHA, BETA, DEPOSIT, EXPLORE, GREED, HOME, WAIT, Ants, Choice, Outputs, Scratch, World
+from .tables import (
+    ALPHA,
+    BETA,
+    DEPOSIT,
+    EXPLORE,
+    GREED,
+    HOME,
+    WAIT,
+    Ants,
+    Choice,
+    ColonyOutputs,
+    ColonyScratch,
+    World,
+)
 from .trail import clear_trails, is_traced, lay_trail, log_route
 
 LAST_STAMP = u32(0xFF000000)  # leaves room for one more colony of a million ants
@@ -21,7 +34,7 @@ def colony_fitness(world: World, colony: Record) -> f32:
     return world.missed_food_penalty * f32(u32(world.foods - colony.foods_found)) + cost
 
 
-def start_trial(batch: Batch, world: World, scratch: Scratch, slot: u32) -> None:
+def start_trial(batch: Batch, world: World, scratch: ColonyScratch, slot: u32) -> None:
     """Fresh stamps make every node unvisited, so the table is cleared only when they run out."""
     colony = scratch.colonies[slot]
     colony.first_stamp += world.ants
@@ -36,7 +49,7 @@ def start_trial(batch: Batch, world: World, scratch: Scratch, slot: u32) -> None
     colony.deliveries = 0
 
 
-def start_job(batch: Batch, colony: Record, outputs: Outputs) -> None:
+def start_job(batch: Batch, colony: Record, outputs: ColonyOutputs) -> None:
     colony.job = claim_job(batch)
     colony.busy = colony.job != NO_JOB
     colony.trial = 0
@@ -47,7 +60,9 @@ def start_job(batch: Batch, colony: Record, outputs: Outputs) -> None:
         outputs.foods_found[colony.job] = 0
 
 
-def finish_trial(batch: Batch, world: World, scratch: Scratch, slot: u32, outputs: Outputs) -> None:
+def finish_trial(
+    batch: Batch, world: World, scratch: ColonyScratch, slot: u32, outputs: ColonyOutputs
+) -> None:
     colony = scratch.colonies[slot]
     clear_trails(scratch, slot, outputs)
     outputs.deliveries[colony.job] += colony.deliveries
@@ -62,7 +77,7 @@ def finish_trial(batch: Batch, world: World, scratch: Scratch, slot: u32, output
         start_trial(batch, world, scratch, slot)
 
 
-def load_ant(batch: Batch, world: World, scratch: Scratch, slot: u32, ants: Ants, lane: int) -> None:
+def load_ant(batch: Batch, world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: int) -> None:
     """Put a slot's ant, new or interrupted, into its lane. An idle lane stands on the nest."""
     colony = scratch.colonies[slot]
     job = colony.job if colony.busy else 0
@@ -78,7 +93,7 @@ def load_ant(batch: Batch, world: World, scratch: Scratch, slot: u32, ants: Ants
     scratch.stamps[cell(slot, world.head[HOME])] = ants.stamp[lane]
 
 
-def move_ant(world: World, scratch: Scratch, slot: u32, ants: Ants, lane: int, arc: u32) -> bool:
+def move_ant(world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: int, arc: u32) -> bool:
     """Step along `arc`, or back if there is none. Return whether the ant walks on."""
     depth = ants.depth[lane]
     if (arc == HOME) & ((depth == 0) | (world.backtrack == 0)):
@@ -96,7 +111,13 @@ def move_ant(world: World, scratch: Scratch, slot: u32, ants: Ants, lane: int, a
 
 
 def finish_ant(
-    batch: Batch, world: World, scratch: Scratch, slot: u32, ants: Ants, lane: int, outputs: Outputs
+    batch: Batch,
+    world: World,
+    scratch: ColonyScratch,
+    slot: u32,
+    ants: Ants,
+    lane: int,
+    outputs: ColonyOutputs,
 ) -> None:
     """An ant that reached food lays its trail. Then it is the next ant's turn."""
     colony = scratch.colonies[slot]
@@ -119,7 +140,13 @@ def finish_ant(
 
 
 def forage(
-    thread: u32, batch: Batch, budget: i64, world: World, scratch: Scratch, outputs: Outputs, state: tuple
+    thread: u32,
+    batch: Batch,
+    budget: i64,
+    world: World,
+    scratch: ColonyScratch,
+    outputs: ColonyOutputs,
+    state: tuple,
 ) -> None:
     """Advance this thread's colonies until the batch is done or `budget` arcs have been looked at."""
     ants = Ants(

@@ -61,7 +61,7 @@ COLONY = np.dtype(
 )
 
 
-class Scratch(NamedTuple):
+class ColonyScratch(NamedTuple):
     """A slot's working memory, zero at first. A colony pays only for the part that it touches."""
 
     colonies: Array  # COLONY [slot]
@@ -71,7 +71,7 @@ class Scratch(NamedTuple):
     path: Array  # uint32 table [node + 1]: the walking ant's arcs
 
 
-class Outputs(NamedTuple):
+class ColonyOutputs(NamedTuple):
     """Per job. The last four are empty unless a run is being traced."""
 
     deliveries: Array  # int64 [job]

@@ -4,19 +4,19 @@ from numpy import float32 as f32
 from numpy import uint32 as u32
 
 from ..primitives import Array, cell
-from .tables import Outputs, Scratch, World
+from .tables import ColonyOutputs, ColonyScratch, World
 
 SATURATION = f32(10_000)  # the most pheromone that an arc holds
 
 
-def path_sum(per_arc: Array, scratch: Scratch, slot: u32, depth: u32) -> f32:
+def path_sum(per_arc: Array, scratch: ColonyScratch, slot: u32, depth: u32) -> f32:
     total = f32(0)
     for step in range(depth):
         total += per_arc[scratch.path[cell(slot, u32(step + 1))]]
     return total
 
 
-def lay_trail(world: World, scratch: Scratch, slot: u32, depth: u32, deposit: f32) -> None:
+def lay_trail(world: World, scratch: ColonyScratch, slot: u32, depth: u32, deposit: f32) -> None:
     """Spread `deposit` over the ant's path, in proportion to each arc's length."""
     colony = scratch.colonies[slot]
     share = deposit / path_sum(world.length, scratch, slot, depth)
@@ -33,7 +33,7 @@ def lay_trail(world: World, scratch: Scratch, slot: u32, depth: u32, deposit: f3
     colony.marked_arcs = marked_arcs
 
 
-def clear_trails(scratch: Scratch, slot: u32, outputs: Outputs) -> None:
+def clear_trails(scratch: ColonyScratch, slot: u32, outputs: ColonyOutputs) -> None:
     colony = scratch.colonies[slot]
     for index in range(colony.marked_arcs):
         arc = scratch.marked[cell(slot, u32(index))]
@@ -43,11 +43,13 @@ def clear_trails(scratch: Scratch, slot: u32, outputs: Outputs) -> None:
     colony.marked_arcs = 0
 
 
-def is_traced(outputs: Outputs) -> bool:
+def is_traced(outputs: ColonyOutputs) -> bool:
     return outputs.pheromone.shape[1] > 0
 
 
-def log_route(world: World, scratch: Scratch, slot: u32, depth: u32, outputs: Outputs, first: bool) -> None:
+def log_route(
+    world: World, scratch: ColonyScratch, slot: u32, depth: u32, outputs: ColonyOutputs, first: bool
+) -> None:
     """Append the ant's path to the log, if it is the `first` to its food or the shortest so far."""
     job = scratch.colonies[slot].job
     food = world.head[scratch.path[cell(slot, depth)]]

@@ -12,7 +12,7 @@ from ..primitives import Array
 from .cities import NOBODY, Cities, count, distance, is_fixed, wide
 from .construction import draw_from_sums
 from .crossover import Couple
-from .tour import Tour, make_flips, neighbour, note_swap, wake_flipped
+from .tour import WorkingTour, make_flips, neighbour, note_swap, wake_flipped
 
 # The bounds of an arc's pheromone, as in MAX-MIN Ant System.
 FAINTEST = 4
@@ -50,7 +50,14 @@ def renew_pheromone(cities: Cities, before: Array, after: Array, couple: Couple,
 
 
 def choose_new_arc(
-    cities: Cities, tour: Tour, pheromone: Array, sums: Array, city: int, forward: bool, beta: f32, rng: Array
+    cities: Cities,
+    tour: WorkingTour,
+    pheromone: Array,
+    sums: Array,
+    city: int,
+    forward: bool,
+    beta: f32,
+    rng: Array,
 ) -> int:
     """Draw a candidate, by pheromone and nearness, to follow `city` in place of its neighbour; or NOBODY."""
     total = f32(0)
@@ -66,7 +73,7 @@ def choose_new_arc(
     return cities.candidates[city, k] if k != NOBODY else NOBODY
 
 
-def follow_tour(cities: Cities, tour: Tour, first: int, steps: int, stop: int, forward: bool) -> int:
+def follow_tour(cities: Cities, tour: WorkingTour, first: int, steps: int, stop: int, forward: bool) -> int:
     """Where a stretch from `first` can be cut off, after about `steps` and before `stop`; or NOBODY."""
     last = first
     while True:
@@ -79,7 +86,9 @@ def follow_tour(cities: Cities, tour: Tour, first: int, steps: int, stop: int, f
         steps -= 1
 
 
-def edit_tour(cities: Cities, tour: Tour, pheromone: Array, sums: Array, habits: Habits, rng: Array) -> int:
+def edit_tour(
+    cities: Cities, tour: WorkingTour, pheromone: Array, sums: Array, habits: Habits, rng: Array
+) -> int:
     """From some city, take a new arc, follow the old tour a little, and so on. Return the added length."""
     city = wide(integer(rng, count(cities)))
     forward = integer(rng, 2) == 1

@@ -20,7 +20,7 @@ from ..rng import derive
 from .cities import Cities, Rule, count
 from .construction import Walk, build_tour, own_walk
 from .local_search import TWO_OPT_ONLY, improve
-from .tour import Tour, own_tour, tour_length, wake
+from .tour import WorkingTour, own_tour, tour_length, wake
 
 # The variants.
 ANT_SYSTEM = 0
@@ -100,13 +100,13 @@ class Trails(NamedTuple):
     progress: Record
 
 
-class Scratch(NamedTuple):
-    tour: Tour
+class ClassicScratch(NamedTuple):
+    tour: WorkingTour
     walk: Walk
     trails: Trails
 
 
-class Outputs(NamedTuple):
+class ClassicOutputs(NamedTuple):
     """The best so far on the current instance."""
 
     length: Array  # int64 [job]
@@ -174,7 +174,7 @@ def hint_far_arcs(cities: Cities, walk: Walk, order: Array) -> None:
         walk.hints[2 * city + 1] = previous + 1
 
 
-def finish_round(cities: Cities, own: Scratch, genes: Array, rng: Array) -> None:
+def finish_round(cities: Cities, own: ClassicScratch, genes: Array, rng: Array) -> None:
     """Reinforce the best tour, of the run or of the round, and prepare the weights of the next."""
     trails = own.trails
     variant = int(genes[VARIANT])
@@ -204,7 +204,7 @@ def copy_order(source: Array, target: Array, size: int) -> None:
         target[position] = source[position]
 
 
-def send_ant(course: Course, cities: Cities, own: Scratch, genes: Array, rng: Array) -> int:
+def send_ant(course: Course, cities: Cities, own: ClassicScratch, genes: Array, rng: Array) -> int:
     """One ant builds a tour and leaves its own mark. Returns the tour's length."""
     tour = own.tour
     trails = own.trails
@@ -224,7 +224,7 @@ def send_ant(course: Course, cities: Cities, own: Scratch, genes: Array, rng: Ar
     return length
 
 
-def start_run(cities: Cities, own: Scratch, genes: Array, rng: Array) -> None:
+def start_run(cities: Cities, own: ClassicScratch, genes: Array, rng: Array) -> None:
     """Equal weights make the greedy choice the nearest city. That tour only sets the pheromone's unit."""
     for arc in range(cities.log_length.size):
         own.trails.pheromone[arc] = first_level(cities, genes)
@@ -235,7 +235,7 @@ def start_run(cities: Cities, own: Scratch, genes: Array, rng: Array) -> None:
     own.trails.progress.greedy = tour_length(cities, own.tour.order)
 
 
-def run_one_ant(course: Course, cities: Cities, own: Scratch, genes: Array, rng: Array) -> bool:
+def run_one_ant(course: Course, cities: Cities, own: ClassicScratch, genes: Array, rng: Array) -> bool:
     """Send the next ant, opening a run or a round if one is due. Return whether its tour is the best yet."""
     trails = own.trails
     progress = own.trails.progress
@@ -290,7 +290,7 @@ def cities_of(course: Course, instance: Record) -> Cities:
 
 
 @in_caller
-def own_scratch(scratch: Scratch, slot: u32, size: int) -> Scratch:
+def own_scratch(scratch: ClassicScratch, slot: u32, size: int) -> ClassicScratch:
     tables = scratch.trails
     trails = Trails(
         pheromone=column(tables.pheromone, slot),
@@ -299,11 +299,19 @@ def own_scratch(scratch: Scratch, slot: u32, size: int) -> Scratch:
         round_best=column(tables.round_best, slot)[:size],
         progress=tables.progress[slot],
     )
-    return Scratch(tour=own_tour(scratch.tour, slot, size), walk=own_walk(scratch.walk, slot), trails=trails)
+    return ClassicScratch(
+        tour=own_tour(scratch.tour, slot, size), walk=own_walk(scratch.walk, slot), trails=trails
+    )
 
 
 def run_classic(
-    thread: u32, batch: Batch, budget: i64, course: Course, scratch: Scratch, outputs: Outputs, state: Any
+    thread: u32,
+    batch: Batch,
+    budget: i64,
+    course: Course,
+    scratch: ClassicScratch,
+    outputs: ClassicOutputs,
+    state: Any,
 ) -> None:
     progress = scratch.trails.progress[thread]
     rng = lane_array(u64)

@@ -22,7 +22,7 @@ from .construction import Walk, build_tour, own_walk
 from .crossover import Couple, Cycles, cross, own_cycles
 from .local_search import NO_SEARCH, improve
 from .subtours import Child, own_child
-from .tour import Tour, own_tour, place, tour_length, undo_flips, wake
+from .tour import WorkingTour, own_tour, place, tour_length, undo_flips, wake
 
 # A colony's genes. `Habits` says what they mean.
 ANTS = 0  # as a base-2 logarithm
@@ -36,7 +36,7 @@ EVAPORATION_SCALE = f32(2**EVAPORATION_BITS)
 POLISH_CITIES = 1024  # of a new tour, in one generation
 
 
-class Plan(NamedTuple):
+class SearchPlan(NamedTuple):
     cities: Cities
     first_weights: Array  # float32 [city * k]: for building a colony's first tour
     colonies: Any  # int64, like the next three
@@ -45,8 +45,8 @@ class Plan(NamedTuple):
     use_local_search: Any
 
 
-class Scratch(NamedTuple):
-    tour: Tour
+class SearchScratch(NamedTuple):
+    tour: WorkingTour
     walk: Walk
     child: Child
     cycles: Cycles
@@ -61,7 +61,7 @@ class Memory(NamedTuple):
     age: Array  # int64 [colony]
 
 
-class Outputs(NamedTuple):
+class SearchOutputs(NamedTuple):
     length: Array  # int64 [colony]
 
 
@@ -76,7 +76,7 @@ def habits_of(genes: Array) -> Habits:
     )
 
 
-def follow_links(tour: Tour, links: Array) -> None:
+def follow_links(tour: WorkingTour, links: Array) -> None:
     """Turn each city's two neighbours into the order of a tour."""
     city = 0
     previous = wide(links[0])
@@ -87,7 +87,7 @@ def follow_links(tour: Tour, links: Array) -> None:
         city = onward
 
 
-def store_links(tour: Tour, links: Array) -> None:
+def store_links(tour: WorkingTour, links: Array) -> None:
     for position in range(tour.order.size):
         previous, city = tour.order[position - 1], tour.order[position]
         links[previous, 1] = city
@@ -99,7 +99,9 @@ def is_young(cities: Cities, age: int) -> bool:
     return (age - 1) * POLISH_CITIES < count(cities)
 
 
-def disturb(cities: Cities, own: Scratch, pheromone: Array, habits: Habits, age: int, rng: Array) -> int:
+def disturb(
+    cities: Cities, own: SearchScratch, pheromone: Array, habits: Habits, age: int, rng: Array
+) -> int:
     """Give local search its work: a young tour's next cities, or an ant's edits. Return the added length."""
     if not is_young(cities, age):
         return edit_tour(cities, own.tour, pheromone, own.walk.sums, habits, rng)
@@ -108,7 +110,9 @@ def disturb(cities: Cities, own: Scratch, pheromone: Array, habits: Habits, age:
     return 0
 
 
-def search_locally(plan: Plan, own: Scratch, pheromone: Array, habits: Habits, age: int, rng: Array) -> int:
+def search_locally(
+    plan: SearchPlan, own: SearchScratch, pheromone: Array, habits: Habits, age: int, rng: Array
+) -> int:
     """Disturb and improve the tour, once for each ant, and keep what is no longer. Return the gain."""
     young = is_young(plan.cities, age)
     gain = 0
@@ -125,7 +129,7 @@ def search_locally(plan: Plan, own: Scratch, pheromone: Array, habits: Habits, a
     return gain
 
 
-def recombine(plan: Plan, own: Scratch, couple: Couple, children: int, rng: Array) -> int:
+def recombine(plan: SearchPlan, own: SearchScratch, couple: Couple, children: int, rng: Array) -> int:
     """Load the colony's tour, or a better child of it and its mate's. Return the gain."""
     links = own.child.links
     stored = couple.links[couple.own]
@@ -140,7 +144,7 @@ def recombine(plan: Plan, own: Scratch, couple: Couple, children: int, rng: Arra
 
 
 def advance_colony(
-    plan: Plan, own: Scratch, genes: Array, job: int, before: Memory, after: Memory, rng: Array
+    plan: SearchPlan, own: SearchScratch, genes: Array, job: int, before: Memory, after: Memory, rng: Array
 ) -> f32:
     """One generation of one colony. Returns its fitness: where nothing is saved, the less work the better."""
     cities = plan.cities
@@ -161,7 +165,7 @@ def advance_colony(
     return -f32(saved) / work if saved > 0 else work
 
 
-def build_first_tour(plan: Plan, own: Scratch, job: int, after: Memory, rng: Array) -> None:
+def build_first_tour(plan: SearchPlan, own: SearchScratch, job: int, after: Memory, rng: Array) -> None:
     cities = plan.cities
     build_tour(cities, own.tour, own.walk, plan.first_weights, cities.candidates.shape[1], f32(0), rng)
     store_links(own.tour, after.links[job])
@@ -170,9 +174,15 @@ def build_first_tour(plan: Plan, own: Scratch, job: int, after: Memory, rng: Arr
 
 
 def search(
-    thread: u32, batch: Batch, budget: i64, plan: Plan, scratch: Scratch, outputs: Outputs, state: Any
+    thread: u32,
+    batch: Batch,
+    budget: i64,
+    plan: SearchPlan,
+    scratch: SearchScratch,
+    outputs: SearchOutputs,
+    state: Any,
 ) -> None:
-    own = Scratch(
+    own = SearchScratch(
         tour=own_tour(scratch.tour, thread, count(plan.cities)),
         walk=own_walk(scratch.walk, thread),
         child=own_child(scratch.child, thread),

@@ -8,7 +8,7 @@ from numpy import uint32 as u32
 from ..portable import integer, uniform
 from ..primitives import Array, column, keep_scalar
 from .cities import IMPOSSIBLE, NOBODY, Cities, count, distance, wide
-from .tour import Tour, place
+from .tour import WorkingTour, place
 
 LOOKS = 256  # cities searched for the nearest when no candidate is left
 
@@ -130,7 +130,7 @@ def pick_candidate(
 
 
 def build_tour(
-    cities: Cities, tour: Tour, walk: Walk, weights: Array, options: int, greed: f32, rng: Array
+    cities: Cities, tour: WorkingTour, walk: Walk, weights: Array, options: int, greed: f32, rng: Array
 ) -> None:
     """Choose among each city's first `options` candidates by their `weights`, a flat [city, k]."""
     open_all(cities, walk)

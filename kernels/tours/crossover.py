@@ -24,7 +24,7 @@ from .subtours import (
     replace_link,
     restore_parent,
 )
-from .tour import Tour
+from .tour import WorkingTour
 
 # Whose tour an edge is from.
 OWN = 0
@@ -114,7 +114,9 @@ def walk_to_a_cycle(cycles: Cycles, steps: int, rng: Array) -> tuple[int, int]:
             return first, steps
 
 
-def exchange_cycle(cities: Cities, tour: Tour, child: Child, path: Array, first: int, last: int) -> int:
+def exchange_cycle(
+    cities: Cities, tour: WorkingTour, child: Child, path: Array, first: int, last: int
+) -> int:
     """Swap the cycle's own edges for the mate's. Return the added length."""
     cost = 0
     for step in range(first, last):
@@ -155,7 +157,7 @@ def variety_lost(child: Child, couple: Couple) -> f32:
 
 
 def cross(
-    cities: Cities, tour: Tour, child: Child, cycles: Cycles, couple: Couple, children: int, rng: Array
+    cities: Cities, tour: WorkingTour, child: Child, cycles: Cycles, couple: Couple, children: int, rng: Array
 ) -> int:
     """Leave in `child.links` the child that gains most for the variety that it costs. Return its gain."""
     starts = find_differences(couple.links[couple.own], couple.links[couple.mate], cycles)

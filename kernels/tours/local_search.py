@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .cities import NOBODY, Cities, candidate, distance, is_fixed, wide
 from .tour import (
     ITEMS_PER_FLIP,
-    Tour,
+    WorkingTour,
     lies_between,
     make_flips,
     neighbour,
@@ -43,7 +43,7 @@ def no_move() -> Move:
     return Move(gain=0, improves=False, t3=nobody, t4=nobody, t5=nobody, t6=nobody)
 
 
-def was_added(tour: Tour, mark: int, a: int, b: int) -> bool:
+def was_added(tour: WorkingTour, mark: int, a: int, b: int) -> bool:
     """Whether a flip since `mark` made the edge a-b. In the journal its ends lie two items apart."""
     for at in range(mark, tour.counters.journal_size):
         if tour.journal[at] == a and tour.journal[at ^ 2] == b:
@@ -52,7 +52,7 @@ def was_added(tour: Tour, mark: int, a: int, b: int) -> bool:
 
 
 def best_third_edge(
-    cities: Cities, tour: Tour, t1: int, t2: int, forward: bool, half: Move, best: Move, mark: int
+    cities: Cities, tour: WorkingTour, t1: int, t2: int, forward: bool, half: Move, best: Move, mark: int
 ) -> Move:
     """Complete `half`, which has its t3 and t4. Return the first move that improves, or else the best."""
     t3, t4 = half.t3, half.t4
@@ -80,7 +80,9 @@ def best_third_edge(
     return best
 
 
-def best_move(cities: Cities, tour: Tour, t1: int, t2: int, open_gain: int, depth: int, mark: int) -> Move:
+def best_move(
+    cities: Cities, tour: WorkingTour, t1: int, t2: int, open_gain: int, depth: int, mark: int
+) -> Move:
     """The first move from the edge t1-t2 that improves the tour, or else the one that gains most."""
     forward = neighbour(tour, t1, True) == t2
     best = no_move()
@@ -107,7 +109,7 @@ def best_move(cities: Cities, tour: Tour, t1: int, t2: int, open_gain: int, dept
     return best
 
 
-def make_move(tour: Tour, t1: int, t2: int, move: Move) -> None:
+def make_move(tour: WorkingTour, t1: int, t2: int, move: Move) -> None:
     """Carry a move out as one, two or three flips."""
     mark = tour.counters.journal_size
     forward = neighbour(tour, t1, True) == t2
@@ -123,7 +125,7 @@ def make_move(tour: Tour, t1: int, t2: int, move: Move) -> None:
     make_flips(tour, mark)
 
 
-def improve_edge(cities: Cities, tour: Tour, t1: int, t2: int, depth: int) -> int:
+def improve_edge(cities: Cities, tour: WorkingTour, t1: int, t2: int, depth: int) -> int:
     """Chain up to `depth` moves from the edge t1-t2, and keep them if they gain. Return the gain."""
     mark = tour.counters.journal_size
     open_gain = distance(cities, t1, t2)
@@ -142,7 +144,7 @@ def improve_edge(cities: Cities, tour: Tour, t1: int, t2: int, depth: int) -> in
     return 0
 
 
-def improve(cities: Cities, tour: Tour, depth: int, keep_journal: bool) -> int:
+def improve(cities: Cities, tour: WorkingTour, depth: int, keep_journal: bool) -> int:
     """Search from the awake cities until none is left, or the journal is full. Return the gain."""
     gain = 0
     while tour.counters.queue_size > 0:

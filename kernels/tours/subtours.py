@@ -6,7 +6,7 @@ import numpy as np
 
 from ..primitives import Array, Record, column, in_caller
 from .cities import IMPOSSIBLE, NOBODY, Cities, candidate, distance, is_fixed, wide
-from .tour import Tour
+from .tour import WorkingTour
 
 MOST_CUTS = 128
 
@@ -72,7 +72,7 @@ def restore_parent(child: Child) -> None:
     child.counters.cuts = 0
 
 
-def add_cut(child: Child, tour: Tour, a: int, b: int) -> None:
+def add_cut(child: Child, tour: WorkingTour, a: int, b: int) -> None:
     """Note that the parent's edge a-b is gone, keeping the cuts in order."""
     low = min(tour.position[a], tour.position[b])
     high = max(tour.position[a], tour.position[b])
@@ -97,13 +97,13 @@ def segment_at(child: Child, position: int) -> int:
     return low if low < child.counters.cuts else 0
 
 
-def segment_span(child: Child, tour: Tour, segment: int) -> tuple[int, int]:
+def segment_span(child: Child, tour: WorkingTour, segment: int) -> tuple[int, int]:
     """Its first and last position. The first segment wraps round, so it starts below zero."""
     previous = child.cuts[segment - 1] if segment else child.cuts[child.counters.cuts - 1] - tour.order.size
     return previous + 1, wide(child.cuts[segment])
 
 
-def label_subtour(child: Child, tour: Tour, segment: int, subtour: int) -> None:
+def label_subtour(child: Child, tour: WorkingTour, segment: int, subtour: int) -> None:
     """Follow the child's links from segment to segment, labelling each, until they come round."""
     entry = tour.order[segment_span(child, tour, segment)[0]]
     came_from = NOBODY
@@ -121,7 +121,7 @@ def label_subtour(child: Child, tour: Tour, segment: int, subtour: int) -> None:
         segment = segment_at(child, tour.position[entry])
 
 
-def label_subtours(child: Child, tour: Tour) -> int:
+def label_subtours(child: Child, tour: WorkingTour) -> int:
     """Give every segment the number of its subtour, and return how many subtours there are."""
     subtours = 0
     for segment in range(child.counters.cuts):
@@ -158,7 +158,7 @@ def cheaper_join(cities: Cities, child: Child, a: int, c: int, best: Join) -> Jo
     return best
 
 
-def mark_subtour(child: Child, tour: Tour, subtour: int) -> int:
+def mark_subtour(child: Child, tour: WorkingTour, subtour: int) -> int:
     """Give the subtour's cities a fresh stamp, and return it."""
     child.counters.stamp += 1
     stamp = child.counters.stamp
@@ -170,7 +170,7 @@ def mark_subtour(child: Child, tour: Tour, subtour: int) -> int:
     return stamp
 
 
-def cheapest_join(cities: Cities, tour: Tour, child: Child, subtour: int) -> Join:
+def cheapest_join(cities: Cities, tour: WorkingTour, child: Child, subtour: int) -> Join:
     """The best join along a candidate arc that leaves the subtour. Its cities are NOBODY if there is none."""
     stamp = mark_subtour(child, tour, subtour)
     nobody = wide(NOBODY)
@@ -196,7 +196,7 @@ def smallest_subtour(child: Child, subtours: int) -> int:
     return smallest
 
 
-def join_subtours(cities: Cities, tour: Tour, child: Child) -> int:
+def join_subtours(cities: Cities, tour: WorkingTour, child: Child) -> int:
     """Join the smallest subtour to another until one is left. Return the added length, or IMPOSSIBLE."""
     subtours = label_subtours(child, tour)
     cost = 0

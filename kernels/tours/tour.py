@@ -22,7 +22,7 @@ COUNTERS = np.dtype(
 )
 
 
-class Tour(NamedTuple):
+class WorkingTour(NamedTuple):
     """All int32. As a slot's scratch they are tables; a kernel works on its own columns of them."""
 
     order: Array  # [position]
@@ -34,8 +34,8 @@ class Tour(NamedTuple):
 
 
 @in_caller
-def own_tour(tables: Tour, slot: Any, size: int) -> Tour:
-    return Tour(
+def own_tour(tables: WorkingTour, slot: Any, size: int) -> WorkingTour:
+    return WorkingTour(
         order=column(tables.order, slot)[:size],
         position=column(tables.position, slot),
         queue=column(tables.queue, slot),
@@ -45,13 +45,13 @@ def own_tour(tables: Tour, slot: Any, size: int) -> Tour:
     )
 
 
-def neighbour(tour: Tour, city: int, forward: Any) -> int:
+def neighbour(tour: WorkingTour, city: int, forward: Any) -> int:
     position = tour.position[city] + (1 if forward else -1)
     size = tour.order.size
     return wide(tour.order[0 if position == size else position])  # -1 is the last
 
 
-def lies_between(tour: Tour, first: int, city: int, last: int, forward: Any) -> bool:
+def lies_between(tour: WorkingTour, first: int, city: int, last: int, forward: Any) -> bool:
     """Whether `city` is on the way from `first` to `last`, ends included."""
     start = tour.position[first if forward else last]
     end = tour.position[last if forward else first]
@@ -59,7 +59,7 @@ def lies_between(tour: Tour, first: int, city: int, last: int, forward: Any) -> 
     return start <= here <= end if start <= end else here >= start or here <= end
 
 
-def place(tour: Tour, position: int, city: int) -> None:
+def place(tour: WorkingTour, position: int, city: int) -> None:
     tour.order[position] = city
     tour.position[city] = position
 
@@ -71,7 +71,7 @@ def tour_length(cities: Cities, order: Array) -> int:
     return length
 
 
-def reverse(tour: Tour, first: int, last: int) -> None:
+def reverse(tour: WorkingTour, first: int, last: int) -> None:
     """Reverse the stretch from `first` forward to `last`, or all the rest if that is shorter."""
     size = tour.order.size
     low, high = wide(tour.position[first]), wide(tour.position[last])
@@ -95,14 +95,14 @@ def reverse(tour: Tour, first: int, last: int) -> None:
         swaps -= run
 
 
-def reconnect(tour: Tour, a: int, b: int, c: int) -> None:
+def reconnect(tour: WorkingTour, a: int, b: int, c: int) -> None:
     """Join `a` to `c` in place of its neighbour `b`, whichever way round the tour is stored."""
     if neighbour(tour, a, True) != b:
         b, c = c, b
     reverse(tour, b, c)
 
 
-def note_flip(tour: Tour, a: int, b: int, c: int, d: int) -> None:
+def note_flip(tour: WorkingTour, a: int, b: int, c: int, d: int) -> None:
     """Plan to replace edges a-b and c-d, which point the same way, with a-c and b-d."""
     at = tour.counters.journal_size
     tour.journal[at] = a
@@ -113,7 +113,7 @@ def note_flip(tour: Tour, a: int, b: int, c: int, d: int) -> None:
 
 
 def note_swap(
-    tour: Tour, before: int, first: int, last: int, other_first: int, other_last: int, after: int
+    tour: WorkingTour, before: int, first: int, last: int, other_first: int, other_last: int, after: int
 ) -> None:
     """Plan to let two adjacent stretches change places, with neither reversed."""
     note_flip(tour, before, first, other_last, after)
@@ -121,20 +121,20 @@ def note_swap(
     note_flip(tour, other_last, last, first, after)
 
 
-def make_flips(tour: Tour, mark: int) -> None:
+def make_flips(tour: WorkingTour, mark: int) -> None:
     """Carry out the flips planned since the journal had `mark` items."""
     for at in range(mark, tour.counters.journal_size, ITEMS_PER_FLIP):
         reconnect(tour, tour.journal[at], tour.journal[at + 1], tour.journal[at + 2])
 
 
-def undo_flips(tour: Tour, mark: int) -> None:
+def undo_flips(tour: WorkingTour, mark: int) -> None:
     """Take back the flips made since the journal had `mark` items, the latest first."""
     for at in range(tour.counters.journal_size - ITEMS_PER_FLIP, mark - ITEMS_PER_FLIP, -ITEMS_PER_FLIP):
         reconnect(tour, tour.journal[at], tour.journal[at + 2], tour.journal[at + 1])
     tour.counters.journal_size = mark
 
 
-def wake(tour: Tour, city: int) -> None:
+def wake(tour: WorkingTour, city: int) -> None:
     """Queue a city for local search, unless it is waiting already."""
     if not tour.queued[city]:
         end = tour.counters.queue_start + tour.counters.queue_size
@@ -143,12 +143,12 @@ def wake(tour: Tour, city: int) -> None:
         tour.counters.queue_size += 1
 
 
-def wake_flipped(tour: Tour, mark: int) -> None:
+def wake_flipped(tour: WorkingTour, mark: int) -> None:
     for at in range(mark, tour.counters.journal_size):
         wake(tour, tour.journal[at])
 
 
-def next_awake(tour: Tour) -> int:
+def next_awake(tour: WorkingTour) -> int:
     start = tour.counters.queue_start
     tour.counters.queue_start = 0 if start + 1 == tour.queue.size else start + 1
     tour.counters.queue_size -= 1

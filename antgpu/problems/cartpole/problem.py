@@ -100,20 +100,20 @@ class CartPole(Problem):
     def kernel(self) -> Kernel:
         return TRAIN_CARTPOLE
 
-    def constants(self) -> tables.Plan:
+    def constants(self) -> tables.TrainingPlan:
         values = self.fixed.model_dump() | {"double": self.fixed.algorithm == "ddqn"}
-        types = tables.Plan.__annotations__
-        return tables.Plan(
+        types = tables.TrainingPlan.__annotations__
+        return tables.TrainingPlan(
             layers=self._layers, **{name: types[name](values[name]) for name in types.keys() - {"layers"}}
         )
 
-    def scratch(self) -> tables.Scratch:
+    def scratch(self) -> tables.TrainingScratch:
         last = self._layers[-1]
         fixed = self.fixed
         weights = spec(np.float32, int(last["first_weight"]))
         values = spec(np.float32, int(last["first_value"] + last["value_pitch"] * _most_samples(fixed)))
         largest_matrix = max(inputs * outputs for inputs, outputs in pairwise((*fixed.hidden, ACTIONS)))
-        network = tables.Network(
+        network = tables.NetworkArrays(
             weights=weights,
             target=weights,
             gradient=weights,
@@ -124,7 +124,7 @@ class CartPole(Problem):
             spare=spec(np.float32, largest_matrix),
         )
         rows = min(fixed.replay_size, 2 * fixed.steps + 1)  # a step that ends an episode takes two
-        memory = tables.Memory(
+        memory = tables.ReplayMemory(
             carts=spec(np.float32, rows * OBSERVED),
             marks=spec(np.int32, rows),
             drawn=spec(np.int32, fixed.batch_size),
@@ -132,12 +132,12 @@ class CartPole(Problem):
             discounts=spec(np.float32, fixed.batch_size),
             choices=spec(np.int32, fixed.batch_size),
         )
-        return tables.Scratch(network=network, memory=memory, progress=spec(tables.PROGRESS))
+        return tables.TrainingScratch(network=network, memory=memory, progress=spec(tables.PROGRESS))
 
-    def outputs(self) -> tables.Outputs:
+    def outputs(self) -> tables.TrainingOutputs:
         weights = int(self._layers[-1]["first_weight"])
         evaluations = math.ceil(self.fixed.steps / self.fixed.eval_interval)
-        return tables.Outputs(
+        return tables.TrainingOutputs(
             outcome=spec(tables.OUTCOME),
             weights=spec(np.float32, weights if self.keeps_agents else 0),
             curve=spec(tables.CURVE, evaluations if self.keeps_agents else 0),

@@ -90,7 +90,8 @@ class CheckedFunction:
         neighbours = (champion + moves).clip(low + margin, high - margin)
         genomes = np.vstack([champion, neighbours]).astype(np.float32)
         values = self.values(genomes, np.zeros(len(genomes), np.uint64))
-        own, others = values[0], values[1:]
+        own = values[0]
+        others = values[1:]
         with np.errstate(over="ignore"):
             tied = others.astype(np.float32) == np.float32(own)
         is_flat = (others == own).mean() > 0.5 and WHOLE_FLOAT32 <= abs(own) < np.inf

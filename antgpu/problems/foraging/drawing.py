@@ -23,9 +23,12 @@ def _gates(network: Network, nest: int, foods: Sequence[int], food: int) -> list
     """The nodes that every way to `food` passes: those of one path that no detour skips."""
     matrix = network.matrix(foods)
     path = path_to(food, breadth_first_order(matrix, nest)[1])
-    starts, heads = matrix.indptr.tolist(), matrix.indices.tolist()
+    starts = matrix.indptr.tolist()
+    heads = matrix.indices.tolist()
     position = {node: step for step, node in enumerate(path)}
-    seen, gates, farthest = set(path), [], 0
+    seen = set(path)
+    gates = []
+    farthest = 0
     for step, node in enumerate(path):
         if farthest == step:
             gates.append(node)
@@ -46,13 +49,16 @@ def _draw_foods(network: Network, nest: int, candidates: NDArray[np.intp], count
     What works for a set of foods works for any part of it, so a run of candidates can be tried at once.
     """
     foods: list[int] = []
-    candidates, run = candidates[reachable(network, nest)[candidates] & (candidates != nest)], 1
+    candidates = candidates[reachable(network, nest)[candidates] & (candidates != nest)]
+    run = 1
     while len(foods) < count and candidates.size:
         trial = foods + candidates[: min(run, count - len(foods))].tolist()
         reached = reachable(network, nest, trial)
         if reached[trial].all():
             candidates = candidates[len(trial) - len(foods) :]
-            foods, candidates, run = trial, candidates[reached[candidates]], 2 * run
+            foods = trial
+            candidates = candidates[reached[candidates]]
+            run = 2 * run
         elif len(trial) - len(foods) > 1:
             run = (len(trial) - len(foods)) // 2
         else:
@@ -86,7 +92,8 @@ def draw_sites(network: Network, nest: int | None, count: int, graph_seed: int) 
         if len(foods := _draw_foods(network, candidate, candidates, count)) == count:
             return candidate, foods
     raise InputError(
-        f"the graph has too few places for {count:,} foods that ants can reach without crossing another: lower ",
+        f"the graph has too few places for {count:,} foods that ants can reach without crossing another: ",
+        "lower ",
         *(Option("food_count"), ", or name the foods with ", Option("food")),
     )
 

@@ -16,7 +16,7 @@ from antgpu.io.graphml_writer import write_graphml
 from antgpu.io.graphs import Reading, read_graph
 from antgpu.io.network import Network, find_nodes
 from antgpu.kernels.foraging.colony import forage
-from antgpu.kernels.foraging.tables import COLONY, Outputs, Scratch, World
+from antgpu.kernels.foraging.tables import COLONY, ColonyOutputs, ColonyScratch, World
 from antgpu.problems.foraging.findings import ROUTES, Routes
 from antgpu.problems.foraging.options import DeadEnd, Objective, OwnGraph, Point, Points, RandomGraph, Rules
 from antgpu.problems.foraging.random_graph import random_network
@@ -145,10 +145,10 @@ class Foraging(Problem):
             backtrack=np.uint32(self.rules.dead_end == "backtrack"),
         )
 
-    def scratch(self) -> Scratch:
+    def scratch(self) -> ColonyScratch:
         nodes = len(self.network.nodes)
         arcs = self._world.head.size
-        return Scratch(
+        return ColonyScratch(
             colonies=spec(COLONY),
             pheromone=spec(np.float32, arcs),
             marked=spec(np.uint32, arcs),
@@ -156,9 +156,9 @@ class Foraging(Problem):
             path=spec(np.uint32, nodes + 1),
         )
 
-    def outputs(self) -> Outputs:
+    def outputs(self) -> ColonyOutputs:
         is_traced = self.route_log_size > 0
-        return Outputs(
+        return ColonyOutputs(
             deliveries=spec(np.int64),
             foods_found=spec(np.int64),
             pheromone=spec(np.float32, self._world.head.size if is_traced else 0),

@@ -48,7 +48,9 @@ MISSED: dict[str, Any] = {
 
 class RouteMap:
     def __init__(self, problem: Foraging, trace: Trace) -> None:
-        self._network, self._places, self._trace = problem.network, problem.places, trace
+        self._network = problem.network
+        self._places = problem.places
+        self._trace = trace
         self._xy = lay_out(problem.network) if problem.network.xy is None else problem.network.xy
         self._aspect = map_aspect(self._xy, problem.network.geographic)
         self._size = np.maximum(np.ptp(self._xy, axis=0) * (1, self._aspect), 1e-100)
@@ -99,7 +101,8 @@ class RouteMap:
     def _label(self, ax: Axes, nodes: list[int], width: float) -> None:
         """Name the nodes, each on the side away from the nearest other. `width` is that of the view."""
         on_page = self._xy[nodes] * (1, self._aspect) / width
-        middle, halo = np.mean(ax.get_xlim()), [withStroke(linewidth=2.5, foreground="white")]
+        middle = np.mean(ax.get_xlim())
+        halo = [withStroke(linewidth=2.5, foreground="white")]
         for node, point in zip(nodes, on_page, strict=True):
             offsets = sorted(point - on_page, key=lambda offset: np.hypot(*offset * (1, 3)))
             crowded = len(nodes) > 1 and np.hypot(*offsets[1] * (1, 3)) < 0.15
@@ -152,7 +155,8 @@ class RouteMap:
             return None
         points = np.concatenate(self._lines(np.concatenate(list(self._trace.found.values()))))
         on_page = np.array([1, self._aspect])
-        side, whole = (np.ptp(points, axis=0) * on_page).max(), self._size.max()
+        side = (np.ptp(points, axis=0) * on_page).max()
+        whole = self._size.max()
         if not 0 < side < CLOSE_UP_BELOW * whole:
             return None
         size = max(1.7 * side, 3 * whole / np.sqrt(len(self._xy))) / on_page
@@ -162,14 +166,16 @@ class RouteMap:
         return Rectangle(tuple(corner), size[0], size[1], fill=False, color=GREY, linewidth=0.8, zorder=4)
 
     def figure(self) -> Figure:
-        frame, named = self._close_up(), self._named_places()
+        frame = self._close_up()
+        named = self._named_places()
         height = 1 + 6.4 * float(np.clip(self._size[1] / self._size[0], 0.45, 1))
         figure = new_figure(*((11, 6) if frame else (7.2, height)))
         whole = figure.add_subplot(1, 2 if frame else 1, 1)
         self._draw(whole)
         whole.set_title("A typical run of the champion", fontsize=11)
         if frame:
-            detail, box = figure.add_subplot(1, 2, 2), frame.get_bbox()
+            detail = figure.add_subplot(1, 2, 2)
+            box = frame.get_bbox()
             self._draw(detail, close_up=True)
             detail.set(xlim=box.intervalx, ylim=box.intervaly)
             detail.set_title("Around the nest", fontsize=11)

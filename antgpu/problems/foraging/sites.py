@@ -1,12 +1,11 @@
 """Where the nest and the foods are: as given, else as the file marks them, else at random."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from antgpu.errors import InputError, InputWarning, Option
+from antgpu.errors import InputError, Option, warn
 from antgpu.io.network import Network
 from antgpu.problems.foraging.drawing import draw_nest, draw_sites, reachable
 from antgpu.problems.foraging.options import DEFAULT_FOOD_COUNT, Point
@@ -23,7 +22,8 @@ class Sites(NamedTuple):
 def _nearest_on_plane(xy: NDArray[np.float64], point: Point) -> int:
     distances = np.hypot(*(xy - point).T)
     if distances.min() > FAR_OFF * np.hypot(*np.ptp(xy, axis=0)) > 0:
-        (west, south), (east, north) = xy.min(axis=0), xy.max(axis=0)
+        (west, south) = xy.min(axis=0)
+        (east, north) = xy.max(axis=0)
         raise InputError(
             f"the point {point[0]},{point[1]} is far outside the map, whose units are not degrees: "
             f"give X,Y with x from {west:.10g} to {east:.10g} and y from {south:.10g} to {north:.10g}"
@@ -63,15 +63,15 @@ def _check_reach(network: Network, sites: Sites) -> None:
         nest = network.nodes[sites.nest]
         if len(lost) == len(sites.foods):
             raise InputError(f"no food can be reached from the nest {nest!r}")
-        message = f"no ant from {nest!r} can reach the food {listed(lost)} without crossing another"
-        warnings.warn(message, InputWarning, stacklevel=2)
+        warn(f"no ant from {nest!r} can reach the food {listed(lost)} without crossing another")
 
 
 def settle_sites(
     network: Network, nests: list[int], foods: list[int], food_count: int | None, graph_seed: int
 ) -> Sites:
     """Complete and check what was given, which may be nothing."""
-    nests, foods = nests or _marked(network, "nest"), list(dict.fromkeys(foods or _marked(network, "food")))
+    nests = nests or _marked(network, "nest")
+    foods = list(dict.fromkeys(foods or _marked(network, "food")))
     if len(nests) > 1:
         raise InputError(
             f"there can be one nest, not {listed([network.nodes[n] for n in nests])}: choose with ",

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-POOL, WIDEST_POOL = 20, 1000  # near cities from which each quadrant's nearest are taken
+POOL = 20  # near cities from which each quadrant's nearest are taken
+WIDEST_POOL = 1000
 WIDER_LOOKS = 400_000  # in all
 ROWS_AT_ONCE = 128
 
@@ -33,7 +34,8 @@ def _spread_out(
 
 def near_points(points: NDArray[np.float64], width: int, norm: float, spread: bool) -> NDArray[np.intp]:
     """The nearest few, nearest first. With `spread`, each quadrant gets one, which links clusters."""
-    span, cities = np.ptp(points, axis=0).max() or 1.0, np.arange(len(points))
+    span = np.ptp(points, axis=0).max() or 1.0
+    cities = np.arange(len(points))
     # The tree is quadratic on equal points, and would give them all the same neighbours.
     tree = KDTree(
         (points - points.min(axis=0)) / span + np.random.default_rng(0).random(points.shape) * 1e-12
@@ -53,7 +55,8 @@ def near_points(points: NDArray[np.float64], width: int, norm: float, spread: bo
 
 def near_in_matrix(matrix: NDArray[np.int64], width: int) -> NDArray[np.intp]:
     """The nearest in each row, nearest first. Each row breaks its ties in another order."""
-    size, parts = len(matrix), []
+    size = len(matrix)
+    parts = []
     for first in range(0, size, ROWS_AT_ONCE):
         rows = np.arange(first, min(size, first + ROWS_AT_ONCE))[:, None]
         steps = np.arange(1, size)

@@ -101,7 +101,8 @@ class ClassicColonies(Problem):
     def constants(self) -> classic.Course:
         cities = [encoding.cities for encoding in self.encodings]
         instances = np.zeros(len(cities), classic.INSTANCE)
-        instances["cities"], instances["reference"] = [len(each.fixed) for each in cities], self.references
+        instances["cities"] = [len(each.fixed) for each in cities]
+        instances["reference"] = self.references
         instances["yardstick"] = [
             max(1, e.true_length(r) * e.scale) for e, r in zip(self.encodings, self.references, strict=True)
         ]
@@ -121,7 +122,7 @@ class ClassicColonies(Problem):
             two_opt=np.int64(self.budget.local_search == "2opt"),
         )
 
-    def scratch(self) -> classic.Scratch:
+    def scratch(self) -> classic.ClassicScratch:
         size = max(encoding.size for encoding in self.encodings)
         trails = classic.Trails(
             pheromone=spec(np.float32, size * self._width),
@@ -130,11 +131,13 @@ class ClassicColonies(Problem):
             round_best=spec(np.int32, size),
             progress=spec(classic.PROGRESS),
         )
-        return classic.Scratch(tour=tour_tables(size), walk=walk_tables(size, self._width), trails=trails)
+        return classic.ClassicScratch(
+            tour=tour_tables(size), walk=walk_tables(size, self._width), trails=trails
+        )
 
-    def outputs(self) -> classic.Outputs:
+    def outputs(self) -> classic.ClassicOutputs:
         kept_cities = self.encodings[0].size if self.keeps_tours else 0
-        return classic.Outputs(length=spec(np.int64), order=spec(np.int32, kept_cities))
+        return classic.ClassicOutputs(length=spec(np.int64), order=spec(np.int32, kept_cities))
 
     def baselines(self) -> Mapping[str, Mapping[str, float]]:
         return {"default": Parameters().genes}
@@ -151,6 +154,4 @@ def read_parameters(path: Path) -> Parameters:
 
 def write_parameters(path: Path, parameters: Parameters) -> None:
     with replacing(path) as file:
-        file.write(
-            f"# A classic ant algorithm, for the `params` of `solve`.\n{scenario_text(parameters.model_dump())}"
-        )
+        file.write(f"# The `params` of a classic ant algorithm.\n{scenario_text(parameters.model_dump())}")

@@ -10,7 +10,7 @@ from antgpu.engine.problem import Gene, Problem, Solution, spec
 from antgpu.kernels.tours import colony, subtours
 from antgpu.kernels.tours.construction import Walk
 from antgpu.kernels.tours.crossover import Cycles
-from antgpu.kernels.tours.tour import COUNTERS, JOURNAL_ITEMS, Tour
+from antgpu.kernels.tours.tour import COUNTERS, JOURNAL_ITEMS, WorkingTour
 from antgpu.problems.tours.encoding import Encoding
 
 SEARCH = Kernel(colony.search)
@@ -30,8 +30,8 @@ class Parts(NamedTuple):
     evolution: bool = True
 
 
-def tour_tables(size: int) -> Tour:
-    return Tour(
+def tour_tables(size: int) -> WorkingTour:
+    return WorkingTour(
         order=spec(np.int32, size),
         position=spec(np.int32, size),
         queue=spec(np.int32, size),
@@ -85,7 +85,9 @@ class TourColonies(Problem):
     noisy = False
 
     def __init__(self, encoding: Encoding, colonies: int, parts: Parts) -> None:
-        self.encoding, self.colonies, self.parts = encoding, colonies, parts
+        self.encoding = encoding
+        self.colonies = colonies
+        self.parts = parts
         # Few ants to a generation where there are few cities, so that crossover gets its turn.
         most_ants = min(8, max(3, (encoding.size // 16).bit_length()))
         self.genes = (
@@ -100,10 +102,10 @@ class TourColonies(Problem):
     def kernel(self) -> Kernel:
         return SEARCH
 
-    def constants(self) -> colony.Plan:
+    def constants(self) -> colony.SearchPlan:
         cities = self.encoding.cities
         exponents = np.maximum(-FIRST_BETA * cities.log_length.astype(np.float64), LOWEST_EXPONENT)
-        return colony.Plan(
+        return colony.SearchPlan(
             cities=cities,
             first_weights=np.exp2(exponents).astype(np.float32),
             colonies=np.int64(self.colonies),
@@ -112,17 +114,17 @@ class TourColonies(Problem):
             use_local_search=np.int64(self.parts.local_search),
         )
 
-    def scratch(self) -> colony.Scratch:
+    def scratch(self) -> colony.SearchScratch:
         size, width = self.encoding.cities.candidates.shape
-        return colony.Scratch(
+        return colony.SearchScratch(
             tour=tour_tables(size),
             walk=walk_tables(size, width),
             child=_child_tables(size),
             cycles=_cycle_tables(size),
         )
 
-    def outputs(self) -> colony.Outputs:
-        return colony.Outputs(length=spec(np.int64))
+    def outputs(self) -> colony.SearchOutputs:
+        return colony.SearchOutputs(length=spec(np.int64))
 
     def state(self) -> colony.Memory:
         return colony.Memory(

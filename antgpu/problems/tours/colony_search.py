@@ -105,7 +105,7 @@ class ColonySearch(Search):
         return self._population
 
     def _regroup(self, population: _Population, size: int) -> None:
-        """Go on with the best `size` colonies, the last of which takes the best tour of earlier populations."""
+        """Go on with the best `size` colonies, the last of which takes the best earlier tour."""
         genes, fitness, state = self._evolution.snapshot()
         history = replace(self._evolution.history, samples=())
         best = np.argsort(Memory(*state).length, kind="stable")[:size]
@@ -120,7 +120,8 @@ class ColonySearch(Search):
     def _should_halve(self, population: _Population) -> bool:
         if not (time := self.setting.time):
             return False
-        checked, population.checked = population.checked, self._seconds
+        checked = population.checked
+        population.checked = self._seconds
         is_due = any(checked < share * time <= population.checked for share in HALVING_SHARES)
         history = self._evolution.history
         to_go = FEWEST_GENERATIONS + self.setting.encoding.size / CITIES_PER_GENERATION - history.generation

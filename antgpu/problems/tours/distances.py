@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 Points = NDArray[np.float64]
 
 # Our own metrics are in lower case, and are not rounded. The others are TSPLIB's weight types.
-PLANE, GLOBE, MATRIX = "plane", "globe", "matrix"
+PLANE = "plane"
+GLOBE = "globe"
+MATRIX = "matrix"
 IN_MINUTES = ("GEO", "GEO_MEEUS")  # latitude and longitude as DDD.MM; lengths in km
 IN_DEGREES = (GLOBE, "GEOM", "GEOM_MEEUS")
 
@@ -40,12 +42,15 @@ def _rounded(lengths: NDArray[Any]) -> NDArray[Any]:
 
 def _geo(start: Points, end: Points) -> NDArray[Any]:
     (lat1, lon1), (lat2, lon2) = (TSPLIB_PI * geo_degrees(points.T) / 180 for points in (start, end))
-    q1, q2, q3 = np.cos(lon1 - lon2), np.cos(lat1 - lat2), np.cos(lat1 + lat2)
+    q1 = np.cos(lon1 - lon2)
+    q2 = np.cos(lat1 - lat2)
+    q3 = np.cos(lat1 + lat2)
     return np.floor(TSPLIB_EARTH_KM * np.arccos((0.5 * ((1 + q1) * q2 - (1 - q1) * q3)).clip(-1, 1)) + 1)
 
 
 def _central_angle(start: Points, end: Points) -> NDArray[Any]:
-    (lat1, lon1), (lat2, lon2) = np.radians(start.T), np.radians(end.T)
+    (lat1, lon1) = np.radians(start.T)
+    (lat2, lon2) = np.radians(end.T)
     haversine = np.sin((lat2 - lat1) / 2) ** 2 + np.cos(lat1) * np.cos(lat2) * np.sin((lon2 - lon1) / 2) ** 2
     return np.asarray(2 * np.arcsin(np.sqrt(haversine.clip(0, 1))))
 

@@ -55,7 +55,8 @@ class Encoding:
             first = int(np.flatnonzero(order == 0)[0])
             order = order if order[(first + 1) % len(order)] == 1 else order[::-1]
             order = order[order % 2 == 0]
-        places, (is_open, start, end) = self.place_of[order], self.ends
+        places = self.place_of[order]
+        (is_open, start, end) = self.ends
         places = np.roll(places, -int(np.flatnonzero(places == (places.max() if is_open else start or 0))[0]))
         if not is_open:
             turn = not self.directed and len(places) > 2 and places[1] > places[-1]
@@ -75,7 +76,8 @@ def _fixed_table(edges: Sequence[tuple[int, int]], size: int) -> NDArray[np.int3
         )
     table = np.full((size, 2), NOBODY, np.int32)
     for a, b in pairs[: size - 1].tolist():  # of a whole fixed tour, the last edge follows from the others
-        table[a, int(table[a, 0] != NOBODY)], table[b, int(table[b, 0] != NOBODY)] = b, a
+        table[a, int(table[a, 0] != NOBODY)] = b
+        table[b, int(table[b, 0] != NOBODY)] = a
     return table
 
 
@@ -106,9 +108,11 @@ def _companions(places: Places, ends: Ends) -> dict[int, list[int]]:
 
 def _encode_points(places: Places, ends: Ends, width: int, spread: bool) -> Encoding:
     points, (kind, scale, bias), factor = integer_points(places)
-    total, companions = len(points), _companions(places, ends)
+    total = len(points)
+    companions = _companions(places, ends)
     kept = np.setdiff1d(np.arange(total), [place for group in companions.values() for place in group])
-    size, place_of = len(kept), kept[KDTree(points[kept], leafsize=2).indices]  # near places get near indices
+    size = len(kept)  # near places get near indices
+    place_of = kept[KDTree(points[kept], leafsize=2).indices]
     points = points[place_of]
     norm = {kernel.MANHATTAN: 1, kernel.MAXIMUM: np.inf}.get(kind, 2)
     near = near_points(points, min(width, size - 1), norm, spread)
@@ -117,7 +121,8 @@ def _encode_points(places: Places, ends: Ends, width: int, spread: bool) -> Enco
         (near, logs) = _with_gap(near, logs)
         points = np.pad(points, ((0, 1), (0, 0)))
         place_of = np.append(place_of, total)
-    city_of, edges = np.zeros(total + 1, np.intp), [*places.fixed_edges, *_end_edges(ends, total)]
+    city_of = np.zeros(total + 1, np.intp)
+    edges = [*places.fixed_edges, *_end_edges(ends, total)]
     city_of[place_of] = np.arange(len(place_of))
     fixed = _fixed_table([(city_of[a], city_of[b]) for a, b in edges], len(place_of))
     rule = Rule(
@@ -137,20 +142,28 @@ def _encode_matrix(places: Places, ends: Ends, width: int) -> Encoding:
     edges = [*places.fixed_edges, *_end_edges(ends, len(matrix))]
     if ends.is_open:
         matrix = np.pad(matrix, (0, 1))
-    size, width, offset = len(matrix), min(width, len(matrix) - 1), 0
+    size = len(matrix)
+    width = min(width, len(matrix) - 1)
+    offset = 0
     if places.is_directed:
         matrix, offset = reduced(matrix)
-        kind, place_of, gap = kernel.DIRECTED, np.arange(2 * size) // 2, max(2 * gap, NOBODY)
+        kind = kernel.DIRECTED
+        place_of = np.arange(2 * size) // 2
+        gap = max(2 * gap, NOBODY)
         edges = [(2 * a + 1, 2 * b) for a, b in edges] + [(2 * p, 2 * p + 1) for p in range(size)]
-        inward, outward = near_in_matrix(matrix.T, width), near_in_matrix(matrix, width)
+        inward = near_in_matrix(matrix.T, width)
+        outward = near_in_matrix(matrix, width)
         near = np.stack([2 * inward + 1, 2 * outward], axis=1).reshape(-1, width)
         rows = np.arange(size)[:, None]
         lengths = np.stack([matrix[inward, rows], matrix[rows, outward]], axis=1).reshape(-1, width)
     else:
-        kind, place_of, near = kernel.MATRIX, np.arange(size), near_in_matrix(matrix, width)
+        kind = kernel.MATRIX
+        place_of = np.arange(size)
+        near = near_in_matrix(matrix, width)
         lengths = np.take_along_axis(matrix, near, axis=1)
     rule = Rule(np.int64(kind), np.float64(0), np.float64(0), np.int64(gap), np.int64(bool(edges)))
-    fixed, logs = _fixed_table(edges, len(place_of)), relative_logs(lengths.astype(np.float64))
+    fixed = _fixed_table(edges, len(place_of))
+    logs = relative_logs(lengths.astype(np.float64))
     cities = Cities(
         np.zeros((len(place_of), 3)), matrix.ravel(), fixed, near.astype(np.int32), logs.ravel(), rule
     )

@@ -16,7 +16,8 @@ FINEST = 2**40  # steps in the longest distance: float64 holds these, with room 
 
 def integer_points(places: Places) -> tuple[NDArray[np.float64], tuple[int, float, float], float]:
     """Points in three dimensions, the kind, scale and bias of their rule, and their factor of length."""
-    metric, points = places.metric, np.pad(places.values, ((0, 0), (0, 3 - places.values.shape[1])))
+    metric = places.metric
+    points = np.pad(places.values, ((0, 0), (0, 3 - places.values.shape[1])))
     finest = min(FINEST, LONGEST_TOUR // len(points) // 3)
     if metric == "GEO":
         radians = metrics.TSPLIB_PI * metrics.geo_degrees(places.values[:, :2]) / 180
@@ -35,7 +36,9 @@ def integer_points(places: Places) -> tuple[NDArray[np.float64], tuple[int, floa
     )
     if metric in metrics.XRAY_SPEEDS:
         speeds = metrics.XRAY_SPEEDS[metric]
-        points, kind, scale = 100 * points / speeds, kernel.MAXIMUM, 36_000 / speeds[0]
+        points = 100 * points / speeds
+        kind = kernel.MAXIMUM
+        scale = 36_000 / speeds[0]
     span = float(np.ptp(points, axis=0).max())
     if span > finest or (metric == metrics.PLANE and span > 1e-290):
         factor = 2.0 ** np.floor(np.log2(finest / span))
@@ -53,11 +56,14 @@ def _greedy_length(matrix: NDArray[Any], ends: Ends) -> float:
     """Of the round trip that always takes the nearest place, or of the path if its end is fixed."""
     last = (ends.start or 0) if ends.end is None else ends.end
     here = int(last == 0) if ends.start is None and ends.end is not None else ends.start or 0
-    left, length = ~np.isin(np.arange(len(matrix)), (here, last)), 0.0
+    left = ~np.isin(np.arange(len(matrix)), (here, last))
+    length = 0.0
     while left.any():
         options = np.flatnonzero(left)
         onward = int(options[matrix[here, options].argmin()])
-        length, here, left[onward] = length + float(matrix[here, onward]), onward, False
+        length = length + float(matrix[here, onward])
+        here = onward
+        left[onward] = False
     return length + float(matrix[here, last])
 
 

@@ -95,7 +95,8 @@ class Solve(Kind):
         yield " > ".join(map(printable, [*ids, *home]))
         stopped = ", interrupted" if outcome.stopped_by == INTERRUPT else ""
         saved = f" Saved in {outcome.folder}" if outcome.folder else ""
-        yield f"{counted(len(outcome.history), 'generation')} in {outcome.seconds['total']:.2f} s{stopped}.{saved}"
+        generations = counted(len(outcome.history), "generation")
+        yield f"{generations} in {outcome.seconds['total']:.2f} s{stopped}.{saved}"
 
     def report_layout(self) -> "Layout":
         from antgpu.problems.tours.report import TOURS

@@ -64,7 +64,8 @@ class Places:
 
     def lengths(self, starts: ArrayLike, ends: ArrayLike) -> NDArray[Any]:
         """From each place in `starts` to its counterpart in `ends`."""
-        a, b = np.asarray(starts, np.intp), np.asarray(ends, np.intp)
+        a = np.asarray(starts, np.intp)
+        b = np.asarray(ends, np.intp)
         if self.is_matrix:
             return np.asarray(self.values[a, b])
         return np.where(a == b, 0, between(self.metric, self.values[a], self.values[b], self.period))
@@ -118,9 +119,8 @@ def places_at(
     if (faulty := np.argwhere(~(np.abs(values) <= ((90, 360) if metric == GLOBE else LARGEST)))).size:
         place, axis = faulty[0]
         name = ("latitude", "longitude")[axis] if metric == GLOBE else "xyz"[axis]
-        hint = "; are latitude and longitude swapped?" * bool(
-            name == "latitude" and abs(values[place, 0]) <= 180
-        )
+        could_be_longitude = name == "latitude" and abs(values[place, 0]) <= 180
+        hint = "; are latitude and longitude swapped?" if could_be_longitude else ""
         raise InputError(f"the {name} of place {ids[place]!r} cannot be {values[place, axis]}{hint}")
     return Places(ids, metric, values, **details)
 

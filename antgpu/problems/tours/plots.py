@@ -23,6 +23,7 @@ from antgpu.plotting.style import (
     frame_map,
     literal,
     map_aspect,
+    marker_if,
     tidy,
     with_gaps,
 )
@@ -30,6 +31,7 @@ from antgpu.problems.tours.places import Places
 from antgpu.problems.tours.result import Itinerary
 
 MOST_LABELS = 40
+MOST_DOTS = 5000
 PIVOTS = 100
 SURROUNDINGS = 1.0  # streets are drawn this many of the tour's widths from its centre
 MOST_BENDING_STREETS = 20_000  # more are too small for their bends to show
@@ -100,7 +102,7 @@ def draw_tour(ax: Axes, itinerary: Itinerary, title: str) -> Axes:
     centred = (line - centre).tolist()
     for piece in cut_at_the_date_line(centred) if geographic else [centred]:
         ax.plot(*(piece + centre).T, color=BLUE, linewidth=width, solid_joinstyle="round")
-    if len(xy) <= 5000:
+    if len(xy) <= MOST_DOTS:
         ax.plot(*xy.T, "o", color=INK, markersize=2.4 * width, markeredgewidth=0)
     ax.plot(*xy[stops[0]], "s", color=RED, markersize=8, markeredgecolor="white", label="Start")
     if not itinerary.is_closed:
@@ -108,7 +110,8 @@ def draw_tour(ax: Axes, itinerary: Itinerary, title: str) -> Axes:
     if places.is_directed and len(line) > 1:
         tail, head = line[:2]
         ax.annotate("", tuple((tail + head) / 2), tuple(tail), arrowprops={"arrowstyle": "-|>", "color": RED})
-    halo, middle = [withStroke(linewidth=2, foreground="white")], xy[:, 0].mean()
+    halo = [withStroke(linewidth=2, foreground="white")]
+    middle = xy[:, 0].mean()
     for id_, point in zip(places.ids, xy, strict=True) if len(xy) <= MOST_LABELS else ():
         side, align = (4, "left") if point[0] <= middle else (-4, "right")
         ax.annotate(
@@ -142,7 +145,7 @@ def draw_tour(ax: Axes, itinerary: Itinerary, title: str) -> Axes:
 def draw_lengths(ax: Axes, history: NDArray[Any], length: float, unit: str, optimum: float | None) -> Axes:
     """In percent above the optimum, or else above the final tour, on a scale that shows both ends."""
     base = optimum or length or 1
-    marker = "o" * (len(history) == 1)
+    marker = marker_if(len(history) == 1)
     for column, colour, label in ("mean", ORANGE, "Mean of the colonies"), ("best", BLUE, "Best so far"):
         above = 100 * (history[column] / base - 1)
         ax.plot(
@@ -155,12 +158,14 @@ def draw_lengths(ax: Axes, history: NDArray[Any], length: float, unit: str, opti
         )
     ax.set_yscale("symlog", linthresh=0.01, linscale=0.5)
     ax.yaxis.set_major_formatter("{x:g}%")
-    reference = f"the {'optimum' if optimum else 'final length'} of {base:,.8g}" + " km" * (unit == "km")
+    reference = (
+        f"the {'optimum' if optimum else 'final length'} of {base:,.8g}{' km' if unit == 'km' else ''}"
+    )
     ax.set(
         xlabel="Seconds",
         ylabel=f"Above {reference}",
         xlim=(0, None),
-        ylim=(min(-0.002, 110 * (length / base - 1) * bool(length)), None),
+        ylim=(min(-0.002, 110 * (length / base - 1) if length else 0), None),
     )
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize=9)
     tidy(ax)

@@ -92,7 +92,7 @@ def train(
 ) -> Trained:
     """Train an agent, and score it on 100 fresh episodes. Prints nothing.
 
-    An option that is left out takes the scenario's value, or one that suits the algorithm and the environment.
+    An option that is left out takes the scenario's value, or one that suits algorithm and environment.
 
     Args:
         algorithm: `dqn`, `ddqn` or `a2c`; or a scenario that names one, bundled or a TOML file.

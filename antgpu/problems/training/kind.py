@@ -114,7 +114,8 @@ class Train(Kind):
         random = rounded(outcome.random.score)
         yield f"The mean of {outcome.agent.episodes} fresh episodes; random actions get {random}."
         ending = f", stopped on reaching {target:g}" if outcome.stopped_by == "early_stop" else ""
-        yield f"{outcome.steps:,} steps and {outcome.updates:,} updates in {outcome.seconds['total']:.2f} s{ending}"
+        work = f"{outcome.steps:,} steps and {outcome.updates:,} updates"
+        yield f"{work} in {outcome.seconds['total']:.2f} s{ending}"
         if outcome.best_step != outcome.steps:
             yield f"The agent is that of the best evaluation, at step {outcome.best_step:,}."
         if target is not None and outcome.score < target:

@@ -119,7 +119,8 @@ class Tune(Kind):
             tours = outcome.parameters["tours"]
             yield f"Means of {TEST_RUNS} runs of {tours:,} tours. The default is Ant Colony System."
         else:
-            yield f"Interrupted after {counted(len(outcome.history), 'generation')}, so the champion is untested."
+            generations = counted(len(outcome.history), "generation")
+            yield f"Interrupted after {generations}, so the champion is untested."
         chosen = {
             name: value for name, value in outcome.parameters.items() if name not in Budget.model_fields
         }

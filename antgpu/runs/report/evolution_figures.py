@@ -10,7 +10,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from antgpu.plotting.style import BLUE, RED, literal, new_figure, tidy
+from antgpu.plotting.style import BLUE, MOST_MARKERS, RED, literal, marker_if, new_figure, tidy
 from antgpu.runs.convergence import draw_convergence, finite, label_fitness_axes
 from antgpu.runs.report.figures import overlaid
 from antgpu.runs.report.finished_evolution import FinishedRun
@@ -38,7 +38,8 @@ def gene_distributions(run: FinishedRun) -> Figure:
     figure = new_figure(9, 0.4 + 2.3 * rows)
     ends = np.array([0, *(sample.generation for sample in samples)]) + 0.5
     counts = np.array([sample.histograms for sample in samples])
-    shares, norm = counts / counts.sum(axis=2, keepdims=True), PowerNorm(0.5, 0, 1)
+    shares = counts / counts.sum(axis=2, keepdims=True)
+    norm = PowerNorm(0.5, 0, 1)
     for place, gene in enumerate(shown, 1):
         name, (low, high) = genes[gene]
         ax = figure.add_subplot(rows, columns, place)
@@ -56,7 +57,8 @@ def gene_distributions(run: FinishedRun) -> Figure:
 
 
 def importance(run: FinishedRun) -> Figure:
-    names, order = list(run.champion.genes), _by_importance(run)[::-1]
+    names = list(run.champion.genes)
+    order = _by_importance(run)[::-1]
     figure = new_figure(9, 0.9 + 0.3 * len(order))
     ax = figure.subplots()
     shares = [run.history.importance[gene] for gene in order]
@@ -69,9 +71,15 @@ def importance(run: FinishedRun) -> Figure:
 
 
 def timings(run: FinishedRun) -> Figure:
-    figure, history = new_figure(9, 2.4), run.history.rows
+    figure = new_figure(9, 2.4)
+    history = run.history.rows
     ax = figure.subplots()
-    ax.plot(history["generation"], 1e3 * history["seconds"], color=BLUE, marker="." * (len(history) <= 100))
+    ax.plot(
+        history["generation"],
+        1e3 * history["seconds"],
+        color=BLUE,
+        marker=marker_if(len(history) <= MOST_MARKERS, "."),
+    )
     ax.set(xlabel="Generation", ylabel="Milliseconds", ylim=(0, None))
     tidy(ax)
     return figure
@@ -79,7 +87,7 @@ def timings(run: FinishedRun) -> Figure:
 
 def _draw_median(ax: Axes, run: FinishedRun, **style: Any) -> None:
     history = run.history.rows
-    ax.plot(history["generation"], finite(history["median"]), marker="o" * (len(history) == 1), **style)
+    ax.plot(history["generation"], finite(history["median"]), marker=marker_if(len(history) == 1), **style)
 
 
 def overlay(groups: Sequence[Group]) -> Figure:

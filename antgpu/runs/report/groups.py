@@ -64,7 +64,8 @@ def compare_groups(groups: Sequence[Group], measure: str) -> list[Comparison]:
         mannwhitneyu(*(group.values(measure) for group in pair), alternative="two-sided") for pair in pairs
     ]
     p = np.nan_to_num([test.pvalue for test in tests], nan=1)
-    order, adjusted = np.argsort(p), np.empty(len(p))
+    order = np.argsort(p)
+    adjusted = np.empty(len(p))
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
     return [
         Comparison(*pair, float(tests[i].statistic), float(p[i]), float(adjusted[i]))

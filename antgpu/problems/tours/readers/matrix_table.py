@@ -162,7 +162,7 @@ def read_matrix_table(
         )
     elif grid.above and any(grid.side or ()) and not (grid.labels_match or grid.has_zero_diagonal):
         warn(
-            "no column is labelled like a row, so they are matched in order; but the diagonal is then not zero"
+            "no column is labelled like a row, so they are matched in order, though the diagonal is not zero"
         )
     elif not (labels_given or labels):
         _check_for_labels(matrix, grid.rows[0].cell(grid.margin))

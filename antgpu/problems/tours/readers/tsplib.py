@@ -48,7 +48,7 @@ _KEYWORD = re.compile(
 )
 
 
-class _Document:
+class _TsplibFile:
     """All the keywords and sections, so that their order in the file does not matter."""
 
     def __init__(self, text: str) -> None:
@@ -95,7 +95,9 @@ class _Document:
         return numbers
 
 
-def _nodes(document: _Document, section: str, size: int, axes: int) -> tuple[list[int], NDArray[np.float64]]:
+def _nodes(
+    document: _TsplibFile, section: str, size: int, axes: int
+) -> tuple[list[int], NDArray[np.float64]]:
     table = document.numbers(section, size * (axes + 1)).reshape(size, -1)
     if not (np.abs(table[:, 0]) < 1e15).all() or (table[:, 0] % 1).any() or len(set(table[:, 0])) < size:
         raise InputError(f"each line of {section} must start with a node number of its own")
@@ -103,7 +105,7 @@ def _nodes(document: _Document, section: str, size: int, axes: int) -> tuple[lis
 
 
 def _edges(
-    document: _Document, section: str, ids: Sequence[Hashable], adjacency: bool = False
+    document: _TsplibFile, section: str, ids: Sequence[Hashable], adjacency: bool = False
 ) -> list[tuple[int, int]]:
     index = {node: place for place, node in enumerate(ids)}
     lists: list[list[int]] = [[]]
@@ -121,7 +123,7 @@ def _edges(
     return [(a, b) for a, b in zip(lists[0][::2], lists[0][1::2], strict=True) if a != b]
 
 
-def _matrix(document: _Document, size: int) -> NDArray[np.float64]:
+def _matrix(document: _TsplibFile, size: int) -> NDArray[np.float64]:
     check_count(size, MOST_MATRIX_PLACES)
     layout = document.word("EDGE_WEIGHT_FORMAT", "FULL_MATRIX")
     if layout == "FULL_MATRIX":
@@ -129,12 +131,13 @@ def _matrix(document: _Document, size: int) -> NDArray[np.float64]:
     if layout not in TRIANGLES:
         raise InputError(f"EDGE_WEIGHT_FORMAT {layout} is not a layout of a matrix")
     indices, offset = TRIANGLES[layout]
-    (rows, columns), matrix = indices(size, offset), np.zeros((size, size))
+    (rows, columns) = indices(size, offset)
+    matrix = np.zeros((size, size))
     matrix[rows, columns] = matrix[columns, rows] = document.numbers("EDGE_WEIGHT_SECTION", len(rows))
     return matrix
 
 
-def _only_listed_edges(document: _Document, places: Places, directed: bool) -> Places:
+def _only_listed_edges(document: _TsplibFile, places: Places, directed: bool) -> Places:
     ids = places.ids
     check_count(len(ids), MOST_MATRIX_PLACES)
     edges = _edges(document, "EDGE_DATA_SECTION", ids, document.word("EDGE_DATA_FORMAT") == "ADJ_LIST")
@@ -146,7 +149,7 @@ def _only_listed_edges(document: _Document, places: Places, directed: bool) -> P
     )
 
 
-def _dimension(document: _Document) -> int:
+def _dimension(document: _TsplibFile) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", word := document.word("DIMENSION")):
         raise InputError(
             f"DIMENSION must be a whole number, not {word!r}" if word else "there is no DIMENSION line"
@@ -155,14 +158,14 @@ def _dimension(document: _Document) -> int:
     return int(word)
 
 
-def _grid_size(document: _Document) -> float:
+def _grid_size(document: _TsplibFile) -> float:
     word = document.word("GRID_SIZE", DEFAULT_GRID_SIZE)
     if not re.fullmatch(r"[1-9][0-9]{0,17}(\.[0-9]*)?", word):
         raise InputError(f"GRID_SIZE must be a positive number, not {word!r}")
     return float(word)
 
 
-def _points(document: _Document, metric: str, size: int, name: str) -> Places:
+def _points(document: _TsplibFile, metric: str, size: int, name: str) -> Places:
     ids, points = _nodes(document, "NODE_COORD_SECTION", size, AXES[metric])
     if metric.startswith("GEO") and (strays := np.flatnonzero(np.abs(points[:, 0]) > 90)).size:
         warn(
@@ -180,19 +183,20 @@ def _points(document: _Document, metric: str, size: int, name: str) -> Places:
 
 
 def read_tsplib(text: str, name: str) -> Places:
-    document = _Document(text)
+    document = _TsplibFile(text)
     if (kind := document.word("TYPE", "TSP")) not in ("TSP", "ATSP"):
         raise InputError(
             f"TYPE {kind} is {OTHER_KINDS.get(kind, 'unknown')}: only TSP and ATSP can be solved"
         )
     size = _dimension(document)
-    metric = document.word("EDGE_WEIGHT_TYPE", "EXPLICIT" * ("EDGE_WEIGHT_SECTION" in document))
+    metric = document.word("EDGE_WEIGHT_TYPE", "EXPLICIT" if "EDGE_WEIGHT_SECTION" in document else "")
     if metric != "EXPLICIT" and metric not in AXES:
         raise InputError(
             f"EDGE_WEIGHT_TYPE {metric or 'is missing, and'} must be EXPLICIT or one of {', '.join(AXES)}"
         )
     if metric == "EXPLICIT":
-        ids, display = list(range(1, size + 1)), None
+        ids = list(range(1, size + 1))
+        display = None
         for section in "NODE_COORD_SECTION", "DISPLAY_DATA_SECTION":
             if section in document and len(document.numbers(section)) == 3 * size:
                 numbered, positions = _nodes(document, section, size, 2)

@@ -1,0 +1,13 @@
+"""`python -m tests.compile_kernels cpu|cuda`: fill the cache with what the tests will need."""
+
+import sys
+
+from antgpu.backends import open_backend
+from antgpu.diagnostics.checkup import DEFAULT_CAPABILITY
+from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
+from antgpu.problems.registry import sample_problems
+
+if sys.argv[1] == "cuda":
+    compile_every_kernel(sample_problems(), DEFAULT_CAPABILITY)
+else:
+    kernel_results(sample_problems(), open_backend("serial"))
