@@ -8,9 +8,14 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse.csgraph import dijkstra
 
 import antgpu
 from antgpu import InputError, InputWarning
+from antgpu.io.network import build_network
+from antgpu.problems.tours.routing import distances_between
 
 BLOCK = 0.001  # degrees
 STOPS = {"depot": "0-0", "baker": "3-1", "school": "1-4", "clinic": "4-4", "twin": "4-4", "inn": "2-2"}
@@ -65,6 +70,19 @@ def test_stops_by_position_by_node_and_as_a_list_give_the_optimum(town):
     ):
         tour = antgpu.solve(**stops, streets=town, generations=10)
         assert tour.length == best == nx.path_weight(town, tour.path, "length")
+
+
+@given(st.integers(2, 60), st.integers(0, 10**6), st.booleans())
+def test_distances_equal_scipys_to_the_bit(nodes, seed, directed):
+    rng = np.random.default_rng(seed)
+    ends = np.vstack([[0, 1], rng.integers(nodes, size=(rng.integers(8 * nodes), 2))])
+    lengths = rng.choice([0, 0.1, 0.2, 0.3, 7], len(ends)) * rng.choice([1, rng.random()], len(ends))
+    network = build_network(range(nodes), ends, lengths, directed)
+    stops = rng.integers(nodes, size=5)
+    expected = dijkstra(network.matrix())[np.ix_(stops, stops)]
+    assert np.array_equal(
+        distances_between(network, stops), expected if directed else np.minimum(expected, expected.T)
+    )
 
 
 def test_the_command_writes_a_line_that_follows_the_streets(cli, town):

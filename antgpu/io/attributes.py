@@ -89,7 +89,9 @@ def _coordinates(nodes: Mapping[Hashable, Attributes], crs: str) -> tuple[NDArra
     """Positions if every node has one, and whether they are degrees."""
     for names in ("x", "y"), ("lon", "lat"), ("longitude", "latitude"), ("Longitude", "Latitude"), ("pos",):
         try:
-            xy = np.array([[a[name] for name in names] for a in nodes.values()], float).reshape(len(nodes), 2)
+            xy = np.array([each[name] for each in nodes.values() for name in names], float).reshape(
+                len(nodes), 2
+            )
         except (KeyError, TypeError, ValueError):
             continue
         if (np.abs(xy) < 1e100).all():
@@ -108,7 +110,7 @@ def network_from_attributes(
     roles = {index[node]: str(a.get("role", "")).strip().lower() for node, a in nodes.items()}
     return build_network(
         list(nodes),
-        [index[end] for edge in tracked(edges, "Building", len(edges)) for end in edge[:2]],
+        np.column_stack([[index[edge[end]] for edge in edges] for end in tracked((0, 1), "Building", 2)]),
         _lengths(edges, name),
         directed,
         geometries=None if xy is None else shapes,

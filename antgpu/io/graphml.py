@@ -1,9 +1,10 @@
 """GraphML, read as a stream so that a large graph needs no tree of elements."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
@@ -86,10 +87,11 @@ class _GraphmlFile:
         attributes |= self._attributes(element, "node")
 
     def _add_edge(self, element: Element) -> None:
-        tail = _required(element, "source")
-        head = _required(element, "target")
-        self.nodes.setdefault(tail, {})
-        self.nodes.setdefault(head, {})
+        tail = element.get("source") or _required(element, "source")
+        head = element.get("target") or _required(element, "target")
+        if tail not in self.nodes or head not in self.nodes:
+            self.nodes.setdefault(tail, {})
+            self.nodes.setdefault(head, {})
         stated = element.get("directed")
         self._unsettled.append(len(self.edges))
         self.edges.append((tail, head, self._attributes(element, "edge")))
@@ -107,22 +109,23 @@ class _GraphmlFile:
         raise InputError("hyperedges are not supported")
 
 
-def _elements(path: Path, event: Literal["start", "end"]) -> Iterator[Element]:
+def _batches(path: Path, event: Literal["start", "end"]) -> Iterator[Iterable[tuple[str, Element]]]:
     parser: Any = XMLPullParser([event])
     with path.open("rb") as file:
         chunks = iter(partial(file.read, CHUNK_BYTES), b"")
         for chunk in tracked(chunks, "Reading", path.stat().st_size, len):
             parser.feed(chunk)
-            yield from [element for _, element in parser.read_events()]
+            yield parser.read_events()
     parser.close()
-    yield from [element for _, element in parser.read_events()]
+    yield parser.read_events()
 
 
 def _parse(path: Path) -> _GraphmlFile:
     try:
-        namespace, brace, _ = next(_elements(path, "start")).tag.rpartition("}")
+        _, root = next(chain.from_iterable(_batches(path, "start")))
+        namespace, brace, _ = root.tag.rpartition("}")
         document = _GraphmlFile(namespace + brace)
-        for element in _elements(path, "end"):
+        for _, element in chain.from_iterable(_batches(path, "end")):
             if handler := document.handlers.get(element.tag):
                 handler(element)
                 element.clear()

@@ -56,7 +56,11 @@ class Network:
     def streets_among(self, is_inside: NDArray[np.bool_]) -> NDArray[np.intp]:
         """The arcs that start at these nodes, with one for a street that goes both ways."""
         turned = self.head.astype(np.int64) * len(self.nodes) + self.tail
-        is_twin = (self.tail > self.head) & is_inside[self.head] & np.isin(turned, self._arc_keys)
+        is_twin = (
+            (self.tail > self.head)
+            & is_inside[self.head]
+            & np.isin(turned, self._arc_keys, assume_unique=True)
+        )
         return np.flatnonzero(is_inside[self.tail] & ~is_twin)
 
     def polylines(self, arcs: NDArray[np.intp], xy: NDArray[np.float64]) -> list[NDArray[np.float64]]:

@@ -6,17 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from antgpu.errors import InputError, Option, warn
 from antgpu.io.network import Network, find_nodes
 from antgpu.problems.tours.distances import EARTH_KM, PLANE, unit_vectors
 from antgpu.problems.tours.places import MOST_MATRIX_PLACES, Places, check_count, places_in_matrix
-from antgpu.progress import tracked
+from antgpu.problems.tours.routing import distances_between
 from antgpu.text import counted, listed
 
-DISTANCES_AT_ONCE = 2_000_000
 FAR_METRES = 250
 FAR_EDGES = 3  # times the median edge, for a map whose nodes are sparse or whose units are unknown
 MOST_LISTED = 20
@@ -38,17 +37,6 @@ def _in_main_part(network: Network, nodes: NDArray[np.intp]) -> NDArray[np.bool_
     return np.asarray(part == main)
 
 
-def _shortest_paths(network: Network, nodes: NDArray[np.intp]) -> NDArray[np.float64]:
-    arcs = network.matrix()
-    matrix = np.empty((len(nodes), len(nodes)))
-    batch = max(1, DISTANCES_AT_ONCE // len(network.nodes))
-    starts = range(0, len(nodes), batch)
-    for start in tracked(starts, "Routing", len(starts)):
-        matrix[start : start + batch] = dijkstra(arcs, indices=nodes[start : start + batch])[:, nodes]
-    # Sums in opposite orders round differently.
-    return matrix if network.directed else np.minimum(matrix, matrix.T)
-
-
 def _routed(stops: Places, network: Network, nodes: NDArray[np.intp], skip_unreachable: bool) -> Places:
     """The same places, each at its node, with distances along the graph."""
     check_count(len(nodes), MOST_MATRIX_PLACES)
@@ -58,7 +46,7 @@ def _routed(stops: Places, network: Network, nodes: NDArray[np.intp], skip_unrea
         names = listed(list(map(repr, skipped)), MOST_LISTED)
         warn(f"left out {counted(len(skipped), 'place')} that cannot be both reached and left: {names}")
     ids = [stops.ids[place] for place in kept]
-    matrix = _shortest_paths(network, nodes[kept])
+    matrix = distances_between(network, nodes[kept])
     if (is_apart := np.isinf(matrix) & np.isinf(matrix.T)).any():
         first, second = (ids[place] for place in divmod(int(is_apart.argmax()), len(ids)))
         message = f"the graph is not connected: there is no way between {first!r} and {second!r}"
