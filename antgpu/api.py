@@ -62,7 +62,10 @@ def _tune(files: Any, **options: Any) -> Tuning:
 def _resume(
     folder: FilePath, problem: Problem | None = None, callback: Callback | None = None, **changes: Any
 ) -> Any:
-    return driver.resume(kind_of(Path(folder)), Path(folder), changes, problem, callback)
+    kind = kind_of(Path(folder))
+    if problem is not None and kind.name != Evolve.name:
+        raise InputError(f"{folder} is a run of `{kind.name}`, which takes no problem")
+    return driver.resume(kind, Path(folder), changes, problem, callback)
 
 
 @forwarded_to(_evolve, Evolve().option_groups())

@@ -52,7 +52,7 @@ Rate = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1, le=MOST_COUNT)]
 Seed = Annotated[
-    int, Field(ge=0, lt=2**63), Help("Of the random numbers. It gives one result on every backend.")
+    int, Field(ge=0, lt=2**63), Help("The seed of the random numbers. It gives one result on every backend.")
 ]
 BackendName = Literal["auto", "cuda", "cpu", "serial"]
 FigureFormat = Annotated[Literal["png", "pdf", "svg"], Help("A format for pictures, beside PNG.")]
@@ -153,9 +153,9 @@ class Hardware(Options):
     backend: Annotated[BackendName, Help("Where to run. auto chooses, and says why.")] = "auto"
     threads: Annotated[
         Annotated[int, Field(ge=1, le=1024)] | None,
-        Help("For the cpu backend.", default="as many cores as are useful"),
+        Help("Threads for the cpu backend.", default="as many cores as are useful"),
     ] = None
 
 
 class Decoding(Options):
-    encoding: Annotated[str, Help("Of text files that are read.", "NAME")] = "utf-8"
+    encoding: Annotated[str, Help("The encoding of text files that are read.", "NAME")] = "utf-8"

@@ -36,8 +36,13 @@ def forwarded_to(worker: Callable[..., Any], groups: Groups) -> Callable[[Callab
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        stub: Callable[..., R] = function
+        parameters = inspect.signature(function).parameters.keys()
+
         @wraps(function)
         def forward(*arguments: P.args, **keywords: P.kwargs) -> R:
+            # The empty body is called for Python's own check of the arguments. Options check unknown names.
+            stub(*arguments, **{name: keywords[name] for name in keywords.keys() & parameters})
             return worker(*arguments, **keywords)
 
         forward.__doc__ = _options_section(function, groups)

@@ -225,12 +225,35 @@ def test_a_tour_can_be_given_more_time(tmp_path):
     assert longer.stopped_by == "time" and longer.length < first.length and len(longer.history) > 1
 
 
+def test_a_new_limit_replaces_the_other_and_a_time_already_spent_is_named(tmp_path):
+    antgpu.solve(POINTS, time=600, callback=lambda _: True, out=tmp_path)
+    assert len(antgpu.resume(tmp_path, generations=3).history) == 3
+    assert len(antgpu.solve(tmp_path / "scenario.toml").history) == 3
+    with pytest.warns(antgpu.InputWarning, match="is the new total"):
+        antgpu.resume(tmp_path, time=1e-9)
+
+
+def test_a_report_keeps_apart_what_was_solved_or_tuned_differently(cli):
+    for seed in range(2):
+        points = POINTS[: 9 + seed]
+        antgpu.tune(
+            [points], test=[POINTS[:9]], tours=5, colonies=4, generations=1, seed=seed, out=f"t{seed}"
+        )
+        antgpu.solve(POINTS, params=f"t{seed}/params.toml", generations=1, seed=seed, out=f"s{seed}")
+    for kind in "ts":
+        cli("report", f"{kind}0", f"{kind}1", "--out", kind)
+        assert "2 runs in 2 groups" in Path(kind, "report.html").read_text()
+
+
 def test_an_edited_scenario_or_input_is_refused(tmp_path):
     antgpu.solve(POINTS, generations=2, out=tmp_path / "a")
     antgpu.solve(POINTS[::-1], generations=2, out=tmp_path / "b")
     scenario = tmp_path / "a/scenario.toml"
     scenario.write_text(scenario.read_text().replace("seed = 0", "seed = 1"))
     with pytest.raises(InputError, match="seed was 0 when the run began"):
+        antgpu.resume(tmp_path / "a")
+    scenario.write_text(scenario.read_text().replace("seed = 1", "seed = 0\nend = 7"))
+    with pytest.raises(InputError, match="end was None when the run began"):
         antgpu.resume(tmp_path / "a")
     (tmp_path / "a/places.npz").replace(tmp_path / "b/places.npz")
     with pytest.raises(InputError, match="another problem"):

@@ -125,6 +125,23 @@ def test_solve_prints_its_result_when_the_disk_is_full_and_can_run_again(cli, mo
     assert " > ".join(summary["tour"]) in failed.stdout and raised.value.result.tour == summary["tour"]
 
 
+def test_a_failure_spares_the_users_files_and_a_tunings_checkpoint(monkeypatch):
+    def note(_):
+        Path("o/results-notes.txt").touch()
+
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.warns(antgpu.InputWarning, match="in no file"):
+        patch.setattr("antgpu.plotting.style.render", full)
+        with pytest.raises(OSError):
+            antgpu.solve(ISLANDS, generations=2, callback=note, out="o")
+        with pytest.raises(OSError) as raised:
+            antgpu.tune([ISLANDS], test=[ISLANDS], tours=5, colonies=4, generations=2, out="t")
+    assert [path.name for path in Path("o").glob("[!.]*")] == ["results-notes.txt"]
+    assert antgpu.resume("t").parameters == raised.value.result.parameters
+
+
 def test_solve_prints_its_result_when_no_folder_can_be_made(cli):
     Path("file").touch()
     done = cli("solve", "islands", "--generations", 3, "--out", "file/o", "--json")

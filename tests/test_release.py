@@ -41,10 +41,19 @@ def stored_summary(name):
     return json.loads((RELEASE / name / "summary.json").read_text())
 
 
+def with_rounded_intervals(value):
+    """They use scipy's Student's t, whose last digits differ between its versions."""
+
+    def rounded(item):
+        return item | {"interval": [f"{end:.7g}" for end in item["interval"]]} if "interval" in item else item
+
+    return json.loads(json.dumps(value), object_hook=rounded)
+
+
 def assert_seeded(name, summary):
     for key, expected in PINS["seeded"][name].items():
-        found = json.loads(json.dumps(summary[key]))
-        assert cases.pruned_like(found, expected) == expected, key
+        found = cases.pruned_like(with_rounded_intervals(summary[key]), expected)
+        assert found == with_rounded_intervals(expected), key
 
 
 def assert_files(name, folder):

@@ -102,7 +102,7 @@ class Training(Options):
     normalize: Annotated[bool, Help("Scale observations by their running mean and spread.")] = False
     observation_scale: Annotated[Positive, _suited("Observations are multiplied by it.", is_flag=False)] = 1.0
     compiled: Annotated[bool, Help("Run as one kernel: dqn or ddqn, on CartPole-v1.")] = False
-    seed: Annotated[Seed, Help("Of the random numbers.")] = 0
+    seed: Annotated[Seed, Help("The seed of the random numbers.")] = 0
     steps: Annotated[Count, _suited("The most steps to train for.")] = 100_000
     time: Annotated[Positive | None, Help("The longest to train for.", "SECONDS")] = None
     envs: Annotated[int, Field(ge=1, le=1024), _suited("Copies of the environment.")] = 1
@@ -116,7 +116,7 @@ class Training(Options):
     hidden: Annotated[
         Layers, _suited("The widths of an agent's hidden layers.", "N,N", from_text=_widths)
     ] = (64, 64)
-    learning_rate: Annotated[float, Field(gt=0, le=1), _suited("Of Adam.")] = 5e-3
+    learning_rate: Annotated[float, Field(gt=0, le=1), _suited("The learning rate of Adam.")] = 5e-3
     max_gradient_norm: Annotated[Norm, _suited("Gradients are clipped to it.")] = 10.0
     discount: Annotated[Rate, _suited("What a reward is worth one step earlier.", "RATE")] = 0.99
     return_steps: Annotated[Size, _suited("Real rewards in each target.")] = 5
@@ -174,5 +174,5 @@ class Training(Options):
 class PlayOptions(Options):
     episodes: Annotated[Episodes, Help("How many to play.")] = 100
     seed: Annotated[
-        Seed | None, Help("Of the episodes.", default="the run's own, which repeats its score")
+        Seed | None, Help("The seed of the episodes.", default="the run's own, which repeats its score")
     ] = None

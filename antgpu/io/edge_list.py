@@ -1,48 +1,31 @@
 """Tables with an edge to a row."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
-from antgpu.errors import InputError, Option, warn
-from antgpu.io.attributes import LENGTH_NAMES, checked_length, warn_of_unit_lengths
+from antgpu.errors import InputError, warn
+from antgpu.io.attributes import checked_length, warn_of_unit_lengths
+from antgpu.io.edge_layout import (
+    EdgeColumns,
+    end_columns,
+    ends_are_nodes,
+    length_column,
+    split_header,
+    without_other_headers,
+)
 from antgpu.io.lookalikes import warn_of_lookalikes
 from antgpu.io.tabular.headers import (
-    HEADER_ROWS,
     check_width,
     chosen_column,
     column_numbers,
-    named_columns,
-    plain_name,
-    warn_of_titles,
-    without_repeats,
 )
-from antgpu.io.tabular.numbers import Decimal, is_counting, is_number, read_column
+from antgpu.io.tabular.numbers import Decimal, is_number, read_column
 from antgpu.io.tabular.table import Row, Table
 from antgpu.io.tabular.totals import says_total, warn_of_total
-from antgpu.options import Help, Options, Text
 from antgpu.progress import tracked
 
-_NOUN = "(?:node|vertex|id|name|city|station|point|stop|place)*"
-_TAIL_NAME = re.compile(f"{_NOUN}(?:source|src|from|start|origin|tail|u){_NOUN}|(?=[a-z]{{2}}){_NOUN}[1a]")
-_HEAD_NAME = re.compile(
-    f"{_NOUN}(?:target|tgt|dst|dest|destination|to|end|head|v){_NOUN}|(?=[a-z]{{2}}){_NOUN}[2b]"
-)
-_LENGTH_NAME = re.compile(f"(?:edge)?(?:{'|'.join(LENGTH_NAMES)})(?:m|km|mi|ft|meters|metres|miles)?")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-SAMPLE_ROWS = 1000
-MOST_LEADING = 6  # columns, among which unnamed ends are sought
-
-
-class EdgeColumns(Options):
-    weight: Annotated[Text | None, Help("The column or attribute that holds lengths.", "NAME")] = None
-    source: Annotated[
-        Text | None, Help("The column where an edge, or a pair of places, starts.", "COLUMN")
-    ] = None
-    target: Annotated[Text | None, Help("The column where it ends.", "COLUMN")] = None
-    sheet: Annotated[Text | None, Help("Of a workbook, by name or number.", "NAME", "the first")] = None
-    decimal: Annotated[Decimal | None, Help("The decimal mark, where a table leaves it open.")] = None
 
 
 class Edges(NamedTuple):
@@ -50,138 +33,6 @@ class Edges(NamedTuple):
     ends: list[int]  # each edge's tail, then its head
     lengths: list[float]
     weight: str | None  # the column that they came from
-
-
-def _ends_are_nodes(row: Row, others: Sequence[Row]) -> bool:
-    ends = slice(row.indent, row.indent + 2)
-    own = set(row.cells[ends]) - {""}
-    return any(own.intersection(other.cells[ends]) for other in others if other.cells != row.cells)
-
-
-def _is_header(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row of unfamiliar words heads the rows below, and is not an edge with a faulty length."""
-    if not below or _ends_are_nodes(row, below):
-        return False
-    if any(map(is_number, row.cells)):  # pandas numbers the columns that have no names
-        return row.cells == [*map(str, range(len(row.cells)))] and not is_number(below[0].cell(0))
-    has_numbers_below = any(is_number(below[0].cell(column)) for column in range(len(row.cells)))
-    return has_numbers_below or _starts_with_edge_names(below, row.indent)
-
-
-def _is_title(row: Row, below: Sequence[Row], width: int) -> bool:
-    """A comment, or a row that is too short and names no node. A title may well have a comma in it."""
-    if len(row.cells) < 2 or re.match("[#%]( |$)", row.cells[0]):
-        return True
-    return len(row.cells) < width and " " in "".join(row.cells) and not _ends_are_nodes(row, below)
-
-
-def _names_the_ends(row: Row, rows: Sequence[Row], wanted: EdgeColumns) -> bool:
-    """Nodes can be called `u` and `v` too, and a column can be called `2024`."""
-    if chosen := {plain_name(name) for name in (wanted.source, wanted.target) if name and not name.isdigit()}:
-        return chosen <= {*map(plain_name, row.cells)}
-    if not (named_columns(row, _TAIL_NAME) and named_columns(row, _HEAD_NAME)):
-        return False
-    if not any(map(is_number, row.cells)) or named_columns(row, _LENGTH_NAME):
-        return True
-    is_short = min(map(len, row.cells[:2])) < 3
-    return not (is_short or _ends_are_nodes(row, rows))
-
-
-def _split_header(rows: list[Row], wanted: EdgeColumns) -> tuple[Row | None, list[Row]]:
-    """The header if there is one, and the edges. Only titles and comments are left out."""
-    for index, row in enumerate(rows[:HEADER_ROWS]):
-        if _names_the_ends(row, rows, wanted):
-            above = rows[index - 1]
-            if index and len(above.cells) > 1 and _ends_are_nodes(above, rows[index + 1 :]):
-                raise InputError("this looks like the header, but there are edges above it", line=row.line)
-            return row, without_repeats(rows[: index + 1], rows[index + 1 :])
-    width = Counter(len(row.cells) for row in reversed(rows[:HEADER_ROWS])).most_common(1)[0][0]
-    start = 0
-    while start < min(len(rows), HEADER_ROWS) and _is_title(rows[start], rows[start + 1 :], width):
-        start += 1
-    if start == len(rows):
-        raise InputError("no row has the two columns that an edge needs")
-    first, *below = rows[start:]
-    if _is_header(first, below):
-        return first, without_repeats(rows[: start + 1], below)
-    warn_of_titles(rows[:start])
-    return None, rows[start:]
-
-
-def _likeliest_ends(names: Sequence[str], rows: Sequence[Row]) -> tuple[str, ...]:
-    """The names of the two columns that have the most values in common, if any have."""
-    columns = range(min(len(names), HEADER_ROWS))
-    values = [{row.cell(column) for row in rows[:SAMPLE_ROWS]} - {""} for column in columns]
-    shared = {(a, b): len(values[a] & values[b]) for a in columns for b in columns if a < b}
-    best = max(shared, key=shared.__getitem__)
-    return tuple(names[column] or str(column + 1) for column in best) if shared[best] else ()
-
-
-def _unknown_ends(header: Row, rows: Sequence[Row]) -> InputError:
-    source, target = _likeliest_ends(header.cells, rows) or (None, None)
-    return InputError(
-        f"cannot tell which of the columns {', '.join(header.cells)} are an edge's two ends: give ",
-        *(Option("source", source), " ", Option("target", target)),
-        ", or call them source and target",
-        line=header.line,
-    )
-
-
-def _starts_with_edge_names(rows: Sequence[Row], margin: int) -> bool:
-    """Whether the first column is all different and has nothing in common with the next two, which have."""
-    first, second, third = (
-        {row.cell(margin + column) for row in rows[:SAMPLE_ROWS]} - {""} for column in range(3)
-    )
-    return (
-        len(first) == len(rows[:SAMPLE_ROWS]) > 2
-        and not first & second
-        and 2 * len(second & third) > len(second)
-    )
-
-
-def _end_columns(
-    header: Row | None, names: Sequence[str], rows: Sequence[Row], wanted: EdgeColumns
-) -> tuple[int, int]:
-    tails = named_columns(header, _TAIL_NAME) if header else []
-    heads = named_columns(header, _HEAD_NAME) if header else []
-    if wanted.source:
-        tails = [chosen_column(names, wanted.source, "source")]
-    if wanted.target:
-        heads = [chosen_column(names, wanted.target, "target")]
-    if len(tails) == len(heads) == 1 and tails != heads:
-        return tails[0], heads[0]
-    if wanted.source or wanted.target:
-        raise InputError("give ", Option("source"), " and ", Option("target"), " two different columns")
-    margin = min(row.indent for row in rows)
-    kinds = [is_number(rows[0].cell(margin + column)) for column in range(3)]
-    if header and (
-        len(names) - margin > 3
-        or (len(names) - margin == 3 and kinds[0] != kinds[1] == kinds[2])
-        or _starts_with_edge_names(rows, margin)
-        or {margin, margin + 1} & {*named_columns(header, _LENGTH_NAME)}
-    ):
-        raise _unknown_ends(header, rows)
-    return margin, margin + 1
-
-
-def _length_column(
-    header: Row | None, names: Sequence[str], rows: Sequence[Row], ends: tuple[int, int]
-) -> int | None:
-    usual = named_columns(header, _LENGTH_NAME) if header else []
-    others = [c for c in range(len(names)) if c not in ends and (names[c] or c > max(ends))]
-    numeric = [c for c in others if any(is_number(row.cell(c)) for row in rows[:HEADER_ROWS])]
-    candidates = usual or numeric
-    if len(candidates) > 1:
-        choices = " or ".join(repr(names[column]) for column in candidates)
-        first, second = (Option("weight", names[column]) for column in candidates[:2])
-        raise InputError(f"the length could be in column {choices}: choose with ", first, " or ", second)
-    if header and candidates and not usual:
-        warn(
-            f"the column {names[candidates[0]]!r} is taken as the length; ",
-            Option("weight"),
-            " chooses another",
-        )
-    return candidates[0] if candidates else None
 
 
 def _without_totals(rows: Sequence[Row], ends: tuple[int, int]) -> list[Row]:
@@ -193,27 +44,6 @@ def _without_totals(rows: Sequence[Row], ends: tuple[int, int]) -> list[Row]:
         else:
             edges.append(row)
     return edges
-
-
-def _without_other_headers(rows: list[Row], ends: tuple[int, int]) -> list[Row]:
-    """A joined export may call the ends something else. Such a row names nodes that no other row has."""
-    tail, head = ends
-    names = {
-        cell
-        for cell in {row.cell(tail) for row in rows}
-        if len(cell) > 2 and _TAIL_NAME.fullmatch(plain_name(cell))
-    }
-    headers = [
-        row
-        for row in rows
-        if row.cell(tail) in names
-        and _HEAD_NAME.fullmatch(plain_name(row.cell(head)))
-        and not any(map(is_number, row.cells))
-        and not _ends_are_nodes(row, rows)
-    ]
-    for row in headers:
-        warn("this row is read as another header, and is left out", line=row.line)
-    return [row for row in rows if row not in headers] if headers else rows
 
 
 def _check_row(row: Row, ends: tuple[int, int], width: int) -> None:
@@ -238,44 +68,14 @@ def _lengths(table: Table, rows: Sequence[Row], column: int | None, decimal: Dec
     return lengths
 
 
-def _repeat_each_other(rows: Sequence[Row], column: int) -> bool:
-    """Whether this column and the next hold the same few names."""
-    named = [row for row in rows if not (is_number(row.cell(column)) or is_number(row.cell(column + 1)))]
-    tails, heads = ({row.cell(end) for row in named} - {""} for end in (column, column + 1))
-    return len(tails) < len(named) and 2 * len(tails & heads) >= len(tails) - 1 and bool(tails & heads)
-
-
-def _could_be_coordinates(header: Row, rows: Sequence[Row]) -> bool:
-    """Two columns of numbers with no length beside them may be a position, whatever they are called."""
-    columns = ([row.cell(column) for row in rows] for column in range(len(header.cells)))
-    numeric = [cells for cells in columns if all(map(is_number, cells[:HEADER_ROWS]))]
-    return len(numeric) == 2 or (
-        len(numeric) == 3 and is_counting(numeric[0]) and not named_columns(header, _LENGTH_NAME)
-    )
-
-
-def lists_edges(table: Table) -> bool:
-    """Whether a header names two ends, or two columns side by side repeat each other's names."""
-    sample = table.rows[:SAMPLE_ROWS]
-    if any(
-        _repeat_each_other(sample, column) for column in range(min(len(sample[-1].cells), MOST_LEADING) - 1)
-    ):
-        return True
-    for index, row in enumerate(sample[:HEADER_ROWS]):
-        if _names_the_ends(row, sample, EdgeColumns()) and (below := sample[index + 1 :]):
-            has_named_ends = not is_number(below[0].cell(named_columns(row, _TAIL_NAME)[0]))
-            return has_named_ends or not _could_be_coordinates(row, below)
-    return False
-
-
 def read_edges(table: Table, wanted: EdgeColumns) -> Edges:
     # Lists of words may have comments anywhere; in a spreadsheet `#` could be a name.
     uncommented = [row for row in table.rows if table.delimiter != " " or row.cells[0] != "#"]
-    header, rows = _split_header(uncommented or table.rows, wanted)
+    header, rows = split_header(uncommented or table.rows, wanted)
     if not rows:
         raise InputError("there is a header, but no edges below it")
     names = header.cells if header else column_numbers(rows)
-    ends = _end_columns(header, names, rows, wanted)
+    ends = end_columns(header, names, rows, wanted)
     is_hollow = len(rows) == len(names) > 2 and all(row.cell(i) == "0" for i, row in enumerate(rows))
     if is_hollow and not (header or wanted.source):
         raise InputError(
@@ -283,18 +83,18 @@ def read_edges(table: Table, wanted: EdgeColumns) -> Edges:
         )
     rows = _without_totals(rows, ends) or rows
     if header:
-        rows = _without_other_headers(rows, ends) or rows
+        rows = without_other_headers(rows, ends) or rows
     index: dict[str, int] = {}
     indices = []
     for row in tracked(rows, "Building", len(rows)):
         _check_row(row, ends, len(names))
         indices += [index.setdefault(row.cells[end], len(index)) for end in ends]
     if wanted.weight is None:
-        column = _length_column(header, names, rows, ends)
+        column = length_column(header, names, rows, ends)
     else:
         column = chosen_column(names, wanted.weight, "weight")
     lengths = _lengths(table, rows, column, wanted.decimal)
-    if header is None and not any(map(is_number, rows[0].cells)) and not _ends_are_nodes(rows[0], rows[1:]):
+    if header is None and not any(map(is_number, rows[0].cells)) and not ends_are_nodes(rows[0], rows[1:]):
         warn(f"line {rows[0].line} is read as an edge; if it is a header, call its columns source and target")
     warn_of_lookalikes(index)
     return Edges(list(index), indices, lengths, names[column] if header and column is not None else None)

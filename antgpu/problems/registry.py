@@ -54,9 +54,12 @@ def kind_named(name: str) -> "Kind":
 
 
 def kind_of(folder: "Path") -> "Kind":
-    from antgpu.problems.stored import stored_kind
+    from antgpu.problems.stored import stored_kind, stored_problem
 
-    return kind_named(stored_kind(folder))
+    name = stored_kind(folder)
+    if name == "evolve" and (problem := stored_problem(folder)) not in PROBLEMS:
+        raise InputError(f"{folder} evolves {problem!r}: import that problem in Python, and resume it there")
+    return kind_named(name)
 
 
 def sample_problems() -> Iterator["Problem"]:

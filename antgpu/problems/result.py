@@ -36,6 +36,7 @@ class Result:
         history: A structured array with a row per generation and the columns of `history.csv`.
         problem: What was evolved.
         findings: What that problem has to show of the champion.
+        routes: For a `Foraging`, a `Route` to each food from one typical run of the champion.
     """
 
     champion: Estimate
@@ -49,11 +50,10 @@ class Result:
     history: NDArray[Any] = field(repr=False)
     problem: Problem = field(repr=False)
     findings: Findings = field(repr=False)
+    routes: list[Route] = field(init=False, repr=False)
 
-    @property
-    def routes(self) -> list[Route]:
-        """For a `Foraging`, a `Route` to each food from one typical run of the champion."""
-        return self.findings.routes if isinstance(self.findings, Routes) else []
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "routes", self.findings.routes if isinstance(self.findings, Routes) else [])
 
     @property
     def generations(self) -> int:

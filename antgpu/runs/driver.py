@@ -96,20 +96,31 @@ class Driver:
                 self._journal.save()
         return "callback" if called_off else str(self._stop_reason())
 
+    def _finish(self, stopped_by: str) -> Any:
+        try:
+            return self._job.finish(stopped_by, self._journal.folder)
+        except InputError:
+            if self._kind.is_quick_to_repeat:
+                self._journal.withdraw()
+            raise
+
     def _outcome(self) -> Any:
         try:
             with interrupts_held():
                 stopped_by = self._loop()
-            return self._job.finish(stopped_by, self._journal.folder)
+            return self._finish(stopped_by)
         except KeyboardInterrupt:
             if self._is_whole and (outcome := self._job.best_so_far(self._journal.folder)):
                 return outcome
             raise
 
     def run(self) -> Any:
-        with self._journal.explaining_stops():
+        try:
             outcome = self._outcome()
             self._journal.write_results(outcome)
+        except (KeyboardInterrupt, OSError):
+            self._journal.offer_resume()
+            raise
         if outcome.stopped_by == INTERRUPT:
             self._journal.offer_resume()
         return outcome
@@ -176,7 +187,7 @@ def resume(
         options = limits.extended(kind, options, counters, new_limits) | changes
         options = {name: value for name, value in options.items() if value is not None}
         kind.check(options)
-        limits.check_total(kind, folder, options, counters)
+        limits.check_totals(kind, folder, options, counters, new_limits)
         job = kind.stored_job(folder, options, given, stack)
         if state:
             with naming_damage(folder / CHECKPOINT, REMEDY):

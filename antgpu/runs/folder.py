@@ -27,6 +27,7 @@ RESULTS = "results.csv"
 CONVERGENCE = "convergence.png"
 SUMMARY = "summary.json"
 COMMON_FILES = (SCENARIO, CHECKPOINT, HISTORY, RESULTS, CONVERGENCE, SUMMARY)
+PICTURE_SUFFIXES = (".png", ".pdf", ".svg")
 LOCK = ".lock"
 RUNS = Path("runs")
 
@@ -57,7 +58,7 @@ def check_is_folder(folder: Path) -> None:
 
 def check_unused(folder: Path, own_files: Sequence[str]) -> None:
     check_is_folder(folder)
-    if taken := [name for name in (*COMMON_FILES, *own_files) if (folder / name).exists()]:
+    if taken := [path.name for name in (*COMMON_FILES, *own_files) for path in folder.glob(name)]:
         resume = f", or continue it with `{command('resume', folder)}`" if SCENARIO in taken else ""
         message = f"{folder} already holds {taken[0]}, and is never overwritten: choose another "
         raise InputError(message, Option("out"), resume)
@@ -89,12 +90,11 @@ def claimed(out: Path | FreshFolder, own_files: Sequence[str]) -> Iterator[Path]
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def remove_files(folder: Path, own_files: Sequence[str], spared: set[Path]) -> None:
-    """A run's files, in any format and with any number, as `tour.svg` and `instance-2.npz` have."""
-    stems = {Path(name).stem.partition("-")[0] for name in (*COMMON_FILES, *own_files)}
-    for path in set(folder.iterdir()) - spared:
-        if path.stem.partition("-")[0] in stems:
-            path.unlink()
+def run_files(folder: Path, own_files: Sequence[str]) -> Iterator[Path]:
+    """Those that exist, pictures in every format. A name may have a `*` in it."""
+    for name in (*COMMON_FILES, *own_files):
+        for suffix in PICTURE_SUFFIXES if name.endswith(".png") else [Path(name).suffix]:
+            yield from folder.glob(Path(name).stem + suffix)
 
 
 def json_text(value: Any) -> str:

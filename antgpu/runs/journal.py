@@ -9,11 +9,20 @@ from time import perf_counter
 from typing import Any
 
 from antgpu import progress
-from antgpu.errors import InputError, UnsavedResult, cause_of, warn
+from antgpu.errors import UnsavedResult, cause_of, warn
 from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import replacing
 from antgpu.runs.checkpoint import write_checkpoint
-from antgpu.runs.folder import HISTORY, SCENARIO, SUMMARY, FreshFolder, claimed, remove_files, write_summary
+from antgpu.runs.folder import (
+    CHECKPOINT,
+    HISTORY,
+    SCENARIO,
+    SUMMARY,
+    FreshFolder,
+    claimed,
+    run_files,
+    write_summary,
+)
 from antgpu.runs.job import Job, Recorder
 from antgpu.runs.kind import Kind
 from antgpu.runs.scenario import scenario_text
@@ -41,12 +50,13 @@ class Journal:
         self._failure: OSError | None = None
         self._due = perf_counter() + CHECKPOINT_SECONDS
 
-    def _withdraw(self) -> None:
+    def withdraw(self) -> None:
         """Remove a new run's files, so that the same command can be given again."""
         if self.folder and self._others_files is not None:
             with suppress(OSError):
-                remove_files(self.folder, self._kind.own_files(), self._others_files)
-        self.folder = None
+                for path in set(run_files(self.folder, self._kind.own_files())) - self._others_files:
+                    path.unlink()
+            self.folder = None
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -57,7 +67,10 @@ class Journal:
                 raise
             warn(f"nothing more can be saved ({cause_of(error)}), so the result will be in no file")
             self._failure = error
-            self._withdraw()
+            if self._kind.is_quick_to_repeat or not (self.folder and (self.folder / CHECKPOINT).exists()):
+                self.withdraw()
+            self.offer_resume()
+            self.folder = None
 
     def begin(self, out: Path | FreshFolder) -> None:
         with self._writing():
@@ -119,15 +132,3 @@ class Journal:
     def offer_resume(self) -> None:
         if self.folder:
             progress.note(f"Stopped. Continue with: {command('resume', self.folder)}")
-
-    @contextmanager
-    def explaining_stops(self) -> Iterator[None]:
-        try:
-            yield
-        except (KeyboardInterrupt, OSError):
-            self.offer_resume()
-            raise
-        except InputError:
-            if self._kind.outlives_its_folder:
-                self._withdraw()
-            raise

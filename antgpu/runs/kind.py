@@ -46,6 +46,7 @@ class Kind(ABC):
     limits: ClassVar[Sequence[str]] = ("generations", "patience", "time")  # the options that stop a run
     count: ClassVar[str] = "generations"  # the limit that counts its work
     outlives_its_folder: ClassVar[bool] = False  # whether the result is worth having though nothing is saved
+    is_quick_to_repeat: ClassVar[bool] = False  # whether a new run that fails should leave no files
 
     @abstractmethod
     def option_groups(self) -> Sequence[type[Options]]: ...

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
-from antgpu.errors import InputError, Option
+from antgpu.errors import InputError, Option, warn
 from antgpu.options import MOST_COUNT, Count, Help, Options, Positive
 from antgpu.runs.job import Counters
 from antgpu.runs.kind import Kind
+from antgpu.runs.scenario import overridden
 
 TIME = "time"
 
@@ -55,13 +56,21 @@ def extended(
     if not new_limits:
         return dict(stored)
     lifted = {name: False if stored[name] is True else None for name in reached(kind, stored, counters)}
-    options = {**stored, **lifted, **new_limits}
+    options = overridden({**stored, **lifted}, new_limits, kind)
     if not (options.get(kind.count) or options.get(TIME)):  # or the default would apply again
         options[kind.count] = MOST_COUNT
     return options
 
 
-def check_total(kind: Kind, folder: Path, options: Mapping[str, Any], counters: Counters) -> None:
+def check_totals(
+    kind: Kind, folder: Path, options: Mapping[str, Any], counters: Counters, new_limits: Mapping[str, Any]
+) -> None:
+    if TIME in new_limits and options[TIME] <= (spent := counters.get(TIME, 0)):
+        warn(
+            f"{folder} has run for {spent:.3g} s already, and ",
+            Option(TIME),
+            " is the new total, so it ends here",
+        )
     done = counters[kind.count]
     if (total := options.get(kind.count)) and done >= total + kind.step_size(options):
         raise InputError(

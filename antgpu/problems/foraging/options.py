@@ -44,13 +44,17 @@ class RandomGraph(Options):
     """What is left to chance."""
 
     nodes: Annotated[
-        int, Field(ge=2, le=MOST_NODES), Help("Of the random graph.", replaces=("graph", *_ABOUT_THE_GRAPH))
+        int,
+        Field(ge=2, le=MOST_NODES),
+        Help("Nodes of the random graph.", replaces=("graph", *_ABOUT_THE_GRAPH)),
     ] = 200
     food_count: Annotated[
         Annotated[int, Field(ge=1)] | None,
         Help("Foods to place at random.", default=str(DEFAULT_FOOD_COUNT), replaces=_FOODS),
     ] = None
-    graph_seed: Annotated[Seed, Help("Of the random graph, and of where the nest and the foods fall.")] = 0
+    graph_seed: Annotated[
+        Seed, Help("The seed of the random graph, and of where the nest and the foods fall.")
+    ] = 0
 
 
 class Points(Options):

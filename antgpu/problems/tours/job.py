@@ -76,9 +76,8 @@ class TourJob(Job):
             "file": PLACES,
             **self._options.model_dump(exclude={*ends}),
             **{
-                name: for_json([self._places.ids[place]])[0]
+                name: None if place is None else for_json([self._places.ids[place]])[0]
                 for name, place in ends.items()
-                if place is not None
             },
             "params": STORED_PARAMETERS if isinstance(self._method, classic.Parameters) else None,
         }

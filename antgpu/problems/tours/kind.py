@@ -47,6 +47,7 @@ class Solve(Kind):
     )
     limits = ("generations", "time")
     outlives_its_folder = True
+    is_quick_to_repeat = True
 
     def own_files(self) -> Sequence[str]:
         return [*TOUR_FILES, PLACES, STORED_PARAMETERS]
@@ -60,10 +61,13 @@ class Solve(Kind):
             return read_scenario(path, self, encoding)
         return {"file": BUNDLED / f"{SAMPLE}.csv" if str(path) == SAMPLE and not path.is_file() else path}
 
-    def new_job(self, options: Mapping[str, Any], given: Parts | None, stack: ExitStack) -> TourJob:
-        """`given` turns parts of the search off, to measure them."""
+    def check(self, options: Mapping[str, Any]) -> None:
+        super().check(options)
         if "time" in options and "generations" in options:
             raise InputError("give ", Option("time"), " or ", Option("generations"), ", not both")
+
+    def new_job(self, options: Mapping[str, Any], given: Parts | None, stack: ExitStack) -> TourJob:
+        """`given` turns parts of the search off, to measure them."""
         limit = {} if "generations" in options else {"time": DEFAULT_SECONDS}
         return self.stored_job(Path(), {**limit, **options}, given, stack)
 

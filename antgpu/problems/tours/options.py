@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from antgpu.io.edge_list import EdgeColumns
+from antgpu.io.edge_layout import EdgeColumns
 from antgpu.options import Count, Decoding, FigureFormat, Help, Options, Positive, Seed, Text
 
 DEFAULT_SECONDS = 5.0

@@ -103,6 +103,7 @@ class Tour:
             "generations": len(self.history),
             "tour": for_json(self.tour),
             "skipped": for_json(self.skipped),
+            "name": self.itinerary.places.name,
             "identity": fingerprint(self.itinerary.places),
             **provenance("solve", self.folder),
         }

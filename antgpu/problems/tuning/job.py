@@ -40,7 +40,7 @@ PARAMETERS = "params.toml"
 REFERENCE_RUNS = 4
 
 
-def instance_file(number: int) -> str:
+def instance_file(number: int | str) -> str:
     return f"instance-{number}.npz"
 
 

@@ -80,7 +80,7 @@ class Tune(Kind):
     outlives_its_folder = True
 
     def own_files(self) -> Sequence[str]:
-        return [PARAMETERS, instance_file(1)]
+        return [PARAMETERS, instance_file("*")]
 
     def option_groups(self) -> Sequence[type[Options]]:
         return Instances, Budget, TuningSettings, TuningLimits, TuningRates, Columns, TuningOutput, Hardware
@@ -125,7 +125,10 @@ class Tune(Kind):
             name: value for name, value in outcome.parameters.items() if name not in Budget.model_fields
         }
         variant = chosen.pop("variant")
-        yield f"Champion: {variant}, " + ", ".join(f"{name} {value:.3g}" for name, value in chosen.items())
+        digits = 3 if outcome.folder else 8  # all of them, if they are in no file
+        yield f"Champion: {variant}, " + ", ".join(
+            f"{name} {value:.{digits}g}" for name, value in chosen.items()
+        )
         if outcome.folder:
             yield f"Run it with: {command('solve', 'FILE')} ", Option("params", outcome.folder / PARAMETERS)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from antgpu.errors import InputError, Option, warn
 from antgpu.io.attributes import network_from_networkx
-from antgpu.io.edge_list import lists_edges
+from antgpu.io.edge_layout import lists_edges
 from antgpu.io.lookalikes import likeness
 from antgpu.io.network import Network
 from antgpu.io.tabular.frames import is_frame, own_objects, table_of
