@@ -40,6 +40,26 @@ def pytest_report_header():
     return [f"left out, for want of the agents extra: {name}" for name in collect_ignore]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compiling_untraced():
+    """numba's compilers are Python, and take twice as long under coverage."""
+    from numba.core.compiler import CompilerBase
+
+    compile_extra = CompilerBase.compile_extra
+
+    def untraced(*arguments):
+        tracer = sys.gettrace()
+        sys.settrace(None)
+        try:
+            return compile_extra(*arguments)
+        finally:
+            sys.settrace(tracer)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(CompilerBase, "compile_extra", untraced)
+        yield
+
+
 def missing(reason):
     """A laptop may lack a tool; CI may not."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

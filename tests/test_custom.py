@@ -223,7 +223,7 @@ def test_what_cannot_compile_gets_one_readable_line(fitness, message):
 
 def test_what_only_cuda_cannot_compile_is_named_too(stand_in):
     stand_in()
-    with pytest.raises(InputError, match=r"test_custom\.py, line \d+: cannot compile .* for CUDA"):
+    with pytest.raises(InputError, match="for CUDA: it calls a NumPy function"):
         quick(
             Custom(lambda genes, data: np.dot(data.values, data.values), RANGE, data={"values": [1.0]}),
             backend="cuda",

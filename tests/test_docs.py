@@ -28,7 +28,7 @@ NOT_RUN = re.compile(
 # Commands are run as written, with flags added that make them short.
 SHORTER = {
     "evolve cartpole*": "--colonies 2 --generations 1 --final-trials 2 --steps 200",
-    "evolve*": "--colonies 40 --final-trials 20",
+    "evolve*": "--colonies 40 --final-trials 20 --backend cpu",
     "bench*": "--colonies 20 --repeats 1",
     "solve*": "--time 0.2",
     "tune*": "--tours 20 --colonies 4 --generations 2",
