@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from helpers import QUICK_FLAGS
 
+from antgpu import Foraging
 from antgpu.diagnostics import checkup
 
 HOSTILE = ["<script>alert(1)</script>", "$x^$", "=1+1", "[/red]"]
@@ -171,7 +172,8 @@ def test_bench_fails_when_digests_differ(cli, monkeypatch):
     assert cli("bench", "--colonies", 20, "--repeats", 1, "--backend", "cpu").returncode == 1
 
 
-def test_doctor_proves_a_device(cli, cuda):
+def test_doctor_proves_a_device(cli, cuda, monkeypatch):
+    monkeypatch.setattr("antgpu.cli.doctor.sample_problems", Foraging.samples)  # test_cuda.py runs them all
     report = json.loads(cli("doctor", "--json").stdout)
     assert report["gpu_proven"]
     assert {

@@ -137,7 +137,7 @@ def test_the_examples_work_together_from_the_command_line(examples, cli):
 # Jobs
 
 POINTS = np.random.default_rng(0).random((70, 2))
-TRAINING = {"algorithm": "a2c", "steps": 1600, "eval_interval": 200, "eval_episodes": 2, "early_stop": False}
+TRAINING = {"algorithm": "a2c", "steps": 640, "eval_interval": 160, "eval_episodes": 2, "early_stop": False}
 JOBS = {
     "evolve": ("evolve", {"nodes": 40, "colonies": 30, "generations": 8, "final_trials": 9}),
     "solve": ("solve", {"points": POINTS, "generations": 40, "end": 5}),

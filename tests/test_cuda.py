@@ -47,7 +47,8 @@ def test_the_fusion_check_can_fail(line):
     assert FUSED_OR_FUSABLE.search(line)
 
 
-def test_each_kernel_matches_serial(cuda):
+@pytest.mark.parametrize("cuda", [pytest.param("device", marks=pytest.mark.gpu)], indirect=True)
+def test_each_kernel_matches_serial_on_a_device(cuda):
     assert kernel_results(sample_problems(), open_backend("cuda")) == kernel_results(
         sample_problems(), open_backend("serial")
     )

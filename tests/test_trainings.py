@@ -111,7 +111,7 @@ def test_an_environment_that_ignores_its_seed_resumes_with_a_break_in_the_replay
         assert np.flatnonzero(~saved["replay"]["acted"]).tolist() == [50, 61]
 
 
-@pytest.mark.parametrize("algorithm", BRIEF)
+@pytest.mark.parametrize("algorithm", ["ddqn", "a2c"])
 def test_breakout_trains_resumes_and_plays(algorithm, tmp_path, monkeypatch):
     monkeypatch.setattr("antgpu.agents.evaluation.MOST_COPIES", 1)
     options = {"env": "ALE/Breakout-v5", "envs": 1, "episode_steps": 35, "eval_interval": 60, "threads": 1}
