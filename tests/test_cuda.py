@@ -4,6 +4,7 @@ import re
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -13,9 +14,15 @@ from standin.ptx import to_c
 
 import antgpu
 from antgpu.backends import Kernel, open_backend
+from antgpu.backends.base import leaves, map_arrays
+from antgpu.backends.cuda import NEGATE
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
 from antgpu.engine.cluster import _WorkerProblem
+from antgpu.kernels import portable
+from antgpu.kernels.custom import checking_kernel
+from antgpu.kernels.shortest_paths import Frontier, Roads
 from antgpu.problems.registry import sample_problems
+from antgpu.problems.tours.routing import MEASURE_ROW
 
 TOUR_KERNELS = {"search", "run_classic"}  # these use float64, and may spill
 ARCHITECTURES = [(7, 5), (9, 0), (12, 0)]
@@ -279,3 +286,60 @@ def test_a_street_network_has_one_digest_on_every_backend(cuda, data):
         quick(problem, backend=backend, final_trials=2).digest for backend in ("serial", "cpu", "cuda")
     }
     assert len(digests) == 1
+
+
+def writable_copy(backend, array):
+    copy = backend.empty(array.shape, array.dtype)
+    backend.write(copy, array)
+    return copy
+
+
+def bytes_after(backend_name, kernel, threads, *arguments):
+    """Every array among the arguments, as one launch leaves it."""
+    with closing(open_backend(backend_name)) as backend:
+        uploaded = map_arrays(lambda array: writable_copy(backend, array), arguments)
+        backend.compile(kernel, *uploaded)
+        backend.launch(kernel, threads, *uploaded)
+        arrays = [leaf for leaf in leaves(uploaded) if not isinstance(leaf, np.generic)]
+        return [backend.read(array).tobytes() for array in arrays]
+
+
+def assert_matches_serial(kernel, threads, *arguments):
+    on_cuda = bytes_after("cuda", kernel, threads, *arguments)
+    assert on_cuda == bytes_after("serial", kernel, threads, *arguments)
+    assert on_cuda != [leaf.tobytes() for leaf in leaves(arguments) if isinstance(leaf, np.ndarray)]
+
+
+def test_the_self_test_kernel_matches_serial(cuda):
+    assert_matches_serial(NEGATE, 5, np.array([1.5, -3, 0, 1e-42, np.inf], np.float32))
+
+
+def test_the_routing_kernel_matches_serial(cuda):
+    nodes, arcs_per_node, stops = 50, 3, 7
+    arcs = nodes * arcs_per_node
+    rng = np.random.default_rng(0)
+    roads = Roads(
+        first_arc=np.arange(0, arcs + 1, arcs_per_node, dtype=np.int32),
+        head=rng.integers(nodes - 1, size=arcs, dtype=np.int32),  # no way leads to the last node
+        length=rng.random(arcs),
+        stops=np.arange(nodes - stops, nodes, dtype=np.int32),
+    )
+    frontier = Frontier(
+        reached=np.zeros((stops, nodes)),
+        heap_lengths=np.zeros((stops, arcs + 1)),
+        heap_nodes=np.zeros((stops, arcs + 1), np.int32),
+    )
+    assert_matches_serial(MEASURE_ROW, stops, np.int64(0), roads, frontier, np.zeros((stops, stops)))
+
+
+def noisy_bowl(genes, rng):
+    return genes.x * genes.x + genes.y + portable.uniform(rng)
+
+
+def test_the_checking_kernel_matches_serial(cuda):
+    rows = 9
+    problem = antgpu.Custom(noisy_bowl, {"x": (-3, 3), "y": (0, 9)})
+    kernel = Kernel(checking_kernel(problem._run_once()), cache=False)
+    genomes = np.random.default_rng(0).random((rows, 2), np.float32)
+    keys = np.arange(rows, dtype=np.uint64)
+    assert_matches_serial(kernel, 1, genomes, keys, (), (), np.zeros(rows), np.zeros(1, np.int64))
