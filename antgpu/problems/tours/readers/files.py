@@ -12,6 +12,7 @@ from antgpu.io.graphs import read_graph
 from antgpu.io.lookalikes import likeness
 from antgpu.io.network import Network
 from antgpu.io.tabular.loading import TABLE_SUFFIXES, load_table
+from antgpu.io.tabular.numbers import is_counting
 from antgpu.io.tabular.table import Table
 from antgpu.problems.tours.distances import PLANE
 from antgpu.problems.tours.options import Columns
@@ -29,7 +30,6 @@ REFUSED = {".vrp": "CVRP", ".sop": "SOP", ".hcp": "HCP", ".tour": "TOUR"}
 GRAPH_SUFFIXES = (".graphml", ".gr")
 GEOJSON_SUFFIXES = (".geojson", ".json")
 TABLE_OPTIONS = ("id", "lat", "lon", "source", "target", "labels", "sheet")
-_ROW_NUMBERS = (["0", "1", "2"], ["1", "2", "3"])
 
 
 def _refuse_options(wanted: Columns, names: tuple[str, ...], content: str) -> None:
@@ -46,7 +46,8 @@ def _is_square_by_chance(grid: Grid, table: Table, wanted: Columns) -> bool:
         return not (grid.is_hollow and len(grid.rows) > 3 and not grid.margin)
     if grid.is_hollow:
         return False
-    return len(grid.rows) == 2 or [row.cell(0) for row in grid.rows] in _ROW_NUMBERS or lists_edges(table)
+    three_numbered_rows = len(grid.rows) == 3 and is_counting([row.cell(0) for row in grid.rows])
+    return len(grid.rows) == 2 or three_numbered_rows or lists_edges(table)
 
 
 def places_in_table(table: Table, wanted: Columns, name: str) -> Places:
