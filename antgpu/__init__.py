@@ -11,29 +11,40 @@ if not os.path.isdir(os.path.join(__path__[0], "kernels")):  # noqa: PTH112, PTH
     __path__.append(os.path.dirname(__path__[0]))  # noqa: PTH120
 
 if TYPE_CHECKING:
-    from antgpu.api import evolve, resume, solve, tune
+    from antgpu.api import evolve, minimize, resume, solve, tune
+    from antgpu.engine.genes import Choice, Integer, Permutation, Real
     from antgpu.engine.race import Estimate
     from antgpu.io.graphs import read_graph
     from antgpu.kernels import portable
     from antgpu.problems.custom import Custom
     from antgpu.problems.foraging import Foraging
     from antgpu.problems.foraging.routes import Route
+    from antgpu.problems.functions.optimizer import Optimizer
+    from antgpu.problems.functions.result import Front, Minimum
     from antgpu.problems.result import Result
     from antgpu.problems.tours.result import Tour
     from antgpu.problems.tuning.result import Tuning
 
 __version__ = "0.1.0"
 __all__ = [
+    "Choice",
     "Custom",
     "Estimate",
     "Foraging",
+    "Front",
     "InputError",
     "InputWarning",
+    "Integer",
+    "Minimum",
+    "Optimizer",
+    "Permutation",
+    "Real",
     "Result",
     "Route",
     "Tour",
     "Tuning",
     "evolve",
+    "minimize",
     "portable",
     "read_graph",
     "resume",
@@ -43,6 +54,14 @@ __all__ = [
 
 # Imported on first use, so that `antgpu --help` does not wait for numba.
 _HOMES = {
+    "Choice": "engine.genes",
+    "Integer": "engine.genes",
+    "Permutation": "engine.genes",
+    "Real": "engine.genes",
+    "Front": "problems.functions.result",
+    "Minimum": "problems.functions.result",
+    "Optimizer": "problems.functions.optimizer",
+    "minimize": "api",
     "Custom": "problems.custom",
     "Estimate": "engine.race",
     "Foraging": "problems.foraging",

@@ -1,8 +1,10 @@
 """The public functions. Each option's default, limits and help are declared with its kind of run."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from os import PathLike, fspath
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
@@ -13,6 +15,10 @@ from antgpu.io.tabular.numbers import Decimal
 from antgpu.options import BackendName, Hardware
 from antgpu.problems.evolve import Evolve
 from antgpu.problems.foraging.options import DeadEnd, Objective
+from antgpu.problems.functions.kind import Minimize
+from antgpu.problems.functions.options import Algorithm, OnError, Workers
+from antgpu.problems.functions.result import Minimum
+from antgpu.problems.functions.subject import Given
 from antgpu.problems.registry import kind_of
 from antgpu.problems.result import Result
 from antgpu.problems.tours.kind import Solve
@@ -59,13 +65,41 @@ def _tune(files: Any, **options: Any) -> Tuning:
     return _start(Tune(), None, **_with_scenario(Tune(), "files", files, options))
 
 
+def _shown_if(is_wanted: bool) -> AbstractContextManager[Any]:
+    return resolve_name("antgpu.cli.notebook:progress_bar")() if is_wanted else nullcontext()
+
+
+def _taken_from(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: options.pop(name) for name in names if name in options}
+
+
+def _minimize(function: Any, space: Any = None, progress: bool = False, **options: Any) -> Minimum:
+    with _shown_if(progress):
+        if isinstance(function, str | PathLike) and space is None:
+            study = Minimize().options_named([fspath(function)], options.get("encoding"))
+            return _start(Minimize(), None, **overridden(study, options, Minimize()))
+        if not callable(function):
+            raise InputError(
+                f"minimize takes a function and its space, or a study's path, not {function!r:.80}"
+            )
+        given = Given(function, space, **_taken_from(options, "args", "constraints", "x0"))
+        return _start(Minimize(), given, **options)
+
+
 def _resume(
-    folder: FilePath, problem: Problem | None = None, callback: Callback | None = None, **changes: Any
+    folder: FilePath,
+    problem: Any = None,
+    callback: Callback | None = None,
+    progress: bool = False,
+    **changes: Any,
 ) -> Any:
     kind = kind_of(Path(folder))
-    if problem is not None and kind.name != Evolve.name:
+    if kind.name == Minimize.name:
+        problem = Given(problem, **_taken_from(changes, "space", "args", "constraints"))
+    elif problem is not None and kind.name != Evolve.name:
         raise InputError(f"{folder} is a run of `{kind.name}`, which takes no problem")
-    return driver.resume(kind, Path(folder), changes, problem, callback)
+    with _shown_if(progress):
+        return driver.resume(kind, Path(folder), changes, problem, callback)
 
 
 @forwarded_to(_evolve, Evolve().option_groups())
@@ -76,6 +110,7 @@ def evolve(
     generations: int | None = None,
     trials: int = 1,
     final_trials: int = 3000,
+    algorithm: str | None = None,
     optimizer: str = "ga",
     elitism: float = 0.1,
     discard: float = 0.4,
@@ -107,6 +142,56 @@ def evolve(
 
     Raises:
         InputError: An option is out of range, or the run cannot fit in memory.
+    """
+
+
+@forwarded_to(_minimize, Minimize().option_groups())
+def minimize(
+    function: Callable[..., Any] | FilePath,
+    space: Any = None,
+    *,
+    args: tuple[Any, ...] = (),
+    constraints: Any = None,
+    x0: Any = None,
+    evaluations: int | None = None,
+    time: float | None = None,
+    target: float | None = None,
+    algorithm: Algorithm = "auto",
+    population: int | None = None,
+    objectives: int = 1,
+    maximize: bool = False,
+    noisy: bool = False,
+    seed: int = 0,
+    vectorized: bool = False,
+    workers: int | None = None,
+    scheduler: Any = None,
+    compiled: bool = False,
+    backend: BackendName = "auto",
+    threads: int | None = None,
+    on_error: OnError = "raise",
+    callback: Callback | None = None,
+    progress: bool = False,
+    out: FilePath | None = None,
+    figure_format: Literal["png", "pdf", "svg"] = "png",
+) -> Minimum:
+    """Find where a function is lowest. Prints nothing unless asked; Ctrl-C returns the best so far.
+
+    Args:
+        function: Any callable that returns a number; or the path of a study.
+        space: A list of `(low, high)` or scipy's `Bounds`, for `function(x)` with a float64 array; or a
+            dict, for `function(name=value, ...)`. A gene may also be a `Real`, `Integer`, `Choice` or
+            `Permutation`.
+        args: Further arguments of the function and of the constraints: after `x`, or before the named genes.
+        constraints: Functions that take what `function` takes, and hold where all their values are at most 0;
+            or scipy's constraint objects.
+        x0: A point to try first, and to search around.
+        callback: Gets each row of the history as a dict, and returns true to stop.
+        progress: Show a progress bar, in a terminal or a notebook.
+        out: A run folder to write, with each evaluation as it ends. Without it nothing is written.
+
+    Raises:
+        InputError: The space or an option cannot be used, or the function does not give numbers.
+        Exception: Whatever the function raises, with the point in a note.
     """
 
 
@@ -207,12 +292,13 @@ def tune(
     """
 
 
-@forwarded_to(_resume, [NewLimits, Hardware, Cluster])
+@forwarded_to(_resume, [NewLimits, Hardware, Workers, Cluster])
 def resume(
     folder: FilePath,
-    problem: Problem | None = None,
+    problem: Problem | Callable[..., Any] | None = None,
     *,
     generations: int | None = None,
+    evaluations: int | None = None,
     steps: int | None = None,
     patience: int | None = None,
     time: float | None = None,
@@ -220,6 +306,11 @@ def resume(
     backend: BackendName = "auto",
     threads: int | None = None,
     scheduler: Any = None,
+    workers: int | None = None,
+    args: tuple[Any, ...] | None = None,
+    constraints: Any = None,
+    space: Any = None,
+    progress: bool = False,
 ) -> Any:
     """Continue an interrupted run, or extend a finished one, to the result of an unbroken run.
 
@@ -227,8 +318,12 @@ def resume(
 
     Args:
         folder: A run folder of any kind. The result is what the function that began it returns.
-        problem: Needed for a `Custom`, since no code is stored. For a `Foraging` it is optional,
-            and makes the routes hold your own node objects instead of text.
+        problem: A `Custom`, or the function that was minimized, since no code is stored. For a `Foraging`
+            it is optional, and makes the routes hold your own node objects instead of text.
+        args: Those of a minimization, again.
+        constraints: Likewise.
+        space: Likewise, but needed only if it has choices that are not plain values.
+        progress: Show a progress bar, in a terminal or a notebook.
         callback: Gets each new row of the history as a dict, and returns true to stop.
 
     Raises:

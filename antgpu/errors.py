@@ -66,6 +66,18 @@ class UnsavedResult(OSError):
         self.result = result
 
 
+USERS_NOTE = "antgpu: this arose in your own code, "
+
+
+def mark_as_users(error: BaseException, place: str) -> None:
+    """Say where an error of the user's own code arose. It keeps its type and its traceback."""
+    error.add_note(USERS_NOTE + place)
+
+
+def is_users(error: BaseException) -> bool:
+    return any(str(note).startswith(USERS_NOTE) for note in getattr(error, "__notes__", ()))
+
+
 def warn(*parts: str | Option, line: int | None = None) -> None:
     warnings.warn(InputWarning(*parts, line=line), stacklevel=2)
 

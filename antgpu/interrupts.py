@@ -8,7 +8,9 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 EXIT_STATUS = 130
@@ -21,6 +23,7 @@ class _Received:
 
     number: signal.Signals | None = None
     time = -math.inf
+    is_welcome = False  # whether even a first one may cut the work short
 
     def is_echo(self) -> bool:
         return monotonic() - self.time < ECHO_SECONDS
@@ -50,7 +53,7 @@ def _interrupt(number: int, _: object) -> None:
 
 
 def _hold(number: int, frame: object) -> None:
-    if _received.number:
+    if _received.number or _received.is_welcome:
         _interrupt(number, frame)
     else:
         _received.note(number)
@@ -101,3 +104,16 @@ def interrupts_held() -> Iterator[None]:
     with _handled_by(_hold, [number for number in SIGNALS if is_main and signal.getsignal(number) in usual]):
         yield
         raise_if_received()
+
+
+def interruptible(function: Callable[..., T], *arguments: Any) -> T:
+    """Call a user's slow code, which no interrupt should have to wait for."""
+    if threading.current_thread() is not threading.main_thread():
+        return function(*arguments)
+    was_welcome = _received.is_welcome
+    _received.is_welcome = True
+    try:
+        raise_if_received()
+        return function(*arguments)
+    finally:
+        _received.is_welcome = was_welcome

@@ -25,6 +25,7 @@ class Kernel:
     cache: bool = True  # keep the compiled code on disk
     pauses: bool = True  # it keeps to its budget, which a user's function need not
     checked: bool = False  # an index out of range raises; for the CPU only
+    substitutes: tuple[tuple[Any, Any], ...] = ()  # library functions, each with our own to call instead
 
     @property
     def name(self) -> str:
@@ -73,7 +74,7 @@ class Backend(ABC):
 
     @abstractmethod
     def argsort(self, values: DeviceArray, count: int) -> DeviceArray:
-        """The stable order, as int64, of the first `count` float32 values, none of them NaN."""
+        """The stable order, as int64, of the first `count` floats, none of them NaN."""
 
     @abstractmethod
     def compile(self, kernel: Kernel, *arguments: Any) -> None:

@@ -3,7 +3,7 @@
 import dis
 import hashlib
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -75,7 +75,14 @@ class Binder:
     It follows globals, closures, defaults and `module.helper`, and hashes all that it meets on the way.
     """
 
-    def __init__(self, helper: Decorator, in_caller: Decorator, primitives: Mapping[Any, Any]) -> None:
+    def __init__(
+        self,
+        helper: Decorator,
+        in_caller: Decorator,
+        primitives: Mapping[Any, Any],
+        substitutes: Iterable[tuple[Any, FunctionType]] = (),
+    ) -> None:
+        self._substitutes = dict(substitutes)
         self._helper = helper
         self._in_caller = in_caller
         self._bound: dict[Any, Any] = dict(primitives)
@@ -123,11 +130,12 @@ class Binder:
     def _resolve_module(self, module: ModuleType, attributes: list[str], within: tuple) -> ModuleType:
         if module is np and "random" in attributes:
             raise InputError(UNSEEDED)
-        if module is math:  # a compiler may have its own version of some functions
+        has_substitutes = bool(self._substitutes) and module in (math, np)
+        if module is math and not has_substitutes:  # a compiler may have its own version of some functions
             proxy = ModuleType("math")
             vars(proxy).update({name: self._replaced(member) for name, member in vars(math).items()})
             return proxy
-        if _is_library(module) or module in within:
+        if (_is_library(module) and not has_substitutes) or module in within:
             return module
         proxy = ModuleType(module.__name__)
         for name in filter(dir(module).__contains__, attributes):
@@ -140,6 +148,8 @@ class Binder:
             raise InputError(UNSEEDED)
         if isinstance(value, ModuleType):
             return self._resolve_module(value, attributes, within)
+        if isinstance(value, BuiltinFunctionType | np.ufunc) and value in self._substitutes:
+            return self.bind(self._substitutes[value])
         plain = getattr(getattr(value, "_dispatcher", value), "py_func", value)
         if not isinstance(plain, FunctionType) or _is_library(plain):
             return self._replaced(value)

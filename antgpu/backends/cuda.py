@@ -157,7 +157,7 @@ class CudaBackend(Backend):
         return self.device.read(source.buffer, size).view(source.dtype).reshape(shape)
 
     def argsort(self, values: CudaArray, count: int) -> CudaArray:
-        order = self.device.argsort(values.buffer, count)
+        order = self.device.argsort(values.buffer, count, values.dtype)
         return CudaArray(order, self.device.address(order), (count,), np.int64)
 
     def compile(self, kernel: Kernel, *arguments: Any) -> None:

@@ -79,7 +79,7 @@ def _shims(capability: tuple[int, int]) -> Iterator[None]:
 
 def compile_ptx(kernel: Kernel, examples: tuple[Any, ...], capability: tuple[int, int]) -> str:
     """PTX whose parameters are the thread count, then the kernel's own arguments."""
-    body = Binder(_helper, _in_caller, _PRIMITIVES).bind(kernel.function)
+    body = Binder(_helper, _in_caller, _PRIMITIVES, kernel.substitutes).bind(kernel.function)
 
     def entry(threads: np.uint32, arguments: tuple) -> None:
         thread = np.uint32(cuda.blockIdx.x * cuda.blockDim.x + cuda.threadIdx.x)

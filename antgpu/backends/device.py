@@ -46,8 +46,8 @@ class Device:
     def read(self, buffer: Buffer, size: int) -> NDArray[np.uint8]:
         return np.asarray(buffer[:size].get())
 
-    def argsort(self, buffer: Buffer, count: int) -> Buffer:
-        return self._cupy.argsort(buffer[: 4 * count].view(np.float32)).view(np.uint8)
+    def argsort(self, buffer: Buffer, count: int, dtype: np.dtype[Any]) -> Buffer:
+        return self._cupy.argsort(buffer[: dtype.itemsize * count].view(dtype)).view(np.uint8)
 
     def load(self, cubin: Path, entry: str) -> Callable[[tuple[int], tuple[int], tuple], None]:
         return self._cupy.RawModule(path=str(cubin)).get_function(entry)

@@ -69,6 +69,8 @@ class HostBackend(Backend):
         return source[:rows].copy()
 
     def argsort(self, values: NDArray[Any], count: int) -> NDArray[Any]:
+        if values.dtype == np.float64:
+            return values[:count].argsort(kind="stable")
         # Sorting (value, index) as one integer uses NumPy's vector sort, which a stable sort does not.
         bits = values[:count].view(np.int32)
         keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64) << 32

@@ -165,7 +165,10 @@ def compile_loop(kernel: Kernel, examples: tuple[Any, ...]) -> CompiledLoop:
     """A function of `start`, `stop` and packed arguments, which runs that range of the kernel's threads."""
     pipeline = _OwnHelperCompiler if kernel.cache else _HelperCompiler
     binder = Binder(
-        _helper(pipeline_class=pipeline, boundscheck=kernel.checked), numba.njit(inline="always"), _PRIMITIVES
+        _helper(pipeline_class=pipeline, boundscheck=kernel.checked),
+        numba.njit(inline="always"),
+        _PRIMITIVES,
+        kernel.substitutes,
     )
     body = binder.bind(kernel.function)
     unpack = _unpacker(numba.typeof(examples))

@@ -11,7 +11,7 @@ import typer
 from antgpu import __version__
 from antgpu.cli.spelling import as_flag
 from antgpu.cli.streams import prepare_streams
-from antgpu.errors import InputError, InputWarning, cause_of
+from antgpu.errors import InputError, InputWarning, cause_of, is_users
 from antgpu.interrupts import raise_if_received
 from antgpu.problems.registry import KINDS
 from antgpu.text import printable
@@ -94,6 +94,8 @@ def _run_command() -> int:
         _complain("Error", "the run does not fit in memory: use fewer colonies or a smaller graph")
         return BAD_INPUT
     except OSError as error:
+        if is_users(error):
+            raise
         _complain("Error", cause_of(error))
         return FAILURE
 

@@ -12,6 +12,7 @@ from antgpu.cli.flags import argument, make_command, out_flag
 from antgpu.errors import UnsavedResult
 from antgpu.interrupts import EXIT_STATUS
 from antgpu.options import Hardware
+from antgpu.problems.functions.options import Workers
 from antgpu.problems.registry import kind_named, kind_of
 from antgpu.runs import driver
 from antgpu.runs.evolution_job import Cluster
@@ -44,7 +45,7 @@ def _run_and_print(kind: Kind, run: Callable[[], Any], as_json: bool) -> int:
 def _start(kind: Kind, flags: dict[str, Any], words: str | list[str], out: str | None, json: bool) -> int:
     words = [words] if isinstance(words, str) else words
     options = overridden(kind.options_named(words, flags.get("encoding")), flags, kind)
-    folder = Path(out) if out else FreshFolder(kind.folder_stem(words, options))
+    folder = Path(out) if out else FreshFolder(kind.folder_stem(words, flags))
     return _run_and_print(kind, partial(driver.start, kind, options, out=folder), json)
 
 
@@ -59,4 +60,4 @@ def _resume(flags: dict[str, Any], words: str, json: bool) -> int:
 
 
 def resume_command() -> Callable[..., int | None]:
-    return make_command(_resume, [NewLimits, Hardware, Cluster], [argument("DIR", "A run folder.")])
+    return make_command(_resume, [NewLimits, Hardware, Workers, Cluster], [argument("DIR", "A run folder.")])

@@ -42,6 +42,17 @@ def connect(scheduler: Any) -> Iterator[Any]:
         yield client
 
 
+def count_threads(client: Any) -> int:
+    """It waits for a first worker, for a while."""
+    try:
+        if not (threads := client.nthreads()):
+            client.wait_for_workers(1, timeout=WORKERLESS_SECONDS)
+            threads = client.nthreads()
+    except TimeoutError:
+        raise InputError(f"the cluster has had no workers for {WORKERLESS_SECONDS} s") from None
+    return int(sum(threads.values()))
+
+
 class _WorkerProblem:
     """A problem on a worker, where it is compiled and uploaded once."""
 
@@ -95,21 +106,12 @@ class ClusterScorer(Scorer):
     def compile(self) -> None:
         """The workers compile, when they get their first shard."""
 
-    def _count_threads(self) -> int:
-        try:
-            if not (threads := self._client.nthreads()):
-                self._client.wait_for_workers(1, timeout=WORKERLESS_SECONDS)
-                threads = self._client.nthreads()
-        except TimeoutError:
-            raise InputError(f"the cluster has had no workers for {WORKERLESS_SECONDS} s") from None
-        return int(sum(threads.values()))
-
     def score(self, buffers: Buffers, before: Any = (), tick: Tick | None = None) -> None:
         batch = buffers.batch
         jobs = int(buffers.batch.jobs)
         genes = self.backend.read(batch.genes, jobs)
         ids = self.backend.read(batch.ids, jobs)
-        count = max(1, min(SHARDS_PER_THREAD * self._count_threads(), jobs // SMALLEST_SHARD))
+        count = max(1, min(SHARDS_PER_THREAD * count_threads(self._client), jobs // SMALLEST_SHARD))
         shards = [
             self._client.submit(
                 _WorkerProblem.score, self._on_workers, *shard, batch.stream, int(batch.trials), pure=False
@@ -132,7 +134,7 @@ class ClusterScorer(Scorer):
                     with self._client.as_current():  # `wait` knows no other way to find its client
                         wait(shards, timeout=0.5)
                 except TimeoutError:
-                    self._count_threads()
+                    count_threads(self._client)
                     if tick:
                         tick(sum(shard.done() for shard in shards) / len(shards))
             if tick:

@@ -67,6 +67,11 @@ def repeat_runs(
     return scorer.evaluate(np.repeat(genomes, runs, axis=0), ids, key, tick=tick)
 
 
+def better_half(totals: NDArray[Any]) -> NDArray[Any]:
+    """The rows that stay in a race, best first."""
+    return np.argsort(totals, kind="stable")[: math.ceil(len(totals) / 2)]
+
+
 def race(scorer: Scorer, genomes: NDArray[Any], seed: int, tick: Tick | None = None) -> NDArray[np.float32]:
     """Successive halving: each round drops the worse half, and doubles the fresh runs of the rest."""
     runs = scorer.problem.first_race_runs if scorer.problem.noisy else 1
@@ -77,7 +82,7 @@ def race(scorer: Scorer, genomes: NDArray[Any], seed: int, tick: Tick | None = N
         scores = repeat_runs(scorer, genomes, runs << lap, key, part_of(tick, lap / rounds, 1 / rounds))
         with np.errstate(invalid="ignore"):
             totals += scores.fitness.reshape(len(genomes), -1).sum(axis=1, dtype=np.float64)
-        survivors = np.argsort(totals, kind="stable")[: math.ceil(len(genomes) / 2)]
+        survivors = better_half(totals)
         genomes = genomes[survivors]
         totals = totals[survivors]
     if not totals[0] < np.inf:

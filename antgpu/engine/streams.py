@@ -12,6 +12,8 @@ class Purpose(IntEnum):
     SCORING = 1
     RACE = 2
     FINAL = 3
+    PLANNING = 4
+    FILLING = 5
 
 
 def stream(seed: int, purpose: Purpose, index: int = 0) -> np.uint64:

@@ -2,12 +2,18 @@
 
 from antgpu.errors import InputError
 from antgpu.optimizers.base import Optimizer, Space
+from antgpu.optimizers.colonies import ColonyCmaes, ColonyDifferentialEvolution, ColonyNsga2
 from antgpu.optimizers.genetic import GeneticAlgorithm
 from antgpu.options import suggestion
 
 __all__ = ["OPTIMIZERS", "Optimizer", "Space", "optimizer_named"]
 
-OPTIMIZERS: dict[str, type[Optimizer]] = {"ga": GeneticAlgorithm}
+OPTIMIZERS: dict[str, type[Optimizer]] = {
+    "ga": GeneticAlgorithm,
+    "cmaes": ColonyCmaes,
+    "de": ColonyDifferentialEvolution,
+    "nsga2": ColonyNsga2,
+}
 
 
 def optimizer_named(name: str) -> type[Optimizer]:

@@ -39,6 +39,18 @@ class EvolveOptions(Options):
     figure_format: FigureFormat = "png"
 
 
+class AlgorithmOption(Options):
+    algorithm: Annotated[
+        str | None,
+        Help(
+            "What proposes each generation: ga, cmaes, de or nsga2. For cartpole also how agents learn: "
+            "dqn, the default, or ddqn.",
+            "NAME",
+            default="ga",
+        ),
+    ] = None
+
+
 class EvolveJob(EvolutionJob):
     def finish(self, stopped_by: str, folder: Path | None) -> Result:
         evolution = self.evolution
@@ -96,6 +108,17 @@ def _optimizer_groups() -> list[type[Options]]:
     return [optimizer.option_group for optimizer in OPTIMIZERS.values()]
 
 
+def _with_optimizer(options: Mapping[str, Any]) -> dict[str, Any]:
+    """`algorithm` names an optimizer, unless a problem has an option of that name, with other values."""
+    options = dict(options)
+    name = options.get("algorithm")
+    problem = registry.problem_named(EvolveOptions.picked_from(options).problem)
+    if name in ("auto", *OPTIMIZERS) or (name and "algorithm" not in declarations(problem.option_groups)):
+        del options["algorithm"]
+        options["optimizer"] = Settings.model_fields["optimizer"].default if name == "auto" else name
+    return options
+
+
 def _with_rules(problem: Problem, options: Mapping[str, Any]) -> Problem:
     return problem.replace(**{name: options[name] for name in problem.rule_names if name in options})
 
@@ -111,7 +134,7 @@ class Evolve(Kind):
         return [RECORDS, *(name for problem in problems for name in problem.own_files)]
 
     def option_groups(self) -> Sequence[type[Options]]:
-        search: list[type[Options]] = [Settings, GenerationLimits, *_optimizer_groups()]
+        search: list[type[Options]] = [Settings, AlgorithmOption, GenerationLimits, *_optimizer_groups()]
         return *search, *_problem_groups(), EvolveOptions, Hardware, Cluster, Decoding
 
     def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
@@ -119,6 +142,10 @@ class Evolve(Kind):
         if Path(name).suffix.lower() in GRAPH_SUFFIXES:
             raise InputError(f"{name} is a graph, not a scenario: give it as ", Option("graph", name))
         return read_scenario(find_scenario(name, BUNDLED), self, encoding)
+
+    def check(self, options: Mapping[str, Any]) -> None:
+        AlgorithmOption.picked_from(options)
+        super().check(_with_optimizer(options))
 
     def _job(self, problem: Problem, options: Mapping[str, Any], stack: ExitStack) -> EvolveJob:
         settings = Settings.picked_from(options)
@@ -137,6 +164,7 @@ class Evolve(Kind):
         return EvolveJob(Evolution(scorer, options), stored)
 
     def new_job(self, options: Mapping[str, Any], given: Problem | None, stack: ExitStack) -> EvolveJob:
+        options = _with_optimizer(options)
         if given is None:
             problem_type = registry.problem_named(EvolveOptions.picked_from(options).problem)
             _refuse_foreign(

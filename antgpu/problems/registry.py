@@ -30,6 +30,9 @@ KINDS = {
     "evolve": Command(
         "antgpu.problems.evolve:Evolve", "Evolve ant colonies on a graph, and report the champion."
     ),
+    "minimize": Command(
+        "antgpu.problems.functions.kind:Minimize", "Find the best inputs for your own function or program."
+    ),
     "solve": Command(
         "antgpu.problems.tours.kind:Solve", "Find a short tour or path through a file's places."
     ),

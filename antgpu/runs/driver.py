@@ -22,7 +22,8 @@ from antgpu.runs.scenario import read_scenario
 
 Callback = Callable[[dict[str, Any]], object]
 
-PLACEMENT = ("backend", "threads", "scheduler")  # where a run happens, which may change when it is resumed
+# Where a run happens, which may change when it is resumed.
+PLACEMENT = ("backend", "threads", "scheduler", "workers")
 
 
 class _OutOfTime(Exception):
@@ -40,8 +41,8 @@ class Driver:
         self._is_whole = True  # whether the job's state can be trusted
 
     def _stop_reason(self) -> str | None:
-        if self._job.is_exhausted:
-            return "exhaustion"
+        if self._job.own_stop_reason:
+            return self._job.own_stop_reason
         return next(iter(limits.reached(self._kind, self._options, self._job.counters())), None)
 
     def _show(self, part_of_step: float = 0) -> dict[str, float]:
@@ -73,7 +74,7 @@ class Driver:
         self._is_whole = True
         raise_if_received()
         self._show()
-        return any(self._call_back(row) for row in rows)
+        return bool(self._callback) and any(self._call_back(row) for row in rows)
 
     def _call_back(self, row: Any) -> bool:
         values = (value.item() if isinstance(value, np.generic) else value for value in row)

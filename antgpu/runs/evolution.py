@@ -28,7 +28,7 @@ class Settings(Options):
     colonies: Annotated[Count, Help("The size of the population.")] = 3000
     trials: Annotated[Runs, Help("Runs that are averaged for each score.")] = 1
     final_trials: Annotated[Runs, Field(ge=2), Help("Fresh runs behind each reported fitness.")] = 3000
-    optimizer: Annotated[str, Help("What proposes each generation. ga is the genetic algorithm.", "NAME")] = (
+    optimizer: Annotated[str, Help("What proposes each generation, by its name in the registry.", "NAME")] = (
         "ga"
     )
     seed: Seed = 0

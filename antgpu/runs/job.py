@@ -9,6 +9,7 @@ from antgpu.io.archive import State
 from antgpu.progress import Tick
 
 INTERRUPT = "interrupt"  # as the reason why a run stopped
+EXHAUSTION = "exhaustion"  # likewise
 
 Counters = dict[str, float]
 
@@ -30,7 +31,7 @@ class Job(ABC):
     history_columns: Sequence[str]
     steps_are_atomic: ClassVar[bool] = False  # whether a step that fails leaves the state as it was
     stops_mid_step: ClassVar[bool] = False  # whether a step may be abandoned when the time is up
-    is_exhausted: bool = False  # whether there is nothing left to try
+    own_stop_reason: str | None = None  # set when it has reached its goal, or has nothing left to try
 
     @abstractmethod
     def options(self) -> dict[str, Any]:

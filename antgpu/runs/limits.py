@@ -36,6 +36,7 @@ class NewLimits(Options):
 
     generations: Annotated[Count | None, Help("The new total.")] = None
     steps: Annotated[Count | None, Help("The new total, for a training.")] = None
+    evaluations: Annotated[Count | None, Help("The new total, for a minimization.")] = None
     patience: Annotated[Count | None, GenerationLimits.help_for("patience")] = None
     time: Annotated[Positive | None, Help("The new total, in seconds.", "SECONDS")] = None
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from antgpu.backends import Kernel
 from antgpu.backends.bind import fingerprint
+from antgpu.backends.users_code import users_kernel, written_call
 from antgpu.engine.problem import ArraySpec, ChampionRun, Findings, Gene, Problem
 from antgpu.engine.race import genome_of
 from antgpu.errors import InputError
@@ -27,16 +28,6 @@ LARGEST_BOUND = 1e37  # so that the width of a range fits in float32
 OFFERED = "data", "scratch", "rng"
 RESERVED_GENE_NAMES = ("generation", "colony", "fitness", "steps")  # columns of the record
 CACHE_LINE = 64  # items of padding, so that two threads' scratch never shares a line
-
-_kernels: dict[str, Kernel] = {}  # by the hash of their code, so an edit is never missed
-
-
-def _kept_kernel(function: Callable[..., None], checked: bool) -> Kernel:
-    key = fingerprint(function)
-    # A kept kernel may yet be compiled for another backend, so its own globals must not have moved on.
-    if key not in _kernels or fingerprint(_kernels[key].function) != key:
-        _kernels[key] = Kernel(function, cache=False, pauses=False, checked=checked)
-    return _kernels[key]
 
 
 @cache
@@ -153,22 +144,20 @@ class Custom(Problem):
             [f"Genes({', '.join(genes)})", *(f"{name}={arguments[name]}" for name in self._parameters)]
         )
         scope = {
-            "__name__": __name__,
             "Genes": _group("Genes", tuple(gene.name for gene in self.genes)),
             "Scratch": _group("Scratch", tuple(self._scratch)),
             "blanked": blanked,
             "column": column,
             "fitness": self.fitness,
         }
-        source = f"lambda genes, data, tables, slot, rng: fitness({call})"
-        return eval(compile(source, "<antgpu>", "eval"), scope)
+        return written_call(f"lambda genes, data, tables, slot, rng: fitness({call})", scope)
 
     def kernel(self) -> Kernel:
-        return _kept_kernel(scoring_kernel(self._run_once()), checked=False)
+        return users_kernel(scoring_kernel(self._run_once()))
 
     def _checked(self) -> CheckedFunction:
         run_once = self._run_once()
-        return CheckedFunction(self, _kept_kernel(checking_kernel(run_once), checked=True), run_once)
+        return CheckedFunction(self, users_kernel(checking_kernel(run_once), checked=True), run_once)
 
     def check(self, colonies: int) -> None:
         self._checked().try_a_sample(colonies)

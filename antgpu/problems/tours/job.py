@@ -20,7 +20,7 @@ from antgpu.problems.tours.result import HISTORY_COLUMNS, Itinerary, Tour, make_
 from antgpu.problems.tours.search import Search, SearchSetting, Stopwatch
 from antgpu.problems.tours.storage import PLACES, fingerprint, for_json, write_places
 from antgpu.progress import Tick
-from antgpu.runs.job import INTERRUPT, Counters, Job
+from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job
 
 STORED_PARAMETERS = "classic.toml"
 
@@ -57,8 +57,8 @@ class TourJob(Job):
         self._backend = backend
         self._ends = settle_ends(places, options)
         self._clock = Stopwatch()
-        self.is_exhausted = len(places.ids) < FEWEST_CITIES
-        self._search = None if self.is_exhausted else self._prepare_search()
+        self.own_stop_reason = EXHAUSTION if len(places.ids) < FEWEST_CITIES else None
+        self._search = None if self.own_stop_reason else self._prepare_search()
 
     def _prepare_search(self) -> Search:
         is_classic = isinstance(self._method, classic.Parameters)

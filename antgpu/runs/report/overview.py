@@ -1,4 +1,4 @@
-"""A page for runs that end with one figure, a few pictures and a table, as `solve` and `tune` do."""
+"""A page for runs that end with one figure, a few pictures and a table."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,21 +21,25 @@ class Overview:
     folder: Path
     settings: dict[str, Any]
     summary: dict[str, Any]
-    value: float  # by which runs are compared; lower is better
+    value: float  # by which runs are compared
     headline: str
     pictures: Mapping[str, str]  # each file's title
     table: str  # a CSV file
     curve: str  # the column of the history to compare
+    clock: str = "generation"  # the column to draw it against
+    quantity: str = "length"  # what the table of runs calls the value
+    is_higher_better: bool = False
 
     def columns(self) -> dict[str, Any]:
-        return {"length": self.value, "generations_run": self.summary["generations"]}
+        return {self.quantity: self.value, "generations_run": self.summary["generations"]}
 
 
 def _draw_curve(ax: Axes, run: Overview, **style: Any) -> None:
     with naming_lost_results(run.folder / HISTORY):
         history = np.genfromtxt(run.folder / HISTORY, delimiter=",", names=True, ndmin=1, encoding="utf-8")
-        ax.plot(history["generation"], history[run.curve], **style)
-    ax.set(xlabel="Generation", ylabel=f"{run.curve.capitalize()} (lower is better)")
+        ax.plot(history[run.clock], history[run.curve], **style)
+    better = "higher" if run.is_higher_better else "lower"
+    ax.set(xlabel=run.clock.capitalize(), ylabel=f"{run.curve.capitalize()} ({better} is better)")
     tidy(ax)
 
 
@@ -43,6 +47,8 @@ def _overlay(groups: Sequence[Group]) -> Figure:
     return overlaid(groups, _draw_curve)
 
 
-def overview_layout(load: Callable[[Path], Overview], quantity: str, most_rows: int) -> Layout:
-    helpers = {"overlay": _overlay, "quantity": quantity, "most_rows": most_rows}
+def overview_layout(
+    load: Callable[[Path], Overview], quantity: str, most_rows: int, comparable: str = "on the same places"
+) -> Layout:
+    helpers = {"overlay": _overlay, "quantity": quantity, "most_rows": most_rows, "comparable": comparable}
     return Layout(load, Path(__file__).with_name("overview.html"), "value", helpers)

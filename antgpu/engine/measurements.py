@@ -1,0 +1,68 @@
+"""What evaluating a user's function gives, and the one number by which optimizers rank it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antgpu.kernels.search.tables import (
+    COST_PER_VIOLATION,
+    HIGHEST_FEASIBLE_COST,
+    LEAST_VIOLATION,
+    MOST_VIOLATION,
+)
+
+Floats = NDArray[np.float64]
+Reading = tuple[float, ...]  # of one evaluation: its objectives, then its constraints. NaN means it failed
+
+
+def as_table(readings: Sequence[Reading], least_width: int = 1) -> Floats:
+    """A row for each. A failure may be shorter than the others, and is filled up with NaN."""
+    width = max([least_width, *map(len, readings)])
+    rows = [it if len(it) == width else it + (np.nan,) * (width - len(it)) for it in readings]
+    return np.array(rows, np.float64).reshape(len(rows), width)
+
+
+class Measurements(NamedTuple):
+    """A row for each of some points.
+
+    A *cost* is the objective of a feasible point. An infeasible point costs more than any feasible one,
+    and more the further it is from feasible. A failure costs infinity. So sorting by cost ranks by
+    feasibility first (Deb, 2000), and only the order of costs has a meaning.
+    """
+
+    values: Floats  # [point, objective]; lower is better
+    constraints: Floats  # [point, constraint]; each holds at or below 0
+    costs: Floats  # [point, objective]
+
+    @classmethod
+    def of(cls, table: Floats, objectives: int) -> Self:
+        values = table[:, :objectives]
+        constraints = table[:, objectives:]
+        costs = np.minimum(values, HIGHEST_FEASIBLE_COST)
+        if constraints.size:
+            violation = violations(constraints)
+            infeasible = violation > 0
+            penalty = COST_PER_VIOLATION * violation.clip(LEAST_VIOLATION, MOST_VIOLATION)
+            costs[infeasible] = penalty[infeasible, None]
+        if (failures := np.isnan(table)).any():
+            costs[failures.any(axis=1)] = np.inf
+        return cls(values, constraints, costs)
+
+    def rows(self, which: Any) -> "Measurements":
+        return Measurements(self.values[which], self.constraints[which], self.costs[which])
+
+    @property
+    def cost(self) -> Floats:
+        """For an optimizer of one objective."""
+        return self.costs[:, 0]
+
+    @property
+    def table(self) -> Floats:
+        return np.hstack([self.values, self.constraints])
+
+
+def violations(constraints: Floats) -> Floats:
+    """By how much each row breaks its constraints, in all."""
+    return constraints.clip(0, MOST_VIOLATION).sum(axis=-1)

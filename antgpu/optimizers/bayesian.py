@@ -1,0 +1,125 @@
+"""Bayesian optimization, for budgets of a few hundred evaluations at most.
+
+A Gaussian process models the costs, and the next points are those whose expected improvement is greatest
+(Jones, Schonlau and Welch, 1998).
+"""
+
+import math
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from antgpu.engine.measurements import Floats, Measurements
+from antgpu.engine.space import random_points, snapped
+from antgpu.kernels.search.tables import CHOICE, HIGHEST_FEASIBLE_COST
+from antgpu.optimizers.gaussian_process import GaussianProcess, first_settings, fitted_settings
+from antgpu.optimizers.strategy import Proposal, Stage, Strategy, Task
+
+BATCH = 2
+FIRST_POINTS = 10
+RANDOM_CANDIDATES = 300
+NEARBY_CANDIDATES = 300
+PARENTS = 6  # of the candidates that are drawn near good points
+REFINEMENTS = 2
+LEAST_SPREAD = 0.003
+MOST_SPREAD = 0.3
+REFIT_GROWTH = 1.1  # of the number of measurements
+
+
+def warped(costs: Floats) -> Floats:
+    """Standard scores in which the worse half counts by rank alone, so that disasters do not flatten the
+    rest (as in Song and others' Vizier, 2024).
+    """
+    _, level, counts = np.unique(costs, return_inverse=True, return_counts=True)
+    ranks = (counts.cumsum() - counts / 2)[level]
+    scores = ndtri(ranks / len(costs))
+    median = np.sort(costs)[len(costs) // 2]
+    if -HIGHEST_FEASIBLE_COST < costs.min() < median < HIGHEST_FEASIBLE_COST:
+        is_good = costs < median
+        gains = (costs[is_good] - median) / (median - costs.min())
+        scores[is_good] = scores[costs == median][0] + gains / math.sqrt(np.mean(gains**2))
+    return (scores - scores.mean()) / (scores.std() or 1)
+
+
+def expected_improvement(mean: Floats, deviation: Floats, best: float) -> Floats:
+    lead = (best - mean) / deviation
+    return deviation * (lead * ndtr(lead) + np.exp(-(lead**2) / 2) / math.sqrt(math.tau))
+
+
+class BayesianSearch(Strategy):
+    title = "Bayesian optimization"
+    saved = ("points", "costs", "settings", "fitted_count")
+
+    def __init__(self, task: Task, stage: Stage) -> None:
+        super().__init__(task, stage)
+        self._is_choice = task.cube.kinds == CHOICE
+        self.points = np.empty((0, task.axes))
+        self.costs = np.empty(0)  # NaN until it is told
+        self.settings = first_settings(task.axes)
+        self.fitted_count = 0
+
+    def _design(self) -> Floats:
+        """A Latin hypercube: every gene is spread evenly over its range."""
+        strata = self.rng.random((FIRST_POINTS, self.task.axes)).argsort(axis=0)
+        points = (strata + self.rng.random(strata.shape)) / FIRST_POINTS
+        if self.stage.start is not None and not len(self.points):
+            points[0] = self.stage.start
+        return snapped(self.task.cube, points)
+
+    def _model(self) -> GaussianProcess:
+        is_told = ~np.isnan(self.costs)
+        return GaussianProcess(
+            self.points[is_told], warped(self.costs[is_told]), self._is_choice, self.settings
+        )
+
+    def _near(self, parents: Floats) -> Floats:
+        """Each moves along some of its axes, by a distance of its own."""
+        points = parents[self.rng.integers(len(parents), size=NEARBY_CANDIDATES)]
+        spreads = np.exp(self.rng.uniform(math.log(LEAST_SPREAD), math.log(MOST_SPREAD), (len(points), 1)))
+        one_level = 1 / np.where(self.task.cube.levels > 0, self.task.cube.levels, np.inf)
+        moved = points + np.maximum(spreads, one_level / 2) * self.rng.standard_normal(points.shape)
+        moved = np.where(self._is_choice, self.rng.random(points.shape), moved.clip(0, 1))
+        moves = self.rng.random(points.shape) < self.rng.uniform(1 / self.task.axes, 1, (len(points), 1))
+        return snapped(self.task.cube, np.where(moves, moved, points))
+
+    def _most_promising(self, model: GaussianProcess) -> Floats:
+        believed = model.predict(model.points)[0]
+        leaders = model.points[believed.argsort()[:PARENTS]]
+        candidates = np.vstack(
+            [random_points(self.task.cube, RANDOM_CANDIDATES, self.rng), self._near(leaders)]
+        )
+        for _ in range(REFINEMENTS):
+            promise = expected_improvement(*model.predict(candidates), believed.min())
+            parents = candidates[(-promise).argsort()[:PARENTS]]
+            candidates = np.vstack([parents, self._near(parents)])
+        promise = expected_improvement(*model.predict(candidates), believed.min())
+        promise[(candidates[:, None] == model.points).all(axis=2).any(axis=1) & (not self.task.is_noisy)] = -1
+        return candidates[promise.argmax()]
+
+    def _chosen(self, told: int) -> Floats:
+        if told >= REFIT_GROWTH * self.fitted_count:
+            self.settings = fitted_settings(self._model())
+            self.fitted_count = told
+        model = self._model().expecting(self.points[np.isnan(self.costs)])
+        for _ in range(BATCH):
+            model = model.expecting(self._most_promising(model)[None])
+        return model.points[-BATCH:]
+
+    def ask(self) -> Proposal:
+        told = int(np.count_nonzero(~np.isnan(self.costs)))
+        points = self._chosen(told) if told >= FIRST_POINTS // 2 else self._design()
+        rows = len(self.points) + np.arange(len(points), dtype=np.float64)
+        self.points = np.vstack([self.points, points])
+        self.costs = np.concatenate([self.costs, np.full(len(points), np.nan)])
+        # In a small discrete space it would go on proposing what is known, at a growing cost.
+        self.is_done = len(self.points) > 2 * self.stage.evaluations + FIRST_POINTS
+        return Proposal(points, rows[:, None])
+
+    def tell(self, proposal: Proposal, measured: Measurements) -> None:
+        self.costs[proposal.notes[:, 0].astype(np.int64)] = measured.cost
+
+    def favourites(self) -> Floats:
+        if np.isnan(self.costs).all():
+            return super().favourites()
+        model = self._model()
+        return model.points[model.predict(model.points)[0].argsort()[:PARENTS]]

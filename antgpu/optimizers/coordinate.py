@@ -1,0 +1,92 @@
+"""A global search along each axis alone, for functions that are a sum of one term for each gene.
+
+Two more evaluations than there are axes tell whether a function is such a sum. Each axis is then searched
+as in Brent-STEP (Baudiš and Pošík, 2015): by parabolas in a valley, and else where a valley could best hide.
+"""
+
+import numpy as np
+
+from antgpu.engine.measurements import Floats, Measurements
+from antgpu.kernels.search.tables import HIGHEST_FEASIBLE_COST
+from antgpu.optimizers.strategy import Lockstep, Stage, Task
+
+ADDITIVE = 1e-6  # the share of the changes that a sum of terms may leave unexplained
+NARROWEST_GAP = 1e-11
+GAIN = 1e-9  # as a share of an axis's range of costs
+EXPLORING_GAP = 3  # rounds; at least so often, each axis looks for a new valley
+COMBINING_GAP = 5  # rounds
+
+
+def _parabola_step(places: Floats, costs: Floats, wanted: float) -> float | None:
+    """The lowest vertex among the valleys that three neighbours enclose, if it is below `wanted`."""
+    slopes = np.diff(costs) / np.diff(places)
+    curvature = np.diff(slopes) / (places[2:] - places[:-2])
+    vertices = (places[:-2] + places[1:-1]) / 2 - slopes[:-1] / (2 * curvature)
+    depths = costs[1:-1] - curvature * (places[1:-1] - vertices) ** 2
+    is_open = (slopes[:-1] < 0) & (slopes[1:] >= 0) & (np.abs(vertices - places[1:-1]) > NARROWEST_GAP)
+    depths[~is_open | np.isnan(depths)] = np.inf
+    return float(vertices[depths.argmin()]) if depths.min(initial=np.inf) < wanted else None
+
+
+def _easiest_gap(places: Floats, costs: Floats, wanted: float) -> float:
+    """The middle of the gap in which the gentlest parabola would get down to `wanted`."""
+    heights = np.sqrt(costs - wanted)
+    gaps = np.diff(places)
+    difficulty = np.where(gaps > NARROWEST_GAP, (heights[:-1] + heights[1:]) / gaps, np.inf)
+    easiest = np.nan_to_num(difficulty, nan=np.inf).argmin()
+    return float(places[easiest] + gaps[easiest] / 2)
+
+
+class CoordinateSearch(Lockstep):
+    title = "a search along each axis"
+    saved = (*Lockstep.saved, "places", "costs")
+
+    def __init__(self, task: Task, stage: Stage) -> None:
+        super().__init__(task, stage)
+        self._base = np.array(stage.start)
+        # As [round, axis]: where that axis was tried while all others were at the base.
+        self.places = np.empty((0, task.axes))
+        self.costs = np.empty((0, task.axes))
+
+    def _next_place(self, axis: int) -> float:
+        places, firsts = np.unique(self.places[:, axis], return_index=True)
+        for bound in 0, 1:
+            if bound not in places:
+                return bound
+        costs = self.costs[firsts, axis]
+        wanted = costs.min() - GAIN * (np.median(costs) - costs.min())
+        explores = len(self.places) % EXPLORING_GAP == 0 or self.task.cube.levels[axis]
+        with np.errstate(all="ignore"):
+            vertex = None if explores else _parabola_step(places, costs, wanted)
+            return _easiest_gap(places, costs, wanted) if vertex is None else vertex
+
+    def _one_axis_at_a_time(self, places: Floats) -> Floats:
+        points = np.tile(self._base, (len(places), 1))
+        np.fill_diagonal(points, places)
+        return points
+
+    def next_points(self) -> Floats:
+        if not len(self.places):
+            places = (self._base + self.rng.uniform(0.25, 0.75, len(self._base))) % 1
+            return np.vstack([self._one_axis_at_a_time(places), places, self._base])
+        points = self._one_axis_at_a_time(np.array([self._next_place(it) for it in range(self.task.axes)]))
+        if len(self.places) % COMBINING_GAP:
+            return points
+        return np.vstack([points, self.places[self.costs.argmin(axis=0), np.arange(self.task.axes)]])
+
+    def _test_additivity(self, costs: Floats) -> None:
+        *alone, together, base = costs.clip(-HIGHEST_FEASIBLE_COST, HIGHEST_FEASIBLE_COST)
+        changes = np.array(alone) - base
+        is_additive = abs(together - base - changes.sum()) < ADDITIVE * np.abs(changes).sum()
+        self.is_done = not (is_additive and costs.max() < HIGHEST_FEASIBLE_COST)
+        self.places = self._base[None]
+        self.costs = np.full((1, self.task.axes), base)
+
+    def learn(self, points: Floats, measured: Measurements) -> None:
+        if not len(self.places):
+            self._test_additivity(measured.cost)
+        axes = self.task.axes
+        self.places = np.vstack([self.places, points[:axes].diagonal()])
+        self.costs = np.vstack(
+            [self.costs, measured.cost[:axes].clip(-HIGHEST_FEASIBLE_COST, HIGHEST_FEASIBLE_COST)]
+        )

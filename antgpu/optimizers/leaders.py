@@ -1,0 +1,51 @@
+"""The best points so far: one, a few under noise, or a front."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from antgpu.engine.measurements import Floats, Measurements
+from antgpu.optimizers.nsga2 import pareto_order
+from antgpu.optimizers.strategy import Task
+
+
+class Leaders(NamedTuple):
+    """Best first. No failure is among them, so there may be none."""
+
+    points: Floats
+    measured: Measurements
+    most: int
+
+    @classmethod
+    def none_yet(cls, task: Task, most: int) -> Self:
+        return cls(
+            np.empty((0, task.axes)), Measurements.of(np.empty((0, task.objectives)), task.objectives), most
+        )
+
+    @property
+    def best_cost(self) -> float:
+        return float(self.measured.costs[0, 0]) if len(self.points) else np.inf
+
+    def merged(self, points: Floats, measured: Measurements) -> Self:
+        """Of equals, the earlier stays."""
+        objectives = measured.costs.shape[1]
+        if self.most == 1:
+            best = measured.cost.argmin()
+            if measured.cost[best] >= self.best_cost:
+                return self
+            return self._replace(
+                points=points[best : best + 1], measured=measured.rows(slice(best, best + 1))
+            )
+        has_worked = measured.cost < np.inf
+        if not has_worked.any():
+            return self
+        points = np.vstack([self.points, points[has_worked]])
+        measured = measured.rows(has_worked)
+        if len(self.points):
+            measured = Measurements(*map(np.vstack, zip(self.measured, measured, strict=True)))
+        if objectives == 1:
+            kept = measured.cost.argsort(kind="stable")[: self.most]
+        else:
+            order, fronts = pareto_order(measured.costs, self.most)
+            kept = order[fronts == 0][: self.most]
+        return self._replace(points=points[kept], measured=measured.rows(kept))

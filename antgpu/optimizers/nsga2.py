@@ -1,0 +1,62 @@
+"""NSGA-II: the genetic algorithm, with survivors ranked by front and then by crowding distance."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antgpu.backends import Kernel
+from antgpu.backends.host import HostBackend
+from antgpu.engine.measurements import Floats, Measurements
+from antgpu.kernels.search import pareto
+from antgpu.optimizers.mixed_genetic import MixedGeneticAlgorithm
+from antgpu.optimizers.strategy import Proposal, Stage, Task
+
+RANK_FRONTS = Kernel(pareto.rank_fronts)
+
+USUAL_SIZE = 100
+FEWEST_GENERATIONS = 25  # a small budget gets a smaller population
+LEAST_USUAL_SIZE = 12
+LARGEST_COST = 2.0**1000  # so that differences are finite
+
+
+def pareto_order(costs: Floats, survivors: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The rows from best to worst, and the front of each in that order. The first front is 0."""
+    rows, objectives = costs.shape
+    lexicographic = np.lexsort(costs.T[::-1])
+    ordered = costs[lexicographic].clip(-LARGEST_COST, LARGEST_COST)
+    field = pareto.Field(ordered, np.ascontiguousarray(ordered.argsort(axis=0, kind="stable").T))
+    ranking = pareto.Ranking(
+        fronts=np.zeros(rows, np.int64),
+        crowding=np.zeros(rows),
+        below=np.zeros((objectives, rows), np.int64),
+        above=np.zeros((objectives, rows), np.int64),
+        extent=np.zeros(objectives),
+    )
+    HostBackend("serial", 1).launch(RANK_FRONTS, 1, field, np.int64(survivors), ranking)
+    best_first = np.lexsort((-ranking.crowding, ranking.fronts))
+    return lexicographic[best_first], ranking.fronts[best_first]
+
+
+class Nsga2(MixedGeneticAlgorithm):
+    title = "NSGA-II"
+    saved = (*MixedGeneticAlgorithm.saved, "costs")
+
+    def __init__(self, task: Task, stage: Stage) -> None:
+        super().__init__(task, stage)
+        self.costs = np.full((2 * self.size, task.objectives), np.inf)  # by slot
+
+    @staticmethod
+    def usual_size(task: Task, stage: Stage) -> int:
+        return min(USUAL_SIZE, max(LEAST_USUAL_SIZE, stage.evaluations // FEWEST_GENERATIONS))
+
+    def tell(self, proposal: Proposal, measured: Measurements) -> None:
+        slots = self.backend.read(self.order)[self.size :]
+        self.costs[slots[: len(measured.costs)]] = measured.costs
+        super().tell(proposal, measured)
+
+    def rank(self) -> None:
+        self.backend.write(self.order, pareto_order(self.costs, self.size)[0])
+
+    def has_converged(self) -> bool:
+        return False

@@ -1,0 +1,201 @@
+"""Which strategy runs next, and for how long. `auto` is here; docs/minimize.md has it in words."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from antgpu.kernels.search.tables import CHOICE, PERMUTATION
+from antgpu.optimizers.cmaes import MOST_CORRELATED_AXES, usual_population
+from antgpu.optimizers.local import MOST_DENSE_AXES
+from antgpu.optimizers.strategy import Stage, Task
+
+# Bayesian optimization costs tens of milliseconds a point, and pays only while evaluations are few.
+MOST_BAYESIAN_AXES = 30
+MOST_BAYESIAN_EVALUATIONS = 150
+SMALL_BUDGET = 200
+SMALL_MIXED_BUDGET = 600
+
+# In evaluations for each axis.
+LEAST_FOR_A_DESCENT = 8
+MOST_FOR_A_DESCENT = 120
+MOST_FOR_A_POLISH = 40
+MOST_FOR_COORDINATES = 200
+LEAST_FOR_EVOLUTION = 1500
+
+FIRST_DESCENT_SHARE = 0.6  # of the budget, at most
+COORDINATE_SHARE = 0.4
+LAST_POLISH_SHARE = 0.03
+EVOLUTION_SHARE = 0.35  # for differential evolution, which goes last
+MIXED_FIRST_SHARE = 0.3
+RESTART_SHARES = {"wide": 1.0, "narrow": 0.25, "descent": 0.15}  # between CMA-ES's first run and that
+MOST_POPULATION_GROWTH = 2**9
+NOISY_GENERATIONS = 30  # and so many more for each axis:
+NOISY_GENERATIONS_PER_AXIS = 5
+
+
+class Brief(NamedTuple):
+    """What the user has asked for."""
+
+    algorithm: str = "auto"
+    population: int | None = None
+    start: list[float] | None = None
+
+
+class Entry(NamedTuple):
+    """A stage that has run."""
+
+    role: str
+    strategy: str
+    evaluations: int
+    has_improved: bool
+
+
+class Choice(NamedTuple):
+    role: str
+    stage: Stage
+
+
+@dataclass
+class Planner:
+    task: Task
+    brief: Brief
+    past: Sequence[Entry]
+    budget: int  # for the whole search
+    left: int
+    best: list[float] | None
+    is_constrained: bool
+    rng: np.random.Generator
+
+    def next(self) -> Choice:
+        algorithm = self.brief.algorithm
+        if algorithm == "cmaes":
+            return (
+                self._noisy_cmaes()
+                if self.task.is_noisy
+                else self._cmaes_restart(["wide", "narrow"], self.left)
+            )
+        if algorithm != "auto" or self.task.objectives > 1:
+            return self._evolution("nsga2" if algorithm == "auto" else algorithm, self.left)
+        if self.task.is_noisy:
+            return self._under_noise()
+        if choice := self._descent() or self._bayesian() or self._along_axes():
+            return choice
+        room = max(1, self.left - self._kept_for_last_polish())
+        if self._has(PERMUTATION):
+            return self._evolution("ga", room)
+        if self.task.cube.levels.any() or self.is_constrained:
+            return self._mixed(room)
+        return self._real(room)
+
+    def _has(self, kind: int) -> bool:
+        return bool((self.task.cube.kinds == kind).any())
+
+    def _runs(self, role: str) -> int:
+        return sum(entry.role == role for entry in self.past)
+
+    def _spent(self, role: str) -> int:
+        return sum(entry.evaluations for entry in self.past if entry.role == role)
+
+    @property
+    def _reals(self) -> int:
+        return int(np.count_nonzero(self.task.cube.levels == 0))
+
+    @property
+    def _can_descend(self) -> bool:
+        is_too_large = self.is_constrained and self._reals > MOST_DENSE_AXES
+        return self._reals > 0 and not is_too_large and self.budget >= LEAST_FOR_A_DESCENT * (self._reals + 1)
+
+    def _kept_for_last_polish(self) -> int:
+        kept = min(MOST_FOR_A_POLISH * self._reals, int(LAST_POLISH_SHARE * self.budget))
+        return kept if self._can_descend and 2 * self._reals < kept < self.left / 2 else 0
+
+    def _descent(self) -> Choice | None:
+        """At the start, and whenever another strategy has found a better point."""
+        if not self._can_descend or self.best is None:
+            return None
+        if not self.past and not self.task.cube.levels.any():
+            most = max(MOST_FOR_A_DESCENT * self._reals, self.budget // 20)
+            return Choice(
+                "first", Stage("local", min(most, int(FIRST_DESCENT_SHARE * self.budget)), start=self.best)
+            )
+        if self.past and self.past[-1].has_improved and self.past[-1].strategy != "local":
+            return Choice(
+                "polish", Stage("local", MOST_FOR_A_POLISH * self._reals, start=self.best, spread=0.01)
+            )
+        return None
+
+    def _suits_a_model(self) -> bool:
+        small = SMALL_MIXED_BUDGET if self.task.cube.levels.any() else SMALL_BUDGET
+        return self.budget <= small and self.task.axes <= MOST_BAYESIAN_AXES and not self._has(PERMUTATION)
+
+    def _bayesian(self) -> Choice | None:
+        if self._runs("model") or not self._suits_a_model():
+            return None
+        return Choice("model", Stage("bayesian", min(self.left, MOST_BAYESIAN_EVALUATIONS), start=self.best))
+
+    def _along_axes(self) -> Choice | None:
+        most = min(MOST_FOR_COORDINATES * self.task.axes, int(COORDINATE_SHARE * self.budget))
+        is_possible = self.best is not None and not self._has(PERMUTATION) and not self.is_constrained
+        if self._runs("axes") or not is_possible or most < LEAST_FOR_A_DESCENT * self.task.axes:
+            return None
+        return Choice("axes", Stage("coordinate", most, start=self.best))
+
+    def _evolution(self, strategy: str, evaluations: int) -> Choice:
+        """Only a first one is given the best point: later ones are there to look elsewhere."""
+        is_first = all(entry.role == "model" for entry in self.past) and self.task.objectives == 1
+        start = (self.best if self.past else self.brief.start) if is_first else None
+        if self.task.objectives > 1 and not self.past:
+            start = self.brief.start
+        return Choice(strategy, Stage(strategy, evaluations, self.brief.population, start))
+
+    def _cmaes_restart(self, roles: Sequence[str], room: int) -> Choice:
+        """Hansen's BIPOP (2009): ever larger populations take turns with small ones in small regions."""
+        usual = self.brief.population or usual_population(self.task.axes)
+        wide_runs = self._runs("wide")
+        if not wide_runs:
+            return Choice("wide", Stage("cmaes", room, usual, self.best or [0.5] * self.task.axes))
+        role = min(roles, key=lambda role: self._spent(role) / RESTART_SHARES[role])
+        growth = 1 if self.brief.population else min(MOST_POPULATION_GROWTH, 2**wide_runs)
+        if role == "wide":
+            return Choice(role, Stage("cmaes", room, usual * growth))
+        if role == "descent":
+            return Choice(role, Stage("local", min(room, MOST_FOR_A_POLISH * self._reals)))
+        size = int(usual * max(1, growth / 2) ** (self.rng.random() ** 2))
+        spread = Stage._field_defaults["spread"] * 0.01 ** self.rng.random()
+        start = self.best if self._runs("narrow") % 2 == 0 else None
+        return Choice(role, Stage("cmaes", min(room, self._spent("wide") // 2 + usual), size, start, spread))
+
+    def _real(self, room: int) -> Choice:
+        roles = list(RESTART_SHARES) if self._can_descend else ["wide", "narrow"]
+        for_evolution = int(EVOLUTION_SHARE * self.budget)
+        if for_evolution < LEAST_FOR_EVOLUTION * self.task.axes or self._spent("de") > for_evolution / 2:
+            return self._cmaes_restart(roles, room)
+        if self.left <= for_evolution:
+            return self._evolution("de", room)
+        return self._cmaes_restart(roles, self.left - for_evolution if self._runs("wide") else room)
+
+    def _mixed(self, room: int) -> Choice:
+        """No one strategy suits all of these, so the one that has had least goes next."""
+        turn = min(room, math.ceil(MIXED_FIRST_SHARE * self.budget))
+        evolutions = ["ga", "de"] if self._has(CHOICE) else ["de"]
+        if self.task.axes > MOST_CORRELATED_AXES and not self._has(CHOICE):
+            return self._cmaes_restart(["wide", "narrow"], room)
+        spent = {name: self._spent(name) for name in evolutions}
+        strategy = min(spent, key=spent.__getitem__)
+        if self._spent("wide") + self._spent("narrow") <= spent[strategy]:
+            return self._cmaes_restart(["wide", "narrow"], turn)
+        return self._evolution(strategy, turn)
+
+    def _noisy_cmaes(self) -> Choice:
+        """A large population averages the noise out."""
+        generations = NOISY_GENERATIONS + NOISY_GENERATIONS_PER_AXIS * self.task.axes
+        size = self.brief.population or max(usual_population(self.task.axes), self.left // generations)
+        return Choice("wide", Stage("cmaes", self.left, size, None if self._runs("wide") else self.best))
+
+    def _under_noise(self) -> Choice:
+        if self._has(PERMUTATION):
+            return self._evolution("ga", self.left)
+        return self._bayesian() or self._noisy_cmaes()

@@ -1,0 +1,194 @@
+"""Strategies one after another, as `plans` chooses them."""
+
+from pkgutil import resolve_name
+
+import numpy as np
+
+from antgpu.engine.measurements import Floats, Measurements
+from antgpu.engine.streams import Purpose, stream
+from antgpu.io.archive import State
+from antgpu.kernels.search.tables import PERMUTATION
+from antgpu.optimizers.leaders import Leaders
+from antgpu.optimizers.nsga2 import USUAL_SIZE
+from antgpu.optimizers.plans import Brief, Choice, Entry, Planner
+from antgpu.optimizers.racing import MOST_RUNNERS, Race
+from antgpu.optimizers.strategy import Proposal, Stage, Strategy, Task
+
+# Each is imported when it is used, since some need scipy's slower modules.
+STRATEGIES = {
+    "cmaes": "antgpu.optimizers.cmaes:Cmaes",
+    "de": "antgpu.optimizers.differential:DifferentialEvolution",
+    "ga": "antgpu.optimizers.mixed_genetic:MixedGeneticAlgorithm",
+    "nsga2": "antgpu.optimizers.nsga2:Nsga2",
+    "local": "antgpu.optimizers.local:LocalSearch",
+    "coordinate": "antgpu.optimizers.coordinate:CoordinateSearch",
+    "bayesian": "antgpu.optimizers.bayesian:BayesianSearch",
+    "race": "antgpu.optimizers.racing:Race",
+}
+
+# A proposal's source is the number of its stage, or one of these.
+OUTSIDE = -1  # no strategy made it
+SPARE = -2
+
+RACE_SHARE = 0.25  # of a noisy search's budget
+SPARE_STAGE_NUMBER = 2**32
+
+
+def strategy_named(name: str) -> type[Strategy]:
+    return resolve_name(STRATEGIES[name])
+
+
+def started(task: Task, stage: Stage) -> Strategy:
+    return strategy_named(stage.strategy)(task, stage)
+
+
+def _state_of(strategy: Strategy | None, name: str) -> State:
+    return State() if strategy is None else (strategy.state() | State({"stage": strategy.stage})).named(name)
+
+
+def _restored(task: Task, state: State) -> Strategy | None:
+    if not state.values:
+        return None
+    strategy = started(task, Stage(*state.values["stage"]))
+    strategy.restore(state)
+    return strategy
+
+
+class Portfolio:
+    """While the current strategy waits for results, a *spare* one can keep other workers busy."""
+
+    def __init__(self, task: Task, brief: Brief) -> None:
+        self.task = task
+        self._brief = brief
+        most_leaders = (brief.population or USUAL_SIZE) if task.objectives > 1 else 1
+        self.leaders = Leaders.none_yet(task, MOST_RUNNERS if task.is_noisy else most_leaders)
+        self.current: Strategy | None = None
+        self._spare: Strategy | None = None
+        self._past: list[Entry] = []
+        self._favourites: list[list[float]] = []
+        # Of the current stage:
+        self._role = ""
+        self._spent_before = 0
+        self._cost_before = np.inf
+
+    def _entry(self, current: Strategy, spent: int) -> Entry:
+        has_improved = self.leaders.best_cost < self._cost_before
+        return Entry(self._role, current.stage.strategy, spent - self._spent_before, has_improved)
+
+    def entries(self, spent: int) -> list[Entry]:
+        return [*self._past, self._entry(self.current, spent)] if self.current else []
+
+    def _search_budget(self, budget: int) -> int:
+        return budget - int(RACE_SHARE * budget) if self.task.is_noisy else budget
+
+    def _best(self) -> list[float] | None:
+        return self.leaders.points[0].tolist() if len(self.leaders.points) else self._brief.start
+
+    def _race(self, evaluations: int, favourites: list[list[float]]) -> Choice:
+        runners = dict.fromkeys(map(tuple, [*favourites, *self.leaders.points.tolist()]))
+        return Choice("race", Stage("race", evaluations, start=[number for it in runners for number in it]))
+
+    def _begin_stage(self, spent: int, budget: int) -> Strategy:
+        """Nothing changes until the strategy is there, since Ctrl-C may come while it compiles."""
+        past = self.entries(spent)
+        favourites = self._favourites
+        if self.current and self.task.is_noisy:
+            favourites = [*self.current.favourites().tolist(), *favourites][:MOST_RUNNERS]
+        search_budget = self._search_budget(budget)
+        if self._is_time_to_race(spent, budget):
+            role, stage = self._race(budget - spent, favourites)
+        else:
+            rng = np.random.default_rng(stream(self.task.seed, Purpose.PLANNING, len(past)))
+            left = max(1, search_budget - spent)
+            is_constrained = self.leaders.measured.constraints.size > 0
+            planner = Planner(
+                self.task, self._brief, past, search_budget, left, self._best(), is_constrained, rng
+            )
+            role, stage = planner.next()
+        self.current = started(self.task, stage._replace(number=len(past)))
+        self._past = past
+        self._favourites = favourites
+        self._role = role
+        self._spent_before = spent
+        self._cost_before = self.leaders.best_cost
+        return self.current
+
+    def _is_time_to_race(self, spent: int, budget: int) -> bool:
+        return self.task.is_noisy and spent >= self._search_budget(budget) and len(self.leaders.points) > 0
+
+    def _is_over(self, current: Strategy, spent: int, budget: int) -> bool:
+        if isinstance(current, Race):  # only a larger budget ends it, and not a flicker in its estimate
+            return spent < self._search_budget(self._search_budget(budget))
+        if self.task.objectives > 1:  # a front gains nothing from a restart
+            return False
+        is_spent = spent - self._spent_before >= current.stage.evaluations
+        return current.is_done or is_spent or self._is_time_to_race(spent, budget)
+
+    def end_stage(self) -> None:
+        """For a strategy that proposes only what is known already."""
+        if self.current and not isinstance(self.current, Race):
+            self.current.is_done = True
+
+    def ask(self, spent: int, budget: int) -> tuple[int, Proposal] | None:
+        """A proposal with its source. `spent` counts the evaluations that have been asked for."""
+        current = self.current
+        if current is None or self._is_over(current, spent, budget):
+            current = self._begin_stage(spent, budget)
+        proposal = current.ask()
+        if isinstance(current, Race):
+            is_measuring = proposal and len(current.runners) == 1 and spent < budget
+            return proposal and (
+                current.stage.number,
+                proposal.rows(slice(budget - spent if is_measuring else None)),
+            )
+        if proposal is None:
+            return SPARE, self._ask_spare(budget - spent)
+        if self.task.is_noisy:  # so that the race gets its share
+            proposal = proposal.rows(slice(max(1, self._search_budget(budget) - spent)))
+        return current.stage.number, proposal
+
+    def _ask_spare(self, left: int) -> Proposal:
+        if self._spare is None or self._spare.is_done:
+            name = "ga" if (self.task.cube.kinds == PERMUTATION).any() else "cmaes"
+            number = SPARE_STAGE_NUMBER + (
+                self._spare.stage.number % SPARE_STAGE_NUMBER + 1 if self._spare else 0
+            )
+            self._spare = started(self.task, Stage(name, max(1, left), start=self._best(), number=number))
+        proposal = self._spare.ask()
+        assert proposal is not None  # neither of the two ever waits
+        return proposal
+
+    def tell(self, source: int, proposal: Proposal, measured: Measurements) -> None:
+        self.leaders = self.leaders.merged(proposal.points, measured)
+        if source == SPARE and self._spare:
+            self._spare.tell(proposal, measured)
+        elif self.current and source == self.current.stage.number:
+            self.current.tell(proposal, measured)
+
+    def winner(self) -> tuple[Floats, Floats] | None:
+        """The point that won the race, and its measurements since."""
+        if isinstance(self.current, Race) and self.current.readings:
+            return self.current.runners[0], np.array(self.current.readings)
+        return None
+
+    def state(self) -> State:
+        values = {
+            "past": self._past,
+            "favourites": self._favourites,
+            "role": self._role,
+            "spent_before": self._spent_before,
+            "cost_before": self._cost_before,
+        }
+        own = State(values, {"leaders": self.leaders.points, "leaders_table": self.leaders.measured.table})
+        return own | _state_of(self.current, "current") | _state_of(self._spare, "spare")
+
+    def restore(self, state: State) -> None:
+        measured = Measurements.of(state.arrays["leaders_table"], self.task.objectives)
+        self.leaders = self.leaders._replace(points=state.arrays["leaders"], measured=measured)
+        self.current = _restored(self.task, state.part("current"))
+        self._spare = _restored(self.task, state.part("spare"))
+        self._past = [Entry(*entry) for entry in state.values["past"]]
+        self._favourites = state.values["favourites"]
+        self._role = state.values["role"]
+        self._spent_before = state.values["spent_before"]
+        self._cost_before = state.values["cost_before"]

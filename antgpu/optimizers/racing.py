@@ -1,0 +1,54 @@
+"""The end of a noisy search: the race among its favourites, and then fresh measurements of the winner."""
+
+import math
+
+import numpy as np
+
+from antgpu.engine.measurements import Floats, Measurements
+from antgpu.engine.race import better_half
+from antgpu.optimizers.strategy import Lockstep, Proposal, Stage, Task
+
+RACING_SHARE = 0.6  # of the stage; the rest measures the winner
+MOST_RUNNERS = 32
+LEAST_FIRST_RUNS = 2
+MEASURING_BATCH = 16
+
+
+class Race(Lockstep):
+    """Its stage's `start` is all the runners, one after another, the most promising first."""
+
+    title = "a race"
+    saved = (*Lockstep.saved, "runners", "totals", "readings")
+
+    def __init__(self, task: Task, stage: Stage) -> None:
+        super().__init__(task, stage)
+        runners = np.reshape(stage.start or [], (-1, task.axes))
+        budget = RACING_SHARE * stage.evaluations
+        count = min(len(runners), MOST_RUNNERS)
+        while count > 1 and LEAST_FIRST_RUNS * count * math.ceil(math.log2(count)) > budget:
+            count -= 1
+        self._runs_per_lap = int(budget / max(1, math.ceil(math.log2(count))))
+        self.runners = runners[:count]
+        self.totals = np.zeros(count)
+        self.readings: list[list[float]] = []  # of the winner, since it won
+
+    def ask(self) -> Proposal | None:
+        if len(self.runners) > 1:
+            return super().ask()
+        return Proposal.of(np.repeat(self.runners, MEASURING_BATCH, axis=0))
+
+    def tell(self, proposal: Proposal, measured: Measurements) -> None:
+        if len(self.runners) > 1:
+            super().tell(proposal, measured)
+        else:
+            self.readings = [*self.readings, *measured.table[measured.cost < np.inf].tolist()]
+
+    def next_points(self) -> Floats:
+        return np.repeat(self.runners, self._runs_per_lap // len(self.runners), axis=0)
+
+    def learn(self, points: Floats, measured: Measurements) -> None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            totals = self.totals + measured.cost.reshape(len(self.runners), -1).sum(axis=1)
+        survivors = better_half(totals)
+        self.runners = self.runners[survivors]
+        self.totals = totals[survivors]

@@ -1,0 +1,116 @@
+"""Strategies that are kernels, and whose population stays on its backend."""
+
+import math
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from antgpu.backends import Kernel
+from antgpu.backends.base import DeviceArray, leaves
+from antgpu.engine.measurements import Floats, Measurements
+from antgpu.engine.space import random_points, snapped
+from antgpu.io.archive import State
+from antgpu.kernels.search.tables import Pool
+from antgpu.optimizers.strategy import Proposal, Stage, Strategy, Task
+
+FEWEST_MEMBERS = 4
+COPIES_IN_MEMORY = 6  # of a population's points, on the backend and on their way there
+HEAVY_NUMBERS = 50_000  # in a population, from which on a launch is worth several cores
+FAVOURITES = 4
+FLAT = 1e-14  # costs that differ by less than this share are taken to be equal
+
+
+class Resident(Strategy):
+    """`propose` fills `trials`, and `absorb` learns from their costs. Between the two, a kernel may
+    score them where they are. `ask` and `tell` are the same steps, with a copy to the host and back.
+    """
+
+    saved: ClassVar[tuple[str, ...]] = ("generation",)
+    note_columns: ClassVar[int] = 0
+
+    def __init__(self, task: Task, stage: Stage, size: int, slots: int) -> None:
+        super().__init__(task, stage)
+        self.backend = task.backend
+        self.backend.require_memory(COPIES_IN_MEMORY * size * task.axes * np.dtype(np.float64).itemsize)
+        self.size = size
+        self.generation = 0
+        self.pool = self._new_pool(slots)
+        self.trials = self._new_pool(size)
+        self.notes = self.backend.zeros((size, self.note_columns), np.float64)
+        self.first_points = random_points(task.cube, slots, self.rng)
+        if stage.start is not None:
+            self.first_points[0] = snapped(task.cube, np.array([stage.start]))
+        self.backend.write(self.pool.points, self.first_points)
+        self.backend.write(self.pool.costs, np.full(slots, np.inf))
+        self.order = self.backend.argsort(self.pool.costs, slots)  # the pool's slots, best first
+
+    def _new_pool(self, rows: int) -> Pool:
+        return Pool(
+            points=self.backend.zeros((rows, self.task.axes), np.float64),
+            costs=self.backend.zeros((rows,), np.float64),
+            values=self.backend.zeros((rows,), np.float64),
+        )
+
+    @abstractmethod
+    def propose(self) -> int:
+        """Fill the first rows of `trials`, and return how many."""
+
+    @abstractmethod
+    def absorb(self, rows: int) -> None:
+        """Learn from the first rows of `trials`."""
+
+    @abstractmethod
+    def compile(self) -> None: ...
+
+    def lasting_arrays(self) -> list[DeviceArray]:
+        """Those on the backend that a checkpoint keeps."""
+        return [*leaves(self.pool), self.order]
+
+    def launch(self, kernel: Kernel, threads: int, *arguments: Any) -> None:
+        self.backend.launch(kernel, threads, *arguments, heavy=threads * self.task.axes >= HEAVY_NUMBERS)
+
+    def next_key(self) -> np.uint64:
+        return np.uint64(self.rng.bit_generator.random_raw())
+
+    def rank(self) -> None:
+        self.order = self.backend.argsort(self.pool.costs, self.pool.costs.shape[0])
+
+    def ask(self) -> Proposal:
+        rows = self.propose()
+        return Proposal(self.backend.read(self.trials.points, rows), self.backend.read(self.notes, rows))
+
+    def tell(self, proposal: Proposal, measured: Measurements) -> None:
+        self.backend.write(self.trials.points, proposal.points)
+        self.backend.write(self.trials.costs, measured.cost)
+        self.backend.write(self.notes, proposal.notes)
+        self.absorb(len(proposal.points))
+        self.is_done = self.has_converged()
+
+    def has_converged(self) -> bool:
+        costs = self.backend.read(self.pool.costs)[self.backend.read(self.order, self.size)]
+        return bool(costs[-1] < math.inf and costs[-1] <= costs[0] + FLAT * min(abs(costs[0]), 1e300))
+
+    def favourites(self) -> Floats:
+        best_first = self.backend.read(self.pool.points)[self.backend.read(self.order, self.size)]
+        return np.vstack(
+            [snapped(self.task.cube, np.median(best_first, axis=0)[None]), best_first[:FAVOURITES]]
+        )
+
+    def host_state(self) -> State:
+        """All that `propose` changes."""
+        return super().state()
+
+    def restore_host_state(self, state: State) -> None:
+        super().restore(state)
+
+    def state(self) -> State:
+        arrays = {
+            f"resident_{index}": self.backend.read(it) for index, it in enumerate(self.lasting_arrays())
+        }
+        return self.host_state() | State({}, arrays)
+
+    def restore(self, state: State) -> None:
+        self.restore_host_state(state)
+        for index, array in enumerate(self.lasting_arrays()):
+            self.backend.write(array, state.arrays[f"resident_{index}"])

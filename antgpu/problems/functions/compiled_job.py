@@ -1,0 +1,132 @@
+"""A minimization whose population never leaves its backend. Only the best point comes back."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from antgpu.backends import announce, open_backend
+from antgpu.errors import InputError, Option
+from antgpu.io.archive import State
+from antgpu.kernels.search.scoring import BEST_COST, BEST_VALUE, FIRST_COORDINATE
+from antgpu.kernels.search.tables import COST_PER_VIOLATION, HIGHEST_FEASIBLE_COST, PERMUTATION
+from antgpu.optimizers.differential import DifferentialEvolution
+from antgpu.optimizers.mixed_genetic import MixedGeneticAlgorithm
+from antgpu.optimizers.strategy import Stage, Task
+from antgpu.options import MOST_COUNT, Hardware
+from antgpu.problems.functions.compiled import CompiledFunction, not_compilable
+from antgpu.problems.functions.job import MinimizeJob
+from antgpu.problems.functions.log import EVALUATIONS, EvaluationLog
+from antgpu.problems.functions.result import TARGET
+from antgpu.problems.functions.standing import Progress, Standing
+from antgpu.problems.functions.subject import Subject
+from antgpu.progress import Tick
+from antgpu.runs.job import Recorder
+
+EVALUATIONS_PER_SECOND = 10**6  # a guess, for the size of the population when only a time is given
+
+
+def _check(job: MinimizeJob, options: Mapping[str, Any]) -> None:
+    if job.settings.objectives > 1 or job.settings.noisy:
+        raise not_compilable("a compiled search takes one objective, without noise")
+    if job.settings.algorithm not in ("auto", "de", "ga"):
+        raise not_compilable(f"de and ga run as kernels, but {job.settings.algorithm} does not")
+    for name in "vectorized", "workers", "scheduler":
+        if options.get(name) and (name, options[name]) != ("workers", 1):
+            raise InputError("a compiled function runs on its backend's threads, so leave out ", Option(name))
+
+
+class CompiledJob(MinimizeJob):
+    def __init__(self, subject: Subject, options: Mapping[str, Any], stack: ExitStack) -> None:
+        super().__init__(subject, options)
+        _check(self, options)
+        settings = self.settings
+        hardware = Hardware.picked_from(options)
+        backend = stack.enter_context(closing(open_backend(hardware.backend, hardware.threads)))
+        announce(backend.name, backend.describe(), backend.reason)
+        self.backend_name = backend.name
+        self.progress = Progress(1)
+        has_orders = (self.space.cube.kinds == PERMUTATION).any()
+        name = ("ga" if has_orders else "de") if settings.algorithm == "auto" else settings.algorithm
+        planned = min(
+            self.budget.evaluations or MOST_COUNT, (self.budget.time or math.inf) * EVALUATIONS_PER_SECOND
+        )
+        # The size of the population follows from the budget, so a larger one must not change it on resuming.
+        self._options["first_budget"] = options.get("first_budget", math.ceil(planned))
+        start = None if subject.x0 is None else self.space.encode(subject.x0[None])[0].tolist()
+        stage = Stage(name, self._options["first_budget"], settings.population, start)
+        algorithm = MixedGeneticAlgorithm if name == "ga" else DifferentialEvolution
+        self._strategy = algorithm(Task(self.space.cube, backend, settings.seed), stage)
+        self._function = CompiledFunction(subject.objective, settings.sign, backend, self._strategy.size)
+        self._function.compile(self._strategy.trials, self._strategy.pool, self._strategy.order)
+        if backend.name == "cuda":
+            self._function.try_in_python()
+        self._best = np.array([np.inf, np.nan])  # as `describe_best` gives it
+        self._improvements = 0
+
+    def recorders(self, folder: Path) -> Sequence[Recorder]:
+        """Millions of rows a second would be no use, so the log has only each new best point."""
+        self._log = EvaluationLog(folder / EVALUATIONS, self.columns, self._improvements, keeps_unheard=False)
+        return [self._log]
+
+    def _violation(self) -> float:
+        cost = float(self._best[BEST_COST])
+        return cost / COST_PER_VIOLATION if cost > HIGHEST_FEASIBLE_COST else 0.0
+
+    def _review(self) -> None:
+        target = self.settings.target
+        if target is not None and self._best[BEST_COST] <= self.settings.sign * target:
+            self.own_stop_reason = TARGET
+
+    def step(self, tick: Tick) -> None:
+        strategy = self._strategy
+        strategy.stage = strategy.stage._replace(evaluations=self.horizon())
+        self.progress.start_clock()
+        before = strategy.host_state()
+        rows = min(strategy.propose(), (self.budget.evaluations or MOST_COUNT) - self.progress.evaluations)
+        try:
+            self.progress.failed += self._function.score(strategy.trials, rows)
+        except BaseException:
+            strategy.restore_host_state(before)  # so that a resumed run proposes this generation again
+            raise
+        self.progress.evaluations += rows
+        strategy.absorb(rows)
+        best = self._function.describe_best(strategy.pool, strategy.order)
+        if best[BEST_COST] < self._best[BEST_COST]:
+            self._note_improvement(best)
+        self.progress.add_row([self.settings.sign * float(self._best[BEST_VALUE])], self._violation())
+        self._review()
+
+    def _note_improvement(self, best: Any) -> None:
+        self._best = best
+        self._improvements += 1
+        if self._log:
+            value = self.settings.sign * float(best[BEST_VALUE])
+            reading = (value, self._violation()) if self._violation() else (value,)
+            self._log.append([best[FIRST_COORDINATE:]], [reading], self.progress.evaluations)
+
+    def settle(self, tick: Tick) -> None:
+        self.progress.stop_clock()
+
+    def standing(self) -> Standing:
+        found = int(self._best[BEST_COST] < np.inf)
+        return Standing(
+            coordinates=self._best[None, FIRST_COORDINATE:][:found],
+            values=self._best[None, BEST_VALUE:FIRST_COORDINATE][:found],
+            violations=np.array([self._violation()])[:found],
+            stages={self._strategy.title: self.progress.evaluations},
+        )
+
+    def state(self) -> State:
+        own = State({"improvements": self._improvements}, {"best": self._best})
+        return own | self.progress.state().named("progress") | self._strategy.state().named("strategy")
+
+    def restore(self, state: State) -> None:
+        self._improvements = state.values["improvements"]
+        self._best = state.arrays["best"]
+        self.progress.restore(state.part("progress"))
+        self._strategy.restore(state.part("strategy"))
+        self._review()

@@ -1,0 +1,69 @@
+"""`minimize`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from antgpu.errors import InputError, Option, blaming
+from antgpu.io.archive import State
+from antgpu.options import Decoding, Hardware, Options
+from antgpu.problems.functions.job import FRONT, MinimizeJob, PythonJob
+from antgpu.problems.functions.log import EVALUATIONS
+from antgpu.problems.functions.options import Budget, Calling, SearchSettings, Study, Workers
+from antgpu.problems.functions.result import Minimum
+from antgpu.problems.functions.storage import read_space
+from antgpu.problems.functions.subject import Given, subject_of
+from antgpu.runs.evolution_job import Cluster
+from antgpu.runs.job import Counters
+from antgpu.runs.kind import Argument, Kind, Paragraph
+from antgpu.runs.scenario import read_scenario
+
+if TYPE_CHECKING:
+    from antgpu.runs.report.page import Layout
+
+
+class Minimize(Kind):
+    name = "minimize"
+    argument = Argument(
+        "STUDY", "A TOML file: a function or a command, and its space. Ctrl-C gives the best so far."
+    )
+    limits = ("evaluations", "time")
+    count = "evaluations"
+
+    def own_files(self) -> Sequence[str]:
+        return [EVALUATIONS, FRONT]
+
+    def option_groups(self) -> Sequence[type[Options]]:
+        return Budget, SearchSettings, Calling, Study, Workers, Hardware, Cluster, Decoding
+
+    def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
+        path = Path(*words)
+        options = read_scenario(path, self, encoding)
+        with blaming(path):
+            read_space(options.get("space"))
+        return {"directory": str(path.parent), **options}
+
+    def new_job(self, options: Mapping[str, Any], given: Given | None, stack: ExitStack) -> MinimizeJob:
+        subject = subject_of(options, given or Given())
+        if Calling.picked_from(options).compiled:
+            from antgpu.problems.functions.compiled_job import CompiledJob
+
+            return CompiledJob(subject, options, stack)
+        if Hardware.picked_from(options).backend == "cuda":
+            raise InputError("Python code cannot run on a GPU: give ", Option("compiled", True))
+        if options.get("scheduler") is not None and options.get("workers"):
+            raise InputError("a cluster has its own workers, so leave out ", Option("workers"))
+        return PythonJob(subject, options, stack)
+
+    def counters_in(self, state: State) -> Counters:
+        progress = state.part("progress").values
+        return {"evaluations": progress["evaluations"], "time": progress["seconds"]}
+
+    def closing_text(self, outcome: Minimum) -> Iterator[Paragraph]:
+        yield repr(outcome)
+
+    def report_layout(self) -> "Layout":
+        from antgpu.problems.functions.report import MINIMIZATIONS
+
+        return MINIMIZATIONS

@@ -1,0 +1,187 @@
+"""`antgpu.Optimizer`: a search whose evaluations somebody else runs."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from antgpu.engine.measurements import Floats, Reading
+from antgpu.engine.space import SearchSpace
+from antgpu.errors import InputError, blaming
+from antgpu.io.archive import State, naming_damage, read_archive, write_archive
+from antgpu.problems.functions.ledger import Key, keys_of
+from antgpu.problems.functions.objective import as_numbers, as_objectives
+from antgpu.problems.functions.options import Algorithm, Budget, SearchSettings
+from antgpu.problems.functions.result import TARGET, UNFINISHED, Ending, Minimum, minimum_of
+from antgpu.problems.functions.search import Search
+from antgpu.problems.functions.storage import same_space, written_space
+from antgpu.problems.functions.subject import start_coordinates
+from antgpu.runs.job import EXHAUSTION
+
+KIND = "optimizer"
+
+
+class Optimizer:
+    """Proposes points with `ask`, and learns their values from `tell`: late, in part, or in any order.
+
+    The arguments are as for `minimize`. `evaluations` is the most points that it hands out, and what it
+    plans on.
+    """
+
+    def __init__(
+        self,
+        space: Any,
+        *,
+        evaluations: int | None = None,
+        x0: Any = None,
+        algorithm: Algorithm = "auto",
+        population: int | None = None,
+        objectives: int = 1,
+        maximize: bool = False,
+        noisy: bool = False,
+        target: float | None = None,
+        seed: int = 0,
+    ) -> None:
+        settings = {
+            "algorithm": algorithm,
+            "population": population,
+            "objectives": objectives,
+            "maximize": maximize,
+            "noisy": noisy,
+            "target": target,
+            "seed": seed,
+        }
+        own_space = SearchSpace(space)
+        self._begin(own_space, settings, evaluations, start_coordinates(own_space, x0))
+
+    def _begin(
+        self, space: SearchSpace, settings: Mapping[str, Any], evaluations: int | None, x0: Floats | None
+    ) -> None:
+        budget = Budget.parse({"evaluations": evaluations}).settled(len(space.cube.kinds))
+        self._x0 = x0
+        self._search = Search(space, SearchSettings.parse(settings), int(budget.evaluations or 0), x0)
+
+    def ask(self, n: int | None = None) -> list[Any]:
+        """New points: as many as the algorithm wants next, or `n`.
+
+        There are fewer, or none, when the budget is handed out or the target is reached, and while a noisy
+        search's race waits for its results.
+        """
+        if n is not None and (isinstance(n, bool) or not isinstance(n, Integral) or n < 0):
+            raise InputError(f"n must be a whole number, 0 or more, not {n!r}")
+        search = self._search
+        candidates = [] if search.has_reached_target() or n == 0 else search.ask(n)
+        while candidates and len(candidates) < (n or 0) and (more := search.ask((n or 0) - len(candidates))):
+            candidates += more
+        return [search.space.x_at(candidate.coordinates) for candidate in candidates]
+
+    @property
+    def pending(self) -> list[Any]:
+        """The points that were asked for, and have not been told."""
+        return [
+            self._search.space.x_at(candidate.coordinates) for candidate in self._search.handed_out.values()
+        ]
+
+    def _keys(self, candidates: list[Any]) -> list[Key]:
+        open_keys: dict[Key, deque[Key]] = defaultdict(deque)
+        for candidate in self._search.handed_out.values():
+            # Under noise one point may be out several times, each under a key of its own.
+            is_noisy = self._search.settings.noisy
+            open_keys[keys_of(candidate.coordinates[None])[0] if is_noisy else candidate.key].append(
+                candidate.key
+            )
+        keys = []
+        for x in candidates:
+            (point,) = keys_of(self._search.space.coordinates_of(x)[None])
+            if not open_keys[point]:
+                raise InputError(
+                    f"{x!r} is not pending: it was told already, or never asked for, or has been rounded"
+                )
+            keys.append(open_keys[point].popleft())
+        return keys
+
+    def _reading(self, value: Any, constraints: Any) -> Reading:
+        reading = as_objectives(np.nan if value is None else value, self._search.settings.objectives)
+        if np.isnan(reading[0]) or constraints is None:
+            return reading
+        return (*reading, *as_numbers(constraints, "constraints").ravel().tolist())
+
+    def tell(
+        self, candidates: Iterable[Any], values: Iterable[Any], constraints: Iterable[Any] | None = None
+    ) -> None:
+        """Give the values of some pending points. If it raises an error, none of them has been taken.
+
+        Args:
+            candidates: A list of points, as `ask` gave them or equal to those.
+            values: For each, a number, or a row of them for several objectives. NaN or None is a failure.
+            constraints: For each, a number or a row of them, which are at most 0 where the point is feasible.
+        """
+        if isinstance(candidates, Mapping) or not isinstance(values, Iterable):
+            raise InputError("tell takes a list of points and a list of values, even for one point")
+        candidates = list(candidates)
+        values = list(values)
+        limits = [None] * len(values) if constraints is None else list(constraints)
+        if not len(candidates) == len(values) == len(limits):
+            other = (
+                f"{len(values)} values" if len(values) != len(candidates) else f"{len(limits)} constraints"
+            )
+            raise InputError(f"there are {len(candidates)} points, but {other}")
+        self._search.tell(dict(zip(self._keys(candidates), map(self._reading, values, limits), strict=True)))
+
+    def _stop_reason(self) -> str:
+        search = self._search
+        if search.has_reached_target():
+            return TARGET
+        if search.progress.evaluations >= search.budget:
+            return "evaluations"
+        return EXHAUSTION if search.is_exhausted and not search.handed_out else UNFINISHED
+
+    @property
+    def done(self) -> bool:
+        """Whether it has nothing more to ask, and waits for nothing."""
+        return self._stop_reason() != UNFINISHED
+
+    @property
+    def result(self) -> Minimum:
+        """The best so far."""
+        search = self._search
+        ending = Ending(self._stop_reason(), "serial")
+        return minimum_of(search.space, search.settings, search.standing(), search.progress, ending)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file, with the pending points too. It replaces an earlier one only once it is whole."""
+        search = self._search
+        values = {
+            "kind": KIND,
+            "space": written_space(search.space),
+            "settings": search.settings.model_dump(),
+            "evaluations": search.budget,
+            "x0": None if self._x0 is None else self._x0.tolist(),
+        }
+        write_archive(Path(path), State(values) | search.state().named("search"))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], space: Any = None, *, evaluations: int | None = None) -> Self:
+        """Carry on from a saved one.
+
+        Args:
+            space: The same space again. It is needed only if it has choices that are not plain values.
+            evaluations: A new total.
+        """
+        with blaming(path):
+            Path(path).stat()
+        with naming_damage(Path(path), "it is not a whole file from Optimizer.save"):
+            state = read_archive(Path(path))
+            stored = state.values
+            if stored["kind"] != KIND:
+                raise KeyError(KIND)
+            optimizer = cls.__new__(cls)
+            x0 = None if stored["x0"] is None else np.array(stored["x0"])
+            budget = stored["evaluations"] if evaluations is None else evaluations
+            optimizer._begin(same_space(stored["space"], space), stored["settings"], budget, x0)  # noqa: SLF001
+            optimizer._search.restore(state.part("search"))  # noqa: SLF001
+        return optimizer

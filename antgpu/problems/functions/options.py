@@ -1,0 +1,119 @@
+"""The options of `minimize`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from antgpu.options import Count, FigureFormat, Help, OneOrMore, Options, Positive, Seed, Text
+
+Algorithm = Literal["auto", "cmaes", "de", "ga", "nsga2"]
+OnError = Literal["raise", "skip"]
+
+USUAL_EVALUATIONS_PER_DIMENSION = 1000
+MOST_OBJECTIVES = 20
+MOST_POPULATION = 10**7
+MOST_FRONT = 10_000  # ranking by fronts takes quadratic time
+MOST_WORKERS = 1024
+
+
+class SearchSettings(Options):
+    """All that decides which points are tried."""
+
+    algorithm: Annotated[Algorithm, Help("auto chooses and combines the others, and says how.")] = "auto"
+    population: Annotated[
+        Annotated[int, Field(ge=4, le=MOST_POPULATION)] | None,
+        Help("The points in a generation, which then stays that size.", default="to suit the budget"),
+    ] = None
+    objectives: Annotated[
+        int, Field(ge=1, le=MOST_OBJECTIVES), Help("How many values the function returns.")
+    ] = 1
+    maximize: Annotated[bool, Help("Look for the highest value, of every objective.")] = False
+    noisy: Annotated[
+        bool, Help("One point may give different values: race the best, and give an interval.")
+    ] = False
+    target: Annotated[float | None, Help("Stop at a feasible value that is this good.")] = None
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _go_together(self) -> Self:
+        if self.objectives > 1:
+            if self.algorithm not in ("auto", "nsga2"):
+                raise ValueError(f"{self.algorithm} takes one objective: for several, use auto or nsga2")
+            if self.noisy or self.target is not None:
+                raise ValueError(f"{'noisy' if self.noisy else 'target'} needs one objective")
+        if (self.objectives > 1 or self.algorithm == "nsga2") and (self.population or 0) > MOST_FRONT:
+            raise ValueError(f"nsga2 takes a population of at most {MOST_FRONT:,}")
+        if self.noisy and self.target is not None:
+            raise ValueError("a noisy function would reach a target by luck: leave one of the two out")
+        return self
+
+    @property
+    def sign(self) -> float:
+        """Turns the user's values into ones of which lower is better, and back."""
+        return -1.0 if self.maximize else 1.0
+
+
+class Budget(Options):
+    evaluations: Annotated[
+        Count | None,
+        Help(
+            "The most calls of the function.",
+            default="1000 for each dimension, or no limit if a time is given",
+        ),
+    ] = None
+    time: Annotated[Positive | None, Help("Start no evaluation after this long.", "SECONDS")] = None
+
+    def settled(self, dimensions: int) -> Self:
+        if self.evaluations or self.time:
+            return self
+        return self.model_copy(update={"evaluations": USUAL_EVALUATIONS_PER_DIMENSION * dimensions})
+
+
+class Calling(Options):
+    vectorized: Annotated[bool, Help("Call the function with many points at once, a row for each.")] = False
+    compiled: Annotated[bool, Help("Compile the function, and keep the population on the backend.")] = False
+    on_error: Annotated[OnError, Help("skip counts an exception as a failed evaluation, and goes on.")] = (
+        "raise"
+    )
+    figure_format: FigureFormat = "png"
+
+
+class Workers(Options):
+    workers: Annotated[
+        Annotated[int, Field(ge=-1, le=MOST_WORKERS)] | None,
+        Help("Processes that evaluate side by side, or -1 for one on each core.", default="1"),
+    ] = None
+
+    @model_validator(mode="after")
+    def _is_not_zero(self) -> Self:
+        if self.workers == 0:
+            raise ValueError("workers must be 1 or more, or -1 for one on each core")
+        return self
+
+
+class Study(Options):
+    """What is minimized, and over what, as a TOML file says it."""
+
+    function: Annotated[str | None, Help("As FILE.py:NAME.", is_flag=False, is_path=True)] = None
+    constraints: Annotated[
+        list[str], OneOrMore, Help("Each as FILE.py:NAME.", is_flag=False, is_path=True)
+    ] = Field(default_factory=list)
+    args: Annotated[list[Any], OneOrMore, Help("Further arguments of the function.", is_flag=False)] = Field(
+        default_factory=list
+    )
+    command: Annotated[Any, Help("A program and its arguments.", is_flag=False)] = None
+    directory: Annotated[Text | None, Help("Where the command runs.", is_flag=False, is_path=True)] = None
+    timeout: Annotated[Positive | None, Help("End a command after this long, as a failure.", "SECONDS")] = (
+        None
+    )
+    space: Annotated[Any, Help("The genes.", is_flag=False)] = None
+    x0: Annotated[Any, Help("A point to try first.", is_flag=False)] = None
+    x0_coordinates: Annotated[
+        list[float] | None, Help("The same as a run folder has it, with choices by index.", is_flag=False)
+    ] = None
+    first_budget: Annotated[
+        Count | None, Help("What a compiled run's population was sized for.", is_flag=False)
+    ] = None
+    in_python: Annotated[list[str], Help("What a run from Python must be given again.", is_flag=False)] = (
+        Field(default_factory=list)
+    )

@@ -1,0 +1,78 @@
+"""How far a search has come, and the best that it has found."""
+
+import math
+from collections.abc import Collection, Sequence
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antgpu.engine.measurements import Floats, Reading
+from antgpu.io.archive import State
+
+COUNTS = ("generation", "evaluations", "failed")
+
+
+def numbered(name: str, count: int) -> list[str]:
+    return [name] if count == 1 else [f"{name}_{number}" for number in range(1, count + 1)]
+
+
+class Standing(NamedTuple):
+    """A row for the best point, one for each point of a front, or none if every evaluation failed."""
+
+    coordinates: Floats
+    values: Floats  # [point, objective]; lower is better
+    violations: Floats
+    stages: dict[str, int]  # the evaluations that each strategy took
+    repeats: Floats | None = None  # under noise, the values whose mean `values` is
+
+
+class Progress:
+    """Counts, and the rows of the history."""
+
+    def __init__(self, objectives: int) -> None:
+        self.columns = [*COUNTS, *numbered("best", objectives), "violation", "seconds"]
+        self.rows: list[tuple[float, ...]] = []
+        self.evaluations = 0
+        self.failed = 0
+        self._earlier_seconds = 0.0
+        self._started: float | None = None
+
+    @property
+    def seconds(self) -> float:
+        return self._earlier_seconds + (0 if self._started is None else perf_counter() - self._started)
+
+    def start_clock(self) -> None:
+        self._started = self._started or perf_counter()
+
+    def stop_clock(self) -> None:
+        self._earlier_seconds = self.seconds
+        self._started = None
+
+    def count(self, readings: Collection[Reading]) -> None:
+        self.evaluations += len(readings)
+        if math.isnan(sum(map(sum, readings))):
+            self.failed += sum(any(map(math.isnan, reading)) for reading in readings)
+
+    @property
+    def is_up_to_date(self) -> bool:
+        return self.evaluations == (self.rows[-1][COUNTS.index("evaluations")] if self.rows else 0)
+
+    def add_row(self, best: Sequence[float], violation: float) -> None:
+        self.rows.append((len(self.rows) + 1, self.evaluations, self.failed, *best, violation, self.seconds))
+
+    def history(self) -> NDArray[Any]:
+        return np.array(
+            self.rows, [(name, np.int64 if name in COUNTS else np.float64) for name in self.columns]
+        )
+
+    def state(self) -> State:
+        values = {"evaluations": self.evaluations, "failed": self.failed, "seconds": self.seconds}
+        return State(values, {"history": self.history()})
+
+    def restore(self, state: State) -> None:
+        self.rows = state.arrays["history"].tolist()
+        self.evaluations = state.values["evaluations"]
+        self.failed = state.values["failed"]
+        self._earlier_seconds = state.values["seconds"]

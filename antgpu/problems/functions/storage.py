@@ -1,0 +1,128 @@
+"""A search space as TOML or JSON holds it: in a study, a run folder or a saved `Optimizer`."""
+
+import ast
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from antgpu.engine.genes import AnyGene, Choice, Integer, Permutation, Real
+from antgpu.engine.space import SearchSpace
+from antgpu.errors import InputError, Option
+from antgpu.options import suggestion
+
+RANGE_KEYS = ("low", "high", "log", "integer")
+OBJECT_KEYS = ("choices", "permutation")
+WRITTEN_AS = (
+    "written_as"  # "python": the objects are literals, such as None or (64, 64); "labels": only names
+)
+LARGEST_TOML_INTEGER = 2**63 - 1
+
+
+def plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def label_of(choice: Any) -> str:
+    """The same in every run, so without an object's address."""
+    return str(getattr(choice, "__name__", None) or re.sub(r" at 0x[0-9a-fA-F]+", "", str(choice)))
+
+
+def _is_literal(value: Any) -> bool:
+    try:
+        again = ast.literal_eval(repr(value))
+    except (SyntaxError, ValueError):
+        return False
+    return type(again) is type(value) and again == value
+
+
+def _fits_toml(value: Any) -> bool:
+    if type(value) is int:
+        return abs(value) <= LARGEST_TOML_INTEGER
+    return type(value) in (bool, float) or (type(value) is str and value.isprintable())
+
+
+def _written_objects(key: str, objects: Sequence[Any]) -> dict[str, Any]:
+    objects = list(map(plain, objects))
+    if all(map(_fits_toml, objects)):
+        return {key: objects}
+    if all(map(_is_literal, objects)):
+        return {key: list(map(repr, objects)), WRITTEN_AS: "python"}
+    return {key: list(map(label_of, objects)), WRITTEN_AS: "labels"}
+
+
+def _written_gene(gene: AnyGene) -> dict[str, Any]:
+    if isinstance(gene, Choice):
+        return _written_objects("choices", gene.choices)
+    if isinstance(gene, Permutation):
+        return _written_objects("permutation", gene.items)
+    switches = {"log": bool(gene.log), "integer": isinstance(gene, Integer)}
+    return {"low": gene.low, "high": gene.high, **{name: True for name, is_on in switches.items() if is_on}}
+
+
+def written_space(space: SearchSpace) -> dict[str, Any] | list[Any]:
+    genes = {name: _written_gene(gene) for name, gene in space.genes.items()}
+    return genes if space.is_named else list(genes.values())
+
+
+def _read_objects(written: Mapping[str, Any]) -> AnyGene:
+    key = next(key for key in OBJECT_KEYS if key in written)
+    objects = written[key]
+    if written.get(WRITTEN_AS) == "labels":
+        raise InputError("its objects are not stored, so give the same space again, as ", Option("space"))
+    if written.get(WRITTEN_AS) == "python":
+        try:
+            objects = list(map(ast.literal_eval, objects))
+        except (SyntaxError, TypeError, ValueError):
+            raise InputError(f"each of {objects!r} must be a Python literal") from None
+    return Choice(objects) if key == "choices" else Permutation(objects)
+
+
+def _read_gene(written: Any) -> Any:
+    if not isinstance(written, Mapping):
+        return written
+    first = [key for key in OBJECT_KEYS if key in written][:1]
+    allowed = (*first, WRITTEN_AS) if first else RANGE_KEYS
+    if strays := [key for key in written if key not in allowed]:
+        hint = (
+            ""
+            if strays[0] in (*RANGE_KEYS, *OBJECT_KEYS)
+            else suggestion(strays[0], (*RANGE_KEYS, *OBJECT_KEYS))
+        )
+        raise InputError(f"it cannot have the key {strays[0]!r}{hint}")
+    if first:
+        return _read_objects(written)
+    if not {"low", "high"} <= written.keys():
+        raise InputError("it needs low and high, or choices, or permutation")
+    for switch in "log", "integer":
+        if not isinstance(written.get(switch, False), bool):
+            raise InputError(f"{switch} must be true or false, not {written[switch]!r}")
+    return (Integer if written.get("integer") else Real)(
+        written["low"], written["high"], written.get("log", False)
+    )
+
+
+def read_space(written: Any) -> SearchSpace:
+    if not isinstance(written, Mapping | list) or not written:
+        raise InputError("a study needs a [space] table, with a line such as rate = { low = 0, high = 1 }")
+    entries = (
+        written if isinstance(written, Mapping) else {f"x{index}": it for index, it in enumerate(written)}
+    )
+    genes = {}
+    for name, entry in entries.items():
+        try:
+            genes[name] = _read_gene(entry)
+        except InputError as error:
+            raise InputError(f"gene {name}: ", *error.parts) from None
+    return SearchSpace(genes if isinstance(written, Mapping) else list(genes.values()))
+
+
+def same_space(stored: Any, given: Any) -> SearchSpace:
+    """The stored space, or the caller's own objects for it."""
+    if given is None:
+        return read_space(stored)
+    space = SearchSpace(given)
+    if written_space(space) != stored or list(written_space(space)) != list(stored):
+        raise InputError("this is not the space that the search was begun on")
+    return space

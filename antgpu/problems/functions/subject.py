@@ -1,0 +1,167 @@
+"""What a run minimizes: from the objects of a Python call, or from the text of a study."""
+
+import importlib.util
+import sys
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from antgpu.engine.measurements import Floats
+from antgpu.engine.space import SearchSpace
+from antgpu.errors import InputError, Option, mark_as_users
+from antgpu.options import suggestion
+from antgpu.problems.functions.command import Command, checked_words
+from antgpu.problems.functions.objective import Objective, as_constraints
+from antgpu.problems.functions.options import Calling, SearchSettings, Study
+from antgpu.problems.functions.storage import same_space, written_space
+
+
+class Given(NamedTuple):
+    """The caller's own objects, which no option can hold."""
+
+    function: Any = None
+    space: Any = None
+    args: Any = None
+    constraints: Any = None
+    x0: Any = None
+
+
+class Subject(NamedTuple):
+    objective: Objective
+    x0: Floats | None
+    stored: dict[str, Any]  # the options of `Study` that make it again
+
+
+def start_coordinates(space: SearchSpace, x0: Any) -> Floats | None:
+    try:
+        return None if x0 is None else space.coordinates_of(x0)
+    except InputError as error:
+        raise InputError("x0: ", *error.parts) from None
+
+
+def _module_in(path: Path) -> ModuleType:
+    """It is not entered in `sys.modules`, so workers get its functions whole and need not import it."""
+    specification = importlib.util.spec_from_file_location(f"antgpu_study_{path.stem}", path)
+    if not (path.is_file() and specification and specification.loader):
+        raise InputError(f"there is no Python file {path}")
+    if str(path.parent) not in sys.path:  # for its own imports, as when it is run as a script
+        sys.path.insert(0, str(path.parent))
+    module = sys.modules[specification.name] = importlib.util.module_from_spec(specification)
+    try:
+        specification.loader.exec_module(module)
+    except Exception as error:
+        mark_as_users(error, f"while importing {path}")
+        raise
+    finally:
+        del sys.modules[specification.name]
+    return module
+
+
+def _absolute(reference: str) -> str:
+    file, _, name = reference.rpartition(":")
+    if not (file and name.isidentifier()):
+        raise InputError(f'a function is named as "model.py:misfit", not as {Path(reference).name!r}')
+    return f"{Path(file).resolve()}:{name}"
+
+
+def _function_at(reference: str, module_in: Callable[[Path], ModuleType]) -> Callable[..., Any]:
+    file, _, name = reference.rpartition(":")
+    members = vars(module_in(Path(file)))
+    if not callable(members.get(name)):
+        raise InputError(f"{file} has no function {name}{suggestion(name, members)}")
+    return members[name]
+
+
+def _from_study(study: Study, space: SearchSpace, objectives: int) -> tuple[Given, dict[str, Any]]:
+    if (study.function is None) == (study.command is None):
+        raise InputError(
+            'a study needs one of function = "model.py:misfit" and command = ["./simulate", ...]'
+        )
+    module_in = cache(_module_in)
+    stored: dict[str, Any] = {"constraints": list(map(_absolute, study.constraints)), "args": study.args}
+    if study.function:
+        stored["function"] = _absolute(study.function)
+        function = _function_at(stored["function"], module_in)
+    elif study.args:
+        raise InputError("args is for a function: put a command's arguments in its list")
+    else:
+        directory = Path(study.directory or ".").resolve()
+        function = Command(
+            checked_words(study.command, directory, space), directory, study.timeout, objectives
+        )
+        stored |= {"command": study.command, "directory": str(directory), "timeout": study.timeout}
+    constraints = [_function_at(reference, module_in) for reference in stored["constraints"]]
+    return Given(function, args=tuple(study.args), constraints=constraints), stored
+
+
+def _python_names(given: Given, space: SearchSpace) -> list[str]:
+    has_args = given.args is not None and not (isinstance(given.args, tuple) and not given.args)
+    present = {
+        "function": True,
+        "args": has_args,
+        "constraints": bool(as_constraints(given.constraints, space)),
+    }
+    return [name for name, is_present in present.items() if is_present]
+
+
+def _check_given_again(needed: list[str], given: Given, space: SearchSpace) -> None:
+    if given.function is None:
+        again = ", ".join(name if name == "function" else f"{name}=..." for name in needed)
+        cause = "the function was given in Python, and code is never stored"
+        raise InputError(f"{cause}: continue its run with antgpu.resume(folder, {again})")
+    for name in sorted(set(needed) ^ set(_python_names(given, space))):
+        cause = "so give them again, as " if name in needed else "so it cannot go on with "
+        raise InputError(
+            f"the run was begun {'with' if name in needed else 'without'} {name}, {cause}", Option(name)
+        )
+
+
+def subject_of(options: Mapping[str, Any], given: Given) -> Subject:
+    study = Study.picked_from(options)
+    calling = Calling.picked_from(options)
+    objectives = SearchSettings.picked_from(options).objectives
+    is_new_in_python = given.function is not None and study.space is None
+    space = SearchSpace(given.space) if is_new_in_python else same_space(study.space, given.space)
+    if study.in_python:
+        _check_given_again(study.in_python, given, space)
+    if is_new_in_python or study.in_python:
+        stored: dict[str, Any] = {"in_python": _python_names(given, space)}
+    else:
+        own_function = given.function
+        given, stored = _from_study(study, space, objectives)
+        given = given._replace(function=own_function or given.function)
+    if not callable(given.function):
+        raise InputError(f"the function must be callable, not {given.function!r:.80}")
+    if study.timeout and not isinstance(given.function, Command):
+        raise InputError(Option("timeout"), " is for a command: a function cannot be ended from outside")
+    if (calling.vectorized or calling.compiled) and isinstance(given.function, Command):
+        raise InputError("a command cannot be vectorized or compiled")
+    x0 = start_coordinates(space, given.x0) if is_new_in_python else _stored_start(study, space)
+    objective = Objective(
+        space=space,
+        function=given.function,
+        args=() if given.args is None else given.args if isinstance(given.args, tuple) else (given.args,),
+        constraints=as_constraints(given.constraints, space),
+        objectives=objectives,
+        is_vectorized=calling.vectorized,
+        skips_errors=calling.on_error == "skip",
+    )
+    stored |= {"x0_coordinates": None if x0 is None else x0.tolist(), "space": written_space(space)}
+    return Subject(objective, x0, stored)
+
+
+def _stored_start(study: Study, space: SearchSpace) -> Floats | None:
+    if study.x0_coordinates is None:
+        return start_coordinates(space, study.x0)
+    coordinates = np.array(study.x0_coordinates)
+    scale = space.scale
+    if (
+        coordinates.shape != scale.least.shape
+        or ((coordinates < scale.least) | (coordinates > scale.most)).any()
+    ):
+        raise InputError("x0_coordinates is not a point of the space: give x0 in its place")
+    return coordinates
