@@ -11,6 +11,8 @@ NAMES = (
     "inputs",
     "resilience",
     "cluster",
+    "bbob",
+    "minimize",
     "tours",
     "tuning",
     "agents",

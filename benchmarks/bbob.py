@@ -121,7 +121,9 @@ def _checks(results: dict[tuple[str, int], NDArray[np.float64]]) -> Iterable[Tar
     for dimensions in 5, 20:
         ours, theirs = (results[solver, dimensions] for solver in (AUTO, PYCMA))
         is_met = bool((ours.mean(axis=0) >= theirs.mean(axis=0)).all())
-        yield Target(f"d = {dimensions}, beside pycma", ", ".join(_cells(theirs)), ", ".join(_cells(ours)), is_met)
+        yield Target(
+            f"d = {dimensions}, beside pycma", ", ".join(_cells(theirs)), ", ".join(_cells(ours)), is_met
+        )
 
 
 def main() -> None:
@@ -131,7 +133,8 @@ def main() -> None:
     rows.append((f"{AUTO}, instances 71 to 73", "10", *_cells(shares_of(AUTO, 10, UNSEEN_INSTANCES))))
     lead = results[AUTO, 10] - results[PYCMA, 10]
     losses = [
-        f"at {each:,} d: " + (", ".join(f"f{it + 1}" for it in np.flatnonzero(lead[:, column] < -0.05)) or "none")
+        f"at {each:,} d: "
+        + (", ".join(f"f{it + 1}" for it in np.flatnonzero(lead[:, column] < -0.05)) or "none")
         for column, each in enumerate(BUDGETS)
     ]
     write_report(

@@ -45,7 +45,7 @@ def _run_and_print(kind: Kind, run: Callable[[], Any], as_json: bool) -> int:
 def _start(kind: Kind, flags: dict[str, Any], words: str | list[str], out: str | None, json: bool) -> int:
     words = [words] if isinstance(words, str) else words
     options = overridden(kind.options_named(words, flags.get("encoding")), flags, kind)
-    folder = Path(out) if out else FreshFolder(kind.folder_stem(words, flags))
+    folder = Path(out) if out else FreshFolder(kind.folder_stem(words, options, flags))
     return _run_and_print(kind, partial(driver.start, kind, options, out=folder), json)
 
 

@@ -16,7 +16,11 @@ from antgpu.optimizers.inversion import Inverted, Question
 from antgpu.optimizers.strategy import Lockstep, Stage, Task
 
 MOST_DENSE_AXES = 100  # SLSQP takes cubic time, so beyond that it is L-BFGS-B, which knows no constraints
-FORWARD_STEP = 2e-9
+# The length, in cubes, of the first step that scipy tries. A line search cuts a bold step short at once, but
+# a timid one takes the method many steps to outgrow.
+FIRST_STEP = 1e4
+SECOND_FIRST_STEP = 10.0
+FORWARD_STEP = 1e-9
 CENTRAL_STEP = 2e-7
 SAFETY = 1e-10  # of the cube: how far inside a constraint to aim, since SLSQP ends on either side of it
 LONGEST_LINE_SEARCH = 12
@@ -142,7 +146,7 @@ class _Descent:
         )
 
 
-def _descend(start: Floats, axes: Any, first_step: float, ask: Question) -> None:
+def _descend(start: Floats, axes: Any, ask: Question) -> None:
     """With cheap slopes first, and then with exact ones for as long as that pays."""
     # scipy says so when SLSQP oversteps a bound by a rounding error, which `reading` puts right.
     warnings.filterwarnings("ignore", "Values in x were outside bounds", RuntimeWarning, "scipy")
@@ -150,8 +154,8 @@ def _descend(start: Floats, axes: Any, first_step: float, ask: Question) -> None
         descent = _Descent(ask, start, axes)
         if descent.best_cost == np.inf:
             return
-        descent.run(first_step, is_central=False)
-        descent.run(first_step * 1e-3, is_central=True)
+        descent.run(FIRST_STEP, is_central=False)
+        descent.run(SECOND_FIRST_STEP, is_central=True)
 
 
 class LocalSearch(Lockstep):
@@ -163,7 +167,7 @@ class LocalSearch(Lockstep):
         super().__init__(task, stage)
         start = self.rng.random(task.axes) if stage.start is None else np.array(stage.start)
         self._answers: list[Floats] = []
-        self._scipy = Inverted(partial(_descend, start, np.flatnonzero(task.cube.levels == 0), stage.spread))
+        self._scipy = Inverted(partial(_descend, start, np.flatnonzero(task.cube.levels == 0)))
 
     def next_points(self) -> Floats:
         return self._scipy.question

@@ -122,9 +122,7 @@ class Planner:
                 "first", Stage("local", min(most, int(FIRST_DESCENT_SHARE * self.budget)), start=self.best)
             )
         if self.past and self.past[-1].has_improved and self.past[-1].strategy != "local":
-            return Choice(
-                "polish", Stage("local", MOST_FOR_A_POLISH * self._reals, start=self.best, spread=0.01)
-            )
+            return Choice("polish", Stage("local", MOST_FOR_A_POLISH * self._reals, start=self.best))
         return None
 
     def _suits_a_model(self) -> bool:

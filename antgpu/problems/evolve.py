@@ -184,12 +184,12 @@ class Evolve(Kind):
             problem = _with_rules(given, options)
         return self._job(problem, options, stack)
 
-    def folder_stem(self, words: Sequence[str], options: Mapping[str, Any]) -> str:
+    def folder_stem(self, words: Sequence[str], options: Mapping[str, Any], flags: Mapping[str, Any]) -> str:
         """After the file of the problem, if a flag has given one."""
         paths = [
-            options[name]
+            flags[name]
             for name, it in declarations(_problem_groups()).items()
-            if it.help.is_path and name in options
+            if it.help.is_path and name in flags
         ]
         return Path((paths or words)[0]).stem
 

@@ -81,7 +81,7 @@ class Kind(ABC):
     def stored_state(self, folder: Path, options: Mapping[str, Any]) -> State | None:
         return read_archive(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else None
 
-    def folder_stem(self, words: Sequence[str], options: Mapping[str, Any]) -> str:
+    def folder_stem(self, words: Sequence[str], options: Mapping[str, Any], flags: Mapping[str, Any]) -> str:
         """How the name of a fresh run folder begins."""
         return self.name if self.argument.repeats else Path(*words).stem
 

@@ -46,7 +46,7 @@ def polynomial(coefficients: tuple[float, ...], x: f64) -> f64:
     return f64(total)
 
 
-def times_two_to(value: f64, exponent: i64) -> f64:
+def times_two_to(value: f64, exponent: Any) -> f64:
     while exponent:
         part = max(-FLOAT32_RANGE_BITS, min(FLOAT32_RANGE_BITS, exponent))
         value *= f64(_two_to(i32(part)))

@@ -101,7 +101,7 @@ class Train(Kind):
     def counters_in(self, state: State) -> Counters:
         return TrainingProgress(**state.values["progress"]).counters()
 
-    def folder_stem(self, words: Sequence[str], options: Mapping[str, Any]) -> str:
+    def folder_stem(self, words: Sequence[str], options: Mapping[str, Any], flags: Mapping[str, Any]) -> str:
         return str(options["algorithm"])
 
     def step_size(self, options: Mapping[str, Any]) -> int:
