@@ -33,6 +33,10 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
+def is_watched() -> bool:
+    return _listener.get() is not None
+
+
 def note(line: str) -> None:
     if listener := _listener.get():
         listener.note(line)

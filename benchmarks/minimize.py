@@ -1,6 +1,7 @@
 """`minimize` beside its peers: constraints, fronts, its own overhead, compiled speed, and small budgets."""
 
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -15,6 +16,11 @@ SEEDS = range(10)
 TIMED_SEEDS = range(1, 6)
 REFERENCE = 1.1  # for the hypervolume, in every objective
 STATED_VOLUMES = {"zdt1": 0.870, "zdt3": 1.328, "zdt4": 0.868, "dtlz2": 0.707}
+OVERHEAD_TARGETS = (
+    ("pycma", 0.25, "required"),
+    ("unbounded pycma", 0.25, "required"),
+    ("unbounded modcma", 1, "goal"),
+)
 INDIVIDUALS = 10_000
 DIMENSIONS = 30
 GENERATIONS = 100
@@ -42,10 +48,11 @@ def vessel() -> Section:
         )
         for seed in SEEDS
     ]
+    worst = max(result.fun for result in results)
     hits = sum(result.feasible and result.fun < 6060 for result in results)
     text = (
         "The pressure vessel has two integer genes, two real ones and three constraints, and its best known "
-        f"cost is 6059.714. With 20,000 evaluations the worst of ten seeds was {max(it.fun for it in results):.3f}."
+        f"cost is 6059.714. With 20,000 evaluations the worst of ten seeds was {worst:.3f}."
     )
     return Section(
         ["## A constrained design", text],
@@ -87,7 +94,8 @@ def fronts() -> Section:
         checks.append(Target(f"{name.upper()}: share of pymoo's time", "0.2", f"{share:.2f}", share <= 0.2))
     text = (
         "NSGA-II with a population of 100 and 25,000 evaluations, on pymoo's own vectorized problems. The "
-        "hypervolume is the volume that a front dominates, up to 1.1 in each objective; more is better. Medians of five seeds."
+        "hypervolume is the volume that a front dominates, up to 1.1 in each objective; more is "
+        "better. Medians of five seeds."
     )
     headers = "Problem", "Hypervolume", "pymoo's", "Seconds", "pymoo's"
     return Section(["## Several objectives", text, table(headers, rows)], checks)
@@ -100,10 +108,10 @@ def _our_cmaes(f: Any, dimensions: int, seed: int) -> int:
     return result.nfev
 
 
-def _pycma(f: Any, dimensions: int, seed: int) -> int:
+def _pycma(f: Any, dimensions: int, seed: int, **bounds: Any) -> int:
     import cma
 
-    options = {"ftarget": 1e-8, "seed": seed, "verbose": -9, "verb_log": 0}
+    options = {"ftarget": 1e-8, "seed": seed, "verbose": -9, "verb_log": 0, **bounds}
     return cma.CMAEvolutionStrategy(np.zeros(dimensions), 2, options).optimize(f).countevals
 
 
@@ -120,7 +128,12 @@ def _modcma(f: Any, dimensions: int, seed: int) -> int:
 
 
 def overhead() -> Section:
-    solvers = {"antgpu": _our_cmaes, "pycma": _pycma, "modcma": _modcma}
+    solvers = {
+        "antgpu": _our_cmaes,
+        "pycma": partial(_pycma, bounds=[-5, 5]),
+        "unbounded pycma": _pycma,
+        "unbounded modcma": _modcma,
+    }
     rows = []
     checks = []
     for dimensions in 10, 40:
@@ -141,7 +154,7 @@ def overhead() -> Section:
                     f"{1000 * seconds[name]:,.0f}",
                 )
             )
-        for peer, most, kind in ("pycma", 0.25, "required"), ("modcma", 1, "goal"):
+        for peer, most, kind in OVERHEAD_TARGETS:
             share = seconds["antgpu"] / seconds[peer]
             checks.append(
                 Target(
@@ -153,8 +166,8 @@ def overhead() -> Section:
             )
     text = (
         "CMA-ES on a rotated ellipsoid written in Python, until the value is 1e-8. The function is so cheap "
-        "that the time is the optimizer's own. The peers run without bounds, which is faster for them. modcma "
-        "is compiled C++. Medians of five seeds."
+        "that the time is the optimizer's own. The first two search [-5, 5]; bounds cost pycma time. "
+        "modcma is compiled C++. Medians of five seeds."
     )
     return Section(
         ["## The optimizer's own time", text, table(("Solver", "d", "Evaluations", "ms"), rows)], checks
@@ -290,7 +303,7 @@ def small_budgets() -> Section:
 
 
 def main() -> None:
-    sections = [section() for section in (vessel, fronts, overhead, small_budgets, compiled)]
+    sections = [section() for section in (fronts, overhead, compiled, vessel, small_budgets)]
     paragraphs = [paragraph for section in sections for paragraph in section.paragraphs]
     checks = [check for section in sections for check in section.checks]
     write_report("minimize", "`minimize` beside its peers", *paragraphs, "## Targets", targets(checks))

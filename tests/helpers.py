@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from numpy import float32 as f32
 
 import antgpu
 from antgpu.backends import Kernel, open_backend
+from antgpu.backends.base import leaves, map_arrays
 from antgpu.engine.problem import ArraySpec, Gene, Problem
 from antgpu.engine.scorer import Scorer
 from antgpu.kernels.batch import NO_JOB, claim_job, finish_job
@@ -59,6 +61,28 @@ def start_run(problem, backend="serial", **options):
 
 def timeless(history):
     return history[[name for name in history.dtype.names if name != "seconds"]].tolist()
+
+
+def writable_copy(backend, array):
+    copy = backend.empty(array.shape, array.dtype)
+    backend.write(copy, array)
+    return copy
+
+
+def bytes_after(backend_name, kernel, threads, *arguments):
+    """Every array among the arguments, as one launch leaves it."""
+    with closing(open_backend(backend_name)) as backend:
+        uploaded = map_arrays(lambda array: writable_copy(backend, array), arguments)
+        backend.compile(kernel, *uploaded)
+        backend.launch(kernel, threads, *uploaded)
+        arrays = [leaf for leaf in leaves(uploaded) if not isinstance(leaf, np.generic)]
+        return [backend.read(array).tobytes() for array in arrays]
+
+
+def assert_matches_serial(kernel, threads, *arguments):
+    on_cuda = bytes_after("cuda", kernel, threads, *arguments)
+    assert on_cuda == bytes_after("serial", kernel, threads, *arguments)
+    assert on_cuda != [leaf.tobytes() for leaf in leaves(arguments) if isinstance(leaf, np.ndarray)]
 
 
 class Journey(NamedTuple):

@@ -262,11 +262,11 @@ def test_an_edited_scenario_or_input_is_refused(tmp_path):
 
 # Options
 
-NOT_OPTIONS = {"problem", "callback", "out"}
-WITHOUT_A_DEFAULT_OF_THEIR_OWN = {"ants", "objective", "dead_end", "test"}
+NOT_OPTIONS = {"problem", "callback", "out", "progress"}
+WITHOUT_A_DEFAULT_OF_THEIR_OWN = {"ants", "objective", "dead_end", "test", "args", "constraints"}
 
 
-@pytest.mark.parametrize("name", ["evolve", "solve", "tune"])
+@pytest.mark.parametrize("name", ["evolve", "minimize", "solve", "tune"])
 def test_a_public_signature_agrees_with_the_declarations(name):
     function = getattr(api, name)
     declared = declarations(registry.kind_named(name).option_groups())
@@ -278,7 +278,7 @@ def test_a_public_signature_agrees_with_the_declarations(name):
             and parameters[option].default is not inspect.Parameter.empty
         ):
             assert parameters[option].default == declared[option].default, option
-    if name != "evolve":  # whose problem is made apart
+    if name not in ("evolve", "minimize"):  # whose problem is made apart, or by a study
         assert declared.keys() - {"file"} <= parameters.keys()
 
 

@@ -4,17 +4,25 @@ import re
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import numpy as np
 import pytest
-from helpers import QUICK_FLAGS, Hikers, genome, graph_of, quick, runs_of, start_run, timeless
+from helpers import (
+    QUICK_FLAGS,
+    Hikers,
+    assert_matches_serial,
+    genome,
+    graph_of,
+    quick,
+    runs_of,
+    start_run,
+    timeless,
+)
 from standin.cupy import DeviceError
 from standin.ptx import to_c
 
 import antgpu
 from antgpu.backends import Kernel, open_backend
-from antgpu.backends.base import leaves, map_arrays
 from antgpu.backends.cuda import NEGATE
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
 from antgpu.engine.cluster import _WorkerProblem
@@ -286,28 +294,6 @@ def test_a_street_network_has_one_digest_on_every_backend(cuda, data):
         quick(problem, backend=backend, final_trials=2).digest for backend in ("serial", "cpu", "cuda")
     }
     assert len(digests) == 1
-
-
-def writable_copy(backend, array):
-    copy = backend.empty(array.shape, array.dtype)
-    backend.write(copy, array)
-    return copy
-
-
-def bytes_after(backend_name, kernel, threads, *arguments):
-    """Every array among the arguments, as one launch leaves it."""
-    with closing(open_backend(backend_name)) as backend:
-        uploaded = map_arrays(lambda array: writable_copy(backend, array), arguments)
-        backend.compile(kernel, *uploaded)
-        backend.launch(kernel, threads, *uploaded)
-        arrays = [leaf for leaf in leaves(uploaded) if not isinstance(leaf, np.generic)]
-        return [backend.read(array).tobytes() for array in arrays]
-
-
-def assert_matches_serial(kernel, threads, *arguments):
-    on_cuda = bytes_after("cuda", kernel, threads, *arguments)
-    assert on_cuda == bytes_after("serial", kernel, threads, *arguments)
-    assert on_cuda != [leaf.tobytes() for leaf in leaves(arguments) if isinstance(leaf, np.ndarray)]
 
 
 def test_the_self_test_kernel_matches_serial(cuda):

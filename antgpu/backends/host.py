@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
@@ -27,6 +28,13 @@ def processor_name() -> str:
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     return next(names, platform.processor() or platform.machine())
+
+
+def prepared_call(kernel: Kernel, *arguments: Any) -> Callable[[], None]:
+    """One thread of a kernel on the same NumPy arrays each time, without the cost of passing them."""
+    loop = host_loop(kernel, arguments)
+    words = pack(arguments)
+    return lambda _keep_alive=arguments: loop(0, 1, words)  # type: ignore[misc]
 
 
 class HostBackend(Backend):

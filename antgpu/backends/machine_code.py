@@ -2,14 +2,14 @@
 
 import ctypes
 import sys
-from collections.abc import Callable, Hashable
+from array import array
+from collections.abc import Hashable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from llvmlite import binding as llvm
-from numpy.typing import NDArray
 
 from antgpu.backends.base import Kernel, announce_compiling, leaves
 from antgpu.backends.cache import Files, cached, versions
@@ -23,6 +23,7 @@ COMPILER_FILES = ("host_compiler.py", "host_lanes.py")
 _Entry = ctypes.CFUNCTYPE(
     ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p
 )
+_Room = ctypes.c_void_p * 1
 _SUCCESS = (0, -2)  # numba's statuses for a returned value, and for None
 
 
@@ -30,7 +31,7 @@ class KernelRaised(RuntimeError):
     """Compiled code raised an exception, such as an IndexError under bounds checks."""
 
 
-def pack(arguments: tuple[Any, ...]) -> NDArray[np.uint64]:
+def pack(arguments: tuple[Any, ...]) -> bytes:
     """Every argument, as the 64-bit words that a `Loop` reads."""
     words: list[int] = []
     for leaf in leaves(arguments):
@@ -40,7 +41,7 @@ def pack(arguments: tuple[Any, ...]) -> NDArray[np.uint64]:
             words += array_words(leaf.ctypes.data, leaf.shape, leaf.itemsize)
         else:
             raise TypeError("a kernel's arrays must be contiguous")
-    return np.array(words, np.uint64)
+    return array("Q", words).tobytes()
 
 
 class Loop:
@@ -50,10 +51,8 @@ class Loop:
         self._entry = _Entry(address)
         self._owner = owner  # of the memory that holds the code
 
-    def __call__(self, start: int, stop: int, words: NDArray[np.uint64]) -> None:
-        result = ctypes.c_void_p()
-        exception = ctypes.c_void_p()
-        status = self._entry(ctypes.byref(result), ctypes.byref(exception), start, stop, words.ctypes.data)
+    def __call__(self, start: int, stop: int, words: bytes) -> None:
+        status = self._entry(_Room(), _Room(), start, stop, words)
         if status not in _SUCCESS:
             raise KernelRaised
 
@@ -94,7 +93,7 @@ def _build(kernel: Kernel, arguments: tuple[Any, ...]) -> Loop:
 _loops: dict[tuple[Kernel, Hashable], Loop] = {}
 
 
-def host_loop(kernel: Kernel, arguments: tuple[Any, ...]) -> Callable[[int, int, NDArray[np.uint64]], None]:
+def host_loop(kernel: Kernel, arguments: tuple[Any, ...]) -> Loop:
     key = kernel, type_of(arguments)
     if key not in _loops:
         _loops[key] = _build(kernel, arguments)

@@ -1,7 +1,7 @@
 """A kernel's arguments as both compilers see them: their types, and the words that pass them."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from functools import lru_cache
 from typing import Any
 
@@ -38,8 +38,11 @@ def examples_of(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(map_arrays(example, arguments))
 
 
-def array_words(address: int, shape: tuple[int, ...], item_size: int) -> Iterator[int]:
+@lru_cache(maxsize=1024)
+def _strides(shape: tuple[int, ...], item_size: int) -> tuple[int, ...]:
+    return tuple(item_size * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def array_words(address: int, shape: tuple[int, ...], item_size: int) -> tuple[int, ...]:
     """numba's layout of a C-ordered array: owner, parent, size, item size, data, shape, strides."""
-    yield from (0, 0, math.prod(shape), item_size, address, *shape)
-    for axis in range(len(shape)):
-        yield item_size * math.prod(shape[axis + 1 :])
+    return 0, 0, math.prod(shape), item_size, address, *shape, *_strides(shape, item_size)

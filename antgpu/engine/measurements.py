@@ -1,6 +1,7 @@
 """What evaluating a user's function gives, and the one number by which optimizers rank it."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,8 +21,9 @@ Reading = tuple[float, ...]  # of one evaluation: its objectives, then its const
 def as_table(readings: Sequence[Reading], least_width: int = 1) -> Floats:
     """A row for each. A failure may be shorter than the others, and is filled up with NaN."""
     width = max([least_width, *map(len, readings)])
-    rows = [it if len(it) == width else it + (np.nan,) * (width - len(it)) for it in readings]
-    return np.array(rows, np.float64).reshape(len(rows), width)
+    if min(map(len, readings), default=width) < width:
+        readings = [reading + (np.nan,) * (width - len(reading)) for reading in readings]
+    return np.fromiter(chain.from_iterable(readings), np.float64).reshape(len(readings), width)
 
 
 class Measurements(NamedTuple):

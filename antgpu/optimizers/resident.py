@@ -10,7 +10,6 @@ from antgpu.backends import Kernel
 from antgpu.backends.base import DeviceArray, leaves
 from antgpu.engine.measurements import Floats, Measurements
 from antgpu.engine.space import random_points, snapped
-from antgpu.io.archive import State
 from antgpu.kernels.search.tables import Pool
 from antgpu.optimizers.strategy import Proposal, Stage, Strategy, Task
 
@@ -64,7 +63,6 @@ class Resident(Strategy):
     def compile(self) -> None: ...
 
     def lasting_arrays(self) -> list[DeviceArray]:
-        """Those on the backend that a checkpoint keeps."""
         return [*leaves(self.pool), self.order]
 
     def launch(self, kernel: Kernel, threads: int, *arguments: Any) -> None:
@@ -96,21 +94,3 @@ class Resident(Strategy):
         return np.vstack(
             [snapped(self.task.cube, np.median(best_first, axis=0)[None]), best_first[:FAVOURITES]]
         )
-
-    def host_state(self) -> State:
-        """All that `propose` changes."""
-        return super().state()
-
-    def restore_host_state(self, state: State) -> None:
-        super().restore(state)
-
-    def state(self) -> State:
-        arrays = {
-            f"resident_{index}": self.backend.read(it) for index, it in enumerate(self.lasting_arrays())
-        }
-        return self.host_state() | State({}, arrays)
-
-    def restore(self, state: State) -> None:
-        self.restore_host_state(state)
-        for index, array in enumerate(self.lasting_arrays()):
-            self.backend.write(array, state.arrays[f"resident_{index}"])

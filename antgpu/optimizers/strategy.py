@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from antgpu.backends import Backend
+from antgpu.backends.base import DeviceArray
 from antgpu.engine.measurements import Floats, Measurements, as_table
 from antgpu.engine.streams import Purpose, stream
 from antgpu.io.archive import State
@@ -77,13 +78,27 @@ class Strategy(ABC):
         """Points that it believes in more than in any one noisy measurement."""
         return np.empty((0, self.task.axes))
 
+    def lasting_arrays(self) -> list[DeviceArray]:
+        """Those that its kernels change in place, and that a checkpoint keeps."""
+        return []
+
     def state(self) -> State:
+        read = self.task.backend.read
+        arrays = {f"lasting_{index}": read(array) for index, array in enumerate(self.lasting_arrays())}
+        return self.host_state() | State({}, arrays)
+
+    def restore(self, state: State) -> None:
+        self.restore_host_state(state)
+        for index, array in enumerate(self.lasting_arrays()):
+            self.task.backend.write(array, state.arrays[f"lasting_{index}"])
+
+    def host_state(self) -> State:
         own = {name: getattr(self, name) for name in ("is_done", *self.saved)}
         arrays = {name: value.copy() for name, value in own.items() if isinstance(value, np.ndarray)}
         values = {name: value for name, value in own.items() if name not in arrays}
         return State({**values, "rng": self.rng.bit_generator.state}, arrays)
 
-    def restore(self, state: State) -> None:
+    def restore_host_state(self, state: State) -> None:
         for name in "is_done", *self.saved:
             setattr(self, name, state.arrays[name].copy() if name in state.arrays else state.values[name])
         self.rng.bit_generator.state = state.values["rng"]

@@ -73,7 +73,8 @@ class Driver:
         self._journal.record(rows)
         self._is_whole = True
         raise_if_received()
-        self._show()
+        if progress.is_watched():
+            self._show()
         return bool(self._callback) and any(self._call_back(row) for row in rows)
 
     def _call_back(self, row: Any) -> bool:

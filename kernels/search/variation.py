@@ -24,6 +24,9 @@ ORDER_CROSSOVER_CHANCE = f32(0.5)  # of a crossed child's permutation, since tha
 CROSSOVER_POWER = f32(1 / 16)
 MUTATION_POWER = f32(1 / 21)
 MOST_MUTATION_CHANCE = 0.5
+# Some steps are shrunk, by up to a few powers of ten, since polynomial mutation alone is slow to refine.
+FINE_STEP_CHANCE = f32(0.25)
+FINE_STEP_POWER = f32(4)
 
 # The mutations of a permutation.
 INVERSION = 0
@@ -69,6 +72,8 @@ def cross_numbers(rng: Array, own: float, mate: float) -> float:
 def mutate_number(rng: Array, value: float, levels: int) -> float:
     """An integer moves by one level at least, and turns back at a bound."""
     step = 1 - root_of_uniform(rng, MUTATION_POWER)
+    if portable.uniform(rng) < FINE_STEP_CHANCE:
+        step *= root_of_uniform(rng, FINE_STEP_POWER)
     if levels:
         step = max(step, 1 / f64(levels))
     if toss(rng):

@@ -91,6 +91,10 @@ def convert(modifiers, target, source):
     value = read(source, kind)
     if roundings and roundings[0] in ROUNDINGS:
         value = f"{ROUNDINGS[roundings[0]]}({value})"
+    if "sat" in roundings:  # to a float from 0 to 1, and NaN to 0
+        if to[0] != "f":
+            raise NotImplementedError
+        value = f"{value} > 1 ? 1 : {value} > 0 ? {value} : 0"
     if kind[0] == "f" and to[0] != "f":
         top = f"((__int128)1 << {width(to) - (to[0] == 's')})"
         value = f"saturated({value}, {f'-{top}' if to[0] == 's' else 0}, {top} - 1)"
@@ -164,7 +168,7 @@ def translate(instruction):
     operands = [operand.strip() for operand in re.findall(r"\s*(\{[^}]*\}|[^,]+)", rest)]
     if opcode in ("ret", "exit", "bra", "trap"):
         return f"goto {rest};" if opcode == "bra" else "fail(TRAP, 0);" if opcode == "trap" else "return;"
-    if UNSUPPORTED & set(modifiers):
+    if UNSUPPORTED & set(modifiers) - ({"sat"} if opcode == "cvt" else set()):
         raise NotImplementedError(instruction)
     try:
         kind, (target, *sources) = modifiers[-1], operands

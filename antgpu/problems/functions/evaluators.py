@@ -42,20 +42,26 @@ class Evaluator(ABC):
 
 
 class InProcess(Evaluator):
+    def _evaluate(self, candidates: list[Candidate], readings: dict[Key, Reading]) -> None:
+        """Ctrl-C may come anywhere in this. An evaluation that is only in the log is read on resuming."""
+        if self._objective.is_vectorized and candidates:
+            new = self._objective([candidate.coordinates for candidate in candidates])
+            self._record(candidates, new)
+            readings.update(zip([candidate.key for candidate in candidates], new, strict=True))
+            return
+        deadline = perf_counter() + STEP_SECONDS
+        for candidate in candidates:
+            reading = self._objective.at_one(candidate.coordinates)
+            self._record((candidate,), (reading,))
+            readings[candidate.key] = reading
+            if perf_counter() > deadline:
+                return
+
     def advance(self) -> None:
         candidates = self._search.ask()
-        size = max(1, len(candidates)) if self._objective.is_vectorized else 1
-        deadline = perf_counter() + STEP_SECONDS
         readings: dict[Key, Reading] = {}
         try:
-            for first in range(0, len(candidates), size):
-                some = candidates[first : first + size]
-                new = interruptible(self._objective, [candidate.coordinates for candidate in some])
-                self._record(some, new)
-                for candidate, reading in zip(some, new, strict=True):
-                    readings[candidate.key] = reading
-                if perf_counter() > deadline:
-                    break
+            interruptible(self._evaluate, candidates, readings)
         finally:
             self._search.tell(readings)
             self._search.take_back()

@@ -135,15 +135,15 @@ class PythonJob(MinimizeJob):
     def _record(self, candidates: Sequence[Candidate], readings: Sequence[Reading]) -> None:
         for reading in readings:
             self._search.check(reading)
-            if (
-                not self.first_failure
-                and math.isnan(sum(reading))
-                and (reason := reason_for_failure(reading))
-            ):
-                self.first_failure = printable(reason)
-                progress.note(f"An evaluation failed, and ranks last: {self.first_failure}")
+            if math.isnan(sum(reading)) and not self.first_failure:
+                self._note_failure(reason_for_failure(reading))
         if self._log:
             self._log.append([candidate.coordinates for candidate in candidates], readings)
+
+    def _note_failure(self, reason: str) -> None:
+        if reason:
+            self.first_failure = printable(reason)
+            progress.note(f"An evaluation failed, and ranks last: {self.first_failure}")
 
     def _review(self) -> None:
         if self._search.has_reached_target():

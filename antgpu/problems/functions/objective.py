@@ -158,11 +158,11 @@ class Objective:
             raise error
         return Failure.because(f"{type(error).__name__}: {error}")
 
-    def _at_one(self, coordinates: Floats) -> Reading:
+    def at_one(self, coordinates: Floats) -> Reading:
         x_at = self.space.x_at
         try:
             returned = self.call(None, x_at(coordinates))
-            limits = [self.call(constraint, x_at(coordinates)) for constraint in self.constraints]
+            limits = self.constraints and [self.call(it, x_at(coordinates)) for it in self.constraints]
         except Exception as error:
             x = x_at(coordinates)
             return self._failure(error, f"at x = {x.tolist() if self.space.is_array else x!r}")
@@ -193,7 +193,7 @@ class Objective:
 
     def __call__(self, rows: Sequence[Floats] | Floats) -> list[Reading]:
         """A reading for each row of coordinates."""
-        return self._at_many(np.array(rows)) if self.is_vectorized else [self._at_one(row) for row in rows]
+        return self._at_many(np.array(rows)) if self.is_vectorized else [self.at_one(row) for row in rows]
 
 
 def _refuse_truth_values(values: Any) -> None:

@@ -89,8 +89,9 @@ class Search:
 
     def take_back(self) -> None:
         """Points that were handed out will not be told of, and so are handed out again."""
-        self._queue.extendleft(reversed(self.handed_out.values()))
-        self.handed_out.clear()
+        if self.handed_out:
+            self._queue.extendleft(reversed(self.handed_out.values()))
+            self.handed_out.clear()
 
     def _refill(self) -> None:
         self._pass_on_partial_results()
@@ -135,9 +136,11 @@ class Search:
             keys = [(self._proposed + row).to_bytes(KEY_BYTES) for row in range(len(coordinates))]
         else:
             keys = keys_of(coordinates)
-        known = Readings({key: self._known[key] for key in keys if key in self._known})
-        new = {key: row for key, row in zip(keys, coordinates, strict=True) if key not in known}
-        self._queue.extend(Candidate(key, row) for key, row in new.items() if key not in self.handed_out)
+        new = dict(zip(keys, coordinates, strict=True))
+        known = Readings({key: self._known[key] for key in new.keys() & self._known.keys()})
+        for key in known.keys() | (new.keys() & self.handed_out.keys()):
+            del new[key]
+        self._queue.extend(map(Candidate._make, new.items()))
         self._proposed += len(self._queue)
         batch = Batch(source, proposal, keys, known)
         if batch.missing:
@@ -157,8 +160,9 @@ class Search:
     def _count(self, keys: Iterable[Key], readings: Collection[Reading]) -> None:
         width = self._width
         try:
-            for reading in readings:
-                self.check(reading)
+            if set(map(len, readings)) != {width}:
+                for reading in readings:
+                    self.check(reading)
         except InputError:
             self._width = width
             raise

@@ -1,0 +1,163 @@
+"""The contract of `minimize`'s strategies, and their kernels on every backend."""
+
+import math
+import statistics
+
+import numpy as np
+import pytest
+from helpers import assert_matches_serial, timeless
+
+import antgpu
+from antgpu import Choice, InputError, Integer, Permutation, Real, minimize
+from antgpu.backends import Kernel, open_backend
+from antgpu.backends.host import HostBackend
+from antgpu.engine.measurements import Measurements
+from antgpu.engine.space import real_cube
+from antgpu.io.archive import read_archive, write_archive
+from antgpu.kernels.search import maths
+from antgpu.optimizers.cmaes import DRAW_SAMPLES, LEARN_FROM_SAMPLES
+from antgpu.optimizers.nsga2 import pareto_order
+from antgpu.optimizers.portfolio import STRATEGIES, started
+from antgpu.optimizers.strategy import Stage, Task
+from benchmarks.functions import rastrigin
+
+SEARCHING = [name for name in STRATEGIES if name != "race"]
+CENTRE = np.array([0.2, 0.7, 1.0])  # one axis has its best on the bound
+
+
+def new_strategy(name):
+    return started(Task(real_cube(3), open_backend("serial"), seed=1), Stage(name, 2000, start=[0.5] * 3))
+
+
+def advance(strategy, evaluations):
+    """Return the points that it proposed. It hears of each proposal in two parts, the later one first."""
+    points = []
+    while len(points) < evaluations and not strategy.is_done:
+        proposal = strategy.ask()
+        for part in proposal.rows(slice(1, None)), proposal.rows(slice(1)):
+            if len(part.points):
+                strategy.tell(part, Measurements.of(((part.points - CENTRE) ** 2).sum(axis=1)[:, None], 1))
+        points += proposal.points.tolist()
+    return np.array(points)
+
+
+@pytest.mark.parametrize("name", SEARCHING)
+def test_a_strategy_stays_in_the_cube_and_finds_the_best(name):
+    points = advance(new_strategy(name), 40 if name == "bayesian" else 2000)
+    assert ((points >= 0) & (points <= 1)).all()
+    assert np.linalg.norm(points - CENTRE, axis=1).min() < 0.02
+
+
+@pytest.mark.parametrize("name", SEARCHING)
+def test_a_strategy_continues_from_its_archived_state(name, tmp_path):
+    whole, resumed = new_strategy(name), new_strategy(name)
+    advance(whole, 5)
+    write_archive(tmp_path / "state.npz", whole.state())
+    resumed.restore(read_archive(tmp_path / "state.npz"))
+    assert advance(resumed, 20).tolist() == advance(whole, 20).tolist() != []
+
+
+def test_cmaes_learns_a_rotation_and_its_margin_frees_an_integer():
+    rotation = np.linalg.qr(np.random.default_rng(0).standard_normal((5, 5)))[0] * np.logspace(0, 3, 5)
+
+    def ellipsoid(x):
+        *reals, first, second = x
+        return ((np.array(reals) - 1) @ rotation) ** 2 @ np.ones(5) + abs(first - 17) + abs(second + 3)
+
+    space = [*[(-5, 5)] * 5, Integer(-20, 20), Integer(-20, 20)]
+    assert minimize(ellipsoid, space, algorithm="cmaes", target=1e-9, evaluations=6000).success
+
+
+def test_the_kernels_of_cmaes_match_serial(cuda):
+    cmaes = new_strategy("cmaes")
+    advance(cmaes, 100)
+    assert_matches_serial(DRAW_SAMPLES, 1, cmaes.distribution, np.array([0, 4, 0]), cmaes.work)
+    assert_matches_serial(LEARN_FROM_SAMPLES, 1, cmaes.distribution, cmaes.learning, cmaes.work)
+
+
+def test_fronts_follow_their_definition_and_match_serial(cuda, monkeypatch):
+    costs = np.random.default_rng(0).random((60, 3))
+    order, fronts = pareto_order(costs, 25)
+    for row, front in zip(order, fronts, strict=True):
+        dominating = (costs[order] < costs[row]).all(axis=1)
+        assert front == fronts[dominating].max(initial=-1) + 1
+    launches = []
+    with monkeypatch.context() as patch:
+        patch.setattr(HostBackend, "launch", lambda _, *launch: launches.append(launch))
+        pareto_order(costs, 25)
+    assert_matches_serial(*launches[0])
+
+
+# Compiled
+
+EVERY_KIND = {
+    "rate": Real(1e-4, 1, log=True),
+    "n": Integer(1, 9),
+    "size": Choice([8, 16, 32]),
+    "order": Permutation(6),
+}
+
+
+def every_kind(weights, rate, n, size, order):
+    total = (math.log10(rate) + 2) ** 2 + abs(n - 3) + math.exp(-size) + math.sin(rate) ** 2
+    for place in range(6):
+        total += weights[place] * order[place]
+    return total
+
+
+def large_enough(weights, rate, n, size, order):
+    return 5 - n
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "function", "space", "options"),
+    [
+        ("de", rastrigin, [(-5, 4)] * 4, {}),
+        ("ga", every_kind, EVERY_KIND, {"args": (np.arange(6.0),), "constraints": [large_enough]}),
+    ],
+)
+def test_a_compiled_search_has_the_same_bits_on_every_backend(cuda, algorithm, function, space, options):
+    """On `cuda` this runs every kernel of the two algorithms, and of scoring."""
+    options = options | {"algorithm": algorithm, "population": 70, "evaluations": 9001, "compiled": True}
+    serial, on_cuda = (minimize(function, space, backend=name, **options) for name in ("serial", "cuda"))
+    assert on_cuda.backend == "cuda" and on_cuda.nfev == 9001
+    assert timeless(on_cuda.history) == timeless(serial.history) and str(on_cuda.x) == str(serial.x)
+    if algorithm == "ga":
+        assert (serial.x["n"], serial.x["order"]) == (5, [5, 4, 3, 2, 1, 0])
+        assert serial.fun == pytest.approx(every_kind(np.arange(6.0), **serial.x), rel=1e-14)
+    else:
+        assert serial.fun == pytest.approx(rastrigin(serial.x), abs=1e-12) and serial.fun < 1
+
+
+def test_a_compiled_search_resumes_on_threads_to_the_unbroken_result(tmp_path):
+    options = {"population": 20_000, "evaluations": 100_000, "compiled": True}
+    whole = minimize(rastrigin, [(-5, 4)] * 4, backend="serial", **options)
+    minimize(rastrigin, [(-5, 4)] * 4, out=tmp_path, callback=lambda row: row["generation"] == 2, **options)
+    assert timeless(antgpu.resume(tmp_path, rastrigin, backend="cpu").history) == timeless(whole.history)
+
+
+def test_what_cannot_be_compiled_says_why_and_what_to_do():
+    with pytest.raises(InputError, match=r"(?s)cannot use a generator.*runs without compiled=True"):
+        minimize(lambda x: statistics.fmean(x), [(0, 1)], compiled=True)
+    with pytest.raises(IndexError):
+        minimize(lambda x: x[2], [(0, 1)], compiled=True)
+
+
+def every_function(thread, x, results):
+    results[0, thread] = maths.exp(x[thread])
+    results[1, thread] = maths.log(abs(x[thread]))
+    results[2, thread] = maths.sin(x[thread])
+    results[3, thread] = maths.cos(x[thread])
+    results[4, thread] = maths.power(abs(x[thread]), 0.3)
+
+
+def test_the_float64_maths_is_accurate_and_the_same_as_ptx(cuda):
+    x = np.concatenate([np.linspace(-700, 700, 500), np.logspace(-300, 2, 500), [0]])
+    results = np.zeros((5, len(x)))
+    kernel = Kernel(every_function)
+    assert_matches_serial(kernel, len(x), x, results)
+    open_backend("serial").launch(kernel, len(x), x, results)
+    with np.errstate(divide="ignore"):
+        expected = np.array([np.exp(x), np.log(abs(x)), np.sin(x), np.cos(x), abs(x) ** 0.3])
+    np.testing.assert_allclose(results[:4], expected[:4], rtol=1e-15)
+    np.testing.assert_allclose(results[4], expected[4], rtol=1e-13)
