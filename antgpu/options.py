@@ -20,6 +20,15 @@ from pydantic import (
 from antgpu.errors import InputError
 
 MOST_COUNT = 10**9
+PEERS_NAMES = {  # what scipy and Optuna call our options
+    "bounds": "space",
+    "maxiter": "evaluations",
+    "maxfev": "evaluations",
+    "n_trials": "evaluations",
+    "method": "algorithm",
+    "popsize": "population",
+    "n_jobs": "workers",
+}
 
 
 @dataclass(frozen=True)
@@ -59,7 +68,10 @@ FigureFormat = Annotated[Literal["png", "pdf", "svg"], Help("A format for pictur
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    nearest = get_close_matches(name.lower(), list(known), n=1, cutoff=0.5)
+    known = list(known)
+    if PEERS_NAMES.get(name) in known:
+        return f"; did you mean {PEERS_NAMES[name]!r}?"
+    nearest = get_close_matches(name.lower(), known, n=1, cutoff=0.5)
     return f"; did you mean {nearest[0]!r}?" if nearest else ""
 
 

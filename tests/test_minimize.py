@@ -1,6 +1,7 @@
 """`minimize` and `Optimizer`, as their users call them."""
 
 import math
+import re
 import signal
 import traceback
 
@@ -294,3 +295,51 @@ def test_evolve_offers_the_algorithms_for_colonies(algorithm):
     digest = antgpu.evolve(problem, algorithm=algorithm, **options).digest
     assert digest == antgpu.evolve(problem, optimizer=algorithm, **options).digest
     assert digest != antgpu.evolve(problem, **options).digest
+
+
+def test_asking_for_several_at_once_keeps_the_first_descent():
+    optimizer = Optimizer([(-5, 5)] * 10, evaluations=1000)
+    while not optimizer.done:
+        candidates = optimizer.ask(4)
+        optimizer.tell(candidates, [sphere(x) for x in candidates])
+    assert optimizer.result.algorithm.startswith("auto: a quasi-Newton") and optimizer.result.fun < 1e-10
+
+
+def test_a_few_evaluations_for_each_of_many_dimensions_make_progress():
+    assert minimize(sphere, [(-5, 5)] * 100, evaluations=500).fun < 1e-3
+
+
+def test_the_parts_of_the_algorithm_add_up_to_the_evaluations():
+    result = minimize(rosen, SQUARE, evaluations=400)
+    assert sum(map(int, re.findall(r"\((\d+) evaluation", result.algorithm))) == 400
+
+
+def test_a_value_that_is_no_number_names_its_point_or_is_skipped():
+    def root(x):
+        return float(x[0] - 1) ** 0.5
+
+    with pytest.raises(InputError, match=r"must give numbers.*at x = \[0.0, 0.0\]"):
+        minimize(root, SQUARE)
+    result = minimize(root, SQUARE, on_error="skip", evaluations=300)
+    assert result.failed > 0 and result.fun < 0.2
+
+
+def test_a_failure_now_and_then_does_not_throw_the_race():
+    rng = np.random.default_rng(0)
+
+    def flaky(x):
+        return math.nan if rng.random() < 0.2 else sphere(x) + rng.normal(0, 0.1)
+
+    assert sphere(minimize(flaky, SQUARE, noisy=True, evaluations=1000).x) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("space", "options", "cause"),
+    [
+        ({"y": (0, 1)}, {}, "no parameter 'y'"),
+        (SQUARE, {"compiled": True, "constraints": lambda x: x[0] > 1}, "not True or False"),
+    ],
+)
+def test_a_call_that_cannot_mean_what_it_says_is_refused(space, options, cause):
+    with pytest.raises(InputError, match=cause):
+        minimize(lambda x: x[0], space, **options)

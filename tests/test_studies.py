@@ -111,6 +111,8 @@ def test_a_killed_study_repeats_no_evaluation_and_its_report_runs_no_code(tmp_pa
         ('command = ["./none", "{rate}{layers}{kernel}"]' + SPACE, "is not found"),
         ('command = ["echo", "{rat}"]' + SPACE, "no gene"),
         ('function = "model.py:misfit"' + SPACE + "x = { low = 0, hihg = 1 }", "gene x"),
+        ('function = "model.py:misfit"' + SPACE + "evaluations = 5", "above [space]"),
+        ('command = ["echo", "{rate:.3f}"]' + SPACE, "no format"),
     ],
 )
 def test_a_bad_study_gets_one_line_and_leaves_no_folder(cli, study, cause):

@@ -243,3 +243,8 @@ def snapped(cube: Cube, points: Floats) -> Floats:
 
 def random_points(cube: Cube, count: int, rng: np.random.Generator) -> Floats:
     return snapped(cube, rng.random((count, len(cube.kinds))))
+
+
+def middle(cube: Cube) -> Floats:
+    """As an array of one point."""
+    return snapped(cube, np.full((1, len(cube.kinds)), 0.5))

@@ -23,6 +23,7 @@ PARENTS = 6  # of the candidates that are drawn near good points
 REFINEMENTS = 2
 LEAST_SPREAD = 0.003
 MOST_SPREAD = 0.3
+LEAST_NEWS = 0.01  # how far from all known points another's must lie; a gradient's probes teach nothing
 REFIT_GROWTH = 1.1  # of the number of measurements
 
 
@@ -48,7 +49,7 @@ def expected_improvement(mean: Floats, deviation: Floats, best: float) -> Floats
 
 class BayesianSearch(Strategy):
     title = "Bayesian optimization"
-    saved = ("points", "costs", "settings", "fitted_count")
+    saved = ("points", "costs", "settings", "fitted_count", "proposed")
 
     def __init__(self, task: Task, stage: Stage) -> None:
         super().__init__(task, stage)
@@ -57,6 +58,7 @@ class BayesianSearch(Strategy):
         self.costs = np.empty(0)  # NaN until it is told
         self.settings = first_settings(task.axes)
         self.fitted_count = 0
+        self.proposed = 0
 
     def _design(self) -> Floats:
         """A Latin hypercube: every gene is spread evenly over its range."""
@@ -107,16 +109,24 @@ class BayesianSearch(Strategy):
 
     def ask(self) -> Proposal:
         told = int(np.count_nonzero(~np.isnan(self.costs)))
-        points = self._chosen(told) if told >= FIRST_POINTS // 2 else self._design()
+        is_informed = self.proposed > 0 and told >= FIRST_POINTS // 2
+        points = self._chosen(told) if is_informed else self._design()
         rows = len(self.points) + np.arange(len(points), dtype=np.float64)
         self.points = np.vstack([self.points, points])
         self.costs = np.concatenate([self.costs, np.full(len(points), np.nan)])
         # In a small discrete space it would go on proposing what is known, at a growing cost.
-        self.is_done = len(self.points) > 2 * self.stage.evaluations + FIRST_POINTS
+        self.proposed += len(points)
+        self.is_done = self.proposed > 2 * self.stage.evaluations + FIRST_POINTS
         return Proposal(points, rows[:, None])
 
     def tell(self, proposal: Proposal, measured: Measurements) -> None:
         self.costs[proposal.notes[:, 0].astype(np.int64)] = measured.cost
+
+    def overhear(self, points: Floats, costs: Floats) -> None:
+        for row in costs.argsort(kind="stable"):
+            if (np.abs(self.points - points[row]).max(axis=1) >= LEAST_NEWS).all():
+                self.points = np.vstack([self.points, points[row]])
+                self.costs = np.append(self.costs, costs[row])
 
     def favourites(self) -> Floats:
         if np.isnan(self.costs).all():

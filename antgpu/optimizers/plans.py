@@ -20,6 +20,7 @@ SMALL_MIXED_BUDGET = 600
 
 # In evaluations for each axis.
 LEAST_FOR_A_DESCENT = 8
+LEAST_FOR_A_LONE_DESCENT = 2  # where no model can be fitted, one gradient is better than anything else
 MOST_FOR_A_DESCENT = 120
 MOST_FOR_A_POLISH = 40
 MOST_FOR_COORDINATES = 200
@@ -106,7 +107,8 @@ class Planner:
     @property
     def _can_descend(self) -> bool:
         is_too_large = self.is_constrained and self._reals > MOST_DENSE_AXES
-        return self._reals > 0 and not is_too_large and self.budget >= LEAST_FOR_A_DESCENT * (self._reals + 1)
+        least = LEAST_FOR_A_DESCENT if self._suits_a_model() else LEAST_FOR_A_LONE_DESCENT
+        return self._reals > 0 and not is_too_large and self.budget >= least * (self._reals + 1)
 
     def _kept_for_last_polish(self) -> int:
         kept = min(MOST_FOR_A_POLISH * self._reals, int(LAST_POLISH_SHARE * self.budget))
@@ -118,9 +120,9 @@ class Planner:
             return None
         if not self.past and not self.task.cube.levels.any():
             most = max(MOST_FOR_A_DESCENT * self._reals, self.budget // 20)
-            return Choice(
-                "first", Stage("local", min(most, int(FIRST_DESCENT_SHARE * self.budget)), start=self.best)
-            )
+            is_alone = self.budget < LEAST_FOR_A_DESCENT * (self._reals + 1)
+            share = self.budget if is_alone else int(FIRST_DESCENT_SHARE * self.budget)
+            return Choice("first", Stage("local", min(most, share), start=self.best))
         if self.past and self.past[-1].has_improved and self.past[-1].strategy != "local":
             return Choice("polish", Stage("local", MOST_FOR_A_POLISH * self._reals, start=self.best))
         return None

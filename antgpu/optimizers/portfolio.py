@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 import numpy as np
 
 from antgpu.engine.measurements import Floats, Measurements
+from antgpu.engine.space import middle
 from antgpu.engine.streams import Purpose, stream
 from antgpu.io.archive import State
 from antgpu.kernels.search.tables import PERMUTATION
@@ -32,6 +33,7 @@ SPARE = -2
 
 RACE_SHARE = 0.25  # of a noisy search's budget
 SPARE_STAGE_NUMBER = 2**32
+MOST_OVERHEARD = 150  # of the first evaluations, which each new stage hears of
 
 
 def strategy_named(name: str) -> type[Strategy]:
@@ -66,6 +68,7 @@ class Portfolio:
         self._spare: Strategy | None = None
         self._past: list[Entry] = []
         self._favourites: list[list[float]] = []
+        self._first_results = np.empty((0, task.axes + 1))  # a point, then its cost
         # Of the current stage:
         self._role = ""
         self._spent_before = 0
@@ -82,7 +85,11 @@ class Portfolio:
         return budget - int(RACE_SHARE * budget) if self.task.is_noisy else budget
 
     def _best(self) -> list[float] | None:
-        return self.leaders.points[0].tolist() if len(self.leaders.points) else self._brief.start
+        if len(self.leaders.points):
+            return self.leaders.points[0].tolist()
+        if self._brief.start is None and not len(self._first_results) and self._brief.algorithm == "auto":
+            return middle(self.task.cube)[0].tolist()  # it was handed out first, and its result is not in yet
+        return self._brief.start
 
     def _race(self, evaluations: int, favourites: list[list[float]]) -> Choice:
         runners = dict.fromkeys(map(tuple, [*favourites, *self.leaders.points.tolist()]))
@@ -106,10 +113,11 @@ class Portfolio:
             )
             role, stage = planner.next()
         self.current = started(self.task, stage._replace(number=len(past)))
+        self.current.overhear(self._first_results[:, :-1], self._first_results[:, -1])
         self._past = past
         self._favourites = favourites
         self._role = role
-        self._spent_before = spent
+        self._spent_before = spent if past else 0
         self._cost_before = self.leaders.best_cost
         return self.current
 
@@ -158,8 +166,17 @@ class Portfolio:
         assert proposal is not None  # neither of the two ever waits
         return proposal
 
+    def excuse(self, evaluations: int) -> None:
+        """So many were the spare strategy's, and do not count against the current stage."""
+        self._spent_before += evaluations
+
     def tell(self, source: int, proposal: Proposal, measured: Measurements) -> None:
         self.leaders = self.leaders.merged(proposal.points, measured)
+        if len(self._first_results) < MOST_OVERHEARD:
+            results = np.column_stack([proposal.points, measured.cost])
+            self._first_results = np.vstack([self._first_results, results])[:MOST_OVERHEARD]
+        if self.current and source != self.current.stage.number:
+            self.current.overhear(proposal.points, measured.cost)
         if source == SPARE and self._spare:
             self._spare.tell(proposal, measured)
         elif self.current and source == self.current.stage.number:
@@ -179,14 +196,19 @@ class Portfolio:
             "spent_before": self._spent_before,
             "cost_before": self._cost_before,
         }
-        own = State(values, {"leaders": self.leaders.points, "leaders_table": self.leaders.measured.table})
-        return own | _state_of(self.current, "current") | _state_of(self._spare, "spare")
+        arrays = {
+            "leaders": self.leaders.points,
+            "leaders_table": self.leaders.measured.table,
+            "first_results": self._first_results,
+        }
+        return State(values, arrays) | _state_of(self.current, "current") | _state_of(self._spare, "spare")
 
     def restore(self, state: State) -> None:
         measured = Measurements.of(state.arrays["leaders_table"], self.task.objectives)
         self.leaders = self.leaders._replace(points=state.arrays["leaders"], measured=measured)
         self.current = _restored(self.task, state.part("current"))
         self._spare = _restored(self.task, state.part("spare"))
+        self._first_results = state.arrays["first_results"]
         self._past = [Entry(*entry) for entry in state.values["past"]]
         self._favourites = state.values["favourites"]
         self._role = state.values["role"]

@@ -18,7 +18,7 @@ class Race(Lockstep):
     """Its stage's `start` is all the runners, one after another, the most promising first."""
 
     title = "a race"
-    saved = (*Lockstep.saved, "runners", "totals", "readings")
+    saved = (*Lockstep.saved, "runners", "totals", "counts", "readings")
 
     def __init__(self, task: Task, stage: Stage) -> None:
         super().__init__(task, stage)
@@ -29,7 +29,8 @@ class Race(Lockstep):
             count -= 1
         self._runs_per_lap = int(budget / max(1, math.ceil(math.log2(count))))
         self.runners = runners[:count]
-        self.totals = np.zeros(count)
+        self.totals = np.zeros((count, 1))  # of each runner's readings that worked
+        self.counts = np.zeros(count)
         self.readings: list[list[float]] = []  # of the winner, since it won
 
     def ask(self) -> Proposal | None:
@@ -47,8 +48,13 @@ class Race(Lockstep):
         return np.repeat(self.runners, self._runs_per_lap // len(self.runners), axis=0)
 
     def learn(self, points: Floats, measured: Measurements) -> None:
-        with np.errstate(over="ignore", invalid="ignore"):
-            totals = self.totals + measured.cost.reshape(len(self.runners), -1).sum(axis=1)
-        survivors = better_half(totals)
+        """Runners rank by their mean readings, so that one failure or unlucky constraint ends no race."""
+        table = measured.table.reshape(len(self.runners), -1, measured.table.shape[1])
+        has_worked = ~np.isnan(table).any(axis=2, keepdims=True)
+        counts = self.counts + has_worked.sum(axis=(1, 2))
+        with np.errstate(all="ignore"):
+            totals = self.totals + table.sum(axis=1, where=has_worked)
+            survivors = better_half(Measurements.of(totals / counts[:, None], 1).cost)
+        self.counts = counts[survivors]
         self.runners = self.runners[survivors]
         self.totals = totals[survivors]

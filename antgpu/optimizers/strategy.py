@@ -74,6 +74,9 @@ class Strategy(ABC):
     def tell(self, proposal: Proposal, measured: Measurements) -> None:
         """Learn from some rows of one earlier proposal. No row comes twice."""
 
+    def overhear(self, points: Floats, costs: Floats) -> None:  # noqa: B027
+        """Learn from points that others proposed, if it can."""
+
     def favourites(self) -> Floats:
         """Points that it believes in more than in any one noisy measurement."""
         return np.empty((0, self.task.axes))

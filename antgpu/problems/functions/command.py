@@ -99,6 +99,8 @@ def checked_words(words: Any, directory: Path, space: SearchSpace) -> tuple[str,
     named = [name for word in texts for name in PLACEHOLDER.findall(word)]
     # Other braces may be the program's own, as in JSON.
     strays = [name for name in named if name.isidentifier() and name not in space.genes]
+    for formatted in (name for name in named if re.split("[:!]", name)[0] in space.genes.keys() - {name}):
+        raise InputError(f"the command has {{{formatted}}}, but a gene is given whole, with no format")
     for unused in (name for name in space.genes if name not in named):
         if strays:
             raise InputError(

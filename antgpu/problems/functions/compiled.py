@@ -18,7 +18,7 @@ from antgpu.engine.space import permutation_spans, random_points
 from antgpu.errors import InputError, Option
 from antgpu.kernels.search import maths, scoring
 from antgpu.kernels.search.tables import Pool
-from antgpu.problems.functions.objective import Constraint, Objective
+from antgpu.problems.functions.objective import Constraint, Objective, refuse_truth_values
 
 DESCRIBE_BEST = Kernel(scoring.describe_best)
 
@@ -87,7 +87,9 @@ class _Calls:
     def _excess(self, constraint: Constraint, example: Floats) -> str:
         if constraint.own_args is not None:
             raise not_compilable("scipy's constraint objects cannot be compiled, but plain functions can")
-        gives_several = np.ndim(self._objective.call(constraint, self._objective.space.x_at(example))) > 0
+        values = self._objective.call(constraint, self._objective.space.x_at(example))
+        refuse_truth_values(values)
+        gives_several = np.ndim(values) > 0
         return f"{'total_excess' if gives_several else 'excess'}({self._call(constraint.function)})"
 
     def value(self) -> Callable[..., Any]:

@@ -73,7 +73,8 @@ class MinimizeJob(Job):
         text = f"{self.progress.evaluations:,} evaluations"
         if self.progress.rows and self.settings.objectives == 1:
             *_, best, violation, _ = self.progress.rows[-1]
-            text += f", best {best:.6g}" + (" (infeasible)" if violation > 0 else "")
+            text += ", no value yet" if math.isnan(best) else f", best {best:.6g}"
+            text += " (infeasible)" if violation > 0 else ""
         return text + (f", {self.progress.failed:,} failed" if self.progress.failed else "")
 
     def history(self, start: int = 0) -> Sequence[Any]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from antgpu.errors import InputError, Option, blaming
 from antgpu.io.archive import State
-from antgpu.options import Decoding, Hardware, Options
+from antgpu.options import Decoding, Hardware, Options, declarations
 from antgpu.problems.functions.job import FRONT, MinimizeJob, PythonJob
 from antgpu.problems.functions.log import EVALUATIONS
 from antgpu.problems.functions.options import Budget, Calling, SearchSettings, Study, Workers
@@ -21,6 +21,13 @@ from antgpu.runs.scenario import read_scenario
 
 if TYPE_CHECKING:
     from antgpu.runs.report.page import Layout
+
+
+def _refuse_options_among_genes(space: Any, options: Mapping[str, Any]) -> None:
+    """In TOML, every line below `[space]` belongs to it."""
+    for name, entry in space.items() if isinstance(space, Mapping) else ():
+        if name in options and not isinstance(entry, Mapping | list):
+            raise InputError(f"{name} is read as a gene: move its line above [space]")
 
 
 class Minimize(Kind):
@@ -41,6 +48,7 @@ class Minimize(Kind):
         path = Path(*words)
         options = read_scenario(path, self, encoding)
         with blaming(path):
+            _refuse_options_among_genes(options.get("space"), declarations(self.option_groups()))
             read_space(options.get("space"))
         return {"directory": str(path.parent), **options}
 

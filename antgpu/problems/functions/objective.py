@@ -10,6 +10,7 @@ import numpy as np
 from antgpu.engine.measurements import Floats, Reading
 from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, Option, mark_as_users
+from antgpu.text import counted
 
 EQUALITY_TOLERANCE = 1e-6  # no search in floating point meets an equality exactly
 NAN = "NaN"  # as the reason for a failure
@@ -32,6 +33,10 @@ def reason_for_failure(reading: Reading) -> str:
     return getattr(reading, "reason", NAN if any(map(math.isnan, reading)) else "")
 
 
+class NotNumbers(InputError):
+    pass
+
+
 def as_numbers(returned: Any, source: str) -> Floats:
     try:
         array = np.asarray(returned)
@@ -39,7 +44,7 @@ def as_numbers(returned: Any, source: str) -> Floats:
             return array.astype(np.float64)
     except (OverflowError, TypeError, ValueError):
         pass
-    raise InputError(f"{source} must give numbers, not {returned!r:.80}")
+    raise NotNumbers(f"{source} must give numbers, not {returned!r:.80}")
 
 
 class Constraint(NamedTuple):
@@ -127,8 +132,8 @@ def _rows_of(returned: Any, points: int, source: str) -> Floats:
         values = values.T if values.shape[1] == points else values
     if values.shape[:1] != (points,) or values.ndim > 2:
         raise InputError(
-            f"{source} is vectorized, so it gets a row for each of {points} points and must give a value or "
-            f"a row for each, not an array of shape {values.shape}"
+            f"{source} is vectorized, so it gets a row for each point and must give a value or a row for "
+            f"each: for {counted(points, 'point')} it gave an array of shape {values.shape}"
         )
     return values.reshape(points, -1)
 
@@ -158,19 +163,27 @@ class Objective:
             raise error
         return Failure.because(f"{type(error).__name__}: {error}")
 
+    def _place(self, coordinates: Floats) -> str:
+        x = self.space.x_at(coordinates)
+        return f"at x = {x.tolist() if self.space.is_array else x!r}"
+
     def at_one(self, coordinates: Floats) -> Reading:
         x_at = self.space.x_at
         try:
             returned = self.call(None, x_at(coordinates))
             limits = self.constraints and [self.call(it, x_at(coordinates)) for it in self.constraints]
         except Exception as error:
-            x = x_at(coordinates)
-            return self._failure(error, f"at x = {x.tolist() if self.space.is_array else x!r}")
-        reading = as_objectives(returned, self.objectives)
+            return self._failure(error, self._place(coordinates))
+        try:
+            reading = as_objectives(returned, self.objectives)
+        except NotNumbers as error:
+            if self.skips_errors:
+                return Failure.because(str(error))
+            raise InputError(*error.parts, f", {self._place(coordinates)}") from None
         if not limits or math.isnan(reading[0]):
             return reading
         for constraint, values in zip(self.constraints, limits, strict=True):
-            _refuse_truth_values(values)
+            refuse_truth_values(values)
             reading += tuple(
                 constraint.excesses(as_numbers(values, "a constraint").reshape(1, -1))[0].tolist()
             )
@@ -187,7 +200,7 @@ class Objective:
         columns = [_rows_of(returned, count, "the function")]
         as_objectives(np.zeros(columns[0].shape[1]), self.objectives)
         for constraint, values in zip(self.constraints, limits, strict=True):
-            _refuse_truth_values(values)
+            refuse_truth_values(values)
             columns.append(constraint.excesses(_rows_of(values, count, "a constraint")))
         return list(map(tuple, np.hstack(columns).tolist()))
 
@@ -196,7 +209,7 @@ class Objective:
         return self._at_many(np.array(rows)) if self.is_vectorized else [self.at_one(row) for row in rows]
 
 
-def _refuse_truth_values(values: Any) -> None:
+def refuse_truth_values(values: Any) -> None:
     """True is 1, which would mean that the constraint is broken."""
     for value in values if isinstance(values, list | tuple) else [values]:
         if isinstance(value, bool) or getattr(value, "dtype", None) == np.bool_:

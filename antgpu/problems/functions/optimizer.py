@@ -155,6 +155,7 @@ class Optimizer:
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, with the pending points too. It replaces an earlier one only once it is whole."""
         search = self._search
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
         values = {
             "kind": KIND,
             "space": written_space(search.space),

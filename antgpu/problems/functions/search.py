@@ -13,13 +13,13 @@ import numpy as np
 
 from antgpu.backends.host import HostBackend
 from antgpu.engine.measurements import Floats, Measurements, Reading, as_table, violations
-from antgpu.engine.space import SearchSpace, random_points, snapped
+from antgpu.engine.space import SearchSpace, middle, random_points
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError
 from antgpu.io.archive import State
 from antgpu.optimizers.leaders import Leaders
 from antgpu.optimizers.plans import Brief
-from antgpu.optimizers.portfolio import OUTSIDE, Portfolio, strategy_named
+from antgpu.optimizers.portfolio import OUTSIDE, SPARE, Portfolio, strategy_named
 from antgpu.optimizers.strategy import Proposal, Task
 from antgpu.problems.functions.ledger import (
     KEY_BYTES,
@@ -108,7 +108,7 @@ class Search:
 
     def _first_point(self) -> Floats | None:
         if self._start is None and self.settings.algorithm == "auto" and self.settings.objectives == 1:
-            return snapped(self.space.cube, np.full((1, len(self.space.cube.kinds)), 0.5))
+            return middle(self.space.cube)
         return self._start
 
     def _fill_at_random(self) -> None:
@@ -142,6 +142,8 @@ class Search:
             del new[key]
         self._queue.extend(map(Candidate._make, new.items()))
         self._proposed += len(self._queue)
+        if source == SPARE:
+            self._portfolio.excuse(len(self._queue))
         batch = Batch(source, proposal, keys, known)
         if batch.missing:
             self._batches.append(batch)
@@ -187,7 +189,7 @@ class Search:
             self.note_progress()
 
     def adopt(self, coordinates: Floats, readings: list[Reading]) -> None:
-        """Count evaluations that it did not ask for. They may be the best, but no strategy learns of them."""
+        """Count evaluations that it did not ask for. They may be the best."""
         self._count(keys_of(coordinates), readings)
         self._proposed += len(readings)
         self._portfolio.tell(OUTSIDE, Proposal.of(self.space.encode(coordinates)), self._measured(readings))
@@ -238,6 +240,7 @@ class Search:
         for entry in self._portfolio.entries(self.progress.evaluations):
             title = strategy_named(entry.strategy).title
             stages[title] = stages.get(title, 0) + max(0, entry.evaluations)
+        stages["other points"] = max(0, self.progress.evaluations - sum(stages.values()))
         if winner := self._portfolio.winner():
             point, table = winner
             mean = Measurements.of(table.mean(axis=0, keepdims=True), 1)

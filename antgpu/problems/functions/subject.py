@@ -1,6 +1,7 @@
 """What a run minimizes: from the objects of a Python call, or from the text of a study."""
 
 import importlib.util
+import inspect
 import sys
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -120,6 +121,19 @@ def _check_given_again(needed: list[str], given: Given, space: SearchSpace) -> N
         )
 
 
+def _check_parameters(function: Callable[..., Any], space: SearchSpace) -> None:
+    try:
+        parameters = inspect.signature(function, follow_wrapped=False).parameters
+    except (TypeError, ValueError):  # compiled functions may not say
+        return
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return
+    for name in (name for name in space.genes if name not in parameters):
+        raise InputError(
+            f"genes go by name, and the function has no parameter {name!r}{suggestion(name, parameters)}"
+        )
+
+
 def subject_of(options: Mapping[str, Any], given: Given) -> Subject:
     study = Study.picked_from(options)
     calling = Calling.picked_from(options)
@@ -136,6 +150,8 @@ def subject_of(options: Mapping[str, Any], given: Given) -> Subject:
         given = given._replace(function=own_function or given.function)
     if not callable(given.function):
         raise InputError(f"the function must be callable, not {given.function!r:.80}")
+    if space.is_named and not isinstance(given.function, Command):
+        _check_parameters(given.function, space)
     if study.timeout and not isinstance(given.function, Command):
         raise InputError(Option("timeout"), " is for a command: a function cannot be ended from outside")
     if (calling.vectorized or calling.compiled) and isinstance(given.function, Command):
