@@ -24,6 +24,12 @@ def in_caller(function: T) -> T:
     return function
 
 
+def rarely_called(function: T) -> T:
+    """Mark a helper that need not be inlined. A copy for each of many callers is slow to compile."""
+    vars(function)["rarely_called"] = True
+    return function
+
+
 def gang_size() -> int:
     """How many individuals one thread may advance in lockstep: 1 on CUDA, several on the CPU."""
     return 1
@@ -40,13 +46,13 @@ def lane_rows(dtype: Any) -> Array:
 
 
 def cell(slot: Any, item: Any) -> Any:
-    """The index of a slot's item in a scratch table: `[tile, item, lane]` on CUDA."""
+    """The index of an item of the thread's own slot in a scratch table: `[tile, item, lane]` on CUDA."""
     return slot, item
 
 
 @in_caller
 def column(table: Array, slot: Any) -> Array:
-    """All of a slot's items in a scratch table."""
+    """All the items of the thread's own slot in a scratch table."""
     return table[slot]
 
 

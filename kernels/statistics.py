@@ -11,7 +11,7 @@ from numpy import int32 as i32
 from numpy import uint32 as u32
 
 from .batch import WORST, Batch
-from .primitives import Array
+from .primitives import Array, bits_of
 
 MARGIN_ERRORS = 3  # standard errors by which a policy must beat the target, for training to stop
 
@@ -39,8 +39,7 @@ FIRST_LEADER_GENE = 6
 class Tallies(NamedTuple):
     stripes: Array  # int64 [tally, stripe]
     fitness_sums: Array  # float32 [stripe]: of the finite values
-    totals: Array  # int64 [tally]
-    figures: Array  # float32 [figure]
+    results: Array  # int64: each tally's total, then each figure's float32 bits. One array is one wait
 
 
 def tally_genes(stripe: u32, genes: Array, rank: int, ranges: Array, stripes: Array) -> None:
@@ -106,10 +105,12 @@ def figure(index: int, batch: Batch, order: Array, tallies: Tallies) -> f32:
 
 
 def summarise(thread: u32, batch: Batch, order: Array, tallies: Tallies) -> None:
-    """One thread for each total, and one for each figure."""
+    """One thread for each total, and one for each figure. The first two also rewind the batch's counters."""
     index = int(thread)
-    if index < tallies.totals.size:
-        tallies.totals[index] = merged(tallies.stripes, index)
+    totals = tallies.stripes.shape[0]
+    if index < batch.progress.size:
+        batch.progress[index] = 0
+    if index < totals:
+        tallies.results[index] = merged(tallies.stripes, index)
     else:
-        index -= tallies.totals.size
-        tallies.figures[index] = figure(index, batch, order, tallies)
+        tallies.results[index] = bits_of(figure(index - totals, batch, order, tallies))

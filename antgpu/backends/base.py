@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -32,6 +32,19 @@ class Kernel:
         return self.function.__name__
 
 
+class LaunchShape(NamedTuple):
+    """How a kernel's threads are laid over a GPU. No shape changes a result.
+
+    A warp waits for its slowest thread, so a few thousand colonies may run sooner in many thin warps.
+    """
+
+    lanes: int = WARP  # the threads of each warp that work
+    block: int = WARP  # the threads of each block, idle ones included
+
+
+FULL_WARPS = LaunchShape()
+
+
 class Backend(ABC):
     """A place to keep arrays, and a way to loop a kernel over its threads."""
 
@@ -47,11 +60,11 @@ class Backend(ABC):
     def free_bytes(self) -> int: ...
 
     @abstractmethod
-    def most_workers(self) -> int:
+    def most_workers(self, shape: LaunchShape = FULL_WARPS) -> int:
         """How many threads of a scoring kernel keep the hardware busy."""
 
     @abstractmethod
-    def table_shape(self, slots: int, items: int) -> tuple[int, ...]:
+    def table_shape(self, slots: int, items: int, shape: LaunchShape = FULL_WARPS) -> tuple[int, ...]:
         """The shape of a scratch table that kernels index with `cell`."""
 
     @abstractmethod
@@ -81,7 +94,14 @@ class Backend(ABC):
         """Get the kernel ready for arguments of these types."""
 
     @abstractmethod
-    def launch(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:
+    def launch(
+        self,
+        kernel: Kernel,
+        threads: int,
+        *arguments: Any,
+        heavy: bool = False,
+        shape: LaunchShape | None = None,
+    ) -> None:
         """Run the kernel for each thread index. Only `heavy` threads are worth a core each."""
 
     @abstractmethod
@@ -89,6 +109,10 @@ class Backend(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def launch_shapes(self, jobs: int) -> list[LaunchShape]:
+        """Those that are worth timing for so many jobs, the likeliest first."""
+        return [FULL_WARPS]
 
     def test_itself(self) -> None:  # noqa: B027
         """Raise if the hardware is there but cannot be used."""

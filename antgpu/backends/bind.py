@@ -122,7 +122,9 @@ class Binder:
             CellType(self._resolve(cell.cell_contents, attributes)) for cell in function.__closure__ or ()
         )
         defaults = tuple(self._resolve(default, attributes) for default in function.__defaults__ or ())
-        return FunctionType(function.__code__, scope, function.__name__, defaults or None, cells)
+        clone = FunctionType(function.__code__, scope, function.__name__, defaults or None, cells)
+        vars(clone)["rarely_called"] = hasattr(function, "rarely_called")
+        return clone
 
     def _replaced(self, value: Any) -> Any:
         return self._bound.get(value, value) if isinstance(value, BuiltinFunctionType) else value

@@ -23,7 +23,7 @@ def passing_folder() -> Path:
     return Path(folder)
 
 
-def _lasting_folder() -> Path:
+def lasting_folder() -> Path:
     root = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     try:
         folder = Path(root).expanduser() / "antgpu"
@@ -73,7 +73,7 @@ def cached(name: str, key: str, build: Callable[[], Files], lasting: bool = True
     folder_name = f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:20]}"
     entries = [passing_folder() / folder_name]
     if lasting:
-        entries.insert(0, _lasting_folder() / folder_name)
+        entries.insert(0, lasting_folder() / folder_name)
     if whole := next(filter(_is_whole, entries), None):
         return whole
     files = build()

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from antgpu.backends.base import WARP, Backend, Kernel, leaves
+from antgpu.backends.base import FULL_WARPS, WARP, Backend, Kernel, LaunchShape, leaves
 from antgpu.backends.cubins import build_cubin
 from antgpu.backends.device import Buffer, Device
 from antgpu.backends.signatures import array_words, type_of
@@ -22,6 +22,8 @@ from antgpu.kernels.self_test import negate
 
 MOST_PARAMETER_BYTES = 4096
 LARGEST_BLOCK = 128
+LANE_COUNTS = (1, 2, 4, 8, 16, WARP)
+AMPLE_WARPS = 8  # on a multiprocessor, to hide each other's waits for memory
 GRACE_SECONDS = 2  # for an interrupted launch to end, before the device is given up
 NEGATE = Kernel(negate)
 NO_DEVICE = ("cudaErrorNoDevice", "cudaErrorInsufficientDriver")
@@ -47,11 +49,15 @@ def _first_line(error: Exception) -> str:
     return str(error).partition("\n")[0] or type(error).__name__
 
 
-def open_device() -> Device:
-    """The GPU, or an error that says what is missing and how to get it."""
+def require_packages() -> None:
     packages = {"CuPy": "cupy", "numba-cuda": "numba_cuda"}
     if missing := [name for name, module in packages.items() if not find_spec(module)]:
         raise DeviceUnusable(f"the cuda backend needs {' and '.join(missing)}", INSTALL_HINT, is_absent=True)
+
+
+def open_device() -> Device:
+    """The GPU, or an error that says what is missing and how to get it."""
+    require_packages()
     try:
         return Device()
     except ImportError as error:
@@ -120,12 +126,19 @@ class CudaBackend(Backend):
         with self._diagnosing():
             return self.device.free_bytes()
 
-    def most_workers(self) -> int:
-        return self.device.multiprocessors * self.device.threads_per_multiprocessor // 2
+    def most_workers(self, shape: LaunchShape = FULL_WARPS) -> int:
+        threads = self.device.multiprocessors * self.device.threads_per_multiprocessor // 2
+        return threads // WARP * shape.lanes
+
+    def launch_shapes(self, jobs: int) -> list[LaunchShape]:
+        wanted = jobs / (AMPLE_WARPS * self.device.multiprocessors)
+        likeliest = next((lanes for lanes in LANE_COUNTS if lanes >= wanted), WARP)
+        by_nearness = sorted(LANE_COUNTS, key=lambda lanes: abs(math.log2(lanes / likeliest)))
+        return [LaunchShape(lanes, block) for lanes in by_nearness for block in (WARP, LARGEST_BLOCK)]
 
     @staticmethod
-    def table_shape(slots: int, items: int) -> tuple[int, ...]:
-        return math.ceil(slots / WARP), items, WARP
+    def table_shape(slots: int, items: int, shape: LaunchShape = FULL_WARPS) -> tuple[int, ...]:
+        return math.ceil(slots / shape.lanes), items, shape.lanes
 
     def _allocate(self, shape: tuple[int, ...], dtype: DTypeLike, zeroed: bool) -> CudaArray:
         with self._diagnosing():
@@ -166,7 +179,7 @@ class CudaBackend(Backend):
         with self._diagnosing():
             cubin = build_cubin(kernel, arguments, self.device.capability)
         # The driver copies whatever it is given, so a mismatch would corrupt memory without a word.
-        sizes = [parameter.itemsize for parameter in _parameters((np.uint32(0), *arguments))]
+        sizes = [parameter.itemsize for parameter in _parameters((np.uint32(0), np.uint32(0), *arguments))]
         if sizes != cubin.parameter_sizes:
             raise RuntimeError(
                 f"{kernel.name} takes parameters of {cubin.parameter_sizes} bytes, not {sizes}"
@@ -177,12 +190,23 @@ class CudaBackend(Backend):
             self._loaded[kernel] = self.device.load(cubin.path, cubin.entry)
         self._loaded_types[kernel] = types
 
-    def launch(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:
-        # Blocks stay one warp wide until there are enough of them to reach every multiprocessor.
-        warps = threads // (WARP * 8 * self.device.multiprocessors)
-        block = min(LARGEST_BLOCK, WARP * max(1, warps))
-        parameters = (np.uint32(threads), *_parameters(arguments))
-        self._loaded[kernel]((math.ceil(threads / block),), (block,), parameters)
+    def _usual_shape(self, threads: int) -> LaunchShape:
+        """Blocks stay one warp wide until there are enough of them to reach every multiprocessor."""
+        warps = threads // (WARP * AMPLE_WARPS * self.device.multiprocessors)
+        return LaunchShape(WARP, min(LARGEST_BLOCK, WARP * max(1, warps)))
+
+    def launch(
+        self,
+        kernel: Kernel,
+        threads: int,
+        *arguments: Any,
+        heavy: bool = False,
+        shape: LaunchShape | None = None,
+    ) -> None:
+        lanes, block = shape or self._usual_shape(threads)
+        blocks = math.ceil(threads / (block // WARP * lanes))
+        parameters = (np.uint32(threads), np.uint32(lanes), *_parameters(arguments))
+        self._loaded[kernel]((blocks,), (block,), parameters)
         if not kernel.pauses:
             self._unpausable = [start_detached(self.device.synchronize)]
             wait_for(self._unpausable)

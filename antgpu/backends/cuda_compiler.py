@@ -38,12 +38,23 @@ def _set_cell(cells: Any, index: Any, value: Any) -> None:
     cells[index] = value
 
 
+@_helper
+def _own_warp() -> Any:
+    return np.uint32(np.uint32(cuda.blockIdx.x * cuda.blockDim.x + cuda.threadIdx.x) // _LANES)
+
+
+@_helper
+def _own_lane() -> Any:
+    return np.uint32(np.uint32(cuda.threadIdx.x) % _LANES)
+
+
 _PRIMITIVES = {
     primitives.gang_size: _helper(lambda: 1),
     primitives.lane_array: _in_caller(lambda dtype: cuda.local.array(1, dtype)),
     primitives.lane_rows: _in_caller(lambda dtype: cuda.local.array((4, 1), dtype)),
-    primitives.cell: _helper(lambda slot, item: (np.uint32(slot) // _LANES, item, np.uint32(slot) % _LANES)),
-    primitives.column: _in_caller(lambda table, slot: table[slot // _LANES, :, slot % _LANES]),
+    # A thread has one slot, and a warp one tile. So a single cubin serves every number of lanes.
+    primitives.cell: _helper(lambda slot, item: (_own_warp(), item, _own_lane())),
+    primitives.column: _in_caller(lambda table, slot: table[_own_warp(), :, _own_lane()]),
     primitives.fetch_and_increment: _helper(lambda counters, index: cuda.atomic.add(counters, index, 1)),
     primitives.bits_of: _helper(lambda value: np.uint32(libdevice.float_as_int(value))),
     primitives.float_from: _helper(lambda bits: libdevice.int_as_float(np.int32(bits))),
@@ -78,16 +89,17 @@ def _shims(capability: tuple[int, int]) -> Iterator[None]:
 
 
 def compile_ptx(kernel: Kernel, examples: tuple[Any, ...], capability: tuple[int, int]) -> str:
-    """PTX whose parameters are the thread count, then the kernel's own arguments."""
+    """PTX whose parameters are the thread count, a warp's working lanes, and the kernel's own arguments."""
     body = Binder(_helper, _in_caller, _PRIMITIVES, kernel.substitutes).bind(kernel.function)
 
-    def entry(threads: np.uint32, arguments: tuple) -> None:
-        thread = np.uint32(cuda.blockIdx.x * cuda.blockDim.x + cuda.threadIdx.x)
-        if thread < threads:
+    def entry(threads: np.uint32, lanes: np.uint32, arguments: tuple) -> None:
+        thread = np.uint32(_own_warp() * lanes + _own_lane())
+        if _own_lane() < lanes and thread < threads:
             body(thread, *arguments)
 
     with _shims(capability), explaining("CUDA"):
-        ptx, _ = cuda.compile_ptx(entry, (typeof(np.uint32(0)), typeof(examples)), cc=capability)
+        count = typeof(np.uint32(0))
+        ptx, _ = cuda.compile_ptx(entry, (count, count, typeof(examples)), cc=capability)
     return str(ptx)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 from numpy.typing import DTypeLike, NDArray
 
-from antgpu.backends.base import GANG, Backend, Kernel
+from antgpu.backends.base import FULL_WARPS, GANG, Backend, Kernel, LaunchShape
 from antgpu.backends.machine_code import host_loop, pack
 from antgpu.backends.waiting import start_detached, wait_for
 from antgpu.text import counted
@@ -53,10 +53,10 @@ class HostBackend(Backend):
     def free_bytes(self) -> int:
         return int(psutil.virtual_memory().available)
 
-    def most_workers(self) -> int:
+    def most_workers(self, shape: LaunchShape = FULL_WARPS) -> int:
         return self.threads
 
-    def table_shape(self, slots: int, items: int) -> tuple[int, ...]:
+    def table_shape(self, slots: int, items: int, shape: LaunchShape = FULL_WARPS) -> tuple[int, ...]:
         return slots, items
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -89,7 +89,14 @@ class HostBackend(Backend):
     def compile(self, kernel: Kernel, *arguments: Any) -> None:
         host_loop(kernel, arguments)
 
-    def launch(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:
+    def launch(
+        self,
+        kernel: Kernel,
+        threads: int,
+        *arguments: Any,
+        heavy: bool = False,
+        shape: LaunchShape | None = None,
+    ) -> None:
         loop = host_loop(kernel, arguments)
         words = pack(arguments)
         count = min(self.threads, threads) if heavy else 1

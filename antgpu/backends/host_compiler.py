@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.types.misc import CPointer
+from numba.core.types.misc import CPointer, unliteral
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
@@ -19,6 +19,7 @@ from antgpu.backends.base import GANG, Kernel
 from antgpu.backends.bind import Binder
 from antgpu.backends.compile_errors import explaining
 from antgpu.backends.host_lanes import LANE_PRIMITIVES
+from antgpu.collector import collector_paused
 from antgpu.kernels import primitives
 
 # Without numba's runtime there is no reference counting, and no allocation: as on the device.
@@ -36,6 +37,18 @@ class _OwnHelperLibrary(_HelperLibrary):
     def _finalize_final_module(self) -> None:
         self._finalized = True
 
+    def _optimize_functions(self, module: Any) -> None:
+        """numba would also set up its passes for every function that is only declared."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
+    def finalize(self) -> None:
+        """The loop links every helper once. numba would copy each into all of its callers' callers."""
+        self._finalized = True
+
     @property
     def codegen(self) -> Any:
         """numba would tell the machine code where its Python objects are."""
@@ -44,6 +57,25 @@ class _OwnHelperLibrary(_HelperLibrary):
     def get_pointer_to_function(self, name: str) -> int:
         self._ensure_finalized()
         return 0
+
+
+def _all_called_by(library: Any, found: dict[Any, None]) -> dict[Any, None]:
+    for callee in library._linking_libraries:
+        if callee not in found:
+            found[callee] = None
+            _all_called_by(callee, found)
+    return found
+
+
+class _LoopLibrary(JITCodeLibrary):
+    def finalize(self) -> None:
+        self._linking_libraries = list(_all_called_by(self, {}))
+        super().finalize()
+
+    def _optimize_final_module(self) -> None:
+        """Without numba's first round, which is there to prune reference counts."""
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
 
 
 class _HelperCompiler(Compiler):
@@ -59,12 +91,24 @@ class _OwnHelperCompiler(_HelperCompiler):
 
 class _LoopCompiler(Compiler):
     def __init__(self, typing_context: Any, target: Any, library: Any, *rest: Any) -> None:
-        library = target.codegen().create_library("loop")
+        library = _LoopLibrary(target.codegen(), "loop")
         library.enable_object_caching()
         super().__init__(typing_context, target, library, *rest)
 
 
 _helper = partial(_jit, pipeline_class=_OwnHelperCompiler, forceinline=True)
+
+
+def _own_helper(function: Any) -> Any:
+    """numba would compile it again for each constant that it is called with, and each width of index."""
+    dispatcher = _helper(forceinline=not function.rarely_called)(function)
+    template_for = dispatcher.get_call_template
+
+    def general(kind: Any) -> Any:
+        return types.int64 if kind == types.int32 else unliteral(kind)
+
+    dispatcher.get_call_template = lambda args, named: template_for(tuple(map(general, args)), named)
+    return dispatcher
 
 
 def _stack_array(*shape: int) -> Any:
@@ -163,9 +207,9 @@ class CompiledLoop:
 
 def compile_loop(kernel: Kernel, examples: tuple[Any, ...]) -> CompiledLoop:
     """A function of `start`, `stop` and packed arguments, which runs that range of the kernel's threads."""
-    pipeline = _OwnHelperCompiler if kernel.cache else _HelperCompiler
+    users_helper = _helper(pipeline_class=_HelperCompiler, boundscheck=kernel.checked)
     binder = Binder(
-        _helper(pipeline_class=pipeline, boundscheck=kernel.checked),
+        _own_helper if kernel.cache else users_helper,
         numba.njit(inline="always"),
         _PRIMITIVES,
         kernel.substitutes,
@@ -179,6 +223,6 @@ def compile_loop(kernel: Kernel, examples: tuple[Any, ...]) -> CompiledLoop:
             body(np.uint32(thread), *arguments)
 
     signature = types.int64, types.int64, CPointer(types.uint64)
-    with explaining("the CPU"):
+    with explaining("the CPU"), collector_paused():
         compiled = _jit([signature], pipeline_class=_LoopCompiler)(loop)
     return CompiledLoop(compiled.overloads[signature])

@@ -23,5 +23,5 @@ class OfflineCuda(HostBackend):
     def compile(self, kernel: Kernel, *arguments: Any) -> None:
         self.cubins[kernel.name] = build_cubin(kernel, arguments, self.capability)
 
-    def launch(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:
+    def launch(self, kernel: Kernel, threads: int, *arguments: Any, **placement: Any) -> None:
         raise RuntimeError("there is no device to launch on")

@@ -18,13 +18,13 @@ def type_of(value: Any) -> Hashable:
 
 
 @lru_cache(maxsize=64)
-def _source_hash(kernel: Kernel) -> str:
+def source_hash(kernel: Kernel) -> str:
     return fingerprint(kernel.function)
 
 
 def cache_key(kernel: Kernel, arguments: tuple[Any, ...]) -> str:
     """Text that changes with the kernel's code, any helper's, and the types of its arguments."""
-    return f"{_source_hash(kernel)}{kernel.checked}{type_of(arguments)}"
+    return f"{source_hash(kernel)}{kernel.checked}{type_of(arguments)}"
 
 
 def examples_of(arguments: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """The `antgpu` command. Each part imports what it needs only when it runs."""
 
+import gc
 import sys
 
 from antgpu import interrupts
@@ -14,4 +15,5 @@ def main() -> None:
             status = run()
     except KeyboardInterrupt:
         status = interrupts.EXIT_STATUS
+    gc.freeze()  # or Python spends a fifth of a second on collecting before it exits
     sys.exit(status)

@@ -1,5 +1,6 @@
 """The commands as one program, with its errors and exit statuses."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Callable, Collection
@@ -11,6 +12,7 @@ import typer
 from antgpu import __version__
 from antgpu.cli.spelling import as_flag
 from antgpu.cli.streams import prepare_streams
+from antgpu.collector import collector_paused
 from antgpu.errors import InputError, InputWarning, cause_of, is_users
 from antgpu.interrupts import raise_if_received
 from antgpu.problems.registry import KINDS
@@ -77,7 +79,10 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 def _run_command() -> int:
     try:
         named = [word for word in sys.argv[1:] if not word.startswith("-")]
-        return make_app(named[:1])(prog_name="antgpu", standalone_mode=False) or 0
+        with collector_paused():
+            app = make_app(named[:1])
+            gc.freeze()  # what the imports made lives to the end, so no collection need look at it
+        return app(prog_name="antgpu", standalone_mode=False) or 0
     except typer.Abort:
         raise KeyboardInterrupt from None
     except USAGE_ERROR as error:

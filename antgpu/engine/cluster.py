@@ -106,7 +106,9 @@ class ClusterScorer(Scorer):
     def compile(self) -> None:
         """The workers compile, when they get their first shard."""
 
-    def score(self, buffers: Buffers, before: Any = (), tick: Tick | None = None) -> None:
+    def score(
+        self, buffers: Buffers, before: Any = (), tick: Tick | None = None, is_rewound: bool = False
+    ) -> None:
         batch = buffers.batch
         jobs = int(buffers.batch.jobs)
         genes = self.backend.read(batch.genes, jobs)

@@ -10,6 +10,7 @@ from antgpu.backends.base import DeviceArray, map_arrays
 from antgpu.engine.problem import Problem, Scores, hash_arrays
 from antgpu.engine.scorer import Scorer
 from antgpu.engine.statistics import Statistics, Summariser
+from antgpu.engine.timed_scoring import ShapeTuner
 from antgpu.progress import Tick
 
 INDIVIDUALS_PER_COPY = 64
@@ -53,6 +54,7 @@ class Generation:
         self.batch = self.buffers.batch
         self.order: DeviceArray = None
         self.last_leader: NDArray[np.float32] | None = None
+        self.is_rewound = True  # whether its batch's counters are at zero, as summing up leaves them
         self._backend = scorer.backend
 
     def set_genes(self, genes: ArrayLike) -> None:
@@ -87,6 +89,7 @@ class Population:
         self._backend = scorer.backend
         self._size = size
         self._generations = Generation(scorer, size), Generation(scorer, size)
+        self.tuner = ShapeTuner(scorer, population_rows(scorer.problem, size))
         self.summariser = Summariser(scorer.backend, scorer.problem.genes, size)
 
     def compile(self) -> None:
@@ -103,12 +106,15 @@ class Population:
         generation = self.generation(number)
         batch = generation.batch._replace(trials=np.int64(trials), stream=key)
         inherited = self.generation(number - 1).buffers.state
-        self._backend.synchronize()
+        is_rewound = generation.is_rewound
+        generation.is_rewound = False
         started = perf_counter()
-        self._scorer.score(generation.buffers._replace(batch=batch), inherited, tick)
+        self.tuner.score(generation.buffers._replace(batch=batch), inherited, tick, is_rewound)
         seconds = perf_counter() - started
         self._rank(generation)
-        return self.summariser.sum_up(generation.batch, generation.order, seconds)
+        statistics = self.summariser.sum_up(generation.batch, generation.order, seconds)
+        generation.is_rewound = True
+        return statistics
 
     def _rank(self, generation: Generation) -> None:
         for each in self._generations:

@@ -91,7 +91,6 @@ class Problem(ABC):
     first_budget: int = 1  # in the kernel's own unit; a few hundredths of a second at most
     first_race_runs: int = 4  # for each leader; fewer where a run is dear
     noisy: bool = True  # whether two runs of one genome can differ
-    long_jobs: bool = False  # each is a long serial computation, so only very many of them suit a GPU
     steps_are: str = "evaluations"  # what the kernel counts as its work
 
     # Scoring

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.backends import Backend
-from antgpu.backends.base import WARP, leaves, map_arrays
+from antgpu.backends.base import WARP, LaunchShape, leaves, map_arrays
 from antgpu.engine.problem import ArraySpec, Problem, Scores
 from antgpu.kernels.batch import FINISHED, Batch
 from antgpu.progress import Tick, part_of
@@ -47,6 +47,20 @@ def least_bytes(problem: Problem, rows: int) -> int:
     return 2 * rows * row_bytes(problem) + probe + constants + WARP * _bytes_each(problem.scratch())
 
 
+def blank_batch(backend: Backend, rows: int, genes: int) -> Batch:
+    return Batch(
+        genes=backend.empty((rows, genes), np.float32),
+        ids=backend.empty((rows,), np.int64),
+        parents=backend.zeros((rows, 2), np.int32),
+        fitness=backend.empty((rows,), np.float32),
+        work=backend.empty((rows,), np.int64),
+        progress=backend.zeros((2,), np.int64),
+        jobs=np.int64(rows),
+        trials=np.int64(1),
+        stream=np.uint64(0),
+    )
+
+
 def join_scores(parts: list[Scores]) -> Scores:
     fitness, work, outputs = zip(*parts, strict=True)
     columns = iter(np.concatenate(column) for column in zip(*outputs, strict=True))
@@ -70,10 +84,10 @@ class Scorer:
         fixed_bytes = (2 * rows + probe_rows) * row_bytes(problem) + sum(
             array.nbytes for array in leaves(constants)
         )
-        self._gang = backend.gang if self._kernel.gangs else 1
-        self._workers = self._count_workers(max(rows, probe_rows), fixed_bytes)
+        self.gang = backend.gang if self._kernel.gangs else 1
+        self._most_workers = self._count_workers(max(rows, probe_rows), fixed_bytes)
         self._constants = map_arrays(backend.upload, constants)
-        self._scratch = map_arrays(self._allocate_scratch, problem.scratch())
+        self.start_afresh(backend.launch_shapes(rows or probe_rows)[0])
         self._budget = problem.first_budget
         self.launch_seconds = LAUNCH_SECONDS
         self._probe = self.new_buffers(probe_rows)
@@ -82,32 +96,25 @@ class Scorer:
     def _count_workers(self, jobs: int, fixed_bytes: int) -> int:
         """As many as are useful and fit; the jobs then pass through them in waves."""
         slot_bytes = max(1, _bytes_each(self.problem.scratch()))
-        least_slots = math.prod(self.backend.table_shape(self._gang, 1))
+        least_slots = math.prod(self.backend.table_shape(self.gang, 1))
         free = self.backend.require_memory(fixed_bytes + least_slots * slot_bytes)
         tiles = max(1, int((free - fixed_bytes) * SCRATCH_SHARE) // (least_slots * slot_bytes))
-        return min(
-            self.backend.most_workers(), math.ceil(jobs / self._gang), tiles * least_slots // self._gang
-        )
+        return min(self.backend.most_workers(), math.ceil(jobs / self.gang), tiles * least_slots // self.gang)
+
+    def start_afresh(self, shape: LaunchShape) -> None:
+        """Launch in this shape from now on, with blank scratch that is laid out to match."""
+        self.shape = shape
+        self._workers = min(self._most_workers, self.backend.most_workers(shape))
+        self._scratch = None  # freed first, so that the device never holds two
+        self._scratch = map_arrays(self._allocate_scratch, self.problem.scratch())
 
     def _allocate_scratch(self, spec: ArraySpec) -> Any:
-        slots = self._workers * self._gang
-        return self.backend.zeros(
-            self.backend.table_shape(slots, *spec.shape) if spec.shape else (slots,), spec.dtype
-        )
+        slots = self._workers * self.gang
+        extents = self.backend.table_shape(slots, spec.shape[0], self.shape) if spec.shape else (slots,)
+        return self.backend.zeros(extents, spec.dtype)
 
     def new_buffers(self, rows: int) -> Buffers:
-        empty = self.backend.empty
-        batch = Batch(
-            genes=empty((rows, len(self.problem.genes)), np.float32),
-            ids=empty((rows,), np.int64),
-            parents=self.backend.zeros((rows, 2), np.int32),
-            fitness=empty((rows,), np.float32),
-            work=empty((rows,), np.int64),
-            progress=empty((2,), np.int64),
-            jobs=np.int64(rows),
-            trials=np.int64(1),
-            stream=np.uint64(0),
-        )
+        batch = blank_batch(self.backend, rows, len(self.problem.genes))
 
         def per_row(spec: ArraySpec) -> Any:
             return self.backend.zeros((rows, *spec.shape), spec.dtype)
@@ -127,14 +134,23 @@ class Scorer:
     def compile(self) -> None:
         self.backend.compile(self._kernel, *self._arguments(self._probe, self._probe.state))
 
-    def score(self, buffers: Buffers, before: Any = (), tick: Tick | None = None) -> None:
-        """Score the jobs in place. `before` is the state of the generation that bred them."""
+    def score(
+        self, buffers: Buffers, before: Any = (), tick: Tick | None = None, is_rewound: bool = False
+    ) -> None:
+        """Score the jobs in place.
+
+        `before` is the state of the generation that bred them. `is_rewound` says that the batch's counters
+        are at zero already, which spares a GPU one wait.
+        """
         jobs = int(buffers.batch.jobs)
-        workers = min(self._workers, math.ceil(jobs / self._gang))
-        self.backend.write(buffers.batch.progress, np.zeros(2, np.int64))
+        workers = min(self._workers, math.ceil(jobs / self.gang))
+        if not is_rewound:
+            self.backend.write(buffers.batch.progress, np.zeros(2, np.int64))
         while True:
             started = perf_counter()
-            self.backend.launch(self._kernel, workers, *self._arguments(buffers, before), heavy=True)
+            self.backend.launch(
+                self._kernel, workers, *self._arguments(buffers, before), heavy=True, shape=self.shape
+            )
             finished = int(self.backend.read(buffers.batch.progress)[FINISHED])
             if tick:
                 tick(finished / jobs)

@@ -42,8 +42,7 @@ class Summariser:
         self._tallies = kernels.Tallies(
             stripes=backend.empty((tallies, stripes), np.int64),
             fitness_sums=backend.empty((stripes,), np.float32),
-            totals=backend.empty((tallies,), np.int64),
-            figures=backend.empty((kernels.FIRST_LEADER_GENE + leaders * len(genes),), np.float32),
+            results=backend.empty((tallies + kernels.FIRST_LEADER_GENE + leaders * len(genes),), np.int64),
         )
 
     def compile(self, batch: Batch) -> None:
@@ -54,11 +53,10 @@ class Summariser:
     def sum_up(self, batch: Batch, order: DeviceArray, scoring_seconds: float) -> Statistics:
         tallies = self._tallies
         self._backend.launch(TALLY, tallies.stripes.shape[1], batch, order, self.ranges, tallies)
-        self._backend.launch(
-            SUMMARISE, tallies.totals.shape[0] + tallies.figures.shape[0], batch, order, tallies
-        )
-        totals = self._backend.read(tallies.totals)
-        figures = self._backend.read(tallies.figures)
+        self._backend.launch(SUMMARISE, tallies.results.shape[0], batch, order, tallies)
+        results = self._backend.read(tallies.results)
+        totals = results[: tallies.stripes.shape[0]]
+        figures = results[len(totals) :].astype(np.uint32).view(np.float32)
         per_gene = totals[kernels.FIRST_GENE :].reshape(-1, kernels.PER_GENE)
         position = per_gene[:, kernels.POSITION] / (kernels.FIXED_POINT * self._size)
         return Statistics(

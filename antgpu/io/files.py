@@ -1,6 +1,5 @@
 """Reading users' files, and writing ours so that a crash leaves the old file or the new."""
 
-import gc
 import os
 import tomllib
 from collections.abc import Iterator
@@ -13,18 +12,6 @@ from antgpu.progress import tracked
 
 LARGEST_INPUT = 10**9
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """A reader makes millions of objects and no cycles, which Python would spend half the time on."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def is_workbook(path: Path) -> bool:

@@ -5,11 +5,12 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from antgpu.collector import collector_paused
 from antgpu.errors import InputError, Option, blaming
 from antgpu.io.dimacs import read_dimacs
 from antgpu.io.edge_layout import EdgeColumns
 from antgpu.io.edge_list import read_edges
-from antgpu.io.files import check_input, collector_paused, read_lines
+from antgpu.io.files import check_input, read_lines
 from antgpu.io.graphml import read_graphml
 from antgpu.io.network import Network, build_network
 from antgpu.io.tabular.frames import is_frame, own_objects, table_of

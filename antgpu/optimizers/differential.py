@@ -25,12 +25,6 @@ LEAST_FIRST_SIZE = 10
 MOST_FIRST_NUMBERS = 10**7  # in the points of a population that the user did not choose
 
 
-def _first_size(axes: int, evaluations: int) -> int:
-    wanted = MEMBERS_PER_ROOT * math.sqrt(axes * evaluations)
-    affordable = evaluations / (FEWEST_GENERATIONS_PER_ROOT_AXIS * axes)
-    return max(LEAST_FIRST_SIZE, round(min(wanted, affordable, MOST_FIRST_NUMBERS / axes)))
-
-
 class DifferentialEvolution(Resident):
     """A population that the stage gives keeps its size."""
 
@@ -39,7 +33,7 @@ class DifferentialEvolution(Resident):
     note_columns = kernels.NOTES
 
     def __init__(self, task: Task, stage: Stage) -> None:
-        size = max(FEWEST_MEMBERS, stage.population or _first_size(task.axes, stage.evaluations))
+        size = max(FEWEST_MEMBERS, stage.population or self.usual_size(task.axes, stage))
         super().__init__(task, stage, size, slots=size)
         self._first_size = size
         self.proposed = 0
@@ -53,6 +47,12 @@ class DifferentialEvolution(Resident):
         self.backend.write(self._members.archive, self.first_points)
         self.backend.write(self._members.memory, np.tile([FIRST_SCALE, FIRST_CROSSOVER], (MEMORY_ENTRIES, 1)))
         self.compile()
+
+    @staticmethod
+    def usual_size(axes: int, stage: Stage) -> int:
+        wanted = MEMBERS_PER_ROOT * math.sqrt(axes * stage.evaluations)
+        affordable = stage.evaluations / (FEWEST_GENERATIONS_PER_ROOT_AXIS * axes)
+        return max(LEAST_FIRST_SIZE, round(min(wanted, affordable, MOST_FIRST_NUMBERS / axes)))
 
     def lasting_arrays(self) -> list[DeviceArray]:
         return [*super().lasting_arrays(), self._members.archive, self._members.memory]

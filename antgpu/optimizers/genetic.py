@@ -7,10 +7,12 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from antgpu.backends import Kernel
+from antgpu.backends import Backend, Kernel
+from antgpu.backends.base import DeviceArray
 from antgpu.engine.population import Generation
 from antgpu.io.archive import State
 from antgpu.kernels import evolution
+from antgpu.kernels.batch import Batch
 from antgpu.optimizers.base import Optimizer, Space
 from antgpu.options import Help, Options, Rate
 
@@ -49,6 +51,25 @@ class Rates(Options):
         return max(1, self.elites(size), size - share_of(self.discard, size))
 
 
+def _breeding(ranges: DeviceArray, size: int, rates: Rates) -> evolution.Breeding:
+    return evolution.Breeding(
+        ranges=ranges,
+        colonies=np.uint32(size),
+        elites=np.uint32(rates.elites(size)),
+        parents=np.uint32(rates.parents(size)),
+        crossover=np.float32(rates.crossover),
+        mutation=np.float32(rates.mutation),
+    )
+
+
+def compile_breeding(backend: Backend, ranges: DeviceArray, batch: Batch) -> None:
+    breeding = _breeding(ranges, 1, Rates())
+    key = np.uint64(0)
+    order = batch.ids  # any array of the order's type
+    backend.compile(CREATE, breeding, key, batch)
+    backend.compile(BREED, breeding, key, order, batch.genes, batch)
+
+
 class GeneticAlgorithm(Optimizer):
     """It remembers nothing but the last generation."""
 
@@ -57,20 +78,10 @@ class GeneticAlgorithm(Optimizer):
     def __init__(self, space: Space, options: Rates) -> None:
         super().__init__(space, options)
         self._parents: Generation | None = None
-        self._breeding = evolution.Breeding(
-            ranges=space.ranges,
-            colonies=np.uint32(space.size),
-            elites=np.uint32(options.elites(space.size)),
-            parents=np.uint32(options.parents(space.size)),
-            crossover=np.float32(options.crossover),
-            mutation=np.float32(options.mutation),
-        )
+        self._breeding = _breeding(space.ranges, space.size, options)
 
     def compile(self, example: Generation) -> None:
-        batch = example.batch
-        order = batch.ids  # any array of the order's type
-        self.space.backend.compile(CREATE, self._breeding, self.key(example), batch)
-        self.space.backend.compile(BREED, self._breeding, self.key(example), order, batch.genes, batch)
+        compile_breeding(self.space.backend, self.space.ranges, example.batch)
 
     def ask(self, generation: Generation) -> None:
         launch = self.space.backend.launch

@@ -27,7 +27,7 @@ class MixedGeneticAlgorithm(Resident):
     saved = (*Resident.saved, "best_cost", "best_generation")
 
     def __init__(self, task: Task, stage: Stage) -> None:
-        size = max(FEWEST_MEMBERS, stage.population or self.usual_size(task, stage))
+        size = max(FEWEST_MEMBERS, stage.population or self.usual_size(task.axes, stage))
         super().__init__(task, stage, size, slots=2 * size)
         self.best_cost = math.inf
         self.best_generation = 0
@@ -41,8 +41,8 @@ class MixedGeneticAlgorithm(Resident):
         self.compile()
 
     @staticmethod
-    def usual_size(task: Task, stage: Stage) -> int:
-        return min(MOST_USUAL_SIZE, max(LEAST_USUAL_SIZE, round(math.sqrt(stage.evaluations / task.axes))))
+    def usual_size(axes: int, stage: Stage) -> int:
+        return min(MOST_USUAL_SIZE, max(LEAST_USUAL_SIZE, round(math.sqrt(stage.evaluations / axes))))
 
     def _mating(self, key: np.uint64) -> kernels.Mating:
         return kernels.Mating(self.order, np.int64(self.size), np.int64(self.generation), key)

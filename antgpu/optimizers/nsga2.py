@@ -40,23 +40,39 @@ def pareto_order(costs: Floats, survivors: int) -> tuple[NDArray[Any], NDArray[A
 
 class Nsga2(MixedGeneticAlgorithm):
     title = "NSGA-II"
-    saved = (*MixedGeneticAlgorithm.saved, "costs")
+    saved = (*MixedGeneticAlgorithm.saved, "costs", "table")
 
     def __init__(self, task: Task, stage: Stage) -> None:
         super().__init__(task, stage)
-        self.costs = np.full((2 * self.size, task.objectives), np.inf)  # by slot
+        self.costs = np.full((2 * self.size, task.objectives), np.inf)  # by slot, like the next
+        self.table = np.full((2 * self.size, 1), np.nan)
+        self._front = np.empty(0, np.intp)
 
     @staticmethod
-    def usual_size(task: Task, stage: Stage) -> int:
+    def usual_size(axes: int, stage: Stage) -> int:
         return min(USUAL_SIZE, max(LEAST_USUAL_SIZE, stage.evaluations // FEWEST_GENERATIONS))
 
     def tell(self, proposal: Proposal, measured: Measurements) -> None:
         slots = self.backend.read(self.order)[self.size :]
         self.costs[slots[: len(measured.costs)]] = measured.costs
+        table = measured.table
+        if (
+            table.shape[1] > self.table.shape[1]
+        ):  # until one works, nobody knows how many constraints there are
+            self.table = np.full((len(self.costs), table.shape[1]), np.nan)
+        self.table[slots[: len(table)]] = table
         super().tell(proposal, measured)
 
+    def front(self) -> tuple[Floats, Measurements]:
+        """The first front, as of the last `tell`."""
+        slots = self._front[self.costs[self._front, 0] < np.inf]
+        points = self.backend.read(self.pool.points)[slots]
+        return points, Measurements.of(self.table[slots], self.task.objectives)
+
     def rank(self) -> None:
-        self.backend.write(self.order, pareto_order(self.costs, self.size)[0])
+        order, fronts = pareto_order(self.costs, self.size)
+        self._front = order[fronts == 0][: self.size]
+        self.backend.write(self.order, order)
 
     def has_converged(self) -> bool:
         return False

@@ -10,7 +10,7 @@ from antgpu.engine.streams import Purpose, stream
 from antgpu.io.archive import State
 from antgpu.kernels.search.tables import PERMUTATION
 from antgpu.optimizers.leaders import Leaders
-from antgpu.optimizers.nsga2 import USUAL_SIZE
+from antgpu.optimizers.nsga2 import USUAL_SIZE, Nsga2
 from antgpu.optimizers.plans import Brief, Choice, Entry, Planner
 from antgpu.optimizers.racing import MOST_RUNNERS, Race
 from antgpu.optimizers.strategy import Proposal, Stage, Strategy, Task
@@ -69,6 +69,7 @@ class Portfolio:
         self._past: list[Entry] = []
         self._favourites: list[list[float]] = []
         self._first_results = np.empty((0, task.axes + 1))  # a point, then its cost
+        self._has_outsiders = False
         # Of the current stage:
         self._role = ""
         self._spent_before = 0
@@ -171,7 +172,6 @@ class Portfolio:
         self._spent_before += evaluations
 
     def tell(self, source: int, proposal: Proposal, measured: Measurements) -> None:
-        self.leaders = self.leaders.merged(proposal.points, measured)
         if len(self._first_results) < MOST_OVERHEARD:
             results = np.column_stack([proposal.points, measured.cost])
             self._first_results = np.vstack([self._first_results, results])[:MOST_OVERHEARD]
@@ -181,6 +181,16 @@ class Portfolio:
             self._spare.tell(proposal, measured)
         elif self.current and source == self.current.stage.number:
             self.current.tell(proposal, measured)
+        self._has_outsiders |= source == OUTSIDE
+        self.leaders = self._leaders_with(proposal, measured)
+
+    def _leaders_with(self, proposal: Proposal, measured: Measurements) -> Leaders:
+        """NSGA-II has just ranked its population, which serves if that has seen every point."""
+        current = self.current
+        is_its_own = self.task.objectives > 1 and not self._has_outsiders
+        if is_its_own and isinstance(current, Nsga2) and current.size == self.leaders.most:
+            return Leaders(*current.front(), self.leaders.most)
+        return self.leaders.merged(proposal.points, measured)
 
     def winner(self) -> tuple[Floats, Floats] | None:
         """The point that won the race, and its measurements since."""
@@ -192,6 +202,7 @@ class Portfolio:
         values = {
             "past": self._past,
             "favourites": self._favourites,
+            "has_outsiders": self._has_outsiders,
             "role": self._role,
             "spent_before": self._spent_before,
             "cost_before": self._cost_before,
@@ -211,6 +222,7 @@ class Portfolio:
         self._first_results = state.arrays["first_results"]
         self._past = [Entry(*entry) for entry in state.values["past"]]
         self._favourites = state.values["favourites"]
+        self._has_outsiders = state.values["has_outsiders"]
         self._role = state.values["role"]
         self._spent_before = state.values["spent_before"]
         self._cost_before = state.values["cost_before"]

@@ -30,6 +30,7 @@ PLOT_SIZE = (7.2, 4.4)  # inches
 MOST_MARKERS = 100  # on a line
 LONGEST_LABEL = 28
 LINES_AT_ONCE = 5000
+PNG_COMPRESSION = 3  # zlib's usual 6 takes twice as long
 
 
 def literal(text: object) -> str:
@@ -91,7 +92,8 @@ def frame_map(ax: Axes, geographic: bool) -> None:
 def render(figure: Figure, file: IO[Any], file_format: str, dpi: int = 200) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a box in a label is no reason for alarm
-        figure.savefig(file, format=file_format, dpi=dpi)
+        options: Any = {"pil_kwargs": {"compress_level": PNG_COMPRESSION}} if file_format == "png" else {}
+        figure.savefig(file, format=file_format, dpi=dpi, **options)
 
 
 def save_plot(

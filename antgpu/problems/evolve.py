@@ -151,9 +151,8 @@ class Evolve(Kind):
         settings = Settings.picked_from(options)
         own_group = optimizer_named(settings.optimizer).option_group
         _refuse_foreign(options, [own_group], _optimizer_groups(), f"{settings.optimizer} optimizer")
-        hardware = Hardware.picked_from(options)
-        scorer = open_scorer(problem, settings.colonies, hardware, options.get("scheduler"), stack)
         problem.check(settings.colonies)
+        scorer = open_scorer(problem, options, stack)
         stored = {
             **GenerationLimits.picked_from(options).settled().model_dump(),
             **EvolveOptions.picked_from(options).model_dump(),

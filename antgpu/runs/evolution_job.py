@@ -9,13 +9,16 @@ from antgpu.backends import announce, open_backend
 from antgpu.engine.cluster import ClusterScorer, connect
 from antgpu.engine.population import population_rows
 from antgpu.engine.problem import Problem
-from antgpu.engine.scorer import Scorer, least_bytes
+from antgpu.engine.scorer import Scorer
+from antgpu.engine.timed_scoring import scoring_workload
 from antgpu.errors import warn
 from antgpu.io.archive import State
 from antgpu.options import Hardware, Help, Options
 from antgpu.progress import Tick
-from antgpu.runs.evolution import Evolution
+from antgpu.runs.evolution import Evolution, Settings
 from antgpu.runs.job import Counters, Job
+from antgpu.runs.limits import GenerationLimits
+from antgpu.runs.warm_up import warming_up
 from antgpu.text import rounded
 
 REVIEWED_INDIVIDUALS = 128
@@ -25,23 +28,25 @@ class Cluster(Options):
     scheduler: Annotated[Any, Help("A Dask scheduler, whose workers then do the scoring.", "ADDRESS")] = None
 
 
-def open_scorer(
-    problem: Problem, colonies: int, hardware: Hardware, scheduler: Any, stack: ExitStack
-) -> Scorer:
+def open_scorer(problem: Problem, options: Mapping[str, Any], stack: ExitStack) -> Scorer:
     """With a scheduler, the hardware is that of the workers."""
-    rows = population_rows(problem, colonies)
+    settings = Settings.picked_from(options)
+    limits = GenerationLimits.picked_from(options).settled()
+    hardware = Hardware.picked_from(options)
+    scheduler = options.get("scheduler")
+    rows = population_rows(problem, settings.colonies)
     name = hardware.backend if scheduler is None else "serial"
-    jobs = rows if problem.long_jobs else None
-    backend = stack.enter_context(
-        closing(open_backend(name, hardware.threads, jobs, least_bytes(problem, rows)))
-    )
-    if scheduler is None:
-        scorer = Scorer(problem, backend, rows)
-    else:
-        scorer = ClusterScorer(problem, backend, rows, stack.enter_context(connect(scheduler)), hardware)
+    workload = scoring_workload(problem, rows, limits.generations, limits.time, settings.trials)
     for line in problem.introduction():
         progress.note(line)
-    announce(*scorer.describe(), backend.reason)
+    with warming_up(name):
+        backend = stack.enter_context(closing(open_backend(name, hardware.threads, workload)))
+        if scheduler is None:
+            scorer = Scorer(problem, backend, rows)
+        else:
+            scorer = ClusterScorer(problem, backend, rows, stack.enter_context(connect(scheduler)), hardware)
+        announce(*scorer.describe(), backend.reason)
+        scorer.compile()
     return scorer
 
 

@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from antgpu import progress
+from antgpu.collector import collector_paused
 from antgpu.errors import UnsavedResult, cause_of, warn
 from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import replacing
@@ -123,7 +124,8 @@ class Journal:
         if self.folder:
             with self._writing():
                 progress.advance("Drawing", 0)
-                self._job.write_results(self.folder, outcome)
+                with collector_paused():
+                    self._job.write_results(self.folder, outcome)
                 write_summary(self.folder, outcome.summary())
                 progress.advance("Drawing", 1)
         if self._failure:

@@ -6,13 +6,13 @@ from numpy import float32 as f32
 from numpy import int32 as i32
 from numpy import uint8 as u8
 
-from ..portable import integer
+from ..portable import integer, uniform
 from ..powers import rough_exp2
 from ..primitives import Array
-from .cities import NOBODY, Cities, count, distance, is_fixed, wide
+from .cities import NOBODY, Cities, count, is_fixed, wide
 from .construction import draw_from_sums
 from .crossover import Couple
-from .tour import WorkingTour, make_flips, neighbour, note_swap, wake_flipped
+from .tour import WorkingTour, flipped_length, make_flips, neighbour, note_flip, note_swap, wake_flipped
 
 # The bounds of an arc's pheromone, as in MAX-MIN Ant System.
 FAINTEST = 4
@@ -29,6 +29,7 @@ class Habits(NamedTuple):
     ants: int
     edits: int  # new arcs that an ant chooses
     stride: int  # the most cities that it follows the old tour for, after each
+    bridging: f32  # the chance that it makes a double bridge instead
     depth: int  # of the local search
     beta: f32
     evaporation: int  # in 256ths
@@ -88,11 +89,10 @@ def follow_tour(cities: Cities, tour: WorkingTour, first: int, steps: int, stop:
 
 def edit_tour(
     cities: Cities, tour: WorkingTour, pheromone: Array, sums: Array, habits: Habits, rng: Array
-) -> int:
-    """From some city, take a new arc, follow the old tour a little, and so on. Return the added length."""
+) -> None:
+    """From some city, take a new arc, follow the old tour a little, and so on."""
     city = wide(integer(rng, count(cities)))
     forward = integer(rng, 2) == 1
-    cost = 0
     if is_fixed(cities, city, neighbour(tour, city, forward)):
         forward = not forward
     for _ in range(habits.edits):
@@ -105,17 +105,56 @@ def edit_tour(
             break
         before = neighbour(tour, first, not forward)
         after = neighbour(tour, last, forward)
-        # The stretch first..last moves to just after `city`: three edges come, and three go.
-        for a, b, sign in (
-            (city, first, 1), (last, displaced, 1), (before, after, 1),
-            (city, displaced, -1), (before, first, -1), (last, after, -1),
-        ):  # fmt: skip
-            cost += sign * distance(cities, a, b)
+        # The stretch first..last moves to just after `city`.
         mark = tour.counters.journal_size
         note_swap(tour, city, displaced, before, first, last, after)
         make_flips(tour, mark)
         tour.counters.work += EDIT_WORK
         city = last
         forward = neighbour(tour, last, True) == displaced
+
+
+class Stretch(NamedTuple):
+    first: int
+    last: int  # NOBODY if there is no such stretch
+
+
+def stretch_after(
+    cities: Cities, tour: WorkingTour, city: int, stop: int, forward: bool, stride: int, rng: Array
+) -> Stretch:
+    """One of a random length, which ends before `stop`."""
+    first = stop if city == NOBODY else neighbour(tour, city, forward)
+    if first == stop:
+        return Stretch(first, wide(NOBODY))
+    return Stretch(first, wide(follow_tour(cities, tour, first, integer(rng, stride), stop, forward)))
+
+
+def double_bridge(cities: Cities, tour: WorkingTour, stride: int, rng: Array) -> None:
+    """Take three adjacent stretches in the opposite order, which local search does not simply undo."""
+    before = wide(integer(rng, count(cities)))
+    forward = not is_fixed(cities, before, neighbour(tour, before, True))
+    a = stretch_after(cities, tour, before, before, forward, stride, rng)
+    b = stretch_after(cities, tour, a.last, before, forward, stride, rng)
+    c = stretch_after(cities, tour, b.last, before, forward, stride, rng)
+    if c.last == NOBODY or is_fixed(cities, before, a.first):
+        return
+    after = neighbour(tour, c.last, forward)
+    # All three are reversed as one, and then each is turned back.
+    note_flip(tour, before, a.first, c.last, after)
+    note_flip(tour, before, c.last, c.first, b.last)
+    note_flip(tour, c.last, b.last, b.first, a.last)
+    note_flip(tour, b.last, a.last, a.first, after)
+    make_flips(tour, 0)
+    tour.counters.work += EDIT_WORK
+
+
+def send_ant(
+    cities: Cities, tour: WorkingTour, pheromone: Array, sums: Array, habits: Habits, rng: Array
+) -> int:
+    """Change the tour, and wake the cities that this touches. Return the added length."""
+    if uniform(rng) < habits.bridging:
+        double_bridge(cities, tour, habits.stride, rng)
+    else:
+        edit_tour(cities, tour, pheromone, sums, habits, rng)
     wake_flipped(tour, 0)
-    return cost
+    return flipped_length(cities, tour)

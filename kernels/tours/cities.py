@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from numpy import float64 as f64
 from numpy import int64 as i64
+from numpy import uint64 as u64
 
-from ..primitives import Array
+from ..primitives import Array, rarely_called
 
 # The kinds of rule. Those before MATRIX work a distance out from two points.
 EUCLIDEAN = 0
@@ -39,6 +40,7 @@ class Cities(NamedTuple):
     matrix: Array  # int64 [place * places + place]
     fixed: Array  # int32 [city, 2]: cities that it must be joined to, then NOBODY
     candidates: Array  # int32 [city, k]: nearest first
+    lengths: Array  # int64 [city, k]: of the arcs to them
     log_length: Array  # float32 [city * k]: base 2, relative to the nearest
     rule: Rule
 
@@ -49,7 +51,11 @@ def wide(stored: Any) -> int:
 
 
 def candidate(cities: Cities, city: int, k: int) -> int:
-    return wide(cities.candidates[city, k])
+    return wide(cities.candidates[u64(city), u64(k)])  # unsigned, so never tested for being negative
+
+
+def candidate_length(cities: Cities, city: int, k: int) -> int:
+    return cities.lengths[u64(city), u64(k)]
 
 
 def count(cities: Cities) -> int:
@@ -73,12 +79,8 @@ def arc_of_chord(chord: float) -> float:
     return factor * sine * series
 
 
-def between_points(points: Array, rule: Rule, a: int, b: int) -> float:
-    x = points[a, 0] - points[b, 0]
-    y = points[a, 1] - points[b, 1]
-    z = points[a, 2] - points[b, 2]
-    if rule.kind == EUCLIDEAN:
-        return math.sqrt(x * x + y * y + z * z)
+@rarely_called
+def other_norm(rule: Rule, x: float, y: float, z: float) -> float:
     if rule.kind == SPHERE:
         return rule.scale * arc_of_chord(math.sqrt(x * x + y * y + z * z))
     if rule.kind == CEILING:
@@ -88,6 +90,13 @@ def between_points(points: Array, rule: Rule, a: int, b: int) -> float:
     return max(min(abs(x), abs(abs(x) - rule.scale)), abs(y), abs(z))
 
 
+def between_points(points: Array, rule: Rule, a: int, b: int) -> float:
+    x = points[u64(a), 0] - points[u64(b), 0]
+    y = points[u64(a), 1] - points[u64(b), 1]
+    z = points[u64(a), 2] - points[u64(b), 2]
+    return math.sqrt(x * x + y * y + z * z) if rule.kind == EUCLIDEAN else other_norm(rule, x, y, z)
+
+
 def distance(cities: Cities, a: int, b: int) -> int:
     rule = cities.rule
     if rule.kind < MATRIX:
@@ -95,8 +104,13 @@ def distance(cities: Cities, a: int, b: int) -> int:
             return 0
         return int(between_points(cities.points, rule, a, b) + rule.bias)
     if rule.kind == MATRIX:
-        return cities.matrix[a * count(cities) + b]
+        return cities.matrix[u64(a * count(cities) + b)]
     if (a ^ b) & 1 == 0:  # two arrivals, or two departures
         return IMPOSSIBLE
     leaving, arriving = (a, b) if a & 1 else (b, a)
-    return cities.matrix[(leaving >> 1) * (count(cities) >> 1) + (arriving >> 1)]
+    return cities.matrix[u64((leaving >> 1) * (count(cities) >> 1) + (arriving >> 1))]
+
+
+def measure_candidates(city: Any, cities: Cities, lengths: Array) -> None:
+    for k in range(lengths.shape[1]):
+        lengths[city, k] = distance(cities, wide(city), candidate(cities, wide(city), k))

@@ -87,6 +87,7 @@ class Course(NamedTuple):
     matrix: Array
     fixed: Array
     candidates: Array
+    lengths: Array
     log_length: Array
     tours: i64  # for each instance
     two_opt: i64
@@ -284,6 +285,7 @@ def cities_of(course: Course, instance: Record) -> Cities:
         matrix=course.matrix[instance.first_entry :],
         fixed=course.fixed[first:end],
         candidates=course.candidates[first:end],
+        lengths=course.lengths[first:end],
         log_length=course.log_length[first * width : end * width],
         rule=rule,
     )

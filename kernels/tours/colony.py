@@ -13,16 +13,16 @@ from numpy import uint32 as u32
 from numpy import uint64 as u64
 
 from ..batch import NO_JOB, Batch, claim_job, finish_job, trial_key
-from ..portable import integer
+from ..portable import integer, uniform
 from ..powers import rough_exp2
 from ..primitives import Array, lane_array
-from .ants import EVAPORATION_BITS, Habits, edit_tour, renew_pheromone
+from .ants import EVAPORATION_BITS, Habits, renew_pheromone, send_ant
 from .cities import Cities, count, wide
 from .construction import Walk, build_tour, own_walk
 from .crossover import Couple, Cycles, cross, own_cycles
 from .local_search import NO_SEARCH, improve
 from .subtours import Child, own_child
-from .tour import WorkingTour, own_tour, place, tour_length, undo_flips, wake
+from .tour import WorkingTour, accept_flips, own_tour, place, tour_length, undo_flips, wake
 
 # A colony's genes. `Habits` says what they mean.
 ANTS = 0  # as a base-2 logarithm
@@ -31,9 +31,11 @@ STRIDE = 2  # as a base-2 logarithm
 DEPTH = 3
 BETA = 4
 EVAPORATION = 5
+BRIDGING = 6
 
+POLISH_DEPTH = 3
 EVAPORATION_SCALE = f32(2**EVAPORATION_BITS)
-POLISH_CITIES = 1024  # of a new tour, in one generation
+POLISH_CITIES = 4096  # of a new tour, in one generation
 
 
 class SearchPlan(NamedTuple):
@@ -59,6 +61,7 @@ class Memory(NamedTuple):
     pheromone: Array  # uint8 [colony, city, k]
     length: Array  # int64 [colony]
     age: Array  # int64 [colony]
+    tolerance: Array  # int64 [colony]: the most that an ant may add. Only the host sets it, to anneal
 
 
 class SearchOutputs(NamedTuple):
@@ -70,6 +73,7 @@ def habits_of(genes: Array) -> Habits:
         ants=max(1, int(rough_exp2(genes[ANTS]))),
         edits=int(genes[EDITS]),
         stride=max(1, int(rough_exp2(genes[STRIDE]))),
+        bridging=genes[BRIDGING],
         depth=int(genes[DEPTH]),
         beta=genes[BETA],
         evaporation=int(genes[EVAPORATION] * EVAPORATION_SCALE),
@@ -104,27 +108,35 @@ def disturb(
 ) -> int:
     """Give local search its work: a young tour's next cities, or an ant's edits. Return the added length."""
     if not is_young(cities, age):
-        return edit_tour(cities, own.tour, pheromone, own.walk.sums, habits, rng)
+        return send_ant(cities, own.tour, pheromone, own.walk.sums, habits, rng)
     for city in range((age - 1) * POLISH_CITIES, min(age * POLISH_CITIES, count(cities))):
         wake(own.tour, city)
     return 0
 
 
 def search_locally(
-    plan: SearchPlan, own: SearchScratch, pheromone: Array, habits: Habits, age: int, rng: Array
+    plan: SearchPlan,
+    own: SearchScratch,
+    pheromone: Array,
+    habits: Habits,
+    age: int,
+    tolerance: int,
+    rng: Array,
 ) -> int:
-    """Disturb and improve the tour, once for each ant, and keep what is no longer. Return the gain."""
+    """Disturb and improve the tour, once for each ant, and undo what is too long. Return the gain."""
     young = is_young(plan.cities, age)
     gain = 0
     ants = habits.ants if plan.use_ants else 0
     rounds = 1 if young else ants
-    depth = 1 if young else habits.depth
+    depth = POLISH_DEPTH if young else habits.depth
     for _ in range(rounds):
         cost = disturb(plan.cities, own, pheromone, habits, age, rng)
         cost -= improve(plan.cities, own.tour, depth if plan.use_local_search else NO_SEARCH, not young)
-        if cost > 0:
+        if cost > int(f32(tolerance) * uniform(rng)):
             undo_flips(own.tour, 0)
-        gain += max(0, -cost)
+        else:
+            accept_flips(own.tour)
+            gain -= cost
         own.tour.counters.journal_size = 0
     return gain
 
@@ -140,6 +152,8 @@ def recombine(plan: SearchPlan, own: SearchScratch, couple: Couple, children: in
     gain = cross(plan.cities, own.tour, own.child, own.cycles, couple, children, rng) if children else 0
     if gain > 0:
         follow_links(own.tour, links)
+    for at in range(2 * count(plan.cities)):
+        own.tour.accepted[at] = links[at]
     return gain
 
 
@@ -153,15 +167,18 @@ def advance_colony(
     pheromone = after.pheromone[job]
     mate = (job + 1 + integer(rng, plan.colonies - 1)) % plan.colonies
     couple = Couple(links=before.links, own=job, mate=mate, colonies=plan.colonies)
-    renew_pheromone(cities, before.pheromone[job], pheromone, couple, habits.evaporation)
+    if plan.colonies > 1:
+        renew_pheromone(cities, before.pheromone[job], pheromone, couple, habits.evaporation)
     children = 0 if is_young(cities, age) else plan.children
     crossover_gain = recombine(plan, own, couple, children, rng)
     work_before = own.tour.counters.work
-    saved = search_locally(plan, own, pheromone, habits, age, rng)
+    saved = search_locally(plan, own, pheromone, habits, age, before.tolerance[job], rng)
     work = f32(own.tour.counters.work - work_before + 1)
     store_links(own.tour, after.links[job])
     after.age[job] = age + 1
     after.length[job] = before.length[job] - crossover_gain - saved
+    if age == 1:  # the host may have supplied the tour
+        after.length[job] = tour_length(cities, own.tour.order)
     return -f32(saved) / work if saved > 0 else work
 
 

@@ -21,10 +21,9 @@ from .subtours import (
     add_cut,
     join_subtours,
     relink,
-    replace_link,
     restore_parent,
 )
-from .tour import WorkingTour
+from .tour import WorkingTour, replace_link
 
 # Whose tour an edge is from.
 OWN = 0

@@ -5,16 +5,18 @@ The names are Lin and Kernighan's: edges t1-t2, t3-t4 and t5-t6 go, and t2-t3, t
 
 from typing import NamedTuple
 
-from .cities import NOBODY, Cities, candidate, distance, is_fixed, wide
+from .cities import NOBODY, Cities, candidate, candidate_length, distance, is_fixed, wide
 from .tour import (
     ITEMS_PER_FLIP,
     WorkingTour,
+    is_accepted,
     lies_between,
     make_flips,
     neighbour,
     next_awake,
     note_flip,
     note_swap,
+    positions_apart,
     undo_flips,
     wake_flipped,
 )
@@ -24,7 +26,10 @@ NO_SEARCH = -1
 TWO_OPT_ONLY = 0
 
 FLIPS_PER_MOVE = 3  # at most
-CANDIDATE_WORK = 4  # charged for each candidate that is tried
+DEEP_CANDIDATES = 5  # the nearest, which are all that a chain tries after its first move
+LONGEST_TRIAL_FLIP = 1000  # positions; a longer one is made only if it improves the tour
+SECOND_EDGE_WORK = 4  # charged for each candidate that is tried as the second edge
+THIRD_EDGE_WORK = 8  # and for each search for a third
 
 
 class Move(NamedTuple):
@@ -51,19 +56,27 @@ def was_added(tour: WorkingTour, mark: int, a: int, b: int) -> bool:
     return False
 
 
+def breadth(cities: Cities, tour: WorkingTour, mark: int) -> int:
+    """How many of a city's candidates a chain that began at `mark` tries now."""
+    width = cities.candidates.shape[1]
+    return width if tour.counters.journal_size == mark else min(width, DEEP_CANDIDATES)
+
+
 def best_third_edge(
     cities: Cities, tour: WorkingTour, t1: int, t2: int, forward: bool, half: Move, best: Move, mark: int
 ) -> Move:
     """Complete `half`, which has its t3 and t4. Return the first move that improves, or else the best."""
     t3, t4 = half.t3, half.t4
     closable = t4 != neighbour(tour, t3, forward)
-    for k in range(cities.candidates.shape[1]):
+    after_t4 = neighbour(tour, t4, True)
+    before_t4 = neighbour(tour, t4, False)
+    tour.counters.work += THIRD_EDGE_WORK
+    for k in range(breadth(cities, tour, mark)):
         t5 = candidate(cities, t4, k)
-        gain = half.gain - distance(cities, t4, t5)
-        tour.counters.work += CANDIDATE_WORK
+        gain = half.gain - candidate_length(cities, t4, k)
         if gain <= 0:
             break
-        if t5 == t1 or t5 == neighbour(tour, t4, True) or t5 == neighbour(tour, t4, False):
+        if (t5 == t1) | (t5 == after_t4) | (t5 == before_t4):
             continue
         inside = lies_between(tour, t2, t5, t3, forward)
         # After a closable second edge one side of t5 gives a tour. Otherwise t2..t3 is a loop to cut open.
@@ -86,10 +99,10 @@ def best_move(
     """The first move from the edge t1-t2 that improves the tour, or else the one that gains most."""
     forward = neighbour(tour, t1, True) == t2
     best = no_move()
-    for k in range(cities.candidates.shape[1]):
+    for k in range(breadth(cities, tour, mark)):
         t3 = candidate(cities, t2, k)
-        gain = open_gain - distance(cities, t2, t3)
-        tour.counters.work += CANDIDATE_WORK
+        gain = open_gain - candidate_length(cities, t2, k)
+        tour.counters.work += SECOND_EDGE_WORK
         if gain <= 0:
             break
         if t3 == t1 or t3 == neighbour(tour, t2, forward):
@@ -132,7 +145,10 @@ def improve_edge(cities: Cities, tour: WorkingTour, t1: int, t2: int, depth: int
     levels = max(depth, 1)
     for level in range(levels):
         move = best_move(cities, tour, t1, t2, open_gain, depth, mark)
-        if move.t3 == NOBODY or (level == levels - 1 and not move.improves):
+        if move.t3 == NOBODY:
+            break
+        reach = max(positions_apart(tour, t1, move.t3), positions_apart(tour, t1, move.t5))
+        if not move.improves and (level == levels - 1 or reach > LONGEST_TRIAL_FLIP):
             break
         make_move(tour, t1, t2, move)
         if move.improves:
@@ -144,8 +160,11 @@ def improve_edge(cities: Cities, tour: WorkingTour, t1: int, t2: int, depth: int
     return 0
 
 
-def improve(cities: Cities, tour: WorkingTour, depth: int, keep_journal: bool) -> int:
-    """Search from the awake cities until none is left, or the journal is full. Return the gain."""
+def improve(cities: Cities, tour: WorkingTour, depth: int, is_repair: bool) -> int:
+    """Search from the awake cities until none is left, or the journal is full. Return the gain.
+
+    A repair of an ant's work can be undone, and starts only from edges that the accepted tour lacks.
+    """
     gain = 0
     while tour.counters.queue_size > 0:
         t1 = next_awake(tour)
@@ -153,8 +172,9 @@ def improve(cities: Cities, tour: WorkingTour, depth: int, keep_journal: bool) -
             t2 = neighbour(tour, t1, side == 0)
             room = tour.journal.size - tour.counters.journal_size
             needed = ITEMS_PER_FLIP * FLIPS_PER_MOVE * (depth + 1)  # zero under NO_SEARCH
-            if 0 < needed <= room and not is_fixed(cities, t1, t2):
+            is_settled = is_fixed(cities, t1, t2) or (is_repair and is_accepted(tour, t1, t2))
+            if 0 < needed <= room and not is_settled:
                 gain += improve_edge(cities, tour, t1, t2, depth)
-        if not keep_journal:
+        if not is_repair:
             tour.counters.journal_size = 0
     return gain

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..primitives import Array, Record, column, in_caller
 from .cities import IMPOSSIBLE, NOBODY, Cities, candidate, distance, is_fixed, wide
-from .tour import WorkingTour
+from .tour import WorkingTour, replace_link
 
 MOST_CUTS = 128
 
@@ -46,11 +46,6 @@ def own_child(tables: Child, slot: Any) -> Child:
         stamps=column(tables.stamps, slot),
         counters=tables.counters[slot],
     )
-
-
-def replace_link(links: Array, city: int, old: int, new: int) -> None:
-    side = 0 if links[2 * city] == old else 1
-    links[2 * city + side] = new
 
 
 def relink(child: Child, city: int, old: int, new: int) -> None:

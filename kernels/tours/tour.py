@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..primitives import Array, Record, column, in_caller
+from ..primitives import Array, Record, column, in_caller, rarely_called
 from .cities import Cities, distance, wide
 
 ITEMS_PER_FLIP = 4  # the ends of the two edges that it replaces
@@ -29,6 +29,7 @@ class WorkingTour(NamedTuple):
     position: Array  # [city]
     queue: Array  # [city]: a ring of the cities that local search has yet to look at
     queued: Array  # [city]: the inverse of a don't-look bit
+    accepted: Array  # [2 * city + side]: its neighbours before the present ant set out
     journal: Array  # [JOURNAL_ITEMS]: four cities for each flip
     counters: Record
 
@@ -40,23 +41,35 @@ def own_tour(tables: WorkingTour, slot: Any, size: int) -> WorkingTour:
         position=column(tables.position, slot),
         queue=column(tables.queue, slot),
         queued=column(tables.queued, slot),
+        accepted=column(tables.accepted, slot),
         journal=column(tables.journal, slot),
         counters=tables.counters[slot],
     )
 
 
+def position_of(tour: WorkingTour, city: int) -> int:
+    return wide(tour.position[np.uint64(city)])
+
+
 def neighbour(tour: WorkingTour, city: int, forward: Any) -> int:
-    position = tour.position[city] + (1 if forward else -1)
+    position = position_of(tour, city) + (1 if forward else -1)
     size = tour.order.size
-    return wide(tour.order[0 if position == size else position])  # -1 is the last
+    position = 0 if position == size else position
+    return wide(tour.order[np.uint64(size - 1 if position < 0 else position)])
 
 
 def lies_between(tour: WorkingTour, first: int, city: int, last: int, forward: Any) -> bool:
     """Whether `city` is on the way from `first` to `last`, ends included."""
-    start = tour.position[first if forward else last]
-    end = tour.position[last if forward else first]
-    here = tour.position[city]
-    return start <= here <= end if start <= end else here >= start or here <= end
+    start = position_of(tour, first if forward else last)
+    end = position_of(tour, last if forward else first)
+    here = position_of(tour, city)
+    return ((start <= here) ^ (here <= end)) ^ (start <= end)  # the three cases in one, with no branch
+
+
+def positions_apart(tour: WorkingTour, a: int, b: int) -> int:
+    """The shorter way round."""
+    apart = abs(position_of(tour, a) - position_of(tour, b))
+    return min(apart, tour.order.size - apart)
 
 
 def place(tour: WorkingTour, position: int, city: int) -> None:
@@ -71,6 +84,7 @@ def tour_length(cities: Cities, order: Array) -> int:
     return length
 
 
+@rarely_called
 def reverse(tour: WorkingTour, first: int, last: int) -> None:
     """Reverse the stretch from `first` forward to `last`, or all the rest if that is shorter."""
     size = tour.order.size
@@ -132,6 +146,31 @@ def undo_flips(tour: WorkingTour, mark: int) -> None:
     for at in range(tour.counters.journal_size - ITEMS_PER_FLIP, mark - ITEMS_PER_FLIP, -ITEMS_PER_FLIP):
         reconnect(tour, tour.journal[at], tour.journal[at + 2], tour.journal[at + 1])
     tour.counters.journal_size = mark
+
+
+def flipped_length(cities: Cities, tour: WorkingTour) -> int:
+    """What the flips in the journal add to the tour's length."""
+    added = 0
+    for at in range(0, tour.counters.journal_size, ITEMS_PER_FLIP):
+        a, b, c, d = tour.journal[at], tour.journal[at + 1], tour.journal[at + 2], tour.journal[at + 3]
+        added += distance(cities, a, c) + distance(cities, b, d)
+        added -= distance(cities, a, b) + distance(cities, c, d)
+    return added
+
+
+def replace_link(links: Array, city: int, old: int, new: int) -> None:
+    side = 0 if links[2 * city] == old else 1
+    links[2 * city + side] = new
+
+
+def accept_flips(tour: WorkingTour) -> None:
+    """Bring `accepted` up to date with the journal."""
+    for at in range(tour.counters.journal_size):
+        replace_link(tour.accepted, tour.journal[at], tour.journal[at ^ 1], tour.journal[at ^ 2])
+
+
+def is_accepted(tour: WorkingTour, a: int, b: int) -> bool:
+    return tour.accepted[2 * a] == b or tour.accepted[2 * a + 1] == b
 
 
 def wake(tour: WorkingTour, city: int) -> None:

@@ -85,7 +85,6 @@ class CartPole(Problem):
     )
     first_budget = 256
     first_race_runs = 2
-    long_jobs = True
     steps_are = "environment steps"
     keeps_agents = False  # whether each job's weights and learning curve are among the outputs
 

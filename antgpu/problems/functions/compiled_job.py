@@ -2,29 +2,35 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
-from typing import Any
+from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from antgpu.backends import announce, open_backend
+from antgpu.backends import Backend, Workload
 from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.kernels.search.scoring import BEST_COST, BEST_VALUE, FIRST_COORDINATE
 from antgpu.kernels.search.tables import COST_PER_VIOLATION, HIGHEST_FEASIBLE_COST, PERMUTATION
 from antgpu.optimizers.differential import DifferentialEvolution
 from antgpu.optimizers.mixed_genetic import MixedGeneticAlgorithm
+from antgpu.optimizers.resident import Resident
 from antgpu.optimizers.strategy import Stage, Task
 from antgpu.options import MOST_COUNT, Hardware
 from antgpu.problems.functions.compiled import CompiledFunction, not_compilable
 from antgpu.problems.functions.job import MinimizeJob
 from antgpu.problems.functions.log import EVALUATIONS, EvaluationLog
+from antgpu.problems.functions.objective import Objective
 from antgpu.problems.functions.result import TARGET
 from antgpu.problems.functions.standing import Progress, Standing
+from antgpu.problems.functions.storage import label_of
 from antgpu.problems.functions.subject import Subject
 from antgpu.progress import Tick
 from antgpu.runs.job import Recorder
+from antgpu.runs.placement import announced_backend
 
 EVALUATIONS_PER_SECOND = 10**6  # a guess, for the size of the population when only a time is given
 
@@ -39,15 +45,35 @@ def _check(job: MinimizeJob, options: Mapping[str, Any]) -> None:
             raise InputError("a compiled function runs on its backend's threads, so leave out ", Option(name))
 
 
+class CompiledSearch(NamedTuple):
+    strategy: Resident
+    function: CompiledFunction
+
+
+def _compiled_search(objective: Objective, sign: float, strategy: Resident) -> CompiledSearch:
+    function = CompiledFunction(objective, sign, strategy.backend, strategy.size)
+    function.compile(strategy.trials, strategy.pool, strategy.order)
+    if strategy.backend.name == "cuda":
+        function.try_in_python()
+    return CompiledSearch(strategy, function)
+
+
+def _time_generation(search: CompiledSearch) -> float:
+    """Of the first generation's proposing and scoring, which it then forgets."""
+    strategy = search.strategy
+    before = strategy.host_state()
+    started = perf_counter()
+    search.function.score(strategy.trials, strategy.propose())
+    seconds = perf_counter() - started
+    strategy.restore_host_state(before)
+    return seconds
+
+
 class CompiledJob(MinimizeJob):
     def __init__(self, subject: Subject, options: Mapping[str, Any], stack: ExitStack) -> None:
         super().__init__(subject, options)
         _check(self, options)
         settings = self.settings
-        hardware = Hardware.picked_from(options)
-        backend = stack.enter_context(closing(open_backend(hardware.backend, hardware.threads)))
-        announce(backend.name, backend.describe(), backend.reason)
-        self.backend_name = backend.name
         self.progress = Progress(1)
         has_orders = (self.space.cube.kinds == PERMUTATION).any()
         name = ("ga" if has_orders else "de") if settings.algorithm == "auto" else settings.algorithm
@@ -59,11 +85,24 @@ class CompiledJob(MinimizeJob):
         start = None if subject.x0 is None else self.space.encode(subject.x0[None])[0].tolist()
         stage = Stage(name, self._options["first_budget"], settings.population, start)
         algorithm = MixedGeneticAlgorithm if name == "ga" else DifferentialEvolution
-        self._strategy = algorithm(Task(self.space.cube, backend, settings.seed), stage)
-        self._function = CompiledFunction(subject.objective, settings.sign, backend, self._strategy.size)
-        self._function.compile(self._strategy.trials, self._strategy.pool, self._strategy.order)
-        if backend.name == "cuda":
-            self._function.try_in_python()
+
+        @cache
+        def search_on(backend: Backend) -> CompiledSearch:
+            strategy = algorithm(Task(self.space.cube, backend, settings.seed), stage)
+            return _compiled_search(subject.objective, settings.sign, strategy)
+
+        size = settings.population or algorithm.usual_size(len(self.space.cube.kinds), stage)
+        label = label_of(subject.objective.function)
+        workload = Workload(
+            key=f"{name} {label} {size.bit_length()} {len(self.space.cube.kinds)}",
+            jobs=size,
+            time_generation=lambda backend, _: _time_generation(search_on(backend)),
+            generations=self.budget.evaluations and math.ceil(self.budget.evaluations / size),
+            seconds=self.budget.time,
+        )
+        backend = announced_backend(Hardware.picked_from(options), stack, workload)
+        self.backend_name = backend.name
+        self._strategy, self._function = search_on(backend)
         self._best = np.array([np.inf, np.nan])  # as `describe_best` gives it
         self._improvements = 0
 

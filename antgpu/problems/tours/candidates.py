@@ -4,53 +4,61 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-POOL = 20  # near cities from which each quadrant's nearest are taken
-WIDEST_POOL = 1000
-WIDER_LOOKS = 400_000  # in all
+POOL = 16  # near cities from which each quadrant's nearest are taken
+POOL_ACROSS_GAPS = 24
+QUADRANTS = 4  # numbered so that opposite ones add up to 3
+NO_QUADRANT = -1
 ROWS_AT_ONCE = 128
 
-
-def _quadrant_firsts(
-    points: NDArray[np.float64], cities: NDArray[np.intp], near: NDArray[np.intp]
-) -> NDArray[np.intp]:
-    """For each city and quadrant, the first column of `near` that lies in it, or -1."""
-    axes = np.argsort(np.ptp(points, axis=0), kind="stable")[-2:]
-    x, y = (points[near, axis] - points[cities, axis][:, None] for axis in axes)
-    quadrant = np.where((x == 0) & (y == 0), -1, 2 * (x > 0) + (y > 0)).astype(np.int8)
-    matches = (quadrant == each for each in range(4))
-    return np.column_stack([np.where(match.any(axis=1), match.argmax(axis=1), -1) for match in matches])
+Indices = NDArray[np.intp]
 
 
-def _spread_out(
-    points: NDArray[np.float64], cities: NDArray[np.intp], near: NDArray[np.intp], width: int
-) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """Each quadrant's nearest and then the nearest of all, in order; and who has an empty quadrant."""
-    firsts = _quadrant_firsts(points, cities, near)
-    rank = np.tile(np.arange(near.shape[1], dtype=np.int16), (len(near), 1))
-    np.put_along_axis(rank, np.maximum(firsts, 0), -1, axis=1)
-    columns = np.sort(np.argsort(rank, axis=1, kind="stable")[:, :width])
-    return np.take_along_axis(near, columns, axis=1), firsts.min(axis=1) < 0
+def _quadrants(plane: NDArray[np.float64], cities: Indices, near: Indices) -> NDArray[np.int8]:
+    """In which of its city's quadrants each of `near` lies."""
+    x, y = (axis[near] - axis[cities][:, None] for axis in plane)
+    return np.where((x == 0) & (y == 0), NO_QUADRANT, 2 * (x > 0) + (y > 0)).astype(np.int8)
 
 
-def near_points(points: NDArray[np.float64], width: int, norm: float, spread: bool) -> NDArray[np.intp]:
+def _nearest(tree: KDTree, points: NDArray[np.float64], count: int, norm: float) -> Indices:
+    return np.asarray(tree.query(points, range(1, 1 + min(count, tree.n)), p=norm)[1])
+
+
+def _spread_out(tree: KDTree, plane: NDArray[np.float64], near: Indices, width: int, norm: float) -> Indices:
+    """Each quadrant's nearest, and then the nearest of all.
+
+    A city with an empty quadrant is on the rim of a cluster. It gets the nearest city of a rim that faces it.
+    """
+    points = tree.data
+    cities = np.arange(len(points))
+    quadrants = _quadrants(plane, cities, near)
+    is_wanted = np.zeros((len(points), near.shape[1] + QUADRANTS), bool)
+    across = np.zeros((len(points), QUADRANTS), np.intp)
+    rims = []
+    for quadrant in range(QUADRANTS):
+        is_inside = quadrants == quadrant
+        is_wanted[cities, is_inside.argmax(axis=1)] = True
+        rims.append(cities[~is_inside.any(axis=1)])
+    for quadrant, (rim, facing) in enumerate(zip(rims, rims[::-1], strict=True)):
+        if rim.size and facing.size:
+            far = facing[_nearest(KDTree(points[facing]), points[rim], POOL_ACROSS_GAPS, norm)]
+            is_inside = _quadrants(plane, rim, far) == quadrant
+            across[rim, quadrant] = far[np.arange(len(rim)), is_inside.argmax(axis=1)]
+            is_wanted[rim, near.shape[1] + quadrant] = is_inside.any(axis=1)
+    columns = np.argsort(~is_wanted, axis=1, kind="stable")[:, :width]
+    chosen = np.take_along_axis(np.hstack([near, across]), columns, axis=1)
+    lengths = np.linalg.norm(points[chosen] - points[:, None], norm, axis=2)
+    return np.take_along_axis(chosen, lengths.argsort(axis=1, kind="stable"), axis=1)
+
+
+def near_points(points: NDArray[np.float64], width: int, norm: float, spread: bool) -> Indices:
     """The nearest few, nearest first. With `spread`, each quadrant gets one, which links clusters."""
     span = np.ptp(points, axis=0).max() or 1.0
-    cities = np.arange(len(points))
     # The tree is quadratic on equal points, and would give them all the same neighbours.
-    tree = KDTree(
-        (points - points.min(axis=0)) / span + np.random.default_rng(0).random(points.shape) * 1e-12
-    )
-
-    def nearest(cities: NDArray[np.intp], count: int) -> NDArray[np.intp]:
-        return np.asarray(tree.query(tree.data[cities], 1 + min(count, len(points) - 1), p=norm)[1][:, 1:])
-
-    if not spread:
-        return nearest(cities, width)
-    near, on_an_edge = _spread_out(points, cities, nearest(cities, POOL), width)
-    # A cluster's rim has to look further for the next cluster.
-    if (rim := cities[on_an_edge]).size and (pool := min(WIDEST_POOL, WIDER_LOOKS // rim.size)) > POOL:
-        near[rim] = _spread_out(points, rim, nearest(rim, pool), width)[0]
-    return near
+    jitter = np.random.default_rng(0).random(points.shape) * 1e-12
+    tree = KDTree((points - points.min(axis=0)) / span + jitter)
+    near = _nearest(tree, tree.data, 1 + (POOL if spread else width), norm)[:, 1:]
+    plane = points.T[np.argsort(np.ptp(points, axis=0), kind="stable")[-2:]]  # the two widest axes
+    return _spread_out(tree, plane, near, width, norm) if spread else near
 
 
 def near_in_matrix(matrix: NDArray[np.int64], width: int) -> NDArray[np.intp]:

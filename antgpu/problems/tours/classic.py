@@ -117,6 +117,7 @@ class ClassicColonies(Problem):
             matrix=np.concatenate([each.matrix for each in cities]),
             fixed=np.concatenate([each.fixed for each in cities]),
             candidates=np.concatenate([each.candidates[:, : self._width] for each in cities]),
+            lengths=np.concatenate([each.lengths[:, : self._width] for each in cities]),
             log_length=np.concatenate(logs).ravel(),
             tours=np.int64(self.budget.tours),
             two_opt=np.int64(self.budget.local_search == "2opt"),

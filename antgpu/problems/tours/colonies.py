@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from antgpu.backends import Kernel
 from antgpu.engine.problem import Gene, Problem, Solution, spec
 from antgpu.kernels.tours import colony, subtours
+from antgpu.kernels.tours.cities import Cities
 from antgpu.kernels.tours.construction import Walk
 from antgpu.kernels.tours.crossover import Cycles
 from antgpu.kernels.tours.tour import COUNTERS, JOURNAL_ITEMS, WorkingTour
-from antgpu.problems.tours.encoding import Encoding
 
 SEARCH = Kernel(colony.search)
 CANDIDATES = 8
@@ -36,6 +36,7 @@ def tour_tables(size: int) -> WorkingTour:
         position=spec(np.int32, size),
         queue=spec(np.int32, size),
         queued=spec(np.int32, size),
+        accepted=spec(np.int32, 2 * size),
         journal=spec(np.int32, JOURNAL_ITEMS),
         counters=spec(COUNTERS),
     )
@@ -73,7 +74,7 @@ def _cycle_tables(size: int) -> Cycles:
     )
 
 
-def _order_of(links: NDArray[np.int32]) -> NDArray[np.intp]:
+def order_of(links: NDArray[np.int32]) -> NDArray[np.intp]:
     following = links[:, 1].tolist()
     order = [0]
     for _ in range(len(links) - 1):
@@ -81,29 +82,36 @@ def _order_of(links: NDArray[np.int32]) -> NDArray[np.intp]:
     return np.array(order)
 
 
+def links_of(order: NDArray[np.intp]) -> NDArray[np.int32]:
+    links = np.empty((len(order), 2), np.int32)
+    links[order] = np.column_stack([np.roll(order, 1), np.roll(order, -1)])
+    return links
+
+
 class TourColonies(Problem):
     noisy = False
 
-    def __init__(self, encoding: Encoding, colonies: int, parts: Parts) -> None:
-        self.encoding = encoding
+    def __init__(self, cities: Cities, colonies: int, parts: Parts) -> None:
+        self.cities = cities
         self.colonies = colonies
         self.parts = parts
         # Few ants to a generation where there are few cities, so that crossover gets its turn.
-        most_ants = min(8, max(3, (encoding.size // 16).bit_length()))
+        most_ants = min(8, max(3, (len(cities.fixed) // 16).bit_length()))
         self.genes = (
             Gene("log2_ants", 0, most_ants),
             Gene("edits", 1, 4.99),
             Gene("log2_stride", 0, 6),
-            Gene("depth", 1, 4.99),
+            Gene("depth", 1, 10.99),
             Gene("beta", 0, 4),
             Gene("evaporation", 0.02, 0.6),
+            Gene("bridging", 0, 1),
         )
 
     def kernel(self) -> Kernel:
         return SEARCH
 
     def constants(self) -> colony.SearchPlan:
-        cities = self.encoding.cities
+        cities = self.cities
         exponents = np.maximum(-FIRST_BETA * cities.log_length.astype(np.float64), LOWEST_EXPONENT)
         return colony.SearchPlan(
             cities=cities,
@@ -115,7 +123,7 @@ class TourColonies(Problem):
         )
 
     def scratch(self) -> colony.SearchScratch:
-        size, width = self.encoding.cities.candidates.shape
+        size, width = self.cities.candidates.shape
         return colony.SearchScratch(
             tour=tour_tables(size),
             walk=walk_tables(size, width),
@@ -128,13 +136,14 @@ class TourColonies(Problem):
 
     def state(self) -> colony.Memory:
         return colony.Memory(
-            links=spec(np.int32, self.encoding.size, 2),
-            pheromone=spec(np.uint8, *self.encoding.cities.candidates.shape),
+            links=spec(np.int32, len(self.cities.fixed), 2),
+            pheromone=spec(np.uint8, *self.cities.candidates.shape),
             length=spec(np.int64),
             age=spec(np.int64),
+            tolerance=spec(np.int64),
         )
 
     def best_solution(self, state: tuple) -> Solution:
         memory = colony.Memory(*state)
         best = int(memory.length.argmin())
-        return Solution(int(memory.length[best]), _order_of(memory.links[best]))
+        return Solution(int(memory.length[best]), order_of(memory.links[best]))

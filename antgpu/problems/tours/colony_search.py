@@ -16,7 +16,8 @@ from antgpu.engine.problem import Solution
 from antgpu.engine.scorer import row_bytes
 from antgpu.io.archive import State
 from antgpu.kernels.tours.colony import POLISH_CITIES, Memory
-from antgpu.problems.tours.colonies import Parts, TourColonies
+from antgpu.problems.tours.colonies import Parts, TourColonies, links_of, order_of
+from antgpu.problems.tours.first_tour import colony_with_first_tour
 from antgpu.problems.tours.search import Search, SearchSetting, shorter
 from antgpu.progress import Tick
 from antgpu.runs.evolution import Evolution
@@ -34,11 +35,12 @@ PLANNED_SHARE = 0.8  # of the time left, for a new population
 HOPELESS_PACE = 3  # times too slow to agree in the time left
 
 # First guesses, fitted to TSPLIB. The seconds of later populations are measured.
-SECONDS_PER_COLONY = 1.2e-6  # times the number of cities to the power of GROWTH
+SECONDS_PER_COLONY = 0.6e-6  # times the number of cities to the power of GROWTH
 GROWTH = 1.4
 MOST_USEFUL_THREADS = 16
 FEWEST_GENERATIONS = 20  # to agree
 CITIES_PER_GENERATION = 35
+FEWEST_TO_BEAT_ONE = 18  # colonies; with time for fewer, a lone one does better
 
 
 @dataclass
@@ -56,11 +58,21 @@ class _Population:
 
 
 def colony_evolution(setting: SearchSetting, size: int, seed: int, parts: Parts) -> Evolution:
-    problem = TourColonies(setting.encoding, size, parts)
+    problem = TourColonies(setting.encoding.cities, size, parts)
     rates = {"mutation": MUTATION} if parts.evolution else {"mutation": 1, "elitism": 0}
     evolution = Evolution.on(setting.backend, problem, colonies=size, seed=seed, **rates)
     evolution.scorer.launch_seconds = setting.launch_seconds
     return evolution
+
+
+def _guessed_seconds_per_colony(setting: SearchSetting) -> float:
+    threads = min(setting.backend.most_workers(), MOST_USEFUL_THREADS)
+    return float(SECONDS_PER_COLONY * setting.encoding.size**GROWTH / threads)
+
+
+def has_time_for_a_population(setting: SearchSetting) -> bool:
+    colonies = PLANNED_SHARE * (setting.time or math.inf) / _guessed_seconds_per_colony(setting)
+    return colonies >= FEWEST_TO_BEAT_ONE
 
 
 class ColonySearch(Search):
@@ -72,8 +84,7 @@ class ColonySearch(Search):
         self._evolution = colony_evolution(setting, FEWEST_COLONIES, 0, parts)  # compiles
         self._population: _Population | None = None
         self._unreviewed: NDArray[np.int64] | None = None  # the last generation's lengths
-        threads = min(setting.backend.most_workers(), MOST_USEFUL_THREADS)
-        self._seconds_per_colony = SECONDS_PER_COLONY * setting.encoding.size**GROWTH / threads
+        self._seconds_per_colony = _guessed_seconds_per_colony(setting)
 
     @property
     def _seconds(self) -> float:
@@ -111,8 +122,7 @@ class ColonySearch(Search):
         best = np.argsort(Memory(*state).length, kind="stable")[:size]
         memory = Memory(*(array[best] for array in state))
         if self.kept:
-            order = self.kept.values
-            memory.links[-1, order] = np.column_stack([np.roll(order, 1), np.roll(order, -1)])
+            memory.links[-1] = links_of(self.kept.values)
             memory.length[-1] = self.kept.cost
         self._open(population, size)
         self._evolution.continue_from(history, Snapshot(genes[best], fitness[best], memory), State())
@@ -147,7 +157,16 @@ class ColonySearch(Search):
             self._seconds_per_colony = spent / population.first_size
             self._start_population()
 
+    def _keep_a_first_tour(self) -> None:
+        """Ants build tours that differ, as crossover needs, but they order far-apart clusters badly."""
+        colony = colony_with_first_tour(self.setting.encoding.cities, self.setting.seed, self._parts)
+        if colony.age:
+            colony.polish()
+            self.kept = Solution(colony.length(), order_of(colony.links()))
+
     def step(self, tick: Tick) -> None:
+        if not (self._population or self.kept):
+            self._keep_a_first_tour()
         if self._population and self._unreviewed is not None:
             self._review(self._population, self._unreviewed)
             self._unreviewed = None
@@ -172,6 +191,9 @@ class ColonySearch(Search):
 
     def restore(self, state: State) -> None:
         super().restore(state)
+        if "population" not in state.values:  # a lone colony began this run
+            self.kept = self.stored_best(state)
+            return
         self._seconds_per_colony = state.values["seconds_per_colony"]
         self._unreviewed = state.arrays.get("unreviewed")
         if state.values["population"]:

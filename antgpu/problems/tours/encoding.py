@@ -14,12 +14,16 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from antgpu.backends import Kernel
+from antgpu.backends.host import HostBackend
 from antgpu.errors import InputError
 from antgpu.kernels.tours import cities as kernel
 from antgpu.kernels.tours.cities import NOBODY, Cities, Rule
 from antgpu.problems.tours.candidates import near_in_matrix, near_points, relative_logs
 from antgpu.problems.tours.integers import integer_matrix, integer_points, reduced
 from antgpu.problems.tours.places import Ends, Places
+
+MEASURE_CANDIDATES = Kernel(kernel.measure_candidates)
 
 FEWEST_CITIES = 4  # fewer places have at most six orders
 LARGEST_CROWD = 3
@@ -106,6 +110,35 @@ def _companions(places: Places, ends: Ends) -> dict[int, list[int]]:
     return companions if len(places.ids) - sum(map(len, companions.values())) >= FEWEST_CITIES else {}
 
 
+def cities_at(
+    points: NDArray[np.float64], fixed: NDArray[np.int32], rule: Rule, width: int, spread: bool
+) -> Cities:
+    """Any gap is the last of the points."""
+    real = points if rule.gap == NOBODY else points[:-1]
+    norm = {kernel.MANHATTAN: 1, kernel.MAXIMUM: np.inf}.get(int(rule.kind), 2)
+    near = near_points(real, min(width, len(real) - 1), norm, spread)
+    logs = relative_logs(np.linalg.norm(real[near] - real[:, None], norm, axis=2))
+    if rule.gap != NOBODY:
+        near, logs = _with_gap(near, logs)
+    cities = Cities(
+        points=points,
+        matrix=np.zeros(0, np.int64),
+        fixed=fixed,
+        candidates=near.astype(np.int32),
+        lengths=np.empty(near.shape, np.int64),
+        log_length=logs.ravel(),
+        rule=rule,
+    )
+    HostBackend("serial", 1).launch(MEASURE_CANDIDATES, len(points), cities, cities.lengths)
+    return cities
+
+
+def any_cities() -> Cities:
+    """To compile kernels with."""
+    rule = Rule(np.int64(0), np.float64(1), np.float64(0), np.int64(NOBODY), np.int64(0))
+    return cities_at(np.eye(3), np.full((3, 2), NOBODY, np.int32), rule, width=1, spread=False)
+
+
 def _encode_points(places: Places, ends: Ends, width: int, spread: bool) -> Encoding:
     points, (kind, scale, bias), factor = integer_points(places)
     total = len(points)
@@ -114,11 +147,7 @@ def _encode_points(places: Places, ends: Ends, width: int, spread: bool) -> Enco
     size = len(kept)  # near places get near indices
     place_of = kept[KDTree(points[kept], leafsize=2).indices]
     points = points[place_of]
-    norm = {kernel.MANHATTAN: 1, kernel.MAXIMUM: np.inf}.get(kind, 2)
-    near = near_points(points, min(width, size - 1), norm, spread)
-    logs = relative_logs(np.linalg.norm(points[near] - points[:, None], norm, axis=2))
     if ends.is_open:
-        (near, logs) = _with_gap(near, logs)
         points = np.pad(points, ((0, 1), (0, 0)))
         place_of = np.append(place_of, total)
     city_of = np.zeros(total + 1, np.intp)
@@ -132,8 +161,7 @@ def _encode_points(places: Places, ends: Ends, width: int, spread: bool) -> Enco
         np.int64(size if ends.is_open else NOBODY),
         np.int64(bool(edges)),
     )
-    cities = Cities(points, np.zeros(0, np.int64), fixed, near.astype(np.int32), logs.ravel(), rule)
-    return Encoding(cities, place_of, ends, factor, 0, companions)
+    return Encoding(cities_at(points, fixed, rule, width, spread), place_of, ends, factor, 0, companions)
 
 
 def _encode_matrix(places: Places, ends: Ends, width: int) -> Encoding:
@@ -165,7 +193,13 @@ def _encode_matrix(places: Places, ends: Ends, width: int) -> Encoding:
     fixed = _fixed_table(edges, len(place_of))
     logs = relative_logs(lengths.astype(np.float64))
     cities = Cities(
-        np.zeros((len(place_of), 3)), matrix.ravel(), fixed, near.astype(np.int32), logs.ravel(), rule
+        points=np.zeros((len(place_of), 3)),
+        matrix=matrix.ravel(),
+        fixed=fixed,
+        candidates=near.astype(np.int32),
+        lengths=lengths,
+        log_length=logs.ravel(),
+        rule=rule,
     )
     return Encoding(cities, place_of, ends, factor, offset / factor)
 

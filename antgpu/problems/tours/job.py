@@ -5,14 +5,17 @@ from itertools import pairwise, permutations
 from pathlib import Path
 from typing import Any
 
-from antgpu.backends import Backend
+from antgpu.backends.choice import NO_WORK
+from antgpu.engine.timed_scoring import scoring_workload
 from antgpu.errors import InputError
 from antgpu.io.archive import State
 from antgpu.problems.tours import classic, colonies
 from antgpu.problems.tours.classic_search import ClassicSearch
-from antgpu.problems.tours.colony_search import ColonySearch
-from antgpu.problems.tours.encoding import FEWEST_CITIES, encode
+from antgpu.problems.tours.colony_search import USUAL_COLONIES, ColonySearch, has_time_for_a_population
+from antgpu.problems.tours.encoding import FEWEST_CITIES, any_cities, encode
 from antgpu.problems.tours.ends import settle_ends
+from antgpu.problems.tours.first_tour import compile_first_tour
+from antgpu.problems.tours.lone_search import LoneSearch
 from antgpu.problems.tours.options import TourOptions
 from antgpu.problems.tours.outputs import write_tour_outputs
 from antgpu.problems.tours.places import Ends, Places
@@ -21,6 +24,8 @@ from antgpu.problems.tours.search import Search, SearchSetting, Stopwatch
 from antgpu.problems.tours.storage import PLACES, fingerprint, for_json, write_places
 from antgpu.progress import Tick
 from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job
+from antgpu.runs.placement import BackendFor
+from antgpu.runs.warm_up import warming_up
 
 STORED_PARAMETERS = "classic.toml"
 
@@ -49,26 +54,34 @@ class TourJob(Job):
         places: Places,
         options: TourOptions,
         method: classic.Parameters | colonies.Parts,
-        backend: Backend,
+        backend_for: BackendFor,
     ) -> None:
         self._places = places
         self._options = options
         self._method = method
-        self._backend = backend
         self._ends = settle_ends(places, options)
         self._clock = Stopwatch()
         self.own_stop_reason = EXHAUSTION if len(places.ids) < FEWEST_CITIES else None
-        self._search = None if self.own_stop_reason else self._prepare_search()
+        self._search = None if self.own_stop_reason else self._prepare_search(backend_for)
+        self._backend = self._search.setting.backend if self._search else backend_for(NO_WORK)
 
-    def _prepare_search(self) -> Search:
+    def _prepare_search(self, backend_for: BackendFor) -> Search:
         is_classic = isinstance(self._method, classic.Parameters)
+        cities = any_cities()  # compiling is kept off the clock
+        if not is_classic:
+            with warming_up():
+                compile_first_tour(cities)
         with self._clock.running():
             width = classic.CANDIDATES if is_classic else colonies.CANDIDATES
             encoding = encode(self._places, self._ends, width, spread=not is_classic)
-        setting = SearchSetting(encoding, self._backend, self._options.seed, self._options.time, self._clock)
+        sample = colonies.TourColonies(encoding.cities, USUAL_COLONIES, colonies.Parts())
+        backend = backend_for(
+            scoring_workload(sample, USUAL_COLONIES, self._options.generations, self._options.time)
+        )
+        setting = SearchSetting(encoding, backend, self._options.seed, self._options.time, self._clock)
         if isinstance(self._method, classic.Parameters):
             return ClassicSearch(setting, self._method)
-        return ColonySearch(setting, self._method)
+        return (ColonySearch if has_time_for_a_population(setting) else LoneSearch)(setting, self._method)
 
     def options(self) -> dict[str, Any]:
         ends = {"start": self._ends.start, "end": self._ends.end}

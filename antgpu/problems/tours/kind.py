@@ -1,20 +1,19 @@
 """`solve`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from antgpu.backends import announce, open_backend
 from antgpu.engine.problem import Problem
 from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.options import Hardware, Options
 from antgpu.problems.tours.classic import Budget, ClassicColonies, read_parameters
 from antgpu.problems.tours.colonies import CANDIDATES, Parts, TourColonies
-from antgpu.problems.tours.colony_search import MOST_COLONIES
 from antgpu.problems.tours.distances import GLOBE
 from antgpu.problems.tours.encoding import encode
 from antgpu.problems.tours.job import STORED_PARAMETERS, TourJob
@@ -26,6 +25,7 @@ from antgpu.problems.tours.result import Tour
 from antgpu.problems.tours.storage import PLACES
 from antgpu.runs.job import INTERRUPT, Counters
 from antgpu.runs.kind import SAMPLE_SIZE, Argument, Kind, Paragraph
+from antgpu.runs.placement import announced_backend
 from antgpu.runs.scenario import BUNDLED, read_scenario
 from antgpu.text import counted, printable
 
@@ -78,12 +78,7 @@ class Solve(Kind):
         method = read_parameters(Path(own.params)) if own.params else given or Parts()
         places = places_from(PlaceSources.picked_from(options), Columns.picked_from(options))
         hardware = Hardware.picked_from(options)
-        backend = stack.enter_context(
-            closing(open_backend(hardware.backend, hardware.threads, MOST_COLONIES))
-        )
-        job = TourJob(places, own, method, backend)
-        announce(backend.name, backend.describe(), backend.reason)
-        return job
+        return TourJob(places, own, method, partial(announced_backend, hardware, stack))
 
     def counters_in(self, state: State) -> Counters:
         return {"generations": len(state.arrays["rows"]), "time": state.values["seconds"]}
@@ -101,6 +96,13 @@ class Solve(Kind):
         saved = f" Saved in {outcome.folder}" if outcome.folder else ""
         generations = counted(len(outcome.history), "generation")
         yield f"{generations} in {outcome.seconds['total']:.2f} s{stopped}.{saved}"
+        if outcome.still_improving:
+            gain = f", by {outcome.recent_gain:.1%} in the last quarter" if outcome.recent_gain else ""
+            yield (
+                f"The time ran out while the tour was still improving{gain}: more ",
+                Option("time"),
+                " will help.",
+            )
 
     def report_layout(self) -> "Layout":
         from antgpu.problems.tours.report import TOURS
@@ -110,5 +112,5 @@ class Solve(Kind):
     def samples(self) -> Iterator[Problem]:
         places = places_at(np.random.default_rng(0).uniform(-60, 60, (40, 2)), GLOBE)
         encoding = encode(places, Ends(is_open=True), CANDIDATES)
-        yield TourColonies(encoding, SAMPLE_SIZE, Parts())
+        yield TourColonies(encoding.cities, SAMPLE_SIZE, Parts())
         yield ClassicColonies([encoding], [10**11], Budget(tours=45, local_search="2opt"))

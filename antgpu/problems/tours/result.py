@@ -20,6 +20,8 @@ from antgpu.text import counted
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+EARLIER_SHARE = 0.75
+FAST_GAIN = 0.001
 HISTORY_COLUMNS = np.dtype(
     [("generation", "i8"), ("seconds", "f8"), ("colonies", "i8"), ("best", "f8"), ("mean", "f8")]
 )
@@ -92,13 +94,27 @@ class Tour:
         return [names[node] for node in self.itinerary.walk]
 
     @property
+    def recent_gain(self) -> float:
+        """The share by which the tour shortened in the last quarter of the search's time."""
+        if not (len(self.history) and self.length):
+            return 0.0
+        earlier = np.searchsorted(self.history["seconds"][1:], EARLIER_SHARE * self.history["seconds"][-1])
+        return float((self.history["best"][earlier] - self.history["best"][-1]) / abs(self.length))
+
+    @property
+    def still_improving(self) -> bool:
+        """Whether the time ran out while the tour was getting shorter fast, or before it could."""
+        is_fast = len(self.history) == 1 or self.recent_gain >= FAST_GAIN
+        return self.stopped_by == "time" and is_fast
+
+    @property
     def skipped(self) -> list[Hashable]:
         """The places that `skip_unreachable` left out."""
         return list(self.itinerary.places.skipped)
 
     def summary(self) -> dict[str, Any]:
         """The object that the command prints as JSON, and that `summary.json` holds."""
-        names = "length", "unit", "closed", "gap", "backend", "stopped_by", "seconds"
+        names = "length", "unit", "closed", "gap", "backend", "stopped_by", "still_improving", "seconds"
         return {name: getattr(self, name) for name in names} | {
             "generations": len(self.history),
             "tour": for_json(self.tour),

@@ -88,6 +88,7 @@ class Search(ABC):
 
     def note(self, lengths: NDArray[np.int64]) -> None:
         best = min([int(lengths.min()), *(row.best for row in self.rows[-1:])])
+        best = min(best, int(self.kept.cost)) if self.kept else best
         row = GenerationRow(
             generation=len(self.rows) + 1,
             seconds=self.setting.clock.seconds,
@@ -100,7 +101,13 @@ class Search(ABC):
     def state(self) -> State:
         rows = np.array(self.rows, list(GenerationRow.__annotations__.items()))
         kept = State({"kept": self.kept.cost}, {"kept": self.kept.values}) if self.kept else State()
-        return State({"seconds": self.setting.clock.seconds}, {"rows": rows}) | kept
+        own = State({"seconds": self.setting.clock.seconds}, {"rows": rows}) | kept
+        return own | State({"best": best.cost}, {"best": best.values}) if (best := self.best()) else own
+
+    @staticmethod
+    def stored_best(state: State) -> Solution | None:
+        """For a search of another kind to go on from, as a new time limit may call for."""
+        return Solution(state.values["best"], state.arrays["best"]) if "best" in state.values else None
 
     def restore(self, state: State) -> None:
         self.setting.clock.banked = state.values["seconds"]

@@ -23,6 +23,7 @@ from antgpu.backends import announce, open_backend
 from antgpu.engine.race import genome_of
 from antgpu.engine.scorer import Scorer
 from antgpu.engine.streams import Purpose, stream
+from antgpu.engine.timed_scoring import scoring_workload
 from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.options import Hardware
@@ -86,10 +87,11 @@ class CompiledJob(TrainingJob):
         self._weights: Weights = {}
         self._problem = CartPole(**FixedOptions.among(settings.in_full()))
         self._problem.keeps_agents = True
-        backend = stack.enter_context(closing(open_backend(hardware.backend, threads=1, jobs=1)))
+        workload = scoring_workload(self._problem, rows=1, generations=1, seconds=None)
+        backend = stack.enter_context(closing(open_backend(hardware.backend, 1, workload)))
         self._scorer = Scorer(self._problem, backend, rows=1, probe_rows=1)
         self.backend, self.hardware = self._scorer.describe()
-        announce(self.backend, self.hardware, backend.reason and "one training cannot keep a GPU busy")
+        announce(self.backend, self.hardware, backend.reason)
         started = perf_counter()
         self._scorer.compile()
         self._compile_seconds = perf_counter() - started

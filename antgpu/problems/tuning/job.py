@@ -15,6 +15,7 @@ from antgpu.engine.population import population_rows
 from antgpu.engine.race import Verdict, interval_columns, mean_and_interval, repeat_runs
 from antgpu.engine.scorer import Scorer
 from antgpu.engine.streams import Purpose, stream
+from antgpu.engine.timed_scoring import scoring_workload
 from antgpu.errors import InputError
 from antgpu.io.csv_writer import write_table
 from antgpu.problems.tours.classic import (
@@ -35,6 +36,7 @@ from antgpu.runs.evolution import Evolution, Settings
 from antgpu.runs.evolution_job import EvolutionJob
 from antgpu.runs.folder import RESULTS
 from antgpu.runs.job import INTERRUPT
+from antgpu.runs.placement import BackendFor
 
 PARAMETERS = "params.toml"
 REFERENCE_RUNS = 4
@@ -80,7 +82,7 @@ class TuningJob(EvolutionJob):
         training: Sequence[Places],
         testing: Sequence[Places],
         options: Mapping[str, Any],
-        backend: Backend,
+        backend_for: BackendFor,
     ) -> None:
         self._budget = Budget.picked_from(options)
         self._default = Parameters.parse(self._budget.model_dump())
@@ -88,12 +90,16 @@ class TuningJob(EvolutionJob):
         self._tests = [(places.name, _encoded(places, self._budget)) for places in testing]
         encodings = [_encoded(places, self._budget) for places in training]
         settings = Settings.picked_from(options)
+        unscaled = ClassicColonies(encodings, [1] * len(encodings), self._budget)
+        rows = population_rows(unscaled, settings.colonies)
+        limits = options["generations"], options["time"]
+        backend = backend_for(scoring_workload(unscaled, rows, *limits, settings.trials))
         key = stream(settings.seed, Purpose.SCORING)
         references = [
             int(best_lengths(it, backend, self._default, REFERENCE_RUNS, key).mean()) for it in encodings
         ]
         problem = ClassicColonies(encodings, references, self._budget)
-        evolution = Evolution(Scorer(problem, backend, population_rows(problem, settings.colonies)), options)
+        evolution = Evolution(Scorer(problem, backend, rows), options)
         files = [instance_file(number) for number in range(1, len(self._instances) + 1)]
         super().__init__(
             evolution, {**options, "files": files[: len(training)], "test": files[len(training) :]}

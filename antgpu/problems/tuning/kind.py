@@ -1,13 +1,13 @@
 """`tune`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from antgpu.backends import announce, open_backend
 from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.optimizers.genetic import Rates
@@ -22,6 +22,7 @@ from antgpu.runs.history import History
 from antgpu.runs.job import Counters
 from antgpu.runs.kind import Argument, Kind, Paragraph, TextTable
 from antgpu.runs.limits import GenerationLimits
+from antgpu.runs.placement import announced_backend
 from antgpu.runs.scenario import read_scenario
 from antgpu.text import command, counted
 
@@ -103,12 +104,7 @@ class Tune(Kind):
         for group in Budget, TuningSettings, TuningRates, TuningOutput:
             settled |= group.picked_from(options).model_dump()
         hardware = Hardware.picked_from(options)
-        backend = stack.enter_context(
-            closing(open_backend(hardware.backend, hardware.threads, settled["colonies"]))
-        )
-        job = TuningJob(training, testing, settled, backend)
-        announce(backend.name, backend.describe(), backend.reason)
-        return job
+        return TuningJob(training, testing, settled, partial(announced_backend, hardware, stack))
 
     def counters_in(self, state: State) -> Counters:
         return History.from_state(state).counters()

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
+from antgpu.collector import collector_paused
 from antgpu.errors import InputError, Option, blaming, warn
 from antgpu.io.edge_layout import lists_edges
 from antgpu.io.edge_list import read_edges
-from antgpu.io.files import check_input, collector_paused, read_text
+from antgpu.io.files import check_input, read_text
 from antgpu.io.graphs import read_graph
 from antgpu.io.lookalikes import likeness
 from antgpu.io.network import Network

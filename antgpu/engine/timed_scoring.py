@@ -1,0 +1,145 @@
+"""Timing a problem's kernel on the user's own hardware: to choose a backend and a launch's shape."""
+
+import math
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from antgpu.backends import Backend, Workload
+from antgpu.backends.base import LaunchShape, leaves
+from antgpu.backends.choice import Clock
+from antgpu.backends.remembered import recall, remember
+from antgpu.backends.signatures import source_hash
+from antgpu.engine.problem import Problem, gene_ranges
+from antgpu.engine.scorer import Buffers, Scorer, least_bytes
+from antgpu.progress import Tick
+
+SAMPLE_SECONDS = 0.005  # a sample on the CPU grows until it takes this long
+SAMPLE_GROWTH = 4
+CHALLENGERS_PER_GENERATION = 3
+LONGEST_REPEATED_SECONDS = 1.0  # a slower generation is not scored again just to time it
+
+
+class _TooSlow(Exception):
+    pass
+
+
+def size_key(problem: Problem, rows: int) -> str:
+    """The same for one kernel at sizes within a factor of two."""
+    constants = sum(array.nbytes for array in leaves(problem.constants()))
+    return f"{source_hash(problem.kernel())} {rows.bit_length()} {constants.bit_length()}"
+
+
+def seconds_to_score(
+    scorer: Scorer, buffers: Buffers, before: Any = (), limit: float = math.inf, clock: Clock = perf_counter
+) -> float:
+    """Past the limit it gives up, with infinity, and the scores are then incomplete."""
+    started = clock()
+
+    def check_time(done: float) -> None:
+        if done < 1 and clock() - started > limit:
+            raise _TooSlow
+
+    try:
+        scorer.score(buffers, before, check_time)
+    except _TooSlow:
+        scorer.start_afresh(scorer.shape)
+        return math.inf
+    return clock() - started
+
+
+def random_generation(scorer: Scorer, rows: int, trials: int = 1) -> tuple[Buffers, Any]:
+    """Like a first generation, and the blank state that comes before it."""
+    buffers = scorer.new_buffers(rows)
+    low, high = gene_ranges(scorer.problem.genes).T
+    scorer.backend.write(buffers.batch.genes, np.random.default_rng(0).uniform(low, high, (rows, len(low))))
+    scorer.backend.write(buffers.batch.ids, np.arange(rows))
+    return buffers._replace(batch=buffers.batch._replace(trials=np.int64(trials))), scorer.new_buffers(
+        rows
+    ).state
+
+
+def _time_generation(problem: Problem, rows: int, trials: int, backend: Backend, limit: float) -> float:
+    """A CPU's time grows with the jobs, so a sample will do. A GPU's does not."""
+    scorer = Scorer(problem, backend, rows, probe_rows=1)
+    scorer.compile()
+    buffers, before = random_generation(scorer, rows, trials)
+    sample = rows if backend.name == "cuda" else backend.most_workers() * scorer.gang
+    while True:
+        sample = min(sample, rows)
+        some = buffers._replace(batch=buffers.batch._replace(jobs=np.int64(sample)))
+        seconds = seconds_to_score(scorer, some, before, limit)
+        if sample == rows or seconds >= SAMPLE_SECONDS:
+            again = seconds_to_score(scorer, some, before, limit) if seconds < LONGEST_REPEATED_SECONDS else seconds
+            return min(seconds, again) * rows / sample
+        sample *= SAMPLE_GROWTH
+
+
+def scoring_workload(
+    problem: Problem, rows: int, generations: int | None, seconds: float | None, trials: int = 1
+) -> Workload:
+    return Workload(
+        key=size_key(problem, rows),
+        jobs=rows,
+        time_generation=lambda backend, limit: _time_generation(problem, rows, trials, backend, limit),
+        generations=generations,
+        seconds=seconds,
+        needed_bytes=least_bytes(problem, rows),
+    )
+
+
+class ShapeTuner:
+    """Finds the quickest shape during a run's first generations, and remembers it for later runs.
+
+    Generations differ in their work, so shapes are compared on one and the same: it is scored again in each.
+    """
+
+    def __init__(self, scorer: Scorer, rows: int, clock: Clock = perf_counter) -> None:
+        self._scorer = scorer
+        self._clock = clock
+        self._challengers = scorer.backend.launch_shapes(rows)[1:]
+        self._is_warm = False
+        if self._challengers:
+            self._key = f"shape {scorer.backend.describe()} {size_key(scorer.problem, rows)}"
+            self._use_remembered()
+
+    def _use_remembered(self) -> None:
+        for shape in self._scorer.shape, *self._challengers:
+            if list(shape) == recall(self._key):
+                self._use(shape)
+                self._challengers = []
+
+    def _use(self, shape: LaunchShape) -> None:
+        if shape != self._scorer.shape:
+            self._scorer.start_afresh(shape)
+
+    def settle_on(self, shape: LaunchShape) -> None:
+        self._use(shape)
+        self._challengers = []
+        remember(self._key, shape)
+
+    def _challenge(self, buffers: Buffers, before: Any, seconds: float) -> None:
+        leader = self._scorer.shape
+        challengers = self._challengers[:CHALLENGERS_PER_GENERATION]
+        del self._challengers[:CHALLENGERS_PER_GENERATION]
+        for shape in challengers:
+            self._use(shape)
+            if (
+                own_seconds := seconds_to_score(self._scorer, buffers, before, seconds, self._clock)
+            ) < seconds:
+                leader = shape
+                seconds = own_seconds
+        self._use(leader)
+        if not self._challengers:
+            self.settle_on(leader)
+        self._scorer.score(buffers, before)  # the last challenger may have given up halfway
+
+    def score(self, buffers: Buffers, before: Any, tick: Tick | None, is_rewound: bool) -> None:
+        """As the scorer's. The very first time is not compared, since it pays for loading the kernel."""
+        started = self._clock()
+        self._scorer.score(buffers, before, tick, is_rewound)
+        seconds = self._clock() - started
+        if self._challengers and self._is_warm and seconds < LONGEST_REPEATED_SECONDS:
+            self._challenge(buffers, before, seconds)
+        self._is_warm = True
