@@ -1,9 +1,16 @@
-"""`python -m benchmarks [NAME...]`: rewrite the named reports, or all. Run it on an idle machine."""
+"""`python -m benchmarks [NAME...]`: rewrite the named reports, or all. Run it on an idle machine.
+
+`gpu` stands for the reports that have GPU rows. `quick` only checks the headline figures, and prints them.
+"""
 
 import sys
 from importlib import import_module
+from types import ModuleType
+
+from benchmarks.common import targets
 
 NAMES = (
+    "release",
     "speed",
     "scaling",
     "convergence",
@@ -19,9 +26,25 @@ NAMES = (
     "cartpole",
     "breakout",
 )
+WITH_GPU_ROWS = ("speed", "minimize")
+WITH_HEADLINES = ("release", "speed", "convergence", "resilience", "minimize", "tours", "cartpole")
 
-if unknown := set(sys.argv[1:]) - set(NAMES):
-    sys.exit(f"unknown benchmark {unknown.pop()}: choose from {', '.join(NAMES)}")
-for name in sys.argv[1:] or NAMES:
+
+def benchmark(name: str) -> ModuleType:
     print(f"Running {name}", file=sys.stderr)
-    import_module(f"benchmarks.{name}").main()
+    return import_module(f"benchmarks.{name}")
+
+
+def main(words: list[str]) -> None:
+    if words == ["quick"]:
+        checks = [check for name in WITH_HEADLINES for check in benchmark(name).headlines()]
+        print(targets(checks))
+        return
+    names = WITH_GPU_ROWS if words == ["gpu"] else words or NAMES
+    if unknown := set(names) - set(NAMES):
+        sys.exit(f"unknown benchmark {unknown.pop()}: give quick, gpu, or some of {', '.join(NAMES)}")
+    for name in names:
+        benchmark(name).main()
+
+
+main(sys.argv[1:])

@@ -85,12 +85,12 @@ def compile_seconds() -> float:
     return cold.summary["seconds"]["compile"]
 
 
-def all_runs() -> list[Row]:
+def all_runs(seeds: range = SEEDS) -> list[Row]:
     measure(*ANTGPU, "train", "evolved", "--backend", "serial")  # fills the cache
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(min(2, available_cores())) as pool:
         equal = Path(folder) / "equal.toml"
         equal.write_text(scenario_text(read_scenario(SCENARIOS / "coelho-sb3.toml", Train()) | EQUAL_CHANGES))
-        jobs = product(SEEDS, (name for pair in PAIRS.values() for name in pair))
+        jobs = product(seeds, (name for pair in PAIRS.values() for name in pair))
         return list(pool.map(lambda job: run(job[1], job[0], equal), jobs))
 
 
@@ -172,6 +172,19 @@ def report(rows: list[Row], compiling: float) -> None:
         "## Method",
         METHOD.format(seeds=len(SEEDS), sb3=version("stable-baselines3"), torch=version("torch")),
     )
+
+
+def headlines() -> list[Target]:
+    rows = all_runs(range(1))
+    theirs, ours = (column(rows, name, "us_per_update")[0] for name in PAIRS["Equal settings"])
+    return [
+        Target(
+            "SB3's time for a gradient step over ours, one seed",
+            "15",
+            f"{theirs / ours:.0f}",
+            theirs >= 15 * ours,
+        )
+    ]
 
 
 def main() -> None:

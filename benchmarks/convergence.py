@@ -32,9 +32,11 @@ Genome = NDArray[np.float32]
 class CountingScorer(Scorer):
     runs = 0
 
-    def score(self, buffers: Buffers, before: Any = (), tick: Tick | None = None) -> None:
+    def score(
+        self, buffers: Buffers, before: Any = (), tick: Tick | None = None, is_rewound: bool = False
+    ) -> None:
         self.runs += int(buffers.batch.jobs * buffers.batch.trials)
-        super().score(buffers, before, tick)
+        super().score(buffers, before, tick, is_rewound)
 
 
 def default_run(problem: antgpu.Foraging, seed: int) -> tuple[antgpu.Estimate, int]:
@@ -121,6 +123,13 @@ def draw_default_run() -> None:
         antgpu.evolve(antgpu.Foraging.random(), out=folder)
         for picture in "convergence.png", "routes.png":
             shutil.copy(Path(folder) / picture, REPORTS)
+
+
+def headlines() -> list[Target]:
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    truth = one_graph(0)[0]
+    gap = truth["antgpu"] / min(truth.values()) - 1
+    return [Target("Champion above the best genome, on one graph", "12%", f"{gap:.1%}", gap <= 0.12)]
 
 
 def main() -> None:

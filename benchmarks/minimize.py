@@ -1,6 +1,7 @@
 """`minimize` beside its peers: constraints, fronts, its own overhead, compiled speed, and small budgets."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from statistics import median
 from time import perf_counter
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import antgpu
+from antgpu.backends import DeviceUnusable, open_backend
 from benchmarks import functions
 from benchmarks.common import Target, table, targets, write_report
 
@@ -223,17 +225,21 @@ def compiled() -> Section:
         "scipy, vectorized": (_scipy_generations, GENERATIONS // 10),
         "evosax, compiled by JAX": (_evosax_generations(), 2),
     }
+    with suppress(DeviceUnusable):
+        open_backend("cuda").close()
+        solvers["antgpu, `cuda`"] = lambda: _our_generations("cuda"), GENERATIONS
     rates = {}
     rows = []
     for name, (work, generations) in solvers.items():
         first, *later = (timed(work)[1] for _ in range(4))
         rates[name] = generations * INDIVIDUALS / median(later)
         rows.append((name, str(generations), f"{rates[name]:,.0f}", f"{max(0, first - median(later)):.1f}"))
-    ours, _, *peers = rates.values()
+    ours = rates["antgpu, `cpu`"]
+    peers = [rate for name, rate in rates.items() if "antgpu" not in name]
     text = (
         "Differential evolution with 10,000 individuals on Rastrigin's function in 30 dimensions, on the "
         "CPU's cores. evosax works in float32, and the others in float64. Medians of three runs, after a "
-        "first one that also compiles. No GPU has been measured."
+        "first one that also compiles." + ("" if "antgpu, `cuda`" in rates else " No GPU has been measured.")
     )
     headers = "Solver", "Generations timed", "Evaluations a second", "Extra seconds of the first run"
     check = Target(
@@ -300,6 +306,10 @@ def small_budgets() -> Section:
         ["## Small budgets", text, table(("Problem", "antgpu", "Optuna's default", "Random search"), rows)],
         checks,
     )
+
+
+def headlines() -> list[Target]:
+    return [*fronts().checks, *overhead().checks]
 
 
 def main() -> None:

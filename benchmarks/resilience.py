@@ -28,7 +28,7 @@ SETTINGS = (
 )
 # Far more checkpoints than usual, so that many kills land in the middle of one.
 EAGER = (
-    "from antgpu.formats import journal; journal.CHECKPOINT_SECONDS = 0; journal.CHECKPOINT_SHARE = 0.5; "
+    "from antgpu.runs import journal; journal.CHECKPOINT_SECONDS = 0; journal.CHECKPOINT_SHARE = 0.5; "
     "from antgpu.cli import main; main()"
 )
 
@@ -84,22 +84,32 @@ def checkpoint_share(root: Path) -> float:
     return sum(spent) / (time.perf_counter() - started)
 
 
+def peaks_of_memory() -> list[float]:
+    command = *ANTGPU, "evolve", "--ants", 5, "--record", "all", "--generations"
+    return [measure(*command, total).peak_mb for total in (100, 10_000)]
+
+
+def memory_target(short: float, long: float) -> Target:
+    return Target(
+        "Peak memory at 10,000 generations over that at 100",
+        "1.1",
+        f"{long / short:.3f}",
+        long <= 1.1 * short,
+    )
+
+
+def headlines() -> list[Target]:
+    return [memory_target(*peaks_of_memory())]
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as root:
         identical = survivals(Path(root))
         share = median(checkpoint_share(Path(root)) for _ in range(5))
-    short, long = (
-        measure(*ANTGPU, "evolve", "--ants", 5, "--record", "all", "--generations", total).peak_mb
-        for total in (100, 10_000)
-    )
+    short, long = peaks_of_memory()
     goals = [
         Target("Killed runs that resume to the same result", f"{KILLS}", f"{identical}", identical == KILLS),
-        Target(
-            "Peak memory at 10,000 generations over that at 100",
-            "1.1",
-            f"{long / short:.3f}",
-            long <= 1.1 * short,
-        ),
+        memory_target(short, long),
         Target("Checkpoints' share of a default run", "2%", f"{share:.2%}", share < 0.02),
     ]
     write_report(

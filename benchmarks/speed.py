@@ -7,16 +7,18 @@ from functools import partial
 from statistics import median
 from time import perf_counter
 from typing import Any
+from unittest.mock import Mock
 
 import numpy as np
 from numpy.typing import NDArray
 
 from antgpu import Foraging
 from antgpu.backends import open_backend
+from antgpu.backends.base import GANG
 from antgpu.diagnostics.kernel_checks import compile_every_kernel
 from antgpu.diagnostics.timing import PAPER_SIZES, BenchOptions, Timings, time_backends, time_lap
 from antgpu.diagnostics.timing_report import write_timings
-from antgpu.engine.scorer import Scorer
+from antgpu.engine.scorer import MOST_BUDGET, Scorer
 from antgpu.problems.registry import sample_problems
 from antgpu.runs.evolution import Evolution
 from benchmarks.common import REPORTS, Target, table, targets, write_report
@@ -110,13 +112,40 @@ def overheads(name: str) -> list[Target]:
 
 
 def gpu_targets(timings: Timings) -> list[Target]:
-    large = time_backends(Foraging.random(), BenchOptions(colonies=[300_000], repeats=3, backend="cuda"))
-    return overheads("cuda") + [
-        Target(
-            f"`cuda` over `serial` at {row.colonies:,}", str(goal), f"{row.speedup:.1f}", row.speedup >= goal
-        )
-        for row, goal in ((timings.rows[-1], 10), (large.rows[-1], 100))
+    speedups = {(row.backend, row.colonies): row.speedup for row in timings.rows}
+    over_cores = speedups["cuda", 3000] / speedups["cpu", 3000]
+    large = speedups["cuda", 300_000]
+    return [
+        *overheads("cuda"),
+        Target("`cuda` over `cpu` at 3000", "above 1", f"{over_cores:.1f}", over_cores > 1),
+        *(
+            Target("`cuda` over `serial` at 300,000", f"{goal}", f"{large:.0f}", large >= goal)
+            for goal in (100, 500)
+        ),
     ]
+
+
+def calls_in_a_generation() -> str:
+    """The engine makes the same calls on every backend."""
+    backend = Mock(wraps=open_backend("serial"), gang=GANG)
+    problem = Foraging.random()
+    problem.first_budget = MOST_BUDGET
+    run = Evolution.on(backend, problem)
+    run.advance()
+    backend.reset_mock()
+    run.advance()
+    calls = {
+        "Kernels launched": backend.launch,
+        "Sorts": backend.argsort,
+        "Copies to the host, each a wait": backend.read,
+        "Copies to the device": backend.write,
+        "Other waits": backend.synchronize,
+    }
+    return table(list(calls), [[call.call_count for call in calls.values()]])
+
+
+def headlines() -> list[Target]:
+    return beside_c()[1] + overheads("cpu")
 
 
 def registers() -> str:
@@ -156,7 +185,10 @@ def main() -> None:
         f"Measured on {timings.hardware['cuda']}."
         if has_gpu
         else "**The GPU is unmeasured**: these reports were made without one. On an H100 the goals are "
-        "`generation_ms` at most 1.2 times `colonies_ms`, and 10 times `serial` at 3000 colonies and 100 "
-        "times at 300,000. The figures below come from the compiler.",
+        "`generation_ms` at most 1.2 times `colonies_ms`, a lead over all of its machine's cores at 3000 "
+        "colonies, and 100 times `serial` at 300,000.",
+        "A generation makes these calls, if it is scored within one launch of 0.1 s.",
+        calls_in_a_generation(),
+        "The compiler reports these figures.",
         registers(),
     )

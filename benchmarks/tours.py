@@ -10,7 +10,6 @@ from statistics import mean
 
 import fast_tsp
 import numpy as np
-from ortools.constraint_solver import pywrapcp, routing_enums_pb2
 
 import antgpu
 from antgpu.problems.tours.colonies import Parts
@@ -24,6 +23,9 @@ REQUIRED = {"pcb442": 0.10, "rat783": 0.10, "pr1002": 0.15, "pr2392": 0.35}
 SECONDS = 5
 SEEDS = 3
 SHORT_SECONDS = 0.25
+SHORT_SEEDS = 20
+SHORT_NAMES = "rat783", "pr1002", "pr2392"
+CLUSTERS = 50
 ABLATIONS = {
     "Everything": Parts(),
     "No evolution (random genes)": Parts(evolution=False),
@@ -63,6 +65,8 @@ def by_fast_tsp(instance: Instance, seconds: float, seed: int) -> float:
 
 
 def by_or_tools(instance: Instance, seconds: float, seed: int) -> float:
+    from ortools.constraint_solver import pywrapcp, routing_enums_pb2
+
     manager = pywrapcp.RoutingIndexManager(len(instance.places.ids), 1, 0)
     model = pywrapcp.RoutingModel(manager)
     search = pywrapcp.DefaultRoutingSearchParameters()
@@ -122,6 +126,32 @@ def whole_sets(known: dict[str, Instance]) -> list[Target]:
     ]
 
 
+def short_runs(known: dict[str, Instance]) -> list[Target]:
+    gaps = [
+        [mean_gap(solver, known[name], SHORT_SECONDS, SHORT_SEEDS) for solver in (ours, by_fast_tsp)]
+        for name in SHORT_NAMES
+    ]
+    our_gap, their_gap = np.mean(gaps, axis=0)
+    what = f"Mean gap on {', '.join(SHORT_NAMES)} in {SHORT_SECONDS} s, {SHORT_SEEDS} seeds"
+    return [
+        Target(f"{what}: {name}", f"{most:.3f}%", f"{our_gap:.3f}%", our_gap <= most)
+        for name, most in (("fast-tsp's", their_gap), ("half of that, the goal", their_gap / 2))
+    ]
+
+
+def clustered(places: int, seconds: float, most: float) -> Target:
+    rng = np.random.default_rng(0)
+    centres = rng.uniform(0, 1e6, (CLUSTERS, 2))
+    points = centres[rng.integers(CLUSTERS, size=places)] + rng.normal(0, 20, (places, 2))
+    ratio = antgpu.solve(points, time=seconds).length / antgpu.solve(centres, time=1).length
+    what = f"{places:,} places in {CLUSTERS} tight clusters in {seconds} s, over the tour of their centres"
+    return Target(what, f"{most}", f"{ratio:.3f}", ratio <= most)
+
+
+def headlines() -> list[Target]:
+    return [*short_runs(instances()), clustered(20_000, 5, 1.05), clustered(100_000, 30, 1.08)]
+
+
 def main() -> None:
     known = instances()
     with tempfile.TemporaryDirectory() as folder:
@@ -132,7 +162,7 @@ def main() -> None:
         Target(f"{name} in 5 s", f"{most}%", f"{gaps[name]:.3f}%", gaps[name] <= most)
         for name, most in REQUIRED.items()
     ]
-    goals += whole_sets(known)
+    goals += whole_sets(known) + headlines()
     short, _ = beside_peers(known, SHORT_SECONDS)
     ablation = [
         (

@@ -72,10 +72,15 @@ def cuda_compiler():
 
 
 @pytest.fixture
-def stand_in(cuda_compiler, monkeypatch):
+def stand_in(cuda_compiler, monkeypatch, tmp_path_factory):
     """Call it to put a stand-in device in CuPy's place."""
     if not shutil.which("gcc"):
         missing("needs gcc to run PTX on the CPU")
+
+    tmp_path = tmp_path_factory.mktemp("timed")
+    # Its times are no GPU's, so they are not kept, and no generation is scored again to compare them.
+    monkeypatch.setattr("antgpu.backends.remembered._path_of", lambda key: tmp_path / str(hash(key)))
+    monkeypatch.setattr("antgpu.engine.timed_scoring.LONGEST_REPEATED_SECONDS", 0)
 
     def install(**device):
         gc.collect()

@@ -121,7 +121,7 @@ def test_more_colonies_than_slots_and_a_tiny_budget(stand_in, monkeypatch, rever
         run.advance()
         expected.advance()
     assert run.snapshot().digest == expected.snapshot().digest
-    assert device.launches[1] == (2, 32)  # 64 slots for 204 rows
+    assert device.launches[1] == (64, 32)  # 64 slots for 204 rows
     assert device.counts["launches"] > 100
 
 
@@ -141,19 +141,16 @@ def test_only_statistics_cross_and_memory_stays_flat(stand_in, monkeypatch):
     assert traffic[200] == traffic[3000]
     assert traffic[3000] == {
         "launches": 4,
-        "synchronisations": 1,
         "allocations": 1,  # argsort's result, which takes the place of the last one
-        "uploads": 1,
-        "bytes_up": 16,
-        "downloads": 3,
-        "bytes_down": 1776,
+        "downloads": 2,
+        "bytes_down": 2200,
     }
 
 
 def test_3000_colonies_reach_most_multiprocessors(stand_in):
     device = stand_in()
     start_run(antgpu.Foraging.random(ants=1), "cuda", colonies=3000).advance()
-    assert device.launches[1] == (96, 32)
+    assert device.launches[1] == (762, 32)  # four colonies to a warp
 
 
 def test_a_run_too_large_for_the_device_is_refused_before_allocating(stand_in):
@@ -184,7 +181,10 @@ def busy(*_, **__):
         ({}, "cudaErrorDevicesUnavailable"),
     ],
 )
-def test_auto_says_why_it_passes_over_a_device_that_cannot_be_used(cli, stand_in, device, reason):
+def test_auto_says_why_it_passes_over_a_device_that_cannot_be_used(
+    cli, stand_in, monkeypatch, device, reason
+):
+    monkeypatch.setattr("antgpu.backends.choice.GUESSED_START_SECONDS", 0)
     cupy = stand_in(**device)
     if not device:
         cupy.empty = cupy.zeros = busy

@@ -1,5 +1,6 @@
 """The `antgpu` command. Each part imports what it needs only when it runs."""
 
+import atexit
 import gc
 import sys
 
@@ -15,5 +16,5 @@ def main() -> None:
             status = run()
     except KeyboardInterrupt:
         status = interrupts.EXIT_STATUS
-    gc.freeze()  # or Python spends a fifth of a second on collecting before it exits
+    atexit.register(gc.freeze)  # or Python spends a fifth of a second on collecting before it exits
     sys.exit(status)

@@ -20,6 +20,8 @@ def _print(timings: Timings, folder: Path) -> None:
     paragraphs: list[Paragraph] = [
         TextTable(timing_report.HEADERS, timing_report.table_rows(timings)),
         *timing_report.notes(timings),
+        timing_report.shape_caption(timings),
+        *([timing_report.shape_table(timings)] if timings.shapes else []),
         f"\nFor scale, {timing_report.PAPER}:",
         TextTable(timing_report.PAPER_HEADERS, timing_report.paper_rows(), text_columns=0),
         f"Saved in {folder}",

@@ -1,6 +1,5 @@
 """The commands as one program, with its errors and exit statuses."""
 
-import gc
 import sys
 import warnings
 from collections.abc import Callable, Collection
@@ -81,7 +80,6 @@ def _run_command() -> int:
         named = [word for word in sys.argv[1:] if not word.startswith("-")]
         with collector_paused():
             app = make_app(named[:1])
-            gc.freeze()  # what the imports made lives to the end, so no collection need look at it
         return app(prog_name="antgpu", standalone_mode=False) or 0
     except typer.Abort:
         raise KeyboardInterrupt from None

@@ -11,19 +11,24 @@ from pydantic import Field
 
 from antgpu import progress
 from antgpu.backends import Backend, DeviceUnusable, open_backend
+from antgpu.engine.population import population_rows
 from antgpu.engine.problem import Problem
+from antgpu.engine.scorer import Scorer
+from antgpu.engine.timed_scoring import ShapeTuner, random_generation, seconds_to_score
 from antgpu.options import BackendName, Count, FigureFormat, Hardware, Help, Seed
 from antgpu.runs.evolution import Evolution
 
 PAPER_SIZES = (500, 1000, 1500, 2000, 2500, 3000)
+GPU_SIZES = (30_000, 300_000)
+MOST_LARGE_REPEATS = 2  # since `serial` takes seconds for each
 TIMES = ("total_ms", "generation_ms", "colonies_ms")
 
 
 class BenchOptions(Hardware):
     backend: Annotated[BackendName, Help("Time only this, and serial.", "cuda|cpu|serial", "all")] = "auto"
-    colonies: Annotated[list[Count], Help("A size of population.", "N", "500 to 3000 by 500")] = Field(
-        default_factory=lambda: list(PAPER_SIZES)
-    )
+    colonies: Annotated[
+        list[Count], Help("A size of population.", "N", "500 to 3000 by 500; a GPU goes on to 300,000")
+    ] = Field(default_factory=lambda: list(PAPER_SIZES))
     repeats: Annotated[int, Field(ge=1, le=10_000), Help("Timed runs of each.")] = 9
     seed: Seed = 0
     figure_format: FigureFormat = "png"
@@ -53,10 +58,21 @@ class Timing:
     digest: str
 
 
+@dataclass(frozen=True)
+class ShapeTiming:
+    """Scoring a first generation in one shape of launch."""
+
+    colonies: int
+    lanes: int
+    block: int
+    colonies_ms: float
+
+
 @dataclass
 class Timings:
     repeats: int
     rows: list[Timing] = field(default_factory=list)
+    shapes: list[ShapeTiming] = field(default_factory=list)
     hardware: dict[str, str] = field(default_factory=dict)
     compile_seconds: dict[str, float] = field(default_factory=dict)  # or loading from the cache
     unavailable: dict[str, str] = field(default_factory=dict)
@@ -100,6 +116,21 @@ def time_lap(problem: Problem, backend: Backend, colonies: int, seed: int = 0) -
     )
 
 
+def sweep_shapes(problem: Problem, backend: Backend, colonies: int, repeats: int) -> list[ShapeTiming]:
+    """Time every shape, and remember the quickest for later runs of this size."""
+    rows = population_rows(problem, colonies)
+    scorer = Scorer(problem, backend, rows, probe_rows=1)
+    scorer.compile()
+    buffers, before = random_generation(scorer, rows)
+    seconds = {}
+    for shape in sorted(backend.launch_shapes(rows)):
+        scorer.start_afresh(shape)
+        laps = [seconds_to_score(scorer, buffers, before) for _ in range(repeats + 1)]
+        seconds[shape] = median(laps[1:])
+    ShapeTuner(scorer, rows).settle_on(min(seconds, key=seconds.__getitem__))
+    return [ShapeTiming(colonies, *shape, 1e3 * own) for shape, own in seconds.items()]
+
+
 def _timing(backend: str, colonies: int, laps: Sequence[Lap], serial_laps: Sequence[Lap]) -> Timing:
     times = {name: [getattr(lap, name) for lap in laps] for name in TIMES}
     medians = {name: median(values) for name, values in times.items()}
@@ -134,20 +165,30 @@ def _open_backends(hardware: Hardware, timings: Timings) -> list[Backend]:
 
 def time_backends(problem: Problem, options: BenchOptions) -> Timings:
     timings = Timings(options.repeats)
-    sizes = sorted(set(options.colonies))
     with ExitStack() as stack:
         backends = [stack.enter_context(closing(backend)) for backend in _open_backends(options, timings)]
+        gpu = next((backend for backend in backends if backend.name == "cuda"), None)
+        goes_on = gpu and "colonies" not in options.model_fields_set
+        sizes = sorted({*options.colonies, *(GPU_SIZES if goes_on else ())})
+        repeats = {
+            size: min(options.repeats, MOST_LARGE_REPEATS)
+            if goes_on and size in GPU_SIZES
+            else options.repeats
+            for size in sizes
+        }
         for backend in backends:
             started = perf_counter()
             Evolution.on(backend, problem, colonies=sizes[-1])  # the largest, which may be refused at once
             timings.compile_seconds[backend.name] = perf_counter() - started
             timings.hardware[backend.name] = backend.describe()
         done = 0
-        work = sum(sizes) * (options.repeats + 1)
+        work = sum(size * (repeats[size] + 1) for size in sizes)
         for size in sizes:
+            if gpu:
+                timings.shapes += sweep_shapes(problem, gpu, size, repeats[size])
             laps: dict[str, list[Lap]] = {backend.name: [] for backend in backends}
             # The backends take turns, so that a noisy moment slows them alike. The first lap warms up.
-            for _ in range(options.repeats + 1):
+            for _ in range(repeats[size] + 1):
                 for backend in backends:
                     laps[backend.name].append(time_lap(problem, backend, size, options.seed))
                 done += size

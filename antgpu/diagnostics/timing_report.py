@@ -5,9 +5,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from antgpu.diagnostics.timing import PAPER_SIZES, TIMES, Timing, Timings
+from antgpu.diagnostics.timing import GPU_SIZES, MOST_LARGE_REPEATS, PAPER_SIZES, TIMES, Timing, Timings
 from antgpu.io.csv_writer import write_table
 from antgpu.io.files import replacing
+from antgpu.runs.kind import TextTable
 
 FILES = ("bench.md", "bench.csv", "bench.png")
 PAPER = "Lauck et al. (2013), a different implementation on a Core i5-750 and a GTX 560 Ti"
@@ -43,6 +44,21 @@ def table_rows(timings: Timings) -> list[list[str]]:
     return rows + [[backend, "all", *["not measured"] * 3, "-", "-"] for backend in timings.unavailable]
 
 
+def shape_table(timings: Timings) -> TextTable:
+    """A row for each shape of launch, and a column for each size."""
+    sizes = sorted({it.colonies for it in timings.shapes})
+    times = {(it.lanes, it.block, it.colonies): f"{it.colonies_ms:,.2f}" for it in timings.shapes}
+    shapes = sorted({(it.lanes, it.block) for it in timings.shapes})
+    rows = [[*map(str, shape), *(times[*shape, size] for size in sizes)] for shape in shapes]
+    return TextTable(["lanes", "block", *map("{:,}".format, sizes)], rows, text_columns=0)
+
+
+def shape_caption(timings: Timings) -> str:
+    if not timings.shapes:
+        return "Shapes of a launch: not measured, since only a GPU has them."
+    return "Shapes of a launch: `colonies ms` by the working lanes of a warp and the threads of a block."
+
+
 def paper_rows() -> list[list[str]]:
     return [
         [f"{size:,}", *(f"{ms:,.1f}" for ms in times)]
@@ -53,6 +69,11 @@ def paper_rows() -> list[list[str]]:
 def notes(timings: Timings) -> list[str]:
     return [
         f"Medians of {timings.repeats} warm repeats, ± half their range. 50 ants, 200 nodes, 5 foods.",
+        *(
+            [f"The two largest sizes have at most {MOST_LARGE_REPEATS} repeats, unless they were asked for."]
+            if timings.shapes and timings.rows[-1].colonies == GPU_SIZES[-1]
+            else []
+        ),
         *(
             f"{name}: {hardware}. Compiling or loading took {timings.compile_seconds[name]:.2f} s more."
             for name, hardware in timings.hardware.items()
@@ -76,6 +97,8 @@ def markdown(timings: Timings) -> str:
             "*Total* is a whole one-generation run: allocation, upload, simulation, breeding and read-back. "
             "*Generation* is the same generation in memory that is already allocated. *Colonies* is the "
             "simulation alone. The speed-up compares generations.",
+            shape_caption(timings),
+            *([markdown_table(*shape_table(timings)[:2])] if timings.shapes else []),
             "![Time by number of colonies](bench.png)",
             "## The paper's Table 1",
             f"{PAPER}.",

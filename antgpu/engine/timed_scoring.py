@@ -71,7 +71,11 @@ def _time_generation(problem: Problem, rows: int, trials: int, backend: Backend,
         some = buffers._replace(batch=buffers.batch._replace(jobs=np.int64(sample)))
         seconds = seconds_to_score(scorer, some, before, limit)
         if sample == rows or seconds >= SAMPLE_SECONDS:
-            again = seconds_to_score(scorer, some, before, limit) if seconds < LONGEST_REPEATED_SECONDS else seconds
+            again = (
+                seconds_to_score(scorer, some, before, limit)
+                if seconds < LONGEST_REPEATED_SECONDS
+                else seconds
+            )
             return min(seconds, again) * rows / sample
         sample *= SAMPLE_GROWTH
 

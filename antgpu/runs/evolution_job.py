@@ -37,14 +37,14 @@ def open_scorer(problem: Problem, options: Mapping[str, Any], stack: ExitStack) 
     rows = population_rows(problem, settings.colonies)
     name = hardware.backend if scheduler is None else "serial"
     workload = scoring_workload(problem, rows, limits.generations, limits.time, settings.trials)
-    for line in problem.introduction():
-        progress.note(line)
     with warming_up(name):
         backend = stack.enter_context(closing(open_backend(name, hardware.threads, workload)))
         if scheduler is None:
             scorer = Scorer(problem, backend, rows)
         else:
             scorer = ClusterScorer(problem, backend, rows, stack.enter_context(connect(scheduler)), hardware)
+        for line in problem.introduction():
+            progress.note(line)
         announce(*scorer.describe(), backend.reason)
         scorer.compile()
     return scorer

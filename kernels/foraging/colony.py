@@ -15,6 +15,7 @@ from .tables import (
     EXPLORE,
     GREED,
     HOME,
+    UNKNOWN,
     WAIT,
     Ants,
     Choice,
@@ -83,6 +84,7 @@ def load_ant(batch: Batch, world: World, scratch: ColonyScratch, slot: u32, ants
     job = colony.job if colony.busy else 0
     ants.depth[lane] = colony.ant_depth
     ants.steps[lane] = colony.ant_steps
+    ants.walked[lane] = select(colony.ant_depth == 0, f32(0), UNKNOWN)
     ants.stamp[lane] = colony.first_stamp + colony.ant
     ants.key[lane] = u32(derive(colony.key, colony.ant))
     ants.node[lane] = world.head[scratch.path[cell(slot, colony.ant_depth)]]
@@ -104,6 +106,7 @@ def move_ant(world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: 
     ants.node[lane] = node
     ants.depth[lane] = depth
     ants.steps[lane] += 1
+    ants.walked[lane] = select(arc == HOME, UNKNOWN, ants.walked[lane] + world.length[arc])
     if world.is_food[node]:
         return False
     scratch.stamps[cell(slot, node)] = ants.stamp[lane]
@@ -128,7 +131,7 @@ def finish_ant(
         scratch.stamps[cell(slot, node)] = ants.stamp[lane]
         colony.foods_found += u32(first_here)
         colony.deliveries += 1
-        lay_trail(world, scratch, slot, depth, batch.genes[colony.job, DEPOSIT])
+        lay_trail(world, scratch, slot, depth, ants.walked[lane], batch.genes[colony.job, DEPOSIT])
         if is_traced(outputs):
             log_route(world, scratch, slot, depth, outputs, first_here)
     colony.steps += ants.steps[lane]
@@ -153,6 +156,7 @@ def forage(
         node=lane_array(u32),
         depth=lane_array(u32),
         steps=lane_array(u32),
+        walked=lane_array(f32),
         stamp=lane_array(u32),
         key=lane_array(u32),
         alpha=lane_array(f32),

@@ -13,6 +13,8 @@ from ..primitives import Array
 HOME = u32(0)
 WAIT = u32(0xFFFFFFFF)  # chosen in place of an arc by an ant that sits a turn out
 
+UNKNOWN = f32(np.nan)  # and so is any sum with it
+
 # A colony's genes.
 ALPHA = 0  # the power of pheromone in an arc's weight
 BETA = 1  # the preference for short arcs, or for long ones if negative
@@ -88,6 +90,7 @@ class Ants(NamedTuple):
     node: Array
     depth: Array
     steps: Array
+    walked: Array  # the sum of `length` over its path, or UNKNOWN
     stamp: Array
     key: Array
     alpha: Array

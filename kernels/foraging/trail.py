@@ -16,10 +16,11 @@ def path_sum(per_arc: Array, scratch: ColonyScratch, slot: u32, depth: u32) -> f
     return total
 
 
-def lay_trail(world: World, scratch: ColonyScratch, slot: u32, depth: u32, deposit: f32) -> None:
+def lay_trail(world: World, scratch: ColonyScratch, slot: u32, depth: u32, walked: f32, deposit: f32) -> None:
     """Spread `deposit` over the ant's path, in proportion to each arc's length."""
     colony = scratch.colonies[slot]
-    share = deposit / path_sum(world.length, scratch, slot, depth)
+    is_known = walked == walked
+    share = deposit / (walked if is_known else path_sum(world.length, scratch, slot, depth))
     marked_arcs = colony.marked_arcs
     for step in range(depth):
         arc = scratch.path[cell(slot, u32(step + 1))]
