@@ -11,13 +11,14 @@ if not os.path.isdir(os.path.join(__path__[0], "kernels")):  # noqa: PTH112, PTH
     __path__.append(os.path.dirname(__path__[0]))  # noqa: PTH120
 
 if TYPE_CHECKING:
-    from antgpu.api import evolve, minimize, resume, solve, tune
+    from antgpu.api import evolve, minimize, replay, resume, solve, tune
     from antgpu.engine.genes import Choice, Integer, Permutation, Real
     from antgpu.engine.race import Estimate
     from antgpu.io.graphs import read_graph
     from antgpu.kernels import portable
     from antgpu.problems.custom import Custom
     from antgpu.problems.foraging import Foraging
+    from antgpu.problems.foraging.replay.walking import Replay
     from antgpu.problems.foraging.routes import Route
     from antgpu.problems.functions.optimizer import Optimizer
     from antgpu.problems.functions.result import Front, Minimum
@@ -39,6 +40,7 @@ __all__ = [
     "Optimizer",
     "Permutation",
     "Real",
+    "Replay",
     "Result",
     "Route",
     "Tour",
@@ -47,6 +49,7 @@ __all__ = [
     "minimize",
     "portable",
     "read_graph",
+    "replay",
     "resume",
     "solve",
     "tune",
@@ -69,6 +72,8 @@ _HOMES = {
     "Route": "problems.foraging.routes",
     "evolve": "api",
     "read_graph": "io.graphs",
+    "replay": "api",
+    "Replay": "problems.foraging.replay.walking",
     "resume": "api",
     "solve": "api",
     "tune": "api",

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from antgpu.engine.problem import Problem
 from antgpu.errors import InputError, Option
 from antgpu.io.tabular.numbers import Decimal
-from antgpu.options import BackendName, Hardware
+from antgpu.options import BackendName, Hardware, refuse_unknown
 from antgpu.problems.evolve import Evolve
-from antgpu.problems.foraging.options import DeadEnd, Objective
+from antgpu.problems.foraging.options import DeadEnd, Objective, Point
+from antgpu.problems.foraging.replay import walking as replaying
 from antgpu.problems.functions.kind import Minimize
 from antgpu.problems.functions.options import Algorithm, OnError, Workers
 from antgpu.problems.functions.result import Minimum
@@ -86,6 +87,14 @@ def _minimize(function: Any, space: Any = None, progress: bool = False, **option
         return _start(Minimize(), given, **options)
 
 
+def _replay(folder: FilePath, out: FilePath | None = None, **options: Any) -> replaying.Replay:
+    refuse_unknown(options, replaying.OPTION_GROUPS)
+    walked = replaying.walk_again(Path(folder), options)
+    if out is None:
+        return walked
+    return resolve_name("antgpu.problems.foraging.replay.files:write_replay")(Path(out), walked)
+
+
 def _resume(
     folder: FilePath,
     problem: Any = None,
@@ -122,6 +131,7 @@ def evolve(
     ants: int | None = None,
     objective: Objective | None = None,
     dead_end: DeadEnd | None = None,
+    food_units: int | None = None,
     callback: Callback | None = None,
     backend: BackendName = "auto",
     threads: int | None = None,
@@ -137,6 +147,7 @@ def evolve(
         ants: For this run, in place of a `Foraging`'s own.
         objective: Likewise.
         dead_end: Likewise.
+        food_units: Likewise.
         callback: Gets each row of the history as a dict, and returns true to stop.
         out: A run folder to write, with checkpoints. Without it nothing is written.
 
@@ -289,6 +300,45 @@ def tune(
 
     Raises:
         InputError: An instance or an option cannot be used.
+    """
+
+
+@forwarded_to(_replay, replaying.OPTION_GROUPS)
+def replay(
+    folder: FilePath,
+    *,
+    graph: FilePath | None = None,
+    baseline: str | None = None,
+    seed: int = 0,
+    nest: str | None = None,
+    food: Sequence[str] | None = None,
+    nest_at: Point | None = None,
+    food_at: Sequence[Point] | None = None,
+    food_count: int | None = None,
+    graph_seed: int | None = None,
+    ants: int | None = None,
+    dead_end: DeadEnd | None = None,
+    food_units: int | None = None,
+    weight: str | None = None,
+    directed: bool | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: Decimal | None = None,
+    backend: BackendName = "auto",
+    threads: int | None = None,
+    out: FilePath | None = None,
+) -> replaying.Replay:
+    """Walk a foraging run's champion afresh, beside a baseline. What is left out is as in that run.
+
+    Args:
+        folder: A finished run.
+        graph: The file of another graph to walk on.
+        out: A folder for `walks.csv`, `replay.gif` and `replay.html`. Without it nothing is written.
+
+    Raises:
+        InputError: The folder is no finished foraging run, or an option cannot be used.
     """
 
 

@@ -135,6 +135,12 @@ class Options(BaseModel):
         return create_model(cls.__name__, __base__=cls, **fields)
 
     @classmethod
+    def only(cls, *names: str) -> type["Options"]:
+        """Some of the options, as a group of their own."""
+        fields: Any = {name: (cls.model_fields[name].annotation, cls.model_fields[name]) for name in names}
+        return create_model(cls.__name__, __base__=Options, **fields)
+
+    @classmethod
     def help_for(cls, name: str, **changes: Any) -> Help:
         helps = [item for item in cls.model_fields[name].metadata if isinstance(item, Help)]
         return replace(helps[-1] if helps else Help(""), **changes)
@@ -157,6 +163,13 @@ def declarations(groups: Groups) -> dict[str, Declaration]:
             default = None if field.is_required() else field.get_default(call_default_factory=True)
             found.setdefault(name, Declaration(field.annotation, default, group.help_for(name)))
     return found
+
+
+def refuse_unknown(names: Iterable[str], groups: Groups) -> None:
+    known = declarations(groups)
+    for name in names:
+        if name not in known:
+            raise unknown_name(name, known)
 
 
 class Hardware(Options):

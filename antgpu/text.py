@@ -34,3 +34,8 @@ def command(*words: str | Path | None) -> str:
 def rounded(value: float, digits: int = 4) -> str:
     """To so many significant digits, with no exponent below a million."""
     return f"{float(f'{value:.{digits}g}'):,g}"
+
+
+def joined(phrases: Sequence[str]) -> str:
+    """As "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))

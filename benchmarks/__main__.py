@@ -18,6 +18,7 @@ NAMES = (
     "inputs",
     "resilience",
     "cluster",
+    "harvest",
     "bbob",
     "minimize",
     "tours",
@@ -27,7 +28,7 @@ NAMES = (
     "breakout",
 )
 WITH_GPU_ROWS = ("speed", "minimize")
-WITH_HEADLINES = ("release", "speed", "convergence", "resilience", "minimize", "tours", "cartpole")
+WITH_HEADLINES = ("release", "speed", "convergence", "resilience", "harvest", "minimize", "tours", "cartpole")
 
 
 def benchmark(name: str) -> ModuleType:

@@ -56,6 +56,20 @@ def column(table: Array, slot: Any) -> Array:
     return table[slot]
 
 
+def fetch_rows(rows: Array, items: Array, firsts: Array) -> None:
+    """Give each lane of a float32 `lane_rows` the items from its own first one on."""
+    for lane in range(gang_size()):
+        for row in range(rows.shape[0]):
+            rows[row, lane] = items[firsts[lane] + row]
+
+
+def fetch_own_rows(rows: Array, table: Array, first_slot: u32, firsts: Array) -> None:
+    """Likewise, from each lane's own slot in a scratch table."""
+    for lane in range(gang_size()):
+        for row in range(rows.shape[0]):
+            rows[row, lane] = table[cell(u32(first_slot + lane), firsts[lane] + row)]
+
+
 def fetch_and_increment(counters: Array, index: int) -> int:
     """Atomically add one to an int64 counter, and return its old value."""
     counters[index] += 1

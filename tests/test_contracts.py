@@ -263,7 +263,15 @@ def test_an_edited_scenario_or_input_is_refused(tmp_path):
 # Options
 
 NOT_OPTIONS = {"problem", "callback", "out", "progress"}
-WITHOUT_A_DEFAULT_OF_THEIR_OWN = {"ants", "objective", "dead_end", "test", "args", "constraints"}
+WITHOUT_A_DEFAULT_OF_THEIR_OWN = {
+    "ants",
+    "objective",
+    "dead_end",
+    "food_units",
+    "test",
+    "args",
+    "constraints",
+}
 
 
 @pytest.mark.parametrize("name", ["evolve", "minimize", "solve", "tune"])

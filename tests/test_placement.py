@@ -104,9 +104,10 @@ def test_a_long_job_takes_the_quicker_backend(choose):
     assert choose(1, 0.1, seconds=60) == ("cuda", 2)
 
 
-def test_a_gpu_that_lost_is_not_started_again(choose):
+def test_a_gpu_that_lost_is_started_again_only_for_a_very_long_job(choose):
     assert choose(1, 1.5, generations=50) == ("cpu", 1)
     assert choose(1, 1.5, generations=50) == ("cpu", 1)
+    assert choose(1, 0.1, generations=5000) == ("cuda", 2)
 
 
 def test_a_gpu_that_wins_by_less_than_its_start_is_not_started_again(choose):

@@ -15,6 +15,7 @@ from antgpu.backends.toolkit import DeviceUnusable
 
 GUESSED_START_SECONDS = 3.0  # for CUDA, until it has been timed on this machine
 MOST_START_SHARE = 0.1  # of a time limit. A GPU does more in that time, but cannot end it sooner
+RETIMING_SHARE = 0.02  # if the start costs less of a job, the GPU is timed afresh: it may have been busy
 
 Clock = Callable[[], float]
 
@@ -63,10 +64,10 @@ class Chooser:
         self._start_seconds = recall(self._start_key) or GUESSED_START_SECONDS
 
     def _start_cuda(self) -> Backend:
-        """Only the quickest start is kept, since a first one also compiles."""
+        """The estimate can only fall: a first start also compiles, and must not keep later jobs away."""
         started = self._clock()
         cuda = working_cuda(self._workload.needed_bytes)
-        remember(self._start_key, min(self._clock() - started, recall(self._start_key) or math.inf))
+        remember(self._start_key, min(self._clock() - started, self._start_seconds))
         return cuda
 
     def _measured(self, stack: ExitStack) -> Backend:
@@ -80,7 +81,8 @@ class Chooser:
         whole = min(on_cpu * (workload.generations or math.inf), workload.seconds or math.inf)
         if whole <= self._start_seconds:
             return because(self._cpu, too_short)
-        ratio = recall(self._ratio_key)
+        is_long = self._start_seconds < RETIMING_SHARE * whole
+        ratio = None if is_long else recall(self._ratio_key)
         if ratio is not None and self._start_seconds + ratio * whole >= whole:
             return because(self._cpu, "the GPU was timed on such a job before, and would not end it sooner")
         cuda = stack.enter_context(closing(self._start_cuda()))

@@ -26,6 +26,7 @@ USAGE_ERROR: Any = typer.BadParameter.__base__
 OTHER_COMMANDS = {
     "resume": ("runs:resume_command", "Continue an interrupted run, or extend a finished one."),
     "report": ("report:command", "Write one HTML page about a run, or comparing several."),
+    "replay": ("replay:command", "Watch a run's champion forage, on its own graph or on another."),
     "play": ("play:command", "Score a saved agent, and write a GIF of an episode."),
     "bench": ("bench:command", "Time one generation on each backend, beside the paper's Table 1."),
     "doctor": ("doctor:command", "Check the installation, and prove each kernel on the GPU."),

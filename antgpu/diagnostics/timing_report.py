@@ -25,7 +25,9 @@ PAPER_HEADERS = ("colonies", *(f"{name} ms" for name in PAPER_TIMES))
 
 def _time(row: Timing, name: str) -> str:
     low, high = row.spread[name]
-    return f"{getattr(row, name):,.2f} ±{(high - low) / 2 / getattr(row, name):.0%}"
+    margin = (high - low) / 2 / getattr(row, name)
+    spread = "" if high == low else " ±<1%" if margin < 0.01 else f" ±{margin:.0%}"
+    return f"{getattr(row, name):,.2f}{spread}"
 
 
 def table_rows(timings: Timings) -> list[list[str]]:

@@ -1,6 +1,5 @@
 """A population on its backend, where it is scored, ranked and summed up."""
 
-from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,9 +107,7 @@ class Population:
         inherited = self.generation(number - 1).buffers.state
         is_rewound = generation.is_rewound
         generation.is_rewound = False
-        started = perf_counter()
-        self.tuner.score(generation.buffers._replace(batch=batch), inherited, tick, is_rewound)
-        seconds = perf_counter() - started
+        seconds = self.tuner.score(generation.buffers._replace(batch=batch), inherited, tick, is_rewound)
         self._rank(generation)
         statistics = self.summariser.sum_up(generation.batch, generation.order, seconds)
         generation.is_rewound = True

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -14,6 +14,9 @@ from antgpu.backends import Backend, Kernel
 from antgpu.backends.base import leaves
 from antgpu.errors import InputError
 from antgpu.options import Options, unknown_name
+
+if TYPE_CHECKING:
+    from antgpu.engine.race import Estimate
 
 
 class Gene(NamedTuple):
@@ -62,6 +65,7 @@ class ChampionRun(NamedTuple):
     backend: Backend
     id: int
     stream: np.uint64
+    runs: int = 1  # behind its reported fitness
 
 
 class Findings:
@@ -73,6 +77,10 @@ class Findings:
 
     def write(self, folder: Path, figure_format: str) -> None:
         """Write the problem's own files and plots."""
+
+    def remarks(self) -> list[str]:
+        """Sentences to follow the problem's explanation."""
+        return []
 
     def advice(self, folder: Path) -> str | None:
         """A last line for the terminal."""
@@ -144,6 +152,10 @@ class Problem(ABC):
         """What people read beside the fitness, from single runs of one genome."""
         return {}
 
+    def explanation(self, champion: "Estimate", baselines: Mapping[str, "Estimate"]) -> list[str]:
+        """What the champion achieved, in sentences."""
+        return []
+
     def findings(self, champion: ChampionRun) -> Findings:
         return Findings()
 
@@ -153,6 +165,10 @@ class Problem(ABC):
     option_groups: ClassVar[Sequence[type[Options]]] = ()  # what `from_options` reads
     own_files: ClassVar[Sequence[str]] = ()  # that it adds to a run folder
     rule_names: ClassVar[Sequence[str]] = ()  # the options that `replace` can change
+
+    def usual_options(self) -> dict[str, Any]:
+        """Those of the run that suit it better than their defaults."""
+        return {}
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:

@@ -105,6 +105,13 @@ def _estimate(problem: Problem, genome: NDArray[np.float32], scores: Scores) -> 
     )
 
 
+def measure(
+    scorer: Scorer, genes: Mapping[str, float], runs: int, key: np.uint64, tick: Tick | None = None
+) -> Estimate:
+    genome = genome_of(scorer.problem, genes)
+    return _estimate(scorer.problem, genome, repeat_runs(scorer, genome[None], runs, key, tick))
+
+
 @dataclass(frozen=True)
 class Verdict:
     champion: Estimate

@@ -14,6 +14,7 @@ class Purpose(IntEnum):
     FINAL = 3
     PLANNING = 4
     FILLING = 5
+    REPLAY = 6
 
 
 def stream(seed: int, purpose: Purpose, index: int = 0) -> np.uint64:

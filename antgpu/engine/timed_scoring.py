@@ -65,6 +65,7 @@ def _time_generation(problem: Problem, rows: int, trials: int, backend: Backend,
     scorer = Scorer(problem, backend, rows, probe_rows=1)
     scorer.compile()
     buffers, before = random_generation(scorer, rows, trials)
+    scorer.score(buffers._replace(batch=buffers.batch._replace(jobs=np.int64(1))), before)  # loads the kernel
     sample = rows if backend.name == "cuda" else backend.most_workers() * scorer.gang
     while True:
         sample = min(sample, rows)
@@ -139,11 +140,12 @@ class ShapeTuner:
             self.settle_on(leader)
         self._scorer.score(buffers, before)  # the last challenger may have given up halfway
 
-    def score(self, buffers: Buffers, before: Any, tick: Tick | None, is_rewound: bool) -> None:
-        """As the scorer's. The very first time is not compared, since it pays for loading the kernel."""
+    def score(self, buffers: Buffers, before: Any, tick: Tick | None, is_rewound: bool) -> float:
+        """Return its seconds, without any tuning. The very first is not compared: it loads the kernel."""
         started = self._clock()
         self._scorer.score(buffers, before, tick, is_rewound)
         seconds = self._clock() - started
         if self._challengers and self._is_warm and seconds < LONGEST_REPEATED_SECONDS:
             self._challenge(buffers, before, seconds)
         self._is_warm = True
+        return seconds

@@ -12,6 +12,7 @@ from antgpu.io.edge_layout import EdgeColumns
 from antgpu.io.edge_list import read_edges
 from antgpu.io.files import check_input, read_lines
 from antgpu.io.graphml import read_graphml
+from antgpu.io.grid_map import read_grid_map
 from antgpu.io.network import Network, build_network
 from antgpu.io.tabular.frames import is_frame, own_objects, table_of
 from antgpu.io.tabular.loading import TABLE_SUFFIXES, load_table
@@ -23,7 +24,7 @@ from antgpu.signatures import forwarded_to
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-GRAPH_SUFFIXES = (*TABLE_SUFFIXES, ".graphml", ".gr")
+GRAPH_SUFFIXES = (*TABLE_SUFFIXES, ".graphml", ".gr", ".map")
 EDGE_LISTS = (*TABLE_SUFFIXES, ".edges", ".edgelist", "")
 
 
@@ -43,13 +44,19 @@ def _read_file(path: Path, how: Reading) -> Network:
     check_input(path)
     if suffix in EDGE_LISTS:
         return _network_in(load_table(path, how.encoding, how.sheet), how)
-    if suffix not in (".gr", ".graphml", ".xml"):
+    if suffix not in (".gr", ".graphml", ".xml", ".map"):
         raise InputError(
-            f"cannot read {suffix} files: give an edge list (.csv, .xlsx, .ods), .graphml, or DIMACS .gr"
+            f"cannot read {suffix} files: give an edge list (.csv, .xlsx, .ods), .graphml, DIMACS .gr, "
+            "or a Moving AI .map"
         )
     for name in "source", "target", "sheet":
         if getattr(how, name) is not None:
             raise InputError(Option(name), " is for an edge list")
+    if suffix == ".map":
+        if how.weight or how.directed:
+            name = "weight" if how.weight else "directed"
+            raise InputError("a map's cells settle its arcs, so ", Option(name), " does not apply")
+        return read_grid_map(read_lines(path, how.encoding))
     if suffix == ".gr":
         if how.weight:
             raise InputError("a DIMACS arc has one length, so ", Option("weight"), " does not apply")
@@ -68,7 +75,7 @@ def _read_graph(path: "str | PathLike[str] | DataFrame", **options: Any) -> Netw
         network = _network_in(table_of(path), how)
         return replace(network, nodes=own_objects(path, network.nodes))
     with blaming(Path(path)), collector_paused():
-        return _read_file(Path(path), how)
+        return replace(_read_file(Path(path), how), name=Path(path).stem)
 
 
 @forwarded_to(_read_graph, [Reading])
@@ -83,7 +90,7 @@ def read_graph(
     encoding: str = "utf-8",
     decimal: Decimal | None = None,
 ) -> Network:
-    """Read an edge list, GraphML or DIMACS `.gr` file, for `Foraging`. A file's node ids are text.
+    """Read an edge list, GraphML, DIMACS `.gr` or `.map` file, for `Foraging`. A file's node ids are text.
 
     Args:
         path: The file, whose suffix tells the format; or a DataFrame with an edge to a row.

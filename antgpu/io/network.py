@@ -43,6 +43,8 @@ class Network:
     roles: Mapping[int, str] = field(default_factory=dict)
     weight: str | None = None  # where the lengths came from
     aliases: Mapping[Hashable, int] = field(default_factory=dict)  # other names of nodes
+    grid: NDArray[np.bool_] | None = None  # [y, x]: the passable cells, if it is a game's map
+    name: str = "graph"  # its file's, without the suffix
 
     def __repr__(self) -> str:
         return f"<Network of {len(self.nodes):,} nodes and {len(self.head):,} arcs>"
@@ -95,6 +97,12 @@ class Network:
     def arcs_along(self, path: Sequence[int]) -> NDArray[np.intp]:
         nodes = np.asarray(path, np.int64)
         return np.searchsorted(self._arc_keys, nodes[:-1] * len(self.nodes) + nodes[1:])
+
+    def twins(self) -> NDArray[np.intp]:
+        """For each arc the one that goes the other way, or -1."""
+        turned = self.head.astype(np.int64) * len(self.nodes) + self.tail
+        found = np.searchsorted(self._arc_keys, turned).clip(max=len(turned) - 1)
+        return np.where(self._arc_keys[found] == turned, found, -1)
 
     @cached_property
     def _arc_keys(self) -> NDArray[np.int64]:

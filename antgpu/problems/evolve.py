@@ -60,6 +60,7 @@ class EvolveJob(EvolutionJob):
             backend=evolution.scorer.backend,
             id=verdict.typical_run,
             stream=stream(evolution.settings.seed, Purpose.FINAL),
+            runs=verdict.champion.runs,
         )
         backend, hardware = evolution.scorer.describe()
         return Result(
@@ -126,7 +127,9 @@ def _with_rules(problem: Problem, options: Mapping[str, Any]) -> Problem:
 class Evolve(Kind):
     name = "evolve"
     argument = Argument(
-        "SCENARIO", "A TOML file, or table1, figure2, riverside or cartpole. Flags override it.", "table1"
+        "SCENARIO",
+        "A TOML file, or table1, figure2, riverside, harvest or cartpole. Flags override it.",
+        "table1",
     )
 
     def own_files(self) -> Sequence[str]:
@@ -141,6 +144,10 @@ class Evolve(Kind):
         (name,) = words
         if Path(name).suffix.lower() in GRAPH_SUFFIXES:
             raise InputError(f"{name} is a graph, not a scenario: give it as ", Option("graph", name))
+        if (
+            name == self.argument.default
+        ):  # its settings are the defaults, to which a problem may prefer others
+            return {}
         return read_scenario(find_scenario(name, BUNDLED), self, encoding)
 
     def check(self, options: Mapping[str, Any]) -> None:
@@ -151,7 +158,8 @@ class Evolve(Kind):
         settings = Settings.picked_from(options)
         own_group = optimizer_named(settings.optimizer).option_group
         _refuse_foreign(options, [own_group], _optimizer_groups(), f"{settings.optimizer} optimizer")
-        problem.check(settings.colonies)
+        options = {**problem.usual_options(), **options}
+        problem.check(Settings.picked_from(options).colonies)
         scorer = open_scorer(problem, options, stack)
         stored = {
             **GenerationLimits.picked_from(options).settled().model_dump(),
@@ -188,9 +196,10 @@ class Evolve(Kind):
         paths = [
             flags[name]
             for name, it in declarations(_problem_groups()).items()
-            if it.help.is_path and name in flags
+            if it.help.is_path and name in flags and name != "test"
         ]
-        return Path((paths or words)[0]).stem
+        first = (paths or words)[0]
+        return Path(first[0] if isinstance(first, list) else first).stem
 
     def counters_in(self, state: State) -> Counters:
         return History.from_state(state).counters()

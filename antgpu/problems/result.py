@@ -64,6 +64,11 @@ class Result:
         """Taken by the population in all generations: ants' or agents' steps, or a `Custom`'s calls."""
         return int(self.history["steps"].sum())
 
+    @property
+    def explanation(self) -> list[str]:
+        """What the champion achieved, in sentences."""
+        return [*self.problem.explanation(self.champion, self.baselines), *self.findings.remarks()]
+
     def summary(self) -> dict[str, Any]:
         """The object that the command prints as JSON, and that `summary.json` holds."""
         described = {
@@ -77,6 +82,7 @@ class Result:
             **{name: getattr(self, name) for name in names},
             "champion": asdict(self.champion),
             "baselines": {name: asdict(baseline) for name, baseline in self.baselines.items()},
+            "explanation": self.explanation,
             "problem": described,
             **provenance("evolve", self.folder),
         }
@@ -114,6 +120,7 @@ def closing_text(result: Result) -> Iterator[Paragraph]:
         ["", "fitness", "95% interval", *(name.replace("_", " ") for name in champion.measures)], rows
     )
     yield f"Means of {champion.runs:,} fresh runs; lower fitness is better."
+    yield from result.explanation
     yield "Champion: " + ", ".join(f"{name} {rounded(value)}" for name, value in champion.genes.items())
     early = () if result.stopped_by == "generations" else (" (stopped by ", Option(result.stopped_by), ")")
     rate = result.steps / result.seconds["colonies"]

@@ -13,6 +13,9 @@ from antgpu.engine.race import Estimate
 from antgpu.plotting.style import BLUE, GREEN, GREY, MOST_MARKERS, ORANGE, literal, marker_if, tidy
 from antgpu.text import rounded
 
+FEWEST_FOR_A_TREND = 30  # generations
+MOST_SWINGS = 12  # across a curve's whole range
+
 
 def finite(values: NDArray[Any]) -> NDArray[np.float64]:
     return np.where(np.isfinite(values), values, np.nan)
@@ -36,13 +39,44 @@ def _champion_label(champion: Estimate) -> str:
     return f"Champion: {rounded(champion.fitness)}" + (f" ± {rounded(margin, 2)}" if margin > 0 else "")
 
 
+def trend(values: NDArray[np.float64], window: int) -> NDArray[np.float64]:
+    """A centred running mean, of fewer values near the ends."""
+    if window == 1:
+        return values
+    is_known = ~np.isnan(values)
+    sums, counts = (np.convolve(it, np.ones(window), "same") for it in (np.nan_to_num(values), is_known))
+    return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
+
+
+def _window_for(*curves: NDArray[np.float64]) -> int:
+    """Curves that jump up and down over much of their range are drawn as trends."""
+    if len(curves[0]) < FEWEST_FOR_A_TREND or np.isnan(curves).any():
+        return 1
+    is_jumpy = any(np.abs(np.diff(curve)).sum() > MOST_SWINGS * np.ptp(curve) for curve in curves)
+    return 2 * (len(curves[0]) // 16) + 1 if is_jumpy else 1
+
+
+def _add_notes(ax: Axes, champion: Estimate, median: NDArray[np.float64], window: int) -> None:
+    notes = (
+        [f"The curves are running means of {window} generations; dots are single ones."] if window > 1 else []
+    )
+    if champion.runs > 1 and champion.fitness > median[-1]:
+        notes.append(
+            "The champion lies above the median because it is a mean, which a few unlucky runs raise."
+        )
+    ax.annotate(
+        "\n".join(notes), (0, 0), (0, -36), "axes fraction", "offset points", va="top", fontsize=8, color=GREY
+    )
+
+
 def draw_convergence(
     ax: Axes, history: NDArray[Any], champion: Estimate, baselines: Mapping[str, Estimate], noisy: bool
 ) -> Axes:
     """Under noise the best score is luck, so the leader is shown as it scores on fresh seeds."""
     x = history["generation"]
     few = len(history) <= MOST_MARKERS
-    low, median, high = (finite(history[name]) for name in ("q25", "median", "q75"))
+    window = _window_for(finite(history["leader"]), finite(history["q75"])) if noisy else 1
+    low, median, high = (trend(finite(history[name]), window) for name in ("q25", "median", "q75"))
     leader = finite(history["leader" if noisy else "best"])
     leader_label = "Leader, on fresh seeds" if noisy else "Best"
     if len(x) > 1:
@@ -58,18 +92,21 @@ def draw_convergence(
         label="Population median",
         zorder=3,
     )
+    if window > 1:
+        ax.plot(x, leader, ".", color=ORANGE, markersize=2.5, alpha=0.45)
     ax.plot(
         x,
-        leader,
+        trend(leader, window),
         color=ORANGE,
-        linewidth=0.8 if few else 0.4,
-        marker=marker_if(few),
+        linewidth=1.6 if window > 1 else 0.8,
+        marker=marker_if(few and window == 1),
         markersize=2.8,
         label=leader_label,
     )
     if np.isfinite(champion.fitness):
         ax.axhspan(*champion.interval, color=GREEN, alpha=0.25, linewidth=0)
         ax.axhline(champion.fitness, color=GREEN, linewidth=1.4, label=_champion_label(champion), zorder=4)
+    _add_notes(ax, champion, median, window)
     for (name, baseline), dashes in zip(baselines.items(), cycle(("--", ":", "-."))):
         if np.isfinite(baseline.fitness):
             label = f"Baseline {literal(name)}: {rounded(baseline.fitness)}"

@@ -11,7 +11,7 @@ from antgpu import progress
 from antgpu.errors import InputError, Option
 from antgpu.interrupts import interrupts_held, raise_if_received
 from antgpu.io.archive import naming_damage
-from antgpu.options import declarations, unknown_name
+from antgpu.options import declarations, refuse_unknown
 from antgpu.runs import limits
 from antgpu.runs.checkpoint import REMEDY, check_match
 from antgpu.runs.folder import CHECKPOINT, SCENARIO, FreshFolder, check_unused, locked
@@ -136,10 +136,7 @@ def start(
     callback: Callback | None = None,
 ) -> Any:
     """Run a new job, and return its outcome. Nothing is written until the job is known to be possible."""
-    known = declarations(kind.option_groups())
-    for name in options:
-        if name not in known:
-            raise unknown_name(name, known)
+    refuse_unknown(options, kind.option_groups())
     options = {name: value for name, value in options.items() if value is not None}
     kind.check(options)
     if isinstance(out, Path):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-from antgpu.backends.cache import lasting_folder
+from antgpu.backends.cache import lasting_folder, passing_folder
 from antgpu.backends.host import HostBackend, available_cores
 from antgpu.engine.problem import Gene
 from antgpu.engine.scorer import blank_batch
@@ -25,7 +25,9 @@ def _compile_small_kernels() -> None:
 @contextmanager
 def warming_up(backend: str = "cpu") -> Iterator[None]:
     """If the other process fails, this one compiles them when it needs them, and says what is wrong."""
-    if backend == "cuda" or available_cores() == 1 or any(lasting_folder().glob(f"{BREED.name}-*")):
+    cache = lasting_folder()
+    is_needless = backend == "cuda" or any(cache.glob(f"{BREED.name}-*"))
+    if is_needless or available_cores() == 1 or cache == passing_folder():
         yield
         return
     silent = subprocess.DEVNULL

@@ -8,7 +8,16 @@ from numpy import float32 as f32
 from numpy import uint32 as u32
 
 from ..powers import rough_exp2, rough_log2
-from ..primitives import bits_of, cell, float_from, gang_size, keep_scalar, lane_rows, select
+from ..primitives import (
+    cell,
+    fetch_own_rows,
+    fetch_rows,
+    gang_size,
+    keep_scalar,
+    lane_array,
+    lane_rows,
+    select,
+)
 from ..rng import roll, unit
 from .tables import HOME, WAIT, Ants, Choice, ColonyScratch, Offers, World
 
@@ -20,23 +29,27 @@ UNIFORM = u32(2)
 PHEROMONE_GAIN = f32(20)
 HUB_DEGREE = 32  # a node with more arcs is a hub
 HUB_WAIT_SHIFT = u32(4)  # ants leave a hub every `degree / 2**4` turns
-VISITED = u32(0xFFFFFFFF)  # offered in place of an arc's pheromone, which saves a store
+
+
+def pheromone_strength(pheromone: f32) -> f32:
+    return rough_log2(f32(1) + PHEROMONE_GAIN * pheromone)
 
 
 def arc_weight(pheromone: f32, log_length: f32, alpha: f32, beta: f32) -> f32:
     """`(1 + gain * pheromone)**alpha / length**beta`, worked out in logarithms."""
-    return rough_exp2(alpha * rough_log2(f32(1) + PHEROMONE_GAIN * pheromone) - beta * log_length)
+    return rough_exp2(alpha * pheromone_strength(pheromone) - beta * log_length)
 
 
-def locate_arcs(world: World, ants: Ants, choice: Choice) -> u32:
-    """Find each ant's row of arcs, and return the size of the widest."""
+def is_stuck(world: World, arc: u32, depth: u32) -> bool:
+    """Whether an ant that has chosen `arc` can go neither on nor back."""
+    return bool((arc == HOME) & ((depth == 0) | (world.backtrack == 0)))
+
+
+def widest_row(ants: Ants, choice: Choice) -> u32:
     widest = u32(0)
     for lane in range(gang_size()):
-        keep_scalar()
-        node = ants.node[lane]
-        choice.first_arc[lane] = world.first_arc[node]
-        choice.degree[lane] = world.first_arc[node + u32(1)] - world.first_arc[node]
-        widest = max(widest, choice.degree[lane])
+        choice.degree[lane] = ants.degree[lane]
+        widest = max(widest, ants.degree[lane])
     return widest
 
 
@@ -73,36 +86,38 @@ def hold_at_hubs(scratch: ColonyScratch, first_slot: u32, choice: Choice, widest
 
 
 def fetch_offers(
-    world: World, scratch: ColonyScratch, slot: u32, stamp: u32, first_arc: u32, offers: Offers, lane: int
+    world: World, scratch: ColonyScratch, first_slot: u32, ants: Ants, offers: Offers, start: u32
 ) -> None:
-    """Read a few arcs, even past the end of the node's own: that is cheaper than asking."""
-    for row in range(offers.weight.shape[0]):
-        arc = first_arc + row
-        visited = scratch.stamps[cell(slot, world.head[arc])] == stamp
-        bits = bits_of(scratch.pheromone[cell(slot, arc)])
-        offers.pheromone_bits[row, lane] = select(visited, VISITED, bits)
-        offers.log_length[row, lane] = world.log_length[arc]
-
-
-def weigh_offers(ants: Ants, choice: Choice, offers: Offers, row: int, k: u32) -> None:
-    """Weigh each ant's `k`th arc. One that is missing, or leads to a visited node, weighs nothing."""
+    """Read a few arcs of each ant, even past the end of its node's own: that is cheaper than asking."""
     for lane in range(gang_size()):
-        bits = offers.pheromone_bits[row, lane]
-        log_length = offers.log_length[row, lane]
-        weight = arc_weight(float_from(bits), log_length, ants.alpha[lane], ants.beta[lane])
-        weight = select(choice.mode[lane] == UNIFORM, f32(1), weight)
-        allowed = (k < choice.degree[lane]) & (bits != VISITED)
-        offers.weight[row, lane] = select(allowed, weight, f32(0))
+        offers.first_arc[lane] = ants.first_arc[lane] + min(start, ants.degree[lane])
+    for lane in range(gang_size()):
+        keep_scalar()
+        for row in range(offers.stamp.shape[0]):
+            head = world.head[offers.first_arc[lane] + row]
+            offers.stamp[row, lane] = scratch.stamps[cell(u32(first_slot + lane), head)]
+    fetch_own_rows(offers.pheromone, scratch.pheromone, first_slot, offers.first_arc)
+    fetch_rows(offers.log_length, world.log_length, offers.first_arc)
 
 
-def consider_offers(choice: Choice, offers: Offers, row: int, k: u32) -> None:
+def offer_weight(ants: Ants, choice: Choice, offers: Offers, row: int, k: u32, lane: int) -> f32:
+    """That of the ant's `k`th arc. One that is missing, or leads to a visited node, weighs nothing."""
+    weight = arc_weight(
+        offers.pheromone[row, lane], offers.log_length[row, lane], ants.alpha[lane], ants.beta[lane]
+    )
+    weight = select(choice.mode[lane] == UNIFORM, f32(1), weight)
+    allowed = (k < choice.degree[lane]) & (offers.stamp[row, lane] != ants.stamp[lane])
+    return select(allowed, weight, f32(0))
+
+
+def consider_offers(ants: Ants, choice: Choice, offers: Offers, row: int, k: u32) -> None:
     """Keep or replace each chosen arc.
 
     Replacing with chance `weight / sum so far` leaves every arc chosen in proportion to its weight.
     """
     for lane in range(gang_size()):
-        arc = u32(choice.first_arc[lane] + k)
-        weight = offers.weight[row, lane]
+        arc = u32(ants.first_arc[lane] + k)
+        weight = offer_weight(ants, choice, offers, row, k, lane)
         greedy = choice.mode[lane] == GREEDY
         tally = choice.tally[lane]
         total = tally + weight
@@ -116,22 +131,18 @@ def choose_arcs(
     world: World, scratch: ColonyScratch, first_slot: u32, ants: Ants, choice: Choice, turn: int
 ) -> u32:
     """Leave each ant's next arc in `choice.chosen`, and return how many arcs the gang looked at."""
-    offers = Offers(pheromone_bits=lane_rows(u32), log_length=lane_rows(f32), weight=lane_rows(f32))
-    widest = locate_arcs(world, ants, choice)
+    offers = Offers(
+        first_arc=lane_array(u32), stamp=lane_rows(u32), pheromone=lane_rows(f32), log_length=lane_rows(f32)
+    )
+    widest = widest_row(ants, choice)
     draw_modes(ants, choice)
     if gang_size() > 1 and widest > HUB_DEGREE:
         widest = hold_at_hubs(scratch, first_slot, choice, widest, turn)
-    rows = offers.weight.shape[0]
+    rows = offers.stamp.shape[0]
     for start in range(0, widest, rows):
-        for lane in range(gang_size()):
-            keep_scalar()
-            first_arc = u32(choice.first_arc[lane] + min(u32(start), choice.degree[lane]))
-            fetch_offers(world, scratch, u32(first_slot + lane), ants.stamp[lane], first_arc, offers, lane)
-        # Loops of a fixed length unroll, which keeps the offers in a GPU's registers.
+        fetch_offers(world, scratch, first_slot, ants, offers, u32(start))
+        # A loop of a fixed length unrolls, which keeps the offers in a GPU's registers.
         for row in range(rows):
             if start + row < widest:
-                weigh_offers(ants, choice, offers, row, u32(start + row))
-        for row in range(rows):
-            if start + row < widest:
-                consider_offers(choice, offers, row, u32(start + row))
+                consider_offers(ants, choice, offers, row, u32(start + row))
     return widest

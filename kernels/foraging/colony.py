@@ -7,7 +7,7 @@ from numpy import uint32 as u32
 from ..batch import NO_JOB, Batch, claim_job, finish_job, trial_key
 from ..primitives import Record, cell, gang_size, lane_array, select
 from ..rng import derive
-from .choice import choose_arcs
+from .choice import choose_arcs, is_stuck
 from .tables import (
     ALPHA,
     BETA,
@@ -23,7 +23,7 @@ from .tables import (
     ColonyScratch,
     World,
 )
-from .trail import clear_trails, is_traced, lay_trail, log_route
+from .trail import clear_trails, is_traced, lay_trail, log_route, log_steps, log_walk_end
 
 LAST_STAMP = u32(0xFF000000)  # leaves room for one more colony of a million ants
 
@@ -78,6 +78,12 @@ def finish_trial(
         start_trial(batch, world, scratch, slot)
 
 
+def stand_on(world: World, ants: Ants, lane: int, node: u32) -> None:
+    ants.node[lane] = node
+    ants.first_arc[lane] = world.first_arc[node]
+    ants.degree[lane] = world.first_arc[node + u32(1)] - world.first_arc[node]
+
+
 def load_ant(batch: Batch, world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: int) -> None:
     """Put a slot's ant, new or interrupted, into its lane. An idle lane stands on the nest."""
     colony = scratch.colonies[slot]
@@ -87,7 +93,7 @@ def load_ant(batch: Batch, world: World, scratch: ColonyScratch, slot: u32, ants
     ants.walked[lane] = select(colony.ant_depth == 0, f32(0), UNKNOWN)
     ants.stamp[lane] = colony.first_stamp + colony.ant
     ants.key[lane] = u32(derive(colony.key, colony.ant))
-    ants.node[lane] = world.head[scratch.path[cell(slot, colony.ant_depth)]]
+    stand_on(world, ants, lane, world.head[scratch.path[cell(slot, colony.ant_depth)]])
     ants.alpha[lane] = batch.genes[job, ALPHA]
     ants.beta[lane] = batch.genes[job, BETA]
     ants.greed[lane] = batch.genes[job, GREED]
@@ -98,12 +104,12 @@ def load_ant(batch: Batch, world: World, scratch: ColonyScratch, slot: u32, ants
 def move_ant(world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: int, arc: u32) -> bool:
     """Step along `arc`, or back if there is none. Return whether the ant walks on."""
     depth = ants.depth[lane]
-    if (arc == HOME) & ((depth == 0) | (world.backtrack == 0)):
+    if is_stuck(world, arc, depth):
         return False
     scratch.path[cell(slot, u32(depth + 1))] = arc
     depth = select(arc == HOME, u32(depth - 1), u32(depth + 1))
     node = world.head[scratch.path[cell(slot, depth)]]
-    ants.node[lane] = node
+    stand_on(world, ants, lane, node)
     ants.depth[lane] = depth
     ants.steps[lane] += 1
     ants.walked[lane] = select(arc == HOME, UNKNOWN, ants.walked[lane] + world.length[arc])
@@ -134,6 +140,8 @@ def finish_ant(
         lay_trail(world, scratch, slot, depth, ants.walked[lane], batch.genes[colony.job, DEPOSIT])
         if is_traced(outputs):
             log_route(world, scratch, slot, depth, outputs, first_here)
+    if is_traced(outputs):
+        log_walk_end(scratch, slot, depth if world.is_food[node] else u32(0), outputs)
     colony.steps += ants.steps[lane]
     colony.ant_depth = 0
     colony.ant_steps = 0
@@ -154,6 +162,8 @@ def forage(
     """Advance this thread's colonies until the batch is done or `budget` arcs have been looked at."""
     ants = Ants(
         node=lane_array(u32),
+        first_arc=lane_array(u32),
+        degree=lane_array(u32),
         depth=lane_array(u32),
         steps=lane_array(u32),
         walked=lane_array(f32),
@@ -165,7 +175,6 @@ def forage(
         explore=lane_array(f32),
     )
     choice = Choice(
-        first_arc=lane_array(u32),
         degree=lane_array(u32),
         dice=lane_array(u32),
         mode=lane_array(u32),
@@ -186,6 +195,8 @@ def forage(
     while busy_lanes > 0 and budget > 0:
         budget -= 1 + choose_arcs(world, scratch, first_slot, ants, choice, turn)
         turn += 1
+        if is_traced(outputs):
+            log_steps(world, scratch, first_slot, ants, choice, outputs)
         for lane in range(gang_size()):
             slot = u32(first_slot + lane)
             arc = choice.chosen[lane]

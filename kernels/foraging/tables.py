@@ -74,7 +74,7 @@ class ColonyScratch(NamedTuple):
 
 
 class ColonyOutputs(NamedTuple):
-    """Per job. The last four are empty unless a run is being traced."""
+    """Per job. All but the first two are empty unless a run is being traced."""
 
     deliveries: Array  # int64 [job]
     foods_found: Array  # int64 [job]
@@ -82,12 +82,16 @@ class ColonyOutputs(NamedTuple):
     best_distance: Array  # float32 [job, node]
     route_log: Array  # uint32 [job, entry]: each route that beat its food's best, HOME first
     route_log_size: Array  # int64 [job, 1]: may exceed the room in `route_log`
+    walk_log: Array  # uint32 [job, entry]
+    walk_log_size: Array  # int64 [job, 1]
 
 
 class Ants(NamedTuple):
     """The walking ant of each colony in a gang: one lane each, in registers or on the stack."""
 
     node: Array
+    first_arc: Array  # of that node, as is the next
+    degree: Array
     depth: Array
     steps: Array
     walked: Array  # the sum of `length` over its path, or UNKNOWN
@@ -102,8 +106,7 @@ class Ants(NamedTuple):
 class Choice(NamedTuple):
     """Each lane's decision in the making."""
 
-    first_arc: Array
-    degree: Array
+    degree: Array  # 0 for an ant that waits
     dice: Array
     mode: Array
     tally: Array  # the heaviest weight so far for a greedy ant, else the sum of weights
@@ -113,6 +116,7 @@ class Choice(NamedTuple):
 class Offers(NamedTuple):
     """A few of each ant's arcs, as `[row, lane]`. Handling several at once hides their latency."""
 
-    pheromone_bits: Array
+    first_arc: Array  # [lane]
+    stamp: Array  # of the node that it leads to
+    pheromone: Array
     log_length: Array
-    weight: Array

@@ -3,8 +3,10 @@
 from numpy import float32 as f32
 from numpy import uint32 as u32
 
-from ..primitives import Array, cell
-from .tables import ColonyOutputs, ColonyScratch, World
+from ..primitives import Array, cell, gang_size, rarely_called
+from .choice import is_stuck
+from .tables import HOME, WAIT, Ants, Choice, ColonyOutputs, ColonyScratch, World
+from .walk_log import BACK, END, FORWARD, TRAIL, log_entry
 
 SATURATION = f32(10_000)  # the most pheromone that an arc holds
 
@@ -34,6 +36,28 @@ def lay_trail(world: World, scratch: ColonyScratch, slot: u32, depth: u32, walke
     colony.marked_arcs = marked_arcs
 
 
+@rarely_called
+def log_walk_end(scratch: ColonyScratch, slot: u32, trail_arcs: u32, outputs: ColonyOutputs) -> None:
+    job = scratch.colonies[slot].job
+    for step in range(trail_arcs):
+        log_entry(outputs, job, TRAIL, scratch.path[cell(slot, u32(step + 1))])
+    log_entry(outputs, job, END, HOME)
+
+
+@rarely_called
+def log_steps(
+    world: World, scratch: ColonyScratch, first_slot: u32, ants: Ants, choice: Choice, outputs: ColonyOutputs
+) -> None:
+    """Those that the gang is about to take."""
+    for lane in range(gang_size()):
+        slot = u32(first_slot + lane)
+        colony = scratch.colonies[slot]
+        arc = choice.chosen[lane]
+        if colony.busy and arc != WAIT and not is_stuck(world, arc, ants.depth[lane]):
+            walked = scratch.path[cell(slot, ants.depth[lane])] if arc == HOME else arc
+            log_entry(outputs, colony.job, BACK if arc == HOME else FORWARD, walked)
+
+
 def clear_trails(scratch: ColonyScratch, slot: u32, outputs: ColonyOutputs) -> None:
     colony = scratch.colonies[slot]
     for index in range(colony.marked_arcs):
@@ -48,6 +72,7 @@ def is_traced(outputs: ColonyOutputs) -> bool:
     return outputs.pheromone.shape[1] > 0
 
 
+@rarely_called
 def log_route(
     world: World, scratch: ColonyScratch, slot: u32, depth: u32, outputs: ColonyOutputs, first: bool
 ) -> None:

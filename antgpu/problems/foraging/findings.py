@@ -1,12 +1,16 @@
 """The champion's routes, as a table and a map."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from antgpu.engine.problem import ChampionRun, Findings
 from antgpu.io.csv_writer import write_table
 from antgpu.problems.foraging.routes import Route, routes_of, trace
+from antgpu.problems.foraging.sites import Level
+from antgpu.problems.foraging.unseen import try_unseen
+from antgpu.text import command
 
 if TYPE_CHECKING:
     from antgpu.problems.foraging.problem import Foraging
@@ -29,10 +33,17 @@ def _columns(route: Route) -> Mapping[str, Any]:
 
 
 class Routes(Findings):
-    def __init__(self, problem: "Foraging", champion: ChampionRun) -> None:
+    def __init__(self, problem: "Foraging", champion: ChampionRun, unseen: Sequence[Level]) -> None:
         self._problem = problem
         self._trace = trace(problem, champion)
         self.routes = routes_of(problem, self._trace)
+        self._tests = [try_unseen(level, problem.rules.food_units, champion) for level in unseen]
+
+    def remarks(self) -> list[str]:
+        return [test.in_words() for test in self._tests]
+
+    def advice(self, folder: Path) -> str:
+        return f"Watch the ants with: {command('replay', folder)}"
 
     def route_map(self) -> "RouteMap":
         from antgpu.problems.foraging.route_map import RouteMap
@@ -45,7 +56,7 @@ class Routes(Findings):
             "arcs": len(self._problem.network.head),
             "nest": str(self._problem.nest),
             "foods": [str(route.food) for route in self.routes],
-        }
+        } | ({"unseen": list(map(asdict, self._tests))} if self._tests else {})
 
     def write(self, folder: Path, figure_format: str) -> None:
         from antgpu.plotting.style import save_figure

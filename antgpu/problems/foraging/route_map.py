@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
@@ -60,6 +61,11 @@ class RouteMap:
 
     def _draw_edges(self, ax: Axes, close_up: bool) -> None:
         network = self._network
+        if network.grid is not None:
+            ax.imshow(
+                network.grid, cmap=ListedColormap([FAINT, "white"]), vmin=0, vmax=1, interpolation="nearest"
+            )
+            return
         arcs = np.flatnonzero((network.tail < network.head) | network.directed)
         width = 0.9 if close_up else float(np.clip(25 / np.sqrt(len(arcs)), 0.15, 0.9))
         for piece in with_gaps(self._lines(arcs)):
@@ -122,8 +128,12 @@ class RouteMap:
         self._draw_edges(ax, close_up)
         self._draw_trails(ax)
         self._draw_places(ax)
-        ax.set_aspect(self._aspect, adjustable="box" if close_up else "datalim")
-        frame_map(ax, self._network.geographic)
+        is_grid = self._network.grid is not None
+        ax.set_aspect(self._aspect, adjustable="box" if close_up or is_grid else "datalim")
+        if is_grid:
+            ax.set(xlabel="X", ylabel="Y")
+        else:
+            frame_map(ax, self._network.geographic)
         if self._network.xy is None and not close_up:
             ax.set_xlabel(
                 "The graph has no coordinates: positions follow distances along its edges",
@@ -177,7 +187,7 @@ class RouteMap:
             detail = figure.add_subplot(1, 2, 2)
             box = frame.get_bbox()
             self._draw(detail, close_up=True)
-            detail.set(xlim=box.intervalx, ylim=box.intervaly)
+            detail.set(xlim=box.intervalx, ylim=box.intervaly[:: -1 if whole.yaxis_inverted() else 1])
             detail.set_title("Around the nest", fontsize=11)
             whole.add_patch(frame)
             near = [node for node in named if box.contains(*self._xy[node])]

@@ -12,18 +12,26 @@ from scipy.sparse.csgraph import dijkstra
 from antgpu.engine.problem import ChampionRun
 from antgpu.engine.race import genome_of
 from antgpu.engine.scorer import Scorer
-from antgpu.io.network import path_to
+from antgpu.io.network import Network, path_to
 from antgpu.kernels.foraging.tables import HOME
+from antgpu.problems.foraging.foragers import Foragers
+from antgpu.problems.foraging.harvest import Harvesters
+from antgpu.problems.foraging.sites import Level
+from antgpu.problems.foraging.walks import walks_of
 
 if TYPE_CHECKING:
     from antgpu.problems.foraging.problem import Foraging
 
 FIRST_LOG_SIZE = 2**16
 
+Trails = tuple[
+    NDArray[np.float32], list[NDArray[np.intp]]
+]  # pheromone, and routes with each food's best last
+
 
 @dataclass(frozen=True)
 class Route:
-    """The best way that the ants found to a food, and the shortest that crosses no other food.
+    """The best way that the ants found to a food, and the shortest way that is open to them.
 
     Attributes:
         food: The food's node.
@@ -48,11 +56,11 @@ class Trace(NamedTuple):
     shortest: dict[int, NDArray[np.intp]]
 
 
-def _traced_run(problem: "Foraging", champion: ChampionRun) -> Any:
+def _traced_run(foragers: Foragers, champion: ChampionRun) -> Any:
     """The pheromone and the log of routes. A log that does not fit says how much room it needs."""
-    traced = copy.copy(problem)
+    traced = copy.copy(foragers)
     traced.route_log_size = FIRST_LOG_SIZE
-    genome = genome_of(problem, champion.genes)
+    genome = genome_of(foragers, champion.genes)
     while True:
         scorer = Scorer(traced, champion.backend, probe_rows=1)
         scorer.compile()
@@ -62,15 +70,33 @@ def _traced_run(problem: "Foraging", champion: ChampionRun) -> Any:
         traced.route_log_size = needed
 
 
+def _foraged(foragers: Foragers, network: Network, champion: ChampionRun) -> Trails:
+    pheromone, log = _traced_run(foragers, champion)
+    logged = [route[1:].astype(np.intp) - 1 for route in np.split(log, np.flatnonzero(log == HOME))[1:]]
+    return pheromone[1 : len(network.head) + 1], logged
+
+
+def _harvested(level: Level, food_units: int, champion: ChampionRun) -> Trails:
+    """Pheromone comes and goes, so this counts all the trails that were laid."""
+    walks = walks_of(Harvesters([level], food_units), level, champion, may_cut=True)
+    trails = [walk.trail.astype(np.intp) for walk in walks.ants]
+    laid = np.bincount(np.concatenate([np.empty(0, np.intp), *trails]), minlength=len(level.network.head))
+    return laid.astype(np.float32), sorted(trails, key=lambda arcs: -level.network.length[arcs].sum())
+
+
 def trace(problem: "Foraging", champion: ChampionRun) -> Trace:
     network = problem.network
     nest, foods = problem.places
-    pheromone, log = _traced_run(problem, champion)
-    logged = (route[1:].astype(np.intp) - 1 for route in np.split(log, np.flatnonzero(log == HOME))[1:])
-    found = {int(network.head[arcs[-1]]): arcs for arcs in logged}  # a food's last route is its best
-    _, before = dijkstra(network.matrix(foods), indices=nest, return_predecessors=True)
+    if isinstance(problem.colony, Foragers):
+        pheromone, routes = _foraged(problem.colony, network, champion)
+        stops = foods
+    else:
+        pheromone, routes = _harvested(Level(network, problem.places), problem.rules.food_units, champion)
+        stops = ()
+    found = {int(network.head[arcs[-1]]): arcs for arcs in routes}
+    _, before = dijkstra(network.matrix(stops), indices=nest, return_predecessors=True)
     shortest = {food: network.arcs_along(path_to(food, before)) for food in foods if before[food] >= 0}
-    return Trace(pheromone[1 : len(network.head) + 1], found, shortest)
+    return Trace(pheromone, found, shortest)
 
 
 def routes_of(problem: "Foraging", traced: Trace) -> list[Route]:

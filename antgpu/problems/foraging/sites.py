@@ -31,6 +31,23 @@ def _nearest_on_plane(xy: NDArray[np.float64], point: Point) -> int:
     return int(distances.argmin())
 
 
+def _nearest_cell(grid: NDArray[np.bool_], xy: NDArray[np.float64], point: Point) -> int:
+    height, width = grid.shape
+    x, y = map(round, point)
+    if not (0 <= x < width and 0 <= y < height):
+        raise InputError(
+            f"the cell {x},{y} is off the map, whose X,Y go from 0,0 to {width - 1},{height - 1}"
+        )
+    node = int(np.hypot(*(xy - point).T).argmin())
+    if not grid[y, x]:
+        warn(
+            "the cell {},{} is blocked, so the nearest open one is taken: {:.0f},{:.0f}".format(
+                x, y, *xy[node]
+            )
+        )
+    return node
+
+
 def nearest_node(network: Network, point: Point) -> int:
     """The node nearest to (x, y), or on a map to (latitude, longitude) in the order that lies on it."""
     if network.xy is None:
@@ -40,6 +57,8 @@ def nearest_node(network: Network, point: Point) -> int:
             " and ",
             Option("food"),
         )
+    if network.grid is not None:
+        return _nearest_cell(network.grid, network.xy, point)
     if not network.geographic:
         return _nearest_on_plane(network.xy, point)
     for longitude, latitude in point[::-1], point:
@@ -57,19 +76,27 @@ def _marked(network: Network, role: str) -> list[int]:
     return [node for node, marked in network.roles.items() if marked == role]
 
 
-def _check_reach(network: Network, sites: Sites) -> None:
-    reached = reachable(network, *sites)
+def _check_reach(network: Network, sites: Sites, foods_block: bool) -> None:
+    reached = reachable(network, sites.nest, sites.foods if foods_block else ())
     if lost := [repr(network.nodes[food]) for food in sites.foods if not reached[food]]:
         nest = network.nodes[sites.nest]
         if len(lost) == len(sites.foods):
             raise InputError(f"no food can be reached from the nest {nest!r}")
-        warn(f"no ant from {nest!r} can reach the food {listed(lost)} without crossing another")
+        warn(
+            f"no ant from {nest!r} can reach the food {listed(lost)}"
+            + " without crossing another" * foods_block
+        )
 
 
 def settle_sites(
-    network: Network, nests: list[int], foods: list[int], food_count: int | None, graph_seed: int
+    network: Network,
+    nests: list[int],
+    foods: list[int],
+    food_count: int | None,
+    graph_seed: int,
+    foods_block: bool = True,
 ) -> Sites:
-    """Complete and check what was given, which may be nothing."""
+    """Complete and check what was given, which may be nothing. An emptied food blocks no way."""
     nests = nests or _marked(network, "nest")
     foods = list(dict.fromkeys(foods or _marked(network, "food")))
     if len(nests) > 1:
@@ -89,5 +116,12 @@ def settle_sites(
     if not foods:
         nest, foods = draw_sites(network, nest, food_count or DEFAULT_FOOD_COUNT, graph_seed)
     sites = Sites(draw_nest(network, foods, graph_seed) if nest is None else nest, tuple(foods))
-    _check_reach(network, sites)
+    _check_reach(network, sites, foods_block)
     return sites
+
+
+class Level(NamedTuple):
+    """A graph with one placement of the nest and the foods."""
+
+    network: Network
+    sites: Sites

@@ -29,12 +29,19 @@ def _per_arc(values: NDArray[Any], dtype: type, filler: float) -> NDArray[Any]:
     return np.pad(values.astype(dtype), (1, MOST_LANE_ROWS), constant_values=filler)
 
 
-def lay_out_world(network: Network, sites: Sites) -> World:
-    """The rules are left at zero."""
+def felt_lengths(network: Network) -> NDArray[np.float64]:
+    """The model's `len`."""
     relative = _relative_lengths(network.length)
     length = relative.clip(SHORTEST, LONGEST)
     if (clamped := float(np.mean(length != relative))) > NOTABLE_SHARE:
         warn(f"{clamped:.0%} of the lengths are clamped to within {LONGEST:g} times the median for the ants")
+    return length
+
+
+def lay_out_world(network: Network, sites: Sites) -> World:
+    """The rules are left at zero."""
+    relative = _relative_lengths(network.length)
+    length = felt_lengths(network)
     is_food = np.zeros(len(network.nodes), np.uint8)
     is_food[list(sites.foods)] = 1
     return World(

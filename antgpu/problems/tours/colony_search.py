@@ -65,13 +65,12 @@ def colony_evolution(setting: SearchSetting, size: int, seed: int, parts: Parts)
     return evolution
 
 
-def _guessed_seconds_per_colony(setting: SearchSetting) -> float:
-    threads = min(setting.backend.most_workers(), MOST_USEFUL_THREADS)
-    return float(SECONDS_PER_COLONY * setting.encoding.size**GROWTH / threads)
+def _guessed_seconds_per_colony(cities: int, threads: int) -> float:
+    return float(SECONDS_PER_COLONY * cities**GROWTH / min(threads, MOST_USEFUL_THREADS))
 
 
-def has_time_for_a_population(setting: SearchSetting) -> bool:
-    colonies = PLANNED_SHARE * (setting.time or math.inf) / _guessed_seconds_per_colony(setting)
+def has_time_for_a_population(cities: int, threads: int, time: float | None) -> bool:
+    colonies = PLANNED_SHARE * (time or math.inf) / _guessed_seconds_per_colony(cities, threads)
     return colonies >= FEWEST_TO_BEAT_ONE
 
 
@@ -84,7 +83,9 @@ class ColonySearch(Search):
         self._evolution = colony_evolution(setting, FEWEST_COLONIES, 0, parts)  # compiles
         self._population: _Population | None = None
         self._unreviewed: NDArray[np.int64] | None = None  # the last generation's lengths
-        self._seconds_per_colony = _guessed_seconds_per_colony(setting)
+        self._seconds_per_colony = _guessed_seconds_per_colony(
+            setting.encoding.size, setting.backend.most_workers()
+        )
 
     @property
     def _seconds(self) -> float:

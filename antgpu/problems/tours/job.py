@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from antgpu.backends.choice import NO_WORK
+from antgpu.backends.host import available_cores
 from antgpu.engine.timed_scoring import scoring_workload
 from antgpu.errors import InputError
 from antgpu.io.archive import State
@@ -74,14 +75,16 @@ class TourJob(Job):
         with self._clock.running():
             width = classic.CANDIDATES if is_classic else colonies.CANDIDATES
             encoding = encode(self._places, self._ends, width, spread=not is_classic)
+        time = self._options.time
         sample = colonies.TourColonies(encoding.cities, USUAL_COLONIES, colonies.Parts())
-        backend = backend_for(
-            scoring_workload(sample, USUAL_COLONIES, self._options.generations, self._options.time)
-        )
+        workload = scoring_workload(sample, USUAL_COLONIES, self._options.generations, time)
+        may_be_many = is_classic or has_time_for_a_population(encoding.size, available_cores(), time)
+        backend = backend_for(workload if may_be_many else NO_WORK)
         setting = SearchSetting(encoding, backend, self._options.seed, self._options.time, self._clock)
         if isinstance(self._method, classic.Parameters):
             return ClassicSearch(setting, self._method)
-        return (ColonySearch if has_time_for_a_population(setting) else LoneSearch)(setting, self._method)
+        are_many = has_time_for_a_population(encoding.size, backend.most_workers(), time)
+        return (ColonySearch if are_many else LoneSearch)(setting, self._method)
 
     def options(self) -> dict[str, Any]:
         ends = {"start": self._ends.start, "end": self._ends.end}

@@ -101,7 +101,7 @@ class Solve(Kind):
             yield (
                 f"The time ran out while the tour was still improving{gain}: more ",
                 Option("time"),
-                " will help.",
+                " may help.",
             )
 
     def report_layout(self) -> "Layout":

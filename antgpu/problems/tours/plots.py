@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
 from antgpu.io.network import Network
 from antgpu.plotting.layout import lay_out, pivot_mds
 from antgpu.plotting.longitudes import cut_at_the_date_line, unwrapped
+from antgpu.plotting.marks import draw_arrows, name_points
 from antgpu.plotting.style import (
     BLUE,
     FAINT,
@@ -21,7 +21,6 @@ from antgpu.plotting.style import (
     ORANGE,
     RED,
     frame_map,
-    literal,
     map_aspect,
     marker_if,
     tidy,
@@ -30,7 +29,8 @@ from antgpu.plotting.style import (
 from antgpu.problems.tours.places import Places
 from antgpu.problems.tours.result import Itinerary
 
-MOST_LABELS = 40
+ARROWS = 12
+MOST_LABELS = 60
 MOST_DOTS = 5000
 PIVOTS = 100
 SURROUNDINGS = 1.0  # streets are drawn this many of the tour's widths from its centre
@@ -107,23 +107,11 @@ def draw_tour(ax: Axes, itinerary: Itinerary, title: str) -> Axes:
     ax.plot(*xy[stops[0]], "s", color=RED, markersize=8, markeredgecolor="white", label="Start")
     if not itinerary.is_closed:
         ax.plot(*xy[stops[-1]], "D", color=GREEN, markersize=7, markeredgecolor="white", label="End")
-    if places.is_directed and len(line) > 1:
-        tail, head = line[:2]
-        ax.annotate("", tuple((tail + head) / 2), tuple(tail), arrowprops={"arrowstyle": "-|>", "color": RED})
-    halo = [withStroke(linewidth=2, foreground="white")]
-    middle = xy[:, 0].mean()
-    for id_, point in zip(places.ids, xy, strict=True) if len(xy) <= MOST_LABELS else ():
-        side, align = (4, "left") if point[0] <= middle else (-4, "right")
-        ax.annotate(
-            literal(id_),
-            tuple(point),
-            (side, 4),
-            textcoords="offset points",
-            ha=align,
-            fontsize=7.5,
-            path_effects=halo,
-        )
-    ax.set_aspect(map_aspect(xy, geographic), adjustable="datalim")
+    aspect = map_aspect(xy, geographic)
+    draw_arrows(ax, line, aspect, BLUE, min(len(xy), ARROWS))
+    if len(xy) <= MOST_LABELS:
+        name_points(ax, xy, places.ids, aspect)
+    ax.set_aspect(aspect, adjustable="datalim")
     frame_map(ax, geographic)
     if places.is_matrix and places.display is None:
         ax.set_xlabel(

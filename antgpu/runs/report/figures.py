@@ -1,6 +1,7 @@
 """Pictures that compare runs of any kind."""
 
 import math
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
 
@@ -10,6 +11,14 @@ from matplotlib.figure import Figure
 
 from antgpu.plotting.style import INK, PALETTE, new_figure, tidy
 from antgpu.runs.report.groups import Group
+from antgpu.text import printable
+
+LEGEND_WIDTH = 40  # characters
+AXIS_WIDTH = 100
+
+
+def _label(group: Group, width: int) -> str:
+    return textwrap.fill(printable(group.name), width).replace("$", r"\$")
 
 
 def overlaid(groups: Sequence[Group], draw: Callable[..., None]) -> Figure:
@@ -18,9 +27,9 @@ def overlaid(groups: Sequence[Group], draw: Callable[..., None]) -> Figure:
     ax = figure.subplots()
     for group, colour in zip(groups, cycle(PALETTE)):
         for index, run in enumerate(group.runs):
-            label = None if index else f"Group {group.letter}"
+            label = None if index else _label(group, LEGEND_WIDTH)
             draw(ax, run, label=label, color=colour, linewidth=1.1, alpha=0.75)
-    figure.legend(loc="outside upper center", ncols=8, frameon=False, fontsize=9)
+    figure.legend(loc="outside upper center", ncols=min(3, len(groups)), frameon=False, fontsize=9)
     return figure
 
 
@@ -48,6 +57,8 @@ def draw_violins(ax: Axes, samples: Mapping[str, Sequence[float]]) -> None:
 def violins(groups: Sequence[Group], measure: str, label: str) -> Figure:
     figure = new_figure(9, 3.6)
     ax = figure.subplots()
-    draw_violins(ax, {group.letter: group.values(measure) for group in groups})
-    ax.set(xlabel="Group", ylabel=label)
+    draw_violins(
+        ax, {_label(group, max(12, AXIS_WIDTH // len(groups))): group.values(measure) for group in groups}
+    )
+    ax.set(ylabel=label)
     return figure

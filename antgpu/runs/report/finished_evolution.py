@@ -56,6 +56,8 @@ def load_evolution(folder: Path, options: Mapping[str, Any], section: Path | Non
         history = History.from_state(state)
         code = state.values["code_hash"][:6]
     with naming_lost_results(folder / SUMMARY):
+        if "graph" in options and "nodes" in summary["problem"]:
+            settings["graph"] = f"of {summary['problem']['nodes']:,} nodes"
         settings["problem"] = "-".join(filter(None, [summary["problem"]["identity"][:8], code]))
         return FinishedRun(
             folder=folder,

@@ -11,9 +11,13 @@ NO_EFFECT = ("kind", "seed", "record", "figure_format")
 
 
 class Group(NamedTuple):
-    letter: str
+    letter: str  # in the table of runs
     differences: str  # the settings in which it differs from other groups
     runs: list[Any]  # each with `folder`, `settings`, `summary`, and its measures as attributes
+
+    @property
+    def name(self) -> str:
+        return self.differences or "defaults"
 
     @property
     def seeds(self) -> list[Any]:
@@ -39,11 +43,22 @@ def _letter(index: int) -> str:
     return (_letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
+def _is_told_by_the_rest(runs: Sequence[Any], name: str, varying: list[str]) -> bool:
+    """A problem's hash means nothing to people, so it names a group only if nothing else tells them apart."""
+
+    def groups_by(names: list[str]) -> int:
+        return len({tuple(str(run.settings.get(it)) for it in names) for run in runs})
+
+    return name in varying and groups_by(varying) == groups_by([it for it in varying if it != name])
+
+
 def group_runs(runs: Sequence[Any]) -> list[Group]:
     names = [
         name for name in dict.fromkeys(name for run in runs for name in run.settings) if name not in NO_EFFECT
     ]
     varying = [name for name in names if len({str(run.settings.get(name)) for run in runs}) > 1]
+    if _is_told_by_the_rest(runs, "problem", varying):
+        varying.remove("problem")
     members: dict[tuple, list[Any]] = {}
     for run in runs:
         members.setdefault(tuple(str(run.settings.get(name, "")) for name in varying), []).append(run)

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from antgpu.runs.report.groups import Group, compare_groups, group_runs
 
 MOST_RUNS_IN_FULL = 6  # beyond that, one run stands for each group
 SHOWN_DIGITS = 8
+TABLE = re.compile(r"<table>.*?</table>", re.DOTALL)  # users' text is escaped, so every tag is our own
 
 
 class Layout(NamedTuple):
@@ -70,6 +72,12 @@ def _template_text(name: str) -> str:
     return (Path(__file__).parent / name).read_text("utf-8")
 
 
+def _with_labelled_cells(table: re.Match[str]) -> str:
+    """Each cell gets its column's heading, for a screen that is too narrow for columns."""
+    headings = cycle(re.sub(r"<.*?>", "", it) for it in re.findall(r"<th\b.*?>(.*?)</th>", table[0]) or [""])
+    return re.sub(r"<td\b", lambda _: f'<td data-label="{next(headings)}"', table[0])
+
+
 def _table_row(group: Group, run: Any) -> dict[str, Any]:
     settings = {"most_steps" if name == "steps" else name: value for name, value in run.settings.items()}
     return {
@@ -112,4 +120,4 @@ def write_report(groups: Sequence[Group], layout: Layout, page: Path, table: Pat
     page.parent.mkdir(parents=True, exist_ok=True)
     write_table(table, [_table_row(group, run) for group in groups for run in group.runs])
     with replacing(page) as file:
-        file.write(html)
+        file.write(TABLE.sub(_with_labelled_cells, html))

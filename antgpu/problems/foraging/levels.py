@@ -1,0 +1,96 @@
+"""The levels of a run: those it evolves on, those that test its champion, and their files."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from antgpu.io.files import replacing
+from antgpu.io.graphml_writer import write_graphml
+from antgpu.io.grid_map import write_grid_map
+from antgpu.io.network import Network
+from antgpu.problems.foraging.drawing import draw_sites
+from antgpu.problems.foraging.sites import Level, Sites, settle_sites
+
+GRAPH = "graph.graphml"
+MAP = "graph.map"
+FURTHER_GRAPHS = "graphs"  # a folder
+GRAPH_FILES = (GRAPH, MAP, FURTHER_GRAPHS)
+
+
+def _write(path: Path, network: Network, roles: Mapping[int, str]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        if network.grid is None:
+            write_graphml(file, network, roles)
+        else:
+            write_grid_map(file, network.grid)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A graph's first placement is what was named or marked, if anything was. The others are drawn."""
+
+    first: Level
+    others: Sequence[Network]
+    tests: Sequence[Network]
+    placements: int
+    graph_seed: int
+
+    @property
+    def are_several(self) -> bool:
+        return bool(self.others or self.tests or self.placements > 1)
+
+    def _placed(self, network: Network, number: int) -> Level:
+        food_count = len(self.first.sites.foods)
+        if number:
+            nest, foods = draw_sites(network, None, food_count, self.graph_seed + number)
+            return Level(network, Sites(nest, tuple(foods)))
+        count = None if "food" in network.roles.values() else food_count
+        return Level(network, settle_sites(network, [], [], count, self.graph_seed, foods_block=False))
+
+    @cached_property
+    def for_evolving(self) -> list[Level]:
+        networks = self.first.network, *self.others
+        pairs = [(network, number) for network in networks for number in range(self.placements)]
+        return [self.first, *(self._placed(*pair) for pair in pairs[1:])]
+
+    @cached_property
+    def unseen(self) -> list[Level]:
+        """A new placement on each graph that was evolved on, and each test graph."""
+        if not self.are_several:
+            return []
+        known = [self._placed(network, self.placements) for network in (self.first.network, *self.others)]
+        return known + [self._placed(network, 0) for network in self.tests]
+
+    def _further_files(self) -> Iterator[tuple[str, Network]]:
+        """Each has a folder of its own, so that it can keep its name."""
+        for number, network in enumerate([*self.others, *self.tests], 2):
+            stem = re.sub(r"[^\w -]", "_", network.name)
+            yield f"{FURTHER_GRAPHS}/{number}/{stem}{'.graphml' if network.grid is None else '.map'}", network
+
+    def options(self) -> dict[str, Any]:
+        """Those that make the same levels from the files that `write` leaves."""
+        network, sites = self.first
+        options: dict[str, Any] = {"graph": GRAPH}
+        if network.grid is not None:  # a map has no place for roles
+            foods = [network.nodes[food] for food in sites.foods]
+            options = {"graph": MAP, "nest": network.nodes[sites.nest], "food": foods}
+        if self.are_several:
+            paths = [path for path, _ in self._further_files()]
+            options |= {
+                "graph": [options["graph"], *paths[: len(self.others)]],
+                "test": paths[len(self.others) :],
+                "placements": self.placements,
+                "graph_seed": self.graph_seed,
+            }
+        return options
+
+    def write(self, folder: Path) -> None:
+        network, sites = self.first
+        roles = dict.fromkeys(sites.foods, "food") | {sites.nest: "nest"}
+        _write(folder / (GRAPH if network.grid is None else MAP), network, roles)
+        for path, further in self._further_files():
+            _write(folder / path, further, further.roles)

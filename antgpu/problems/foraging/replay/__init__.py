@@ -1,0 +1,1 @@
+"""`replay`: a stored champion walks afresh, for people to watch."""

@@ -1,0 +1,1 @@
+"""Colonies that bring all the food home."""
