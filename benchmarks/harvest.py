@@ -1,5 +1,7 @@
 """Harvest: how good the champion is, how it carries over, and what each gene adds."""
 
+import shutil
+import tempfile
 from collections.abc import Iterator
 from statistics import median
 from typing import Any
@@ -12,7 +14,17 @@ from antgpu.io.network import Network
 from antgpu.problems.foraging.harvest import Harvesters
 from antgpu.problems.foraging.random_graph import random_network
 from antgpu.problems.foraging.sites import Level, settle_sites
-from benchmarks.common import ANTGPU, Measured, Target, data_folder, measure, table, targets, write_report
+from benchmarks.common import (
+    ANTGPU,
+    REPORTS,
+    Measured,
+    Target,
+    data_folder,
+    measure,
+    table,
+    targets,
+    write_report,
+)
 
 SEEDS = range(5)
 ABLATION_LEVELS = 12
@@ -75,7 +87,15 @@ def headlines() -> list[Target]:
     )
 
 
+def draw_the_sample() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        measure(*ANTGPU, "evolve", "harvest", "--out", folder)
+        antgpu.replay(folder, out=folder)
+        shutil.copy(f"{folder}/replay.gif", REPORTS)
+
+
 def main() -> None:
+    draw_the_sample()
     maps = data_folder() / "maps"
     runs = {
         "Random": harvests(),

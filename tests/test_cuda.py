@@ -47,7 +47,7 @@ def outcome(result):
 def test_every_kernel_compiles_to_exact_float32_without_spills(cuda_compiler, capability):
     cubins = compile_every_kernel(sample_problems(), capability)
     engine = {"create", "breed", "tally", "summarise"}
-    assert set(cubins) == {"forage", "score_custom", "train_cartpole", *engine, *TOUR_KERNELS}
+    assert set(cubins) == {"forage", "harvest", "score_custom", "train_cartpole", *engine, *TOUR_KERNELS}
     for name, cubin in cubins.items():
         assert cubin.path.read_bytes().startswith(b"\x7fELF"), name
         if name not in TOUR_KERNELS:

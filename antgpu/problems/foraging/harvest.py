@@ -20,7 +20,7 @@ from antgpu.text import joined, rounded
 HARVEST = Kernel(harvest)
 
 # A blind ant may enter every node, so a run on a large map takes millions of steps. These keep it affordable.
-STEPS_FOR_A_GENERATION = 4e8
+STEPS_FOR_A_GENERATION = 2e8
 STEPS_FOR_A_BASELINE = 1e8
 USUAL_COLONIES = (100, 3000)  # from, to
 USUAL_FINAL_TRIALS = (10, 3000)
