@@ -11,12 +11,13 @@ if not os.path.isdir(os.path.join(__path__[0], "kernels")):  # noqa: PTH112, PTH
     __path__.append(os.path.dirname(__path__[0]))  # noqa: PTH120
 
 if TYPE_CHECKING:
-    from antgpu.api import evolve, minimize, replay, resume, solve, tune
+    from antgpu.api import dispatch, evolve, minimize, replay, resume, solve, tune
     from antgpu.engine.genes import Choice, Integer, Permutation, Real
     from antgpu.engine.race import Estimate
     from antgpu.io.graphs import read_graph
     from antgpu.kernels import portable
     from antgpu.problems.custom import Custom
+    from antgpu.problems.dispatch.plan import Plan
     from antgpu.problems.foraging import Foraging
     from antgpu.problems.foraging.replay.walking import Replay
     from antgpu.problems.foraging.routes import Route
@@ -39,12 +40,14 @@ __all__ = [
     "Minimum",
     "Optimizer",
     "Permutation",
+    "Plan",
     "Real",
     "Replay",
     "Result",
     "Route",
     "Tour",
     "Tuning",
+    "dispatch",
     "evolve",
     "minimize",
     "portable",
@@ -70,6 +73,8 @@ _HOMES = {
     "Foraging": "problems.foraging",
     "Result": "problems.result",
     "Route": "problems.foraging.routes",
+    "dispatch": "api",
+    "Plan": "problems.dispatch.plan",
     "evolve": "api",
     "read_graph": "io.graphs",
     "replay": "api",

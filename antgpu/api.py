@@ -1,6 +1,6 @@
 """The public functions. Each option's default, limits and help are declared with its kind of run."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from os import PathLike, fspath
 from pathlib import Path
@@ -13,6 +13,9 @@ from antgpu.engine.problem import Problem
 from antgpu.errors import InputError, Option
 from antgpu.io.tabular.numbers import Decimal
 from antgpu.options import BackendName, Hardware, refuse_unknown
+from antgpu.problems.dispatch.kind import Dispatch
+from antgpu.problems.dispatch.orders import Rounding
+from antgpu.problems.dispatch.plan import Plan
 from antgpu.problems.evolve import Evolve
 from antgpu.problems.foraging.options import DeadEnd, Objective, Point
 from antgpu.problems.foraging.replay import walking as replaying
@@ -60,6 +63,10 @@ def _evolve(problem: Problem, **options: Any) -> Result:
 
 def _solve(points: Any = None, **options: Any) -> Tour:
     return _start(Solve(), None, **_with_scenario(Solve(), "points", points, options))
+
+
+def _dispatch(stops: Any, **options: Any) -> Plan:
+    return _start(Dispatch(), None, **_with_scenario(Dispatch(), "stops", stops, options))
 
 
 def _tune(files: Any, **options: Any) -> Tuning:
@@ -254,6 +261,61 @@ def solve(
     """
 
 
+@forwarded_to(_dispatch, Dispatch().option_groups())
+def dispatch(
+    stops: Any,
+    *,
+    capacity: float | Sequence[float] | Mapping[str, float] | str | None = None,
+    vehicles: int | None = None,
+    fleet: Any = None,
+    depot: Hashable | list[Hashable] | None = None,
+    open: bool = False,
+    max_distance: float | None = None,
+    max_duration: float | str | None = None,
+    matrix: Any = None,
+    time_matrix: Any = None,
+    streets: Any = None,
+    speed: float | None = None,
+    rounding: Rounding | None = None,
+    initial: Any = None,
+    time: float | None = None,
+    generations: int | None = None,
+    optimum: float | None = None,
+    weight: str | None = None,
+    id: str | None = None,
+    lat: str | None = None,
+    lon: str | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    labels: bool | None = None,
+    sheet: str | None = None,
+    skip_unreachable: bool = False,
+    encoding: str = "utf-8",
+    decimal: Decimal | None = None,
+    seed: int = 0,
+    callback: Callback | None = None,
+    backend: BackendName = "auto",
+    threads: int | None = None,
+    out: FilePath | None = None,
+    figure_format: Literal["png", "pdf", "svg"] = "png",
+) -> Plan:
+    """Plan routes for a fleet. Prints nothing; Ctrl-C returns the best plan so far.
+
+    Args:
+        stops: A DataFrame, or the path of a table, of a VRPLIB or Solomon file, or of a scenario.
+        fleet: A DataFrame or a table's path, with a row for each vehicle or each kind of them.
+        matrix: The distances: an array in the stops' order, a DataFrame, or a table's path.
+        time_matrix: The travel times, likewise.
+        initial: A `Plan`, a list of lists of stops, or the path of a `routes.csv`, a `.sol` or a run folder.
+        callback: Gets each row of the history as a dict, and returns true to stop.
+        out: A run folder to write, with checkpoints. Without it nothing is written.
+
+    Raises:
+        InputError: The input cannot be used. Stops that cannot be served are no error: see `Plan.unserved`.
+        OSError: `out` could not be written. The plan is then the error's `result`.
+    """
+
+
 @forwarded_to(_tune, Tune().option_groups())
 def tune(
     files: Sequence[Any] | FilePath,
@@ -307,11 +369,11 @@ def tune(
 def replay(
     folder: FilePath,
     *,
-    graph: FilePath | None = None,
+    graph: Any = None,
     baseline: str | None = None,
     seed: int = 0,
-    nest: str | None = None,
-    food: Sequence[str] | None = None,
+    nest: Hashable | None = None,
+    food: Sequence[Hashable] | None = None,
     nest_at: Point | None = None,
     food_at: Sequence[Point] | None = None,
     food_count: int | None = None,
@@ -334,7 +396,7 @@ def replay(
 
     Args:
         folder: A finished run.
-        graph: The file of another graph to walk on.
+        graph: Another graph to walk on: its file, or what `Foraging` takes.
         out: A folder for `walks.csv`, `replay.gif` and `replay.html`. Without it nothing is written.
 
     Raises:

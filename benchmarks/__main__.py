@@ -22,13 +22,24 @@ NAMES = (
     "bbob",
     "minimize",
     "tours",
+    "dispatch",
     "tuning",
     "agents",
     "cartpole",
     "breakout",
 )
 WITH_GPU_ROWS = ("speed", "minimize")
-WITH_HEADLINES = ("release", "speed", "convergence", "resilience", "harvest", "minimize", "tours", "cartpole")
+WITH_HEADLINES = (
+    "release",
+    "speed",
+    "convergence",
+    "resilience",
+    "harvest",
+    "minimize",
+    "tours",
+    "dispatch",
+    "cartpole",
+)
 
 
 def benchmark(name: str) -> ModuleType:

@@ -143,6 +143,10 @@ JOBS = {
     "solve": ("solve", {"points": POINTS, "generations": 40, "end": 5}),
     "streets": ("solve", {"file": BUNDLED / "riverside.graphml", "generations": 8}),
     "classic": ("solve", {"points": POINTS, "generations": 8, "params": "classic.toml"}),
+    "dispatch": (
+        "dispatch",
+        {"stops": BUNDLED / "bakery/stops.csv", "capacity": [400, 5], "speed": 25, "generations": 8},
+    ),
     "tune": (
         "tune",
         {"files": [POINTS[:20]], "test": [POINTS[:9]], "tours": 9, "colonies": 6, "generations": 8},
@@ -274,7 +278,7 @@ WITHOUT_A_DEFAULT_OF_THEIR_OWN = {
 }
 
 
-@pytest.mark.parametrize("name", ["evolve", "minimize", "solve", "tune"])
+@pytest.mark.parametrize("name", ["evolve", "minimize", "solve", "dispatch", "tune"])
 def test_a_public_signature_agrees_with_the_declarations(name):
     function = getattr(api, name)
     declared = declarations(registry.kind_named(name).option_groups())

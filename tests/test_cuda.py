@@ -32,7 +32,7 @@ from antgpu.kernels.shortest_paths import Frontier, Roads
 from antgpu.problems.registry import sample_problems
 from antgpu.problems.tours.routing import MEASURE_ROW
 
-TOUR_KERNELS = {"search", "run_classic"}  # these use float64, and may spill
+TOUR_KERNELS = {"search", "run_classic", "search_routes"}  # these use float64, and may spill
 ARCHITECTURES = [(7, 5), (9, 0), (12, 0)]
 # A float add, sub or mul with no rounding mode is one that the assembler may fuse.
 FUSED_OR_FUSABLE = re.compile(r"\b(fma|mad)(\.\w+)*\.f(32|64)|\b(add|sub|mul)(\.ftz)?\.f(32|64)")

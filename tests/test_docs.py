@@ -31,6 +31,7 @@ SHORTER = {
     "evolve*": "--colonies 40 --final-trials 20 --backend cpu",
     "bench*": "--colonies 20 --repeats 1",
     "solve*": "--time 0.2",
+    "dispatch*": "--time 0.2",
     "tune*": "--tours 20 --colonies 4 --generations 2",
     "train*": "--steps 200",
     "play*": "--episodes 2",

@@ -117,7 +117,7 @@ def test_several_levels_are_tested_stored_and_resumed(cli):
     Path("small one.map").unlink()
     resumed = json.loads(cli("resume", "a", "--generations", 3, "--json").stdout)
     assert resumed["digest"] == whole["digest"]
-    assert resumed["problem"]["unseen"][1:] == whole["problem"]["unseen"][1:]
+    assert resumed["problem"]["unseen"] == whole["problem"]["unseen"]
     assert json.loads(cli("evolve", "a/scenario.toml", "--json").stdout)["digest"] == whole["digest"]
     assert "never saw" in Path(json.loads(cli("report", "a", "--json").stdout)["page"]).read_text()
 
@@ -167,3 +167,16 @@ def test_distances_on_public_maps_are_those_of_their_scenarios(data, name):
     for *_, x, y, to_x, to_y, length in rows[:: len(rows) // 5]:
         start, end = network.nodes.index(f"{x},{y}"), network.nodes.index(f"{to_x},{to_y}")
         assert dijkstra(network.matrix(), indices=start)[end] == pytest.approx(float(length), rel=1e-5)
+
+
+def test_foods_may_lie_behind_each_other_and_a_test_level_is_checked_before_the_run():
+    line = graph_of([(0, 1, 1), (1, 2, 1), (2, 3, 1)])
+    assert sorted(Foraging(line, 0, food_count=3, objective="harvest", placements=2).foods) == [1, 2, 3]
+    with pytest.raises(InputError, match="too few places"):
+        Foraging(read_graph(COURTYARDS), objective="harvest", test=line)
+
+
+def test_a_test_graph_that_was_evolved_on_gets_another_placement():
+    problem = Foraging(read_graph(COURTYARDS), objective="harvest", food_units=1, test=read_graph(COURTYARDS))
+    unseen = quick(problem, colonies=4, generations=1).summary()["problem"]["unseen"]
+    assert problem.nest not in [level["nest"] for level in unseen]

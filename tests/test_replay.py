@@ -74,6 +74,10 @@ def test_the_walks_of_the_other_objectives_give_their_fitness_on_every_backend(r
 def test_a_champion_walks_elsewhere(runs):
     town = antgpu.replay(runs / "harvest", graph=BUNDLED / "riverside.graphml")
     assert len(town.walks) == 3 * len(town.problem.foods) and town.fitness >= 1
+    grid = nx.grid_2d_graph(4, 4)
+    nx.set_edge_attributes(grid, 1, "length")
+    assert antgpu.replay(runs / "harvest", graph=grid, nest=(1, 1), food=[(3, 3)]).walks[0][0] == (1, 1)
+    assert antgpu.replay(runs / "harvest", food_count=1).problem.nest == "13,20"
     moved = antgpu.replay(runs / "harvest", food_at=[(10, 20)], baseline="blind")
     assert {(walk[0], walk[-1]) for walk in moved.walks} == {("13,20", "10,20")}
 

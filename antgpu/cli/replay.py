@@ -22,7 +22,8 @@ def _replay(flags: dict[str, Any], words: str, out: str | None, json: bool) -> N
         print(json_text(summary))
         return
     for name, run in ("champion", summary), *summary["baselines"].items():
-        walked = f"walked {rounded(run['distance'], 6)} in {run['steps']:,} steps"
+        distance = f"{run['distance']:,.0f}" if run["distance"] >= 1000 else rounded(run["distance"])
+        walked = f"walked {distance} in {run['steps']:,} steps"
         result = f"delivered {run['deliveries']:,}: a fitness of {rounded(run['fitness'])}"
         terminal.out.print(f"The {name} ants {walked}, and {result}")
     terminal.out.print(f"Wrote {folder / PAGE}, with {GIF} and {WALKS} beside it")

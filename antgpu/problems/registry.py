@@ -36,6 +36,9 @@ KINDS = {
     "solve": Command(
         "antgpu.problems.tours.kind:Solve", "Find a short tour or path through a file's places."
     ),
+    "dispatch": Command(
+        "antgpu.problems.dispatch.kind:Dispatch", "Plan routes for a fleet, with capacities and time windows."
+    ),
     "tune": Command(
         "antgpu.problems.tuning.kind:Tune", "Evolve the parameters of the classic ant algorithms."
     ),

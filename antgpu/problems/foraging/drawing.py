@@ -84,15 +84,23 @@ def _shuffled_nodes(network: Network, graph_seed: int) -> NDArray[np.intp]:
     return np.argsort(np.random.default_rng([graph_seed, 1]).random(len(network.nodes)), kind="stable")
 
 
-def draw_sites(network: Network, nest: int | None, count: int, graph_seed: int) -> tuple[int, list[int]]:
+def draw_sites(
+    network: Network, nest: int | None, count: int, graph_seed: int, foods_block: bool = True
+) -> tuple[int, list[int]]:
     """Draw `count` foods, and the nest too if there is none."""
     candidates = _shuffled_nodes(network, graph_seed)
     nests = _roomy_nests(network, candidates, count) if nest is None else [nest]
     for _, candidate in zip(range(MOST_NESTS_TRIED), nests, strict=False):
         if len(foods := _draw_foods(network, candidate, candidates, count)) == count:
             return candidate, foods
+    for candidate in (
+        () if foods_block else _roomy_nests(network, candidates if nest is None else np.array([nest]), count)
+    ):
+        others = candidates[reachable(network, candidate)[candidates] & (candidates != candidate)]
+        return candidate, others[:count].tolist()
     raise InputError(
-        f"the graph has too few places for {count:,} foods that ants can reach without crossing another: ",
+        f"the graph has too few places for {count:,} foods that ants can reach",
+        " without crossing another: " if foods_block else ": ",
         "lower ",
         *(Option("food_count"), ", or name the foods with ", Option("food")),
     )

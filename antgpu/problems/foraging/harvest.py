@@ -15,7 +15,7 @@ from antgpu.problems.foraging.land import lay_out_land, shortest_distances
 from antgpu.problems.foraging.options import MOST_ANTS
 from antgpu.problems.foraging.sites import Level
 from antgpu.problems.foraging.walks import Walks
-from antgpu.text import joined, rounded
+from antgpu.text import joined
 
 HARVEST = Kernel(harvest)
 
@@ -28,8 +28,8 @@ USUAL_MUTATION = 0.05
 
 
 def beside_baselines(champion: Estimate, baselines: Mapping[str, Estimate]) -> str:
-    others = joined([f"{rounded(it.fitness, 3)} for {name} ants" for name, it in baselines.items()])
-    return f"{rounded(champion.fitness, 3)} times the least possible distance, against {others}"
+    others = joined([f"{it.fitness:,.2f} for {name} ants" for name, it in baselines.items()])
+    return f"{champion.fitness:,.2f} times the least possible distance, against {others}"
 
 
 class Harvesters(Problem):

@@ -7,11 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from antgpu.engine.problem import hash_arrays
+from antgpu.errors import blaming
 from antgpu.io.files import replacing
 from antgpu.io.graphml_writer import write_graphml
 from antgpu.io.grid_map import write_grid_map
 from antgpu.io.network import Network
 from antgpu.problems.foraging.drawing import draw_sites
+from antgpu.problems.foraging.land import shortest_distances
 from antgpu.problems.foraging.sites import Level, Sites, settle_sites
 
 GRAPH = "graph.graphml"
@@ -29,6 +32,16 @@ def _write(path: Path, network: Network, roles: Mapping[int, str]) -> None:
             write_grid_map(file, network.grid)
 
 
+def _shape_of(network: Network) -> str:
+    return hash_arrays(network.tail, network.head, network.length)
+
+
+def _own_file(number: int, network: Network) -> str:
+    """In a folder of its own, so that it can keep its name."""
+    stem = re.sub(r"[^\w -]", "_", network.name)
+    return f"{FURTHER_GRAPHS}/{number}/{stem}{'.graphml' if network.grid is None else '.map'}"
+
+
 @dataclass(frozen=True)
 class Levels:
     """A graph's first placement is what was named or marked, if anything was. The others are drawn."""
@@ -44,9 +57,15 @@ class Levels:
         return bool(self.others or self.tests or self.placements > 1)
 
     def _placed(self, network: Network, number: int) -> Level:
+        with blaming(network.name):
+            level = self._drawn(network, number)
+            shortest_distances(level)  # which refuses a level that cannot be scored
+        return level
+
+    def _drawn(self, network: Network, number: int) -> Level:
         food_count = len(self.first.sites.foods)
         if number:
-            nest, foods = draw_sites(network, None, food_count, self.graph_seed + number)
+            nest, foods = draw_sites(network, None, food_count, self.graph_seed + number, foods_block=False)
             return Level(network, Sites(nest, tuple(foods)))
         count = None if "food" in network.roles.values() else food_count
         return Level(network, settle_sites(network, [], [], count, self.graph_seed, foods_block=False))
@@ -63,21 +82,28 @@ class Levels:
         if not self.are_several:
             return []
         known = [self._placed(network, self.placements) for network in (self.first.network, *self.others)]
-        return known + [self._placed(network, 0) for network in self.tests]
+        seen = {_shape_of(level.network) for level in known}
+        return known + [
+            self._placed(it, self.placements + 1 if _shape_of(it) in seen else 0) for it in self.tests
+        ]
 
     def _further_files(self) -> Iterator[tuple[str, Network]]:
-        """Each has a folder of its own, so that it can keep its name."""
         for number, network in enumerate([*self.others, *self.tests], 2):
-            stem = re.sub(r"[^\w -]", "_", network.name)
-            yield f"{FURTHER_GRAPHS}/{number}/{stem}{'.graphml' if network.grid is None else '.map'}", network
+            yield _own_file(number, network), network
+
+    def _first_file(self) -> str:
+        network = self.first.network
+        if self.are_several and network.name != Network.name:
+            return _own_file(1, network)
+        return GRAPH if network.grid is None else MAP
 
     def options(self) -> dict[str, Any]:
         """Those that make the same levels from the files that `write` leaves."""
         network, sites = self.first
-        options: dict[str, Any] = {"graph": GRAPH}
+        options: dict[str, Any] = {"graph": self._first_file()}
         if network.grid is not None:  # a map has no place for roles
             foods = [network.nodes[food] for food in sites.foods]
-            options = {"graph": MAP, "nest": network.nodes[sites.nest], "food": foods}
+            options |= {"nest": network.nodes[sites.nest], "food": foods}
         if self.are_several:
             paths = [path for path, _ in self._further_files()]
             options |= {
@@ -91,6 +117,6 @@ class Levels:
     def write(self, folder: Path) -> None:
         network, sites = self.first
         roles = dict.fromkeys(sites.foods, "food") | {sites.nest: "nest"}
-        _write(folder / (GRAPH if network.grid is None else MAP), network, roles)
+        _write(folder / self._first_file(), network, roles)
         for path, further in self._further_files():
             _write(folder / path, further, further.roles)

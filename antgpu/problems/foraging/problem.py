@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
@@ -50,6 +51,15 @@ def _as_networks(graphs: Any, weight: str | None) -> list[Network]:
             raise InputError("this graph's lengths were chosen when it was read: give weight to read_graph")
         networks.append(graph if isinstance(graph, Network) else network_from_networkx(graph, weight))
     return networks
+
+
+def _one_graph(given: Any, reading: Mapping[str, Any]) -> Network:
+    graph, *others = given if isinstance(given, list) and given else [given]
+    if others:
+        raise InputError("a replay walks on one graph")
+    if isinstance(graph, str | PathLike):
+        return read_graph(graph, **reading)
+    return _as_networks(graph, reading.get("weight"))[0]
 
 
 def _last_of(paths: list[str]) -> list[str]:
@@ -144,9 +154,11 @@ class Foraging(Problem):
 
     def _follow(self, rules: Rules) -> None:
         self.rules = rules
+        self._unseen: list[Level] = []
         self.colony: Foragers | Harvesters
         if rules.objective == "harvest":
             self.colony = Harvesters(self._levels.for_evolving, rules.food_units)
+            self._unseen = self._levels.unseen  # placed now, so that a fault in one costs no run
         elif self._levels.are_several:
             raise InputError("several graphs, placements and tests need ", Option("objective", "harvest"))
         else:
@@ -241,7 +253,7 @@ class Foraging(Problem):
         ]
 
     def findings(self, champion: ChampionRun) -> Routes:
-        return Routes(self, champion, self._levels.unseen)
+        return Routes(self, champion, self._unseen)
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:
@@ -305,23 +317,27 @@ class Foraging(Problem):
         Rules.parse({"objective": self.rules.objective, **Rules.among(changes)}).warn_of_unused()
         rules = self.rules.in_force() | Rules.among(changes)
         chance = RandomGraph.among(changes)
-        own = OwnGraph.picked_from(changes)
-        are_foods_named = bool(own.food or changes.get("food_at"))
-        if len(own.graph) > 1:
-            raise InputError("a replay walks on one graph")
+        are_foods_named = "food" in changes or "food_at" in changes
         network = self.network
-        if own.graph:
-            network = read_graph(own.graph[0], **Reading.among(changes))
+        if "graph" in changes:
+            network = _one_graph(changes["graph"], Reading.among(changes))
             if self.rules.objective != "harvest" and self._random_graph:
                 rules["dead_end"] = changes.get("dead_end", "backtrack")  # as on any graph of the user's
         else:
             for name in Reading.among(changes):
                 raise InputError(Option(name), " is about a graph file, but there is no ", Option("graph"))
-            roles = {} if chance else dict.fromkeys(self.places.foods, "food") | {self.places.nest: "nest"}
+            roles = dict.fromkeys(self.places.foods, "food") | {self.places.nest: "nest"}
             network = dataclasses.replace(network, roles=roles)
+        drawn_afresh = {"graph_seed": ("nest", "food"), "food_count": ("food",)}
+        dropped = {role for name in chance for role in drawn_afresh[name]}
+        network = dataclasses.replace(
+            network, roles={node: it for node, it in network.roles.items() if it not in dropped}
+        )
         if not (are_foods_named or "food" in network.roles.values()):
             chance.setdefault("food_count", len(self.foods))
-        return Foraging(network, own.nest, own.food or None, **Points.among(changes), **rules, **chance)
+        return Foraging(
+            network, changes.get("nest"), changes.get("food"), **Points.among(changes), **rules, **chance
+        )
 
     def identity(self) -> str:
         """In the model's terms, not the kernel's, so that it outlasts a change of layout."""

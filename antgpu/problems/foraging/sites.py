@@ -114,7 +114,7 @@ def settle_sites(
             f"food_count is {food_count}, but {len(foods)} foods are already named or marked in the graph"
         )
     if not foods:
-        nest, foods = draw_sites(network, nest, food_count or DEFAULT_FOOD_COUNT, graph_seed)
+        nest, foods = draw_sites(network, nest, food_count or DEFAULT_FOOD_COUNT, graph_seed, foods_block)
     sites = Sites(draw_nest(network, foods, graph_seed) if nest is None else nest, tuple(foods))
     _check_reach(network, sites, foods_block)
     return sites

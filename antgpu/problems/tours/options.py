@@ -1,6 +1,6 @@
 """The options of `solve`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from antgpu.io.edge_layout import EdgeColumns
 from antgpu.options import Count, Decoding, FigureFormat, Help, Options, Positive, Seed, Text
@@ -61,6 +61,8 @@ class TourOptions(Options):
 
 class Columns(Decoding, EdgeColumns):
     """How to read a file of places."""
+
+    keeps_rules: ClassVar[bool] = False  # whether columns of loads and times will be used
 
     id: Annotated[Text | None, Help("The column that names the places.", "COLUMN")] = None
     lat: Annotated[Text | None, Help("The column of latitudes.", "COLUMN")] = None

@@ -7,12 +7,11 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from antgpu.io.csv_writer import Verbatim, write_rows
 from antgpu.io.files import replacing
 from antgpu.io.tabular.numbers import is_number
-from antgpu.plotting.longitudes import cut_at_the_date_line
+from antgpu.plotting.geojson import feature, line_feature, wrapped
+from antgpu.problems.tours.places import Places
 from antgpu.problems.tours.readers.tsplib import write_tour
 from antgpu.problems.tours.result import Tour
 from antgpu.text import printable
@@ -21,8 +20,7 @@ MAP_SIZE = (8, 6.4)  # inches
 TOUR_FILES = ("tour.tour", "tour.csv", "tour.geojson", "tour.png")
 
 
-def _place_columns(tour: Tour) -> tuple[Sequence[str], Sequence[Sequence[Any]]]:
-    places = tour.itinerary.places
+def place_columns(places: Places) -> tuple[Sequence[str], Sequence[Sequence[Any]]]:
     if places.columns:
         return places.columns, [
             [Verbatim(cell) if is_number(cell) else cell for cell in row] for row in places.rows
@@ -36,7 +34,7 @@ def _place_columns(tour: Tour) -> tuple[Sequence[str], Sequence[Sequence[Any]]]:
 
 def stop_rows(tour: Tour) -> Iterator[list[Any]]:
     """The header, then a row for each arrival. A closed tour ends with its start again."""
-    columns, rows = _place_columns(tour)
+    columns, rows = place_columns(tour.itinerary.places)
     ours = ["stop", "leg", "total"]
     while {*ours} & {name.lower() for name in columns}:
         ours = [f"tour_{name}" for name in ours]
@@ -48,35 +46,19 @@ def stop_rows(tour: Tour) -> Iterator[list[Any]]:
         yield [stop, *rows[place], leg, total]
 
 
-def _feature(kind: str, coordinates: Any, properties: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "Feature",
-        "geometry": {"type": kind, "coordinates": coordinates},
-        "properties": properties,
-    }
-
-
-def _wrapped(xy: Any) -> list[list[float]]:
-    longitudes = np.where(np.abs(xy[:, 0]) > 180, (xy[:, 0] + 180) % 360 - 180, xy[:, 0])
-    return list(np.column_stack([longitudes, xy[:, 1]]).tolist())
-
-
 def geojson(tour: Tour, latlon: Any) -> dict[str, Any]:
-    """RFC 7946: longitude first, and no line across the date line."""
     network = tour.itinerary.places.network
-    points = _wrapped(latlon[:, ::-1])
+    points = wrapped(latlon[:, ::-1])
     header, *rows = stop_rows(tour)
     if network and network.xy is not None:
-        walk = _wrapped(network.line_along(tour.itinerary.walk, network.xy))
+        walk = wrapped(network.line_along(tour.itinerary.walk, network.xy))
     else:
         walk = [points[place] for place in tour.itinerary.walk]
-    lines = cut_at_the_date_line(walk if len(walk) > 1 else walk * 2)
-    kind, line = ("LineString", lines[0]) if len(lines) == 1 else ("MultiLineString", lines)
     stops = zip(tour.itinerary.stops[: len(tour.tour)], rows, strict=False)
-    features = [_feature("Point", points[place], dict(zip(header, row, strict=True))) for place, row in stops]
+    features = [feature("Point", points[place], dict(zip(header, row, strict=True))) for place, row in stops]
     return {
         "type": "FeatureCollection",
-        "features": [_feature(kind, line, {"length": tour.length, "unit": tour.unit}), *features],
+        "features": [line_feature(walk, {"length": tour.length, "unit": tour.unit}), *features],
     }
 
 

@@ -41,6 +41,7 @@ class Places:
     nodes: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # each place's, in it
     skipped: Sequence[Hashable] = ()  # ids that were left out, as unreachable
     period: float = np.inf  # the size of a torus
+    is_displayed_in_degrees: bool = False  # as longitude and latitude
 
     @property
     def unit(self) -> str:
@@ -56,7 +57,9 @@ class Places:
 
     @property
     def latlon(self) -> NDArray[np.float64] | None:
-        if self.network and self.network.geographic and self.display is not None:
+        if self.display is not None and (
+            self.is_displayed_in_degrees or (self.network and self.network.geographic)
+        ):
             return self.display[:, ::-1]
         if self.metric in IN_MINUTES:
             return geo_degrees(self.values)

@@ -74,17 +74,29 @@ def _draw_streets(ax: Axes, network: Network, xy: NDArray[np.float64], line: NDA
         )
 
 
-def _along_streets(
-    ax: Axes, places: Places, network: Network, walk: Sequence[int]
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Draw the streets, and return the places' positions and the tour's line."""
+def lines_through(
+    ax: Axes, places: Places, walks: Sequence[Sequence[int]]
+) -> tuple[NDArray[Any], list[NDArray[Any]]]:
+    """The places' positions, and a line for each of `Places.walk`'s results. Any streets are drawn."""
+    if not (network := places.network):
+        xy = _positions(places)
+        return xy, [xy[list(walk)] for walk in walks]
     node_xy = lay_out(network) if network.xy is None else network.xy
     xy = node_xy[places.nodes] if places.display is None else _positions(places)
-    line = network.line_along(walk, node_xy)
-    if network.geographic:  # in the same turn of the globe as the places
+    lines = [network.line_along(walk, node_xy) for walk in walks]
+    for line in lines if network.geographic else ():  # in the same turn of the globe as the places
         line[:, 0] += 360 * np.round((xy[0, 0] - line[:, 0]) / 360)
-    _draw_streets(ax, network, node_xy, line)
-    return xy, line
+    _draw_streets(ax, network, node_xy, np.concatenate([xy, *lines]))
+    return xy, lines
+
+
+def frame_places(ax: Axes, places: Places, aspect: float) -> None:
+    ax.set_aspect(aspect, adjustable="datalim")
+    frame_map(ax, places.latlon is not None)
+    if places.is_matrix and places.display is None:
+        ax.set_xlabel(
+            "There are no coordinates: positions follow the distances, roughly", fontsize=8, color=GREY
+        )
 
 
 def draw_tour(ax: Axes, itinerary: Itinerary, title: str) -> Axes:
@@ -92,11 +104,7 @@ def draw_tour(ax: Axes, itinerary: Itinerary, title: str) -> Axes:
     stops = itinerary.stops
     walk = itinerary.walk
     geographic = places.latlon is not None
-    if places.network:
-        xy, line = _along_streets(ax, places, places.network, walk)
-    else:
-        xy = _positions(places)
-        line = xy[walk]
+    xy, (line,) = lines_through(ax, places, [walk])
     width = float(np.clip(30 / np.sqrt(len(xy)), 0.25, 1.6))
     centre = np.array([(xy[:, 0].min() + xy[:, 0].max()) / 2, 0])
     centred = (line - centre).tolist()
@@ -111,12 +119,7 @@ def draw_tour(ax: Axes, itinerary: Itinerary, title: str) -> Axes:
     draw_arrows(ax, line, aspect, BLUE, min(len(xy), ARROWS))
     if len(xy) <= MOST_LABELS:
         name_points(ax, xy, places.ids, aspect)
-    ax.set_aspect(aspect, adjustable="datalim")
-    frame_map(ax, geographic)
-    if places.is_matrix and places.display is None:
-        ax.set_xlabel(
-            "There are no coordinates: positions follow the distances, roughly", fontsize=8, color=GREY
-        )
+    frame_places(ax, places, aspect)
     ax.set_title(title, fontsize=11, loc="left")
     ax.legend(
         loc="lower right",
@@ -130,11 +133,19 @@ def draw_tour(ax: Axes, itinerary: Itinerary, title: str) -> Axes:
     return ax
 
 
-def draw_lengths(ax: Axes, history: NDArray[Any], length: float, unit: str, optimum: float | None) -> Axes:
+def draw_lengths(
+    ax: Axes,
+    history: NDArray[Any],
+    length: float,
+    unit: str,
+    optimum: float | None,
+    quantity: str = "length",
+    mean_label: str = "Mean of the colonies",
+) -> Axes:
     """In percent above the optimum, or else above the final tour, on a scale that shows both ends."""
     base = optimum or length or 1
     marker = marker_if(len(history) == 1)
-    for column, colour, label in ("mean", ORANGE, "Mean of the colonies"), ("best", BLUE, "Best so far"):
+    for column, colour, label in ("mean", ORANGE, mean_label), ("best", BLUE, "Best so far"):
         above = 100 * (history[column] / base - 1)
         ax.plot(
             history["seconds"],
@@ -146,9 +157,8 @@ def draw_lengths(ax: Axes, history: NDArray[Any], length: float, unit: str, opti
         )
     ax.set_yscale("symlog", linthresh=0.01, linscale=0.5)
     ax.yaxis.set_major_formatter("{x:g}%")
-    reference = (
-        f"the {'optimum' if optimum else 'final length'} of {base:,.8g}{' km' if unit == 'km' else ''}"
-    )
+    standard = "optimum" if optimum else f"final {quantity}"
+    reference = f"the {standard} of {base:,.8g}{' km' if unit == 'km' else ''}"
     ax.set(
         xlabel="Seconds",
         ylabel=f"Above {reference}",

@@ -48,7 +48,7 @@ def _network_from(state: State) -> Network:
     return Network(**{**state.values, **state.arrays, "geometries": geometries})
 
 
-def write_places(path: Path, places: Places) -> None:
+def places_state(places: Places) -> State:
     values = {
         "ids": for_json(places.ids),
         "metric": places.metric,
@@ -58,17 +58,25 @@ def write_places(path: Path, places: Places) -> None:
         "rows": places.rows,
         "skipped": for_json(places.skipped),
         "period": places.period,
+        "is_displayed_in_degrees": places.is_displayed_in_degrees,
     }
     arrays = {"values": places.values, "nodes": places.nodes, "display": places.display}
     own = State(values, {name: array for name, array in arrays.items() if array is not None})
     network = _network_state(places.network) if places.network else State()
-    write_archive(path, own.named("places") | network.named("network"))
+    return own.named("places") | network.named("network")
+
+
+def places_from_state(state: State) -> Places:
+    own = state.part("places")
+    network = _network_from(state.part("network")) if state.values["network"] else None
+    fixed_edges = list(map(tuple, own.values["fixed_edges"]))
+    return Places(**{**own.values, **own.arrays, "fixed_edges": fixed_edges, "network": network})
+
+
+def write_places(path: Path, places: Places) -> None:
+    write_archive(path, places_state(places))
 
 
 def read_stored_places(path: Path) -> Places:
     with naming_damage(path, "only the .npz files of places that antgpu wrote can be read"):
-        state = read_archive(path)
-        own = state.part("places")
-        network = _network_from(state.part("network")) if state.values["network"] else None
-        fixed_edges = list(map(tuple, own.values["fixed_edges"]))
-        return Places(**{**own.values, **own.arrays, "fixed_edges": fixed_edges, "network": network})
+        return places_from_state(read_archive(path))

@@ -13,7 +13,7 @@ from antgpu.plotting.style import INK, PALETTE, new_figure, tidy
 from antgpu.runs.report.groups import Group
 from antgpu.text import printable
 
-LEGEND_WIDTH = 40  # characters
+LEGEND_WIDTH = 34  # characters
 AXIS_WIDTH = 100
 
 

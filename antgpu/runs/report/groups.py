@@ -8,6 +8,8 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 NO_EFFECT = ("kind", "seed", "record", "figure_format")
+MOST_NAMING_SETTINGS = 3
+TELLING = ("objective", "graph", "algorithm", "env")  # the last to be left out of a name
 
 
 class Group(NamedTuple):
@@ -39,12 +41,16 @@ class Comparison(NamedTuple):
     adjusted_p: float
 
 
+def _shown(value: Any) -> str:
+    return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
 def _letter(index: int) -> str:
     return (_letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
 def _is_told_by_the_rest(runs: Sequence[Any], name: str, varying: list[str]) -> bool:
-    """A problem's hash means nothing to people, so it names a group only if nothing else tells them apart."""
+    """Whether the same groups form without this setting. A problem's hash, above all, is no name."""
 
     def groups_by(names: list[str]) -> int:
         return len({tuple(str(run.settings.get(it)) for it in names) for run in runs})
@@ -57,11 +63,13 @@ def group_runs(runs: Sequence[Any]) -> list[Group]:
         name for name in dict.fromkeys(name for run in runs for name in run.settings) if name not in NO_EFFECT
     ]
     varying = [name for name in names if len({str(run.settings.get(name)) for run in runs}) > 1]
-    if _is_told_by_the_rest(runs, "problem", varying):
-        varying.remove("problem")
+    for name in sorted(varying, key=lambda name: (name != "problem", name in TELLING, -varying.index(name))):
+        is_surplus = name == "problem" or len(varying) > MOST_NAMING_SETTINGS
+        if is_surplus and _is_told_by_the_rest(runs, name, varying):
+            varying.remove(name)
     members: dict[tuple, list[Any]] = {}
     for run in runs:
-        members.setdefault(tuple(str(run.settings.get(name, "")) for name in varying), []).append(run)
+        members.setdefault(tuple(_shown(run.settings.get(name, "")) for name in varying), []).append(run)
     return [
         Group(
             _letter(index),

@@ -45,7 +45,6 @@ def write_replay(folder: Path, replay: Replay) -> Replay:
     page = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8")).render(
         scene=asdict(scene),
         backdrop=base64.b64encode(png.getvalue()).decode(),
-        graph=replay.problem.network.name,
         objective=replay.problem.rules.objective,
         style=style,
     )

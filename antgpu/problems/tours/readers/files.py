@@ -1,5 +1,6 @@
 """One way in for every kind of file that `solve` and `tune` read."""
 
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,11 @@ from antgpu.collector import collector_paused
 from antgpu.errors import InputError, Option, blaming, warn
 from antgpu.io.edge_layout import lists_edges
 from antgpu.io.edge_list import read_edges
-from antgpu.io.files import check_input, read_text
+from antgpu.io.files import check_input, is_workbook, read_lines, read_text
 from antgpu.io.graphs import read_graph
 from antgpu.io.lookalikes import likeness
 from antgpu.io.network import Network
+from antgpu.io.tabular.headers import HEADER_ROWS
 from antgpu.io.tabular.loading import TABLE_SUFFIXES, load_table
 from antgpu.io.tabular.numbers import is_counting
 from antgpu.io.tabular.table import Table
@@ -77,6 +79,14 @@ def _read_array(path: Path) -> Places:
     return places_at(array, PLANE, numbers, name=path.stem)
 
 
+def is_solomons(path: Path, encoding: str) -> bool:
+    """Whether it has the layout of Solomon's vehicle routing problems."""
+    if is_workbook(path):
+        return False
+    first_lines = islice(read_lines(path, encoding), HEADER_ROWS)
+    return any(line.upper().split() == ["NUMBER", "CAPACITY"] for line in first_lines)
+
+
 def _read_file(path: Path, wanted: Columns) -> Places:
     suffix = path.suffix.lower()
     if suffix in REFUSED:
@@ -84,6 +94,8 @@ def _read_file(path: Path, wanted: Columns) -> Places:
             f"a {suffix} file is {OTHER_KINDS[REFUSED[suffix]]}: only TSP and ATSP can be solved"
         )
     check_input(path)
+    if suffix == ".txt" and is_solomons(path, wanted.encoding):
+        raise InputError(f"a Solomon file is {OTHER_KINDS['VRPTW']}")
     if suffix in TABLE_SUFFIXES:
         return places_in_table(load_table(path, wanted.encoding, wanted.sheet), wanted, path.stem)
     if suffix in GEOJSON_SUFFIXES:

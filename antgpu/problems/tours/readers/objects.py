@@ -56,7 +56,7 @@ def _is_plain_array(frame: Any, wanted: Columns) -> bool:
     return not (is_labelled_matrix or has_ids or names_coordinates(sample, wanted) or lists_edges(sample))
 
 
-def _own_ids(frame: Any, ids: Sequence[Hashable]) -> list[Hashable]:
+def own_ids(frame: Any, ids: Sequence[Hashable]) -> list[Hashable]:
     """Where a file's places would go by row number, a frame's go by its index."""
     if all(isinstance(id_, str) for id_ in ids):
         return own_objects(frame, ids)
@@ -67,7 +67,7 @@ def _own_ids(frame: Any, ids: Sequence[Hashable]) -> list[Hashable]:
 def _in_frame(frame: Any, wanted: Columns, streets: Network | None) -> Places:
     table = table_of(frame)
     places = stops_in_table(table, wanted, streets, NAME) if streets else places_in_table(table, wanted, NAME)
-    return replace(places, ids=_own_ids(frame, places.ids), skipped=_own_ids(frame, places.skipped))
+    return replace(places, ids=own_ids(frame, places.ids), skipped=own_ids(frame, places.skipped))
 
 
 def _in_array(points: Any) -> Places:
@@ -99,7 +99,7 @@ def _in_matrix(matrix: Any) -> Places:
     return places_in_matrix(matrix)
 
 
-def _as_network(graph: Any, wanted: Columns) -> Network:
+def as_network(graph: Any, wanted: Columns) -> Network:
     if isinstance(graph, str | PathLike):
         return read_streets(Path(graph), wanted)
     return graph if isinstance(graph, Network) else network_from_networkx(graph, wanted.weight)
@@ -109,7 +109,7 @@ def _from_points(points: Any, wanted: Columns) -> Places:
     if hasattr(points, "is_directed") and len(points) < 2:
         return places_in_matrix(np.zeros((len(points),) * 2), list(points))
     if hasattr(points, "is_directed") or isinstance(points, Network):
-        return places_on_network(_as_network(points, wanted), NAME, wanted.skip_unreachable)
+        return places_on_network(as_network(points, wanted), NAME, wanted.skip_unreachable)
     if isinstance(document := getattr(points, "__geo_interface__", points), dict):
         return read_geojson(document, wanted, NAME)
     return _in_array(points)
@@ -130,7 +130,7 @@ def places_from(sources: PlaceSources, wanted: Columns) -> Places:
     ):
         raise InputError("give one of points, a graph or a file; latlon; or matrix")
     points = sources.file or sources.points
-    network = None if sources.streets is None else _as_network(sources.streets, wanted)
+    network = None if sources.streets is None else as_network(sources.streets, wanted)
     if isinstance(points, Places):
         return points
     if isinstance(points, str | PathLike):

@@ -72,4 +72,7 @@ def warn_of_unused_rules(header: Row, rows: Sequence[Row]) -> None:
     timed = [column for column, cell in enumerate(rows[0].cells) if _TIME_OF_DAY.fullmatch(cell)]
     if columns := sorted({*named_columns(header, _RULE_NAME), *timed}):
         names = listed([repr(header.cell(column)) for column in columns])
-        warn(f"loads and times are not used ({names}): the tour is for one vehicle, with no limits")
+        warn(
+            f"loads and times are not used ({names}): the tour is for one vehicle, with no limits. "
+            "`antgpu dispatch` keeps such rules"
+        )

@@ -157,12 +157,13 @@ def _ids(layout: PlaceTable, choice: str | None) -> Sequence[Hashable]:
     return range(1, len(rows) + 1)
 
 
-def _cells(layout: PlaceTable) -> list[list[str]]:
+def _cells(layout: PlaceTable, wanted: Columns) -> list[list[str]]:
     check_count(len(layout.rows), MOST_POINTS)
     width = len(layout.header.cells)
     for row in layout.rows:
         check_width(row, width)
-    warn_of_unused_rules(layout.header, layout.rows)
+    if not wanted.keeps_rules:
+        warn_of_unused_rules(layout.header, layout.rows)
     return [[row.cell(column) for column in range(width)] for row in layout.rows]
 
 
@@ -175,7 +176,7 @@ def _coordinates(table: Table, layout: PlaceTable, decimal: Decimal | None) -> N
 
 
 def places_in_layout(table: Table, layout: PlaceTable, wanted: Columns, name: str) -> Places:
-    cells = _cells(layout)
+    cells = _cells(layout, wanted)
     points = _coordinates(table, layout, wanted.decimal)
     for own, point in zip(cells, points.tolist(), strict=True):
         for column, number in zip(layout.axes.values(), point, strict=True):
@@ -218,4 +219,15 @@ def read_node_table(table: Table, wanted: Columns) -> Stops | None:
         )
         return None
     nodes = [row.cell(columns[0]) for row in layout.rows]
-    return Stops(_ids(layout, wanted.id), nodes, header.cells, _cells(layout))
+    return Stops(_ids(layout, wanted.id), nodes, header.cells, _cells(layout, wanted))
+
+
+def read_stop_list(table: Table, wanted: Columns) -> Stops:
+    """Places that need no coordinates, since their distances come from elsewhere. Each is its own node."""
+    widths = [len(row.cells) for row in table.rows[:HEADER_ROWS]]
+    layout = _layout_below(table, widths.index(max(widths)), {})
+    numeric = [column for column, cell in enumerate(layout.rows[-1].cells) if column and is_number(cell)]
+    if numeric and says_total(layout.rows[-1].cell(0)):
+        layout = layout._replace(rows=without_totals(layout.rows, numeric))
+    ids = _ids(layout, wanted.id)
+    return Stops(ids, ids, layout.header.cells, _cells(layout, wanted))

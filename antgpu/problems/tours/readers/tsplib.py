@@ -18,8 +18,21 @@ from antgpu.problems.tours.places import (
     places_in_matrix,
 )
 
+ROUTING_KINDS = (
+    "CVRP",
+    "ACVRP",
+    "DCVRP",
+    "OVRP",
+    "VRP",
+    "VRPTW",
+    "CVRPTW",
+    "MDVRP",
+    "MDVRPTW",
+    "HFVRP",
+    "HVRP",
+)
 OTHER_KINDS = {
-    "CVRP": "a vehicle routing problem",
+    **dict.fromkeys(ROUTING_KINDS, "a vehicle routing problem, for `antgpu dispatch`"),
     "SOP": "a sequential ordering problem",
     "HCP": "a Hamiltonian cycle problem",
     "TOUR": "a tour, not a problem",
@@ -48,7 +61,7 @@ _KEYWORD = re.compile(
 )
 
 
-class _TsplibFile:
+class TsplibFile:
     """All the keywords and sections, so that their order in the file does not matter."""
 
     def __init__(self, text: str) -> None:
@@ -68,6 +81,10 @@ class _TsplibFile:
 
     def __contains__(self, section: str) -> bool:
         return section in self._sections
+
+    @property
+    def sections(self) -> list[str]:
+        return list(self._sections)
 
     def word(self, keyword: str, default: str = "") -> str:
         """Some files add a remark after a value."""
@@ -95,9 +112,7 @@ class _TsplibFile:
         return numbers
 
 
-def _nodes(
-    document: _TsplibFile, section: str, size: int, axes: int
-) -> tuple[list[int], NDArray[np.float64]]:
+def _nodes(document: TsplibFile, section: str, size: int, axes: int) -> tuple[list[int], NDArray[np.float64]]:
     table = document.numbers(section, size * (axes + 1)).reshape(size, -1)
     if not (np.abs(table[:, 0]) < 1e15).all() or (table[:, 0] % 1).any() or len(set(table[:, 0])) < size:
         raise InputError(f"each line of {section} must start with a node number of its own")
@@ -105,7 +120,7 @@ def _nodes(
 
 
 def _edges(
-    document: _TsplibFile, section: str, ids: Sequence[Hashable], adjacency: bool = False
+    document: TsplibFile, section: str, ids: Sequence[Hashable], adjacency: bool = False
 ) -> list[tuple[int, int]]:
     index = {node: place for place, node in enumerate(ids)}
     lists: list[list[int]] = [[]]
@@ -123,7 +138,7 @@ def _edges(
     return [(a, b) for a, b in zip(lists[0][::2], lists[0][1::2], strict=True) if a != b]
 
 
-def _matrix(document: _TsplibFile, size: int) -> NDArray[np.float64]:
+def _matrix(document: TsplibFile, size: int) -> NDArray[np.float64]:
     check_count(size, MOST_MATRIX_PLACES)
     layout = document.word("EDGE_WEIGHT_FORMAT", "FULL_MATRIX")
     if layout == "FULL_MATRIX":
@@ -137,7 +152,7 @@ def _matrix(document: _TsplibFile, size: int) -> NDArray[np.float64]:
     return matrix
 
 
-def _only_listed_edges(document: _TsplibFile, places: Places, directed: bool) -> Places:
+def _only_listed_edges(document: TsplibFile, places: Places, directed: bool) -> Places:
     ids = places.ids
     check_count(len(ids), MOST_MATRIX_PLACES)
     edges = _edges(document, "EDGE_DATA_SECTION", ids, document.word("EDGE_DATA_FORMAT") == "ADJ_LIST")
@@ -149,7 +164,7 @@ def _only_listed_edges(document: _TsplibFile, places: Places, directed: bool) ->
     )
 
 
-def _dimension(document: _TsplibFile) -> int:
+def _dimension(document: TsplibFile) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", word := document.word("DIMENSION")):
         raise InputError(
             f"DIMENSION must be a whole number, not {word!r}" if word else "there is no DIMENSION line"
@@ -158,14 +173,14 @@ def _dimension(document: _TsplibFile) -> int:
     return int(word)
 
 
-def _grid_size(document: _TsplibFile) -> float:
+def _grid_size(document: TsplibFile) -> float:
     word = document.word("GRID_SIZE", DEFAULT_GRID_SIZE)
     if not re.fullmatch(r"[1-9][0-9]{0,17}(\.[0-9]*)?", word):
         raise InputError(f"GRID_SIZE must be a positive number, not {word!r}")
     return float(word)
 
 
-def _points(document: _TsplibFile, metric: str, size: int, name: str) -> Places:
+def _points(document: TsplibFile, metric: str, size: int, name: str) -> Places:
     ids, points = _nodes(document, "NODE_COORD_SECTION", size, AXES[metric])
     if metric.startswith("GEO") and (strays := np.flatnonzero(np.abs(points[:, 0]) > 90)).size:
         warn(
@@ -183,11 +198,15 @@ def _points(document: _TsplibFile, metric: str, size: int, name: str) -> Places:
 
 
 def read_tsplib(text: str, name: str) -> Places:
-    document = _TsplibFile(text)
+    document = TsplibFile(text)
     if (kind := document.word("TYPE", "TSP")) not in ("TSP", "ATSP"):
         raise InputError(
             f"TYPE {kind} is {OTHER_KINDS.get(kind, 'unknown')}: only TSP and ATSP can be solved"
         )
+    return places_in(document, name, is_directed=kind == "ATSP")
+
+
+def places_in(document: TsplibFile, name: str, is_directed: bool) -> Places:
     size = _dimension(document)
     metric = document.word("EDGE_WEIGHT_TYPE", "EXPLICIT" if "EDGE_WEIGHT_SECTION" in document else "")
     if metric != "EXPLICIT" and metric not in AXES:
@@ -205,7 +224,7 @@ def read_tsplib(text: str, name: str) -> Places:
         places = places_in_matrix(_matrix(document, size), ids, fixed_edges=fixed, name=name, display=display)
     else:
         places = _points(document, metric, size, name)
-    return _only_listed_edges(document, places, kind == "ATSP") if "EDGE_DATA_SECTION" in document else places
+    return _only_listed_edges(document, places, is_directed) if "EDGE_DATA_SECTION" in document else places
 
 
 def write_tour(file: IO[str], name: str, numbers: Sequence[int], comment: str) -> None:

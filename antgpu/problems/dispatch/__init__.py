@@ -1,0 +1,1 @@
+"""Routes for a fleet. See docs/dispatch.md."""

@@ -1,0 +1,1 @@
+"""Routes for a fleet, by ruin and recreate."""
