@@ -111,6 +111,11 @@ def test_matrices_go_by_their_labels_and_pairs_may_have_times(read):
     [
         (STOPS.replace(",2", ",-2"), {}, "demand of '007' cannot be -2"),
         (STOPS.replace(",2", ",two"), {}, "demand of '007' is 'two'"),
+        (STOPS.replace("demand", "weight (t)"), {"fleet": "max kg\n900\n"}, "is in kg, but .* in tonnes"),
+        (STOPS.replace("demand", "parcels"), {"fleet": "volume_m3\n9\n"}, "is in m3, but .* in pieces"),
+        (STOPS, {"fleet": "name,start,end\nV,22:00,6:00\n", "speed": 9}, "'V' ends before it starts"),
+        ("id,x,y,service\nD,0,0,\nA,1,1,Express\n", {}, "or rename the column"),
+        ("id,x,y,due\nD,0,0,2026-03-02 09:00Z\nA,1,1,2026-03-02 09:00+01:00\n", {}, "write them all in one"),
         (STOPS, {"depot": "Z"}, "depot 'Z' is unknown"),
         (STOPS, {"capacity": "5,6"}, "give a limit for each"),
         (STOPS, {"matrix": ",D,B\nD,0,1\nB,1,0\n"}, "no distance for '007'"),
@@ -135,6 +140,11 @@ def test_bad_input_names_its_cause(read, stops, options, cause):
         (STOPS.replace("demand", "loaves"), {"capacity": 5}, "capacity limits nothing"),
         (STOPS.replace("demand", "pickup"), {}, "does not keep any rule in 'pickup'"),
         (STOPS, {"fleet": "capacity,skills\n5,crane\n"}, "does not keep any rule in 'skills'"),
+        (STOPS, {"fleet": "name,capacity\nvan,5\nbike,\n"}, "no limit for 'bike'"),
+        ("id,x,y,time\nD,0,0,\nA,1,1,9-10am\n", {}, "does not keep any rule in 'time'"),
+        ("id,lat,lon,due\nD,50,8,\nA,51,8,1300\n", {"speed": 9}, "'due' are read as minutes"),
+        ("id,lat,lon\nD,50,8\nA,51,8\n", {"speed": 9, "max_duration": 8}, "only 8 minutes"),
+        (STOPS, {"capacity": 5, "speed": 9, "max_duration": 60}, "not per hour"),
         (STOPS, {"capacity": 5, "depot": "B"}, "'B' is a depot, so its load"),
         (VRPLIB.replace("NAME : a", "MIN_ROUTES : 3"), {}, "MIN_ROUTES is not known"),
     ],
@@ -151,3 +161,47 @@ def test_solve_points_to_dispatch(cli):
     for name in "a.vrp", "a.txt", "a.csv":
         assert "antgpu dispatch" in cli("solve", name, "--generations", 1).stderr
     assert "1 route for 1 stop: 10" in cli("dispatch", "a.txt", "--generations", 1).stdout
+
+
+MAP = "name,lat,lon,{}\nD,50,8,\nA,50.1,8,{}\nB,50.2,8,{}\n"
+
+
+@pytest.mark.parametrize(
+    ("cells", "ready", "due"),
+    [
+        (("1:00-3:00 PM", "11-1 PM"), [780, 660], [900, 780]),
+        (("9-10am", "12 to 1 pm"), [540, 720], [600, 780]),
+        (
+            ("2026-03-03 09:00 - 2026-03-03 10:00", "2026-03-02 09:00-2026-03-02 10:00"),
+            [1980, 540],
+            [2040, 600],
+        ),
+    ],
+)
+def test_ranges_of_times(read, cells, ready, due):
+    orders = read(MAP.format("window", *cells), speed=30)
+    assert (orders.ready[1:].tolist(), orders.due[1:].tolist()) == (ready, due)
+
+
+def test_cells_may_name_their_unit_or_time_zone(read):
+    assert read(MAP.format("service", "10 min", "1.5h"), speed=30).service.tolist() == [0, 10, 90]
+    zoned = MAP.format("due", "2026-03-02 09:30:00+01:00", "2026-03-02 10:00:00+01:00")
+    assert read(zoned, speed=30).due[1:].tolist() == [570, 600]
+
+
+def test_a_fleet_in_miles_with_its_shift_as_a_range(read):
+    fleet = "number,available,max miles,cost per mile,shift\n101,yes,10,1.609344,8:00-17:00\n102,no,,,\n"
+    first, second = read(MAP.format("note", "", ""), fleet=fleet, speed=30, max_distance=7).fleet
+    assert (first.name, first.available, first.earliest_start, first.latest_end) == ("101", 1, 480, 1020)
+    assert [first.most_distance, first.distance_cost] == pytest.approx([16.09344, 1])
+    assert (second.available, second.most_distance, second.distance_cost) == (0, 7, 1)
+
+
+def test_a_vehicle_with_no_depot_starts_at_the_usual_one(read):
+    orders = read(MAP.format("note", "", ""), fleet="name,depot,end depot\nV,,A\nW,B,\n")
+    assert [orders.depots_of(vehicle) for vehicle in orders.fleet] == [[0], [2]]
+
+
+def test_repeated_names_are_numbered(read):
+    with pytest.warns(InputWarning, match="repeats are numbered"):
+        assert read(STOPS.replace("B,", "007,"), capacity=5, depot="D").places.ids == ["D", "007", "007 (2)"]

@@ -63,6 +63,8 @@ class Orders:
     is_clock: bool = False  # whether times are minutes after midnight
     are_rows_numbers: bool = False  # whether a vehicle goes by its row in the fleet, and not by a count
     initial: Sequence[Route] = ()
+    usual_depots: Sequence[int] = ()  # where a vehicle with none of its own may start; by default, any
+    load_headers: Sequence[str] = ()  # which may name the loads' units
 
     @cached_property
     def stops(self) -> NDArray[np.intp]:
@@ -95,7 +97,7 @@ class Orders:
         ]
 
     def depots_of(self, vehicle: Vehicle) -> Sequence[int]:
-        return self.depots if vehicle.depot is None else [vehicle.depot]
+        return (self.usual_depots or self.depots) if vehicle.depot is None else [vehicle.depot]
 
     def places_along(self, route: Route) -> list[int]:
         """With its depots."""

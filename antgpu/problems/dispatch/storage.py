@@ -9,7 +9,17 @@ from antgpu.problems.dispatch.orders import Orders, Route, Vehicle
 from antgpu.problems.tours.storage import fingerprint, places_from_state, places_state
 
 ORDERS = "orders.npz"
-VALUES = ("depots", "fleet", "load_names", "pace", "rounding", "is_clock", "are_rows_numbers", "initial")
+VALUES = (
+    "depots",
+    "usual_depots",
+    "fleet",
+    "load_names",
+    "pace",
+    "rounding",
+    "is_clock",
+    "are_rows_numbers",
+    "initial",
+)
 ARRAYS = ("demands", "ready", "due", "service", "times")
 
 

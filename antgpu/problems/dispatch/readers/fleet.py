@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,17 +15,19 @@ from antgpu.io.tabular.table import Table
 from antgpu.io.tabular.totals import says_total, warn_of_total
 from antgpu.problems.dispatch.options import Rules
 from antgpu.problems.dispatch.orders import Orders, Vehicle
-from antgpu.problems.dispatch.readers.columns import TIME_UNIT, Clock, Sheet, load_named
+from antgpu.problems.dispatch.readers.clock import TIME_UNIT, Clock
+from antgpu.problems.dispatch.readers.columns import Sheet, load_named
+from antgpu.problems.dispatch.readers.units import check_load_units, lengths_in_unit_of
 from antgpu.text import listed
 
 _MOST = "(max|maximum|longest)"
 _LENGTH = "(distance|dist|length|km|miles?)"
 NAMES = (
-    "(vehicle|van|truck)?(name|id)|vehicle|van|truck|plate|registration",
+    "(vehicle|van|truck)?(name|id)|vehicle|van|truck|plate|registration|number",
     "driver",
     "(vehicle)?(type|kind)",
 )
-COUNT = "count|number|quantity|qty|vehicles|available|(num|number|no|n)(of)?(vehicles|available)"
+COUNT = "count|quantity|qty|vehicles|available|(num|number|no|n)(of)?(vehicles|available)"
 DEPOT = "(start|home)?(depot|base)(id)?|home"
 END_DEPOT = "(end|finish|return)(depot|base)(id)?"
 AMOUNTS = {
@@ -138,6 +140,8 @@ def _capacities(sheet: Sheet, orders: Orders, usual: Vehicle) -> list[list[float
             )
         if index is not None and plain_name(name):
             filled[index] = name
+            if orders.load_headers:
+                check_load_units(orders.load_headers[index], name)
             capacities[:, index] = sheet.amounts(column, usual.capacities[index])
     return list(capacities.tolist())
 
@@ -150,33 +154,57 @@ def _returns(sheet: Sheet, usual: Vehicle) -> Sequence[bool]:
     return [usual.returns] * len(sheet.rows)
 
 
+def _counts(sheet: Sheet) -> list[int]:
+    column = sheet.find(COUNT, "number of vehicles")
+    if column is not None and sheet.holds_switches(column):
+        return list(map(int, sheet.switches(column, blank=True)))
+    counts = sheet.amounts(column, 1)
+    if (broken := np.flatnonzero(counts % 1)).size:
+        raise InputError(f"the number of vehicles in {sheet.row_names[broken[0]]} is not whole")
+    return list(map(int, counts))
+
+
+def _amounts(sheet: Sheet, orders: Orders, usual: Vehicle) -> Iterator[tuple[str, list[float]]]:
+    for field, pattern in AMOUNTS.items():
+        if (column := sheet.find(pattern, field.replace("_", " "))) is not None:
+            unit = lengths_in_unit_of(sheet.header[column], orders.places)
+            scale = {"most_distance": unit, "distance_cost": 1 / unit}.get(field, 1)
+            values = scale * sheet.amounts(column, np.nan)
+            yield field, np.where(np.isnan(values), getattr(usual, field), values).tolist()
+
+
+def _times(sheet: Sheet, usual: Vehicle) -> Iterator[tuple[str, list[float]]]:
+    fields = dict(TIMES)
+    shift = sheet.find("shift|(work|working|shift)?hours|(time)?window", "working hours")
+    if shift is not None and sheet.holds_ranges(shift):
+        starts, ends = sheet.ranges(shift, "shift", (usual.earliest_start, usual.latest_end))
+        yield "earliest_start", starts.tolist()
+        yield "latest_end", ends.tolist()
+        del fields["earliest_start"], fields["latest_end"]
+    for field, pattern in fields.items():
+        column = sheet.find(pattern, field.replace("_", " "))
+        yield field, sheet.times(column, getattr(usual, field), field == "most_duration").tolist()
+
+
 def read_fleet(
     table: Table, orders: Orders, usual: Vehicle, clock: Clock, decimal: Decimal | None
 ) -> list[Vehicle]:
     """A cell that is blank, or a column that is missing, is as in `usual`."""
     sheet = _sheet_of(table, clock, decimal)
-    counts = sheet.amounts(sheet.find(COUNT, "number of vehicles"), 1)
-    if (counts % 1).any():
-        raise InputError(
-            f"the number of vehicles in {sheet.row_names[int((counts % 1).argmax())]} is not whole"
-        )
     columns: dict[str, Sequence[Any]] = {
-        "available": list(map(int, counts)),
+        "available": _counts(sheet),
         "returns": _returns(sheet, usual),
         "end_depot": _depots(sheet, END_DEPOT, orders),
         "depot": _depots(sheet, DEPOT, orders),
     }
-    for field, pattern in AMOUNTS.items():
-        columns[field] = sheet.amounts(
-            sheet.find(pattern, field.replace("_", " ")), getattr(usual, field)
-        ).tolist()
-    for field, pattern in TIMES.items():
-        column = sheet.find(pattern, field.replace("_", " "))
-        columns[field] = sheet.times(column, getattr(usual, field), field == "most_duration").tolist()
+    columns.update(_amounts(sheet, orders, usual))
+    columns.update(_times(sheet, usual))
     columns["capacities"] = _capacities(sheet, orders, usual)
     for column, name in enumerate(sheet.header):
         if any(re.fullmatch(pattern, plain_name(name)) for pattern in NAMES):
             columns.setdefault("name", sheet.cells(column))
     if unused := [repr(sheet.header[column]) for column in sheet.unused()]:
         warn(f"the plan does not keep any rule in {listed(unused)}")
-    return [usual._replace(**{field: it[row] for field, it in columns.items()}) for row in range(len(counts))]
+    return [
+        usual._replace(**{field: it[row] for field, it in columns.items()}) for row in range(len(sheet.rows))
+    ]

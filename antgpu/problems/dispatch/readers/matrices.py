@@ -18,7 +18,7 @@ from antgpu.io.tabular.headers import HEADER_ROWS, plain_name
 from antgpu.io.tabular.loading import TABLE_SUFFIXES, load_table
 from antgpu.io.tabular.table import Table
 from antgpu.problems.dispatch.orders import Floats
-from antgpu.problems.dispatch.readers.columns import TIME_UNIT, minutes_in_unit_of
+from antgpu.problems.dispatch.readers.clock import TIME_UNIT, minutes_in_unit_of
 from antgpu.problems.tours.options import Columns
 from antgpu.problems.tours.places import Places, places_in_matrix
 from antgpu.problems.tours.readers.files import places_in_table, read_places

@@ -16,11 +16,14 @@ from antgpu.io.tabular.loading import TABLE_SUFFIXES, load_table
 from antgpu.io.tabular.table import Table
 from antgpu.problems.dispatch.options import Rules, Sources, StopColumns
 from antgpu.problems.dispatch.orders import Orders, Vehicle
-from antgpu.problems.dispatch.readers.columns import Clock, Sheet
+from antgpu.problems.dispatch.readers.clock import Clock
+from antgpu.problems.dispatch.readers.columns import Sheet
 from antgpu.problems.dispatch.readers.fleet import read_fleet, under_rules
 from antgpu.problems.dispatch.readers.initial import read_initial
 from antgpu.problems.dispatch.readers.matrices import naming, read_times, read_travel, table_in
+from antgpu.problems.dispatch.readers.review import review
 from antgpu.problems.dispatch.readers.stops import orders_in
+from antgpu.problems.dispatch.readers.units import METRES_IN, metres_in_a_length
 from antgpu.problems.dispatch.readers.vrplib import read_solomon, read_vrplib
 from antgpu.problems.dispatch.storage import read_stored_orders
 from antgpu.problems.tours.distances import GLOBE, MATRIX
@@ -29,12 +32,9 @@ from antgpu.problems.tours.places import Places
 from antgpu.problems.tours.readers.files import is_solomons, places_in_table, stops_in_table
 from antgpu.problems.tours.readers.objects import as_network, own_ids, places_from
 from antgpu.problems.tours.readers.places_table import names_coordinates, read_places_table, read_stop_list
-from antgpu.text import listed
 
 VRPLIB_SUFFIXES = (".vrp", ".vrplib", ".vrptw", ".tsp", ".atsp")
 MINUTES_IN_AN_HOUR = 60
-METRES_IN_A_KM = 1000
-HOURS_IN_A_DAY = 24
 
 
 def _places_in(table: Table, sources: Sources, wanted: StopColumns, name: str) -> Places:
@@ -132,15 +132,16 @@ def _fleet(
     return fleet
 
 
-def _depots(orders: Orders, rules: Rules) -> list[int]:
-    named = find_nodes(orders.places.ids, rules.depot or [], "depot") or list(orders.depots)
+def _with_depots(orders: Orders, rules: Rules) -> Orders:
+    usual = find_nodes(orders.places.ids, rules.depot or [], "depot") or list(orders.depots)
     bases = [vehicle.depot for vehicle in orders.fleet]
     ends = [vehicle.end_depot for vehicle in orders.fleet]
-    if not named and set(bases) == {None}:
+    if not usual and None in bases:
         if orders.places.skipped:
             raise InputError("some places were left out, so say which is the depot, with ", Option("depot"))
-        named = [0]
-    return list(dict.fromkeys(depot for depot in (*named, *bases, *ends) if depot is not None))
+        usual = [0]
+    depots = dict.fromkeys(depot for depot in (*usual, *bases, *ends) if depot is not None)
+    return replace(orders, depots=list(depots), usual_depots=list(dict.fromkeys(usual)))
 
 
 def _pace(orders: Orders, speed: float | None) -> float:
@@ -152,39 +153,22 @@ def _pace(orders: Orders, speed: float | None) -> float:
             raise InputError("the travel times are given, so ", Option("speed"), " does not apply")
         return 1 / 60 if weight == "travel_time" else 1.0  # OSMnx gives seconds
     if not orders.is_clock:
+        if speed and orders.has_time_rules:
+            warn(
+                "no time is written like 9:30 or has a unit, so ",
+                Option("speed"),
+                " is per unit of time, not per hour",
+            )
         return 1 / (speed or 1)
     if speed:
-        is_in_metres = places.network is not None and places.network.geographic and weight == "length"
-        return MINUTES_IN_AN_HOUR / speed / (METRES_IN_A_KM if is_in_metres else 1)
+        metres = metres_in_a_length(places)
+        return MINUTES_IN_AN_HOUR / speed * (metres / METRES_IN["km"] if metres else 1)
     if orders.has_time_rules or orders.ready.any():
         unit = "km/h" if places.latlon is not None else "distance units an hour"
         raise InputError(
             "there are times to keep, so give ", Option("speed"), f" in {unit}, or ", Option("time_matrix")
         )
     return 0.0
-
-
-def _review(orders: Orders) -> None:
-    ids = orders.places.ids
-    if (inverted := np.flatnonzero(orders.due < orders.ready)).size:
-        hint = "; past midnight, write 25:30 for 1:30" if orders.is_clock else ""
-        raise InputError(f"the time window of {ids[inverted[0]]!r} closes before it opens{hint}")
-    if busy := [repr(ids[it]) for it in orders.depots if orders.demands[it].any() or orders.service[it]]:
-        warn(
-            f"{listed(busy)} is a depot, so its load and service time are not counted; see ", Option("depot")
-        )
-    for load, name in enumerate(orders.load_names):
-        is_limited = any(math.isfinite(vehicle.capacities[load]) for vehicle in orders.fleet)
-        if orders.demands[orders.stops, load].any() and not is_limited:
-            warn(f"no vehicle has a limit on its {name}: give ", Option("capacity"), " or ", Option("fleet"))
-        elif is_limited and orders.places.columns and len(orders.stops) and not orders.demands.any():
-            warn(
-                f"no load is in {listed(orders.places.columns, 30)}, so the capacity limits nothing: "
-                "call the column of loads demand"
-            )
-    finite = orders.due[np.isfinite(orders.due)]
-    if orders.is_clock and finite.size and finite.max() <= HOURS_IN_A_DAY:
-        warn("the windows are read as minutes after midnight: for hours, write 9:00")
 
 
 def read_orders(sources: Sources, rules: Rules, wanted: StopColumns) -> Orders:
@@ -209,15 +193,13 @@ def read_orders(sources: Sources, rules: Rules, wanted: StopColumns) -> Orders:
     orders = _with_matrices(orders, sources, wanted)
     orders = replace(orders, fleet=_fleet(orders, sources, rules, wanted, clock))
     orders = replace(
-        orders,
-        depots=_depots(orders, rules),
+        _with_depots(orders, rules),
         rounding=rules.rounding or orders.rounding,
         is_clock=clock.is_used or is_on_a_map,
         are_rows_numbers=sources.fleet is not None or len(orders.fleet) > 1,
     )
     orders = replace(orders, pace=_pace(orders, rules.speed))
-    with naming(sources.stops):
-        _review(orders)
+    review(orders, clock)
     if sources.initial is None:
         return orders
     return replace(orders, initial=read_initial(sources.initial, orders, wanted.encoding))

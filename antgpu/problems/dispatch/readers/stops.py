@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 
-from antgpu.errors import InputError, warn
+from antgpu.errors import warn
 from antgpu.io.tabular.headers import plain_name
 from antgpu.problems.dispatch.orders import Floats, Orders
-from antgpu.problems.dispatch.readers.columns import TIME_UNIT, Sheet, is_clock_time, load_named
+from antgpu.problems.dispatch.readers.clock import TIME_UNIT, states_a_time
+from antgpu.problems.dispatch.readers.columns import Sheet, load_named
 from antgpu.problems.tours.places import Places
 from antgpu.text import listed
 
@@ -19,21 +20,20 @@ BOTH = "(delivery)?(time)?(window|slot)|(opening)?hours|tw"
 SERVICE = (
     f"(service|stop|dwell|unload|unloading|visit|handling)(time|duration)?{TIME_UNIT}|duration{TIME_UNIT}"
 )
-_RANGE = re.compile(r"\s*(?:[\u2013\u2014]|(?<!^\d{4})(?<!^\d{4}-\d\d)-(?!\d\d[- T]\d)|\bto\b)\s*")
 _DEPOT_WORDS = ("depot", "warehouse", "hub")
 UNKEPT_RULES = re.compile(
     ".*(pickup|collect|return|backhaul|priorit|prize|optional|skill|requir|vehicle|driver|truck|break|release|preced"
     "|capacity|window|refrig|frozen|chilled|hazard|ready|due|deadline|earliest|latest|service|demand|weight|volume"
-    "|limit).*|max.*|(opens?|closes?|from|to|start|end)\\d|(week|delivery)?(day|date)s?"
+    "|limit|appointment|temperature|lift|crane|access|must|only|sequence|urgent).*|max.*|(opens?|closes?|from|to|start|end)\\d|(week|delivery)?(day|date)s?"
 )
 
 
-def _loads(sheet: Sheet) -> dict[str, Floats]:
+def _load_columns(sheet: Sheet) -> dict[str, int]:
     columns: dict[str, int] = {}
     for column, name in enumerate(sheet.header):
         if (load := load_named(plain_name(name))) and column in sheet.unused():
             columns[plain_name(name) if load in columns else load] = column
-    return {load: sheet.amounts(column, 0) for load, column in columns.items()}
+    return columns
 
 
 def _windows(sheet: Sheet) -> tuple[Floats, Floats]:
@@ -42,15 +42,7 @@ def _windows(sheet: Sheet) -> tuple[Floats, Floats]:
     sheet.clock.note_days([it for column in (ready, due) if column is not None for it in sheet.cells(column)])
     if both is None:
         return sheet.times(ready, 0), sheet.times(due, np.inf)
-    name = plain_name(sheet.header[both]).replace("hours", "opening times")  # which are not a unit here
-    pairs = [_RANGE.split(text) if text else ["", ""] for text in sheet.cells(both)]
-    for row_name, pair, text in zip(sheet.row_names, pairs, sheet.cells(both), strict=True):
-        if len(pair) != 2:
-            raise InputError(f"the {name} of {row_name} must be one range, like 9:00-12:30, not {text!r}")
-    firsts, lasts = zip(*pairs, strict=True)
-    return sheet.times_in(firsts, name, 0, is_duration=False), sheet.times_in(
-        lasts, name, np.inf, is_duration=False
-    )
+    return sheet.ranges(both, "window", (0, np.inf))
 
 
 def _marked_depots(sheet: Sheet) -> list[int]:
@@ -67,7 +59,7 @@ def _marked_depots(sheet: Sheet) -> list[int]:
 def _warn_of_unkept_rules(sheet: Sheet) -> None:
     def states_a_rule(column: int) -> bool:
         name = plain_name(sheet.header[column])
-        has_times = any(is_clock_time(row[column]) for row in sheet.rows)
+        has_times = any(states_a_time(row[column]) for row in sheet.rows)
         return has_times or name == "depot" or bool(UNKEPT_RULES.fullmatch(name))
 
     if names := [repr(sheet.header[column]) for column in sheet.unused() if states_a_rule(column)]:
@@ -76,9 +68,14 @@ def _warn_of_unkept_rules(sheet: Sheet) -> None:
 
 def orders_in(places: Places, sheet: Sheet) -> Orders:
     """With no fleet yet, and with only the depots that the table marks."""
-    loads = _loads(sheet) or {"load": np.zeros(len(places.ids))}
+    columns = _load_columns(sheet)
+    loads = {load: sheet.amounts(column, 0) for load, column in columns.items()} or {
+        "load": np.zeros(len(places.ids))
+    }
     ready, due = _windows(sheet)
     service = sheet.times(sheet.find(SERVICE, "service time"), 0, is_duration=True)
     depots = _marked_depots(sheet)
     _warn_of_unkept_rules(sheet)
-    return Orders(places, depots, [], list(loads), np.column_stack(list(loads.values())), ready, due, service)
+    demands = np.column_stack(list(loads.values()))
+    headers = [sheet.header[column] for column in columns.values()]
+    return Orders(places, depots, [], list(loads), demands, ready, due, service, load_headers=headers)

@@ -134,15 +134,26 @@ def _layout_below(table: Table, header_index: int, axes: dict[str, int]) -> Plac
     return PlaceTable(table.rows[header_index], rows, axes)
 
 
-def _ids(layout: PlaceTable, choice: str | None) -> Sequence[Hashable]:
+def _numbered(names: Sequence[str]) -> list[str]:
+    """The second Mill becomes `Mill (2)`."""
+    seen: Counter[str] = Counter()
+    ids = []
+    for name in names:
+        seen[name] += 1
+        ids.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return ids
+
+
+def _ids(layout: PlaceTable, wanted: Columns) -> Sequence[Hashable]:
     """The chosen column; or one that is called like an id, or the first, if it tells the places apart."""
     header, rows, axes = layout
+    choice = wanted.id
     others = [c for c in range(len(header.cells)) if c not in axes.values() and rows[0].cell(c)]
     usual = [column for pattern in _ID_NAMES for column in named_columns(header, pattern)]
     if not axes:  # several stops may share a node
         usual = [column for column in usual if column not in named_columns(header, _NODE_NAME)]
     first = others[:1] if others and (others[0] == 0 or not is_number(rows[0].cell(others[0]))) else []
-    for column in [chosen_column(header.cells, choice, "id")] if choice else usual + first:
+    for column in [chosen_column(header.cells, choice, "id")] if choice else dict.fromkeys(usual + first):
         ids = [row.cell(column) for row in rows]
         counts = Counter(ids)
         repeat = next((row for row in rows if counts[row.cell(column)] > 1 or not row.cell(column)), None)
@@ -152,6 +163,13 @@ def _ids(layout: PlaceTable, choice: str | None) -> Sequence[Hashable]:
         fault = f"the {header.cell(column)} {repeat.cell(column)!r} is empty or repeated"
         if choice:
             raise InputError(fault, line=repeat.line)
+        may_repeat = wanted.keeps_rules and column in usual and all(ids)  # one customer, several orders
+        if may_repeat and len(set(numbered := _numbered(ids))) == len(ids):
+            warn(
+                f"the {header.cell(column)} {repeat.cell(column)!r} is repeated, so repeats are numbered",
+                line=repeat.line,
+            )
+            return numbered
         if column in usual:
             warn(f"{fault}, so that column cannot identify the places", line=repeat.line)
     return range(1, len(rows) + 1)
@@ -182,9 +200,7 @@ def places_in_layout(table: Table, layout: PlaceTable, wanted: Columns, name: st
         for column, number in zip(layout.axes.values(), point, strict=True):
             own[column] = str(number) if "," in own[column] else own[column]  # the output has decimal points
     metric = GLOBE if "latitude" in layout.axes else PLANE
-    return places_at(
-        points, metric, _ids(layout, wanted.id), name=name, columns=layout.header.cells, rows=cells
-    )
+    return places_at(points, metric, _ids(layout, wanted), name=name, columns=layout.header.cells, rows=cells)
 
 
 def read_places_table(table: Table, wanted: Columns, name: str, on_streets: bool = False) -> Places:
@@ -219,7 +235,7 @@ def read_node_table(table: Table, wanted: Columns) -> Stops | None:
         )
         return None
     nodes = [row.cell(columns[0]) for row in layout.rows]
-    return Stops(_ids(layout, wanted.id), nodes, header.cells, _cells(layout, wanted))
+    return Stops(_ids(layout, wanted), nodes, header.cells, _cells(layout, wanted))
 
 
 def read_stop_list(table: Table, wanted: Columns) -> Stops:
@@ -229,5 +245,5 @@ def read_stop_list(table: Table, wanted: Columns) -> Stops:
     numeric = [column for column, cell in enumerate(layout.rows[-1].cells) if column and is_number(cell)]
     if numeric and says_total(layout.rows[-1].cell(0)):
         layout = layout._replace(rows=without_totals(layout.rows, numeric))
-    ids = _ids(layout, wanted.id)
+    ids = _ids(layout, wanted)
     return Stops(ids, ids, layout.header.cells, _cells(layout, wanted))
