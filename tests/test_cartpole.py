@@ -142,7 +142,8 @@ def test_results_do_not_depend_on_threads_slots_or_budgets(stand_in, monkeypatch
     for run in on_cpu, start_run(problem, "cuda", colonies=70, trials=2):
         run.advance()
         assert run.snapshot().digest == expected.snapshot().digest
-    assert device.launches[1] == (1, 32) and device.counts["launches"] > 50
+    assert device.launches[1] == (32, 32)  # 32 slots, each with a warp to itself
+    assert device.counts["launches"] > 50
 
 
 def test_fitness_is_the_steps_to_a_good_policy_and_more_for_a_failure():

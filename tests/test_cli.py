@@ -1,6 +1,7 @@
 """The commands as a user meets them."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -118,7 +119,7 @@ def test_users_text_stays_text(cli):
     assert cli("report", "=<b>").returncode == 0
     page = Path("=<b>/report.html").read_text()
     assert "<script" not in page and "<b>" not in page
-    assert "&lt;script&gt;alert(1)" in page and "<td>=1+1</td>" in page and "<td>$x^$</td>" in page
+    assert "&lt;script&gt;alert(1)" in page and ">=1+1</td>" in page and ">$x^$</td>" in page
     assert pd.read_csv("=<b>/runs.csv")["folder"].tolist() == ["'=<b>"]
     assert page.count('src="data:image/png') == page.count("src=") == 5
 
@@ -141,8 +142,9 @@ def test_a_report_groups_seeds_and_compares_them(cli):
     assert cli("report", *sorted(Path().glob("[sc]*"), reverse=True), "--out", "both").returncode == 0
     page, table = Path("both/report.html").read_text(), pd.read_csv("both/runs.csv")
     assert table.groupby("group")["objective"].agg(set).to_dict() == {"A": {"steps"}, "B": {"coverage"}}
-    assert f"<td>0</td><td>{2 / 70:.4g}</td>" in page  # every A below every B: 2 of the 70 orderings
-    assert "A is lower" in page and "differ in their graph, rules, data or code" in page
+    # Every A is below every B, as in 2 of the 70 orderings.
+    assert re.search(f">0</td><td[^>]*>{2 / 70:.4g}</td>", page)
+    assert "objective steps is lower" in page and "differ in their graph, rules, data or code" in page
 
 
 def test_bench_times_every_backend_and_compares_digests(cli, stand_in):

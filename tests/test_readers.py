@@ -226,7 +226,7 @@ def test_graphml_round_trip(tmp_path, nodes, directed):
         ("colonies = true", "colonies cannot be true"),
         ("colonies = 2.5", "colonies must be an integer"),
         ("mutation = nan", "mutation must be a finite number"),
-        ('objective = "speed"', "'steps' or 'coverage'"),
+        ('objective = "speed"', "'steps', 'coverage' or 'harvest'"),
         ("colonies = ", "not valid TOML"),
     ],
 )

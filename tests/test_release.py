@@ -65,7 +65,10 @@ def assert_files(name, folder):
 def test_every_flag_is_still_taken():
     flags = cases.flags()
     for command, pinned in PINS["flags"].items():
-        assert set(pinned) <= set(flags[command]), command
+        taken_once = {
+            flag.replace(" repeats", " value") for flag in flags[command]
+        }  # a flag may come to repeat
+        assert set(pinned) <= {*flags[command], *taken_once}, command
 
 
 def test_every_public_name_is_still_there(with_agents):

@@ -150,7 +150,7 @@ def test_a_report_compares_groups_of_trainings(cli):
     assert cli("report", *sorted(Path().glob("<b>*")), "--out", "both").returncode == 0
     page, table = Path("both/report.html").read_text(), pd.read_csv("both/runs.csv")
     assert table.groupby("group")["steps"].agg(set).to_dict() == {"A": {6}, "B": {9}}
-    assert "A is lower" in page and "<b>" not in page
+    assert "steps 6 is lower" in page and "<b>" not in page
 
 
 def test_an_environment_that_prints_and_cannot_render(cli):
