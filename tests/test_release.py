@@ -65,9 +65,8 @@ def assert_files(name, folder):
 def test_every_flag_is_still_taken():
     flags = cases.flags()
     for command, pinned in PINS["flags"].items():
-        taken_once = {
-            flag.replace(" repeats", " value") for flag in flags[command]
-        }  # a flag may come to repeat
+        # A flag that has come to repeat still takes one value.
+        taken_once = {flag.replace(" repeats", " value") for flag in flags[command]}
         assert set(pinned) <= {*flags[command], *taken_once}, command
 
 
