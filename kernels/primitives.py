@@ -82,7 +82,10 @@ def select(condition: Any, if_true: T, if_false: T) -> T:
 
 
 def keep_scalar() -> None:
-    """Keep the enclosing loop from being vectorised: a CPU's gathers are slower than plain loads."""
+    """Keep the enclosing loop as it is written.
+
+    A CPU's gathers are slower than plain loads, and a short loop, unrolled, has more branches to mispredict.
+    """
 
 
 def bits_of(value: f32) -> u32:

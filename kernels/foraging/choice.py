@@ -45,16 +45,9 @@ def is_stuck(world: World, arc: u32, depth: u32) -> bool:
     return bool((arc == HOME) & ((depth == 0) | (world.backtrack == 0)))
 
 
-def widest_row(ants: Ants, choice: Choice) -> u32:
+def begin_choices(ants: Ants, choice: Choice) -> u32:
+    """Decide in which way each ant picks this time. Return the most arcs that any has to pick from."""
     widest = u32(0)
-    for lane in range(gang_size()):
-        choice.degree[lane] = ants.degree[lane]
-        widest = max(widest, ants.degree[lane])
-    return widest
-
-
-def draw_modes(ants: Ants, choice: Choice) -> None:
-    """Decide in which way each ant picks this time, and forget its last choice."""
     for lane in range(gang_size()):
         dice = roll(ants.key[lane], ants.steps[lane])
         exploring = unit(dice) < ants.explore[lane]
@@ -63,6 +56,9 @@ def draw_modes(ants: Ants, choice: Choice) -> None:
         choice.dice[lane] = dice
         choice.tally[lane] = f32(0)
         choice.chosen[lane] = HOME
+        choice.degree[lane] = ants.degree[lane]
+        widest = max(widest, ants.degree[lane])
+    return widest
 
 
 def hold_at_hubs(scratch: ColonyScratch, first_slot: u32, choice: Choice, widest: u32, turn: int) -> u32:
@@ -73,12 +69,14 @@ def hold_at_hubs(scratch: ColonyScratch, first_slot: u32, choice: Choice, widest
     widest_of_the_rest = u32(0)
     others_can_go = False
     for lane in range(gang_size()):
+        keep_scalar()
         if choice.degree[lane] <= HUB_DEGREE and scratch.colonies[u32(first_slot + lane)].busy:
             widest_of_the_rest = max(widest_of_the_rest, choice.degree[lane])
             others_can_go = True
     if not others_can_go or u32(turn) % u32(widest >> HUB_WAIT_SHIFT) == 0:
         return widest
     for lane in range(gang_size()):
+        keep_scalar()
         if choice.degree[lane] > HUB_DEGREE:
             choice.degree[lane] = 0
             choice.chosen[lane] = WAIT
@@ -90,9 +88,8 @@ def fetch_offers(
 ) -> None:
     """Read a few arcs of each ant, even past the end of its node's own: that is cheaper than asking."""
     for lane in range(gang_size()):
-        offers.first_arc[lane] = ants.first_arc[lane] + min(start, ants.degree[lane])
-    for lane in range(gang_size()):
         keep_scalar()
+        offers.first_arc[lane] = ants.first_arc[lane] + min(start, ants.degree[lane])
         for row in range(offers.stamp.shape[0]):
             head = world.head[offers.first_arc[lane] + row]
             offers.stamp[row, lane] = scratch.stamps[cell(u32(first_slot + lane), head)]
@@ -134,8 +131,7 @@ def choose_arcs(
     offers = Offers(
         first_arc=lane_array(u32), stamp=lane_rows(u32), pheromone=lane_rows(f32), log_length=lane_rows(f32)
     )
-    widest = widest_row(ants, choice)
-    draw_modes(ants, choice)
+    widest = begin_choices(ants, choice)
     if gang_size() > 1 and widest > HUB_DEGREE:
         widest = hold_at_hubs(scratch, first_slot, choice, widest, turn)
     rows = offers.stamp.shape[0]

@@ -5,7 +5,7 @@ from numpy import int64 as i64
 from numpy import uint32 as u32
 
 from ..batch import NO_JOB, Batch, claim_job, finish_job, trial_key
-from ..primitives import Record, cell, gang_size, lane_array, select
+from ..primitives import Array, Record, cell, gang_size, lane_array, select
 from ..rng import derive
 from .choice import choose_arcs, is_stuck
 from .tables import (
@@ -101,22 +101,49 @@ def load_ant(batch: Batch, world: World, scratch: ColonyScratch, slot: u32, ants
     scratch.stamps[cell(slot, world.head[HOME])] = ants.stamp[lane]
 
 
+def step_forward(world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: int, arc: u32) -> u32:
+    """Return the node that it comes to, as does the next."""
+    ants.depth[lane] += 1
+    scratch.path[cell(slot, ants.depth[lane])] = arc
+    ants.walked[lane] += world.length[arc]
+    return world.head[arc]
+
+
+def step_back(world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: int) -> u32:
+    ants.depth[lane] -= 1
+    ants.walked[lane] = UNKNOWN
+    return world.head[scratch.path[cell(slot, ants.depth[lane])]]
+
+
 def move_ant(world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: int, arc: u32) -> bool:
-    """Step along `arc`, or back if there is none. Return whether the ant walks on."""
-    depth = ants.depth[lane]
-    if is_stuck(world, arc, depth):
-        return False
-    scratch.path[cell(slot, u32(depth + 1))] = arc
-    depth = select(arc == HOME, u32(depth - 1), u32(depth + 1))
-    node = world.head[scratch.path[cell(slot, depth)]]
+    """Step along `arc`, or back if there is none. Return whether that ends the ant's walk."""
+    if arc != HOME:
+        node = step_forward(world, scratch, slot, ants, lane, arc)
+    elif is_stuck(world, arc, ants.depth[lane]):
+        return True
+    else:
+        node = step_back(world, scratch, slot, ants, lane)
     stand_on(world, ants, lane, node)
-    ants.depth[lane] = depth
     ants.steps[lane] += 1
-    ants.walked[lane] = select(arc == HOME, UNKNOWN, ants.walked[lane] + world.length[arc])
-    if world.is_food[node]:
-        return False
-    scratch.stamps[cell(slot, node)] = ants.stamp[lane]
-    return True
+    # `finish_ant` needs a food's old stamp. Stamping the nest again in its place spares a branch.
+    is_at_food = world.is_food[node] != 0
+    scratch.stamps[cell(slot, select(is_at_food, world.head[HOME], node))] = ants.stamp[lane]
+    return is_at_food
+
+
+def move_ants(
+    world: World, scratch: ColonyScratch, first_slot: u32, ants: Ants, choice: Choice, ended_lanes: Array
+) -> u32:
+    """List the lanes whose walks end, and count them. A CPU cannot predict which, so it does not branch."""
+    ended = u32(0)
+    for lane in range(gang_size()):
+        slot = u32(first_slot + lane)
+        arc = choice.chosen[lane]
+        if scratch.colonies[slot].busy and arc != WAIT:
+            has_ended = move_ant(world, scratch, slot, ants, lane, arc)
+            ended_lanes[ended] = lane
+            ended = u32(ended + u32(has_ended))
+    return ended
 
 
 def finish_ant(
@@ -181,6 +208,7 @@ def forage(
         tally=lane_array(f32),
         chosen=lane_array(u32),
     )
+    ended_lanes = lane_array(i64)
     first_slot = u32(thread * gang_size())
     busy_lanes = 0
     for lane in range(gang_size()):
@@ -197,17 +225,12 @@ def forage(
         turn += 1
         if is_traced(outputs):
             log_steps(world, scratch, first_slot, ants, choice, outputs)
-        for lane in range(gang_size()):
+        for index in range(move_ants(world, scratch, first_slot, ants, choice, ended_lanes)):
+            lane = ended_lanes[index]
             slot = u32(first_slot + lane)
-            arc = choice.chosen[lane]
-            if (
-                scratch.colonies[slot].busy
-                and arc != WAIT
-                and not move_ant(world, scratch, slot, ants, lane, arc)
-            ):
-                finish_ant(batch, world, scratch, slot, ants, lane, outputs)
-                load_ant(batch, world, scratch, slot, ants, lane)
-                busy_lanes -= 1 - scratch.colonies[slot].busy
+            finish_ant(batch, world, scratch, slot, ants, lane, outputs)
+            load_ant(batch, world, scratch, slot, ants, lane)
+            busy_lanes -= 1 - scratch.colonies[slot].busy
 
     # The next launch picks the ants up where they stand.
     for lane in range(gang_size()):

@@ -3,7 +3,7 @@
 from numpy import float32 as f32
 from numpy import uint32 as u32
 
-from ..primitives import Array, cell, gang_size, rarely_called
+from ..primitives import Array, cell, gang_size, keep_scalar, rarely_called
 from .choice import is_stuck
 from .tables import HOME, WAIT, Ants, Choice, ColonyOutputs, ColonyScratch, World
 from .walk_log import BACK, END, FORWARD, TRAIL, log_entry
@@ -14,6 +14,7 @@ SATURATION = f32(10_000)  # the most pheromone that an arc holds
 def path_sum(per_arc: Array, scratch: ColonyScratch, slot: u32, depth: u32) -> f32:
     total = f32(0)
     for step in range(depth):
+        keep_scalar()
         total += per_arc[scratch.path[cell(slot, u32(step + 1))]]
     return total
 
@@ -25,6 +26,7 @@ def lay_trail(world: World, scratch: ColonyScratch, slot: u32, depth: u32, walke
     share = deposit / (walked if is_known else path_sum(world.length, scratch, slot, depth))
     marked_arcs = colony.marked_arcs
     for step in range(depth):
+        keep_scalar()
         arc = scratch.path[cell(slot, u32(step + 1))]
         before = scratch.pheromone[cell(slot, arc)]
         after = before + share * world.length[arc]
@@ -61,6 +63,7 @@ def log_steps(
 def clear_trails(scratch: ColonyScratch, slot: u32, outputs: ColonyOutputs) -> None:
     colony = scratch.colonies[slot]
     for index in range(colony.marked_arcs):
+        keep_scalar()
         arc = scratch.marked[cell(slot, u32(index))]
         if is_traced(outputs):
             outputs.pheromone[colony.job, arc] = scratch.pheromone[cell(slot, arc)]
