@@ -88,6 +88,10 @@ def keep_scalar() -> None:
     """
 
 
+def keep_branch() -> None:
+    """Keep the enclosing `if` from becoming a `select`, so that a CPU may guess its outcome and go on."""
+
+
 def bits_of(value: f32) -> u32:
     return f32(value).view(u32)
 

@@ -149,9 +149,9 @@ def _select(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 @intrinsic
-def _keep_scalar(_: Any) -> Any:
+def _keep_as_written(_: Any) -> Any:
     def generate(context: Any, builder: Any, *_: Any) -> Any:
-        # The vectoriser gives up on a loop with assembly in it, even none.
+        # LLVM will not vectorise, unroll in part or flatten code with assembly in it, even none.
         nothing = builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
         nothing.attributes.add("nounwind")
         return context.get_dummy_value()
@@ -172,7 +172,8 @@ _PRIMITIVES = LANE_PRIMITIVES | {
     primitives.lane_rows: _stack_array(primitives.MOST_LANE_ROWS, GANG),
     primitives.fetch_and_increment: _fetch_and_increment,
     primitives.select: _select,
-    primitives.keep_scalar: _keep_scalar,
+    primitives.keep_scalar: _keep_as_written,
+    primitives.keep_branch: _keep_as_written,
     primitives.bits_of: _bitcast(types.float32, types.uint32),
     primitives.float_from: _bitcast(types.uint32, types.float32),
 }

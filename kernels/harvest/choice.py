@@ -9,6 +9,7 @@ from numpy import uint32 as u32
 from ..foraging.choice import pheromone_strength
 from ..foraging.tables import HOME
 from ..powers import rough_exp2
+from ..primitives import keep_branch, keep_scalar
 from ..rng import roll, unit
 from .tables import Genes, Land, Marks
 
@@ -27,6 +28,7 @@ def toward_food(land: Land, marks: Marks, node: u32) -> Vector:
     nearest = Vector(f32(0), f32(0))
     least_square = FAR
     for index in range(level.first_food, level.end_food):
+        keep_scalar()
         food = land.foods[u32(index)]
         x = land.position[food, 0] - land.position[node, 0]
         y = land.position[food, 1] - land.position[node, 1]
@@ -70,6 +72,7 @@ def choose_arc(land: Land, marks: Marks, genes: Genes, dice: u32) -> u32:
     """An arc to a node that this ant has not entered, or HOME.
 
     Replacing the choice with chance `weight / sum so far` leaves each arc chosen in proportion to its weight.
+    Most ants repeat the last one's walk, so a CPU guesses these branches well.
     """
     colony = marks.colony
     pull = pull_on(land, marks, genes)
@@ -83,10 +86,14 @@ def choose_arc(land: Land, marks: Marks, genes: Genes, dice: u32) -> u32:
             continue
         score = score_of(land, marks, genes, pull, arc)
         if is_greedy:
-            chosen = arc if score > best_score else chosen
-            best_score = max(score, best_score)
+            if score > best_score:
+                keep_branch()
+                chosen = arc
+                best_score = score
         else:
             weight = rough_exp2(min(max(score, -LARGEST_SCORE), LARGEST_SCORE))
             total += weight
-            chosen = arc if weight > unit(roll(dice, arc)) * total else chosen
+            if weight > unit(roll(dice, arc)) * total:
+                keep_branch()
+                chosen = arc
     return chosen

@@ -8,6 +8,7 @@ from numpy import uint32 as u32
 from ..foraging.tables import HOME
 from ..foraging.trail import SATURATION
 from ..foraging.walk_log import TRAIL, log_entry
+from ..primitives import keep_branch, keep_scalar
 from .tables import HarvestOutputs, Land, Marks
 
 FAINTEST = f32(1e-6)  # less pheromone than this is gone
@@ -20,12 +21,14 @@ def remember_way(land: Land, marks: Marks, arc: u32, cuts_corners: Any) -> None:
     shortest = marks.way_length[land.tail[arc]] + land.length[arc]
     if cuts_corners:
         for index in range(land.first_arc[node], land.first_arc[node + u32(1)]):
+            keep_scalar()
             neighbour = land.head[u32(index)]
             if marks.visitor[neighbour] != marks.colony.stamp or neighbour == land.tail[arc]:
                 continue
             inward = land.twin[u32(index)]
             length = marks.way_length[neighbour] + land.length[inward]
             if inward != HOME and length < shortest:
+                keep_branch()
                 way_in = inward
                 shortest = length
     marks.way_in[node] = way_in
@@ -35,6 +38,7 @@ def remember_way(land: Land, marks: Marks, arc: u32, cuts_corners: Any) -> None:
 def evaporate(marks: Marks, share: f32) -> None:
     kept = u32(0)
     for index in range(marks.colony.marked_arcs):
+        keep_scalar()
         arc = marks.marked[index]
         left = marks.pheromone[arc] * (f32(1) - share)
         marks.pheromone[arc] = left if left >= FAINTEST else f32(0)
