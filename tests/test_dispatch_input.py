@@ -189,6 +189,12 @@ def test_cells_may_name_their_unit_or_time_zone(read):
     assert read(zoned, speed=30).due[1:].tolist() == [570, 600]
 
 
+def test_a_footnote_is_no_vehicle(read):
+    with pytest.warns(InputWarning, match="line 5.* taken for a note"):
+        orders = read(STOPS, fleet="name,capacity\nvan,5\nbike,\n\nPrices exclude VAT\n", capacity=4)
+    assert [vehicle.name for vehicle in orders.fleet] == ["van", "bike"]
+
+
 def test_a_fleet_in_miles_with_its_shift_as_a_range(read):
     fleet = "number,available,max miles,cost per mile,shift\n101,yes,10,1.609344,8:00-17:00\n102,no,,,\n"
     first, second = read(MAP.format("note", "", ""), fleet=fleet, speed=30, max_distance=7).fleet

@@ -11,7 +11,7 @@ from antgpu.errors import InputError, Option, warn
 from antgpu.io.network import find_nodes
 from antgpu.io.tabular.headers import HEADER_ROWS, check_width, plain_name, without_repeats
 from antgpu.io.tabular.numbers import Decimal, readings
-from antgpu.io.tabular.table import Table
+from antgpu.io.tabular.table import Row, Table
 from antgpu.io.tabular.totals import says_total, warn_of_total
 from antgpu.problems.dispatch.options import Rules
 from antgpu.problems.dispatch.orders import Orders, Vehicle
@@ -105,11 +105,21 @@ def under_rules(vehicle: Vehicle, rules: Rules, orders: Orders, clock: Clock) ->
     )
 
 
+def _without_footnotes(rows: list[Row]) -> list[Row]:
+    """Lone cells that a blank line parts from the table. Each would be a vehicle with no limits."""
+    full = [at for at, row in enumerate(rows) if len(row.cells) > 1]
+    for at in range(full[-1] + 1, len(rows)) if full else ():
+        if rows[at].line > rows[at - 1].line + 1:
+            warn("what stands below the table is taken for a note, and left out", line=rows[at].line)
+            return rows[:at]
+    return rows
+
+
 def _sheet_of(table: Table, clock: Clock, decimal: Decimal | None) -> Sheet:
     widths = [len(row.cells) for row in table.rows[:HEADER_ROWS]]
     top = next((at for at, width in enumerate(widths) if width > 1), 0)
     header = table.rows[top].cells
-    rows = without_repeats(table.rows[: top + 1], table.rows[top + 1 :])
+    rows = _without_footnotes(without_repeats(table.rows[: top + 1], table.rows[top + 1 :]))
     if len(rows) > 1 and says_total(rows[-1].cell(0)):
         warn_of_total(rows.pop())
     if not rows:
