@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean, median
@@ -14,7 +14,10 @@ from benchmarks.common import ANTGPU, REPORTS, Measured, Target, measure, target
 from benchmarks.instances import instances
 
 RELEASE = "27099db"
-ROUNDS = 5
+FIRST_RUNS = {"`evolve`": ("evolve",), "`solve --time 1`": ("solve", "islands", "--time", 1)}
+FIRST_ROUNDS = 3
+ROUNDS = 11
+QUICK_ROUNDS = 3
 UNIFORM_PLACES = 100_000
 LONG_SECONDS = 60
 TOUR_SECONDS = 5
@@ -54,15 +57,18 @@ def _share(what: str, new: float, old: float, most: float, unit: str = "s") -> T
     return Target(what, f"{most}", f"{new / old:.2f} ({new:.3g} against {old:.3g} {unit})", new <= most * old)
 
 
-def first_run(what: str, *arguments: object) -> Target:
-    with versions() as both:
-        new, old = (version.run(*arguments).seconds for version in both)
+def first_run(what: str, arguments: Sequence[object], rounds: int) -> Target:
+    seconds = []
+    for _ in range(rounds):
+        with versions() as both:
+            seconds.append([version.run(*arguments).seconds for version in both])
+    new, old = np.median(seconds, axis=0)
     return _share(f"The first run of {what}", new, old, 0.6)
 
 
-def default_run(both: tuple[Version, Version]) -> list[Target]:
+def default_run(both: tuple[Version, Version], rounds: int) -> list[Target]:
     whole, serial = (
-        [[version.run("evolve", *flags) for version in both] for _ in range(ROUNDS + 1)][1:]
+        [[version.run("evolve", *flags) for version in both] for _ in range(rounds + 1)][1:]
         for flags in ((), ("--backend", "serial"))
     )
     if len({run.summary["digest"] for pair in whole + serial for run in pair}) > 1:
@@ -102,18 +108,23 @@ def tours(both: tuple[Version, Version]) -> Iterator[Target]:
     yield Target(f"{' and '.join(names)}, above their optima", f"{old:.3f}%", f"{new:.3f}%", new <= old)
 
 
-def headlines() -> list[Target]:
-    checks = [first_run("`evolve`", "evolve"), first_run("`solve --time 1`", "solve", "islands", "--time", 1)]
+def compared(first_rounds: int, rounds: int) -> list[Target]:
+    checks = [first_run(what, arguments, first_rounds) for what, arguments in FIRST_RUNS.items()]
     with versions() as both:
-        return [*checks, *default_run(both), *tours(both)]
+        return [*checks, *default_run(both, rounds), *tours(both)]
+
+
+def headlines() -> list[Target]:
+    return compared(first_rounds=1, rounds=QUICK_ROUNDS)
 
 
 def main() -> None:
     write_report(
         "release",
         f"Beside {RELEASE}",
-        targets(headlines()),
+        targets(compared(FIRST_ROUNDS, ROUNDS)),
         f"A figure is this version over {RELEASE}, for whole commands in one environment. "
-        f"A first run has no compiled kernels or list of fonts, and is timed once. The default run is the "
-        f"median of {ROUNDS}, with one digest in both. Tours get {TOUR_SECONDS} s on one thread, once.",
+        f"A first run has no compiled kernels or list of fonts, and is the median of {FIRST_ROUNDS}. "
+        f"The default run is the median of {ROUNDS}, with one digest in both. "
+        f"Tours get {TOUR_SECONDS} s on one thread, once.",
     )
