@@ -9,7 +9,7 @@ import pytest
 from helpers import Hikers, graph_of, quick, runs_of, start_run, timeless
 
 import antgpu
-from antgpu.backends import open_backend
+from antgpu.backends import host_arguments, open_backend
 from antgpu.engine.race import genome_of
 from antgpu.optimizers.genetic import Rates
 from antgpu.runs.history import MOST_SAMPLES
@@ -200,3 +200,15 @@ def test_starving_colonies_get_advice():
 
 def test_every_public_name_is_there_and_documented():
     assert all(getattr(antgpu, name).__doc__ for name in antgpu.__all__)
+
+
+def test_an_array_is_not_taken_for_a_dead_one_that_had_its_id():
+    kept = len(host_arguments._packed_arrays)
+    ids = set()
+    for size in range(1, 50):
+        values = np.zeros(size, np.float32)
+        ids.add(id(values))
+        words = np.frombuffer(host_arguments.pack(((values,), np.uint32(7))).words, np.uint64)
+        assert words.tolist() == [0, 0, size, 4, values.ctypes.data, size, 4, 7]
+        del values
+    assert len(ids) < 49 and len(host_arguments._packed_arrays) <= kept

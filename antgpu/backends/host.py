@@ -14,7 +14,7 @@ import psutil
 from numpy.typing import DTypeLike, NDArray
 
 from antgpu.backends.base import FULL_WARPS, GANG, Backend, Kernel, LaunchShape
-from antgpu.backends.machine_code import host_loop, pack
+from antgpu.backends.machine_code import host_loop
 from antgpu.backends.waiting import start_detached, wait_for
 from antgpu.text import counted
 
@@ -32,8 +32,7 @@ def processor_name() -> str:
 
 def prepared_call(kernel: Kernel, *arguments: Any) -> Callable[[], None]:
     """One thread of a kernel on the same NumPy arrays each time, without the cost of passing them."""
-    loop = host_loop(kernel, arguments)
-    words = pack(arguments)
+    loop, words = host_loop(kernel, arguments)
     return lambda _keep_alive=arguments: loop(0, 1, words)  # type: ignore[misc]
 
 
@@ -97,8 +96,7 @@ class HostBackend(Backend):
         heavy: bool = False,
         shape: LaunchShape | None = None,
     ) -> None:
-        loop = host_loop(kernel, arguments)
-        words = pack(arguments)
+        loop, words = host_loop(kernel, arguments)
         count = min(self.threads, threads) if heavy else 1
         chunks = list(pairwise(threads * chunk // count for chunk in range(count + 1)))
 

@@ -180,7 +180,7 @@ _PRIMITIVES = LANE_PRIMITIVES | {
 
 
 def _unpacker(arguments: Any) -> Any:
-    """An intrinsic that reads a tuple of this type from the words that `machine_code.pack` wrote."""
+    """An intrinsic that reads a tuple of this type from the words that `host_arguments.pack` wrote."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         packer = context.get_arg_packer([arguments])

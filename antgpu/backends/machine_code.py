@@ -1,19 +1,17 @@
 """A kernel compiled for this CPU. Code from the cache is loaded without importing numba."""
 
 import ctypes
-import sys
-from array import array
 from collections.abc import Hashable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from llvmlite import binding as llvm
 
-from antgpu.backends.base import Kernel, announce_compiling, leaves
+from antgpu.backends.base import Kernel, announce_compiling
 from antgpu.backends.cache import Files, cached, versions
-from antgpu.backends.signatures import array_words, cache_key, examples_of, type_of
+from antgpu.backends.host_arguments import pack
+from antgpu.backends.signatures import cache_key, examples_of
 
 OBJECT = "kernel.o"
 SYMBOL = "symbol"
@@ -29,19 +27,6 @@ _SUCCESS = (0, -2)  # numba's statuses for a returned value, and for None
 
 class KernelRaised(RuntimeError):
     """Compiled code raised an exception, such as an IndexError under bounds checks."""
-
-
-def pack(arguments: tuple[Any, ...]) -> bytes:
-    """Every argument, as the 64-bit words that a `Loop` reads."""
-    words: list[int] = []
-    for leaf in leaves(arguments):
-        if isinstance(leaf, np.generic):
-            words.append(int.from_bytes(leaf.tobytes(), sys.byteorder))
-        elif leaf.flags.c_contiguous:
-            words += array_words(leaf.ctypes.data, leaf.shape, leaf.itemsize)
-        else:
-            raise TypeError("a kernel's arrays must be contiguous")
-    return array("Q", words).tobytes()
 
 
 class Loop:
@@ -93,8 +78,9 @@ def _build(kernel: Kernel, arguments: tuple[Any, ...]) -> Loop:
 _loops: dict[tuple[Kernel, Hashable], Loop] = {}
 
 
-def host_loop(kernel: Kernel, arguments: tuple[Any, ...]) -> Loop:
-    key = kernel, type_of(arguments)
-    if key not in _loops:
-        _loops[key] = _build(kernel, arguments)
-    return _loops[key]
+def host_loop(kernel: Kernel, arguments: tuple[Any, ...]) -> tuple[Loop, bytes]:
+    """The kernel's code for these arguments, and the words that pass them to it."""
+    types, words = pack(arguments)
+    if (kernel, types) not in _loops:
+        _loops[kernel, types] = _build(kernel, arguments)
+    return _loops[kernel, types], words
