@@ -139,6 +139,7 @@ def choose_arcs(
         fetch_offers(world, scratch, first_slot, ants, offers, u32(start))
         # A loop of a fixed length unrolls, which keeps the offers in a GPU's registers.
         for row in range(rows):
-            if start + row < widest:
-                consider_offers(ants, choice, offers, row, u32(start + row))
+            if start + row >= widest:
+                break
+            consider_offers(ants, choice, offers, row, u32(start + row))
     return widest

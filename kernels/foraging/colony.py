@@ -84,20 +84,23 @@ def stand_on(world: World, ants: Ants, lane: int, node: u32) -> None:
     ants.degree[lane] = world.first_arc[node + u32(1)] - world.first_arc[node]
 
 
-def load_ant(batch: Batch, world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: int) -> None:
+def load_genes(batch: Batch, colony: Record, ants: Ants, lane: int) -> None:
+    job = colony.job if colony.busy else 0
+    ants.alpha[lane] = batch.genes[job, ALPHA]
+    ants.beta[lane] = batch.genes[job, BETA]
+    ants.greed[lane] = batch.genes[job, GREED]
+    ants.explore[lane] = batch.genes[job, EXPLORE]
+
+
+def load_ant(world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: int) -> None:
     """Put a slot's ant, new or interrupted, into its lane. An idle lane stands on the nest."""
     colony = scratch.colonies[slot]
-    job = colony.job if colony.busy else 0
     ants.depth[lane] = colony.ant_depth
     ants.steps[lane] = colony.ant_steps
     ants.walked[lane] = select(colony.ant_depth == 0, f32(0), UNKNOWN)
     ants.stamp[lane] = colony.first_stamp + colony.ant
     ants.key[lane] = u32(derive(colony.key, colony.ant))
     stand_on(world, ants, lane, world.head[scratch.path[cell(slot, colony.ant_depth)]])
-    ants.alpha[lane] = batch.genes[job, ALPHA]
-    ants.beta[lane] = batch.genes[job, BETA]
-    ants.greed[lane] = batch.genes[job, GREED]
-    ants.explore[lane] = batch.genes[job, EXPLORE]
     scratch.stamps[cell(slot, world.head[HOME])] = ants.stamp[lane]
 
 
@@ -175,6 +178,7 @@ def finish_ant(
     colony.ant += 1
     if colony.ant == world.ants:
         finish_trial(batch, world, scratch, slot, outputs)
+        load_genes(batch, colony, ants, lane)
 
 
 def forage(
@@ -216,7 +220,8 @@ def forage(
         if not scratch.colonies[slot].busy:
             start_job(batch, scratch.colonies[slot], outputs)
             start_trial(batch, world, scratch, slot)
-        load_ant(batch, world, scratch, slot, ants, lane)
+        load_genes(batch, scratch.colonies[slot], ants, lane)
+        load_ant(world, scratch, slot, ants, lane)
         busy_lanes += scratch.colonies[slot].busy
 
     turn = 0
@@ -229,7 +234,7 @@ def forage(
             lane = ended_lanes[index]
             slot = u32(first_slot + lane)
             finish_ant(batch, world, scratch, slot, ants, lane, outputs)
-            load_ant(batch, world, scratch, slot, ants, lane)
+            load_ant(world, scratch, slot, ants, lane)
             busy_lanes -= 1 - scratch.colonies[slot].busy
 
     # The next launch picks the ants up where they stand.
