@@ -195,6 +195,11 @@ def test_a_footnote_is_no_vehicle(read):
     assert [vehicle.name for vehicle in orders.fleet] == ["van", "bike"]
 
 
+def test_a_repeated_header_does_not_make_a_footnote_of_a_vehicle(read):
+    orders = read(STOPS, fleet="name,capacity\nvan,5\nname,capacity\nbike,\n", capacity=4)
+    assert [vehicle.name for vehicle in orders.fleet] == ["van", "bike"]
+
+
 def test_a_fleet_in_miles_with_its_shift_as_a_range(read):
     fleet = "number,available,max miles,cost per mile,shift\n101,yes,10,1.609344,8:00-17:00\n102,no,,,\n"
     first, second = read(MAP.format("note", "", ""), fleet=fleet, speed=30, max_distance=7).fleet

@@ -105,10 +105,10 @@ def under_rules(vehicle: Vehicle, rules: Rules, orders: Orders, clock: Clock) ->
     )
 
 
-def _without_footnotes(rows: list[Row]) -> list[Row]:
+def _without_footnotes(rows: Sequence[Row]) -> Sequence[Row]:
     """Lone cells that a blank line parts from the table. Each would be a vehicle with no limits."""
-    full = [at for at, row in enumerate(rows) if len(row.cells) > 1]
-    for at in range(full[-1] + 1, len(rows)) if full else ():
+    last_full = max((at for at, row in enumerate(rows) if len(row.cells) > 1), default=len(rows))
+    for at in range(last_full + 1, len(rows)):
         if rows[at].line > rows[at - 1].line + 1:
             warn("what stands below the table is taken for a note, and left out", line=rows[at].line)
             return rows[:at]
@@ -119,7 +119,7 @@ def _sheet_of(table: Table, clock: Clock, decimal: Decimal | None) -> Sheet:
     widths = [len(row.cells) for row in table.rows[:HEADER_ROWS]]
     top = next((at for at, width in enumerate(widths) if width > 1), 0)
     header = table.rows[top].cells
-    rows = _without_footnotes(without_repeats(table.rows[: top + 1], table.rows[top + 1 :]))
+    rows = without_repeats(table.rows[: top + 1], _without_footnotes(table.rows[top + 1 :]))
     if len(rows) > 1 and says_total(rows[-1].cell(0)):
         warn_of_total(rows.pop())
     if not rows:
