@@ -1,4 +1,4 @@
-"""A kernel's arguments, laid out for its machine code. In a small job, that can take most of the time."""
+"""A kernel's arguments, laid out for its machine code. A short search does this hundreds of times."""
 
 import weakref
 from array import array

@@ -105,7 +105,7 @@ def load_ant(world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: 
 
 
 def step_forward(world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: int, arc: u32) -> u32:
-    """Return the node that it comes to, as does the next."""
+    """Return the node that the ant comes to."""
     ants.depth[lane] += 1
     scratch.path[cell(slot, ants.depth[lane])] = arc
     ants.walked[lane] += world.length[arc]
@@ -113,6 +113,7 @@ def step_forward(world: World, scratch: ColonyScratch, slot: u32, ants: Ants, la
 
 
 def step_back(world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: int) -> u32:
+    """Return the node that the ant comes back to."""
     ants.depth[lane] -= 1
     ants.walked[lane] = UNKNOWN
     return world.head[scratch.path[cell(slot, ants.depth[lane])]]
