@@ -1,6 +1,5 @@
 """The few parts of CuPy 14 that antgpu calls, with CuPy's checks and some stricter ones."""
 
-import re
 import weakref
 from collections import Counter
 from pathlib import Path
@@ -78,7 +77,7 @@ class Module:
         return self._launch
 
     def _words(self, arguments):
-        declared = re.findall(r"^\s*\.param \.([a-z])(\d+)", self._ptx, flags=re.MULTILINE)
+        declared = ptx.parameters(self._ptx)
         assert len(arguments) == len(declared)
         for value, (kind, bits) in zip(arguments, declared, strict=True):
             # CuPy would take a Python number, and pass 8 bytes whatever the kernel expects.

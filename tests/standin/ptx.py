@@ -10,7 +10,7 @@ from pathlib import Path
 from .instructions import translate
 
 LOCAL, CONSTANT, OFFSET_BITS = 1, 2, 40
-LONG_PTX = 1_000_000  # bytes, from which optimising takes longer than it saves
+LONG_PTX = 2_000_000  # bytes, from which optimising takes longer than it saves
 LOCAL_SIZE = r"\.local .*\[(\d+)\]"
 # No contraction, so that the C rounds after every instruction, as PTX with `.rn` does.
 COMPILE = ["gcc", "-w", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-shared", "-fPIC"]
@@ -24,6 +24,12 @@ def constant_tables(header):
         given = [int(value) for value in values.split(",") if value.strip()]
         contents += given + [0] * (-(-int(size) // 16) * 16 - len(given))
     return addresses, contents
+
+
+@cache
+def parameters(ptx):
+    """The kind and the bits of each of the kernel's parameters."""
+    return re.findall(r"^\s*\.param \.([a-z])(\d+)", ptx, flags=re.MULTILINE)
 
 
 def statement(text):
