@@ -20,7 +20,7 @@ from antgpu.problems.evolve import Evolve
 from antgpu.problems.foraging.options import DeadEnd, Objective, Point
 from antgpu.problems.foraging.replay import walking as replaying
 from antgpu.problems.functions.kind import Minimize
-from antgpu.problems.functions.options import Algorithm, OnError, Workers
+from antgpu.problems.functions.options import Algorithm, Failures, OnError, Workers
 from antgpu.problems.functions.result import Minimum
 from antgpu.problems.functions.subject import Given
 from antgpu.problems.registry import kind_of
@@ -33,7 +33,7 @@ from antgpu.runs import driver
 from antgpu.runs.driver import Callback
 from antgpu.runs.evolution_job import Cluster
 from antgpu.runs.kind import Kind
-from antgpu.runs.limits import NewLimits
+from antgpu.runs.limits import Force, NewLimits
 from antgpu.runs.scenario import overridden, read_scenario
 from antgpu.signatures import forwarded_to
 
@@ -187,6 +187,7 @@ def minimize(
     backend: BackendName = "auto",
     threads: int | None = None,
     on_error: OnError = "raise",
+    timeout: float | None = None,
     callback: Callback | None = None,
     progress: bool = False,
     out: FilePath | None = None,
@@ -201,7 +202,8 @@ def minimize(
             `Permutation`.
         args: Further arguments of the function and of the constraints: after `x`, or before the named genes.
         constraints: Functions that take what `function` takes, and hold where all their values are at most 0;
-            or scipy's constraint objects.
+            or scipy's constraint objects. The function is called only where linear constraints, equalities
+            and those with `keep_feasible` hold.
         x0: A point to try first, and to search around.
         callback: Gets each row of the history as a dict, and returns true to stop.
         progress: Show a progress bar, in a terminal or a notebook.
@@ -404,7 +406,7 @@ def replay(
     """
 
 
-@forwarded_to(_resume, [NewLimits, Hardware, Workers, Cluster])
+@forwarded_to(_resume, [NewLimits, Force, Failures, Hardware, Workers, Cluster])
 def resume(
     folder: FilePath,
     problem: Problem | Callable[..., Any] | None = None,
@@ -422,6 +424,9 @@ def resume(
     args: tuple[Any, ...] | None = None,
     constraints: Any = None,
     space: Any = None,
+    force: bool = False,
+    on_error: OnError | None = None,
+    timeout: float | None = None,
     progress: bool = False,
 ) -> Any:
     """Continue an interrupted run, or extend a finished one, to the result of an unbroken run.

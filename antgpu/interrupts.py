@@ -106,6 +106,11 @@ def interrupts_held() -> Iterator[None]:
         raise_if_received()
 
 
+def is_inside_evaluation() -> bool:
+    """Whether this code was called by `interruptible`."""
+    return _received.is_welcome and threading.current_thread() is threading.main_thread()
+
+
 def interruptible(function: Callable[..., T], *arguments: Any) -> T:
     """Call a user's slow code, which no interrupt should have to wait for."""
     if threading.current_thread() is not threading.main_thread():

@@ -30,10 +30,10 @@ def processor_name() -> str:
     return next(names, platform.processor() or platform.machine())
 
 
-def prepared_call(kernel: Kernel, *arguments: Any) -> Callable[[], None]:
-    """One thread of a kernel on the same NumPy arrays each time, without the cost of passing them."""
+def prepared_call(kernel: Kernel, *arguments: Any, threads: int = 1) -> Callable[[], None]:
+    """A kernel on one core, on the same NumPy arrays each time, without the cost of passing them."""
     loop, words = host_loop(kernel, arguments)
-    return lambda _keep_alive=arguments: loop(0, 1, words)  # type: ignore[misc]
+    return lambda _keep_alive=arguments: loop(0, threads, words)  # type: ignore[misc]
 
 
 class HostBackend(Backend):

@@ -12,15 +12,17 @@ from antgpu.cli.flags import argument, make_command, out_flag
 from antgpu.errors import UnsavedResult
 from antgpu.interrupts import EXIT_STATUS
 from antgpu.options import Hardware
-from antgpu.problems.functions.options import Workers
+from antgpu.problems.functions.options import Failures, Workers
 from antgpu.problems.registry import kind_named, kind_of
 from antgpu.runs import driver
 from antgpu.runs.evolution_job import Cluster
 from antgpu.runs.folder import FreshFolder, json_text
 from antgpu.runs.job import INTERRUPT
 from antgpu.runs.kind import Kind
-from antgpu.runs.limits import NewLimits
+from antgpu.runs.limits import Force, NewLimits
 from antgpu.runs.scenario import overridden
+
+NO_USABLE_ANSWER = 3
 
 
 def _print(kind: Kind, outcome: Any, as_json: bool) -> None:
@@ -38,8 +40,12 @@ def _run_and_print(kind: Kind, run: Callable[[], Any], as_json: bool) -> int:
     except UnsavedResult as error:
         _print(kind, error.result, as_json)
         raise
+    except SystemExit as error:  # its status might say that all went well
+        raise RuntimeError(f"your own code called sys.exit({error.code!r})") from error
     _print(kind, outcome, as_json)
-    return EXIT_STATUS if outcome.stopped_by == INTERRUPT else 0
+    if outcome.stopped_by == INTERRUPT:
+        return EXIT_STATUS
+    return 0 if kind.is_usable(outcome) else NO_USABLE_ANSWER
 
 
 def _start(kind: Kind, flags: dict[str, Any], words: str | list[str], out: str | None, json: bool) -> int:
@@ -60,4 +66,6 @@ def _resume(flags: dict[str, Any], words: str, json: bool) -> int:
 
 
 def resume_command() -> Callable[..., int | None]:
-    return make_command(_resume, [NewLimits, Hardware, Workers, Cluster], [argument("DIR", "A run folder.")])
+    return make_command(
+        _resume, [NewLimits, Force, Failures, Hardware, Workers, Cluster], [argument("DIR", "A run folder.")]
+    )

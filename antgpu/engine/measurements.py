@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from antgpu.kernels.search.tables import (
     COST_PER_VIOLATION,
     HIGHEST_FEASIBLE_COST,
+    HIGHEST_PLAIN_COST,
     LEAST_VIOLATION,
     MOST_VIOLATION,
 )
@@ -42,12 +43,11 @@ class Measurements(NamedTuple):
     def of(cls, table: Floats, objectives: int) -> Self:
         values = table[:, :objectives]
         constraints = table[:, objectives:]
-        costs = np.minimum(values, HIGHEST_FEASIBLE_COST)
+        costs = feasible_costs(values)
         if constraints.size:
             violation = violations(constraints)
             infeasible = violation > 0
-            penalty = COST_PER_VIOLATION * violation.clip(LEAST_VIOLATION, MOST_VIOLATION)
-            costs[infeasible] = penalty[infeasible, None]
+            costs[infeasible] = infeasible_costs(violation[infeasible, None])
         if (failures := np.isnan(table)).any():
             costs[failures.any(axis=1)] = np.inf
         return cls(values, constraints, costs)
@@ -61,8 +61,25 @@ class Measurements(NamedTuple):
         return self.costs[:, 0]
 
     @property
+    def has_value(self) -> NDArray[np.bool_]:
+        """False for a failure, and for a point that was ranked without being evaluated."""
+        return (self.costs[:, 0] < np.inf) & ~np.isnan(self.values[:, 0])
+
+    @property
     def table(self) -> Floats:
         return np.hstack([self.values, self.constraints])
+
+
+def feasible_costs(values: Floats) -> Floats:
+    costs = values.copy()
+    if (is_huge := values > HIGHEST_PLAIN_COST).any():
+        roots = np.sqrt(np.sqrt(np.sqrt(values[is_huge] / HIGHEST_PLAIN_COST)))
+        costs[is_huge] = np.minimum(HIGHEST_PLAIN_COST * roots, HIGHEST_FEASIBLE_COST)
+    return costs
+
+
+def infeasible_costs(violation: Floats) -> Floats:
+    return COST_PER_VIOLATION * violation.clip(LEAST_VIOLATION, MOST_VIOLATION)
 
 
 def violations(constraints: Floats) -> Floats:

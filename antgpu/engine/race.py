@@ -90,11 +90,16 @@ def race(scorer: Scorer, genomes: NDArray[Any], seed: int, tick: Tick | None = N
     return genomes[0]
 
 
-def mean_and_interval(values: NDArray[Any]) -> tuple[float, tuple[float, float]]:
+def mean_and_interval(values: NDArray[Any], count: float | None = None) -> tuple[float, tuple[float, float]]:
+    """`count` is how many independent values they amount to, if not all are."""
+    count = count or len(values)
     with np.errstate(invalid="ignore"):
-        mean = float(values.mean(dtype=np.float64))
-        spread = float(values.std(ddof=1, dtype=np.float64)) if len(values) > 1 else 0.0
-    margin = float(stdtrit(len(values) - 1, 0.975)) * spread / math.sqrt(len(values)) if spread > 0 else 0.0
+        # A power of two changes no digit, and keeps the squares of huge and of tiny values in range.
+        unit = math.ldexp(1, math.frexp(np.abs(values).max())[1] - 1)
+        scaled = values.astype(np.float64) / unit
+        mean = unit * float(scaled.mean())
+        spread = unit * float(scaled.std(ddof=1)) if len(values) > 1 else 0.0
+    margin = float(stdtrit(count - 1, 0.975)) * spread / math.sqrt(count) if spread > 0 else 0.0
     return mean, (mean - margin, mean + margin)
 
 

@@ -19,6 +19,9 @@ from antgpu.text import listed
 
 Floats = NDArray[np.float64]
 
+# A bound this many times a gene's smallest size stands for no bound. An even scale would lose ten digits.
+WIDE_RANGE = 1e10
+
 
 class _Column(NamedTuple):
     kind: int
@@ -138,11 +141,16 @@ class SearchSpace:
         end = most + is_whole  # each whole number owns the stretch up to the next
         start[is_log] = np.log(start[is_log])
         end[is_log] = np.log(end[is_log])
+        smallest_size = np.maximum(1, np.maximum(least, -most))
+        is_wide = ~(is_log | is_whole) & (np.maximum(-least, most) / smallest_size >= WIDE_RANGE)
+        start[is_wide] = np.arcsinh(start[is_wide])
+        end[is_wide] = np.arcsinh(end[is_wide])
         self.scale = Scale(
             columns=free,
             start=start[free],
             length=(end - start)[free],
             is_log=is_log[free],
+            is_wide=is_wide[free],
             is_whole=is_whole[free],
             least=least,
             most=most,
@@ -152,7 +160,7 @@ class SearchSpace:
         levels = np.where(kinds == REAL, 0, self.scale.length.clip(max=2**62))
         self.cube = Cube(kinds=kinds.astype(np.int64), levels=levels.astype(np.int64))
         self._orderings = list(permutation_spans(self.cube))
-        self._is_plain = len(free) == len(columns) and not (is_log | is_whole).any()
+        self._is_plain = len(free) == len(columns) and not (is_log | is_wide | is_whole).any()
 
     def decode(self, points: Floats) -> Floats:
         scale = self.scale
@@ -160,6 +168,7 @@ class SearchSpace:
         if self._is_plain:
             return np.minimum(numbers, scale.most, out=numbers)
         np.exp(numbers, out=numbers, where=scale.is_log)
+        np.sinh(numbers, out=numbers, where=scale.is_wide)
         np.floor(numbers, out=numbers, where=scale.is_whole)
         for span in self._orderings:
             numbers[:, span] = points[:, span].argsort(kind="stable").argsort()
@@ -171,7 +180,17 @@ class SearchSpace:
         scale = self.scale
         numbers = coordinates[:, scale.columns] + 0.5 * scale.is_whole
         np.log(numbers, out=numbers, where=scale.is_log)
+        np.arcsinh(numbers, out=numbers, where=scale.is_wide)
         return ((numbers - scale.start) / np.where(scale.length > 0, scale.length, 1)).clip(0, 1)
+
+    def rates(self, coordinates: Floats) -> Floats:
+        """How fast each coordinate changes along its axis of the cube. It is 0 for one that is pinned."""
+        scale = self.scale
+        numbers = coordinates[:, scale.columns]
+        growth = np.where(scale.is_log, numbers, np.where(scale.is_wide, np.hypot(1, numbers), 1))
+        rates = np.zeros_like(coordinates)
+        rates[:, scale.columns] = scale.length * growth
+        return rates
 
     def values_at(self, coordinates: Floats) -> dict[str, Any]:
         numbers = coordinates.tolist()

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from antgpu.errors import InputError
+from antgpu.errors import InputError, is_users
 from antgpu.io.files import replacing
 
-FORMAT_VERSION = 2  # of everything in a run folder
+FORMAT_VERSION = 3  # of everything in a run folder
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -43,6 +43,14 @@ class State:
 
     def __or__(self, other: "State") -> "State":
         return State({**self.values, **other.values}, {**self.arrays, **other.arrays})
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], parts: Mapping[str, "State"]) -> "State":
+        """Some values, with other states by name."""
+        state = cls(values)
+        for name, part in parts.items():
+            state |= part.named(name)
+        return state
 
     def named(self, name: str) -> "State":
         """This state as a part of a larger one."""
@@ -76,6 +84,8 @@ def naming_damage(path: Path, remedy: str) -> Iterator[None]:
     except InputError:
         raise
     except _DAMAGE as error:
+        if is_users(error):
+            raise
         raise InputError(f"{path} is damaged ({type(error).__name__}): {remedy}") from error
 
 

@@ -116,7 +116,7 @@ class BayesianSearch(Strategy):
         self.costs = np.concatenate([self.costs, np.full(len(points), np.nan)])
         # In a small discrete space it would go on proposing what is known, at a growing cost.
         self.proposed += len(points)
-        self.is_done = self.proposed > 2 * self.stage.evaluations + FIRST_POINTS
+        self.is_done = self.proposed > 2 * self.evaluations + FIRST_POINTS
         return Proposal(points, rows[:, None])
 
     def tell(self, proposal: Proposal, measured: Measurements) -> None:

@@ -80,7 +80,7 @@ class DifferentialEvolution(Resident):
 
     def propose(self) -> int:
         if not self.stage.population:
-            left = max(0, 1 - self.proposed / self.stage.evaluations)
+            left = max(0, 1 - self.proposed / self.evaluations)
             self.size = round(FEWEST_MEMBERS + left * (self._first_size - FEWEST_MEMBERS))
         self.launch(MAKE_TRIAL, self.size, *self._making(self.next_key()))
         self.generation += 1

@@ -33,6 +33,8 @@ def _run(routine: Callable[[Question], None], questions: SimpleQueue, answers: S
 class Inverted:
     """Runs `routine(ask)` on a thread that takes turns with this one. It ends when this object is dropped.
 
+    The routine may also `ask` a function, which is then called on this thread: users' code expects that.
+
     Attributes:
         question: What the routine is waiting to have answered, or None once it has returned.
     """
@@ -46,7 +48,8 @@ class Inverted:
         self.question = self._next_question()
 
     def _next_question(self) -> Any:
-        question = self._questions.get()
+        while callable(question := self._questions.get()):
+            self._answers.put(question())
         if isinstance(question, Exception):
             raise question
         return question

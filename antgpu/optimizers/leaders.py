@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from antgpu.engine.measurements import Floats, Measurements
+from antgpu.kernels.search.tables import HIGHEST_FEASIBLE_COST
 from antgpu.optimizers.nsga2 import pareto_order
 from antgpu.optimizers.strategy import Task
 
@@ -26,17 +27,21 @@ class Leaders(NamedTuple):
     def best_cost(self) -> float:
         return float(self.measured.costs[0, 0]) if len(self.points) else np.inf
 
+    @property
+    def best_feasible_value(self) -> float:
+        return float(self.measured.values[0, 0]) if self.best_cost <= HIGHEST_FEASIBLE_COST else np.inf
+
     def merged(self, points: Floats, measured: Measurements) -> Self:
         """Of equals, the earlier stays."""
         objectives = measured.costs.shape[1]
+        has_worked = measured.has_value
         if self.most == 1:
-            best = measured.cost.argmin()
-            if measured.cost[best] >= self.best_cost:
+            best = np.where(has_worked, measured.cost, np.inf).argmin()
+            if not has_worked[best] or measured.cost[best] >= self.best_cost:
                 return self
             return self._replace(
                 points=points[best : best + 1], measured=measured.rows(slice(best, best + 1))
             )
-        has_worked = measured.cost < np.inf
         if not has_worked.any():
             return self
         points = np.vstack([self.points, points[has_worked]])

@@ -11,52 +11,84 @@ from typing import Any
 import numpy as np
 
 from antgpu.engine.measurements import Floats, Measurements, as_table
+from antgpu.engine.projection import lengths
+from antgpu.engine.region import Region, Tangent, Values
 from antgpu.io.archive import State
+from antgpu.optimizers import differences
+from antgpu.optimizers.differences import Probed
 from antgpu.optimizers.inversion import Inverted, Question
 from antgpu.optimizers.strategy import Lockstep, Stage, Task
 
-MOST_DENSE_AXES = 100  # SLSQP takes cubic time, so beyond that it is L-BFGS-B, which knows no constraints
+# SLSQP takes cubic time, so beyond these it is L-BFGS-B, which knows no constraints, or nothing.
+MOST_DENSE_AXES = 100
+MOST_CONSTRAINED_AXES = 500
 # The length, in cubes, of the first step that scipy tries. A line search cuts a bold step short at once, but
 # a timid one takes the method many steps to outgrow.
 FIRST_STEP = 1e4
 SECOND_FIRST_STEP = 10.0
-FORWARD_STEP = 1e-9
-CENTRAL_STEP = 2e-7
 SAFETY = 1e-10  # of the cube: how far inside a constraint to aim, since SLSQP ends on either side of it
 LONGEST_LINE_SEARCH = 12
 MOST_IDLE_SLOPES = 4
+MOST_IDLE_CONSTRAINED_SLOPES = 40  # SLSQP nears a constraint from outside, where no progress shows
 GAIN = 1e-13  # as a share of the value: any less is rounding
+LEAST_INDEPENDENCE = 1e-8  # of an equality's normal from the others'
 
 
 class _Stuck(Exception):
     pass
 
 
+def _independent_rows(normals: Floats) -> Any:
+    """SLSQP fails on an equality that follows from the others."""
+    from scipy.linalg import qr
+
+    triangle, order = qr(normals.T, mode="r", pivoting=True)
+    return order[: np.count_nonzero(np.abs(triangle.diagonal()) > LEAST_INDEPENDENCE)]
+
+
 class _Descent:
     """The function as scipy sees it: of the free axes alone, with the constraints after the value."""
 
-    def __init__(self, ask: Question, start: Floats, axes: Any) -> None:
+    def __init__(self, ask: Question, start: Floats, task: Task, rng: np.random.Generator) -> None:
         self._ask = ask
-        self._axes = axes
-        self._base = start
-        self._at = start[axes]
-        measured = ask(start[None])
+        self._region = task.region
+        self._axes = np.flatnonzero(task.cube.levels == 0)
+        (self._base,), measured = ask(start[None])
+        self._at = self._base[self._axes]  # as scipy has it
+        self._landed = self._at  # the same, once repaired
         self._reading = measured.table[0]
+        self._is_constrained = bool(task.region) or len(self._reading) > 1
+        self._rng = rng
         self._slopes: Floats | None = None
+        self._step = 0.0
         self._is_central = False
         self._tries = 0
         self._idle_slopes = 0
         self._best_at = self._at
         self._best_reading = self._reading
-        self.best_cost = float(measured.cost[0])
+        self._best_cost = float(measured.cost[0])
 
-    def _measure(self, places: Floats) -> Measurements:
+    def _points_at(self, places: Floats) -> Floats:
         points = np.tile(self._base, (len(places), 1))
         points[:, self._axes] = places
-        measured = self._ask(points)
-        if measured.table.shape[1] != len(self._reading):  # all failed, so the constraints are unknown
-            return Measurements.of(np.full((len(places), len(self._reading)), np.nan), 1)
-        return measured
+        return points
+
+    def _probe(self, places: Floats) -> Probed:
+        points, measured = self._ask(self._points_at(places))
+        table = measured.table
+        if table.shape[1] != len(self._reading):  # all failed, so the constraints are unknown
+            table = np.full((len(places), len(self._reading)), np.nan)
+        return Probed(points[:, self._axes], table)
+
+    def _tangent(self, region: Region, at: Floats) -> Tangent:
+        (point,) = self._points_at(at[None].clip(0, 1))
+        values, slopes = self._ask(partial(region.tangent_at, point))
+        if not np.isfinite(values.table).all():
+            raise _Stuck
+        return Tangent(values, slopes[:, self._axes])
+
+    def _region_values(self, region: Region, at: Floats) -> Values:
+        return self._ask(partial(region.values_at, region.decode(self._points_at(at[None].clip(0, 1)))))
 
     def reading(self, at: Floats) -> Floats:
         at = at.clip(0, 1)
@@ -64,22 +96,33 @@ class _Descent:
             self._tries += 1
             if self._tries > LONGEST_LINE_SEARCH or np.isnan(at).any():
                 raise _Stuck
-            measured = self._measure(at[None])
+            (self._landed,), (self._reading,) = self._probe(at[None])
             self._at = at
-            self._reading = measured.table[0]
             self._slopes = None
-            self._note_progress(float(measured.cost[0]))
+            self._note_progress(float(Measurements.of(self._reading[None], 1).cost[0]))
         if np.isfinite(self._reading).all():
             return self._reading
         return self._best_reading + np.abs(self._best_reading) + 1  # worse, so the line search steps back
 
     def _note_progress(self, cost: float) -> None:
-        if cost < self.best_cost - GAIN * abs(self.best_cost):
+        if cost < self._best_cost - GAIN * abs(self._best_cost):
             self._idle_slopes = 0
-        if cost < self.best_cost:
-            self.best_cost = cost
-            self._best_at = self._at
+        if cost < self._best_cost:
+            self._best_cost = cost
+            self._best_at = self._landed
             self._best_reading = self._reading
+
+    def _new_slopes(self) -> Floats:
+        if self._region:
+            tangent = self._tangent(self._region, self._landed)
+            if not tangent.has_freedom():
+                raise _Stuck
+            return differences.slopes_in_region(
+                self._probe, tangent, self._landed, self._step, self._is_central
+            )
+        if self._is_central:
+            return differences.central_slopes(self._probe, self._at, self._step)
+        return differences.forward_slopes(self._probe, self._at, self._reading, self._step)
 
     def slopes(self, at: Floats) -> Floats:
         """As [value or constraint, axis]."""
@@ -87,75 +130,88 @@ class _Descent:
         if self._slopes is None:
             self._tries = 0
             self._idle_slopes += 1
-            # SLSQP nears a constraint from outside, where its progress does not show in the best cost.
-            if self._idle_slopes > MOST_IDLE_SLOPES * (1 if len(self._reading) == 1 else 10):
+            if self._idle_slopes > (
+                MOST_IDLE_CONSTRAINED_SLOPES if self._is_constrained else MOST_IDLE_SLOPES
+            ):
                 raise _Stuck
-            self._slopes = self._central_slopes() if self._is_central else self._forward_slopes()
+            self._slopes = self._new_slopes()
         if not np.isfinite(self._slopes).all():
             raise _Stuck
         return self._slopes
 
-    def _moved(self, targets: Floats) -> Floats:
-        """A row for each axis, in which only that axis has moved to its target."""
-        places = np.tile(self._at, (len(targets), 1))
-        np.fill_diagonal(places, targets)
-        return places
+    def _region_constraints(self, region: Region) -> list[dict[str, Any]]:
+        """As scipy takes them, each scaled to a slope of 1."""
+        tangent = self._tangent(region, self._at)
+        (_, lowest, highest), slopes = tangent
+        steepness = lengths(slopes)
+        equalities = np.flatnonzero(lowest == highest)
+        is_inequality = (lowest < highest) & slopes.any(axis=1)
 
-    def _forward_slopes(self) -> Floats:
-        ahead = self._at + np.where(self._at + FORWARD_STEP <= 1, FORWARD_STEP, -FORWARD_STEP)
-        return (self._measure(self._moved(ahead)).table - self._reading).T / (ahead - self._at)
+        def side(kind: str, rows: Any, limits: Floats, sign: int) -> dict[str, Any]:
+            scale = sign / steepness[rows]
+            return {
+                "type": kind,
+                "fun": lambda at: scale * (self._region_values(region, at).table[0] - limits)[rows],
+                "jac": lambda at: scale[:, None] * self._tangent(region, at).slopes[rows],
+            }
 
-    def _central_slopes(self) -> Floats:
-        ahead = np.minimum(self._at + CENTRAL_STEP, 1)
-        behind = np.maximum(self._at - CENTRAL_STEP, 0)
-        table = self._measure(np.vstack([self._moved(ahead), self._moved(behind)])).table
-        return (table[: len(ahead)] - table[len(ahead) :]).T / (ahead - behind)
-
-    def run(self, first_step: float, is_central: bool) -> None:
-        """Descend from the best point so far."""
-        self._is_central = is_central
-        self._at = self._best_at
-        self._reading = self._best_reading
-        self._slopes = None
-        self._tries = 0
-        self._idle_slopes = 0
-        with suppress(_Stuck):
-            steepness = np.linalg.norm(self.slopes(self._at), axis=1)
-            if steepness.any() and np.isfinite(steepness).all():
-                self._call_scipy(np.where(steepness > 0, steepness, 1), first_step)
+        independent = equalities[_independent_rows(tangent.normals())]
+        sides = (
+            ("eq", independent, lowest, 1),
+            ("ineq", np.flatnonzero(is_inequality & np.isfinite(lowest)), lowest, 1),
+            ("ineq", np.flatnonzero(is_inequality & np.isfinite(highest)), highest, -1),
+        )
+        return [side(*each) for each in sides if len(each[1])]
 
     def _call_scipy(self, steepness: Floats, first_step: float) -> None:
         from scipy.optimize import Bounds, minimize
 
         offset = self._reading[0]
-        scale = first_step / steepness[0]
-        constraints = {
-            "type": "ineq",
-            "fun": lambda at: -self.reading(at)[1:] / steepness[1:] - SAFETY,
-            "jac": lambda at: -self.slopes(at)[1:] / steepness[1:, None],
-        }
-        is_dense = len(self._at) <= MOST_DENSE_AXES
+        constraints = self._region_constraints(self._region) if self._region else []
+        if len(steepness) > 1:
+            measured = {
+                "type": "ineq",
+                "fun": lambda at: -self.reading(at)[1:] / steepness[1:] - SAFETY,
+                "jac": lambda at: -self.slopes(at)[1:] / steepness[1:, None],
+            }
+            constraints.append(measured)
+        is_dense = bool(constraints) or len(self._at) <= MOST_DENSE_AXES
         minimize(
-            lambda at: scale * (self.reading(at)[0] - offset),
+            lambda at: (self.reading(at)[0] - offset) / steepness[0] * first_step,
             self._at,
-            jac=lambda at: scale * self.slopes(at)[0],
+            jac=lambda at: self.slopes(at)[0] / steepness[0] * first_step,
             bounds=Bounds(0, 1),
             method="SLSQP" if is_dense else "L-BFGS-B",
-            constraints=constraints if is_dense and len(steepness) > 1 else (),
+            constraints=constraints,
             options={"maxiter": 10**6, "ftol": 1e-30} | ({} if is_dense else {"gtol": 0, "maxfun": 10**9}),
         )
 
+    def _descend(self, first_step: float, step: float, is_central: bool) -> None:
+        """From the best point so far."""
+        self._step = step
+        self._is_central = is_central
+        self._at = self._landed = self._best_at
+        self._reading = self._best_reading
+        self._slopes = None
+        self._tries = 0
+        self._idle_slopes = 0
+        with suppress(_Stuck):
+            if (slopes := self.slopes(self._at)).any():
+                self._call_scipy(lengths(slopes), first_step)
 
-def _descend(start: Floats, axes: Any, ask: Question) -> None:
-    """With cheap slopes first, and then with exact ones for as long as that pays."""
+    def run(self) -> None:
+        """With cheap slopes first, and then with exact ones for as long as that pays."""
+        if np.isfinite(self._reading).all():
+            step = differences.shortest_clear_step(self._probe, self._at, self._reading, self._rng)
+            self._descend(FIRST_STEP, step, is_central=False)
+            self._descend(SECOND_FIRST_STEP, differences.central_step(step), is_central=True)
+
+
+def _descend(start: Floats, task: Task, rng: np.random.Generator, ask: Question) -> None:
     # scipy says so when SLSQP oversteps a bound by a rounding error, which `reading` puts right.
     warnings.filterwarnings("ignore", "Values in x were outside bounds", RuntimeWarning, "scipy")
     with np.errstate(all="ignore"):
-        descent = _Descent(ask, start, axes)
-        if descent.best_cost == np.inf:
-            return
-        descent.run(FIRST_STEP, is_central=False)
-        descent.run(SECOND_FIRST_STEP, is_central=True)
+        _Descent(ask, start, task, rng).run()
 
 
 class LocalSearch(Lockstep):
@@ -167,31 +223,32 @@ class LocalSearch(Lockstep):
         super().__init__(task, stage)
         start = self.rng.random(task.axes) if stage.start is None else np.array(stage.start)
         self._answers: list[Floats] = []
-        self._scipy = Inverted(partial(_descend, start, np.flatnonzero(task.cube.levels == 0)))
+        self._scipy = Inverted(partial(_descend, start, task, self.rng.spawn(1)[0]))
 
     def next_points(self) -> Floats:
         return self._scipy.question
 
     def learn(self, points: Floats, measured: Measurements) -> None:
         # After a restore under another scipy the questions may differ, and the descent is then given up.
-        if np.array_equal(points, self._scipy.question):
-            self._answers.append(measured.table)
-            self._scipy.answer(measured)
-            self.is_done = self._scipy.question is None
-        else:
+        if self._scipy.question is None or len(self._scipy.question) != len(points):
             self.is_done = True
+        else:
+            self._answers.append(measured.table)
+            self._scipy.answer((points, measured))
+            self.is_done = self._scipy.question is None
 
     def state(self) -> State:
         answers = as_table([tuple(row) for table in self._answers for row in table])
         return super().state() | State({"shapes": [it.shape for it in self._answers]}, {"answers": answers})
 
     def restore(self, state: State) -> None:
-        super().restore(state)
+        region = self.task.region
         first = 0
         for rows, width in state.values["shapes"]:
-            if self._scipy.question is None or len(self._scipy.question) != rows:
-                break
-            self._answers.append(state.arrays["answers"][first : first + rows, :width])
-            self._scipy.answer(Measurements.of(self._answers[-1], 1))
+            if not self.is_done:
+                points = region.repair(self._scipy.question).points if region else self._scipy.question
+                self.learn(points, Measurements.of(state.arrays["answers"][first : first + rows, :width], 1))
             first += rows
-        self.is_done |= self._scipy.question is None
+        has_ended = self.is_done
+        super().restore(state)
+        self.is_done |= has_ended

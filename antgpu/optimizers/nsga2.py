@@ -65,7 +65,7 @@ class Nsga2(MixedGeneticAlgorithm):
 
     def front(self) -> tuple[Floats, Measurements]:
         """The first front, as of the last `tell`."""
-        slots = self._front[self.costs[self._front, 0] < np.inf]
+        slots = self._front[~np.isnan(self.table[self._front]).any(axis=1)]
         points = self.backend.read(self.pool.points)[slots]
         return points, Measurements.of(self.table[slots], self.task.objectives)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from antgpu.kernels.search.tables import CHOICE, PERMUTATION
 from antgpu.optimizers.cmaes import MOST_CORRELATED_AXES, usual_population
-from antgpu.optimizers.local import MOST_DENSE_AXES
+from antgpu.optimizers.local import MOST_CONSTRAINED_AXES
 from antgpu.optimizers.strategy import Stage, Task
 
 # Bayesian optimization costs tens of milliseconds a point, and pays only while evaluations are few.
@@ -26,6 +26,7 @@ MOST_FOR_A_POLISH = 40
 MOST_FOR_COORDINATES = 200
 LEAST_FOR_EVOLUTION = 1500
 
+FIRST_OFFSET = 0.15  # of the cube: how far from its middle a first descent may begin, so that seeds differ
 FIRST_DESCENT_SHARE = 0.6  # of the budget, at most
 COORDINATE_SHARE = 0.4
 LAST_POLISH_SHARE = 0.03
@@ -43,6 +44,7 @@ class Brief(NamedTuple):
     algorithm: str = "auto"
     population: int | None = None
     start: list[float] | None = None
+    experiments: int = 0  # so many first evaluations are run by hand, and cannot measure a slope
 
 
 class Entry(NamedTuple):
@@ -105,8 +107,14 @@ class Planner:
         return int(np.count_nonzero(self.task.cube.levels == 0))
 
     @property
+    def _is_by_hand(self) -> bool:
+        return self.budget - self.left < self.brief.experiments
+
+    @property
     def _can_descend(self) -> bool:
-        is_too_large = self.is_constrained and self._reals > MOST_DENSE_AXES
+        if self._is_by_hand:
+            return False
+        is_too_large = self.is_constrained and self._reals > MOST_CONSTRAINED_AXES
         least = LEAST_FOR_A_DESCENT if self._suits_a_model() else LEAST_FOR_A_LONE_DESCENT
         return self._reals > 0 and not is_too_large and self.budget >= least * (self._reals + 1)
 
@@ -122,14 +130,17 @@ class Planner:
             most = max(MOST_FOR_A_DESCENT * self._reals, self.budget // 20)
             is_alone = self.budget < LEAST_FOR_A_DESCENT * (self._reals + 1)
             share = self.budget if is_alone else int(FIRST_DESCENT_SHARE * self.budget)
-            return Choice("first", Stage("local", min(most, share), start=self.best))
+            offset = 0 if self.brief.start else self.rng.uniform(-FIRST_OFFSET, FIRST_OFFSET, self.task.axes)
+            start = np.clip(np.add(self.best, offset), 0, 1).tolist()
+            return Choice("first", Stage("local", min(most, share), start=start))
         if self.past and self.past[-1].has_improved and self.past[-1].strategy != "local":
             return Choice("polish", Stage("local", MOST_FOR_A_POLISH * self._reals, start=self.best))
         return None
 
     def _suits_a_model(self) -> bool:
         small = SMALL_MIXED_BUDGET if self.task.cube.levels.any() else SMALL_BUDGET
-        return self.budget <= small and self.task.axes <= MOST_BAYESIAN_AXES and not self._has(PERMUTATION)
+        is_small = self.budget <= small or self._is_by_hand
+        return is_small and self.task.axes <= MOST_BAYESIAN_AXES and not self._has(PERMUTATION)
 
     def _bayesian(self) -> Choice | None:
         if self._runs("model") or not self._suits_a_model():
@@ -139,14 +150,19 @@ class Planner:
     def _along_axes(self) -> Choice | None:
         most = min(MOST_FOR_COORDINATES * self.task.axes, int(COORDINATE_SHARE * self.budget))
         is_possible = self.best is not None and not self._has(PERMUTATION) and not self.is_constrained
-        if self._runs("axes") or not is_possible or most < LEAST_FOR_A_DESCENT * self.task.axes:
+        if (
+            self._runs("axes")
+            or self._is_by_hand
+            or not is_possible
+            or most < LEAST_FOR_A_DESCENT * self.task.axes
+        ):
             return None
         return Choice("axes", Stage("coordinate", most, start=self.best))
 
     def _evolution(self, strategy: str, evaluations: int) -> Choice:
         """Only a first one is given the best point: later ones are there to look elsewhere."""
         is_first = all(entry.role == "model" for entry in self.past) and self.task.objectives == 1
-        start = (self.best if self.past else self.brief.start) if is_first else None
+        start = self.best if is_first else None
         if self.task.objectives > 1 and not self.past:
             start = self.brief.start
         return Choice(strategy, Stage(strategy, evaluations, self.brief.population, start))

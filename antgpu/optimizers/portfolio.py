@@ -1,10 +1,11 @@
 """Strategies one after another, as `plans` chooses them."""
 
+import math
 from pkgutil import resolve_name
 
 import numpy as np
 
-from antgpu.engine.measurements import Floats, Measurements
+from antgpu.engine.measurements import Measurements
 from antgpu.engine.space import middle
 from antgpu.engine.streams import Purpose, stream
 from antgpu.io.archive import State
@@ -12,7 +13,7 @@ from antgpu.kernels.search.tables import PERMUTATION
 from antgpu.optimizers.leaders import Leaders
 from antgpu.optimizers.nsga2 import USUAL_SIZE, Nsga2
 from antgpu.optimizers.plans import Brief, Choice, Entry, Planner
-from antgpu.optimizers.racing import MOST_RUNNERS, Race
+from antgpu.optimizers.racing import MOST_RUNNERS, Race, Winner
 from antgpu.optimizers.strategy import Proposal, Stage, Strategy, Task
 
 # Each is imported when it is used, since some need scipy's slower modules.
@@ -31,7 +32,13 @@ STRATEGIES = {
 OUTSIDE = -1  # no strategy made it
 SPARE = -2
 
-RACE_SHARE = 0.25  # of a noisy search's budget
+RACE_SHARE = 0.25  # of a noisy search's budget, beyond what any search needs:
+LEAST_FOR_SEARCHING = 24
+FEWEST_REPEATS = 2  # for an interval
+# A stage is given up, as a *pilot*, if the time leaves so many times more or fewer evaluations than planned.
+PILOT = "pilot"
+MISPLANNED = 3
+MOST_PILOTS = 4
 SPARE_STAGE_NUMBER = 2**32
 MOST_OVERHEARD = 150  # of the first evaluations, which each new stage hears of
 
@@ -74,6 +81,7 @@ class Portfolio:
         self._role = ""
         self._spent_before = 0
         self._cost_before = np.inf
+        self._planned_budget = 0
 
     def _entry(self, current: Strategy, spent: int) -> Entry:
         has_improved = self.leaders.best_cost < self._cost_before
@@ -83,7 +91,10 @@ class Portfolio:
         return [*self._past, self._entry(self.current, spent)] if self.current else []
 
     def _search_budget(self, budget: int) -> int:
-        return budget - int(RACE_SHARE * budget) if self.task.is_noisy else budget
+        if not self.task.is_noisy:
+            return budget
+        for_race = max(FEWEST_REPEATS, int(RACE_SHARE * (budget - LEAST_FOR_SEARCHING)))
+        return budget - min(for_race, budget // 2)
 
     def _best(self) -> list[float] | None:
         if len(self.leaders.points):
@@ -93,6 +104,9 @@ class Portfolio:
         return self._brief.start
 
     def _race(self, evaluations: int, favourites: list[list[float]]) -> Choice:
+        if self.task.region and favourites:
+            points, violations = self.task.region.repair(np.array(favourites))
+            favourites = points[violations == 0].tolist()
         runners = dict.fromkeys(map(tuple, [*favourites, *self.leaders.points.tolist()]))
         return Choice("race", Stage("race", evaluations, start=[number for it in runners for number in it]))
 
@@ -108,9 +122,10 @@ class Portfolio:
         else:
             rng = np.random.default_rng(stream(self.task.seed, Purpose.PLANNING, len(past)))
             left = max(1, search_budget - spent)
-            is_constrained = self.leaders.measured.constraints.size > 0
+            is_constrained = bool(self.task.region or self.leaders.measured.constraints.size)
+            in_earnest = [entry for entry in past if entry.role != PILOT]
             planner = Planner(
-                self.task, self._brief, past, search_budget, left, self._best(), is_constrained, rng
+                self.task, self._brief, in_earnest, search_budget, left, self._best(), is_constrained, rng
             )
             role, stage = planner.next()
         self.current = started(self.task, stage._replace(number=len(past)))
@@ -120,6 +135,7 @@ class Portfolio:
         self._role = role
         self._spent_before = spent if past else 0
         self._cost_before = self.leaders.best_cost
+        self._planned_budget = budget
         return self.current
 
     def _is_time_to_race(self, spent: int, budget: int) -> bool:
@@ -128,10 +144,26 @@ class Portfolio:
     def _is_over(self, current: Strategy, spent: int, budget: int) -> bool:
         if isinstance(current, Race):  # only a larger budget ends it, and not a flicker in its estimate
             return spent < self._search_budget(self._search_budget(budget))
+        if self._role == PILOT:
+            return True
         if self.task.objectives > 1:  # a front gains nothing from a restart
             return False
-        is_spent = spent - self._spent_before >= current.stage.evaluations
+        is_spent = spent - self._spent_before >= current.evaluations
         return current.is_done or is_spent or self._is_time_to_race(spent, budget)
+
+    def replan(self, spent: int, budget: int) -> bool:
+        """Fit the current stage to a new estimate of the budget. Return whether it is given up instead."""
+        current = self.current
+        if current is None or isinstance(current, Race) or self._role == PILOT:
+            return False
+        change = max(1, budget - self._spent_before) / max(1, self._planned_budget - self._spent_before)
+        current.evaluations = math.ceil(change * current.stage.evaluations)
+        pilots = sum(entry.role == PILOT for entry in self._past)
+        if 1 / MISPLANNED < change < MISPLANNED or 2 * spent > budget or pilots >= MOST_PILOTS:
+            return False
+        self._role = PILOT
+        self._has_outsiders = True
+        return True
 
     def end_stage(self) -> None:
         """For a strategy that proposes only what is known already."""
@@ -177,26 +209,22 @@ class Portfolio:
             self._first_results = np.vstack([self._first_results, results])[:MOST_OVERHEARD]
         if self.current and source != self.current.stage.number:
             self.current.overhear(proposal.points, measured.cost)
-        if source == SPARE and self._spare:
-            self._spare.tell(proposal, measured)
-        elif self.current and source == self.current.stage.number:
-            self.current.tell(proposal, measured)
         self._has_outsiders |= source == OUTSIDE
-        self.leaders = self._leaders_with(proposal, measured)
-
-    def _leaders_with(self, proposal: Proposal, measured: Measurements) -> Leaders:
-        """NSGA-II has just ranked its population, which serves if that has seen every point."""
         current = self.current
+        # NSGA-II ranks its population anyway, which serves as the front if it has seen every point.
         is_its_own = self.task.objectives > 1 and not self._has_outsiders
         if is_its_own and isinstance(current, Nsga2) and current.size == self.leaders.most:
-            return Leaders(*current.front(), self.leaders.most)
-        return self.leaders.merged(proposal.points, measured)
+            current.tell(proposal, measured)
+            self.leaders = Leaders(*current.front(), self.leaders.most)
+            return
+        self.leaders = self.leaders.merged(proposal.points, measured)
+        if source == SPARE and self._spare:
+            self._spare.tell(proposal, measured)
+        elif current and source == current.stage.number:
+            current.tell(proposal, measured)
 
-    def winner(self) -> tuple[Floats, Floats] | None:
-        """The point that won the race, and its measurements since."""
-        if isinstance(self.current, Race) and self.current.readings:
-            return self.current.runners[0], np.array(self.current.readings)
-        return None
+    def winner(self) -> Winner | None:
+        return self.current.winner() if isinstance(self.current, Race) else None
 
     def state(self) -> State:
         values = {
@@ -206,6 +234,7 @@ class Portfolio:
             "role": self._role,
             "spent_before": self._spent_before,
             "cost_before": self._cost_before,
+            "planned_budget": self._planned_budget,
         }
         arrays = {
             "leaders": self.leaders.points,
@@ -226,3 +255,4 @@ class Portfolio:
         self._role = state.values["role"]
         self._spent_before = state.values["spent_before"]
         self._cost_before = state.values["cost_before"]
+        self._planned_budget = state.values["planned_budget"]

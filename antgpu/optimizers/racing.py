@@ -1,6 +1,7 @@
 """The end of a noisy search: the race among its favourites, and then fresh measurements of the winner."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,11 +15,22 @@ LEAST_FIRST_RUNS = 2
 MEASURING_BATCH = 16
 
 
+class Winner(NamedTuple):
+    point: Floats
+    table: Floats  # its readings since it won, but for the failures
+    failures: int
+
+
+def _has_worked(table: Floats) -> Any:
+    """An infinite value would swamp any mean, so here it is a failure."""
+    return np.isfinite(table[..., 0]) & ~np.isnan(table).any(axis=-1)
+
+
 class Race(Lockstep):
     """Its stage's `start` is all the runners, one after another, the most promising first."""
 
     title = "a race"
-    saved = (*Lockstep.saved, "runners", "totals", "counts", "readings")
+    saved = (*Lockstep.saved, "runners", "totals", "counts", "readings", "failures")
 
     def __init__(self, task: Task, stage: Stage) -> None:
         super().__init__(task, stage)
@@ -32,6 +44,7 @@ class Race(Lockstep):
         self.totals = np.zeros((count, 1))  # of each runner's readings that worked
         self.counts = np.zeros(count)
         self.readings: list[list[float]] = []  # of the winner, since it won
+        self.failures = 0  # likewise
 
     def ask(self) -> Proposal | None:
         if len(self.runners) > 1:
@@ -42,7 +55,16 @@ class Race(Lockstep):
         if len(self.runners) > 1:
             super().tell(proposal, measured)
         else:
-            self.readings = [*self.readings, *measured.table[measured.cost < np.inf].tolist()]
+            has_worked = _has_worked(measured.table)
+            self.runners = proposal.points[:1]  # as it was evaluated
+            self.readings = [*self.readings, *measured.table[has_worked].tolist()]
+            self.failures += int(np.count_nonzero(~has_worked))
+
+    def winner(self) -> Winner | None:
+        """Once it has been measured."""
+        if not (self.readings or self.failures):
+            return None
+        return Winner(self.runners[0], np.array(self.readings or np.empty((0, 1))), self.failures)
 
     def next_points(self) -> Floats:
         return np.repeat(self.runners, self._runs_per_lap // len(self.runners), axis=0)
@@ -50,7 +72,7 @@ class Race(Lockstep):
     def learn(self, points: Floats, measured: Measurements) -> None:
         """Runners rank by their mean readings, so that one failure or unlucky constraint ends no race."""
         table = measured.table.reshape(len(self.runners), -1, measured.table.shape[1])
-        has_worked = ~np.isnan(table).any(axis=2, keepdims=True)
+        has_worked = _has_worked(table)[..., None]
         counts = self.counts + has_worked.sum(axis=(1, 2))
         with np.errstate(all="ignore"):
             totals = self.totals + table.sum(axis=1, where=has_worked)

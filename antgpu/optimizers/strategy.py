@@ -12,6 +12,7 @@ import numpy as np
 from antgpu.backends import Backend
 from antgpu.backends.base import DeviceArray
 from antgpu.engine.measurements import Floats, Measurements, as_table
+from antgpu.engine.region import Region
 from antgpu.engine.streams import Purpose, stream
 from antgpu.io.archive import State
 from antgpu.kernels.search.tables import Cube
@@ -25,6 +26,7 @@ class Task(NamedTuple):
     seed: int = 0
     objectives: int = 1
     is_noisy: bool = False
+    region: Region | None = None  # into which its points are repaired, before they are evaluated
 
     @property
     def axes(self) -> int:
@@ -64,6 +66,7 @@ class Strategy(ABC):
         self.task = task
         self.stage = stage
         self.rng = np.random.default_rng(stream(task.seed, Purpose.BREEDING, stage.number))
+        self.evaluations = stage.evaluations  # under a time limit, the portfolio revises it
         self.is_done = False  # whether it has nothing more to find
 
     @abstractmethod
@@ -72,7 +75,7 @@ class Strategy(ABC):
 
     @abstractmethod
     def tell(self, proposal: Proposal, measured: Measurements) -> None:
-        """Learn from some rows of one earlier proposal. No row comes twice."""
+        """Learn from some rows of one earlier proposal, as they were once repaired. No row comes twice."""
 
     def overhear(self, points: Floats, costs: Floats) -> None:  # noqa: B027
         """Learn from points that others proposed, if it can."""
@@ -126,10 +129,11 @@ class Lockstep(Strategy):
     def ask(self) -> Proposal | None:
         if len(self.awaited) or self.is_done:
             return None
-        self.awaited = self.next_points()
-        return Proposal(self.awaited, np.arange(len(self.awaited), dtype=np.float64)[:, None])
+        self.awaited = self.next_points().copy()
+        return Proposal(self.awaited.copy(), np.arange(len(self.awaited), dtype=np.float64)[:, None])
 
     def tell(self, proposal: Proposal, measured: Measurements) -> None:
+        self.awaited[proposal.notes[:, 0].astype(np.intp)] = proposal.points
         rows = np.hstack([proposal.notes, measured.table])
         self.heard = as_table(list(map(tuple, [*self.heard, *rows]))) if len(self.heard) else rows
         if len(self.heard) == len(self.awaited):

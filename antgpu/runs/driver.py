@@ -9,7 +9,8 @@ import numpy as np
 
 from antgpu import progress
 from antgpu.errors import InputError, Option
-from antgpu.interrupts import interrupts_held, raise_if_received
+from antgpu.float_errors import callers_float_errors, own_float_errors
+from antgpu.interrupts import interrupts_held, is_inside_evaluation, raise_if_received
 from antgpu.io.archive import naming_damage
 from antgpu.options import declarations, refuse_unknown
 from antgpu.runs import limits
@@ -79,9 +80,12 @@ class Driver:
 
     def _call_back(self, row: Any) -> bool:
         values = (value.item() if isinstance(value, np.generic) else value for value in row)
-        return bool(
-            self._callback and self._callback(dict(zip(self._job.history_columns, values, strict=True)))
-        )
+        try:
+            with np.errstate(**callers_float_errors()):
+                named = dict(zip(self._job.history_columns, values, strict=True))
+                return bool(self._callback and self._callback(named))
+        except StopIteration:  # which is how a callback stops scipy
+            return True
 
     def _loop(self) -> str:
         """Take steps until a rule stops them, and return its name."""
@@ -89,12 +93,15 @@ class Driver:
         try:
             if not self._stop_reason():
                 self._journal.mark_unfinished()
+                if self._job.saves_at_start:
+                    self._journal.save()
             while not (called_off or self._stop_reason()):
                 called_off = self._take(self._job.step)
                 self._journal.save_if_due()
             self._take(self._job.settle)
         finally:
-            if self._is_whole:
+            if self._is_whole and self._journal.folder:
+                self._job.before_last_checkpoint()
                 self._journal.save()
         return "callback" if called_off else str(self._stop_reason())
 
@@ -112,6 +119,8 @@ class Driver:
                 stopped_by = self._loop()
             return self._finish(stopped_by)
         except KeyboardInterrupt:
+            if is_inside_evaluation():  # of another run, which would take the best so far for the answer
+                raise
             if self._is_whole and (outcome := self._job.best_so_far(self._journal.folder)):
                 return outcome
             raise
@@ -128,6 +137,7 @@ class Driver:
         return outcome
 
 
+@own_float_errors()
 def start(
     kind: Kind,
     options: Mapping[str, Any],
@@ -152,7 +162,7 @@ def start(
 def _check_changes(kind: Kind, folder: Path, changes: Mapping[str, Any]) -> None:
     known = declarations(kind.option_groups())
     for name in changes:
-        if name not in kind.limits and not (name in PLACEMENT and name in known):
+        if name not in (*kind.limits, *kind.adjustable) and not (name in PLACEMENT and name in known):
             raise InputError(
                 f"{folder} is a run of `{kind.name}`, which ",
                 *(
@@ -166,11 +176,13 @@ def _check_changes(kind: Kind, folder: Path, changes: Mapping[str, Any]) -> None
             )
 
 
+@own_float_errors()
 def resume(
     kind: Kind, folder: Path, changes: Mapping[str, Any], given: Any = None, callback: Callback | None = None
 ) -> Any:
     """Continue the run in a folder. With no checkpoint yet, it starts again and comes to the same result."""
     changes = {name: value for name, value in changes.items() if value is not None}
+    is_forced = limits.Force.parse({"force": changes.pop("force", None)}).force
     _check_changes(kind, folder, changes)
     if not (folder / SCENARIO).is_file():
         raise InputError(
@@ -192,6 +204,7 @@ def resume(
             with naming_damage(folder / CHECKPOINT, REMEDY):
                 check_match(folder, state, kind, job)
                 job.restore(state)
+        job.take_up(folder, is_forced)
         journal = Journal(kind, job, stack)
         journal.carry_on(folder)
         return Driver(kind, job, journal, callback).run()

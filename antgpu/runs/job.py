@@ -31,6 +31,7 @@ class Job(ABC):
     history_columns: Sequence[str]
     steps_are_atomic: ClassVar[bool] = False  # whether a step that fails leaves the state as it was
     stops_mid_step: ClassVar[bool] = False  # whether a step may be abandoned when the time is up
+    saves_at_start: ClassVar[bool] = False  # whether it needs a checkpoint before its first step
     own_stop_reason: str | None = None  # set when it has reached its goal, or has nothing left to try
 
     @abstractmethod
@@ -70,6 +71,12 @@ class Job(ABC):
 
     def settle(self, tick: Tick) -> None:  # noqa: B027
         """Bring the history up to date after the last step."""
+
+    def take_up(self, folder: Path, is_forced: bool) -> None:  # noqa: B027
+        """Get ready to resume. Unless forced, refuse if the user's code now gives other values."""
+
+    def before_last_checkpoint(self) -> None:  # noqa: B027
+        """Add to the state what is too slow to keep up to date."""
 
     def best_so_far(self, folder: Path | None) -> Any:
         """The outcome after an interrupt, or None if it has none worth giving."""

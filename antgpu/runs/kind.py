@@ -45,6 +45,7 @@ class Kind(ABC):
     argument: ClassVar[Argument]
     limits: ClassVar[Sequence[str]] = ("generations", "patience", "time")  # the options that stop a run
     count: ClassVar[str] = "generations"  # the limit that counts its work
+    adjustable: ClassVar[Sequence[str]] = ()  # other options that may change when it is resumed
     outlives_its_folder: ClassVar[bool] = False  # whether the result is worth having though nothing is saved
     is_quick_to_repeat: ClassVar[bool] = False  # whether a new run that fails should leave no files
 
@@ -69,6 +70,10 @@ class Kind(ABC):
 
     @abstractmethod
     def report_layout(self) -> "Layout": ...
+
+    def is_usable(self, outcome: Any) -> bool:
+        """Whether the run ended with an answer that can be acted on. If not, its command exits with 3."""
+        return True
 
     def own_files(self) -> Sequence[str]:
         """Those that its run folders have beside the common ones."""

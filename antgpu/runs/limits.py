@@ -41,6 +41,10 @@ class NewLimits(Options):
     time: Annotated[Positive | None, Help("The new total, in seconds.", "SECONDS")] = None
 
 
+class Force(Options):
+    force: Annotated[bool, Help("Go on although your function now gives other values.")] = False
+
+
 def shares_used(kind: Kind, options: Mapping[str, Any], counters: Counters) -> dict[str, float]:
     """Of each limit that is set. A run is over when one reaches 1."""
     return {name: counters[name] / options[name] for name in kind.limits if options.get(name)}

@@ -1,5 +1,6 @@
 """Scoring a population where it is, with a user's compiled function."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from . import maths
 from .tables import (
     COST_PER_VIOLATION,
     HIGHEST_FEASIBLE_COST,
+    HIGHEST_PLAIN_COST,
     LEAST_VIOLATION,
     MOST_VIOLATION,
     PERMUTATION,
@@ -57,6 +59,8 @@ def decode(decoding: Decoding, point: Array, coordinates: Array) -> None:
         number = scale.start[axis] + point[axis] * scale.length[axis]
         if scale.is_log[axis]:
             number = maths.exp(number)
+        elif scale.is_wide[axis]:
+            number = 0.5 * (maths.exp(number) - maths.exp(-number))
         if decoding.cube.kinds[axis] == PERMUTATION:
             number = rank_within_permutation(decoding, point, axis)
         elif scale.is_whole[axis]:
@@ -82,6 +86,8 @@ def cost_of(value: float, violation: float) -> float:
         return f64(np.inf)
     if violation > 0:
         return COST_PER_VIOLATION * min(MOST_VIOLATION, max(LEAST_VIOLATION, violation))
+    if value > HIGHEST_PLAIN_COST:
+        value = HIGHEST_PLAIN_COST * math.sqrt(math.sqrt(math.sqrt(value / HIGHEST_PLAIN_COST)))
     return min(value, f64(HIGHEST_FEASIBLE_COST)) + 0.0  # adding zero turns -0 into +0, so that they tie
 
 

@@ -11,6 +11,7 @@ CHOICE = 2
 PERMUTATION = 3
 
 # The least violation costs more than any feasible value. Powers of two, so that scaling loses no digit.
+HIGHEST_PLAIN_COST = 2.0**600  # beyond it a cost grows as the value's eighth root, so that every float fits
 HIGHEST_FEASIBLE_COST = 2.0**660
 COST_PER_VIOLATION = 2.0**830
 LEAST_VIOLATION = 2.0**-160
@@ -32,9 +33,10 @@ class Scale(NamedTuple):
     """How a point of the cube becomes the coordinates of a user's space."""
 
     columns: Array  # int64 [axis]: its place among the coordinates
-    start: Array  # float64 [axis]: the number at 0, or its logarithm
+    start: Array  # float64 [axis]: the number at 0, or its logarithm or inverse sinh
     length: Array  # float64 [axis]
     is_log: Array  # bool [axis]
+    is_wide: Array  # bool [axis]: on a sinh scale, which is even near 0 and logarithmic far from it
     is_whole: Array  # bool [axis]
     least: Array  # float64 [coordinate]
     most: Array  # float64 [coordinate]

@@ -1,12 +1,14 @@
 """An external program as the function. It runs with no shell, and its last line is the value."""
 
+import hashlib
 import os
 import re
 import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -14,11 +16,13 @@ from typing import IO, Any
 from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, warn
 from antgpu.options import suggestion
-from antgpu.problems.functions.objective import Failure
+from antgpu.problems.functions.values import Failure
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 TAIL_BYTES = 2**16
 LONGEST_QUOTE = 120
+# It is told a group of processes, and kills them if its input then ends without another line.
+WATCHDOG = ("/bin/sh", "-c", 'read group && { read _ || kill -s KILL -- "-$group"; }')
 
 
 def _as_text(value: Any) -> str:
@@ -40,6 +44,20 @@ def _end(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
+@contextmanager
+def _watchdog() -> Iterator[Callable[[int], object]]:
+    """Gives a function to name a command that must not outlive this process, however that ends."""
+    if not hasattr(os, "killpg"):
+        yield lambda group: None
+        return
+    quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(WATCHDOG, stdin=subprocess.PIPE, bufsize=0, start_new_session=True, **quiet) as dog:
+        assert dog.stdin
+        lifeline = dog.stdin
+        yield lambda group: lifeline.write(b"%d\n" % group)
+        lifeline.write(b"done\n")
+
+
 @dataclass(frozen=True)
 class Command:
     words: tuple[str, ...]
@@ -48,20 +66,32 @@ class Command:
     objectives: int
 
     def _run(self, words: list[str], out: IO[bytes], err: IO[bytes]) -> int:
-        # In a session of its own, Ctrl-C does not reach it, and so is never taken for its failure.
-        process = subprocess.Popen(
-            words,
-            cwd=self.directory,
-            stdin=subprocess.DEVNULL,
-            stdout=out,
-            stderr=err,
-            start_new_session=True,
-        )
-        try:
-            return process.wait(self.timeout)
-        except BaseException:
-            _end(process)
-            raise
+        with _watchdog() as watch:
+            # In a session of its own, Ctrl-C does not reach it, and so is never taken for its failure.
+            process = subprocess.Popen(
+                words,
+                cwd=self.directory,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+            try:
+                watch(process.pid)
+                return process.wait(self.timeout)
+            except BaseException:
+                _end(process)
+                raise
+
+    def code(self) -> list[str]:
+        """Its words, and a hash of each file that they name."""
+        hashes = []
+        for word in self.words:
+            with suppress(OSError, ValueError):
+                if (self.directory / word).is_file():
+                    with (self.directory / word).open("rb") as file:
+                        hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+        return [*self.words, *hashes]
 
     def _values_in(self, line: str) -> list[float] | Failure:
         with suppress(ValueError):

@@ -5,16 +5,23 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
 
 from antgpu.engine.measurements import Reading
 from antgpu.errors import InputError, is_users, mark_as_users
-from antgpu.interrupts import interruptible
+from antgpu.interrupts import interruptible, raise_if_received
 from antgpu.problems.functions.ledger import Candidate, Key
 from antgpu.problems.functions.objective import Objective
+from antgpu.problems.functions.pace import BatchTimer
 from antgpu.problems.functions.search import Search
+from antgpu.problems.functions.values import Failure
 from antgpu.problems.functions.workers import Workforce
 
 STEP_SECONDS = 0.05  # how often limits are checked, if evaluations allow
+MOST_IN_A_STEP = 512  # points, one at a time
+LONGEST_REPAIRS = 1.0  # seconds, for one batch
 RECOUNT_SECONDS = 5.0
 # Workers wait for each other, so that their number changes no result, until that has cost too much.
 HARMLESS_WAIT_SECONDS = 0.1
@@ -27,44 +34,77 @@ class Evaluator(ABC):
     """`record` is called as soon as an evaluation ends."""
 
     description = "this process"
+    processes = 1  # the most that have evaluated at once
 
     def __init__(self, search: Search, objective: Objective, record: Record) -> None:
         self._search = search
         self._objective = objective
         self._record = record
+        self._calls = BatchTimer()
+
+    def _ask_for_batches(self, calls: int, seconds_left: float) -> list[Candidate]:
+        """For so many vectorized calls side by side, each within the population and the time."""
+        most = self._search.settings.population or self._search.budget
+        if seconds_left < math.inf:
+            most = min(most, self._calls.points_within(seconds_left))
+        return self._search.ask(calls * most, perf_counter() + min(LONGEST_REPAIRS, seconds_left / 2))
 
     @abstractmethod
-    def advance(self) -> None:
+    def advance(self, seconds_left: float) -> None:
         """Work for a moment, or for one evaluation if that is longer."""
+
+    @abstractmethod
+    def evaluate_aside(self, candidate: Candidate) -> Reading:
+        """One evaluation that is no part of the search."""
 
     def drain(self, tick: Callable[[], None]) -> None:  # noqa: B027
         """Wait for the evaluations that are running."""
 
 
 class InProcess(Evaluator):
-    def _evaluate(self, candidates: list[Candidate], readings: dict[Key, Reading]) -> None:
-        """Ctrl-C may come anywhere in this. An evaluation that is only in the log is read on resuming."""
-        if self._objective.is_vectorized and candidates:
-            new = self._objective([candidate.coordinates for candidate in candidates])
+    """Ctrl-C may come anywhere in an evaluation. One that is only in the log is read on resuming."""
+
+    def _evaluate_at_once(self, seconds_left: float, readings: dict[Key, Reading]) -> None:
+        if candidates := self._ask_for_batches(1, seconds_left):
+            started = perf_counter()
+            new = interruptible(self._objective, candidates)
+            self._calls.note(len(candidates), perf_counter() - started)
             self._record(candidates, new)
             readings.update(zip([candidate.key for candidate in candidates], new, strict=True))
-            return
-        deadline = perf_counter() + STEP_SECONDS
-        for candidate in candidates:
-            reading = self._objective.at_one(candidate.coordinates)
-            self._record((candidate,), (reading,))
-            readings[candidate.key] = reading
-            if perf_counter() > deadline:
-                return
 
-    def advance(self) -> None:
-        candidates = self._search.ask()
+    def _evaluate_each(
+        self, candidates: list[Candidate], deadline: float, readings: dict[Key, Reading]
+    ) -> None:
+        """A failure ends the step, so that an outage is looked for at the same points in every run."""
+        with np.errstate(**self._objective.float_errors):
+            for candidate in candidates:
+                reading = self._objective.at_one(candidate)
+                self._record((candidate,), (reading,))
+                readings[candidate.key] = reading
+                if perf_counter() > deadline or math.isnan(sum(reading)):
+                    return
+
+    def advance(self, seconds_left: float) -> None:
         readings: dict[Key, Reading] = {}
         try:
-            interruptible(self._evaluate, candidates, readings)
+            if self._objective.calling.vectorized:
+                self._evaluate_at_once(seconds_left, readings)
+            else:
+                deadline = perf_counter() + min(STEP_SECONDS, seconds_left)
+                interruptible(
+                    self._evaluate_each, self._search.ask(MOST_IN_A_STEP, deadline), deadline, readings
+                )
         finally:
             self._search.tell(readings)
             self._search.take_back()
+
+    def evaluate_aside(self, candidate: Candidate) -> Reading:
+        return self._objective([candidate])[0]
+
+
+class _Call(NamedTuple):
+    candidates: list[Candidate]
+    started: float
 
 
 class SideBySide(Evaluator):
@@ -72,7 +112,7 @@ class SideBySide(Evaluator):
         super().__init__(search, objective, record)
         self.description = workforce.description
         self._workforce = workforce
-        self._running: dict[Future[list[Reading]], list[Candidate]] = {}
+        self._running: dict[Future[list[Reading]], _Call] = {}
         self._workers = 0
         self._recount_due = 0.0
         self._idle_since: float | None = None
@@ -90,40 +130,62 @@ class SideBySide(Evaluator):
         self._idle_since = None
         return False
 
-    def _hand_out(self) -> None:
+    def _hand_out(self, seconds_left: float) -> None:
         if perf_counter() >= self._recount_due:
             self._workers = self._workforce.size()
+            self.processes = max(self.processes, self._workers)
             self._recount_due = perf_counter() + RECOUNT_SECONDS
         while (free := self._workers - len(self._running)) > 0 and not self._must_wait():
-            if not (candidates := self._search.ask(None if self._objective.is_vectorized else 1)):
+            if self._objective.calling.vectorized:
+                candidates = self._ask_for_batches(free, seconds_left)
+            else:
+                candidates = self._search.ask(1, perf_counter() + STEP_SECONDS)
+            if not candidates:
                 return
             size = math.ceil(len(candidates) / free)
             for first in range(0, len(candidates), size):
                 some = candidates[first : first + size]
-                self._running[self._workforce.submit([it.coordinates for it in some])] = some
+                self._running[self._workforce.submit(some)] = _Call(some, perf_counter())
+
+    def _readings(self, future: "Future[list[Reading]]", candidates: list[Candidate]) -> list[Reading]:
+        place = self._objective.place(candidates[0].coordinates) if future.exception() else ""
+        try:
+            return future.result()
+        except self._workforce.death as error:
+            raise_if_received()  # the signal may have reached the worker too
+            reason = f"the worker died: {error}".removesuffix(": ")
+            if self._objective.calling.on_error == "skip":
+                return [Failure.because(reason)] * len(candidates)
+            death = RuntimeError(f'{reason}. With on_error="skip", also when resuming, that is one failure')
+            mark_as_users(death, place if len(candidates) == 1 else f"perhaps {place}")
+            raise death from None
+        except Exception as error:
+            if not isinstance(error, InputError) and not is_users(error):  # the real one could not be sent
+                mark_as_users(error, f"perhaps {place}")
+            raise
 
     def _collect(self) -> None:
         """Every result that is in is kept before an error is raised."""
         errors = []
         for future in wait(self._running, STEP_SECONDS, FIRST_COMPLETED).done:
-            candidates = self._running.pop(future)
-            if error := future.exception():
-                errors.append((error, candidates[0]))
+            candidates, started = self._running.pop(future)
+            try:
+                readings = self._readings(future, candidates)
+            except Exception as error:
+                errors.append(error)
             else:
-                self._record(candidates, future.result())
-                self._search.tell(
-                    {it.key: reading for it, reading in zip(candidates, future.result(), strict=True)}
-                )
-        for error, candidate in errors:
-            if not isinstance(error, InputError) and not is_users(
-                error
-            ):  # a worker has died, or its error could not be sent
-                mark_as_users(error, f"perhaps at x = {self._objective.space.x_at(candidate.coordinates)!r}")
-            raise error
+                self._calls.note(len(candidates), perf_counter() - started)
+                self._record(candidates, readings)
+                self._search.tell({it.key: reading for it, reading in zip(candidates, readings, strict=True)})
+        if errors:
+            raise errors[0]
 
-    def advance(self) -> None:
-        self._hand_out()
+    def advance(self, seconds_left: float) -> None:
+        self._hand_out(seconds_left)
         self._collect()
+
+    def evaluate_aside(self, candidate: Candidate) -> Reading:
+        return self._readings(self._workforce.submit([candidate]), [candidate])[0]
 
     def drain(self, tick: Callable[[], None]) -> None:
         while self._running:

@@ -3,33 +3,30 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
-from antgpu import progress
-from antgpu.backends.host import available_cores
-from antgpu.engine.measurements import Reading
+from antgpu.engine.measurements import Floats, Reading, as_table
 from antgpu.io.archive import State
 from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import replacing
 from antgpu.options import MOST_COUNT
-from antgpu.problems.functions.evaluators import Evaluator, InProcess, SideBySide
-from antgpu.problems.functions.ledger import Candidate
-from antgpu.problems.functions.log import EVALUATIONS, Columns, EvaluationLog, replay
-from antgpu.problems.functions.objective import reason_for_failure
-from antgpu.problems.functions.options import Budget, Calling, SearchSettings, Workers
-from antgpu.problems.functions.result import TARGET, Ending, Minimum, minimum_of
-from antgpu.problems.functions.search import Search
-from antgpu.problems.functions.standing import Progress, Standing
+from antgpu.problems.functions import recheck
+from antgpu.problems.functions.fingerprint import UNKNOWN
+from antgpu.problems.functions.log import EVALUATIONS, Columns, EvaluationLog
+from antgpu.problems.functions.options import Budget, Calling, SearchSettings
+from antgpu.problems.functions.pace import OVERRUN, Forecast
+from antgpu.problems.functions.result import Ending, Minimum, minimum_of
+from antgpu.problems.functions.standing import COUNTS, Progress, Standing
 from antgpu.problems.functions.subject import Subject
-from antgpu.problems.functions.workers import cluster_workers, local_workers
-from antgpu.progress import Tick
 from antgpu.runs.folder import RESULTS
-from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job, Recorder
-from antgpu.text import printable
+from antgpu.runs.job import INTERRUPT, Counters, Job, Recorder
 
 FRONT = "front.png"
+MOST_SETUP_SHARE = 0.5  # of a time limit: starting workers and compiling count, but leave so much
 
 
 class MinimizeJob(Job):
@@ -37,21 +34,29 @@ class MinimizeJob(Job):
 
     stage = "Searching"
     steps_are_atomic = True
+    saves_at_start = True  # the log must never hold values without the function's fingerprint
     backend_name: str
-    progress: Progress
 
-    def __init__(self, subject: Subject, options: Mapping[str, Any]) -> None:
+    def __init__(self, subject: Subject, options: Mapping[str, Any], stack: ExitStack) -> None:
+        self._made_at: float | None = perf_counter()
+        self.subject = subject
         self.space = subject.objective.space
         self.settings = SearchSettings.picked_from(options)
         self.budget = Budget.picked_from(options).settled(len(self.space.cube.kinds))
         self.columns = Columns(self.space, self.settings.objectives)
-        self.history_columns = Progress(self.settings.objectives).columns
+        self.progress = Progress(self.settings.objectives)
+        self.history_columns = self.progress.columns
         self.first_failure = ""
+        self.processes = 1  # that may have had copies of one random generator
         groups = self.settings, self.budget, Calling.picked_from(options)
         self._options = {
             name: it for group in groups for name, it in group.model_dump().items()
         } | subject.stored
+        self._stack = stack
         self._log: EvaluationLog | None = None
+        self._forecast = Forecast(self.progress, self.budget.time or math.inf)
+        # Of the function as the run began, and as it ended, since it may change its own data as it goes.
+        self.fingerprints: list[str] = []
 
     @abstractmethod
     def standing(self) -> Standing: ...
@@ -65,9 +70,73 @@ class MinimizeJob(Job):
     def horizon(self) -> int:
         """The evaluations that it can count on, at its pace so far."""
         most = self.budget.evaluations or MOST_COUNT
-        if not (self.budget.time and self.progress.seconds):
-            return most
-        return min(most, 1 + int(self.progress.evaluations * self.budget.time / self.progress.seconds))
+        return min(most, self._forecast.evaluations() + 1) if self.budget.time else most
+
+    def seconds_left(self) -> float:
+        return (1 + OVERRUN) * (self.budget.time or math.inf) - self.progress.seconds
+
+    def start_clock(self) -> None:
+        if self._made_at and self.budget.time:
+            setup = perf_counter() - self._made_at
+            self.progress.add_seconds(min(setup, MOST_SETUP_SHARE * self.seconds_left()))
+        self._made_at = None
+        self.progress.start_clock()
+
+    @abstractmethod
+    def evaluate_aside(self, coordinates: Floats, repeat: int) -> Reading:
+        """One evaluation that is no part of the search."""
+
+    @abstractmethod
+    def forget_values(self, best_now: Reading) -> None:
+        """Go on from the best point, which now has this reading, as if nothing else were known."""
+
+    @abstractmethod
+    def open_log(self, path: Path) -> EvaluationLog:
+        """With the job brought up to its end."""
+
+    def _fits_the_log(self, reading: Reading) -> bool:
+        return True
+
+    def _recheck(self, folder: Path, is_forced: bool) -> None:
+        standing = self.standing()
+        if not len(standing.values):
+            return
+        stored = self.settings.sign * standing.values[0]
+        first_value = self.progress.rows[0][len(COUNTS)] if self.progress.rows else 0
+
+        def is_close(table: Floats) -> bool:
+            return recheck.agrees(table, stored, standing.violations[0] == 0, first_value)
+
+        readings = recheck.readings_again(partial(self.evaluate_aside, standing.coordinates[0]), is_close)
+        if is_close(as_table(readings)) and self._fits_the_log(readings[0]):
+            return
+        if not is_forced:
+            raise recheck.refusal(folder, stored, readings[0])
+        self.forget_values(readings[0])
+
+    def take_up(self, folder: Path, is_forced: bool) -> None:
+        self._log = self._stack.enter_context(closing(self.open_log(folder / EVALUATIONS)))
+        now = self.subject.fingerprint()
+        if now == UNKNOWN or now not in self.fingerprints:
+            self._recheck(folder, is_forced)
+            self.fingerprints = [now]
+
+    def recorders(self, folder: Path) -> Sequence[Recorder]:
+        self.fingerprints = self.fingerprints or [self.subject.fingerprint()]
+        self._log = self._log or self.open_log(folder / EVALUATIONS)
+        return [self._log]
+
+    def before_last_checkpoint(self) -> None:
+        self.fingerprints[1:] = [self.subject.fingerprint()]
+
+    def state(self) -> State:
+        names = "first_failure", "processes"
+        return State({"fingerprints": self.fingerprints, **{name: getattr(self, name) for name in names}})
+
+    def restore(self, state: State) -> None:
+        self.fingerprints = state.values["fingerprints"]
+        self.first_failure = state.values["first_failure"]
+        self.processes = state.values["processes"]
 
     def status(self) -> str:
         text = f"{self.progress.evaluations:,} evaluations"
@@ -81,7 +150,15 @@ class MinimizeJob(Job):
         return self.progress.rows[start:]
 
     def finish(self, stopped_by: str, folder: Path | None) -> Minimum:
-        ending = Ending(stopped_by, self.backend_name, folder, self.first_failure)
+        ending = Ending(
+            stopped_by=stopped_by,
+            backend=self.backend_name,
+            folder=folder,
+            first_failure=self.first_failure,
+            processes=self.processes,
+            function=self.subject.name,
+            identity=next(iter(self.fingerprints), UNKNOWN),
+        )
         return minimum_of(self.space, self.settings, self.standing(), self.progress, ending)
 
     def best_so_far(self, folder: Path | None) -> Minimum | None:
@@ -101,83 +178,3 @@ class MinimizeJob(Job):
         save_plot(outcome.plot_convergence, folder / "convergence", self._options["figure_format"])
         if outcome.front:
             save_plot(outcome.plot_front, folder / FRONT, self._options["figure_format"])
-
-
-class PythonJob(MinimizeJob):
-    def __init__(self, subject: Subject, options: Mapping[str, Any], stack: ExitStack) -> None:
-        super().__init__(subject, options)
-        objective = subject.objective
-        most = self.budget.evaluations or MOST_COUNT
-        self._search = Search(self.space, self.settings, most, subject.x0)
-        self.progress = self._search.progress
-        workers = Workers.picked_from(options).workers or 1
-        self._evaluator: Evaluator
-        if options.get("scheduler") is not None:
-            self.backend_name = "cluster"
-            workforce = stack.enter_context(cluster_workers(objective, options["scheduler"]))
-            self._evaluator = SideBySide(self._search, objective, self._record, workforce)
-        elif workers != 1:
-            self.backend_name = "cpu"
-            workforce = stack.enter_context(
-                local_workers(objective, available_cores() if workers < 0 else workers)
-            )
-            self._evaluator = SideBySide(self._search, objective, self._record, workforce)
-        else:
-            self.backend_name = "serial"
-            self._evaluator = InProcess(self._search, objective, self._record)
-        progress.note(f"Evaluating on: {self._evaluator.description}")
-
-    def recorders(self, folder: Path) -> Sequence[Recorder]:
-        self._log = EvaluationLog(folder / EVALUATIONS, self.columns, self.progress.evaluations)
-        replay(self._search, self._log.unheard)
-        self._review()
-        return [self._log]
-
-    def _record(self, candidates: Sequence[Candidate], readings: Sequence[Reading]) -> None:
-        for reading in readings:
-            self._search.check(reading)
-            if math.isnan(sum(reading)) and not self.first_failure:
-                self._note_failure(reason_for_failure(reading))
-        if self._log:
-            self._log.append([candidate.coordinates for candidate in candidates], readings)
-
-    def _note_failure(self, reason: str) -> None:
-        if reason:
-            self.first_failure = printable(reason)
-            progress.note(f"An evaluation failed, and ranks last: {self.first_failure}")
-
-    def _review(self) -> None:
-        if self._search.has_reached_target():
-            self.own_stop_reason = TARGET
-        elif self._search.is_exhausted and not self._search.handed_out:
-            self.own_stop_reason = EXHAUSTION
-
-    def step(self, tick: Tick) -> None:
-        self._search.horizon = self.horizon()
-        self.progress.start_clock()
-        try:
-            self._evaluator.advance()
-        except Exception:
-            if self._log:  # the others' work is worth keeping
-                with suppress(Exception):
-                    self._evaluator.drain(lambda: tick(0))
-            raise
-        self._review()
-
-    def settle(self, tick: Tick) -> None:
-        if self.own_stop_reason != TARGET:
-            self._evaluator.drain(lambda: tick(0))
-        self.progress.stop_clock()
-        if not self.progress.is_up_to_date:
-            self._search.note_progress()
-
-    def standing(self) -> Standing:
-        return self._search.standing()
-
-    def state(self) -> State:
-        return self._search.state() | State({"first_failure": self.first_failure})
-
-    def restore(self, state: State) -> None:
-        self._search.restore(state)
-        self._search.take_back()
-        self.first_failure = state.values["first_failure"]

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 from antgpu.errors import InputError, Option, blaming
 from antgpu.io.archive import State
 from antgpu.options import Decoding, Hardware, Options, declarations
-from antgpu.problems.functions.job import FRONT, MinimizeJob, PythonJob
+from antgpu.problems.functions.job import FRONT, MinimizeJob
 from antgpu.problems.functions.log import EVALUATIONS
 from antgpu.problems.functions.options import Budget, Calling, SearchSettings, Study, Workers
+from antgpu.problems.functions.python_job import PythonJob
 from antgpu.problems.functions.result import Minimum
 from antgpu.problems.functions.storage import read_space
 from antgpu.problems.functions.subject import Given, subject_of
@@ -37,6 +38,7 @@ class Minimize(Kind):
     )
     limits = ("evaluations", "time")
     count = "evaluations"
+    adjustable = ("on_error", "timeout")
 
     def own_files(self) -> Sequence[str]:
         return [EVALUATIONS, FRONT]
@@ -67,6 +69,9 @@ class Minimize(Kind):
     def counters_in(self, state: State) -> Counters:
         progress = state.part("progress").values
         return {"evaluations": progress["evaluations"], "time": progress["seconds"]}
+
+    def is_usable(self, outcome: Minimum) -> bool:
+        return outcome.usable
 
     def closing_text(self, outcome: Minimum) -> Iterator[Paragraph]:
         yield repr(outcome)

@@ -1,5 +1,6 @@
 """The bookkeeping of a search: proposals that await results, and the results that it remembers."""
 
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import islice
@@ -14,8 +15,12 @@ from antgpu.optimizers.strategy import Proposal
 
 KEY_BYTES = 16
 MOST_REMEMBERED = 2**16
+MOST_REMEMBERED_NUMBERS = 2**22
 
 Key = bytes  # a hash of a point's coordinates
+
+TURNED_AWAY = b"\xfe" * KEY_BYTES  # the key of every point that is outside the region
+FAILED = (np.nan,)
 
 
 def keys_of(coordinates: Floats) -> list[Key]:
@@ -58,41 +63,84 @@ class Readings(dict[Key, Reading]):
             zip(_key_list(state.arrays["keys"]), map(tuple, state.arrays["table"].tolist()), strict=True)
         )
 
-    def forget_oldest(self) -> None:
-        if len(self) > MOST_REMEMBERED:
-            for key in list(islice(self, len(self) - MOST_REMEMBERED // 2)):
+    def forget_oldest(self, width: int) -> None:
+        most = min(MOST_REMEMBERED, MOST_REMEMBERED_NUMBERS // max(1, width))
+        if len(self) > most:
+            for key in list(islice(self, len(self) - most // 2)):
                 del self[key]
 
 
 @dataclass
 class Batch:
-    """The rows of a proposal that its strategy has not been told of."""
+    """The rows of a proposal that its strategy has not been told of. Those with a key are *admitted*."""
 
     source: int
     proposal: Proposal
-    keys: list[Key]
-    readings: Readings  # those that are in
+    keys: list[Key] = field(default_factory=list)
+    readings: Readings = field(default_factory=Readings)  # those that are in
+    violations: Floats | None = None  # [row]: of the region
     missing: set[Key] = field(init=False)
 
     def __post_init__(self) -> None:
         self.missing = set(self.keys).difference(self.readings)
 
-    def answered(self) -> tuple[Proposal, list[Reading]]:
-        if not self.missing:
-            return self.proposal, [self.readings[key] for key in self.keys]
-        rows = [row for row, key in enumerate(self.keys) if key not in self.missing]
-        return self.proposal.rows(rows), [self.readings[self.keys[row]] for row in rows]
+    @property
+    def is_admitted(self) -> bool:
+        return len(self.keys) == len(self.proposal.points)
 
-    def unanswered(self) -> "Batch":
-        rows = [row for row, key in enumerate(self.keys) if key in self.missing]
-        return Batch(self.source, self.proposal.rows(rows), [self.keys[row] for row in rows], Readings())
+    @property
+    def is_whole(self) -> bool:
+        return not self.missing and self.is_admitted
+
+    def admit(self, points: Floats, violations: Floats | None, keys: list[Key], known: Readings) -> None:
+        """The next rows, which are now at these points."""
+        rows = slice(len(self.keys), len(self.keys) + len(keys))
+        if not self.keys:  # the strategy may still hold the array
+            self.proposal = Proposal(self.proposal.points.copy(), self.proposal.notes)
+        self.proposal.points[rows] = points
+        if violations is not None:
+            self.violations = (
+                np.zeros(len(self.proposal.points)) if self.violations is None else self.violations
+            )
+            self.violations[rows] = violations
+        self.keys += keys
+        self.readings.update(known)
+        self.missing.update(set(keys).difference(self.readings))
+
+    def take(self, readings: Mapping[Key, Reading]) -> None:
+        for key in self.missing.intersection(readings):
+            self.readings[key] = readings[key]
+            self.missing.remove(key)
+
+    def point_of(self, key: Key) -> Floats:
+        """As an array of one point."""
+        return self.proposal.points[[self.keys.index(key)]]
+
+    def _part(self, rows: list[int], readings: Readings) -> "Batch":
+        violations = None if self.violations is None else self.violations[rows]
+        keys = [self.keys[row] for row in rows]
+        return Batch(self.source, self.proposal.rows(rows), keys, readings, violations)
+
+    def answered(self) -> tuple[Proposal, list[Reading], Floats | None]:
+        part = self
+        if not self.is_whole:
+            part = self._part(
+                [row for row, key in enumerate(self.keys) if key not in self.missing], self.readings
+            )
+        return part.proposal, [self.readings[key] for key in part.keys], part.violations
+
+    def awaiting(self, keys: Container[Key]) -> "Batch":
+        return self._part([row for row, key in enumerate(self.keys) if key in keys], Readings())
 
     def state(self) -> State:
-        own = State({"source": self.source}, {**self.proposal._asdict(), "keys": _key_array(self.keys)})
-        return own | self.readings.state().named("readings")
+        arrays = {**self.proposal._asdict(), "keys": _key_array(self.keys)}
+        if self.violations is not None:
+            arrays["violations"] = self.violations
+        return State({"source": self.source}, arrays) | self.readings.state().named("readings")
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         proposal = Proposal(state.arrays["points"], state.arrays["notes"])
         readings = Readings.from_state(state.part("readings"))
-        return cls(state.values["source"], proposal, _key_list(state.arrays["keys"]), readings)
+        keys = _key_list(state.arrays["keys"])
+        return cls(state.values["source"], proposal, keys, readings, state.arrays.get("violations"))

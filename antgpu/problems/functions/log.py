@@ -19,10 +19,10 @@ from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, blaming
 from antgpu.io.csv_writer import as_cell, write_rows
 from antgpu.problems.functions.ledger import Key, keys_of
-from antgpu.problems.functions.objective import reason_for_failure
 from antgpu.problems.functions.search import Search
 from antgpu.problems.functions.standing import numbered
 from antgpu.problems.functions.storage import label_of
+from antgpu.problems.functions.values import reason_for_failure
 from antgpu.runs.job import Recorder
 from antgpu.text import printable
 
@@ -136,6 +136,7 @@ class EvaluationLog(Recorder):
             self._write([self._columns.header()])
 
     def _parsed(self, line: bytes, number: int) -> Evaluation:
+        csv.field_size_limit(max(csv.field_size_limit(), len(line)))  # all constraints are in one cell
         try:
             return self._columns.read(next(csv.reader([line.decode()])))
         except (ValueError, csv.Error):
@@ -164,7 +165,7 @@ class EvaluationLog(Recorder):
         self._file.close()
 
 
-def replay(search: Search, evaluations: Sequence[Evaluation]) -> None:
+def replay(search: Search, evaluations: Sequence[Evaluation], at_once: int | None) -> None:
     """Answer the search from the log for as long as it asks for the same points, which it does unless the
     run had overtaken slow workers. It adopts the rest.
     """
@@ -172,7 +173,7 @@ def replay(search: Search, evaluations: Sequence[Evaluation]) -> None:
     for evaluation in evaluations:
         logged[keys_of(evaluation[0][None])[0]].append(evaluation)
     left = len(evaluations)
-    while left and not search.handed_out and (candidates := search.ask()):
+    while left and not search.handed_out and (candidates := search.ask(at_once)):
         keys = keys_of(np.array([candidate.coordinates for candidate in candidates]))
         readings = {
             it.key: logged[key].popleft()[1] for it, key in zip(candidates, keys, strict=True) if logged[key]

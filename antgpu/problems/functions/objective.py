@@ -1,218 +1,251 @@
-"""Calling a user's function and constraints, and making numbers of what they return."""
+"""Calling a user's function and constraints."""
 
+import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from antgpu.engine.measurements import Floats, Reading
+from antgpu.engine.region import Values, joined
 from antgpu.engine.space import SearchSpace
-from antgpu.errors import InputError, Option, mark_as_users
+from antgpu.errors import InputError, mark_as_users
+from antgpu.float_errors import callers_float_errors
+from antgpu.interrupts import raise_if_received
+from antgpu.problems.functions.constraints import Constraint, Constraints
+from antgpu.problems.functions.ledger import Candidate
+from antgpu.problems.functions.options import Calling, SearchSettings
+from antgpu.problems.functions.values import (
+    Failure,
+    NotNumbers,
+    as_constraint_values,
+    as_numbers,
+    as_objectives,
+    refuse_truth_values,
+)
 from antgpu.text import counted
 
-EQUALITY_TOLERANCE = 1e-6  # no search in floating point meets an equality exactly
-NAN = "NaN"  # as the reason for a failure
+RNG = "rng"  # the parameter by which a function asks for random numbers
+THE_FUNCTION = "the function"
+A_CONSTRAINT = "a constraint"
 
 
-class Failure(tuple[float, ...]):
-    """The reading of an evaluation that gave no value."""
-
-    reason: str
-
-    @classmethod
-    def because(cls, reason: str) -> "Failure":
-        failure = cls((math.nan,))
-        failure.reason = reason
-        return failure
-
-
-def reason_for_failure(reading: Reading) -> str:
-    """It is empty if the evaluation worked."""
-    return getattr(reading, "reason", NAN if any(map(math.isnan, reading)) else "")
-
-
-class NotNumbers(InputError):
-    pass
-
-
-def as_numbers(returned: Any, source: str) -> Floats:
+def _asks_for_rng(function: Callable[..., Any], space: SearchSpace, args: int, is_noisy: bool) -> bool:
+    """Whether it has such a parameter, which nothing else fills. Under noise, a default of None asks too."""
     try:
-        array = np.asarray(returned)
-        if array.dtype.kind in "biuf" or (array.dtype.kind == "O" and None not in array):
-            return array.astype(np.float64)
-    except (OverflowError, TypeError, ValueError):
-        pass
-    raise NotNumbers(f"{source} must give numbers, not {returned!r:.80}")
+        parameters = inspect.signature(function).parameters
+    except (TypeError, ValueError):  # compiled functions may not say
+        return False
+    if RNG not in parameters or RNG in space.genes:
+        return False
+    parameter = parameters[RNG]
+    is_left = parameter.kind is parameter.KEYWORD_ONLY or (
+        parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+        and list(parameters).index(RNG) >= args + (not space.is_named)
+    )
+    return is_left and (parameter.default is parameter.empty or (is_noisy and parameter.default is None))
 
 
-class Constraint(NamedTuple):
-    """It holds where `function` lies from `lowest` to `highest`."""
-
-    function: Callable[..., Any]
-    lowest: Any = -np.inf
-    highest: Any = 0.0
-    own_args: tuple[Any, ...] | None = None  # scipy's kinds get `x` as it is, and these
-
-    def excesses(self, values: Floats) -> Floats:
-        """As [point, limit], each at most 0 where it holds. `values` has a row for each point."""
-        if self.own_args is None:
-            return values
-        try:
-            lowest, highest = (np.broadcast_to(it, values.shape[1:]) for it in (self.lowest, self.highest))
-        except ValueError:
-            raise InputError(
-                f"a constraint gives {values.shape[1]} values, which its bounds do not match"
-            ) from None
-        slack = EQUALITY_TOLERANCE * (lowest == highest)
-        with np.errstate(invalid="ignore"):
-            too_low = (lowest - slack - values)[:, np.isfinite(lowest)]
-            too_high = (values - highest - slack)[:, np.isfinite(highest)]
-        return np.hstack([too_low, too_high])
-
-
-class _Product(NamedTuple):
-    matrix: Any
-
-    def __call__(self, x: Any) -> Any:
-        return (self.matrix @ np.transpose(x)).T
-
-
-def _as_constraint(given: Any, space: SearchSpace) -> Constraint:
-    if callable(given):
-        return Constraint(given)
-    if isinstance(given, Mapping) and given.get("type") in ("eq", "ineq") and callable(given.get("fun")):
-        return Constraint(
-            given["fun"], 0, 0 if given["type"] == "eq" else np.inf, tuple(given.get("args", ()))
-        )
-    if not (hasattr(given, "lb") and hasattr(given, "ub")):
-        raise InputError(f"a constraint is a function, or one of scipy's, not {given!r:.80}")
-    if hasattr(given, "fun"):
-        return Constraint(given.fun, given.lb, given.ub, ())
-    if not space.is_array:
-        raise InputError("scipy's LinearConstraint and Bounds need a space that is a list of numbers")
-    if hasattr(given, "A") and given.A.shape[1] != len(space.genes):
-        raise InputError(
-            f"a constraint's matrix has {given.A.shape[1]} columns, for {len(space.genes)} genes"
-        )
-    function: Any = _Product(given.A) if hasattr(given, "A") else np.asarray
-    return Constraint(function, given.lb, given.ub, ())
-
-
-def as_constraints(given: Any, space: SearchSpace) -> tuple[Constraint, ...]:
-    is_several = isinstance(given, Iterable) and not isinstance(given, Mapping | str)
-    return (
-        () if given is None else tuple(_as_constraint(it, space) for it in (given if is_several else [given]))
+def _wrong_shape(source: str, points: int, fault: str) -> InputError:
+    return InputError(
+        f"{source} is vectorized, so it gets a row for each point (scipy gives a column), and must give a "
+        f"value or a row for each: for {counted(points, 'point')} it {fault}"
     )
 
 
-def as_objectives(returned: Any, objectives: int) -> Reading:
-    if isinstance(returned, float) and objectives == 1:
-        return (float(returned),)
-    if isinstance(returned, Failure):
-        return returned
-    values = as_numbers(returned, "the function").ravel()
-    if len(values) == 1 and math.isnan(values[0]):
-        return (math.nan,)
-    if len(values) != objectives:
-        advice = ("; for several, give ", Option("objectives", len(values))) if len(values) > 1 else ()
-        raise InputError(f"the function gave {len(values)} values, not {objectives}", *advice)
-    return tuple(values.tolist())
-
-
-def _rows_of(returned: Any, points: int, source: str) -> Floats:
-    """A row for each point. A tuple or a list of arrays is taken for columns."""
-    values = as_numbers(returned, source)
-    if (
-        isinstance(returned, tuple | list)
-        and values.ndim == 2
-        and all(isinstance(it, np.ndarray) for it in returned)
-    ):
-        values = values.T if values.shape[1] == points else values
-    if values.shape[:1] != (points,) or values.ndim > 2:
-        raise InputError(
-            f"{source} is vectorized, so it gets a row for each point and must give a value or a row for "
-            f"each: for {counted(points, 'point')} it gave an array of shape {values.shape}"
-        )
-    return values.reshape(points, -1)
-
-
-@dataclass(frozen=True)
+@dataclass
 class Objective:
     """It is sent to other processes, so it holds all that an evaluation needs."""
 
     space: SearchSpace
     function: Callable[..., Any]
-    args: tuple[Any, ...] = ()
-    constraints: Sequence[Constraint] = ()
-    objectives: int = 1
-    is_vectorized: bool = False
-    skips_errors: bool = False
+    args: tuple[Any, ...]
+    constraints: Constraints
+    settings: SearchSettings
+    calling: Calling
+    float_errors: dict[str, Any] = field(default_factory=callers_float_errors)
 
-    def call(self, constraint: Constraint | None, x: Any) -> Any:
-        """Call a constraint, or else the function."""
-        function = self.function if constraint is None else constraint.function
-        if constraint is not None and constraint.own_args is not None:
+    def __post_init__(self) -> None:
+        self.own = Constraint(self.function)
+        self._with_rng = [
+            it.function
+            for it in (self.own, *self.constraints.measured)
+            if it.own_args is None
+            and _asks_for_rng(it.function, self.space, len(self.args), self.settings.noisy)
+        ]
+        # By each function's place: whether a list that it returns is one of columns. See `_is_unclear`.
+        self._gives_columns: dict[int, bool] = {}
+        self._curved_widths = [np.size(constraint.lowest) for constraint in self.constraints.curved]
+
+    @property
+    def takes_rng(self) -> bool:
+        return self.function in self._with_rng
+
+    def call(self, constraint: Constraint, x: Any, key: bytes = b"") -> Any:
+        """Call a constraint, or the function as `own`. `key` seeds its random numbers."""
+        function = constraint.function
+        if constraint.own_args is not None:
             return function(x, *constraint.own_args)
-        return function(*self.args, **x) if self.space.is_named else function(x, *self.args)
+        if not (self._with_rng and function in self._with_rng):
+            return function(*self.args, **x) if self.space.is_named else function(x, *self.args)
+        rng = np.random.default_rng([self.settings.seed, int.from_bytes(key)])
+        return function(*self.args, **x, rng=rng) if self.space.is_named else function(x, *self.args, rng=rng)
 
-    def _failure(self, error: Exception, place: str) -> Failure:
-        if not self.skips_errors:
-            mark_as_users(error, place)
-            raise error
-        return Failure.because(f"{type(error).__name__}: {error}")
+    def _failure(self, error: BaseException, place: str) -> Failure:
+        raise_if_received()  # the error may be what Ctrl-C was turned into
+        if self.calling.on_error == "skip":
+            return Failure.because(f"{type(error).__name__}: {error}")
+        if isinstance(error, SystemExit):  # which would end the program as if all were well
+            exit_, error = error, RuntimeError(f"the function called sys.exit({error.code!r})")
+            error.__cause__ = exit_
+        mark_as_users(error, place)
+        raise error
 
-    def _place(self, coordinates: Floats) -> str:
+    def place(self, coordinates: Floats) -> str:
         x = self.space.x_at(coordinates)
         return f"at x = {x.tolist() if self.space.is_array else x!r}"
 
-    def at_one(self, coordinates: Floats) -> Reading:
-        x_at = self.space.x_at
-        try:
-            returned = self.call(None, x_at(coordinates))
-            limits = self.constraints and [self.call(it, x_at(coordinates)) for it in self.constraints]
-        except Exception as error:
-            return self._failure(error, self._place(coordinates))
-        try:
-            reading = as_objectives(returned, self.objectives)
-        except NotNumbers as error:
-            if self.skips_errors:
-                return Failure.because(str(error))
-            raise InputError(*error.parts, f", {self._place(coordinates)}") from None
-        if not limits or math.isnan(reading[0]):
-            return reading
-        for constraint, values in zip(self.constraints, limits, strict=True):
-            refuse_truth_values(values)
-            reading += tuple(
-                constraint.excesses(as_numbers(values, "a constraint").reshape(1, -1))[0].tolist()
-            )
+    # One point at a time
+
+    def _excesses(self, limits: Sequence[Any]) -> Reading:
+        """From what each measured constraint has returned."""
+        reading: Reading = ()
+        for constraint, values in zip(self.constraints.measured, limits, strict=True):
+            reading += tuple(constraint.excesses(as_constraint_values(values)[None])[0].tolist())
         return reading
 
-    def _at_many(self, coordinates: Floats) -> list[Reading]:
-        x_at = self.space.stacked_x_at
-        count = len(coordinates)
+    def measured_at(self, coordinates: Floats) -> Reading:
+        """The constraints' part of a reading."""
+        x_at = self.space.stacked_x_at if self.calling.vectorized else self.space.x_at
+        point = coordinates[None] if self.calling.vectorized else coordinates
+        return self._excesses([self.call(it, x_at(point)) for it in self.constraints.measured])
+
+    def at_one(self, candidate: Candidate) -> Reading:
+        """To be called under `float_errors`."""
+        key, coordinates = candidate
+        x_at = self.space.x_at
+        measured = self.constraints.measured
         try:
-            returned = self.call(None, x_at(coordinates))
-            limits = [self.call(constraint, x_at(coordinates)) for constraint in self.constraints]
-        except Exception as error:
-            return [self._failure(error, f"at the {count} points {x_at(coordinates)!r}")] * count
-        columns = [_rows_of(returned, count, "the function")]
-        as_objectives(np.zeros(columns[0].shape[1]), self.objectives)
-        for constraint, values in zip(self.constraints, limits, strict=True):
-            refuse_truth_values(values)
-            columns.append(constraint.excesses(_rows_of(values, count, "a constraint")))
+            returned = self.call(self.own, x_at(coordinates), key)
+            limits = measured and [self.call(it, x_at(coordinates), key) for it in measured]
+        except (Exception, SystemExit) as error:
+            return self._failure(error, self.place(coordinates))
+        raise_if_received()  # a function that has caught Ctrl-C returns a value that is cut short
+        try:
+            reading = as_objectives(returned, self.settings.objectives)
+            if limits and not math.isnan(reading[0]):
+                reading += self._excesses(limits)
+        except NotNumbers as error:
+            if self.calling.on_error == "skip":
+                return Failure.because(str(error))
+            raise InputError(*error.parts, f", {self.place(coordinates)}") from None
+        return reading
+
+    # Many at once
+
+    def _rows_of(self, returned: Any, points: int, place: int) -> Floats:
+        """A row for each point. A tuple or a list of arrays may also be one of columns."""
+        source = A_CONSTRAINT if place else THE_FUNCTION
+        if place:
+            refuse_truth_values(returned)
+        values = as_numbers(returned, source)
+        if isinstance(returned, tuple | list) and values.ndim == 2 and all(map(_is_array, returned)):
+            if len(values) != values.shape[1]:
+                self._gives_columns[place] = len(values) != points
+            values = values.T if self._gives_columns.get(place, True) else values
+        if np.atleast_1d(values).shape[0] != points or values.ndim > 2:
+            raise _wrong_shape(source, points, f"gave an array of shape {values.shape}")
+        self._gives_columns.setdefault(place, True)
+        return values.reshape(points, -1)
+
+    def _is_unclear(self, points: int, place: int) -> bool:
+        """A square array does not show which way round it is, so no first batch may give one."""
+        sizes = len(self.space.genes), self.settings.objectives
+        could_be_square = points in sizes or place != 0  # a constraint may give any number of values
+        return could_be_square and place not in self._gives_columns
+
+    def _refuse_if_transposed(self, constraint: Constraint, point: Floats, error: BaseException) -> None:
+        """A function that fails on its first row may want a column."""
+        if self.space.is_array and len(point) > 1 and isinstance(error, IndexError | ValueError):
+            shape = None
+            with suppress(Exception):
+                shape = np.shape(self.call(constraint, point[:, None].copy()))
+            if shape and shape[-1] == 1 and len(point) not in shape[:-1]:
+                source = THE_FUNCTION if constraint is self.own else A_CONSTRAINT
+                raise _wrong_shape(
+                    source, 1, f"raised {type(error).__name__}, and works on a column"
+                ) from error
+
+    def _table(self, constraint: Constraint, place: int, coordinates: Floats, key: bytes) -> Floats | Failure:
+        try:
+            returned = self.call(constraint, self.space.stacked_x_at(coordinates), key)
+        except (Exception, SystemExit) as error:
+            if not self._gives_columns and self.calling.on_error == "raise":
+                self._refuse_if_transposed(constraint, coordinates[0], error)
+            points = f"{counted(len(coordinates), 'point')}, {self.space.stacked_x_at(coordinates)!r}"
+            return self._failure(error, f"given a row for each of {points}")
+        raise_if_received()
+        return self._rows_of(returned, len(coordinates), place)
+
+    def _at_many(self, candidates: Sequence[Candidate]) -> list[Reading]:
+        coordinates = np.array([candidate.coordinates for candidate in candidates])
+        columns = []
+        for place, constraint in enumerate([self.own, *self.constraints.measured]):
+            table = self._table(constraint, place, coordinates, candidates[0].key)
+            if isinstance(table, Failure):
+                return [table] * len(candidates)
+            columns.append(constraint.excesses(table))
+        as_objectives(np.zeros(columns[0].shape[1]), self.settings.objectives)
         return list(map(tuple, np.hstack(columns).tolist()))
 
-    def __call__(self, rows: Sequence[Floats] | Floats) -> list[Reading]:
-        """A reading for each row of coordinates."""
-        return self._at_many(np.array(rows)) if self.is_vectorized else [self.at_one(row) for row in rows]
+    def __call__(self, candidates: Sequence[Candidate]) -> list[Reading]:
+        with np.errstate(**self.float_errors):
+            if not self.calling.vectorized:
+                return list(map(self.at_one, candidates))
+            readings: list[Reading] = []
+            while rest := candidates[len(readings) :]:
+                is_unclear = self._is_unclear(len(rest), len(self.constraints.measured))
+                readings += self._at_many(rest[:1] if is_unclear else rest)
+            return readings
+
+    # The constraints of the region
+
+    def _curved_row(self, constraint: Constraint, coordinates: Floats) -> Floats | Failure:
+        try:
+            returned = self.call(constraint, self.space.x_at(coordinates))
+        except (Exception, SystemExit) as error:
+            return self._failure(error, self.place(coordinates))
+        return as_constraint_values(returned)
+
+    def _curved_rows(self, constraint: Constraint, place: int, coordinates: Floats) -> list[Any]:
+        if not self.calling.vectorized:
+            return [self._curved_row(constraint, row) for row in coordinates]
+        rows: list[Any] = []
+        while len(rows) < len(coordinates):
+            some = coordinates[len(rows) :][: self.settings.population]
+            some = some[:1] if self._is_unclear(len(some), place) else some
+            table = self._table(constraint, place, some, b"")
+            rows += [table] * len(some) if isinstance(table, Failure) else list(table)
+        return rows
+
+    def curved_values(self, coordinates: Floats) -> Values:
+        parts = []
+        for index, constraint in enumerate(self.constraints.curved):
+            with np.errstate(**self.float_errors):
+                rows = self._curved_rows(constraint, -1 - index, coordinates)
+            widths = {len(row) for row in rows if not isinstance(row, Failure)} or {
+                self._curved_widths[index]
+            }
+            if len(widths) > 1:
+                raise InputError(f"a constraint gave {max(widths)} values, and elsewhere {min(widths)}")
+            width = self._curved_widths[index] = widths.pop()
+            table = np.array([np.full(width, np.nan) if isinstance(row, Failure) else row for row in rows])
+            parts.append(constraint.with_range(table))
+        return joined(parts)
 
 
-def refuse_truth_values(values: Any) -> None:
-    """True is 1, which would mean that the constraint is broken."""
-    for value in values if isinstance(values, list | tuple) else [values]:
-        if isinstance(value, bool) or getattr(value, "dtype", None) == np.bool_:
-            raise InputError(
-                "a constraint must give numbers that are at most 0 where it holds, not True or False"
-            )
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "shape")

@@ -12,17 +12,22 @@ import numpy as np
 from antgpu.engine.measurements import Floats, Reading
 from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, blaming
+from antgpu.float_errors import own_float_errors
 from antgpu.io.archive import State, naming_damage, read_archive, write_archive
+from antgpu.problems.functions.admission import Admission
 from antgpu.problems.functions.ledger import Key, keys_of
-from antgpu.problems.functions.objective import as_numbers, as_objectives
+from antgpu.problems.functions.migrations import migrated_optimizer
 from antgpu.problems.functions.options import Algorithm, Budget, SearchSettings
 from antgpu.problems.functions.result import TARGET, UNFINISHED, Ending, Minimum, minimum_of
 from antgpu.problems.functions.search import Search
+from antgpu.problems.functions.standing import Progress
 from antgpu.problems.functions.storage import same_space, written_space
 from antgpu.problems.functions.subject import start_coordinates
+from antgpu.problems.functions.values import as_constraint_values, as_objectives
 from antgpu.runs.job import EXHAUSTION
 
 KIND = "optimizer"
+MOST_BY_HAND = 300  # experiments. A larger budget is taken to be a program's
 
 
 class Optimizer:
@@ -32,6 +37,7 @@ class Optimizer:
     plans on.
     """
 
+    @own_float_errors()
     def __init__(
         self,
         space: Any,
@@ -61,10 +67,17 @@ class Optimizer:
     def _begin(
         self, space: SearchSpace, settings: Mapping[str, Any], evaluations: int | None, x0: Floats | None
     ) -> None:
-        budget = Budget.parse({"evaluations": evaluations}).settled(len(space.cube.kinds))
+        budget = int(
+            Budget.parse({"evaluations": evaluations}).settled(len(space.cube.kinds)).evaluations or 0
+        )
+        parsed = SearchSettings.parse(settings)
+        is_by_hand = budget <= MOST_BY_HAND if evaluations else parsed.algorithm == "auto"
+        admission = Admission(space, x0, experiments=MOST_BY_HAND if is_by_hand else 0)
         self._x0 = x0
-        self._search = Search(space, SearchSettings.parse(settings), int(budget.evaluations or 0), x0)
+        self._evaluations = evaluations and budget
+        self._search = Search(admission, parsed, budget, Progress(parsed.objectives))
 
+    @own_float_errors()
     def ask(self, n: int | None = None) -> list[Any]:
         """New points: as many as the algorithm wants next, or `n`.
 
@@ -74,7 +87,9 @@ class Optimizer:
         if n is not None and (isinstance(n, bool) or not isinstance(n, Integral) or n < 0):
             raise InputError(f"n must be a whole number, 0 or more, not {n!r}")
         search = self._search
-        candidates = [] if search.has_reached_target() or n == 0 else search.ask(n)
+        candidates = (
+            [] if search.has_reached_target() or n == 0 else search.ask(n or search.settings.population)
+        )
         while candidates and len(candidates) < (n or 0) and (more := search.ask((n or 0) - len(candidates))):
             candidates += more
         return [search.space.x_at(candidate.coordinates) for candidate in candidates]
@@ -108,8 +123,9 @@ class Optimizer:
         reading = as_objectives(np.nan if value is None else value, self._search.settings.objectives)
         if np.isnan(reading[0]) or constraints is None:
             return reading
-        return (*reading, *as_numbers(constraints, "constraints").ravel().tolist())
+        return (*reading, *as_constraint_values(constraints).tolist())
 
+    @own_float_errors()
     def tell(
         self, candidates: Iterable[Any], values: Iterable[Any], constraints: Iterable[Any] | None = None
     ) -> None:
@@ -146,6 +162,7 @@ class Optimizer:
         return self._stop_reason() != UNFINISHED
 
     @property
+    @own_float_errors()
     def result(self) -> Minimum:
         """The best so far."""
         search = self._search
@@ -160,12 +177,13 @@ class Optimizer:
             "kind": KIND,
             "space": written_space(search.space),
             "settings": search.settings.model_dump(),
-            "evaluations": search.budget,
+            "evaluations": self._evaluations,
             "x0": None if self._x0 is None else self._x0.tolist(),
         }
         write_archive(Path(path), State(values) | search.state().named("search"))
 
     @classmethod
+    @own_float_errors()
     def load(cls, path: str | PathLike[str], space: Any = None, *, evaluations: int | None = None) -> Self:
         """Carry on from a saved one.
 
@@ -184,5 +202,6 @@ class Optimizer:
             x0 = None if stored["x0"] is None else np.array(stored["x0"])
             budget = stored["evaluations"] if evaluations is None else evaluations
             optimizer._begin(same_space(stored["space"], space), stored["settings"], budget, x0)  # noqa: SLF001
-            optimizer._search.restore(state.part("search"))  # noqa: SLF001
+            search = optimizer._search  # noqa: SLF001
+            search.restore(migrated_optimizer(state, search))
         return optimizer

@@ -72,7 +72,7 @@ class Budget(Options):
 class Calling(Options):
     vectorized: Annotated[bool, Help("Call the function with many points at once, a row for each.")] = False
     compiled: Annotated[bool, Help("Compile the function, and keep the population on the backend.")] = False
-    on_error: Annotated[OnError, Help("skip counts an exception as a failed evaluation, and goes on.")] = (
+    on_error: Annotated[OnError, Help("skip counts an exception or a crash as a failed evaluation.")] = (
         "raise"
     )
     figure_format: FigureFormat = "png"
@@ -103,9 +103,9 @@ class Study(Options):
     )
     command: Annotated[Any, Help("A program and its arguments.", is_flag=False)] = None
     directory: Annotated[Text | None, Help("Where the command runs.", is_flag=False, is_path=True)] = None
-    timeout: Annotated[Positive | None, Help("End a command after this long, as a failure.", "SECONDS")] = (
-        None
-    )
+    timeout: Annotated[
+        Positive | None, Help("End an evaluation after this long, as a failure.", "SECONDS")
+    ] = None
     space: Annotated[Any, Help("The genes.", is_flag=False)] = None
     x0: Annotated[Any, Help("A point to try first.", is_flag=False)] = None
     x0_coordinates: Annotated[
@@ -117,3 +117,10 @@ class Study(Options):
     in_python: Annotated[list[str], Help("What a run from Python must be given again.", is_flag=False)] = (
         Field(default_factory=list)
     )
+
+
+class Failures(Options):
+    """What `resume` may change, so that a run can get past a point that it stopped at."""
+
+    on_error: Annotated[OnError | None, Calling.help_for("on_error", default="as before")] = None
+    timeout: Annotated[Positive | None, Study.help_for("timeout", default="as before")] = None

@@ -18,13 +18,14 @@ from antgpu.problems.functions.options import SearchSettings
 from antgpu.problems.functions.standing import Progress, Standing
 from antgpu.problems.functions.storage import label_of, plain
 from antgpu.runs.folder import provenance
-from antgpu.runs.job import INTERRUPT
+from antgpu.runs.job import EXHAUSTION, INTERRUPT
 from antgpu.text import counted, listed, printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TARGET = "target"  # as the reason why a run stopped
+OUTAGE = "outage"  # likewise
 UNFINISHED = "unfinished"  # likewise, of an `Optimizer` with evaluations to spare
 ENDINGS = {
     "evaluations": "The evaluations are used up",
@@ -33,8 +34,10 @@ ENDINGS = {
     "callback": "The callback stopped the search",
     "interrupt": "Interrupted: this is the best so far",
     "exhaustion": "Every point of the space was tried",
+    OUTAGE: "The search stopped, since a point that had worked failed too",
     UNFINISHED: "This is the best so far",
 }
+REGION_EXHAUSTED = "No further point was found that meets the constraints"
 MOST_SHOWN_GENES = 20
 SHOWN_DIGITS = 10
 
@@ -44,6 +47,9 @@ class Ending(NamedTuple):
     backend: str
     folder: Path | None = None
     first_failure: str = ""
+    processes: int = 1  # that may have had copies of one random generator
+    function: str = ""  # its name
+    identity: str = ""  # its fingerprint, in a run folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +90,9 @@ class Minimum:
         x: The best point, as the function takes it. With several objectives, the middle of the front.
         fun: Its value, or its values. Under noise, their mean over fresh evaluations.
         nfev: How many evaluations were made.
-        success: Whether `x` is feasible, has a finite value and meets any target, without an interrupt.
+        success: Whether `x` is usable and meets any target, without an interrupt. Under noise its value
+            must also have been measured afresh.
+        usable: Whether `x` is feasible and has a finite value, and no outage cut the search short.
         message: Why the search ended, and anything that is amiss.
         feasible: Whether the constraints hold at `x`. If not, no point was found where they do.
         violation: By how much they are broken, in all.
@@ -92,7 +100,8 @@ class Minimum:
         front: With several objectives, the best trade-offs. Otherwise None.
         interval: Under noise, an approximate 95% interval for `fun`. It is None if no race was run.
         algorithm: What ran, with the evaluations that each part took.
-        stopped_by: `evaluations`, `time`, `target`, `callback`, `exhaustion`, `interrupt` or `unfinished`.
+        stopped_by: `evaluations`, `time`, `target`, `callback`, `exhaustion`, `outage`, `interrupt` or
+            `unfinished`.
         history: A structured array with a row per generation and the columns of `history.csv`.
     """
 
@@ -101,6 +110,7 @@ class Minimum:
     nfev: int
     success: bool
     message: str
+    usable: bool
     feasible: bool
     violation: float
     failed: int
@@ -113,6 +123,7 @@ class Minimum:
     folder: Path | None
     history: NDArray[Any]
     _settings: SearchSettings = field(repr=False)
+    _ending: Ending = field(repr=False)
 
     @property
     def nit(self) -> int:
@@ -121,11 +132,13 @@ class Minimum:
     def summary(self) -> dict[str, Any]:
         """The object that the command prints as JSON, and that `summary.json` holds."""
         names = ["x", "fun", "nfev", "success", "message", "feasible", "violation", "failed", "interval"]
-        names += ("algorithm", "stopped_by", "backend", "seconds")
+        names += ("usable", "algorithm", "stopped_by", "backend", "seconds")
         return {
             **{name: _for_json(getattr(self, name)) for name in names},
             "front": self.front and _for_json(vars(self.front)),
             "generations": self.nit,
+            "function": self._ending.function,
+            "identity": self._ending.identity,
             **provenance("minimize", self.folder),
         }
 
@@ -196,44 +209,88 @@ def _algorithm(settings: SearchSettings, stages: Mapping[str, int]) -> str:
     return f"{settings.algorithm}: {parts}" if parts else settings.algorithm
 
 
-def _troubles(settings: SearchSettings, standing: Standing) -> Iterator[str]:
-    """Each is a reason why the search is no success."""
-    if not len(standing.values):
-        yield "No evaluation gave a value"
-    elif standing.violations.min() > 0:
-        least = standing.violations.min()
+def _faults(settings: SearchSettings, standing: Standing) -> Iterator[str]:
+    """Each is a reason why there is no usable answer."""
+    if standing.nearest_miss or (len(standing.values) and standing.violations.min() > 0):
+        least = standing.nearest_miss.violation if standing.nearest_miss else standing.violations.min()
         yield f"No feasible point was found: this infeasible one breaks the constraints least, by {least:.3g}"
+    elif not len(standing.values):
+        yield "No evaluation gave a value"
     elif (standing.values == math.inf).any(axis=1).all():
         yield "Every value was infinite"
-    elif settings.target is not None and standing.values[0, 0] > settings.sign * settings.target:
+    elif (standing.values == -math.inf).any():
+        yield f"The function gives {-settings.sign * math.inf}, so it has no best value"
+    elif standing.repeats is not None and not len(standing.repeats):
+        yield "The best point failed each time that it was measured again"
+    if standing.lost_to_outage and len(standing.values):
+        yield f"The last {standing.lost_to_outage:,} evaluations failed, and resuming tries them again"
+
+
+def _shortfalls(settings: SearchSettings, standing: Standing) -> Iterator[str]:
+    """Each is a reason why a usable answer is no success."""
+    if settings.target is not None and standing.values[0, 0] > settings.sign * settings.target:
         yield "The target was not reached"
+    if settings.noisy and standing.repeats is None:
+        yield "No race was run, so the value is a single lucky one"
 
 
-def _remarks(
-    settings: SearchSettings, standing: Standing, progress: Progress, ending: Ending
-) -> Iterator[str]:
+def _independent_count(repeats: Floats, processes: int) -> float:
+    """Equal values from different processes may be one draw, from copies of one generator.
+
+    They are not simply dropped, since a count or a share has equal values by chance. This is Kish's
+    effective sample size, with as many of them taken for copies as could be.
+    """
+    _, counts = np.unique(repeats, return_counts=True)
+    full, rest = np.divmod(counts, processes)
+    return float(len(repeats) ** 2 / (full * processes**2 + rest**2).sum())
+
+
+def _interval(repeats: Floats, processes: int) -> tuple[float, float] | None:
+    if len(repeats) < 2:
+        return None
+    return mean_and_interval(repeats, max(2, _independent_count(repeats, processes)))[1]
+
+
+def _remarks(standing: Standing, progress: Progress, ending: Ending) -> Iterator[str]:
     if progress.failed:
         first = f" (the first: {ending.first_failure})" if ending.first_failure else ""
         yield f"{counted(progress.failed, 'evaluation')} failed{first}"
-    if settings.noisy and standing.repeats is None and len(standing.values):
-        yield "No race was run, so the value is a single lucky one"
-    elif standing.repeats is not None:
-        yield f"The value is the mean of {counted(len(standing.repeats), 'fresh evaluation')}"
+    if standing.repeats is None or not (count := len(standing.repeats)):
+        return
+    left_out = (
+        f", without {standing.failed_repeats:,} that failed or were infinite"
+        if standing.failed_repeats
+        else ""
+    )
+    yield f"The value is the mean of {counted(count, 'fresh evaluation')}{left_out}"
+    if count > 1 and (standing.repeats == standing.repeats[0]).all():
+        yield "They all gave the same value"
+    elif (independent := round(_independent_count(standing.repeats, ending.processes))) < count:
+        yield (
+            f"Workers repeated each other's values, so the interval counts them as {independent:,}: "
+            "take random numbers from a parameter `rng`"
+        )
 
 
 def minimum_of(
     space: SearchSpace, settings: SearchSettings, standing: Standing, progress: Progress, ending: Ending
 ) -> Minimum:
-    troubles = list(_troubles(settings, standing))
-    sentences = [ENDINGS[ending.stopped_by], *troubles, *_remarks(settings, standing, progress, ending)]
+    faults = list(_faults(settings, standing))
+    troubles = faults or list(_shortfalls(settings, standing))
+    is_in_region = standing.has_region and ending.stopped_by == EXHAUSTION
+    opening = REGION_EXHAUSTED if is_in_region else ENDINGS[ending.stopped_by]
+    sentences = [opening, *troubles, *_remarks(standing, progress, ending)]
+    values = np.full(settings.objectives, np.nan)
     if len(standing.values):
         row = _middle_row(standing.values)
         coordinates = standing.coordinates[row]
         values = settings.sign * standing.values[row]
         violation = float(standing.violations[row])
+    elif standing.nearest_miss:
+        coordinates = np.array(standing.nearest_miss.coordinates)
+        violation = standing.nearest_miss.violation
     else:
         coordinates = space.decode(np.full((1, len(space.cube.kinds)), 0.5))[0]
-        values = np.full(settings.objectives, np.nan)
         violation = math.nan
     repeats = np.empty(0) if standing.repeats is None else settings.sign * standing.repeats
     return Minimum(
@@ -242,11 +299,12 @@ def minimum_of(
         nfev=progress.evaluations,
         success=not troubles and ending.stopped_by != INTERRUPT,
         message=". ".join(sentences) + ".",
+        usable=not faults,
         feasible=violation == 0,
         violation=violation,
         failed=progress.failed,
         front=_front(space, standing, settings.sign) if settings.objectives > 1 else None,
-        interval=mean_and_interval(repeats)[1] if len(repeats) > 1 else None,
+        interval=_interval(repeats, ending.processes),
         algorithm=_algorithm(settings, standing.stages),
         stopped_by=ending.stopped_by,
         backend=ending.backend,
@@ -254,4 +312,5 @@ def minimum_of(
         folder=ending.folder,
         history=progress.history(),
         _settings=settings,
+        _ending=ending,
     )

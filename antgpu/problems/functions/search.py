@@ -1,19 +1,20 @@
 """A search of a user's space: it hands out points, and takes their results in any order.
 
-It keeps to the budget, and pays for no point twice. Strategies hear of results when a whole proposal is
-in, or when more points are wanted. So the order in which results come matters only if somebody asks for
-more before all are in.
+It keeps to the budget and to the region, and pays for no point twice. Strategies hear of results when a
+whole proposal is in, or when more points are wanted. So the order in which results come matters only if
+somebody asks for more before all are in.
 """
 
 import math
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
+from time import perf_counter
 
 import numpy as np
 
 from antgpu.backends.host import HostBackend
-from antgpu.engine.measurements import Floats, Measurements, Reading, as_table, violations
-from antgpu.engine.space import SearchSpace, middle, random_points
+from antgpu.engine.measurements import Floats, Measurements, Reading, as_table, infeasible_costs, violations
+from antgpu.engine.space import middle, random_points
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError
 from antgpu.io.archive import State
@@ -21,8 +22,11 @@ from antgpu.optimizers.leaders import Leaders
 from antgpu.optimizers.plans import Brief
 from antgpu.optimizers.portfolio import OUTSIDE, SPARE, Portfolio, strategy_named
 from antgpu.optimizers.strategy import Proposal, Task
+from antgpu.problems.functions.admission import Admission
 from antgpu.problems.functions.ledger import (
+    FAILED,
     KEY_BYTES,
+    TURNED_AWAY,
     Batch,
     Candidate,
     Key,
@@ -32,11 +36,15 @@ from antgpu.problems.functions.ledger import (
     stored_candidates,
 )
 from antgpu.problems.functions.options import SearchSettings
+from antgpu.problems.functions.outage import Streak
 from antgpu.problems.functions.standing import Progress, Standing
+from antgpu.problems.functions.values import has_failed
 
 MOST_IDLE_PROPOSALS = 30  # in a row with nothing new, before random points fill in
+MOST_IDLE_STAGES = 20  # in a row, after which a region is taken to have no new point
 FILLING_BATCH = 64
 DRAWS_PER_KNOWN_POINT = 20  # if so many random points are all known, so is the whole space
+CHECK = b"\xff" * KEY_BYTES  # the key of a point that is tried again, to check for an outage
 
 
 class Search:
@@ -44,27 +52,45 @@ class Search:
 
     Attributes:
         budget: The most evaluations.
-        horizon: How many it should plan on, which is fewer if the time will end first.
+        checks_for_outages: Whether a long streak of failures makes it try its best point again.
     """
 
-    def __init__(self, space: SearchSpace, settings: SearchSettings, budget: int, x0: Floats | None) -> None:
-        self.space = space
+    def __init__(
+        self, admission: Admission, settings: SearchSettings, budget: int, progress: Progress
+    ) -> None:
+        self.admission = admission
+        self.space = admission.space
         self.settings = settings
         self.budget = budget
-        self.horizon = budget
-        self.progress = Progress(settings.objectives)
-        self.is_exhausted = False
+        self.checks_for_outages = False
+        self.progress = progress
         self.handed_out: dict[Key, Candidate] = {}
-        self._x0 = x0
-        self._start = None if x0 is None else space.encode(x0[None])
-        task = Task(space.cube, HostBackend("serial", 1), settings.seed, settings.objectives, settings.noisy)
-        start = None if self._start is None else self._start[0].tolist()
-        self._portfolio = Portfolio(task, Brief(settings.algorithm, settings.population, start))
+        self._horizon = budget  # the evaluations to plan on, which are fewer if the time will end first
+        self._serial_number = 0  # of the next candidate under noise
+        self._start_afresh(admission.start)
+
+    def _start_afresh(self, start: Floats | None) -> None:
+        settings = self.settings
+        backend = HostBackend("serial", 1)
+        region = self.admission.region
+        task = Task(self.space.cube, backend, settings.seed, settings.objectives, settings.noisy, region)
+        self._start = start
+        brief = Brief(
+            algorithm=settings.algorithm,
+            population=settings.population,
+            start=None if start is None else start[0].tolist(),
+            experiments=self.admission.experiments,
+        )
+        self._portfolio = Portfolio(task, brief)
+        self.is_exhausted = False
         self._queue: deque[Candidate] = deque()
         self._batches: list[Batch] = []
         self._known = Readings()
-        self._proposed = 0  # candidates, ever
+        self._streak = Streak(task.axes)
+        self._proposed = self.progress.evaluations  # candidates, ever
+        self._has_begun = False
         self._idle_proposals = 0
+        self._idle_stages = 0
         self._width = 0  # of a reading, once one has worked
 
     # Asking
@@ -74,86 +100,180 @@ class Search:
         return self.budget - self.progress.evaluations - len(self.handed_out)
 
     @property
+    def _unadmitted(self) -> Batch | None:
+        return self._batches[-1] if self._batches and not self._batches[-1].is_admitted else None
+
+    @property
     def would_overtake(self) -> bool:
         """Whether the next points would have to be chosen without some results."""
-        return bool(self.handed_out) and not self._queue
+        return bool(self.handed_out) and not (self._queue or self._unadmitted)
 
-    def ask(self, most: int | None = None) -> list[Candidate]:
-        """The rest of one proposal, at most. It is empty at the end, and while a race awaits its results."""
-        if self.room > 0 and not self._queue:
-            self._refill()
-        count = min(len(self._queue), self.room, self.budget if most is None else most)
-        candidates = [self._queue.popleft() for _ in range(count)]
+    def ask(self, most: int | None = None, deadline: float = math.inf) -> list[Candidate]:
+        """The rest of one proposal, at most.
+
+        It is empty at the end, while a race or a check awaits its results, and if no point of the region
+        was found by the `deadline`.
+        """
+        most = min(self.room, self.budget if most is None else most)
+        if most <= 0 or self._streak.has_failed_check or CHECK in self.handed_out:
+            return []
+        if self._streak.length and (check := self._check_if_due()):
+            self.handed_out[CHECK] = check
+            return [check]
+        self._fill_queue(most, deadline)
+        candidates = [self._queue.popleft() for _ in range(min(len(self._queue), most))]
         self.handed_out.update({candidate.key: candidate for candidate in candidates})
         return candidates
 
     def take_back(self) -> None:
         """Points that were handed out will not be told of, and so are handed out again."""
         if self.handed_out:
+            self.handed_out.pop(CHECK, None)
             self._queue.extendleft(reversed(self.handed_out.values()))
             self.handed_out.clear()
 
-    def _refill(self) -> None:
-        self._pass_on_partial_results()
-        if not self._proposed and (first := self._first_point()) is not None:
-            self._enqueue(OUTSIDE, Proposal.of(first))
-        while not (self._queue or self.is_exhausted):
-            if (offer := self._portfolio.ask(self._proposed, min(self.budget, self.horizon))) is None:
+    def plan_on(self, evaluations: int) -> None:
+        """Under a time limit, as the pace becomes known. A stage that was far off is given up."""
+        self._horizon = evaluations
+        if self._portfolio.replan(self.progress.evaluations, min(self.budget, evaluations)):
+            self._pass_on_partial_results()
+            self._proposed -= len(self._queue)
+            self._queue.clear()
+            awaited = (batch.awaiting(self.handed_out.keys()) for batch in self._batches)
+            self._batches = [batch for batch in awaited if batch.keys]
+
+    def _fill_queue(self, wanted: int, deadline: float) -> None:
+        while len(self._queue) < wanted and not self.is_exhausted:
+            if batch := self._unadmitted:
+                self._admit_more(batch, wanted)
+                if perf_counter() > deadline:
+                    return
+            elif self._queue or not self._propose():
                 return
-            self._enqueue(*offer)
-            self._idle_proposals = 0 if self._queue else self._idle_proposals + 1
-            if self._idle_proposals >= MOST_IDLE_PROPOSALS:
-                self._portfolio.end_stage()
-                self._fill_at_random()
+
+    def _propose(self) -> bool:
+        self._pass_on_partial_results()
+        offer: tuple[int, Proposal] | None
+        if not self._has_begun and (first := self._first_point()) is not None:
+            offer = OUTSIDE, Proposal.of(first)
+        elif self._idle_proposals >= MOST_IDLE_PROPOSALS:
+            self._portfolio.end_stage()
+            offer = self._random_offer()
+        else:
+            offer = self._portfolio.ask(self._proposed, min(self.budget, self._horizon))
+        self._has_begun = True
+        if offer:
+            self._batches.append(Batch(*offer))
+            self._idle_proposals += 1
+        return offer is not None
 
     def _first_point(self) -> Floats | None:
         if self._start is None and self.settings.algorithm == "auto" and self.settings.objectives == 1:
             return middle(self.space.cube)
         return self._start
 
-    def _fill_at_random(self) -> None:
-        rng = np.random.default_rng(stream(self.settings.seed, Purpose.FILLING, self._proposed))
+    def _random_offer(self) -> tuple[int, Proposal] | None:
+        """Points that are new, if there are any. In a region that shows only once they are repaired."""
+        seed = stream(self.settings.seed, Purpose.FILLING, self._proposed)
+        rng = np.random.default_rng([int(seed), self._idle_stages])
+        self._idle_proposals = 0
+        self._idle_stages += 1
         known = len(self._known) + len(self.handed_out)
-        for _ in range(math.ceil(DRAWS_PER_KNOWN_POINT * (known + FILLING_BATCH) / FILLING_BATCH)):
+        draws = math.ceil(DRAWS_PER_KNOWN_POINT * (known + FILLING_BATCH) / FILLING_BATCH)
+        for _ in range(draws if self._idle_stages <= MOST_IDLE_STAGES else 0):
             points = random_points(self.space.cube, FILLING_BATCH, rng)
-            keys = keys_of(self.decode(points))
-            if new := [
-                row for row, key in enumerate(keys) if key not in self._known and key not in self.handed_out
-            ]:
-                self._enqueue(OUTSIDE, Proposal.of(points[new]))
-                return
+            keys = keys_of(self.admission.decode(points))
+            is_new = [key not in self._known and key not in self.handed_out for key in keys]
+            if any(is_new):
+                return OUTSIDE, Proposal.of(points[is_new])
         self.is_exhausted = True
+        return None
 
-    def decode(self, points: Floats) -> Floats:
-        coordinates = self.space.decode(points)
-        if self._start is not None:  # which the way into the cube and back would round
-            coordinates[(points == self._start).all(axis=1)] = self._x0
-        return coordinates
+    def _keys_for(self, coordinates: Floats) -> list[Key]:
+        if not self.settings.noisy:
+            return keys_of(coordinates)
+        first = self._serial_number  # every repeat is news
+        self._serial_number += len(coordinates)
+        return [number.to_bytes(KEY_BYTES) for number in range(first, self._serial_number)]
 
-    def _enqueue(self, source: int, proposal: Proposal) -> None:
-        coordinates = self.decode(proposal.points)
-        if self.settings.noisy:  # every repeat is news
-            keys = [(self._proposed + row).to_bytes(KEY_BYTES) for row in range(len(coordinates))]
-        else:
-            keys = keys_of(coordinates)
-        new = dict(zip(keys, coordinates, strict=True))
-        known = Readings({key: self._known[key] for key in new.keys() & self._known.keys()})
-        for key in known.keys() | (new.keys() & self.handed_out.keys()):
+    def _admit_more(self, batch: Batch, wanted: int) -> None:
+        """Nothing changes until the repair is done, since a user's constraint may raise."""
+        admitted = self.admission.admit(batch.proposal.points[len(batch.keys) :], wanted)
+        keys = self._keys_for(admitted.coordinates)
+        known = Readings()
+        if admitted.violations is not None and admitted.violations.any():
+            keys = [TURNED_AWAY if it else key for key, it in zip(keys, admitted.violations, strict=True)]
+            known[TURNED_AWAY] = FAILED
+        new = dict(zip(keys, admitted.coordinates, strict=True))
+        known.update({key: self._known[key] for key in new.keys() & self._known.keys()})
+        for key in known.keys() | (new.keys() & self.handed_out.keys()) | (new.keys() & batch.missing):
             del new[key]
         self._queue.extend(map(Candidate._make, new.items()))
-        self._proposed += len(self._queue)
-        if source == SPARE:
-            self._portfolio.excuse(len(self._queue))
-        batch = Batch(source, proposal, keys, known)
-        if batch.missing:
-            self._batches.append(batch)
-        else:
+        self._proposed += len(new)
+        if batch.source == SPARE:
+            self._portfolio.excuse(len(new))
+        if new or admitted.came_nearer:
+            self._idle_proposals = self._idle_stages = 0
+        batch.admit(admitted.points, admitted.violations, keys, known)
+        if batch.is_whole:
+            self._batches.pop()
             self._pass_on(batch)
+
+    # Outages
+
+    def _counts(self) -> tuple[int, int, int]:
+        return self.budget, self.progress.evaluations, self.progress.failed
+
+    def _check_if_due(self) -> Candidate | None:
+        if self._streak.is_suspicious(*self._counts()) and len(points := self._leaders().points):
+            return Candidate(CHECK, self.admission.decode(points[:1])[0])
+        return None
+
+    @property
+    def has_failed_check(self) -> bool:
+        return self._streak.has_failed_check
+
+    @property
+    def lost_to_outage(self) -> int:
+        """How many of the last evaluations failed because nothing worked any more."""
+        return self._streak.length if self._streak.is_outage(*self._counts()) else 0
+
+    def _follow_streak(self, readings: Mapping[Key, Reading]) -> None:
+        for key, reading in readings.items():
+            if key == CHECK:
+                self._streak.note_check(not has_failed(reading))
+            elif has_failed(reading):
+                self._streak.lengthen(next(it for it in self._batches if key in it.missing).point_of(key))
+            elif not self._streak.has_failed_check:
+                self._streak.end()
+
+    def retry_outage(self) -> None:
+        """Evaluations that were lost to one count no more, and their points are tried again."""
+        if not (lost := self.lost_to_outage):
+            return
+        self.progress.excuse(lost)
+        if not len(self._leaders().points):
+            self._start_afresh(self._start)
+            return
+        points = self._streak.points
+        self._streak.end()
+        coordinates = self.admission.decode(points)
+        keys = self._keys_for(coordinates)
+        for key in keys:
+            self._known.pop(key, None)
+        retries = Batch(OUTSIDE, Proposal.of(points))
+        retries.admit(points, None, keys, Readings())
+        self._batches.insert(0, retries)
+        self._queue = deque([*map(Candidate, keys, coordinates), *self._queue])
 
     # Telling
 
+    def fits(self, reading: Reading) -> bool:
+        """Whether it has as many constraint values as those before it."""
+        return self._width in (0, len(reading)) or has_failed(reading)
+
     def check(self, reading: Reading) -> None:
-        if len(reading) != self._width and not any(map(math.isnan, reading)):
+        if len(reading) != self._width and not has_failed(reading):
             if self._width:
                 before, now = (width - self.settings.objectives for width in (self._width, len(reading)))
                 raise InputError(f"the constraints gave {now} values at one point, and {before} at others")
@@ -171,19 +291,20 @@ class Search:
         self.progress.count(readings)
         if not self.settings.noisy:
             self._known.update(zip(keys, readings, strict=True))
-            self._known.forget_oldest()
+            self._known.forget_oldest(self._width)
 
     def tell(self, readings: Mapping[Key, Reading]) -> None:
         """Of points that were handed out, with the objectives as the user's function gave them."""
+        failed_before = self.progress.failed
         self._count(readings, readings.values())
+        if self.checks_for_outages and (self._streak.length or self.progress.failed > failed_before):
+            self._follow_streak(readings)
         for key in readings:
             del self.handed_out[key]
         for batch in self._batches:
-            for key in batch.missing.intersection(readings):
-                batch.readings[key] = readings[key]
-                batch.missing.remove(key)
-        if whole := [batch for batch in self._batches if not batch.missing]:
-            self._batches = [batch for batch in self._batches if batch.missing]
+            batch.take(readings)
+        if whole := [batch for batch in self._batches if batch.is_whole]:
+            self._batches = [batch for batch in self._batches if not batch.is_whole]
             for batch in whole:
                 self._pass_on(batch)
             self.note_progress()
@@ -195,21 +316,34 @@ class Search:
         self._portfolio.tell(OUTSIDE, Proposal.of(self.space.encode(coordinates)), self._measured(readings))
         self.note_progress()
 
-    def _measured(self, readings: list[Reading]) -> Measurements:
+    def forget_values(self, best_now: Reading) -> None:
+        """The function has changed. Begin again at the best point, which now has this reading."""
+        best = self._best()[0][:1]
+        self._start_afresh(best)
+        if not has_failed(best_now):
+            self.check(best_now)
+            self._portfolio.tell(OUTSIDE, Proposal.of(best), self._measured([best_now]))
+        self.note_progress()
+
+    def _measured(self, readings: list[Reading], outside: Floats | None = None) -> Measurements:
+        """`outside` is how far each point is from the region."""
         table = as_table(readings, max(self._width, self.settings.objectives))
         if self.settings.maximize:
             table[:, : self.settings.objectives] *= -1
-        return Measurements.of(table, self.settings.objectives)
+        measured = Measurements.of(table, self.settings.objectives)
+        if outside is not None:
+            measured.costs[outside > 0] = infeasible_costs(outside[outside > 0, None])
+        return measured
 
     def _pass_on(self, batch: Batch) -> None:
-        proposal, readings = batch.answered()
-        self._portfolio.tell(batch.source, proposal, self._measured(readings))
+        proposal, readings, outside = batch.answered()
+        self._portfolio.tell(batch.source, proposal, self._measured(readings, outside))
 
     def _pass_on_partial_results(self) -> None:
         for index, batch in enumerate(self._batches):
             if batch.readings:
+                self._batches[index] = batch.awaiting(batch.missing)
                 self._pass_on(batch)
-                self._batches[index] = batch.unanswered()
 
     # Where it stands
 
@@ -217,13 +351,23 @@ class Search:
         leaders = self._portfolio.leaders
         for batch in self._batches:
             if batch.readings:
-                proposal, readings = batch.answered()
+                proposal, readings, _ = batch.answered()
                 leaders = leaders.merged(proposal.points, self._measured(readings))
         return leaders
 
+    def _best(self) -> tuple[Floats, Measurements]:
+        """The winner of a race with its mean, or else the best point, or the front."""
+        winner = self._portfolio.winner()
+        if winner and len(winner.table):
+            mean = (winner.table / len(winner.table)).sum(axis=0, keepdims=True)
+            return winner.point[None], Measurements.of(mean, 1)
+        leaders = self._leaders()
+        shown = slice(None if self.settings.objectives > 1 else 1)
+        return leaders.points[shown], leaders.measured.rows(shown)
+
     def has_reached_target(self) -> bool:
         target = self.settings.target
-        return target is not None and self._leaders().best_cost <= self.settings.sign * target
+        return target is not None and self._leaders().best_feasible_value <= self.settings.sign * target
 
     def note_progress(self) -> None:
         leaders = self._leaders()
@@ -235,54 +379,68 @@ class Search:
         violation = float(violations(constraints[0])) if constraints.size else 0.0
         self.progress.add_row([self.settings.sign * value for value in best.tolist()], violation)
 
-    def standing(self) -> Standing:
+    def _stages(self) -> dict[str, int]:
         stages: dict[str, int] = {}
         for entry in self._portfolio.entries(self.progress.evaluations):
             title = strategy_named(entry.strategy).title
             stages[title] = stages.get(title, 0) + max(0, entry.evaluations)
         stages["other points"] = max(0, self.progress.evaluations - sum(stages.values()))
-        if winner := self._portfolio.winner():
-            point, table = winner
-            mean = Measurements.of(table.mean(axis=0, keepdims=True), 1)
-            return Standing(
-                self.decode(point[None]), mean.values, violations(mean.constraints), stages, table[:, 0]
-            )
-        leaders = self._leaders()
-        shown = slice(None if self.settings.objectives > 1 else 1)
-        measured = leaders.measured.rows(shown)
+        return stages
+
+    def standing(self) -> Standing:
+        winner = self._portfolio.winner()
+        points, measured = self._best()
         return Standing(
-            self.decode(leaders.points[shown]), measured.values, violations(measured.constraints), stages
+            coordinates=self.admission.decode(points),
+            values=measured.values,
+            violations=violations(measured.constraints),
+            stages=self._stages(),
+            repeats=winner.table[:, 0] if winner else None,
+            failed_repeats=winner.failures if winner else 0,
+            nearest_miss=None if len(points) or self.progress.failed else self.admission.nearest_miss,
+            lost_to_outage=self.lost_to_outage,
+            has_region=self.admission.region is not None,
         )
 
     def state(self) -> State:
         values = {
             "proposed": self._proposed,
+            "serial_number": self._serial_number,
+            "has_begun": self._has_begun,
+            "start": None if self._start is None else self._start.tolist(),
             "idle_proposals": self._idle_proposals,
+            "idle_stages": self._idle_stages,
             "width": self._width,
             "is_exhausted": self.is_exhausted,
             "batches": len(self._batches),
         }
         parts = {
+            "admission": self.admission.state(),
             "portfolio": self._portfolio.state(),
             "progress": self.progress.state(),
+            "streak": self._streak.state(),
             "known": self._known.state(),
             "queue": candidates_state(list(self._queue)),
             "handed_out": candidates_state(list(self.handed_out.values())),
             **{f"batch_{index}": batch.state() for index, batch in enumerate(self._batches)},
         }
-        state = State(values)
-        for name, part in parts.items():
-            state |= part.named(name)
-        return state
+        return State.of(values, parts)
 
     def restore(self, state: State) -> None:
-        self._proposed = state.values["proposed"]
-        self._idle_proposals = state.values["idle_proposals"]
-        self._width = state.values["width"]
-        self.is_exhausted = state.values["is_exhausted"]
-        self._batches = [Batch.from_state(state.part(f"batch_{it}")) for it in range(state.values["batches"])]
+        values = state.values
+        self._start_afresh(None if values["start"] is None else np.array(values["start"]))
+        self._proposed = values["proposed"]
+        self._serial_number = values["serial_number"]
+        self._has_begun = values["has_begun"]
+        self._idle_proposals = values["idle_proposals"]
+        self._idle_stages = values["idle_stages"]
+        self._width = values["width"]
+        self.is_exhausted = values["is_exhausted"]
+        self._batches = [Batch.from_state(state.part(f"batch_{it}")) for it in range(values["batches"])]
+        self.admission.restore(state.part("admission"))
         self._portfolio.restore(state.part("portfolio"))
         self.progress.restore(state.part("progress"))
+        self._streak.restore(state.part("streak"))
         self._known = Readings.from_state(state.part("known"))
         self._queue = deque(stored_candidates(state.part("queue")))
         self.handed_out = {it.key: it for it in stored_candidates(state.part("handed_out"))}

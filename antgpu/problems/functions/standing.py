@@ -18,6 +18,13 @@ def numbered(name: str, count: int) -> list[str]:
     return [name] if count == 1 else [f"{name}_{number}" for number in range(1, count + 1)]
 
 
+class NearestMiss(NamedTuple):
+    """Of the points that could not be brought into the region, the one that came nearest."""
+
+    coordinates: list[float]
+    violation: float
+
+
 class Standing(NamedTuple):
     """A row for the best point, one for each point of a front, or none if every evaluation failed."""
 
@@ -26,6 +33,10 @@ class Standing(NamedTuple):
     violations: Floats
     stages: dict[str, int]  # the evaluations that each strategy took
     repeats: Floats | None = None  # under noise, the values whose mean `values` is
+    failed_repeats: int = 0
+    nearest_miss: NearestMiss | None = None  # if no point at all was in the region
+    lost_to_outage: int = 0  # evaluations
+    has_region: bool = False
 
 
 class Progress:
@@ -36,6 +47,7 @@ class Progress:
         self.rows: list[tuple[float, ...]] = []
         self.evaluations = 0
         self.failed = 0
+        self.excused = 0  # evaluations that were lost to an outage, and count no more
         self._earlier_seconds = 0.0
         self._started: float | None = None
 
@@ -49,6 +61,15 @@ class Progress:
     def stop_clock(self) -> None:
         self._earlier_seconds = self.seconds
         self._started = None
+
+    def add_seconds(self, seconds: float) -> None:
+        self._earlier_seconds += seconds
+
+    def excuse(self, failures: int) -> None:
+        self.excused += failures
+        self.evaluations -= failures
+        self.failed -= failures
+        self.rows = [row for row in self.rows if row[COUNTS.index("evaluations")] <= self.evaluations]
 
     def count(self, readings: Collection[Reading]) -> None:
         self.evaluations += len(readings)
@@ -68,11 +89,12 @@ class Progress:
         )
 
     def state(self) -> State:
-        values = {"evaluations": self.evaluations, "failed": self.failed, "seconds": self.seconds}
-        return State(values, {"history": self.history()})
+        counts = {"evaluations": self.evaluations, "failed": self.failed, "excused": self.excused}
+        return State({**counts, "seconds": self.seconds}, {"history": self.history()})
 
     def restore(self, state: State) -> None:
         self.rows = state.arrays["history"].tolist()
         self.evaluations = state.values["evaluations"]
         self.failed = state.values["failed"]
+        self.excused = state.values["excused"]
         self._earlier_seconds = state.values["seconds"]

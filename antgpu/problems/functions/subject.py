@@ -1,9 +1,7 @@
 """What a run minimizes: from the objects of a Python call, or from the text of a study."""
 
-import importlib.util
 import inspect
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -13,10 +11,13 @@ import numpy as np
 
 from antgpu.engine.measurements import Floats
 from antgpu.engine.space import SearchSpace
-from antgpu.errors import InputError, Option, mark_as_users
+from antgpu.errors import InputError, Option
 from antgpu.options import suggestion
 from antgpu.problems.functions.command import Command, checked_words
-from antgpu.problems.functions.objective import Objective, as_constraints
+from antgpu.problems.functions.constraints import as_constraints
+from antgpu.problems.functions.fingerprint import fingerprint
+from antgpu.problems.functions.modules import module_in
+from antgpu.problems.functions.objective import Objective
 from antgpu.problems.functions.options import Calling, SearchSettings, Study
 from antgpu.problems.functions.storage import same_space, written_space
 
@@ -36,30 +37,31 @@ class Subject(NamedTuple):
     x0: Floats | None
     stored: dict[str, Any]  # the options of `Study` that make it again
 
+    @property
+    def name(self) -> str:
+        """Without a command's arguments, which may be secret."""
+        function = self.objective.function
+        if isinstance(function, Command):
+            return Path(function.words[0]).name
+        function = getattr(function, "func", function)  # of a partial
+        return str(getattr(function, "__name__", type(function).__name__))
+
+    @property
+    def timeout(self) -> float | None:
+        """For a function. A command sees to its own."""
+        return None if isinstance(self.objective.function, Command) else self.stored["timeout"]
+
+    def fingerprint(self) -> str:
+        objective = self.objective
+        code = objective.function.code() if isinstance(objective.function, Command) else objective.function
+        return fingerprint(code, objective.args, objective.constraints)
+
 
 def start_coordinates(space: SearchSpace, x0: Any) -> Floats | None:
     try:
         return None if x0 is None else space.coordinates_of(x0)
     except InputError as error:
         raise InputError("x0: ", *error.parts) from None
-
-
-def _module_in(path: Path) -> ModuleType:
-    """It is not entered in `sys.modules`, so workers get its functions whole and need not import it."""
-    specification = importlib.util.spec_from_file_location(f"antgpu_study_{path.stem}", path)
-    if not (path.is_file() and specification and specification.loader):
-        raise InputError(f"there is no Python file {path}")
-    if str(path.parent) not in sys.path:  # for its own imports, as when it is run as a script
-        sys.path.insert(0, str(path.parent))
-    module = sys.modules[specification.name] = importlib.util.module_from_spec(specification)
-    try:
-        specification.loader.exec_module(module)
-    except Exception as error:
-        mark_as_users(error, f"while importing {path}")
-        raise
-    finally:
-        del sys.modules[specification.name]
-    return module
 
 
 def _absolute(reference: str) -> str:
@@ -69,9 +71,9 @@ def _absolute(reference: str) -> str:
     return f"{Path(file).resolve()}:{name}"
 
 
-def _function_at(reference: str, module_in: Callable[[Path], ModuleType]) -> Callable[..., Any]:
+def _function_at(reference: str, modules: Callable[[Path], ModuleType]) -> Callable[..., Any]:
     file, _, name = reference.rpartition(":")
-    members = vars(module_in(Path(file)))
+    members = vars(modules(Path(file)))
     if not callable(members.get(name)):
         raise InputError(f"{file} has no function {name}{suggestion(name, members)}")
     return members[name]
@@ -82,11 +84,11 @@ def _from_study(study: Study, space: SearchSpace, objectives: int) -> tuple[Give
         raise InputError(
             'a study needs one of function = "model.py:misfit" and command = ["./simulate", ...]'
         )
-    module_in = cache(_module_in)
+    modules = cache(module_in)
     stored: dict[str, Any] = {"constraints": list(map(_absolute, study.constraints)), "args": study.args}
     if study.function:
         stored["function"] = _absolute(study.function)
-        function = _function_at(stored["function"], module_in)
+        function = _function_at(stored["function"], modules)
     elif study.args:
         raise InputError("args is for a function: put a command's arguments in its list")
     else:
@@ -94,8 +96,8 @@ def _from_study(study: Study, space: SearchSpace, objectives: int) -> tuple[Give
         function = Command(
             checked_words(study.command, directory, space), directory, study.timeout, objectives
         )
-        stored |= {"command": study.command, "directory": str(directory), "timeout": study.timeout}
-    constraints = [_function_at(reference, module_in) for reference in stored["constraints"]]
+        stored |= {"command": study.command, "directory": str(directory)}
+    constraints = [_function_at(reference, modules) for reference in stored["constraints"]]
     return Given(function, args=tuple(study.args), constraints=constraints), stored
 
 
@@ -104,7 +106,7 @@ def _python_names(given: Given, space: SearchSpace) -> list[str]:
     present = {
         "function": True,
         "args": has_args,
-        "constraints": bool(as_constraints(given.constraints, space)),
+        "constraints": as_constraints(given.constraints, space).are_given,
     }
     return [name for name, is_present in present.items() if is_present]
 
@@ -137,7 +139,9 @@ def _check_parameters(function: Callable[..., Any], space: SearchSpace) -> None:
 def subject_of(options: Mapping[str, Any], given: Given) -> Subject:
     study = Study.picked_from(options)
     calling = Calling.picked_from(options)
-    objectives = SearchSettings.picked_from(options).objectives
+    settings = SearchSettings.picked_from(options)
+    if isinstance(given.constraints, Iterator):  # it is read more than once
+        given = given._replace(constraints=list(given.constraints))
     is_new_in_python = given.function is not None and study.space is None
     space = SearchSpace(given.space) if is_new_in_python else same_space(study.space, given.space)
     if study.in_python:
@@ -146,14 +150,12 @@ def subject_of(options: Mapping[str, Any], given: Given) -> Subject:
         stored: dict[str, Any] = {"in_python": _python_names(given, space)}
     else:
         own_function = given.function
-        given, stored = _from_study(study, space, objectives)
+        given, stored = _from_study(study, space, settings.objectives)
         given = given._replace(function=own_function or given.function)
     if not callable(given.function):
         raise InputError(f"the function must be callable, not {given.function!r:.80}")
     if space.is_named and not isinstance(given.function, Command):
         _check_parameters(given.function, space)
-    if study.timeout and not isinstance(given.function, Command):
-        raise InputError(Option("timeout"), " is for a command: a function cannot be ended from outside")
     if (calling.vectorized or calling.compiled) and isinstance(given.function, Command):
         raise InputError("a command cannot be vectorized or compiled")
     x0 = start_coordinates(space, given.x0) if is_new_in_python else _stored_start(study, space)
@@ -162,11 +164,14 @@ def subject_of(options: Mapping[str, Any], given: Given) -> Subject:
         function=given.function,
         args=() if given.args is None else given.args if isinstance(given.args, tuple) else (given.args,),
         constraints=as_constraints(given.constraints, space),
-        objectives=objectives,
-        is_vectorized=calling.vectorized,
-        skips_errors=calling.on_error == "skip",
+        settings=settings,
+        calling=calling,
     )
-    stored |= {"x0_coordinates": None if x0 is None else x0.tolist(), "space": written_space(space)}
+    stored |= {
+        "timeout": study.timeout,
+        "x0_coordinates": None if x0 is None else x0.tolist(),
+        "space": written_space(space),
+    }
     return Subject(objective, x0, stored)
 
 

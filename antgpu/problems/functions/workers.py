@@ -1,33 +1,34 @@
 """Other processes that evaluate: on this machine, or on a Dask cluster."""
 
+import multiprocessing
 import os
-import signal
-import threading
-import time
 import uuid
+import weakref
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
-
-import numpy as np
-import psutil
 
 from antgpu.backends.host import available_cores
 from antgpu.engine.cluster import connect, count_threads
-from antgpu.engine.measurements import Floats, Reading
+from antgpu.engine.measurements import Reading
 from antgpu.errors import InputError, Option
+from antgpu.problems.functions.ledger import Candidate
+from antgpu.problems.functions.modules import sent_whole
 from antgpu.problems.functions.objective import Objective
+from antgpu.problems.functions.worker_process import WorkerDied, WorkerProcess, unpickled
 from antgpu.text import counted
 
-ORPHAN_CHECK_SECONDS = 0.5
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
 class Workforce(NamedTuple):
-    submit: Callable[[Sequence[Floats]], "Future[list[Reading]]"]
+    submit: Callable[[Sequence[Candidate]], "Future[list[Reading]]"]
     size: Callable[[], int]  # how many evaluations can run at once, which on a cluster may change
     description: str
+    death: type[Exception] = WorkerDied  # what a future raises if its worker has died
 
 
 def _pickled(objective: Objective, option: str) -> bytes:
@@ -40,71 +41,84 @@ def _pickled(objective: Objective, option: str) -> bytes:
         raise InputError(cause, ": open such things inside it, or leave out ", Option(option)) from error
 
 
-def _unpickled(pickled: bytes) -> Objective:
-    import cloudpickle
-
-    return cloudpickle.loads(pickled)
-
-
-# In a worker. If it cannot be unpickled, the first task tries again, where the error can be seen.
-_own_objective: dict[str, Any] = {}
+def _close_all(processes: list[WorkerProcess]) -> None:
+    for process in processes:
+        process.close()
 
 
-def _end_with(parent: int) -> None:
-    """A run that is killed outright cannot end its workers."""
-    while os.getppid() == parent:
-        time.sleep(ORPHAN_CHECK_SECONDS)
-    for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            child.kill()
-    os._exit(1)
+class ProcessPool:
+    """Each call has a process to itself, so that a crash or a timeout costs that call alone."""
 
+    def __init__(self, pickled: bytes, timeout: float | None, environment: dict[str, str]) -> None:
+        self._arguments = pickled, timeout, environment
+        self._processes: list[WorkerProcess] = []
+        self._idle: SimpleQueue[WorkerProcess] = SimpleQueue()
+        self.close = weakref.finalize(self, _close_all, self._processes)
 
-def _set_up_worker(pickled: bytes, parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run itself decides what Ctrl-C means
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    _own_objective["pickled"] = pickled
-    with suppress(Exception):
-        _own_objective["objective"] = _unpickled(pickled)
+    def __reduce__(self) -> tuple[type, tuple]:
+        return ProcessPool, self._arguments
 
+    def _new_process(self) -> WorkerProcess:
+        multiprocessing.current_process().daemon = False  # or a Dask worker could have no children
+        process = WorkerProcess(*self._arguments)
+        self._processes.append(process)
+        return process
 
-def _evaluate(rows: Sequence[Floats]) -> list[Reading]:
-    objective = _own_objective.get("objective") or _unpickled(_own_objective["pickled"])
-    return objective(rows) if len(rows) else []
+    def start(self, count: int) -> None:
+        """So that starting up is not taken for a slow evaluation."""
+        for process in [self._new_process() for _ in range(count)]:
+            process.wait_until_ready()
+            self._idle.put(process)
+
+    def __call__(self, candidates: Sequence[Candidate]) -> list[Reading]:
+        try:
+            process = self._idle.get_nowait()
+        except Empty:
+            process = self._new_process()
+        try:
+            return process.evaluate(candidates)
+        finally:
+            self._idle.put(process)
 
 
 @contextmanager
-def local_workers(objective: Objective, count: int) -> Iterator[Workforce]:
-    from loky import ProcessPoolExecutor
-
+def local_workers(objective: Objective, count: int, timeout: float | None) -> Iterator[Workforce]:
     threads = str(max(1, available_cores() // count))
-    pool = ProcessPoolExecutor(
-        count,
-        initializer=_set_up_worker,
-        initargs=(_pickled(objective, "workers"), os.getpid()),
-        env={name: os.environ.get(name, threads) for name in THREAD_LIMITS},
-    )
-    try:
-        pool.submit(_evaluate, []).result()  # so that starting up is not taken for a slow evaluation
-        yield Workforce(lambda rows: pool.submit(_evaluate, rows), lambda: count, counted(count, "worker"))
-    finally:
-        pool.shutdown(kill_workers=True)
+    environment = {name: os.environ.get(name, threads) for name in THREAD_LIMITS}
+    pool = ProcessPool(_pickled(objective, "timeout" if count == 1 else "workers"), timeout, environment)
+    with ThreadPoolExecutor(count, thread_name_prefix="antgpu") as waiters:
+        try:
+            pool.start(count)
+            yield Workforce(partial(waiters.submit, pool), lambda: count, counted(count, "worker"))
+        finally:
+            pool.close()
+
+
+def _evaluate_on_dask(candidates: Sequence[Candidate], evaluate: Objective | ProcessPool) -> list[Reading]:
+    return evaluate(candidates)
 
 
 @contextmanager
-def cluster_workers(objective: Objective, scheduler: Any) -> Iterator[Workforce]:
+def cluster_workers(objective: Objective, scheduler: Any, timeout: float | None) -> Iterator[Workforce]:
+    """A thread cannot be ended, so with a timeout each of the cluster's threads has a process of its own."""
+    with sent_whole():
+        pickled = _pickled(objective, "scheduler")
     with connect(scheduler) as client:
+        from distributed import KilledWorker
+
         # A task, not scattered data: the scheduler can make it again if every holder dies.
         key = f"antgpu-function-{uuid.uuid4().hex}"
-        on_workers = client.submit(_unpickled, _pickled(objective, "scheduler"), key=key)
+        make = partial(ProcessPool, pickled, timeout, {}) if timeout else partial(unpickled, pickled)
+        on_workers = client.submit(make, key=key)
         description = f"Dask, {counted(count_threads(client), 'thread')}"
         executor = client.get_executor(pure=False)
         try:
             executor.submit(bool, on_workers).result()
             yield Workforce(
-                lambda rows: executor.submit(Objective.__call__, on_workers, np.array(rows)),
-                lambda: count_threads(client),
-                description,
+                submit=lambda candidates: executor.submit(partial(_evaluate_on_dask, candidates), on_workers),
+                size=lambda: count_threads(client),
+                description=description,
+                death=WorkerDied if timeout else KilledWorker,
             )
         finally:
             executor.shutdown(wait=False)

@@ -1,0 +1,98 @@
+"""Slopes by finite differences, for the quasi-Newton descent."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from antgpu.engine.measurements import Floats
+from antgpu.engine.projection import lengths, shortest_steps
+from antgpu.engine.region import Tangent
+
+# In cubes. The first suits float64, and the others a function with fewer digits: float32, or printed text.
+FORWARD_STEPS = (1e-9, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3)
+LEAST_CENTRAL_STEP = 2e-7
+CENTRAL_OVER_FORWARD = 10
+UNEVEN_DISTANCES = np.array([0, 0.382, 0.731, 1])  # so that values in equal steps do not look smooth
+MOST_NOISE = 1e-3  # as a share of the change over a step
+CLEARANCE = 2  # steps, between a probe's origin and any inequality
+FURTHEST_ORIGIN = 1000  # steps
+LEAST_REACH = 1e-3  # as a share of a step: a direction in which probes got less far is closed
+
+
+class Probed(NamedTuple):
+    places: Floats  # [row, axis]: where they were evaluated, after any repair
+    table: Floats  # [row, value or constraint]
+
+
+Probe = Callable[[Floats], Probed]
+
+
+def _is_smooth(table: Floats) -> bool:
+    """Whether readings along a line lie on a parabola. The function must change, and constraints need not."""
+    changes = table - table[0]
+    powers = UNEVEN_DISTANCES[1:-1, None] ** [1, 2]
+    predicted = np.linalg.solve(powers, changes[1:-1]).sum(axis=0)
+    sizes = np.abs(changes).max(axis=0)
+    return bool(sizes[0] > 0 and (np.abs(predicted - changes[-1]) <= MOST_NOISE * sizes).all())
+
+
+def shortest_clear_step(probe: Probe, at: Floats, reading: Floats, rng: np.random.Generator) -> float:
+    """The shortest over which the function's change stands out from its rounding."""
+    inwards = np.where(at > 0.5, -1, 1) * rng.uniform(0.5, 1.5, len(at)) / np.sqrt(len(at))
+    for step in FORWARD_STEPS:
+        if _is_smooth(np.vstack([reading, probe(at + step * UNEVEN_DISTANCES[1:, None] * inwards).table])):
+            return step
+    return FORWARD_STEPS[0]
+
+
+def central_step(forward_step: float) -> float:
+    return max(LEAST_CENTRAL_STEP, CENTRAL_OVER_FORWARD * forward_step)
+
+
+def _along_each_axis(at: Floats, targets: Floats) -> Floats:
+    places = np.tile(at, (len(targets), 1))
+    np.fill_diagonal(places, targets)
+    return places
+
+
+def forward_slopes(probe: Probe, at: Floats, reading: Floats, step: float) -> Floats:
+    """As [value or constraint, axis], like the next two."""
+    ahead = at + np.where(at + step <= 1, step, -step)
+    return (probe(_along_each_axis(at, ahead)).table - reading).T / (ahead - at)
+
+
+def central_slopes(probe: Probe, at: Floats, step: float) -> Floats:
+    ahead = np.minimum(at + step, 1)
+    behind = np.maximum(at - step, 0)
+    table = probe(np.vstack([_along_each_axis(at, ahead), _along_each_axis(at, behind)])).table
+    return (table[: len(at)] - table[len(at) :]).T / (ahead - behind)
+
+
+def _clear_of_limits(tangent: Tangent, at: Floats, step: float) -> Floats:
+    """A place nearby, from which a step in any direction breaks no inequality and no bound."""
+    table, lowest, highest = tangent.values
+    clearance = CLEARANCE * step
+    margins = np.minimum(clearance * lengths(tangent.slopes), (highest - lowest) / 2)
+    is_equality = lowest == highest
+    (move,) = shortest_steps(
+        tangent.slopes[None],
+        np.where(is_equality, 0, lowest - table + margins),
+        np.where(is_equality, 0, highest - table - margins),
+        clearance - at[None],
+        1 - clearance - at[None],
+    )
+    return at + move if np.abs(move).max() < FURTHEST_ORIGIN * step else at
+
+
+def slopes_in_region(probe: Probe, tangent: Tangent, at: Floats, step: float, is_central: bool) -> Any:
+    """Only along the equalities, since the function cannot be called beside them."""
+    from scipy.linalg import null_space
+
+    directions = null_space(tangent.normals()).T
+    origin = _clear_of_limits(tangent, at, step)
+    behind = origin - step * directions if is_central else origin[None]
+    places, table = probe(np.vstack([origin + step * directions, behind]).clip(0, 1))
+    count = len(directions)
+    moves = (places[:count] - places[count:]) @ directions.T
+    return (np.linalg.pinv(moves, LEAST_REACH) @ (table[:count] - table[count:])).T @ directions
