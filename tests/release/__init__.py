@@ -1,1 +1,5 @@
 """What a release promised, recorded through its public interface alone."""
+
+import pytest
+
+pytest.register_assert_rewrite("release.routes")
