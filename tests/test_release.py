@@ -431,6 +431,16 @@ def test_an_interrupted_minimization_reports_and_goes_on(name, run, copy):
     assert_went_on(case, folder, resume_minimization(case, folder), case.options["evaluations"])
 
 
+@pytest.mark.parametrize("name", minimizations.RUNS)
+def test_an_interrupted_minimization_still_has_its_best_point(name, copy):
+    """Further evaluations could make up for a lost one, so it gets none."""
+    folder = f"{name}-interrupted"
+    copy(FORMAT_2, folder)
+    earlier = summary_of(FORMAT_2, folder)
+    summary = resume_minimization(minimizations.RUNS[name], folder, evaluations=earlier["nfev"])
+    assert_same(["x", "fun", "front", "feasible", "nfev", "failed"], summary, earlier)
+
+
 @pytest.mark.parametrize("name", minimizations.FINISHED)
 def test_a_finished_minimization_reports_gives_its_result_again_and_can_be_extended(name, run, copy):
     case = minimizations.RUNS[name]
