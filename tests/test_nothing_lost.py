@@ -168,4 +168,6 @@ def test_control_characters_never_reach_the_terminal_and_commands_can_be_pasted(
 
 def test_slow_reading_shows_progress(cli, monkeypatch):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
-    assert "Reading" in cli("evolve", "riverside", *QUICK_FLAGS).stderr
+    monkeypatch.setattr("antgpu.cli.terminal.LOG_SECONDS", 0)
+    Path("g.csv").write_text("source,target\na,b\nb,c\n")
+    assert "Reading" in cli("evolve", "--graph", "g.csv", "--food-count", 1, *QUICK_FLAGS).stderr

@@ -17,7 +17,7 @@ from antgpu.runs.kind import Paragraph, TextTable
 from antgpu.text import printable
 
 WIDEST_TABLE = 1000
-LOG_SECONDS = 10  # between lines of progress, where there is no terminal to draw a bar on
+LOG_SECONDS = 10  # before each line of progress, where there is no terminal to draw a bar on
 
 
 class PlainConsole(Console):
@@ -54,6 +54,27 @@ def print_paragraphs(paragraphs: Iterable[Paragraph]) -> None:
             out.print(paragraph if isinstance(paragraph, str) else spelled(paragraph, as_flag))
 
 
+class ProgressLog:
+    """Progress as lines, for a pipe or a file. A stage that is soon over leaves none."""
+
+    def __init__(self) -> None:
+        self._due: dict[str, float] = {}  # for each stage that is under way
+        self._logged: set[str] = set()
+
+    def advance(self, stage: str, fraction: float, detail: str) -> None:
+        line = f"{stage} {fraction:.0%} {detail}".rstrip()
+        now = monotonic()
+        if fraction >= 1:
+            self._due.pop(stage, None)
+            if stage in self._logged:
+                self._logged.remove(stage)
+                say(line)
+        elif now >= self._due.setdefault(stage, now + LOG_SECONDS):
+            self._due[stage] = now + LOG_SECONDS
+            self._logged.add(stage)
+            say(line)
+
+
 class Display(Listener):
     def __init__(self) -> None:
         columns = (
@@ -63,13 +84,11 @@ class Display(Listener):
             TimeElapsedColumn(),
         )
         detail = TextColumn("{task.fields[detail]}", markup=False)
-        self._bars = Progress(
-            *columns, detail, console=err, disable=not err.is_terminal, redirect_stdout=False
-        )
+        self._bars = Progress(*columns, detail, console=err, redirect_stdout=False)
         self._tasks: dict[str, TaskID] = {}
         self._notes: set[str] = set()
         self._stack = ExitStack()
-        self._next_log = 0.0
+        self._log = ProgressLog()
 
     def __enter__(self) -> Self:
         self._stack.enter_context(listening(self))
@@ -77,7 +96,7 @@ class Display(Listener):
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
-        if self._tasks and err.is_terminal:
+        if self._tasks:
             self._bars.stop()
 
     def note(self, line: str) -> None:
@@ -86,11 +105,10 @@ class Display(Listener):
             say(line)
 
     def advance(self, stage: str, fraction: float, detail: str = "") -> None:
+        if not err.is_terminal:
+            self._log.advance(stage, fraction, detail)
+            return
         if stage not in self._tasks:
             self._bars.start()
             self._tasks[stage] = self._bars.add_task(stage, total=1, detail="")
-            self._next_log = 0
         self._bars.update(self._tasks[stage], completed=fraction, detail=detail)
-        if not err.is_terminal and monotonic() >= self._next_log:
-            say(f"{stage} {fraction:.0%} {detail}".rstrip())
-            self._next_log = monotonic() + LOG_SECONDS
