@@ -36,7 +36,8 @@ def _bench(flags: dict[str, Any], out: str | None, json: bool) -> int:
             timings = time_backends(Foraging.random(), options)
         timing_report.write_timings(folder, timings, options.figure_format)
     if json:
-        print(json_text(asdict(timings) | {"digests_agree": timings.digests_agree, "folder": str(folder)}))
+        findings = {"digests_agree": timings.digests_agree, "warnings": timing_report.warnings(timings)}
+        print(json_text(asdict(timings) | findings | {"folder": str(folder)}))
     else:
         _print(timings, folder)
     if not timings.digests_agree:

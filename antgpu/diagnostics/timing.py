@@ -54,7 +54,7 @@ class Timing:
     spread: dict[str, tuple[float, float]]
     steps: int
     steps_per_second: float
-    speedup: float  # of `generation_ms` over serial: the median ratio of laps that ran back to back
+    speedup: float  # serial's `generation_ms` over its own
     digest: str
 
 
@@ -134,7 +134,6 @@ def sweep_shapes(problem: Problem, backend: Backend, colonies: int, repeats: int
 def _timing(backend: str, colonies: int, laps: Sequence[Lap], serial_laps: Sequence[Lap]) -> Timing:
     times = {name: [getattr(lap, name) for lap in laps] for name in TIMES}
     medians = {name: median(values) for name, values in times.items()}
-    pairs = zip(serial_laps, laps, strict=True)
     return Timing(
         backend=backend,
         colonies=colonies,
@@ -142,7 +141,7 @@ def _timing(backend: str, colonies: int, laps: Sequence[Lap], serial_laps: Seque
         spread={name: (min(values), max(values)) for name, values in times.items()},
         steps=laps[0].steps,
         steps_per_second=1e3 * laps[0].steps / medians["colonies_ms"],
-        speedup=median(serial.generation_ms / own.generation_ms for serial, own in pairs),
+        speedup=median(lap.generation_ms for lap in serial_laps) / medians["generation_ms"],
         digest="/".join(sorted({lap.digest for lap in laps})),
     )
 

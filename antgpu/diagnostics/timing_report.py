@@ -9,6 +9,7 @@ from antgpu.diagnostics.timing import GPU_SIZES, MOST_LARGE_REPEATS, PAPER_SIZES
 from antgpu.io.csv_writer import write_table
 from antgpu.io.files import replacing
 from antgpu.runs.kind import TextTable
+from antgpu.text import counted, joined
 
 FILES = ("bench.md", "bench.csv", "bench.png")
 PAPER = "Lauck et al. (2013), a different implementation on a Core i5-750 and a GTX 560 Ti"
@@ -21,13 +22,54 @@ PAPER_TIMES = {
 }
 HEADERS = ("backend", "colonies", "total ms", "generation ms", "colonies ms", "M steps/s", "x serial")
 PAPER_HEADERS = ("colonies", *(f"{name} ms" for name in PAPER_TIMES))
+WIDE_MARGIN = 0.1  # a time that varies by this share either way is unsteady
+SHORT_MS = 10  # a shorter time gets a further decimal, so that its ratios can be worked out
+
+
+def _margin(row: Timing, name: str) -> float:
+    """Half the range of a time, as a share of its median."""
+    low, high = row.spread[name]
+    return (high - low) / 2 / getattr(row, name)
 
 
 def _time(row: Timing, name: str) -> str:
-    low, high = row.spread[name]
-    margin = (high - low) / 2 / getattr(row, name)
-    spread = "" if high == low else " ±<1%" if margin < 0.01 else f" ±{margin:.0%}"
-    return f"{getattr(row, name):,.2f}{spread}"
+    margin = _margin(row, name)
+    spread = "" if not margin else " ±<1%" if margin < 0.01 else f" ±{margin:.0%}"
+    milliseconds = getattr(row, name)
+    return f"{milliseconds:,.{3 if milliseconds < SHORT_MS else 2}f}{spread}"
+
+
+def _widest_margin(row: Timing) -> float:
+    return max(_margin(row, name) for name in TIMES)
+
+
+def _speedup_range(row: Timing, timings: Timings) -> str:
+    serial = next(it for it in timings.rows if (it.backend, it.colonies) == ("serial", row.colonies))
+    serial_low, serial_high = serial.spread["generation_ms"]
+    low, high = row.spread["generation_ms"]
+    return f"from {serial_low / high:.2f} to {serial_high / low:.2f} for {row.backend}"
+
+
+def warnings(timings: Timings) -> list[str]:
+    """What a reader should know before trusting the table."""
+    if timings.repeats == 1:
+        return ["One repeat cannot show how much the times vary."]
+    unsteady = [row for row in timings.rows if _widest_margin(row) >= WIDE_MARGIN]
+    if not unsteady:
+        return []
+    worst = max(unsteady, key=_widest_margin)
+    ranges = [
+        _speedup_range(row, timings)
+        for row in timings.rows
+        if row.colonies == worst.colonies and row.backend != "serial"
+    ]
+    sentences = [
+        f"Unsteady times: ±{WIDE_MARGIN:.0%} or more in {len(unsteady)} of {counted(len(timings.rows), 'row')}.",
+        f"The widest spread is ±{_widest_margin(worst):.0%}, on {worst.backend} at {worst.colonies:,} colonies.",
+        *([f"At that size, single repeats put x serial anywhere {joined(ranges)}."] if ranges else []),
+        "Other programs may be using the machine: time it again when it is idle, or with more repeats.",
+    ]
+    return [" ".join(sentences)]
 
 
 def table_rows(timings: Timings) -> list[list[str]]:
@@ -71,6 +113,8 @@ def paper_rows() -> list[list[str]]:
 def notes(timings: Timings) -> list[str]:
     return [
         f"Medians of {timings.repeats} warm repeats, ± half their range. 50 ants, 200 nodes, 5 foods.",
+        "x serial is serial's generation ms over the row's, at the same number of colonies.",
+        *warnings(timings),
         *(
             [f"The two largest sizes have at most {MOST_LARGE_REPEATS} repeats, unless they were asked for."]
             if timings.shapes and timings.rows[-1].colonies == GPU_SIZES[-1]
@@ -98,7 +142,7 @@ def markdown(timings: Timings) -> str:
             "\n".join(f"- {note}" for note in notes(timings)),
             "*Total* is a whole one-generation run: allocation, upload, simulation, breeding and read-back. "
             "*Generation* is the same generation in memory that is already allocated. *Colonies* is the "
-            "simulation alone. The speed-up compares generations.",
+            "simulation alone.",
             shape_caption(timings),
             *([markdown_table(*shape_table(timings)[:2])] if timings.shapes else []),
             "![Time by number of colonies](bench.png)",
