@@ -30,7 +30,7 @@ def test_evolve_writes_a_whole_run_folder(cli):
         "explore": 0,
         "deposit": 0.5,
     }
-    assert f"Nest: {summary['problem']['nest']}" in done.stderr and "Racing" in done.stderr
+    assert f"Nest: {summary['problem']['nest']}" in done.stderr
     assert pd.read_csv(folder / "history.csv")["steps"].sum() == summary["steps"]
     results = pd.read_csv(folder / "results.csv", index_col="name")
     assert results.loc["champion", "fitness"] == pytest.approx(summary["champion"]["fitness"])

@@ -19,23 +19,26 @@ from antgpu.plotting.style import BLUE, new_figure
 from antgpu.runs.folder import HISTORY, SCENARIO, SUMMARY, naming_lost_results, read_summary
 from antgpu.runs.report.figures import overlaid
 from antgpu.runs.report.groups import Group
+from antgpu.runs.report.labels import outlined
 from antgpu.runs.report.page import Layout
+from antgpu.runs.report.privacy import private_words
+from antgpu.runs.report.run import Measure, Run
+
+SCORE = Measure("score", is_higher_better=True)
+STEPS = Measure("steps", attribute="steps")
+SECONDS = Measure("seconds", attribute="seconds")
 
 
-@dataclass(frozen=True)
-class FinishedTraining:
-    folder: Path
-    settings: dict[str, Any]
-    summary: dict[str, Any]
+@dataclass(frozen=True, kw_only=True)
+class FinishedTraining(Run):
+    training: Training
     history: NDArray[Any]
-    score: float
     steps: int
     seconds: float
 
     def columns(self) -> dict[str, Any]:
-        """Its results, for the table of runs."""
         return {
-            "score": self.score,
+            "score": self.value,
             **interval_columns(self.summary["interval"]),
             "random_score": self.summary["random"]["score"],
             **{name: self.summary[name] for name in ("updates", "stopped_by")},
@@ -48,17 +51,29 @@ def read_history(folder: Path) -> NDArray[Any]:
         return history_array(rows.tolist())
 
 
+def _defaults_in(training: Training) -> list[str]:
+    """The settings that its algorithm would have had anyway."""
+    usual = Training(algorithm=training.algorithm).model_dump(exclude={"algorithm", "env"})
+    usual |= training.defaults(pixels=bool(training.convolutions))
+    return [name for name, value in usual.items() if getattr(training, name) == value]
+
+
 def _load(folder: Path) -> FinishedTraining:
     summary = read_summary(folder)
     with blaming(folder / SCENARIO):
-        settings = Training.picked_from(read_toml(folder / SCENARIO))
+        training = Training.picked_from(read_toml(folder / SCENARIO))
     with naming_lost_results(folder / SUMMARY):
         return FinishedTraining(
             folder=folder,
-            settings=settings.in_full(),
+            settings=training.in_full() | {"env_kwargs": outlined(training.env_kwargs)},
             summary=summary,
+            value=float(summary["score"]),
+            measure=SCORE,
+            problem=repr((training.env, training.env_kwargs)),
+            implied=_defaults_in(training),
+            private=list(private_words(training.env_kwargs)),
+            training=training,
             history=read_history(folder),
-            score=float(summary["score"]),
             steps=int(summary["steps"]),
             seconds=float(summary["seconds"]["total"]),
         )
@@ -66,7 +81,7 @@ def _load(folder: Path) -> FinishedTraining:
 
 def learning_curve(run: FinishedTraining) -> Figure:
     figure = new_figure(9, 4.4)
-    draw_learning_curve(figure.subplots(), run.history, run.summary, Training.parse(run.settings))
+    draw_learning_curve(figure.subplots(), run.history, run.summary, run.training)
     return figure
 
 
@@ -87,6 +102,12 @@ def overlay(groups: Sequence[Group]) -> Figure:
 TRAININGS = Layout(
     _load,
     Path(__file__).with_name("trainings.html"),
-    "score",
-    {"learning_curve": learning_curve, "losses": losses, "overlay": overlay},
+    {
+        "learning_curve": learning_curve,
+        "losses": losses,
+        "overlay": overlay,
+        "SCORE": SCORE,
+        "STEPS": STEPS,
+        "SECONDS": SECONDS,
+    },
 )

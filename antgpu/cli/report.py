@@ -11,6 +11,7 @@ from antgpu.errors import InputError
 from antgpu.problems.registry import kind_named
 from antgpu.problems.stored import stored_kind
 from antgpu.runs.folder import FreshFolder, check_is_folder, claimed, json_text
+from antgpu.runs.report.files import PAGE, TABLE, refuse_to_overwrite, table_beside
 
 
 def _report(_: dict[str, Any], words: list[str], out: str | None, json: bool) -> None:
@@ -28,8 +29,12 @@ def _report(_: dict[str, Any], words: list[str], out: str | None, json: bool) ->
             target = Path(out or folders[0])
         else:
             target = stack.enter_context(claimed(FreshFolder("report"), ()))
-        page = target if target.suffix.lower() == ".html" else target / "report.html"
-        table = page.with_name(f"{page.stem}-runs.csv" if page == target else "runs.csv")
+        if target.suffix.lower() == ".html" and not target.is_dir():
+            page, table = target, table_beside(target)
+        else:
+            page, table = target / PAGE, target / TABLE
+            refuse_to_overwrite(page)
+        refuse_to_overwrite(table)
         check_is_folder(page.parent)
         write_report(groups, layout, page, table)
     if json:

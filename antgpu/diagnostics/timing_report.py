@@ -63,9 +63,11 @@ def warnings(timings: Timings) -> list[str]:
         for row in timings.rows
         if row.colonies == worst.colonies and row.backend != "serial"
     ]
+    rows = f"{len(unsteady)} of {counted(len(timings.rows), 'row')}"
+    place = f"on {worst.backend} at {worst.colonies:,} colonies"
     sentences = [
-        f"Unsteady times: ±{WIDE_MARGIN:.0%} or more in {len(unsteady)} of {counted(len(timings.rows), 'row')}.",
-        f"The widest spread is ±{_widest_margin(worst):.0%}, on {worst.backend} at {worst.colonies:,} colonies.",
+        f"Unsteady times: ±{WIDE_MARGIN:.0%} or more in {rows}.",
+        f"The widest spread is ±{_widest_margin(worst):.0%}, {place}.",
         *([f"At that size, single repeats put x serial anywhere {joined(ranges)}."] if ranges else []),
         "Other programs may be using the machine: time it again when it is idle, or with more repeats.",
     ]

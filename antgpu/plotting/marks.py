@@ -8,12 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
+from antgpu.plotting.phone import is_narrow
 from antgpu.plotting.style import literal
 
 FONT_SIZE = 7.5
-CHARACTER_WIDTH = 0.58 * FONT_SIZE  # in points, like the next two
+CHARACTER_WIDTH = 0.58 * FONT_SIZE  # in points, like the next three
 MAP_SIDE = 400.0  # roughly, since the layout is not settled yet
+PHONE_MAP_SIDE = 200.0
 GAP = 4.0
+MOST_COVERED = 0.15  # of a name on a phone, or it is left out
 SIDES = (1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0)
 
 
@@ -42,8 +45,9 @@ def _overlap(box: NDArray[Any], others: NDArray[Any]) -> float:
 
 def name_points(ax: Axes, xy: NDArray[Any], names: Sequence[object], aspect: float) -> None:
     """Each name goes on the side where it covers least of the others, and of the points."""
+    side = PHONE_MAP_SIDE if is_narrow(ax) else MAP_SIDE
     flat = xy * (1, aspect)
-    on_page = (flat - flat.min(axis=0)) * MAP_SIDE / (np.ptp(flat, axis=0).max() or 1)
+    on_page = (flat - flat.min(axis=0)) * side / (np.ptp(flat, axis=0).max() or 1)
     taken = np.stack([on_page - GAP / 2, on_page + GAP / 2], axis=1)
     halo = [withStroke(linewidth=2, foreground="white")]
     for point, spot, name in zip(xy, on_page, map(literal, names), strict=True):
@@ -52,6 +56,8 @@ def name_points(ax: Axes, xy: NDArray[Any], names: Sequence[object], aspect: flo
         offsets = np.array(SIDES) * (inward, 1) * (half + GAP)
         boxes = np.stack([spot + offsets - half, spot + offsets + half], axis=1)
         best = np.argmin([_overlap(box, taken) for box in boxes])
+        if is_narrow(ax) and _overlap(boxes[best], taken) > MOST_COVERED * (2 * half).prod():
+            continue
         taken = np.concatenate([taken, boxes[best][None]])
         style: Any = {"ha": "center", "va": "center", "fontsize": FONT_SIZE, "path_effects": halo}
         ax.annotate(name, tuple(point), tuple(offsets[best]), textcoords="offset points", **style)

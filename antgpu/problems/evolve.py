@@ -208,15 +208,16 @@ class Evolve(Kind):
         return closing_text(outcome)
 
     def report_layout(self) -> "Layout":
+        from antgpu.problems.foraging.report import stored_route_map
         from antgpu.runs.report.evolutions import evolution_layout
         from antgpu.runs.report.finished_evolution import FinishedRun, load_evolution
 
         def load(folder: Path) -> FinishedRun:
             name = stored_problem(folder)
             section = registry.problem_named(name).report_section if name in registry.PROBLEMS else None
-            return load_evolution(folder, stored_options(folder), section)
+            return load_evolution(folder, stored_options(folder), name, section)
 
-        return evolution_layout(load)
+        return evolution_layout(load, stored_route_map=stored_route_map)
 
     def samples(self) -> Iterator[Problem]:
         for name in registry.PROBLEMS:

@@ -10,7 +10,7 @@ from typing import Any
 
 from antgpu import progress
 from antgpu.collector import collector_paused
-from antgpu.errors import UnsavedResult, cause_of, warn
+from antgpu.errors import InputError, UnsavedResult, cause_of, warn
 from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import replacing
 from antgpu.runs.checkpoint import write_checkpoint
@@ -26,6 +26,7 @@ from antgpu.runs.folder import (
 )
 from antgpu.runs.job import Job, Recorder
 from antgpu.runs.kind import Kind
+from antgpu.runs.report.files import withdraw_report
 from antgpu.runs.scenario import scenario_text
 from antgpu.text import command
 
@@ -49,6 +50,7 @@ class Journal:
         self._identity = ""
         self._others_files: set[Path] | None = None  # what a new run found in its folder
         self._failure: OSError | None = None
+        self._owes_report = False
         self._due = perf_counter() + CHECKPOINT_SECONDS
 
     def withdraw(self) -> None:
@@ -97,6 +99,20 @@ class Journal:
     def mark_unfinished(self) -> None:
         if self.folder:
             (self.folder / SUMMARY).unlink(missing_ok=True)
+            self._withdraw_report(self.folder)
+
+    def _withdraw_report(self, folder: Path) -> None:
+        """A report would describe the run as it was before it was resumed."""
+        if self._others_files is None and withdraw_report(folder):
+            self._owes_report = True
+
+    def _renew_report(self, folder: Path) -> None:
+        from antgpu.runs.report.page import renew_report
+
+        try:
+            renew_report(folder, self._kind.report_layout())
+        except (InputError, OSError) as error:  # the run itself is whole
+            warn(f"the report could not be made again ({error}): run `{command('report', folder)}`")
 
     def record(self, rows: Sequence[Any]) -> None:
         if self.folder and len(rows):
@@ -124,9 +140,12 @@ class Journal:
         if self.folder:
             with self._writing():
                 progress.advance("Drawing", 0)
+                self._withdraw_report(self.folder)
                 with collector_paused():
                     self._job.write_results(self.folder, outcome)
                 write_summary(self.folder, outcome.summary())
+                if self._owes_report:
+                    self._renew_report(self.folder)
                 progress.advance("Drawing", 1)
         if self._failure:
             raise UnsavedResult(self._failure, replace(outcome, folder=None)) from self._failure

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from antgpu.problems.foraging.route_map import RouteMap
 
 ROUTES = "routes.csv"
+STEP = " > "  # between the nodes of a path
 
 
 def _columns(route: Route) -> Mapping[str, Any]:
@@ -27,8 +28,8 @@ def _columns(route: Route) -> Mapping[str, Any]:
         "length": route.length,
         "shortest_steps": len(route.shortest_path) - 1 if route.shortest_path else None,
         "shortest_length": route.shortest_length,
-        "path": " > ".join(map(str, route.path)),
-        "shortest_path": " > ".join(map(str, route.shortest_path)),
+        "path": STEP.join(map(str, route.path)),
+        "shortest_path": STEP.join(map(str, route.shortest_path)),
     }
 
 
@@ -48,7 +49,7 @@ class Routes(Findings):
     def route_map(self) -> "RouteMap":
         from antgpu.problems.foraging.route_map import RouteMap
 
-        return RouteMap(self._problem, self._trace)
+        return RouteMap(Level(self._problem.network, self._problem.places), self._trace)
 
     def summary(self) -> dict[str, Any]:
         return {

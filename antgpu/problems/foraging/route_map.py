@@ -13,6 +13,7 @@ from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
 from antgpu.plotting.layout import lay_out
+from antgpu.plotting.phone import phone_figure
 from antgpu.plotting.style import (
     BLUE,
     FAINT,
@@ -27,8 +28,8 @@ from antgpu.plotting.style import (
     new_figure,
     with_gaps,
 )
-from antgpu.problems.foraging import Foraging
 from antgpu.problems.foraging.routes import Trace
+from antgpu.problems.foraging.sites import Level
 
 MOST_LABELS = 12
 MOST_VECTOR_EDGES = 20_000
@@ -48,12 +49,12 @@ MISSED: dict[str, Any] = {
 
 
 class RouteMap:
-    def __init__(self, problem: Foraging, trace: Trace) -> None:
-        self._network = problem.network
-        self._places = problem.places
+    def __init__(self, level: Level, trace: Trace) -> None:
+        network, self._places = level
+        self._network = network
         self._trace = trace
-        self._xy = lay_out(problem.network) if problem.network.xy is None else problem.network.xy
-        self._aspect = map_aspect(self._xy, problem.network.geographic)
+        self._xy = lay_out(network) if network.xy is None else network.xy
+        self._aspect = map_aspect(self._xy, network.geographic)
         self._size = np.maximum(np.ptp(self._xy, axis=0) * (1, self._aspect), 1e-100)
 
     def _lines(self, arcs: NDArray[np.intp]) -> list[NDArray[np.float64]]:
@@ -150,6 +151,8 @@ class RouteMap:
             "Food not found": MISSED | {"linestyle": ""},
             "Shortest route": SHORTEST,
         }
+        if not self._trace.pheromone.size:
+            del entries["Pheromone"]
         handles = [Line2D([], [], label=label, **style) for label, style in entries.items()]
         return {"handles": handles, "ncols": 3, "frameon": False, "fontsize": 9}
 
@@ -175,16 +178,22 @@ class RouteMap:
         corner = (points.min(axis=0) + points.max(axis=0) - size) / 2
         return Rectangle(tuple(corner), size[0], size[1], fill=False, color=GREY, linewidth=0.8, zorder=4)
 
-    def figure(self) -> Figure:
+    def figure(self, is_narrow: bool = False) -> Figure:
+        """A narrow one is for a phone, and has any close-up below the map."""
         frame = self._close_up()
         named = self._named_places()
-        height = 1 + 6.4 * float(np.clip(self._size[1] / self._size[0], 0.45, 1))
-        figure = new_figure(*((11, 6) if frame else (7.2, height)))
-        whole = figure.add_subplot(1, 2 if frame else 1, 1)
+        panels = 2 if frame else 1
+        shape = float(np.clip(self._size[1] / self._size[0], 0.45, 1))
+        if is_narrow:
+            figure = phone_figure(panels * (0.9 + 2.9 * shape))
+        else:
+            figure = new_figure(*((11, 6) if frame else (7.2, 1 + 6.4 * shape)))
+        grid = figure.add_gridspec(*((panels, 1) if is_narrow else (1, panels)))
+        whole = figure.add_subplot(grid[0])
         self._draw(whole)
         whole.set_title("A typical run of the champion", fontsize=11)
         if frame:
-            detail = figure.add_subplot(1, 2, 2)
+            detail = figure.add_subplot(grid[1])
             box = frame.get_bbox()
             self._draw(detail, close_up=True)
             detail.set(xlim=box.intervalx, ylim=box.intervaly[:: -1 if whole.yaxis_inverted() else 1])

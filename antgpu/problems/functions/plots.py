@@ -8,12 +8,14 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from antgpu.engine.measurements import Floats
+from antgpu.plotting.phone import is_narrow
 from antgpu.plotting.style import BLUE, FAINT, GREY, PALETTE, RED, tidy
 from antgpu.problems.functions.options import SearchSettings
 from antgpu.problems.functions.standing import numbered
 
 WIDE_RANGE = 100  # values that span more than this factor get a log scale
 MOST_DRAWN = 1e200
+MOST_ROOMY_AXES = 7  # of a front with many objectives, beyond which their labels are turned
 
 
 def _direction(settings: SearchSettings) -> str:
@@ -87,10 +89,11 @@ def _draw_parallel_axes(ax: Axes, values: Floats) -> None:
     ax.plot(
         places, ((values - lowest) / np.where(highest > lowest, highest - lowest, 1)).T, color=BLUE, alpha=0.3
     )
-    ax.set_xticks(
-        places, [f"{low:.3g}\nObjective {number}" for number, low in enumerate(lowest, 1)], fontsize=9
-    )
-    ax.secondary_xaxis("top").set_xticks(places, [f"{high:.3g}" for high in highest], fontsize=9)
+    is_tight = is_narrow(ax) or len(places) > MOST_ROOMY_AXES
+    style: Any = {"fontsize": 9, "rotation": 90 if is_tight else 0}
+    label = "Objective {1}: {0:.3g}" if is_tight else "{0:.3g}\nObjective {1}"
+    ax.set_xticks(places, [label.format(low, number) for number, low in enumerate(lowest, 1)], **style)
+    ax.secondary_xaxis("top").set_xticks(places, [f"{high:.3g}" for high in highest], **style)
     ax.set(yticks=[], ylim=(0, 1))
     ax.spines[:].set_visible(False)
 

@@ -1,26 +1,45 @@
 """Tunings in `antgpu report`."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from matplotlib.axes import Axes
+
+from antgpu.engine.race import Estimate
 from antgpu.problems.stored import stored_options
+from antgpu.problems.tours.report import unknown_settings
 from antgpu.problems.tours.storage import fingerprint, read_stored_places
-from antgpu.runs.folder import RESULTS, SUMMARY, naming_lost_results, read_summary
-from antgpu.runs.report.overview import Overview, overview_layout
+from antgpu.problems.tuning.result import FITNESS_LABEL
+from antgpu.runs.convergence import draw_convergence
+from antgpu.runs.folder import CONVERGENCE, RESULTS, SUMMARY, naming_lost_results, read_summary
+from antgpu.runs.report.labels import Labelled
+from antgpu.runs.report.overview import Overview, overview_layout, read_history
+from antgpu.runs.report.pictures import redrawn
+from antgpu.runs.report.run import NO_SHORTFALL, Measure, Shortfall
 
 MOST_RESULTS = 100
+TEST_LENGTH = Measure("length", definition="It is the champion's mean on the test instances.")
+UNTESTED = Shortfall(math.inf, "untested")
+SHORTFALL_RULE = "A run that was interrupted before its test ranks last, and is not drawn."
+NO_CHAMPION = Estimate({}, math.inf, (math.inf, math.inf), 1)  # its fitness is in no file
 
 
 def _settings(folder: Path) -> dict[str, Any]:
     """With the instances' own names, since their files are called the same in every folder."""
     settings = stored_options(folder)
-    if not settings:  # format 1 did not say what was tuned, or how
-        return {"run": str(folder)}
+    if not settings:
+        return unknown_settings(folder)
     for role in "files", "test":
-        instances = (read_stored_places(folder / name) for name in settings[role])
-        settings[role] = ", ".join(f"{places.name} ({fingerprint(places)[:8]})" for places in instances)
+        instances = [read_stored_places(folder / name) for name in settings[role]]
+        names = ", ".join(places.name for places in instances)
+        settings[role] = Labelled(names, " ".join(map(fingerprint, instances)))
     return settings
+
+
+def _draw_fitness(folder: Path, ax: Axes) -> None:
+    draw_convergence(ax, read_history(folder), NO_CHAMPION, {}, noisy=True).set_ylabel(FITNESS_LABEL)
 
 
 def _load(folder: Path) -> Overview:
@@ -36,16 +55,20 @@ def _load(folder: Path) -> Overview:
         else:
             length = math.inf
             verdict = "The run was interrupted, so it is untested."
+        settings = _settings(folder)
         return Overview(
             folder=folder,
-            settings=_settings(folder),
+            settings=settings,
             summary=summary,
             value=length,
+            measure=TEST_LENGTH,
+            problem=repr(settings.get("test")),
+            shortfall=NO_SHORTFALL if test else UNTESTED,
             headline=f"The champion has {champion}. {verdict}",
-            pictures={"convergence.png": "Fitness by generation"},
+            pictures={"Fitness by generation": redrawn(folder / CONVERGENCE, partial(_draw_fitness, folder))},
             table=RESULTS,
             curve="median",
         )
 
 
-TUNINGS = overview_layout(_load, "length", MOST_RESULTS)
+TUNINGS = overview_layout(_load, MOST_RESULTS, "with the same test instances", SHORTFALL_RULE)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TEST_RUNS = 100
+FITNESS_LABEL = "Share above default Ant Colony System"
 
 
 @dataclass(frozen=True)
@@ -85,5 +86,5 @@ class Tuning:
         ax = draw_convergence(
             axes_or_new(ax), self.history, self._verdict.champion, self._verdict.baselines, noisy=True
         )
-        ax.set_ylabel("Share above default Ant Colony System")
+        ax.set_ylabel(FITNESS_LABEL)
         return ax

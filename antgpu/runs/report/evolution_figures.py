@@ -10,13 +10,16 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from antgpu.plotting.phone import phone_figure
 from antgpu.plotting.style import BLUE, MOST_MARKERS, RED, literal, marker_if, new_figure, tidy
 from antgpu.runs.convergence import draw_convergence, finite, label_fitness_axes
 from antgpu.runs.report.figures import overlaid
 from antgpu.runs.report.finished_evolution import FinishedRun
 from antgpu.runs.report.groups import Group
+from antgpu.runs.report.pictures import Picture
 
 MOST_GENES = 24
+SHARE_TICKS = (0, 0.1, 0.4, 1)  # about evenly spaced on the scale of colours
 
 
 def convergence(run: FinishedRun) -> Figure:
@@ -29,13 +32,17 @@ def _by_importance(run: FinishedRun) -> list[int]:
     return np.argsort(run.history.importance, kind="stable")[::-1][:MOST_GENES].tolist()
 
 
-def gene_distributions(run: FinishedRun) -> Figure:
+def gene_distributions(run: FinishedRun) -> Picture:
+    return Picture(_gene_panels(run, is_narrow=False), lambda: _gene_panels(run, is_narrow=True))
+
+
+def _gene_panels(run: FinishedRun, is_narrow: bool) -> Figure:
     genes = list(run.summary["problem"]["genes"].items())
     shown = sorted(_by_importance(run))
     samples = run.history.samples
-    columns = min(3, len(shown))
+    columns = min(2 if is_narrow else 3, len(shown))
     rows = math.ceil(len(shown) / columns)
-    figure = new_figure(9, 0.4 + 2.3 * rows)
+    figure = phone_figure(1.1 + 1.5 * rows) if is_narrow else new_figure(9, 0.4 + 2.3 * rows)
     ends = np.array([0, *(sample.generation for sample in samples)]) + 0.5
     counts = np.array([sample.histograms for sample in samples])
     shares = counts / counts.sum(axis=2, keepdims=True)
@@ -48,10 +55,13 @@ def gene_distributions(run: FinishedRun) -> Figure:
         )
         ax.axhline(run.champion.genes[name], color=RED, linewidth=1.2, clip_on=False)
         ax.set_title(literal(name), fontsize=10)
-        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        ax.xaxis.set_major_locator(MaxNLocator(3 if is_narrow else 5, integer=True, min_n_ticks=1))
     figure.supxlabel("Generation", fontsize=10)
+    side = "top" if is_narrow else "right"
+    label = "Share of the population"
+    ticks = SHARE_TICKS if is_narrow else None
     figure.colorbar(
-        mesh, ax=figure.axes, shrink=0.8, format=PercentFormatter(1), label="Share of the population"
+        mesh, ax=figure.axes, location=side, shrink=0.8, format=PercentFormatter(1), label=label, ticks=ticks
     )
     return figure
 
@@ -65,7 +75,7 @@ def importance(run: FinishedRun) -> Figure:
     bars = ax.barh(range(len(order)), shares, color=BLUE, tick_label=[literal(names[gene]) for gene in order])
     ax.bar_label(bars, fmt="{:.1%}", padding=3, fontsize=9)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set(xlabel="Variance in rank explained, generation 1", xlim=(0, 1.1 * max(*shares, 0.01)))
+    ax.set(xlabel="Variance in rank explained, generation 1", xlim=(0, 1.3 * max(*shares, 0.01)))
     ax.spines[["top", "right"]].set_visible(False)
     return figure
 

@@ -8,28 +8,27 @@ from typing import Any
 
 from antgpu.engine.race import Estimate, estimate_columns
 from antgpu.io.archive import naming_damage, read_archive
+from antgpu.optimizers import OPTIMIZERS
 from antgpu.runs.checkpoint import REMEDY
 from antgpu.runs.evolution import Settings
 from antgpu.runs.folder import CHECKPOINT, SUMMARY, naming_lost_results, read_summary
 from antgpu.runs.history import History
+from antgpu.runs.limits import GenerationLimits
+from antgpu.runs.report.groups import NO_EFFECT
+from antgpu.runs.report.labels import Labelled
+from antgpu.runs.report.run import Measure, Run
+
+FITNESS = Measure("champion's fitness")
 
 
-@dataclass(frozen=True)
-class FinishedRun:
-    folder: Path
-    settings: dict[str, Any]
-    summary: dict[str, Any]
+@dataclass(frozen=True, kw_only=True)
+class FinishedRun(Run):
     champion: Estimate
     baselines: dict[str, Estimate]
     history: History
     section: Path | None  # the problem's own template
 
-    @property
-    def fitness(self) -> float:
-        return self.champion.fitness
-
     def columns(self) -> dict[str, Any]:
-        """Its results, for the table of runs."""
         return {
             "generations_run": self.summary["generations"],
             **{f"champion_{name}": value for name, value in estimate_columns(self.champion).items()},
@@ -46,24 +45,42 @@ def _estimate(stored: Mapping[str, Any]) -> Estimate:
     return Estimate(stored["genes"], fitness, (low, high), stored["runs"], measures)
 
 
-def load_evolution(folder: Path, options: Mapping[str, Any], section: Path | None) -> FinishedRun:
+def _optimizer_defaults(name: str) -> dict[str, Any]:
+    """Empty for an optimizer of the user's that is not imported."""
+    fields = OPTIMIZERS[name].option_group.model_fields if name in OPTIMIZERS else {}
+    return {option: field.default for option, field in fields.items()}
+
+
+def load_evolution(
+    folder: Path, options: Mapping[str, Any], problem_name: str, section: Path | None
+) -> FinishedRun:
     summary = read_summary(folder)
     settings = {name: value for name, value in options.items() if name not in ("kind", "graph")}
-    if settings.get("optimizer") == Settings().optimizer:  # as runs of format 1 had, without saying so
-        del settings["optimizer"]
+    defaults = _optimizer_defaults(settings.setdefault("optimizer", Settings().optimizer))  # format 1 had one
     with naming_damage(folder / CHECKPOINT, REMEDY):
         state = read_archive(folder / CHECKPOINT)
         history = History.from_state(state)
-        code = state.values["code_hash"][:6]
+        code = state.values["code_hash"]
     with naming_lost_results(folder / SUMMARY):
-        if "graph" in options and "nodes" in summary["problem"]:
-            settings["graph"] = f"of {summary['problem']['nodes']:,} nodes"
-        settings["problem"] = "-".join(filter(None, [summary["problem"]["identity"][:8], code]))
+        problem = summary["problem"]
+        if "graph" in options and "nodes" in problem:
+            shape = [problem.get(name) for name in ("arcs", "nest", "foods")]
+            settings["graph"] = Labelled(f"of {problem['nodes']:,} nodes", repr(shape))
+        of_the_search = {*Settings.model_fields, *GenerationLimits.model_fields, *defaults, *NO_EFFECT}
+        of_the_problem = tuple(sorted(settings.keys() - of_the_search - {"problem"}))
+        identity = f"{problem['identity']} {code}"
+        settings["problem"] = Labelled(problem_name, identity, of_the_problem)
+        champion = _estimate(summary["champion"])
         return FinishedRun(
             folder=folder,
             settings=settings,
             summary=summary,
-            champion=_estimate(summary["champion"]),
+            value=champion.fitness,
+            measure=FITNESS,
+            problem=identity,
+            implied=[name for name, default in defaults.items() if settings.get(name) == default],
+            last_columns=["optimizer"],
+            champion=champion,
             baselines={name: _estimate(stored) for name, stored in summary["baselines"].items()},
             history=history,
             section=section,

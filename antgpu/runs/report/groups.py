@@ -1,96 +1,117 @@
-"""Runs in groups that differ only by seed, and tests between the groups."""
+"""Runs in groups that differ only by seed, each named by what sets it apart."""
 
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Any, NamedTuple
 
-import numpy as np
-from scipy.stats import mannwhitneyu
+from antgpu.runs.report.run import Measure, Run, Score
 
 NO_EFFECT = ("kind", "seed", "record", "figure_format")
 MOST_NAMING_SETTINGS = 3
-TELLING = ("objective", "graph", "algorithm", "env")  # the last to be left out of a name
+# The first in a name, and the last to be left out of it.
+TELLING = (
+    *("optimizer", "algorithm", "objective", "problem", "graph", "env"),
+    *("function", "command", "args", "file", "stops"),
+)
 
 
 class Group(NamedTuple):
     letter: str  # in the table of runs
-    differences: str  # the settings in which it differs from other groups
-    runs: list[Any]  # each with `folder`, `settings`, `summary`, and its measures as attributes
+    name: str
+    other_differences: str  # for which its name has no room
+    runs: list[Any]  # of one subclass of `Run`
 
     @property
-    def name(self) -> str:
-        return self.differences or "defaults"
+    def measure(self) -> Measure:
+        return self.runs[0].measure
 
     @property
-    def seeds(self) -> list[Any]:
-        """One run per seed: a seed that was run twice is no new evidence."""
-        return list({run.settings.get("seed", run.folder): run for run in self.runs}.values())
+    def evidence(self) -> list[Any]:
+        """Its runs, but for those that repeat an earlier one exactly."""
+        firsts: dict[str, Any] = {}
+        for run in self.runs:
+            firsts.setdefault(run.outcome, run)
+        return list(firsts.values())
 
-    def values(self, measure: str) -> list[float]:
-        return [getattr(run, measure) for run in self.seeds]
+    def scores(self, measure: Measure) -> list[Score]:
+        """The best first."""
+        return sorted(map(measure.score, self.evidence), key=measure.rank)
 
-    def middle_run(self, measure: str) -> Any:
-        return sorted(self.runs, key=lambda run: getattr(run, measure))[len(self.runs) // 2]
+    def median(self, measure: Measure) -> Score:
+        """Between two runs of which one falls shorter than the other, it is the worse."""
+        scores = self.scores(measure)
+        better, worse = scores[(len(scores) - 1) // 2], scores[len(scores) // 2]
+        if better.shortfall.amount != worse.shortfall.amount:
+            return worse
+        return worse._replace(value=better.value / 2 + worse.value / 2)
 
-
-class Comparison(NamedTuple):
-    first: Group
-    second: Group
-    u: float
-    p: float
-    adjusted_p: float
-
-
-def _shown(value: Any) -> str:
-    return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+    def middle_run(self) -> Any:
+        measure = self.measure
+        ranked = sorted(self.evidence, key=lambda run: measure.rank(measure.score(run)))
+        return ranked[len(ranked) // 2]
 
 
 def _letter(index: int) -> str:
     return (_letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
-def _is_told_by_the_rest(runs: Sequence[Any], name: str, varying: list[str]) -> bool:
-    """Whether the same groups form without this setting. A problem's hash, above all, is no name."""
-
-    def groups_by(names: list[str]) -> int:
-        return len({tuple(str(run.settings.get(it)) for it in names) for run in runs})
-
-    return name in varying and groups_by(varying) == groups_by([it for it in varying if it != name])
+def _values(run: Run, names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(repr(run.settings.get(name)) for name in names)
 
 
-def group_runs(runs: Sequence[Any]) -> list[Group]:
-    names = [
-        name for name in dict.fromkeys(name for run in runs for name in run.settings) if name not in NO_EFFECT
-    ]
-    varying = [name for name in names if len({str(run.settings.get(name)) for run in runs}) > 1]
-    for name in sorted(varying, key=lambda name: (name != "problem", name in TELLING, -varying.index(name))):
-        is_surplus = name == "problem" or len(varying) > MOST_NAMING_SETTINGS
-        if is_surplus and _is_told_by_the_rest(runs, name, varying):
-            varying.remove(name)
-    members: dict[tuple, list[Any]] = {}
+def _count_groups(runs: Sequence[Run], names: Sequence[str]) -> int:
+    return len({_values(run, names) for run in runs})
+
+
+def _naming_settings(runs: Sequence[Run], varying: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Those that name the groups, and those for which a name has no room."""
+    naming = sorted(varying, key=lambda name: TELLING.index(name) if name in TELLING else len(TELLING))
+    groups = _count_groups(runs, varying)
+
+    def leave_out(name: str) -> bool:
+        if is_needless := _count_groups(runs, [it for it in naming if it != name]) == groups:
+            naming.remove(name)
+        return is_needless
+
+    for name in reversed(varying):
+        if all(name in run.implied for run in runs if name in run.settings):
+            leave_out(name)
+    surplus = [name for name in naming[::-1] if len(naming) > MOST_NAMING_SETTINGS and leave_out(name)]
+    return naming, surplus[::-1]
+
+
+def _shown(value: Any) -> str:
+    return " ".join(map(str, value)) or "none" if isinstance(value, list | tuple) else str(value)
+
+
+def _described(run: Run, names: Sequence[str]) -> str:
+    return ", ".join(f"{name} {_shown(run.settings[name])}" for name in names if name in run.settings)
+
+
+def _name_and_rest(run: Run, naming: Sequence[str], surplus: Sequence[str]) -> tuple[str, str]:
+    if not run.settings.keys() & naming:  # better named by what it has than by what it lacks
+        own = [name for name in surplus if name in run.settings]
+        lacking = ", ".join(f"{name} not set" for name in naming)
+        name = _described(run, own[:MOST_NAMING_SETTINGS]) or lacking or "all runs"
+        return name, _described(run, own[MOST_NAMING_SETTINGS:])
+    return _described(run, naming), _described(run, surplus)
+
+
+def group_runs(runs: Sequence[Run]) -> list[Group]:
+    names = dict.fromkeys(name for run in runs for name in run.settings)
+    varying = [name for name in names if name not in NO_EFFECT and _count_groups(runs, [name]) > 1]
+    naming, surplus = _naming_settings(runs, varying)
+    members: dict[tuple[str, ...], list[Run]] = {}
     for run in runs:
-        members.setdefault(tuple(_shown(run.settings.get(name, "")) for name in varying), []).append(run)
+        members.setdefault(_values(run, varying), []).append(run)
     return [
-        Group(
-            _letter(index),
-            ", ".join(f"{n} {v}" for n, v in zip(varying, values, strict=True) if v),
-            own,
-        )
-        for index, (values, own) in enumerate(members.items())
+        Group(_letter(index), *_name_and_rest(own[0], naming, surplus), own)
+        for index, own in enumerate(members.values())
     ]
 
 
-def compare_groups(groups: Sequence[Group], measure: str) -> list[Comparison]:
-    """A two-sided Mann-Whitney test for each pair of groups of seeds, adjusted by Holm's method."""
-    pairs = list(combinations([group for group in groups if len(group.seeds) > 1], 2))
-    tests = [
-        mannwhitneyu(*(group.values(measure) for group in pair), alternative="two-sided") for pair in pairs
-    ]
-    p = np.nan_to_num([test.pvalue for test in tests], nan=1)
-    order = np.argsort(p)
-    adjusted = np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
-    return [
-        Comparison(*pair, float(tests[i].statistic), float(p[i]), float(adjusted[i]))
-        for i, pair in enumerate(pairs)
-    ]
+def by_measure(groups: Sequence[Group]) -> dict[Measure, list[Group]]:
+    """The sets of groups that can be compared with each other."""
+    comparable: dict[Measure, list[Group]] = {}
+    for group in groups:
+        comparable.setdefault(group.measure, []).append(group)
+    return comparable

@@ -1,0 +1,89 @@
+"""A figure laid out again for a phone, on which its text keeps its size."""
+
+import math
+import textwrap
+from typing import Any, Literal
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator
+
+from antgpu.plotting.style import new_figure
+
+PHONE_WIDTH = 3.6  # inches. On a screen of 390 pixels, text of 8 points is then 11 pixels high
+HEIGHT_SHARE = 0.72  # of a wide figure's height
+LEGEND_POINTS = 9
+LEGEND_LINE = 0.21  # inches
+CHARACTERS_ACROSS = 40  # of a label or a legend
+TITLE_CHARACTERS = 32
+CHARACTERS_PER_INCH = 11
+TICK_CHARACTERS = 32  # along the x axis, with the gaps
+TITLE_PLACES: tuple[Literal["left", "center"], ...] = ("left", "center")
+
+
+def phone_figure(height: float) -> Figure:
+    return new_figure(PHONE_WIDTH, height)
+
+
+def is_narrow(ax: Axes) -> bool:
+    return ax.figure.bbox.width / ax.figure.dpi <= PHONE_WIDTH + 0.01
+
+
+def _wrapped(text: str, width: int) -> str:
+    return textwrap.fill(" ".join(text.split()), width)
+
+
+def _take_legend_entries(figure: Figure) -> list[tuple[Any, str]]:
+    entries: list[tuple[Any, str]] = []
+    # A legend's own copy of an error bar has lost its marker, so the drawn one is preferred.
+    drawn = {
+        label: it for ax in figure.axes for it, label in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+    for legend in filter(None, [*figure.legends, *(ax.get_legend() for ax in figure.axes)]):
+        labels = [text.get_text() for text in legend.get_texts()]
+        entries += [
+            (drawn.get(label, it), label) for it, label in zip(legend.legend_handles, labels, strict=True)
+        ]
+        legend.remove()
+    return entries
+
+
+def _move_legends_below(figure: Figure) -> float:
+    """Returns the height that they take there."""
+    if not (entries := _take_legend_entries(figure)):
+        return 0
+    labels = [_wrapped(label, CHARACTERS_ACROSS) for _, label in entries]
+    columns = 2 if max(map(len, labels)) < CHARACTERS_ACROSS // 2 else 1
+    handles = [handle for handle, _ in entries]
+    style: Any = {"frameon": False, "fontsize": LEGEND_POINTS, "columnspacing": 1, "handlelength": 1.5}
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, **style)
+    return LEGEND_LINE * math.ceil(sum(label.count("\n") + 1 for label in labels) / columns)
+
+
+def _wrap_text(ax: Axes, height: float) -> None:
+    for place in TITLE_PLACES:
+        if title := ax.get_title(place):
+            ax.set_title(_wrapped(title, TITLE_CHARACTERS), loc=place, fontsize=10)
+    for text in ax.xaxis.label, *ax.texts:
+        text.set_text(_wrapped(text.get_text(), CHARACTERS_ACROSS))
+    ax.yaxis.label.set_text(_wrapped(ax.get_ylabel(), int(CHARACTERS_PER_INCH * height)))
+
+
+def _thin_ticks(ax: Axes) -> None:
+    if ax.get_xscale() != "linear" or isinstance(ax.xaxis.get_major_locator(), FixedLocator):
+        return
+    low, high = sorted(ax.get_xlim())
+    ticks = [tick for tick in ax.get_xticks() if low <= tick <= high]
+    longest = max(map(len, ax.xaxis.get_major_formatter().format_ticks(ticks)), default=0)
+    if (stride := math.ceil(len(ticks) * (longest + 2) / TICK_CHARACTERS)) > 1:
+        ax.set_xticks(ticks[::stride])
+
+
+def fit_to_phone(figure: Figure) -> None:
+    """Narrow it, wrap its text, and give its legend room of its own."""
+    width, height = figure.get_size_inches()
+    height *= HEIGHT_SHARE if width > PHONE_WIDTH else 1
+    for ax in figure.axes:
+        _wrap_text(ax, height)
+        _thin_ticks(ax)
+    figure.set_size_inches(PHONE_WIDTH, height + _move_legends_below(figure))

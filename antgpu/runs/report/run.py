@@ -1,0 +1,87 @@
+"""What a report knows of a finished run, whatever its kind."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from antgpu.runs.report.privacy import without_private
+
+# The keys of a summary that say where and how fast it ran, not what it found.
+CIRCUMSTANCES = ("folder", "seconds", "backend", "hardware", "versions", "format", "warnings")
+
+
+class Shortfall(NamedTuple):
+    """How far a result is from a usable answer. It counts before any value."""
+
+    amount: float = 0  # infinite if the result is of no use at all
+    remark: str = ""
+
+
+NO_SHORTFALL = Shortfall()
+
+
+class Score(NamedTuple):
+    value: float
+    shortfall: Shortfall
+
+
+class Measure(NamedTuple):
+    """What runs are compared by. Runs with different measures are never compared."""
+
+    name: str
+    is_higher_better: bool = False
+    attribute: str = "value"  # of a run
+    definition: str = ""
+
+    @property
+    def direction(self) -> str:
+        return "higher" if self.is_higher_better else "lower"
+
+    def score(self, run: "Run") -> Score:
+        return Score(getattr(run, self.attribute), run.shortfall)
+
+    def rank(self, score: Score) -> tuple[float, float]:
+        """Sorts the best first."""
+        return score.shortfall.amount, -score.value if self.is_higher_better else score.value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """A subclass adds what its page shows.
+
+    Attributes:
+        settings: Runs with equal settings, seeds aside, form a group. A value may be `Labelled`.
+        problem: Equal for runs that solved the same problem. It is never shown.
+        implied: Settings that go without saying, such as an optimizer's own defaults.
+        private: Text that is taken out of its warnings.
+        last_columns: They end the table of runs, so that the older columns keep their places.
+        label: What the report calls its folder.
+    """
+
+    folder: Path
+    settings: dict[str, Any]
+    summary: dict[str, Any]
+    value: float
+    measure: Measure
+    problem: str
+    shortfall: Shortfall = NO_SHORTFALL
+    implied: Collection[str] = ()
+    private: Collection[str] = ()
+    last_columns: Collection[str] = ()
+    label: str = ""
+
+    def columns(self) -> dict[str, Any]:
+        """Its results, for the table of runs."""
+        raise NotImplementedError
+
+    @property
+    def warnings(self) -> list[str]:
+        return [without_private(str(it), self.private) for it in self.summary.get("warnings") or ()]
+
+    @property
+    def outcome(self) -> str:
+        """Within a group, it is equal only for a run that repeats another exactly."""
+        found = {name: value for name, value in self.summary.items() if name not in CIRCUMSTANCES}
+        return json.dumps([self.settings.get("seed"), found], sort_keys=True)
