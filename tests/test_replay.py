@@ -14,6 +14,8 @@ from helpers import quick
 from PIL import Image
 
 import antgpu
+from antgpu.plotting.style import PHONE_WIDTH
+from antgpu.runs.report.pictures import PHONE_DPI
 from antgpu.runs.scenario import BUNDLED
 
 COURTYARDS = BUNDLED / "courtyards.map"
@@ -138,3 +140,5 @@ def test_a_report_names_its_groups_and_fits_a_phone(runs, browser, cli):
         "ants 7",
     ]
     assert not is_cut_off(browser)
+    widths = browser.execute_script("return [...document.images].map(it => it.naturalWidth)")
+    assert set(widths) == {PHONE_WIDTH * PHONE_DPI}

@@ -8,15 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
-from antgpu.plotting.phone import is_narrow
-from antgpu.plotting.style import literal
+from antgpu.plotting.style import is_narrow, literal
 
 FONT_SIZE = 7.5
 CHARACTER_WIDTH = 0.58 * FONT_SIZE  # in points, like the next three
 MAP_SIDE = 400.0  # roughly, since the layout is not settled yet
-PHONE_MAP_SIDE = 200.0
+PHONE_MAP_SIDE = 215.0
 GAP = 4.0
-MOST_COVERED = 0.15  # of a name on a phone, or it is left out
+MOST_COVERED = 0.05  # of a name on a phone, or it is left out
 SIDES = (1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0)
 
 
@@ -49,6 +48,12 @@ def name_points(ax: Axes, xy: NDArray[Any], names: Sequence[object], aspect: flo
     flat = xy * (1, aspect)
     on_page = (flat - flat.min(axis=0)) * side / (np.ptp(flat, axis=0).max() or 1)
     taken = np.stack([on_page - GAP / 2, on_page + GAP / 2], axis=1)
+    if is_narrow(ax):  # a name that stuck out would shrink the map
+        beyond = np.array(
+            [[(-side, -side), (-2 * GAP, 2 * side)], [(side + 2 * GAP, -side), (2 * side, 2 * side)]]
+        )
+        centring = (side - on_page[:, 0].max()) / 2
+        taken = np.concatenate([taken, beyond - (centring, 0)])
     halo = [withStroke(linewidth=2, foreground="white")]
     for point, spot, name in zip(xy, on_page, map(literal, names), strict=True):
         half = np.array([CHARACTER_WIDTH * len(name), FONT_SIZE]) / 2

@@ -8,25 +8,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator
 
-from antgpu.plotting.style import new_figure
+from antgpu.plotting.style import PHONE_WIDTH, new_figure
 
-PHONE_WIDTH = 3.6  # inches. On a screen of 390 pixels, text of 8 points is then 11 pixels high
 HEIGHT_SHARE = 0.72  # of a wide figure's height
 LEGEND_POINTS = 9
 LEGEND_LINE = 0.21  # inches
-CHARACTERS_ACROSS = 40  # of a label or a legend
-TITLE_CHARACTERS = 32
-CHARACTERS_PER_INCH = 11
+CHARACTERS_ACROSS = 40  # of a note or a legend
+TITLE_CHARACTERS = 32  # or of the x axis's label
+CHARACTERS_PER_INCH = 11  # of the y axis's label
 TICK_CHARACTERS = 32  # along the x axis, with the gaps
 TITLE_PLACES: tuple[Literal["left", "center"], ...] = ("left", "center")
 
 
 def phone_figure(height: float) -> Figure:
     return new_figure(PHONE_WIDTH, height)
-
-
-def is_narrow(ax: Axes) -> bool:
-    return ax.figure.bbox.width / ax.figure.dpi <= PHONE_WIDTH + 0.01
 
 
 def _wrapped(text: str, width: int) -> str:
@@ -64,7 +59,8 @@ def _wrap_text(ax: Axes, height: float) -> None:
     for place in TITLE_PLACES:
         if title := ax.get_title(place):
             ax.set_title(_wrapped(title, TITLE_CHARACTERS), loc=place, fontsize=10)
-    for text in ax.xaxis.label, *ax.texts:
+    ax.xaxis.label.set_text(_wrapped(ax.get_xlabel(), TITLE_CHARACTERS))
+    for text in ax.texts:
         text.set_text(_wrapped(text.get_text(), CHARACTERS_ACROSS))
     ax.yaxis.label.set_text(_wrapped(ax.get_ylabel(), int(CHARACTERS_PER_INCH * height)))
 

@@ -27,6 +27,7 @@ GREY = "#777777"
 FAINT = "#c4c4c4"
 PALETTE = (BLUE, RED, GREEN, PURPLE, ORANGE, SKY, INK, GREY)
 PLOT_SIZE = (7.2, 4.4)  # inches
+PHONE_WIDTH = 3.6  # inches. On a screen of 390 pixels, text of 8 points is then 11 pixels high
 MOST_MARKERS = 100  # on a line
 LONGEST_LABEL = 28
 LINES_AT_ONCE = 5000
@@ -57,6 +58,11 @@ def new_figure(width: float, height: float) -> Figure:
     return Figure((width, height), layout="constrained")
 
 
+def is_narrow(ax: Axes) -> bool:
+    """Whether it is in a figure for a phone."""
+    return math.isclose(ax.figure.bbox.width / ax.figure.dpi, PHONE_WIDTH)
+
+
 def axes_or_new(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
@@ -78,7 +84,7 @@ def map_aspect(xy: NDArray[Any], geographic: bool) -> float:
 
 def frame_map(ax: Axes, geographic: bool) -> None:
     ax.spines[:].set_color(FAINT)
-    if geographic:
+    if geographic and not is_narrow(ax):  # a phone has no room for degrees
         ax.set(xlabel="Longitude (°)", ylabel="Latitude (°)")
         ax.ticklabel_format(useOffset=False)
         ax.tick_params(labelsize=8)

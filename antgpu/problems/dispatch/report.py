@@ -29,7 +29,7 @@ MOST_VISITS = 80
 MOST_LISTED_VALUES = 3  # of a fleet whose vehicles differ
 COST = Measure("cost")
 SHORTFALL_RULE = (
-    "A plan that leaves more stops unserved ranks lower, whatever it costs. "
+    "A plan that leaves more stops unserved is worse, whatever it costs. "
     "Costs are drawn only for the plans that leave fewest."
 )
 # What the report calls a field of a vehicle, and the value that goes without saying.

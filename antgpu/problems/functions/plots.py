@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from antgpu.engine.measurements import Floats
-from antgpu.plotting.phone import is_narrow
-from antgpu.plotting.style import BLUE, FAINT, GREY, PALETTE, RED, tidy
+from antgpu.plotting.style import BLUE, FAINT, GREY, PALETTE, RED, is_narrow, tidy
 from antgpu.problems.functions.options import SearchSettings
 from antgpu.problems.functions.standing import numbered
 

@@ -168,7 +168,7 @@ def _draw_pairs(ax: Axes, run: Overview, **style: Any) -> None:
     """As steps, which bound what the front dominates."""
     points = _finite_points(run.summary, 2)
     is_higher_better = run.settings["maximize"]
-    ax.step(*points.T, "o-", where="pre" if is_higher_better else "post", markersize=3, **style)
+    ax.step(*points.T, where="pre" if is_higher_better else "post", marker="o", markersize=3, **style)
     direction = "higher" if is_higher_better else "lower"
     ax.set(xlabel=f"Objective 1 ({direction} is better)", ylabel="Objective 2")
     tidy(ax)

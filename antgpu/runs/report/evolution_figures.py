@@ -90,7 +90,8 @@ def timings(run: FinishedRun) -> Figure:
         color=BLUE,
         marker=marker_if(len(history) <= MOST_MARKERS, "."),
     )
-    ax.set(xlabel="Generation", ylabel="Milliseconds", ylim=(0, None))
+    ax.set(xlabel="Generation", ylabel="Milliseconds", ylim=(0, 1.1e3 * history["seconds"].max()))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     tidy(ax)
     return figure
 

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
-from itertools import cycle
+from itertools import cycle, product
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,6 +18,7 @@ from antgpu.text import printable
 
 LEGEND_WIDTH = 34  # characters
 AXIS_WIDTH = 100
+LINE_STYLES = ("-", "--", ":")  # for more groups than there are colours
 NARROWEST_TICK = 12
 PHONE_TICK = 16
 MOST_DRAWN = 1e150  # so that a variance is finite
@@ -48,10 +49,11 @@ def overlaid(groups: Sequence[Group], draw: Callable[..., None]) -> Figure:
     figure = new_figure(9, 4.4)
     ax = figure.subplots()
     drawn = comparable_runs(groups)
-    for name, runs, colour in zip(_names(groups, drawn), drawn, cycle(PALETTE)):
-        ax.plot([], [], color=colour, label=_label(name, LEGEND_WIDTH))
+    styles = cycle(product(LINE_STYLES, PALETTE))
+    for name, runs, (line, colour) in zip(_names(groups, drawn), drawn, styles, strict=False):
+        ax.plot([], [], color=colour, linestyle=line, label=_label(name, LEGEND_WIDTH))
         for run in runs:
-            draw(ax, run, color=colour, linewidth=1.1, alpha=0.75)
+            draw(ax, run, color=colour, linestyle=line, linewidth=1.1, alpha=0.75)
     figure.legend(loc="outside upper center", ncols=min(3, len(groups)), frameon=False, fontsize=9)
     return figure
 

@@ -15,7 +15,10 @@ _FOLDERS = re.compile(
     r"""
     (?<![\w./\\<…)\]])
     (?: (?: [A-Za-z]: | ~\w* | \.\. ) [/\\]+ | [/\\]+ (?= [^\s/\\]+ [^/\\\n]* [/\\] ) )  # the root
-    (?: (?: (?!:\s) [^/\\\n"] )*? [^\s/\\"'(\[<=] [/\\]+ )*  # folders, whose names may have spaces
+    (?:  # folders, whose names may have spaces but end before another path begins
+        (?: (?! :\s | [\s'] (?: ~ | \.\. | [A-Za-z]: ) [/\\] ) [^/\\\n"] )*?
+        [^\s/\\"'(\[<=] [/\\]+
+    )*
     """,
     re.VERBOSE,
 )
