@@ -16,7 +16,9 @@ LEGEND_LINE = 0.21  # inches
 CHARACTERS_ACROSS = 40  # of a note or a legend
 TITLE_CHARACTERS = 32  # or of the x axis's label
 CHARACTERS_PER_INCH = 11  # of the y axis's label
-TICK_CHARACTERS = 32  # along the x axis, with the gaps
+TICK_CHARACTERS = 28  # along the x axis, with the gaps
+ROW_CHARACTERS = 14  # of a name beside the y axis
+ROW_LINE = 0.19  # inches
 TITLE_PLACES: tuple[Literal["left", "center"], ...] = ("left", "center")
 
 
@@ -65,6 +67,16 @@ def _wrap_text(ax: Axes, height: float) -> None:
     ax.yaxis.label.set_text(_wrapped(ax.get_ylabel(), int(CHARACTERS_PER_INCH * height)))
 
 
+def _wrap_row_names(ax: Axes) -> float:
+    """Returns the height that their further lines take."""
+    if not isinstance(ax.yaxis.get_major_locator(), FixedLocator):
+        return 0
+    names = [_wrapped(label.get_text(), ROW_CHARACTERS) for label in ax.get_yticklabels()]
+    if further_lines := max((name.count("\n") for name in names), default=0):
+        ax.set_yticklabels(names)
+    return ROW_LINE * further_lines * len(names)
+
+
 def _thin_ticks(ax: Axes) -> None:
     if ax.get_xscale() != "linear" or isinstance(ax.xaxis.get_major_locator(), FixedLocator):
         return
@@ -80,6 +92,7 @@ def fit_to_phone(figure: Figure) -> None:
     width, height = figure.get_size_inches()
     height *= HEIGHT_SHARE if width > PHONE_WIDTH else 1
     for ax in figure.axes:
+        height += _wrap_row_names(ax)
         _wrap_text(ax, height)
         _thin_ticks(ax)
     figure.set_size_inches(PHONE_WIDTH, height + _move_legends_below(figure))

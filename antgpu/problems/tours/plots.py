@@ -33,6 +33,7 @@ ARROWS = 12
 MOST_LABELS = 60
 MOST_DOTS = 5000
 PIVOTS = 100
+SMALLEST_GAP = 0.01  # percent, below which the scale of lengths is linear
 SURROUNDINGS = 1.0  # streets are drawn this many of the tour's widths from its centre
 MOST_BENDING_STREETS = 20_000  # more are too small for their bends to show
 
@@ -155,7 +156,7 @@ def draw_lengths(
             marker=marker,
             label=label,
         )
-    ax.set_yscale("symlog", linthresh=0.01, linscale=0.5)
+    ax.set_yscale("symlog", linthresh=SMALLEST_GAP, linscale=0.5)
     ax.yaxis.set_major_formatter("{x:g}%")
     standard = "optimum" if optimum else f"final {quantity}"
     reference = f"the {standard} of {base:,.8g}{' km' if unit == 'km' else ''}"
@@ -165,6 +166,7 @@ def draw_lengths(
         xlim=(0, None),
         ylim=(min(-0.002, 110 * (length / base - 1) if length else 0), None),
     )
+    ax.set_ylim(top=max(ax.get_ylim()[1], SMALLEST_GAP))  # or a flat curve would be scaled to its rounding
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize=9)
     tidy(ax)
     return ax

@@ -19,6 +19,7 @@ from antgpu.runs.report.groups import Group
 from antgpu.runs.report.pictures import Picture
 
 MOST_GENES = 24
+HALF_PHONE_CHARACTERS = 16
 SHARE_TICKS = (0, 0.1, 0.4, 1)  # about evenly spaced on the scale of colours
 
 
@@ -40,7 +41,8 @@ def _gene_panels(run: FinishedRun, is_narrow: bool) -> Figure:
     genes = list(run.summary["problem"]["genes"].items())
     shown = sorted(_by_importance(run))
     samples = run.history.samples
-    columns = min(2 if is_narrow else 3, len(shown))
+    are_names_long = max(len(genes[gene][0]) for gene in shown) > HALF_PHONE_CHARACTERS
+    columns = min(3 if not is_narrow else 1 if are_names_long else 2, len(shown))
     rows = math.ceil(len(shown) / columns)
     figure = phone_figure(1.1 + 1.5 * rows) if is_narrow else new_figure(9, 0.4 + 2.3 * rows)
     ends = np.array([0, *(sample.generation for sample in samples)]) + 0.5

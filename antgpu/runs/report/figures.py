@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from antgpu.plotting.phone import phone_figure
-from antgpu.plotting.style import INK, PALETTE, new_figure, tidy
+from antgpu.plotting.style import INK, PALETTE, PHONE_WIDTH, new_figure, tidy
 from antgpu.runs.report.groups import Group
 from antgpu.runs.report.pictures import PLOT_HEIGHT, Picture
 from antgpu.runs.report.run import Measure, Run
@@ -18,11 +18,12 @@ from antgpu.text import printable
 
 LEGEND_WIDTH = 34  # characters
 AXIS_WIDTH = 100
+PHONE_AXIS_WIDTH = 32
+LEGEND_COLUMNS = 3
+LEGEND_ROW = 0.3  # inches
 LINE_STYLES = ("-", "--", ":")  # for more groups than there are colours
 NARROWEST_TICK = 12
-PHONE_TICK = 16
-MOST_DRAWN = 1e150  # so that a variance is finite
-MOST_PHONE_NAMES = 2  # under an axis. More groups go by their letters
+VIOLIN_RANGES = (1e-150, 1e150)  # of the values, between which their variance is neither 0 nor infinite
 
 
 def _label(text: str, width: int) -> str:
@@ -44,6 +45,12 @@ def _names(groups: Sequence[Group], drawn: Sequence[Sequence[Run]]) -> list[str]
     return names
 
 
+def _add_legend(figure: Figure, entries: int) -> None:
+    figure.legend(loc="outside upper center", ncols=min(LEGEND_COLUMNS, entries), frameon=False, fontsize=9)
+    if figure.get_figwidth() > PHONE_WIDTH:  # a phone's figure makes room for its legend later
+        figure.set_figheight(figure.get_figheight() + LEGEND_ROW * ((entries - 1) // LEGEND_COLUMNS))
+
+
 def overlaid(groups: Sequence[Group], draw: Callable[..., None]) -> Figure:
     """A curve for every comparable run, in its group's colour, from `draw(ax, run, **style)`."""
     figure = new_figure(9, 4.4)
@@ -54,15 +61,15 @@ def overlaid(groups: Sequence[Group], draw: Callable[..., None]) -> Figure:
         ax.plot([], [], color=colour, linestyle=line, label=_label(name, LEGEND_WIDTH))
         for run in runs:
             draw(ax, run, color=colour, linestyle=line, linewidth=1.1, alpha=0.75)
-    figure.legend(loc="outside upper center", ncols=min(3, len(groups)), frameon=False, fontsize=9)
+    _add_legend(figure, len(groups))
     return figure
 
 
 def draw_violins(ax: Axes, samples: Mapping[str, Sequence[float]]) -> None:
     """A violin, its points and its median for each named sample."""
     for place, (sample, colour) in enumerate(zip(samples.values(), cycle(PALETTE))):
-        values = [value for value in sample if abs(value) < MOST_DRAWN]
-        if len(set(values)) > 1 and np.std(values):
+        values = [value for value in sample if math.isfinite(value)]
+        if values and VIOLIN_RANGES[0] < max(values) - min(values) < VIOLIN_RANGES[1]:
             for body in ax.violinplot([values], [place], showextrema=False)["bodies"]:  # type: ignore[attr-defined]
                 body.set_facecolor(colour)
         if values:
@@ -82,25 +89,23 @@ def draw_violins(ax: Axes, samples: Mapping[str, Sequence[float]]) -> None:
 def _named_violins(
     groups: Sequence[Group], names: Sequence[str], samples: Sequence[Sequence[float]], label: str
 ) -> Picture:
-    def drawn_on(figure: Figure, ticks: Sequence[str]) -> Figure:
+    def drawn_on(figure: Figure, characters: int) -> Figure:
+        """Where the axis has too few characters for the names, it has letters that a legend explains."""
         ax = figure.subplots()
         draw_violins(ax, {group.letter: sample for group, sample in zip(groups, samples, strict=True)})
-        ax.set(xticklabels=ticks, ylabel=label)
-        return figure
-
-    def narrow() -> Figure:
-        if len(groups) <= MOST_PHONE_NAMES:
-            return drawn_on(phone_figure(PLOT_HEIGHT), [_label(name, PHONE_TICK) for name in names])
-        figure = drawn_on(phone_figure(PLOT_HEIGHT), [group.letter for group in groups])
+        ax.set_ylabel(label)
+        if (width := characters // len(groups)) >= NARROWEST_TICK:
+            ax.set_xticklabels([_label(name, width) for name in names])
+            return figure
         for group, name, colour in zip(groups, names, cycle(PALETTE)):
-            figure.axes[0].plot(
-                [], [], "o", color=colour, label=_label(f"{group.letter}: {name}", AXIS_WIDTH)
-            )
-        figure.legend()
+            ax.plot([], [], "o", color=colour, label=_label(f"{group.letter}: {name}", LEGEND_WIDTH))
+        _add_legend(figure, len(groups))
         return figure
 
-    width = max(NARROWEST_TICK, AXIS_WIDTH // len(groups))
-    return Picture(drawn_on(new_figure(9, 3.6), [_label(name, width) for name in names]), narrow)
+    return Picture(
+        drawn_on(new_figure(9, 3.6), AXIS_WIDTH),
+        lambda: drawn_on(phone_figure(PLOT_HEIGHT), PHONE_AXIS_WIDTH),
+    )
 
 
 def violins(groups: Sequence[Group], measure: Measure) -> Picture:
