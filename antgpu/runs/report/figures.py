@@ -3,33 +3,65 @@
 import math
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
-from itertools import cycle
+from itertools import cycle, product
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from antgpu.plotting.style import INK, PALETTE, new_figure, tidy
+from antgpu.plotting.phone import phone_figure
+from antgpu.plotting.style import INK, PALETTE, PHONE_WIDTH, new_figure, tidy
 from antgpu.runs.report.groups import Group
+from antgpu.runs.report.pictures import PLOT_HEIGHT, Picture
+from antgpu.runs.report.run import Measure, Run
 from antgpu.text import printable
 
 LEGEND_WIDTH = 34  # characters
 AXIS_WIDTH = 100
+PHONE_AXIS_WIDTH = 32
+LEGEND_COLUMNS = 3
+LEGEND_ROW = 0.3  # inches
+LINE_STYLES = ("-", "--", ":")  # for more groups than there are colours
+NARROWEST_TICK = 12
+VIOLIN_RANGES = (1e-150, 1e150)  # of the values, between which their variance is neither 0 nor infinite
 
 
-def _label(group: Group, width: int) -> str:
-    return textwrap.fill(printable(group.name), width).replace("$", r"\$")
+def _label(text: str, width: int) -> str:
+    return textwrap.fill(printable(text), width).replace("$", r"\$")
+
+
+def comparable_runs(groups: Sequence[Group]) -> list[list[Run]]:
+    """Of each group, those whose values can share an axis. A run that did less would look better there."""
+    least = min(run.shortfall.amount for group in groups for run in group.runs)
+    return [[run for run in group.evidence if run.shortfall.amount == least < math.inf] for group in groups]
+
+
+def _names(groups: Sequence[Group], drawn: Sequence[Sequence[Run]]) -> list[str]:
+    names = []
+    for group, runs in zip(groups, drawn, strict=True):
+        left_out = len(group.evidence) - len(runs)
+        share = f"{left_out} of {len(group.evidence)} " if runs else ""
+        names.append(f"{group.name} ({share}not drawn)" if left_out else group.name)
+    return names
+
+
+def _add_legend(figure: Figure, entries: int) -> None:
+    figure.legend(loc="outside upper center", ncols=min(LEGEND_COLUMNS, entries), frameon=False, fontsize=9)
+    if figure.get_figwidth() > PHONE_WIDTH:  # a phone's figure makes room for its legend later
+        figure.set_figheight(figure.get_figheight() + LEGEND_ROW * ((entries - 1) // LEGEND_COLUMNS))
 
 
 def overlaid(groups: Sequence[Group], draw: Callable[..., None]) -> Figure:
-    """A curve for every run, in its group's colour, from `draw(ax, run, **style)`."""
+    """A curve for every comparable run, in its group's colour, from `draw(ax, run, **style)`."""
     figure = new_figure(9, 4.4)
     ax = figure.subplots()
-    for group, colour in zip(groups, cycle(PALETTE)):
-        for index, run in enumerate(group.runs):
-            label = None if index else _label(group, LEGEND_WIDTH)
-            draw(ax, run, label=label, color=colour, linewidth=1.1, alpha=0.75)
-    figure.legend(loc="outside upper center", ncols=min(3, len(groups)), frameon=False, fontsize=9)
+    drawn = comparable_runs(groups)
+    styles = cycle(product(LINE_STYLES, PALETTE))
+    for name, runs, (line, colour) in zip(_names(groups, drawn), drawn, styles, strict=False):
+        ax.plot([], [], color=colour, linestyle=line, label=_label(name, LEGEND_WIDTH))
+        for run in runs:
+            draw(ax, run, color=colour, linestyle=line, linewidth=1.1, alpha=0.75)
+    _add_legend(figure, len(groups))
     return figure
 
 
@@ -37,7 +69,7 @@ def draw_violins(ax: Axes, samples: Mapping[str, Sequence[float]]) -> None:
     """A violin, its points and its median for each named sample."""
     for place, (sample, colour) in enumerate(zip(samples.values(), cycle(PALETTE))):
         values = [value for value in sample if math.isfinite(value)]
-        if len(set(values)) > 1:
+        if values and VIOLIN_RANGES[0] < max(values) - min(values) < VIOLIN_RANGES[1]:
             for body in ax.violinplot([values], [place], showextrema=False)["bodies"]:  # type: ignore[attr-defined]
                 body.set_facecolor(colour)
         if values:
@@ -54,11 +86,35 @@ def draw_violins(ax: Axes, samples: Mapping[str, Sequence[float]]) -> None:
     tidy(ax)
 
 
-def violins(groups: Sequence[Group], measure: str, label: str) -> Figure:
-    figure = new_figure(9, 3.6)
-    ax = figure.subplots()
-    draw_violins(
-        ax, {_label(group, max(12, AXIS_WIDTH // len(groups))): group.values(measure) for group in groups}
+def _named_violins(
+    groups: Sequence[Group], names: Sequence[str], samples: Sequence[Sequence[float]], label: str
+) -> Picture:
+    def drawn_on(figure: Figure, characters: int) -> Figure:
+        """Where the axis has too few characters for the names, it has letters that a legend explains."""
+        ax = figure.subplots()
+        draw_violins(ax, {group.letter: sample for group, sample in zip(groups, samples, strict=True)})
+        ax.set_ylabel(label)
+        if (width := characters // len(groups)) >= NARROWEST_TICK:
+            ax.set_xticklabels([_label(name, width) for name in names])
+            return figure
+        for group, name, colour in zip(groups, names, cycle(PALETTE)):
+            ax.plot([], [], "o", color=colour, label=_label(f"{group.letter}: {name}", LEGEND_WIDTH))
+        _add_legend(figure, len(groups))
+        return figure
+
+    return Picture(
+        drawn_on(new_figure(9, 3.6), AXIS_WIDTH),
+        lambda: drawn_on(phone_figure(PLOT_HEIGHT), PHONE_AXIS_WIDTH),
     )
-    ax.set(ylabel=label)
-    return figure
+
+
+def violins(groups: Sequence[Group], measure: Measure) -> Picture:
+    drawn = comparable_runs(groups)
+    samples = [[measure.score(run).value for run in runs] for runs in drawn]
+    label = f"{measure.name.capitalize()} ({measure.direction} is better)"
+    return _named_violins(groups, _names(groups, drawn), samples, label)
+
+
+def shortfalls(groups: Sequence[Group], label: str) -> Picture:
+    samples = [[run.shortfall.amount for run in group.evidence] for group in groups]
+    return _named_violins(groups, [group.name for group in groups], samples, label)
