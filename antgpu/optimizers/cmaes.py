@@ -6,6 +6,7 @@ scales alone. Restarts are the portfolio's business.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,9 @@ WORST_CONDITION = 1e14
 FLAT = 1e-13  # costs that differ by less than this share are taken to be equal
 MOST_SHRINKING = 0.75  # of a variance in one update, which keeps the matrix positive definite
 NOISY_MEMORY = 0.1  # the weight of the newest mean in their running average
+# A repaired sample also ranks by how far it was moved (Sakamoto and Akimoto, 2019), with this weight. Or the
+# distribution would drift away from the region, since all samples beyond an edge cost the same.
+REPAIR_WEIGHT = 0.5
 REVIEW_GAP = 5  # generations
 # Decomposing the matrix is slow, so its changes are gathered for some generations: more in many dimensions.
 USUAL_GAP = 6
@@ -47,6 +51,11 @@ def unfolded(point: Floats) -> Floats:
 def _mass(weights: Floats) -> np.float64:
     """The papers' "variance effective selection mass": how many samples the weights amount to."""
     return weights.sum() ** 2 / (weights**2).sum()
+
+
+def _ranks(values: Floats) -> Floats:
+    """Equal values share one."""
+    return np.searchsorted(np.sort(values), values).astype(np.float64)
 
 
 def _new_path(axes: int, rate: float) -> Path:
@@ -140,10 +149,26 @@ class Cmaes(Strategy):
     def ask(self) -> Proposal:
         self.rng.standard_normal(out=self.work.normals)
         self._draw()
-        return Proposal(self.work.points.copy(), self.work.samples.copy())
+        points = self.work.points.copy()
+        return Proposal(points, np.hstack([self.work.samples, points]) if self.task.region else self.work.samples.copy())
+
+    def _repair_lengths(self, repairs: Floats) -> Floats:
+        """As the distribution measures them."""
+        distribution = self.distribution
+        steps = repairs / distribution.scales
+        return np.linalg.norm(steps @ distribution.inverse_root if distribution.root.size else steps, axis=1)
+
+    def _ranked(self, samples: Floats, costs: Floats) -> Any:
+        if self.task.region:
+            costs = _ranks(costs) + REPAIR_WEIGHT * _ranks(self._repair_lengths(samples[:, self.task.axes :]))
+        return costs.argsort(kind="stable")
 
     def tell(self, proposal: Proposal, measured: Measurements) -> None:
+        """In a region, each sample is followed by the step that repaired it."""
+        axes = self.task.axes
         samples = proposal.notes
+        if self.task.region:
+            samples = np.hstack([samples[:, :axes], proposal.points - samples[:, axes:]])
         costs = measured.cost
         if len(self.heard_costs):
             samples = np.vstack([self.heard_samples, samples])
@@ -151,8 +176,8 @@ class Cmaes(Strategy):
         self.heard_samples = samples[self.size :] if len(costs) >= self.size else samples
         self.heard_costs = costs[self.size :] if len(costs) >= self.size else costs
         if len(costs) >= self.size and not self.is_done:
-            ranked = costs[: self.size].argsort(kind="stable")
-            samples.take(ranked, axis=0, out=self.work.samples)
+            ranked = self._ranked(samples[: self.size], costs[: self.size])
+            samples[:, :axes].take(ranked, axis=0, out=self.work.samples)
             self._update()
             self.best_costs.append(float(costs[ranked[0]]))
             self.median_costs.append(float(costs[ranked[self.size // 2]]))

@@ -6,9 +6,10 @@ import numpy as np
 
 from antgpu.backends import Kernel
 from antgpu.backends.base import DeviceArray
+from antgpu.engine.measurements import Measurements
 from antgpu.kernels.search import differential as kernels
 from antgpu.optimizers.resident import FEWEST_MEMBERS, Resident
-from antgpu.optimizers.strategy import Stage, Task
+from antgpu.optimizers.strategy import Proposal, Stage, Task
 
 MAKE_TRIAL = Kernel(kernels.make_trial)
 JUDGE_TRIAL = Kernel(kernels.judge_trial)
@@ -86,6 +87,17 @@ class DifferentialEvolution(Resident):
         self.generation += 1
         self.proposed += self.size
         return self.size
+
+    def ask(self) -> Proposal:
+        points, notes = super().ask()
+        return Proposal(points, np.hstack([notes, points]) if self.task.region else notes)
+
+    def tell(self, proposal: Proposal, measured: Measurements) -> None:
+        """Members stay unrepaired. Repair puts many on one face, and their differences could never leave it."""
+        if self.task.region:
+            notes, unrepaired = np.hsplit(proposal.notes, [self.note_columns])
+            proposal = Proposal(unrepaired, notes)
+        super().tell(proposal, measured)
 
     def absorb(self, rows: int) -> None:
         self.launch(JUDGE_TRIAL, rows, *self._judging())

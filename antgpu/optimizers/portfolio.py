@@ -1,6 +1,7 @@
 """Strategies one after another, as `plans` chooses them."""
 
 import math
+from itertools import zip_longest
 from pkgutil import resolve_name
 
 import numpy as np
@@ -107,7 +108,11 @@ class Portfolio:
         if self.task.region and favourites:
             points, violations = self.task.region.repair(np.array(favourites))
             favourites = points[violations == 0].tolist()
-        runners = dict.fromkeys(map(tuple, [*favourites, *self.leaders.points.tolist()]))
+        # A short race has room for only the first few. A model's favourite then beats the luckiest point.
+        leaders = self.leaders.points.tolist()
+        has_model = self.current and self.current.stage.strategy == "bayesian"
+        pairs = zip_longest(favourites, leaders) if has_model else zip_longest(leaders, favourites)
+        runners = dict.fromkeys(tuple(point) for pair in pairs for point in pair if point)
         return Choice("race", Stage("race", evaluations, start=[number for it in runners for number in it]))
 
     def _begin_stage(self, spent: int, budget: int) -> Strategy:

@@ -107,7 +107,7 @@ class Driver:
 
     def _finish(self, stopped_by: str) -> Any:
         try:
-            return self._job.finish(stopped_by, self._journal.folder)
+            return self._job.finish(stopped_by, self._journal.shown_folder)
         except InputError:
             if self._kind.is_quick_to_repeat:
                 self._journal.withdraw()
@@ -121,7 +121,7 @@ class Driver:
         except KeyboardInterrupt:
             if is_inside_evaluation():  # of another run, which would take the best so far for the answer
                 raise
-            if self._is_whole and (outcome := self._job.best_so_far(self._journal.folder)):
+            if self._is_whole and (outcome := self._job.best_so_far(self._journal.shown_folder)):
                 return outcome
             raise
 
@@ -135,6 +135,11 @@ class Driver:
         if outcome.stopped_by == INTERRUPT:
             self._journal.offer_resume()
         return outcome
+
+
+def _home_of(out: Path | FreshFolder | None) -> Path:
+    is_relative = isinstance(out, FreshFolder) or (out is not None and not out.is_absolute())
+    return Path.cwd() if is_relative else Path()
 
 
 @own_float_errors()
@@ -151,9 +156,10 @@ def start(
     kind.check(options)
     if isinstance(out, Path):
         check_unused(out, kind.own_files())
+    home = _home_of(out)
     with ExitStack() as stack:
         job = kind.new_job(options, given, stack)
-        journal = Journal(kind, job, stack)
+        journal = Journal(kind, job, stack, home)
         if out:
             journal.begin(out)
         return Driver(kind, job, journal, callback).run()
@@ -199,12 +205,13 @@ def resume(
         options = {name: value for name, value in options.items() if value is not None}
         kind.check(options)
         limits.check_totals(kind, folder, options, counters, new_limits)
+        home = _home_of(folder)
         job = kind.stored_job(folder, options, given, stack)
         if state:
             with naming_damage(folder / CHECKPOINT, REMEDY):
                 check_match(folder, state, kind, job)
                 job.restore(state)
-        job.take_up(folder, is_forced)
-        journal = Journal(kind, job, stack)
-        journal.carry_on(folder)
+        job.take_up(home / folder, is_forced)
+        journal = Journal(kind, job, stack, home)
+        journal.carry_on(home / folder)
         return Driver(kind, job, journal, callback).run()

@@ -37,12 +37,12 @@ class FreshFolder(NamedTuple):
 
     stem: str
 
-    def make(self) -> Path:
+    def make(self, home: Path) -> Path:
         """No other run has it, even one that started in the same second."""
         name = f"{self.stem}-{datetime.now():%Y%m%d-%H%M%S}"
-        RUNS.mkdir(exist_ok=True)
+        (home / RUNS).mkdir(exist_ok=True)
         for attempt in count(1):
-            folder = RUNS / (name if attempt == 1 else f"{name}-{attempt}")
+            folder = home / RUNS / (name if attempt == 1 else f"{name}-{attempt}")
             try:
                 folder.mkdir()
             except FileExistsError:
@@ -76,9 +76,9 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def claimed(out: Path | FreshFolder, own_files: Sequence[str]) -> Iterator[Path]:
-    """Make and lock a folder for new results. A fresh one goes again if nothing is left in it."""
-    folder = out.make() if isinstance(out, FreshFolder) else out
+def claimed(out: Path | FreshFolder, own_files: Sequence[str], home: Path = Path()) -> Iterator[Path]:
+    """Make and lock a folder for new results, from `home`. A fresh one goes again if nothing is left in it."""
+    folder = out.make(home) if isinstance(out, FreshFolder) else home / out
     check_unused(folder, own_files)
     folder.mkdir(parents=True, exist_ok=True)
     try:

@@ -39,10 +39,14 @@ def _cells(rows: Sequence[Any]) -> Iterator[list[Any]]:
 
 
 class Journal:
-    """Keeps a folder in step with a job. Until it is given one, it writes nothing."""
+    """Keeps a folder in step with a job. Until it is given one, it writes nothing.
 
-    def __init__(self, kind: Kind, job: Job, stack: ExitStack) -> None:
+    `home` is where a relative path begins, since the user's code may change the working directory.
+    """
+
+    def __init__(self, kind: Kind, job: Job, stack: ExitStack, home: Path) -> None:
         self.folder: Path | None = None
+        self._home = home
         self._kind = kind
         self._job = job
         self._stack = stack
@@ -52,6 +56,14 @@ class Journal:
         self._failure: OSError | None = None
         self._owes_report = False
         self._due = perf_counter() + CHECKPOINT_SECONDS
+
+    @property
+    def shown_folder(self) -> Path | None:
+        """As the user gave it, if that still leads there."""
+        with suppress(OSError):
+            if self.folder and Path.cwd() == self._home:
+                return self.folder.relative_to(self._home)
+        return self.folder
 
     def withdraw(self) -> None:
         """Remove a new run's files, so that the same command can be given again."""
@@ -77,7 +89,7 @@ class Journal:
 
     def begin(self, out: Path | FreshFolder) -> None:
         with self._writing():
-            folder = self._stack.enter_context(claimed(out, self._kind.own_files()))
+            folder = self._stack.enter_context(claimed(out, self._kind.own_files(), self._home))
             self._others_files = set(folder.iterdir())
             self.carry_on(folder)
 
@@ -152,4 +164,4 @@ class Journal:
 
     def offer_resume(self) -> None:
         if self.folder:
-            progress.note(f"Stopped. Continue with: {command('resume', self.folder)}")
+            progress.note(f"Stopped. Continue with: {command('resume', self.shown_folder)}")

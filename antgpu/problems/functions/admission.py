@@ -13,7 +13,9 @@ from antgpu.problems.functions.pace import BatchTimer
 from antgpu.problems.functions.standing import NearestMiss
 
 USUAL_POINTS = 4096  # at a time, so that a huge proposal holds nothing up
-REPAIR_SECONDS = 0.02  # at a time, since a user's constraints may be slow
+# At a time, since a user's constraints may be slow.
+LEAST_REPAIR_SECONDS = 0.01
+MOST_REPAIR_SECONDS = 0.25
 MOST_SLOPES = 2**22  # numbers, in the linear constraints of points that are repaired together
 LEAST_SPACING = 2e-3  # of a gene's range, between two experiments by hand: nobody can set them closer
 NEARER = 0.99  # the share of the least violation so far, below which a miss is progress
@@ -35,6 +37,7 @@ class Admission:
         self.start = None if x0 is None else space.encode(x0[None])
         self.region: Region | None = None
         self.nearest_miss: NearestMiss | None = None
+        self.turned_away = 0  # points that could not be brought into the region
         self._x0 = x0
         self._repairs = BatchTimer()
         self._earlier = np.empty((0, len(space.cube.kinds)))  # the experiments so far
@@ -61,32 +64,36 @@ class Admission:
                 self._earlier = np.vstack([self._earlier, point])
         return points
 
-    def _repaired(self, region: Region, points: Floats) -> Admitted:
+    def _repaired(self, region: Region, points: Floats, deadline: float) -> Admitted:
         most = max(1, MOST_SLOPES // max(1, region.linear.matrix.size))
-        points = points[: min(most, self._repairs.points_within(REPAIR_SECONDS))]
         started = perf_counter()
+        seconds = min(MOST_REPAIR_SECONDS, max(LEAST_REPAIR_SECONDS, deadline - started))
+        points = points[: min(most, self._repairs.points_within(seconds))]
         points, violations = region.repair(points)
         self._repairs.note(len(points), perf_counter() - started)
         coordinates = self.decode(points)
         violations[np.isnan(violations)] = np.inf
+        self.turned_away += int(np.count_nonzero(violations))
         before = self.nearest_miss.violation if self.nearest_miss else np.inf
         nearest = np.where(violations > 0, violations, np.inf).argmin()
         if 0 < violations[nearest] <= before:
             self.nearest_miss = NearestMiss(coordinates[nearest].tolist(), float(violations[nearest]))
         return Admitted(points, coordinates, violations, 0 < violations[nearest] < NEARER * before)
 
-    def admit(self, points: Floats, wanted: int) -> Admitted:
+    def admit(self, points: Floats, wanted: int, deadline: float) -> Admitted:
         """As many of the first points as it is worth doing together."""
         points = points[: max(wanted, USUAL_POINTS)]
         if self.region:
-            return self._repaired(self.region, points)
+            return self._repaired(self.region, points, deadline)
         if len(self._earlier) < self.experiments:
             points = self._kept_apart(points)
         return Admitted(points, self.decode(points))
 
     def state(self) -> State:
-        return State({"nearest_miss": self.nearest_miss}, {"experiments": self._earlier})
+        values = {"nearest_miss": self.nearest_miss, "turned_away": self.turned_away}
+        return State(values, {"experiments": self._earlier})
 
     def restore(self, state: State) -> None:
         self.nearest_miss = state.values["nearest_miss"] and NearestMiss(*state.values["nearest_miss"])
+        self.turned_away = state.values["turned_away"]
         self._earlier = state.arrays["experiments"]

@@ -97,7 +97,7 @@ class MinimizeJob(Job):
     def _fits_the_log(self, reading: Reading) -> bool:
         return True
 
-    def _recheck(self, folder: Path, is_forced: bool) -> None:
+    def _recheck(self, is_forced: bool) -> None:
         standing = self.standing()
         if not len(standing.values):
             return
@@ -111,14 +111,14 @@ class MinimizeJob(Job):
         if is_close(as_table(readings)) and self._fits_the_log(readings[0]):
             return
         if not is_forced:
-            raise recheck.refusal(folder, stored, readings[0])
+            raise recheck.refusal(stored, readings[0])
         self.forget_values(readings[0])
 
     def take_up(self, folder: Path, is_forced: bool) -> None:
         self._log = self._stack.enter_context(closing(self.open_log(folder / EVALUATIONS)))
         now = self.subject.fingerprint()
         if now == UNKNOWN or now not in self.fingerprints:
-            self._recheck(folder, is_forced)
+            self._recheck(is_forced)
             self.fingerprints = [now]
 
     def recorders(self, folder: Path) -> Sequence[Recorder]:

@@ -1,7 +1,6 @@
 """Whether a function that has been edited still gives what a run found at its best point."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
@@ -45,7 +44,7 @@ def _shown(values: Floats | Reading) -> str:
     return ", ".join(f"{value:.7g}" for value in values)
 
 
-def refusal(folder: Path, stored: Floats, now: Reading) -> InputError:
+def refusal(stored: Floats, now: Reading) -> InputError:
     if reason := reason_for_failure(now):
         change = f"now it fails ({reason})"
     elif _shown(stored) == _shown(now[: len(stored)]):
@@ -53,7 +52,7 @@ def refusal(folder: Path, stored: Floats, now: Reading) -> InputError:
     else:
         change = f"now it gives {_shown(now[: len(stored)])}"
     return InputError(
-        f"{folder} was begun on another function, or with other args or constraints: its best point gave "
+        "the run was begun on another function, or with other args or constraints: its best point gave "
         f"{_shown(stored)}, and {change}. To forget the old values and go on from that point, give ",
         Option("force", True),
     )

@@ -42,6 +42,9 @@ from antgpu.problems.functions.values import has_failed
 
 MOST_IDLE_PROPOSALS = 30  # in a row with nothing new, before random points fill in
 MOST_IDLE_STAGES = 20  # in a row, after which a region is taken to have no new point
+# Points that could not be repaired cost no evaluation. It may waste its budget's worth, and so many more:
+SPARE_MISSES = 2000
+MISSES_PER_EVALUATION = 20
 FILLING_BATCH = 64
 DRAWS_PER_KNOWN_POINT = 20  # if so many random points are all known, so is the whole space
 CHECK = b"\xff" * KEY_BYTES  # the key of a point that is tried again, to check for an outage
@@ -145,7 +148,7 @@ class Search:
     def _fill_queue(self, wanted: int, deadline: float) -> None:
         while len(self._queue) < wanted and not self.is_exhausted:
             if batch := self._unadmitted:
-                self._admit_more(batch, wanted)
+                self._admit_more(batch, wanted, deadline)
                 if perf_counter() > deadline:
                     return
             elif self._queue or not self._propose():
@@ -154,6 +157,9 @@ class Search:
     def _propose(self) -> bool:
         self._pass_on_partial_results()
         offer: tuple[int, Proposal] | None
+        if self.admission.turned_away > self.budget + SPARE_MISSES + MISSES_PER_EVALUATION * self._proposed:
+            self.is_exhausted = True
+            return False
         if not self._has_begun and (first := self._first_point()) is not None:
             offer = OUTSIDE, Proposal.of(first)
         elif self._idle_proposals >= MOST_IDLE_PROPOSALS:
@@ -196,9 +202,9 @@ class Search:
         self._serial_number += len(coordinates)
         return [number.to_bytes(KEY_BYTES) for number in range(first, self._serial_number)]
 
-    def _admit_more(self, batch: Batch, wanted: int) -> None:
+    def _admit_more(self, batch: Batch, wanted: int, deadline: float) -> None:
         """Nothing changes until the repair is done, since a user's constraint may raise."""
-        admitted = self.admission.admit(batch.proposal.points[len(batch.keys) :], wanted)
+        admitted = self.admission.admit(batch.proposal.points[len(batch.keys) :], wanted, deadline)
         keys = self._keys_for(admitted.coordinates)
         known = Readings()
         if admitted.violations is not None and admitted.violations.any():
