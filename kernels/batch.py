@@ -13,6 +13,8 @@ from .rng import derive
 # The counters in `Batch.progress`.
 CLAIMED = 0
 FINISHED = 1
+ABANDONED = 2  # these count as finished too
+COUNTERS = 3
 
 NO_JOB = -1
 WORST = f32(np.inf)  # a lower fitness is better
@@ -26,7 +28,7 @@ class Batch(NamedTuple):
     parents: Array  # int32 [job, 2]: rows of the previous generation
     fitness: Array  # float32 [job]: the mean over the trials
     work: Array  # int64 [job]: the problem's own steps, over all trials
-    progress: Array  # int64 [2]: jobs CLAIMED and FINISHED
+    progress: Array  # int64 [COUNTERS]: jobs CLAIMED, FINISHED and ABANDONED
     jobs: i64
     trials: i64
     stream: u64
@@ -48,4 +50,11 @@ def finish_job(batch: Batch, job: Any, fitness_sum: f32, work: Any) -> None:
     is_number = fitness == fitness
     batch.fitness[job] = fitness + f32(0) if is_number else WORST
     batch.work[job] = work
+    fetch_and_increment(batch.progress, FINISHED)
+
+
+def abandon_job(batch: Batch, job: Any) -> None:
+    """Record that the trial in `batch.work[job]` raised an exception. No other job's fitness is NaN."""
+    batch.fitness[job] = np.nan
+    fetch_and_increment(batch.progress, ABANDONED)
     fetch_and_increment(batch.progress, FINISHED)

@@ -9,8 +9,8 @@ from numpy import int64 as i64
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 
-from .batch import NO_JOB, Batch, claim_job, finish_job, trial_key
-from .primitives import Array, lane_array
+from .batch import NO_JOB, Batch, abandon_job, claim_job, finish_job, trial_key
+from .primitives import Array, lane_array, raises
 
 
 def blanked(items: Array) -> Array:
@@ -23,19 +23,24 @@ def blanked(items: Array) -> Array:
 def scoring_kernel(run_once: Callable[..., Any]) -> Callable[..., None]:
     """`run_once(genes, data, tables, slot, rng)` gives the fitness of one trial."""
 
+    def score_job(slot: u32, batch: Batch, job: int, data: tuple, tables: tuple) -> None:
+        rng = lane_array(u64)
+        fitness_sum = f32(0)
+        for trial in range(batch.trials):
+            batch.work[job] = trial
+            rng[0] = trial_key(batch, job, trial)
+            fitness_sum += f32(run_once(batch.genes[job], data, tables, slot, rng))
+        finish_job(batch, job, fitness_sum, batch.trials)
+
     def score_custom(
         thread: u32, batch: Batch, budget: i64, data: tuple, tables: tuple, outputs: tuple, state: tuple
     ) -> None:
-        rng = lane_array(u64)
         for _ in range(budget):
             job = claim_job(batch)
             if job == NO_JOB:
                 return
-            fitness_sum = f32(0)
-            for trial in range(batch.trials):
-                rng[0] = trial_key(batch, job, trial)
-                fitness_sum += f32(run_once(batch.genes[job], data, tables, thread, rng))
-            finish_job(batch, job, fitness_sum, batch.trials)
+            if raises(score_job, (thread, batch, job, data, tables)):
+                abandon_job(batch, job)
 
     return score_custom
 

@@ -3,6 +3,7 @@
 The bodies here define their meaning, and let a kernel run uncompiled under a debugger.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -74,6 +75,15 @@ def fetch_and_increment(counters: Array, index: int) -> int:
     """Atomically add one to an int64 counter, and return its old value."""
     counters[index] += 1
     return int(counters[index]) - 1
+
+
+def raises(function: Callable[..., None], arguments: tuple) -> bool:
+    """Call a function, and say whether it raised an exception, which then goes no further."""
+    try:
+        function(*arguments)
+    except Exception:
+        return True
+    return False
 
 
 def select(condition: Any, if_true: T, if_false: T) -> T:

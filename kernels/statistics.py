@@ -105,7 +105,7 @@ def figure(index: int, batch: Batch, order: Array, tallies: Tallies) -> f32:
 
 
 def summarise(thread: u32, batch: Batch, order: Array, tallies: Tallies) -> None:
-    """One thread for each total, and one for each figure. The first two also rewind the batch's counters."""
+    """One thread for each total, and one for each figure. The first few also rewind the batch's counters."""
     index = int(thread)
     totals = tallies.stripes.shape[0]
     if index < batch.progress.size:

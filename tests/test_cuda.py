@@ -263,6 +263,22 @@ def test_the_stand_in_poisons_new_memory_and_checks_addresses(stand_in):
         backend.launch(kernel, 8, source, target, 1.5)
 
 
+def refuse_the_third(thread, values):
+    if thread == 2:
+        raise ValueError("the third")
+    values[thread] = 1
+
+
+def test_an_exception_that_nothing_catches_fails_the_launch(stand_in):
+    stand_in()
+    backend, kernel = open_backend("cuda"), Kernel(refuse_the_third, cache=False)
+    values = backend.zeros((3,), np.int64)
+    backend.compile(kernel, values)
+    backend.launch(kernel, 2, values)
+    with pytest.raises(DeviceError, match="trap"):
+        backend.launch(kernel, 3, values)
+
+
 def copy_from_neighbour(thread, values):
     values[thread] = values[thread + 1]
 

@@ -252,6 +252,23 @@ def test_an_index_out_of_range_is_found_before_the_run(tmp_path, fitness):
     assert not (tmp_path / "run").exists()
 
 
+def raises_near_its_best(genes, rng):
+    if portable.uniform(rng) < 0.5 and abs(genes.x - 1) < 0.003:
+        raise ValueError("too near")
+    return abs(genes.x - 1)
+
+
+def test_an_exception_in_mid_run_names_the_same_point_on_every_backend(cuda, monkeypatch):
+    monkeypatch.setattr(Custom, "check", lambda *_: None)  # so that only the run can find it
+    messages = set()
+    for backend in "serial", "cpu", "cuda":
+        with pytest.raises(InputError, match=r"line \d+: .* raises ValueError \(too near\) at x=") as raised:
+            champion_of(raises_near_its_best, backend=backend, trials=3, generations=30)
+        messages.add(str(raised.value))
+    (message,) = messages
+    assert float(message.rpartition("=")[2]) == pytest.approx(1, abs=0.003)
+
+
 def test_scores_that_float32_cannot_tell_apart_get_a_warning():
     with pytest.warns(antgpu.InputWarning, match="cannot be told apart in float32"):
         champion_of(lambda genes: 1e9 + (genes.x - 3) ** 2)

@@ -24,7 +24,7 @@ class Kernel:
     gangs: bool = False  # a thread uses `gang_size()` slots of scratch, not one
     cache: bool = True  # keep the compiled code on disk
     pauses: bool = True  # it keeps to its budget, which a user's function need not
-    checked: bool = False  # an index out of range raises; for the CPU only
+    checked: bool = False  # an index out of range raises
     substitutes: tuple[tuple[Any, Any], ...] = ()  # library functions, each with our own to call instead
 
     @property

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from antgpu.errors import InputError
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# An error in a function that is called through `primitives.raises` comes wrapped in one about that call.
+_WRAPPING = re.compile(r"\A.*Intrinsic in function '_raises'.*?a specific error:\s*(\w+Error: )?", re.DOTALL)
 _PLACE = re.compile(r'(?:File "|During: .* at |Raised from )([^"\n]+?)(?:", line | \()(\d+)')
 _NOT_THE_USERS = re.compile(r"^<antgpu>$|(^|[/\\])(numba|numba_cuda|antgpu[/\\](backends|kernels))[/\\]")
 _PREAMBLE = re.compile(r"Failed in \w+ mode pipeline|Internal error|During:|^\W*$")
@@ -62,7 +64,7 @@ def _cause(text: str, error: Exception) -> str:
 
 def readable(error: Exception, target: str) -> InputError:
     """The innermost cause of a failed compilation, with the line of source that it points at."""
-    text = _COLOUR.sub("", str(error))
+    text = _WRAPPING.sub("", _COLOUR.sub("", str(error)))
     for path, line in _PLACE.findall(text):
         if not _NOT_THE_USERS.search(path):
             source = linecache.getline(path, int(line)).strip()

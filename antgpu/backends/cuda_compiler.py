@@ -17,13 +17,17 @@ if not hasattr(np, "row_stack"):  # numba-cuda 0.30 needs it; NumPy 2.5 removed 
     np.row_stack = np.vstack  # type: ignore[attr-defined,unused-ignore]
 
 from cuda.bindings import nvjitlink
+from llvmlite import ir
 from numba import cuda
-from numba.cuda import dispatcher, libdevice
+from numba.cuda import dispatcher, libdevice, types
 from numba.cuda.cudadrv import nvvm
+from numba.cuda.extending import intrinsic
+from numba.cuda.target import CUDATargetContext
 from numba.cuda.typing.typeof import typeof
 
 from antgpu.backends.base import WARP, Kernel
 from antgpu.backends.bind import Binder
+from antgpu.backends.catching import catching_call
 from antgpu.backends.compile_errors import explaining
 from antgpu.kernels import primitives
 
@@ -48,6 +52,22 @@ def _own_lane() -> Any:
     return np.uint32(np.uint32(cuda.threadIdx.x) % _LANES)
 
 
+@intrinsic
+def _raises(typing_context: Any, function: Any, arguments: Any) -> Any:
+    return catching_call(typing_context, function, arguments, types.boolean)
+
+
+@intrinsic
+def _trap(_: Any) -> Any:
+    """End the whole launch, with an error that the host's next call reports."""
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "trap;", "", [], side_effect=True)
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
 _PRIMITIVES = {
     primitives.gang_size: _helper(lambda: 1),
     primitives.lane_array: _in_caller(lambda dtype: cuda.local.array(1, dtype)),
@@ -56,6 +76,7 @@ _PRIMITIVES = {
     primitives.cell: _helper(lambda slot, item: (_own_warp(), item, _own_lane())),
     primitives.column: _in_caller(lambda table, slot: table[_own_warp(), :, _own_lane()]),
     primitives.fetch_and_increment: _helper(lambda counters, index: cuda.atomic.add(counters, index, 1)),
+    primitives.raises: _raises,
     primitives.bits_of: _helper(lambda value: np.uint32(libdevice.float_as_int(value))),
     primitives.float_from: _helper(lambda bits: libdevice.int_as_float(np.int32(bits))),
     primitives.spread: _helper(lambda value: value),
@@ -69,11 +90,11 @@ _PRIMITIVES = {
 
 
 @contextmanager
-def _shims(capability: tuple[int, int]) -> Iterator[None]:
+def _shims(capability: tuple[int, int], checks_indexes: bool) -> Iterator[None]:
     compile_ir = nvvm.compile_ir
 
-    def compile_unfused(ir: Any, **options: Any) -> Any:
-        return compile_ir(ir, **options | {"fma": False})
+    def compile_unfused(module: Any, **options: Any) -> Any:
+        return compile_ir(module, **options | {"fma": False})
 
     def device_without_a_driver() -> Any:
         return SimpleNamespace(compute_capability=capability)
@@ -84,6 +105,8 @@ def _shims(capability: tuple[int, int]) -> Iterator[None]:
         patch.object(dispatcher, "get_current_device", device_without_a_driver),
         # A function's global arrays would go to constant memory, which holds only 64 KB.
         patch.object(nvvm, "ADDRSPACE_CONSTANT", nvvm.ADDRSPACE_GLOBAL),
+        # numba-cuda has numba's code for these checks, but no option that turns it on.
+        patch.object(CUDATargetContext, "enable_boundscheck", checks_indexes),
     ):
         yield
 
@@ -94,10 +117,11 @@ def compile_ptx(kernel: Kernel, examples: tuple[Any, ...], capability: tuple[int
 
     def entry(threads: np.uint32, lanes: np.uint32, arguments: tuple) -> None:
         thread = np.uint32(_own_warp() * lanes + _own_lane())
-        if _own_lane() < lanes and thread < threads:
-            body(thread, *arguments)
+        is_working = _own_lane() < lanes and thread < threads
+        if is_working and _raises(body, (thread, *arguments)):
+            _trap()  # or the thread would just return, and what it left would be taken for its result
 
-    with _shims(capability), explaining("CUDA"):
+    with _shims(capability, kernel.checked), explaining("CUDA"):
         count = typeof(np.uint32(0))
         ptx, _ = cuda.compile_ptx(entry, (count, count, typeof(examples)), cc=capability)
     return str(ptx)

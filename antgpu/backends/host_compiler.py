@@ -17,6 +17,7 @@ from numba.np.arrayobj import populate_array
 
 from antgpu.backends.base import GANG, Kernel
 from antgpu.backends.bind import Binder
+from antgpu.backends.catching import catching_call
 from antgpu.backends.compile_errors import explaining
 from antgpu.backends.host_lanes import LANE_PRIMITIVES
 from antgpu.collector import collector_paused
@@ -139,6 +140,11 @@ def _fetch_and_increment(_: Any, counters: Any, index: Any) -> Any:
 
 
 @intrinsic
+def _raises(typing_context: Any, function: Any, arguments: Any) -> Any:
+    return catching_call(typing_context, function, arguments, types.boolean)
+
+
+@intrinsic
 def _select(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         chosen = builder.select(*args)
@@ -171,6 +177,7 @@ _PRIMITIVES = LANE_PRIMITIVES | {
     primitives.lane_array: _stack_array(GANG),
     primitives.lane_rows: _stack_array(primitives.MOST_LANE_ROWS, GANG),
     primitives.fetch_and_increment: _fetch_and_increment,
+    primitives.raises: _raises,
     primitives.select: _select,
     primitives.keep_scalar: _keep_as_written,
     primitives.keep_branch: _keep_as_written,

@@ -30,6 +30,10 @@ def gene_ranges(genes: Sequence[Gene]) -> NDArray[np.float32]:
     return np.array([(gene.low, gene.high) for gene in genes], np.float32)
 
 
+def point_text(genes: Sequence[Gene], genome: NDArray[np.float32]) -> str:
+    return ", ".join(f"{gene.name}={value:.7g}" for gene, value in zip(genes, genome, strict=True))
+
+
 @dataclass(frozen=True)
 class ArraySpec:
     """One slot's, or one individual's, part of an array."""
@@ -140,6 +144,10 @@ class Problem(ABC):
 
     def check(self, colonies: int) -> None:  # noqa: B027
         """Raise before the run if scoring so many would go wrong."""
+
+    def fault(self, genome: NDArray[np.float32], key: np.uint64) -> Exception:
+        """The error that ends the run, once the kernel has abandoned this genome's trial with this key."""
+        return InputError(f"scoring raised an exception at {point_text(self.genes, genome)}")
 
     def review_first_generation(self, sample: Scores) -> None:  # noqa: B027
         """Warn if the run is unlikely to give what the user wants."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from antgpu.backends import Backend
 from antgpu.backends.base import WARP, LaunchShape, leaves, map_arrays
 from antgpu.engine.problem import ArraySpec, Problem, Scores
-from antgpu.kernels.batch import FINISHED, Batch
+from antgpu.kernels.batch import ABANDONED, COUNTERS, FINISHED, Batch, trial_key
 from antgpu.progress import Tick, part_of
 
 LAUNCH_SECONDS = 0.1  # short enough for Ctrl-C, and for a display GPU's watchdog
@@ -54,7 +54,7 @@ def blank_batch(backend: Backend, rows: int, genes: int) -> Batch:
         parents=backend.zeros((rows, 2), np.int32),
         fitness=backend.empty((rows,), np.float32),
         work=backend.empty((rows,), np.int64),
-        progress=backend.zeros((2,), np.int64),
+        progress=backend.zeros((COUNTERS,), np.int64),
         jobs=np.int64(rows),
         trials=np.int64(1),
         stream=np.uint64(0),
@@ -145,18 +145,29 @@ class Scorer:
         jobs = int(buffers.batch.jobs)
         workers = min(self._workers, math.ceil(jobs / self.gang))
         if not is_rewound:
-            self.backend.write(buffers.batch.progress, np.zeros(2, np.int64))
+            self.backend.write(buffers.batch.progress, np.zeros(COUNTERS, np.int64))
         while True:
             started = perf_counter()
             self.backend.launch(
                 self._kernel, workers, *self._arguments(buffers, before), heavy=True, shape=self.shape
             )
-            finished = int(self.backend.read(buffers.batch.progress)[FINISHED])
+            counters = self.backend.read(buffers.batch.progress)
+            finished = int(counters[FINISHED])
+            if finished == jobs and counters[ABANDONED]:
+                raise self._first_fault(buffers.batch)
             if tick:
                 tick(finished / jobs)
             if finished == jobs:
                 return
             self._adapt_budget(perf_counter() - started)
+
+    def _first_fault(self, batch: Batch) -> Exception:
+        """Of the first job that was abandoned, so that every backend names the same one."""
+        on_host = map_arrays(self.backend.read, batch)
+        job = np.isnan(on_host.fitness[: batch.jobs]).argmax()
+        with np.errstate(over="ignore"):
+            key = trial_key(on_host, job, on_host.work[job])
+        return self.problem.fault(on_host.genes[job], key)
 
     def _adapt_budget(self, seconds: float) -> None:
         growth = min(FASTEST_GROWTH, self.launch_seconds / max(seconds, 1e-9))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from antgpu.backends import Kernel, open_backend
 from antgpu.backends.base import map_arrays
 from antgpu.backends.machine_code import KernelRaised
-from antgpu.engine.problem import Problem
+from antgpu.engine.problem import Problem, point_text
 from antgpu.errors import InputError, warn
 
 MOST_SAMPLES = 512
@@ -38,10 +38,9 @@ class CheckedFunction:
         tables = map_arrays(lambda spec: np.zeros((1, *spec.shape), spec.dtype), self.problem.scratch())
         return self.problem.constants(), tables
 
-    def _fault(self, genome: NDArray[np.float32], key: np.uint64) -> InputError:
+    def fault(self, genome: NDArray[np.float32], key: np.uint64) -> InputError:
         """Compiled code does not say where it raised, so the call is repeated in Python, which does."""
-        genes = zip(self.problem.genes, genome, strict=True)
-        point = ", ".join(f"{gene.name}={value:.7g}" for gene, value in genes)
+        point = point_text(self.problem.genes, genome)
         try:
             with np.errstate(all="ignore"):
                 self.run_once(genome, *self._arrays(), 0, np.array([key]))
@@ -60,7 +59,7 @@ class CheckedFunction:
             try:
                 backend.launch(self.kernel, 1, genomes, keys, data, tables, values, finished)
             except KernelRaised:
-                raise self._fault(genomes[finished[0]], keys[finished[0]]) from None
+                raise self.fault(genomes[finished[0]], keys[finished[0]]) from None
         return values
 
     def try_a_sample(self, colonies: int) -> None:

@@ -10,7 +10,7 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from antgpu.backends import Kernel
 from antgpu.backends.bind import fingerprint
@@ -161,6 +161,9 @@ class Custom(Problem):
 
     def check(self, colonies: int) -> None:
         self._checked().try_a_sample(colonies)
+
+    def fault(self, genome: NDArray[np.float32], key: np.uint64) -> InputError:
+        return self._checked().fault(genome, key)
 
     def findings(self, champion: ChampionRun) -> Findings:
         self._checked().review(genome_of(self, champion.genes))

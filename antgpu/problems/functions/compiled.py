@@ -2,6 +2,7 @@
 
 import keyword
 from collections.abc import Callable
+from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
@@ -9,7 +10,6 @@ import numpy as np
 
 from antgpu.backends import Backend, Kernel
 from antgpu.backends.base import DeviceArray, map_arrays
-from antgpu.backends.machine_code import KernelRaised
 from antgpu.backends.toolkit import DeviceUnusable
 from antgpu.backends.users_code import users_kernel, written_call
 from antgpu.engine.genes import AnyGene, Choice, Integer, Permutation
@@ -17,12 +17,13 @@ from antgpu.engine.measurements import Floats
 from antgpu.engine.space import permutation_spans, random_points
 from antgpu.errors import InputError, Option
 from antgpu.kernels.search import maths, scoring
+from antgpu.kernels.search.exceptions import catching_kernel
 from antgpu.kernels.search.tables import Pool
 from antgpu.problems.functions.objective import Constraint, Objective, refuse_truth_values
 
 DESCRIBE_BEST = Kernel(scoring.describe_best)
 
-TRIED_IN_PYTHON = 4  # points, since a GPU checks no index
+EXAMPLE_POINTS = 100  # the most at which a constraint is tried, to see how many values it gives
 
 
 def not_compilable(*cause: str | Option) -> InputError:
@@ -84,10 +85,20 @@ class _Calls:
             arguments = [*args, *(f"{name}={self._gene(name, gene)}" for name, gene in space.genes.items())]
         return f"{self._named(_plain_function(function))}({', '.join(arguments)})"
 
-    def _excess(self, constraint: Constraint, example: Floats) -> str:
+    def _example_values(self, constraint: Constraint) -> Any:
+        """It may raise at some points, which is for the search to deal with."""
+        space = self._objective.space
+        examples = space.decode(random_points(space.cube, EXAMPLE_POINTS, np.random.default_rng(0)))
+        for example in examples:
+            with suppress(Exception):
+                return self._objective.call(constraint, space.x_at(example))
+        self._objective(examples[:1])  # raises it with its point, unless errors are skipped
+        raise not_compilable(f"a constraint raised an exception at each of {EXAMPLE_POINTS} random points")
+
+    def _excess(self, constraint: Constraint) -> str:
         if constraint.own_args is not None:
             raise not_compilable("scipy's constraint objects cannot be compiled, but plain functions can")
-        values = self._objective.call(constraint, self._objective.space.x_at(example))
+        values = self._example_values(constraint)
         refuse_truth_values(values)
         gives_several = np.ndim(values) > 0
         return f"{'total_excess' if gives_several else 'excess'}({self._call(constraint.function)})"
@@ -95,8 +106,8 @@ class _Calls:
     def value(self) -> Callable[..., Any]:
         return written_call(f"lambda x, orders, args: {self._call(self._objective.function)}", self._scope)
 
-    def violation(self, example: Floats) -> Callable[..., Any]:
-        terms = [self._excess(constraint, example) for constraint in self._objective.constraints]
+    def violation(self) -> Callable[..., Any]:
+        terms = [self._excess(constraint) for constraint in self._objective.constraints]
         return written_call(f"lambda x, orders, args: {' + '.join(terms) or 0.0}", self._scope)
 
 
@@ -120,36 +131,45 @@ class CompiledFunction:
         )
         self._description = backend.zeros((scoring.FIRST_COORDINATE + width,), np.float64)
         self._constants = np.float64(sign), map_arrays(backend.upload, tuple(map(_constant, objective.args)))
-        self._examples = space.decode(random_points(space.cube, TRIED_IN_PYTHON, np.random.default_rng(0)))
+        self._has_raised = backend.zeros((rows,), np.bool_)
         calls = _Calls(objective)
-        self._function = scoring.scoring_kernel(calls.value(), calls.violation(self._examples[0]))
+        self._function = catching_kernel(scoring.scoring_kernel(calls.value(), calls.violation()))
+
+    def _arguments(self, trials: Pool) -> tuple:
+        return self._decoding, trials, self._workspace, *self._constants, self._has_raised
 
     def compile(self, trials: Pool, pool: Pool, order: DeviceArray) -> None:
         try:
             self._kernel = users_kernel(self._function, checked=True, substitutes=maths.SUBSTITUTES)
-            self._backend.compile(self._kernel, self._decoding, trials, self._workspace, *self._constants)
+            self._backend.compile(self._kernel, *self._arguments(trials))
         except DeviceUnusable:
             raise
         except InputError as error:
             raise not_compilable(*error.parts) from error.__cause__
         self._backend.compile(DESCRIBE_BEST, self._decoding, pool, order, self._description)
 
-    def try_in_python(self) -> None:
-        self._objective(self._examples)
+    def _raise_first_error(self, trials: Pool, rows: int) -> None:
+        """Compiled code keeps no exception, so the call is repeated in Python, which raises it again."""
+        raised = np.flatnonzero(self._backend.read(self._has_raised, rows))
+        if not len(raised):
+            return
+        space = self._objective.space
+        coordinates = space.decode(self._backend.read(trials.points, rows)[raised[:1]])
+        self._objective(coordinates)
+        x = space.x_at(coordinates[0])
+        raise not_compilable(
+            "the compiled function raised an exception, or has an index out of range, "
+            f"at x = {x.tolist() if space.is_array else x!r}"
+        )
 
     def score(self, trials: Pool, rows: int) -> int:
         """Return how many evaluations failed."""
         self._backend.write(self._workspace.failures, np.zeros(1, np.int64))
-        try:
-            arguments = self._decoding, trials, self._workspace, *self._constants
-            self._backend.launch(self._kernel, rows, *arguments, heavy=True)
-        except KernelRaised:
-            # Compiled code does not say where it raised, so the calls are repeated in Python, which does.
-            self._objective(self._objective.space.decode(self._backend.read(trials.points, rows)))
-            raise not_compilable(
-                "the compiled function raised an exception, or has an index out of range"
-            ) from None
-        return int(self._backend.read(self._workspace.failures)[0])
+        self._backend.launch(self._kernel, rows, *self._arguments(trials), heavy=True)
+        failures = int(self._backend.read(self._workspace.failures)[0])
+        if failures and not self._objective.skips_errors:
+            self._raise_first_error(trials, rows)
+        return failures
 
     def describe_best(self, pool: Pool, order: DeviceArray) -> Floats:
         self._backend.launch(DESCRIBE_BEST, 1, self._decoding, pool, order, self._description)

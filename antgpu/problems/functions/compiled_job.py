@@ -53,8 +53,6 @@ class CompiledSearch(NamedTuple):
 def _compiled_search(objective: Objective, sign: float, strategy: Resident) -> CompiledSearch:
     function = CompiledFunction(objective, sign, strategy.backend, strategy.size)
     function.compile(strategy.trials, strategy.pool, strategy.order)
-    if strategy.backend.name == "cuda":
-        function.try_in_python()
     return CompiledSearch(strategy, function)
 
 
