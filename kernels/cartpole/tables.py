@@ -27,7 +27,8 @@ LAYER = np.dtype(
         ("value_pitch", np.int64),  # from one sample's values to the next's
         ("first_weight", np.int64),
         ("weight_pitch", np.int64),  # from one input's weights to the next's
-    ]
+    ],
+    align=True,
 )
 
 # Where a slot's training has got to, so that a launch can stop anywhere.
@@ -81,7 +82,8 @@ CURVE = np.dtype(
         ("ended_steps", np.int64),  # those of finished episodes
         ("loss", np.float32),  # summed since the last row
         ("score", np.float32),
-    ]
+    ],
+    align=True,
 )
 
 

@@ -36,7 +36,7 @@ class Geography(NamedTuple):
     is_symmetric: Any  # int64
 
 
-WINDOW = np.dtype([("ready", np.float64), ("due", np.float64), ("service", np.float64)])
+WINDOW = np.dtype([("ready", np.float64), ("due", np.float64), ("service", np.float64)], align=True)
 
 # Vehicles that are alike and have one depot. Kinds that differ only in the depot may share a pool.
 KIND = np.dtype(
@@ -50,7 +50,8 @@ KIND = np.dtype(
         ("most_duration", np.float64),
         ("earliest_start", np.float64),
         ("latest_end", np.float64),
-    ]
+    ],
+    align=True,
 )
 
 
@@ -78,11 +79,12 @@ NODE = np.dtype(
         ("place", np.int32),
         ("leg", np.float64),  # the distance to the next
         ("travel", np.float64),  # and the time
-    ]
+    ],
+    align=True,
 )
 
 # A `Stretch`, as it is kept.
-STRETCH = np.dtype([("duration", np.float64), ("earliest", np.float64), ("latest", np.float64)])
+STRETCH = np.dtype([("duration", np.float64), ("earliest", np.float64), ("latest", np.float64)], align=True)
 
 ROUTE = np.dtype(
     [
@@ -94,7 +96,8 @@ ROUTE = np.dtype(
         ("size", np.int32),
         ("rank", np.int32),  # its index in `Draft.ranking`
         ("is_broken", np.int32),
-    ]
+    ],
+    align=True,
 )
 
 COUNTERS = np.dtype(
@@ -108,10 +111,11 @@ COUNTERS = np.dtype(
         ("round", np.int64),
         ("insertion", np.int64),
         ("work", np.int64),  # stands in for time, and is the same on every device
-    ]
+    ],
+    align=True,
 )
 
-SAVED_ROUTE = np.dtype([("route", np.int32), ("kind", np.int32), ("size", np.int32)])
+SAVED_ROUTE = np.dtype([("route", np.int32), ("kind", np.int32), ("size", np.int32)], align=True)
 
 
 class Draft(NamedTuple):

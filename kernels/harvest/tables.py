@@ -24,7 +24,8 @@ class Genes(NamedTuple):
 
 # A graph with one placement of the nest and the foods. A trial is a run on each level.
 LEVEL = np.dtype(
-    [("nest", np.uint32), ("first_food", np.uint32), ("end_food", np.uint32), ("least_distance", np.float32)]
+    [("nest", np.uint32), ("first_food", np.uint32), ("end_food", np.uint32), ("least_distance", np.float32)],
+    align=True,
 )
 
 
