@@ -13,6 +13,7 @@ from antgpu.errors import InputError
 
 Decorator = Callable[[Any], Any]
 
+MARKS = ("in_caller", "rarely_called")  # that `kernels.primitives` puts on helpers
 # The compilers know these packages' functions by identity, so they must not be cloned.
 COMPILER_LIBRARIES = frozenset({"builtins", "cmath", "math", "numba", "numpy", "operator"})
 INTERPRETED_LIBRARIES = frozenset(
@@ -114,6 +115,8 @@ class Binder:
         if function.__code__.co_kwonlyargcount:
             raise InputError(f"{function.__name__}() has keyword-only parameters, which a kernel cannot")
         self._note(function.__code__)
+        for mark in filter(vars(function).__contains__, MARKS):
+            self._note(mark)
         names, attributes = _loads(function)
         known = function.__globals__
         scope = {name: self._resolve(known[name], attributes) for name in names if name in known}

@@ -10,7 +10,8 @@ from typing import Any
 
 from antgpu.backends.base import Kernel, announce_compiling
 from antgpu.backends.cache import Files, cached, passing_folder, versions
-from antgpu.backends.signatures import cache_key, examples_of
+from antgpu.backends.cache_keys import cache_key
+from antgpu.backends.signatures import examples_of
 from antgpu.backends.toolkit import DeviceUnusable
 
 PTX = "kernel.ptx"
@@ -18,6 +19,7 @@ CUBIN = "kernel.cubin"
 REPORT = "report.txt"
 # Newer devices assemble the same PTX, so the code that the tests run is the code that every device gets.
 PTX_CAPABILITY = (7, 5)
+COMPILER_FILES = ("backends/cuda_compiler.py",)
 TOOLCHAIN = (
     "numba",
     "numba-cuda",
@@ -85,8 +87,7 @@ def _compiler() -> ModuleType:
 def build_cubin(kernel: Kernel, arguments: tuple[Any, ...], capability: tuple[int, int]) -> Cubin:
     """The kernel compiled for arguments like these. Arrays need `shape`, `dtype` and `flags`."""
     ptx_capability = min(capability, PTX_CAPABILITY)
-    compiler_source = Path(__file__).with_name("cuda_compiler.py").read_text("utf-8")
-    key = f"{cache_key(kernel, arguments)}{ptx_capability}{versions(*TOOLCHAIN)}{compiler_source}"
+    key = f"{cache_key(kernel, arguments, COMPILER_FILES)}{ptx_capability}{versions(*TOOLCHAIN)}"
 
     def compiled() -> Files:
         return {PTX: _compiler().compile_ptx(kernel, examples_of(arguments), ptx_capability).encode()}

@@ -10,12 +10,13 @@ from llvmlite import binding as llvm
 
 from antgpu.backends.base import Kernel, announce_compiling
 from antgpu.backends.cache import Files, cached, versions
+from antgpu.backends.cache_keys import cache_key
 from antgpu.backends.host_arguments import pack
-from antgpu.backends.signatures import cache_key, examples_of
+from antgpu.backends.signatures import examples_of
 
 OBJECT = "kernel.o"
 SYMBOL = "symbol"
-COMPILER_FILES = ("host_compiler.py", "host_lanes.py")
+COMPILER_FILES = ("backends/host_arguments.py", "backends/host_compiler.py", "backends/host_lanes.py")
 
 # numba's calling convention: a status; room for a result and for an exception; then our own arguments.
 _Entry = ctypes.CFUNCTYPE(
@@ -56,8 +57,7 @@ def _toolchain() -> str:
     processor = (
         f"{llvm.get_process_triple()}{llvm.get_host_cpu_name()}{llvm.get_host_cpu_features().flatten()}"
     )
-    compiler = (Path(__file__).with_name(name).read_text("utf-8") for name in COMPILER_FILES)
-    return "".join((processor, versions("numba", "llvmlite"), *compiler))
+    return processor + versions("numba", "llvmlite")
 
 
 def _build(kernel: Kernel, arguments: tuple[Any, ...]) -> Loop:
@@ -70,7 +70,7 @@ def _build(kernel: Kernel, arguments: tuple[Any, ...]) -> Loop:
         return {OBJECT: code.object_code(), SYMBOL: code.symbol.encode()}
 
     if kernel.cache:
-        return _load(cached(kernel.name, cache_key(kernel, arguments) + _toolchain(), files))
+        return _load(cached(kernel.name, cache_key(kernel, arguments, COMPILER_FILES) + _toolchain(), files))
     code = compiled()  # it may refer to this process's memory, so it stays where numba put it
     return Loop(code.address(), code)
 

@@ -22,11 +22,6 @@ def source_hash(kernel: Kernel) -> str:
     return fingerprint(kernel.function)
 
 
-def cache_key(kernel: Kernel, arguments: tuple[Any, ...]) -> str:
-    """Text that changes with the kernel's code, any helper's, and the types of its arguments."""
-    return f"{source_hash(kernel)}{kernel.checked}{type_of(arguments)}"
-
-
 def examples_of(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     """Arguments of the same types, with empty NumPy arrays."""
 
