@@ -24,6 +24,7 @@ _CAUSES = {
     r"Unknown attribute '(\w+)' of type (Genes|Data|Scratch)\(": r"the problem declares no '\1' in its \2",
     r"Unknown attribute '(\w+)' of type Module\(<module '([\w.]+)'": r"numba cannot compile \2.\1",
     r"Untyped global name .*<class 'numba\.": "it calls a NumPy function that this compiler lacks",
+    r"^<ufunc '(\w+)'>$": r"this compiler lacks numpy.\1",
     r"Untyped global name '(\w+)': .*<class '[\w.]*(?:ufunc|function\w*)'>": (r"numba cannot compile '\1'"),
     r"Untyped global name '(\w+)': Cannot determine Numba type of <class '([\w.<>]+)'>": (
         rf"'\1' is a \2, {_AS_DATA}"

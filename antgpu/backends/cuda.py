@@ -13,9 +13,17 @@ from numpy.typing import DTypeLike, NDArray
 
 from antgpu.backends.base import FULL_WARPS, WARP, Backend, Kernel, LaunchShape, leaves
 from antgpu.backends.cubins import build_cubin
-from antgpu.backends.device import Buffer, Device
+from antgpu.backends.device import Buffer, Device, cuda_versions
 from antgpu.backends.signatures import array_words, type_of
-from antgpu.backends.toolkit import INSTALL_HINT, DeviceUnusable, Versions, assembler_version, mismatch
+from antgpu.backends.toolkit import (
+    INSTALL_HINT,
+    NEWER_DRIVER,
+    DeviceUnusable,
+    Versions,
+    assembler_version,
+    mismatch,
+    older_driver,
+)
 from antgpu.backends.waiting import start_detached, wait_for
 from antgpu.errors import InputError
 from antgpu.kernels.self_test import negate
@@ -26,6 +34,8 @@ LANE_COUNTS = (1, 2, 4, 8, 16, WARP)
 AMPLE_WARPS = 8  # on a multiprocessor, to hide each other's waits for memory
 GRACE_SECONDS = 2  # for an interrupted launch to end, before the device is given up
 NEGATE = Kernel(negate)
+BROKEN_COMPILER = "the CUDA compiler does not work"
+BUSY_HINT = "see whether nvidia-smi shows it busy or full, and run antgpu doctor"
 NO_DEVICE = ("cudaErrorNoDevice", "cudaErrorInsufficientDriver")
 
 
@@ -45,7 +55,7 @@ def _parameters(arguments: tuple[Any, ...]) -> Iterator[np.generic]:
         yield from argument.parameters if isinstance(argument, CudaArray) else (argument,)
 
 
-def _first_line(error: Exception) -> str:
+def first_line(error: Exception) -> str:
     return str(error).partition("\n")[0] or type(error).__name__
 
 
@@ -53,6 +63,17 @@ def require_packages() -> None:
     packages = {"CuPy": "cupy", "numba-cuda": "numba_cuda"}
     if missing := [name for name, module in packages.items() if not find_spec(module)]:
         raise DeviceUnusable(f"the cuda backend needs {' and '.join(missing)}", INSTALL_HINT, is_absent=True)
+
+
+def _why_it_does_not_start(error: RuntimeError) -> DeviceUnusable:
+    status = str(error).partition(":")[0]
+    if status not in NO_DEVICE:
+        return DeviceUnusable(f"CUDA does not start ({first_line(error)})", "check nvidia-smi")
+    with suppress(RuntimeError):  # with no driver, CUDA may not even tell its own version
+        if fault := older_driver(*cuda_versions()):
+            return fault
+    fix = f"on a machine with an NVIDIA GPU, {NEWER_DRIVER}, and the extra of that version"
+    return DeviceUnusable(f"no CUDA device was found ({status})", fix, is_absent=True)
 
 
 def open_device() -> Device:
@@ -63,14 +84,7 @@ def open_device() -> Device:
     except ImportError as error:
         raise DeviceUnusable("CuPy is installed but does not load", INSTALL_HINT) from error
     except RuntimeError as error:
-        status = str(error).partition(":")[0]
-        if status not in NO_DEVICE:
-            raise DeviceUnusable(f"CUDA does not start ({_first_line(error)})", "check nvidia-smi") from error
-        fix = (
-            "on a machine with an NVIDIA GPU, install a driver for which nvidia-smi shows CUDA 12 or newer, "
-            "and the extra of that version"
-        )
-        raise DeviceUnusable(f"no CUDA device was found ({status})", fix, is_absent=True) from error
+        raise _why_it_does_not_start(error) from error
 
 
 class CudaBackend(Backend):
@@ -84,25 +98,24 @@ class CudaBackend(Backend):
         self._unpausable: list[Future[None]] = []  # the last launch, if it runs a user's function
 
     def versions(self) -> Versions:
-        return Versions(assembler_version(), *self.device.cuda_versions(), self.device.capability)
+        return Versions(assembler_version(), *cuda_versions(), self.device.capability)
+
+    def _mismatch(self) -> DeviceUnusable | None:
+        with suppress(Exception):  # a broken toolkit may not even tell its version
+            return mismatch(self.versions())
+        return None
 
     @contextmanager
-    def _diagnosing(self) -> Iterator[None]:
+    def _diagnosing(self, cause: str = "the GPU cannot be used", fix: str = BUSY_HINT) -> Iterator[None]:
         """Turn whatever the driver or the toolkit raises into its likely cause."""
         try:
             yield
         except DeviceUnusable:
             raise
         except InputError as error:  # the compiler refuses a device that is too old, as it does bad code
-            raise mismatch(self.versions()) or error from error.__cause__
+            raise self._mismatch() or error from error.__cause__
         except Exception as error:
-            cause = f"the GPU cannot be used ({_first_line(error)})"
-            fault = DeviceUnusable(
-                cause, "see whether nvidia-smi shows it busy or full, and run antgpu doctor"
-            )
-            with suppress(Exception):  # a broken toolkit may not even tell its version
-                fault = mismatch(self.versions()) or fault
-            raise fault from error
+            raise self._mismatch() or DeviceUnusable(f"{cause} ({first_line(error)})", fix) from error
 
     def test_itself(self) -> None:
         """Do once each thing that a run needs, since a device that exists may be busy, full or too old."""
@@ -114,7 +127,7 @@ class CudaBackend(Backend):
             except DeviceUnusable:
                 raise
             except InputError as error:
-                raise DeviceUnusable(f"the CUDA compiler does not work ({error})", INSTALL_HINT) from error
+                raise DeviceUnusable(f"{BROKEN_COMPILER} ({error})", INSTALL_HINT) from error
             self.launch(NEGATE, 3, values)
             if self.read(self.argsort(values, 3)).tolist() != [1, 2, 0]:
                 raise RuntimeError("it computes wrongly")
@@ -176,7 +189,7 @@ class CudaBackend(Backend):
     def compile(self, kernel: Kernel, *arguments: Any) -> None:
         if self._loaded_types.get(kernel) == (types := type_of(arguments)):
             return
-        with self._diagnosing():
+        with self._diagnosing(BROKEN_COMPILER, INSTALL_HINT):
             cubin = build_cubin(kernel, arguments, self.device.capability)
         # The driver copies whatever it is given, so a mismatch would corrupt memory without a word.
         sizes = [parameter.itemsize for parameter in _parameters((np.uint32(0), np.uint32(0), *arguments))]

@@ -4,6 +4,7 @@ This is the only module that imports numba-cuda.
 """
 
 import math
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,10 +30,14 @@ from antgpu.backends.base import WARP, Kernel
 from antgpu.backends.bind import Binder
 from antgpu.backends.catching import catching_call
 from antgpu.backends.compile_errors import explaining
+from antgpu.backends.toolkit import older_assembler
 from antgpu.kernels import primitives
 
 _SHIM_LOCK = threading.Lock()
 _LANES = np.uint32(WARP)
+_KNOWN_VERSION = re.compile(r"Unsupported \.version .*current version is '([\d.]+)'")
+_STATED_VERSION = re.compile(rb"^\.version .*", re.MULTILINE)
+_COMPILER_RELEASE = re.compile(rb"Cuda compilation tools, release (\d+)\.(\d+)")
 
 _helper = cuda.jit(device=True, forceinline=True)
 _in_caller = cuda.jit(device=True, inline="always")
@@ -127,8 +132,11 @@ def compile_ptx(kernel: Kernel, examples: tuple[Any, ...], capability: tuple[int
     return str(ptx)
 
 
-def assemble(ptx: bytes, capability: tuple[int, int]) -> tuple[bytes, str]:
-    """The cubin, and the assembler's report on it. Drivers refuse PTX newer than themselves."""
+class _Refusal(RuntimeError):
+    """The assembler's own words."""
+
+
+def _assemble(ptx: bytes, capability: tuple[int, int]) -> tuple[bytes, str]:
     options = ["-arch=sm_{}{}".format(*capability), "-Xptxas=-v", "-no-cache"]
     link = nvjitlink.create(len(options), options)
     try:
@@ -141,7 +149,31 @@ def assemble(ptx: bytes, capability: tuple[int, int]) -> tuple[bytes, str]:
     except nvjitlink.nvJitLinkError as error:
         log = bytearray(nvjitlink.get_error_log_size(link))
         nvjitlink.get_error_log(link, log)
-        raise RuntimeError(f"the assembler refused the kernel: {log.decode().strip(chr(0))}") from error
+        raise _Refusal(f"the assembler refused the kernel: {log.decode().strip(chr(0))}") from error
     finally:
         nvjitlink.destroy(link)
     return bytes(cubin), report.decode().rstrip("\0")
+
+
+def _assemble_any_version(ptx: bytes, capability: tuple[int, int]) -> tuple[bytes, str]:
+    """NVVM states its newest version of PTX, whatever the code needs, and PyTorch may pin an older assembler.
+
+    So the code is offered again as the version that the assembler knows. It still refuses any newer feature.
+    """
+    try:
+        return _assemble(ptx, capability)
+    except _Refusal as refusal:
+        if not (known := _KNOWN_VERSION.search(str(refusal))):
+            raise
+    return _assemble(_STATED_VERSION.sub(f".version {known[1]}".encode(), ptx), capability)
+
+
+def assemble(ptx: bytes, capability: tuple[int, int]) -> tuple[bytes, str]:
+    """The cubin, and the assembler's report on it. Drivers refuse PTX newer than themselves."""
+    try:
+        return _assemble_any_version(ptx, capability)
+    except _Refusal as refusal:
+        for major, minor in _COMPILER_RELEASE.findall(ptx):
+            if fault := older_assembler(nvjitlink.version(), (int(major), int(minor))):
+                raise fault from refusal
+        raise

@@ -10,6 +10,15 @@ from numpy.typing import NDArray
 Buffer = Any  # a one-dimensional, contiguous cupy.ndarray
 
 
+def cuda_versions() -> tuple[tuple[int, int], tuple[int, int]]:
+    """Those of CuPy's runtime and of the driver, which need no device. CUDA writes 12.4 as 12040."""
+    import cupy
+
+    own = cupy.cuda.runtime.runtimeGetVersion()
+    driver = cupy.cuda.runtime.driverGetVersion()
+    return (own // 1000, own % 1000 // 10), (driver // 1000, driver % 1000 // 10)
+
+
 class Device:
     """CuPy's current device. All work goes to its default stream, in order."""
 
@@ -23,13 +32,6 @@ class Device:
         self.capability: tuple[int, int] = properties["major"], properties["minor"]
         self.multiprocessors: int = properties["multiProcessorCount"]
         self.threads_per_multiprocessor: int = properties["maxThreadsPerMultiProcessor"]
-
-    def cuda_versions(self) -> tuple[tuple[int, int], tuple[int, int]]:
-        """Those of CuPy's runtime and of the driver. CUDA writes 12.4 as 12040."""
-        runtime = self._cupy.cuda.runtime
-        own = runtime.runtimeGetVersion()
-        driver = runtime.driverGetVersion()
-        return (own // 1000, own % 1000 // 10), (driver // 1000, driver % 1000 // 10)
 
     def free_bytes(self) -> int:
         return int(self._device.mem_info[0] + self._cupy.get_default_memory_pool().free_bytes())

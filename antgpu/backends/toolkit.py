@@ -10,6 +10,7 @@ Version = tuple[int, int]
 INSTALL_HINT = (
     'in a clone of antgpu, run pip install ".[cuda13]" (or ".[cuda12]" if nvidia-smi shows CUDA 12)'
 )
+NEWER_DRIVER = "install a driver for which nvidia-smi shows CUDA 12 or newer"
 # By the toolkit's major version. Newer devices than CUDA 12 knows of are left to the assembler to refuse.
 OLDEST_DEVICE = {12: (5, 0), 13: (7, 5)}
 
@@ -49,13 +50,35 @@ def assembler_version() -> Version:
     return major, minor
 
 
-def _reinstall(major: int, versions: Versions) -> str:
+def _reinstall(major: int, cupy: int) -> str:
     """PyTorch brings its own CUDA, and pip lets whichever came last replace the assembler."""
-    removal = f"pip uninstall cupy-cuda{versions.cupy[0]}x, then " if versions.cupy[0] != major else ""
+    removal = f"pip uninstall cupy-cuda{cupy}x, then " if cupy != major else ""
     return (
         f'in a clone of antgpu, run {removal}pip install ".[cuda{major}]"; '
         f"PyTorch, if you use it, must be a CUDA {major} or a CPU build"
     )
+
+
+def older_assembler(assembler: Version, compiler: Version) -> DeviceUnusable | None:
+    """The likely cause, if the assembler has refused a kernel."""
+    if assembler >= compiler:
+        return None
+    major, minor = compiler
+    package = "nvidia-nvjitlink-cu12" if major == 12 else "nvidia-nvjitlink"
+    cause = "the assembler (nvJitLink {}.{}) is too old for the compiler (NVVM {}.{})".format(
+        *assembler, *compiler
+    )
+    return DeviceUnusable(
+        f"{cause}, as after installing PyTorch", f'run pip install "{package}>={major}.{minor},<{major + 1}"'
+    )
+
+
+def older_driver(cupy: Version, driver: Version) -> DeviceUnusable | None:
+    """CuPy then sees no device at all. With no driver, its version is 0."""
+    if not 0 < driver[0] < cupy[0]:
+        return None
+    fix = _reinstall(driver[0], cupy[0]) if driver[0] in OLDEST_DEVICE else NEWER_DRIVER
+    return DeviceUnusable(f"CuPy is for CUDA {cupy[0]}, and the driver for {driver[0]}", fix)
 
 
 def mismatch(versions: Versions) -> DeviceUnusable | None:
@@ -70,9 +93,8 @@ def mismatch(versions: Versions) -> DeviceUnusable | None:
     if versions.device < min(OLDEST_DEVICE.values()):
         return DeviceUnusable(f"the device ({architecture}) is too old for CUDA 12", "use the cpu backend")
     if not usable:
-        cause = f"the driver is for CUDA {versions.driver[0]}"
-        return DeviceUnusable(cause, "install a driver for which nvidia-smi shows CUDA 12 or newer")
-    fix = _reinstall(versions.cupy[0] if versions.cupy[0] in usable else max(usable), versions)
+        return DeviceUnusable(f"the driver is for CUDA {versions.driver[0]}", NEWER_DRIVER)
+    fix = _reinstall(versions.cupy[0] if versions.cupy[0] in usable else max(usable), versions.cupy[0])
     for part, major in ("the assembler", assembler), ("CuPy", versions.cupy[0]):
         if major > versions.driver[0]:
             return DeviceUnusable(f"{part} is for CUDA {major}, and the driver for {versions.driver[0]}", fix)

@@ -25,6 +25,7 @@ EXTRAS = {
         'only for train and play: in a clone of antgpu, run pip install ".[agents]"',
     ),
 }
+CUDA_COMPILERS = ("nvidia-nvvm", "nvidia-nvjitlink", "nvidia-cuda-nvcc-cu12", "nvidia-nvjitlink-cu12")
 REPORT_IT = "use the serial backend, and report this output as a bug"
 
 
@@ -52,6 +53,8 @@ def _packages() -> Iterator[Finding]:
                 if found
                 else Finding(subject, "missing", "not installed", fix)
             )
+    if compilers := _installed(CUDA_COMPILERS):
+        yield Finding("CUDA compilers", "ok", ", ".join(compilers))
 
 
 def _first_line(error: Exception) -> str:
@@ -62,6 +65,9 @@ def _compilations(problems: Sequence[Problem], capability: tuple[int, int]) -> I
     architecture = "sm_{}{}".format(*capability)
     try:
         cubins = compile_every_kernel(problems, capability)
+    except DeviceUnusable as error:
+        yield Finding(f"compiling for {architecture}", "failed", error.cause, error.fix)
+        return
     except Exception as error:  # whatever the toolchain raises is the finding
         yield Finding(f"compiling for {architecture}", "failed", _first_line(error), INSTALL_HINT)
         return
