@@ -103,6 +103,14 @@ def cuda(request):
 
 
 @pytest.fixture
+def notes(monkeypatch):
+    """The lines that a command would show beside its progress."""
+    lines = []
+    monkeypatch.setattr("antgpu.progress.note", lines.append)
+    return lines
+
+
+@pytest.fixture
 def data():
     if not (folder := os.environ.get("ANTGPU_DATA")):
         pytest.skip("ANTGPU_DATA does not name a folder of public instances")

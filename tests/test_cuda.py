@@ -1,9 +1,12 @@
 """The GPU path: its compiled code, and the real backend on a stand-in or a device."""
 
+import json
+import pkgutil
 import re
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -23,6 +26,7 @@ from standin.ptx import to_c
 
 import antgpu
 from antgpu.backends import Kernel, open_backend
+from antgpu.backends.cubins import build_cubin
 from antgpu.backends.cuda import NEGATE
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
 from antgpu.engine.cluster import _WorkerProblem
@@ -37,6 +41,8 @@ ARCHITECTURES = [(7, 5), (9, 0), (12, 0)]
 # A float add, sub or mul with no rounding mode is one that the assembler may fuse.
 FUSED_OR_FUSABLE = re.compile(r"\b(fma|mad)(\.\w+)*\.f(32|64)|\b(add|sub|mul)(\.ftz)?\.f(32|64)")
 INEXACT = re.compile(r"\.(approx|full|ftz)\b")
+BYTE_ACCESS = re.compile(r"\b(?:ld|st)(?:\.\w+)*\.[usb]8\b")
+MOST_BYTE_ACCESSES = 40  # in a kernel that has an array of bytes. A single unaligned record took 80
 
 
 def outcome(result):
@@ -55,6 +61,35 @@ def test_every_kernel_compiles_to_exact_float32_without_spills(cuda_compiler, ca
             assert ".f64" not in cubin.ptx, name
         assert not FUSED_OR_FUSABLE.search(cubin.ptx), name
         assert not INEXACT.search(cubin.ptx), name
+
+
+def test_every_record_type_is_aligned():
+    modules = pkgutil.walk_packages(antgpu.kernels.__path__, "antgpu.kernels.")
+    records = {
+        f"{module.name}.{name}": value
+        for module in modules
+        for name, value in vars(import_module(module.name)).items()
+        if isinstance(value, np.dtype) and value.names
+    }
+    assert "antgpu.kernels.dispatch.tables.NODE" in records
+    assert [name for name, record in records.items() if not record.isalignedstruct] == []
+
+
+def test_no_kernel_reads_its_records_a_byte_at_a_time(cuda_compiler):
+    for name, cubin in compile_every_kernel(sample_problems(), ARCHITECTURES[0]).items():
+        has_bytes = "int8" in cubin.entry  # a mangled name lists the arguments' types
+        assert len(BYTE_ACCESS.findall(cubin.ptx)) <= MOST_BYTE_ACCESSES * has_bytes, name
+
+
+def count_up(thread, records):
+    records[thread].count += 1
+
+
+@pytest.mark.parametrize("align", [False, True])
+def test_the_check_for_bytes_finds_an_unaligned_record(cuda_compiler, align):
+    records = np.zeros(1, np.dtype([("count", np.int64)], align=align))
+    cubin = build_cubin(Kernel(count_up, cache=False), (records,), ARCHITECTURES[0])
+    assert bool(BYTE_ACCESS.search(cubin.ptx)) != align
 
 
 @pytest.mark.parametrize("line", ["fma.rn.f32 a, b, c, d;", "mul.f32 a, b, c;", "sub.f32 a, b, c;"])
@@ -143,7 +178,7 @@ def test_only_statistics_cross_and_memory_stays_flat(stand_in, monkeypatch):
         "launches": 4,
         "allocations": 1,  # argsort's result, which takes the place of the last one
         "downloads": 2,
-        "bytes_down": 2200,
+        "bytes_down": 2208,
     }
 
 
@@ -162,6 +197,18 @@ def test_a_run_too_large_for_the_device_is_refused_before_allocating(stand_in):
     assert not device.counts
 
 
+def test_a_run_gives_all_its_memory_back_however_it_ends(stand_in):
+    def stop(row):
+        raise OSError("its traceback keeps the job")
+
+    device = stand_in()
+    assert quick(backend="cuda").routes
+    assert device.peak_bytes and not device.held_bytes
+    with pytest.raises(OSError, match="keeps the job") as _kept:
+        quick(backend="cuda", callback=stop)
+    assert not device.held_bytes
+
+
 def test_auto_takes_a_device(stand_in):
     stand_in()
     assert open_backend("auto").name == "cuda"
@@ -175,7 +222,11 @@ def busy(*_, **__):
     ("device", "reason"),
     [
         ({"capability": (6, 1)}, r"the device \(sm_61\) is too old for the assembler of CUDA 13: .*cuda12"),
-        ({"driver": 12040}, "the assembler is for CUDA 13, and the driver for 12: .*cuda12"),
+        ({"driver": 12040}, "CuPy is for CUDA 13, and the driver for 12: .*cuda12"),
+        (
+            {"driver": 12040, "runtime": 12090},
+            "the assembler is for CUDA 13, and the driver for 12: .*cuda12",
+        ),
         ({"memory": 0}, r"the GPU cannot be used \(Out of memory"),
         ({"memory": 3000}, "the GPU has 0 MB free"),
         ({}, "cudaErrorDevicesUnavailable"),
@@ -184,7 +235,7 @@ def busy(*_, **__):
 def test_auto_says_why_it_passes_over_a_device_that_cannot_be_used(
     cli, stand_in, monkeypatch, device, reason
 ):
-    monkeypatch.setattr("antgpu.backends.choice.GUESSED_START_SECONDS", 0)
+    monkeypatch.setattr("antgpu.backends.start_time.GUESSED_SECONDS", 0)
     cupy = stand_in(**device)
     if not device:
         cupy.empty = cupy.zeros = busy
@@ -195,7 +246,7 @@ def test_auto_says_why_it_passes_over_a_device_that_cannot_be_used(
 
 def test_doctor_compares_toolkit_driver_and_device(cli, stand_in, monkeypatch):
     monkeypatch.setattr("antgpu.diagnostics.checkup.kernel_results", lambda *_: {})
-    stand_in(driver=12040)
+    stand_in(driver=12040, runtime=12090)
     done = cli("doctor")
     assert done.returncode == 1
     assert re.search(r'failed +toolkit .*driver 12\.4, device sm_90.*\n +Fix: .*"\.\[cuda12\]"', done.stdout)
@@ -223,6 +274,12 @@ def test_a_workers_threads_share_one_scratch_on_the_device(stand_in):
     assert peaks[0] == peaks[1]
 
 
+def test_the_command_gives_3000_colonies_one_digest_on_the_cpu_and_on_cuda(cli, cuda):
+    flags = "--colonies", 3000, "--ants", 5, "--generations", 2, "--final-trials", 20, "--json"
+    on_cpu, on_cuda = (json.loads(cli("evolve", *flags, "--backend", it).stdout) for it in ("cpu", "cuda"))
+    assert on_cuda["backend"] == "cuda" and on_cuda["digest"] == on_cpu["digest"]
+
+
 def test_a_cache_path_need_not_be_ascii(stand_in, monkeypatch, tmp_path):
     stand_in()
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "Zoë 数据"))
@@ -238,10 +295,7 @@ def test_cuda_without_the_extra_says_how_to_install_it(monkeypatch):
 
 
 def test_cuda_without_a_device_says_so(stand_in):
-    def no_driver():
-        raise RuntimeError("cudaErrorInsufficientDriver: CUDA driver version is insufficient")
-
-    stand_in().cuda.Device = no_driver
+    stand_in(driver=0)
     with pytest.raises(antgpu.InputError, match=r"no CUDA device.*nvidia-smi"):
         quick(backend="cuda")
 

@@ -1,5 +1,6 @@
 """What the engine asks of a backend."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -51,6 +52,7 @@ class Backend(ABC):
     name: str
     reason: str = ""  # why `auto` chose it
     gang: int  # the value of `gang_size()` in its kernels
+    longest_wait: float = math.inf  # seconds, after which a GPU's launch that cannot pause is a TimeoutError
 
     @abstractmethod
     def describe(self) -> str:
@@ -108,7 +110,8 @@ class Backend(ABC):
     def synchronize(self) -> None: ...
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Give back its threads and its memory. Its arrays must not be used again."""
 
     def launch_shapes(self, jobs: int) -> list[LaunchShape]:
         """Those that are worth timing for so many jobs, the likeliest first."""

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -48,6 +49,10 @@ class CudaArray:
         self.dtype = np.dtype(dtype)
         self.flags = SimpleNamespace(writeable=True)
         self.parameters = tuple(map(np.int64, array_words(address, shape, self.dtype.itemsize)))
+
+    def release(self) -> None:
+        """Its address goes too, so that no launch can be given freed memory."""
+        del self.buffer, self.parameters
 
 
 def _parameters(arguments: tuple[Any, ...]) -> Iterator[np.generic]:
@@ -95,6 +100,7 @@ class CudaBackend(Backend):
         self.device = open_device()
         self._loaded: dict[Kernel, Callable[..., None]] = {}
         self._loaded_types: dict[Kernel, Hashable] = {}
+        self._arrays: WeakSet[CudaArray] = WeakSet()
         self._unpausable: list[Future[None]] = []  # the last launch, if it runs a user's function
 
     def versions(self) -> Versions:
@@ -153,10 +159,15 @@ class CudaBackend(Backend):
     def table_shape(slots: int, items: int, shape: LaunchShape = FULL_WARPS) -> tuple[int, ...]:
         return math.ceil(slots / shape.lanes), items, shape.lanes
 
+    def _array_in(self, buffer: Buffer, shape: tuple[int, ...], dtype: DTypeLike) -> CudaArray:
+        array = CudaArray(buffer, self.device.address(buffer), shape, dtype)
+        self._arrays.add(array)
+        return array
+
     def _allocate(self, shape: tuple[int, ...], dtype: DTypeLike, zeroed: bool) -> CudaArray:
         with self._diagnosing():
             buffer = self.device.allocate(math.prod(shape) * np.dtype(dtype).itemsize, zeroed)
-        return CudaArray(buffer, self.device.address(buffer), shape, dtype)
+        return self._array_in(buffer, shape, dtype)
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> CudaArray:
         return self._allocate(shape, dtype, zeroed=False)
@@ -184,7 +195,7 @@ class CudaBackend(Backend):
 
     def argsort(self, values: CudaArray, count: int) -> CudaArray:
         order = self.device.argsort(values.buffer, count, values.dtype)
-        return CudaArray(order, self.device.address(order), (count,), np.int64)
+        return self._array_in(order, (count,), np.int64)
 
     def compile(self, kernel: Kernel, *arguments: Any) -> None:
         if self._loaded_types.get(kernel) == (types := type_of(arguments)):
@@ -221,11 +232,28 @@ class CudaBackend(Backend):
         parameters = (np.uint32(threads), np.uint32(lanes), *_parameters(arguments))
         self._loaded[kernel]((blocks,), (block,), parameters)
         if not kernel.pauses:
-            self._unpausable = [start_detached(self.device.synchronize)]
-            wait_for(self._unpausable)
+
+            def finish(_keep_alive: object = arguments) -> None:
+                self.device.synchronize()
+
+            self._unpausable = [start_detached(finish)]
+            wait_for(self._unpausable, self.longest_wait)
 
     def synchronize(self) -> None:
         self.device.synchronize()
 
+    def _release(self) -> None:
+        """A job or a traceback may still refer to the arrays, so they are emptied, not just dropped."""
+        for array in list(self._arrays):
+            array.release()
+        self._arrays.clear()
+        self._loaded.clear()
+        self._loaded_types.clear()
+        self.device.empty_pool()
+
     def close(self) -> None:
-        """CuPy frees the memory and the modules with their last reference."""
+        """Freeing waits for the device, so after an abandoned launch it is put off until that has ended."""
+        if self._unpausable:
+            self._unpausable[0].add_done_callback(lambda _: self._release())
+        else:
+            self._release()

@@ -36,6 +36,10 @@ class Device:
     def free_bytes(self) -> int:
         return int(self._device.mem_info[0] + self._cupy.get_default_memory_pool().free_bytes())
 
+    def empty_pool(self) -> None:
+        """CuPy keeps freed buffers for later use, which denies their memory to PyTorch and other programs."""
+        self._cupy.get_default_memory_pool().free_all_blocks()
+
     def allocate(self, size: int, zeroed: bool) -> Buffer:
         return (self._cupy.zeros if zeroed else self._cupy.empty)(size, dtype=np.uint8)
 

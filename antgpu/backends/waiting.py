@@ -1,8 +1,10 @@
 """Waiting for code that cannot be paused, in a way that Ctrl-C can end."""
 
+import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from time import monotonic
 
 from antgpu.interrupts import raise_if_received
 
@@ -24,8 +26,11 @@ def start_detached(work: Callable[[], None]) -> Future[None]:
     return outcome
 
 
-def wait_for(outcomes: list[Future[None]]) -> None:
+def wait_for(outcomes: list[Future[None]], seconds: float = math.inf) -> None:
+    deadline = monotonic() + seconds
     while wait(outcomes, POLL_SECONDS).not_done:
         raise_if_received()
+        if monotonic() > deadline:
+            raise TimeoutError(f"a launch took over {seconds:.2g} s")
     for outcome in outcomes:
         outcome.result()

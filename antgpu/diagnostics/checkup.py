@@ -133,6 +133,7 @@ def check_up(problems: Sequence[Problem]) -> Iterator[Finding]:
         if error.is_absent and find_spec("numba_cuda"):
             yield from _compilations(problems, DEFAULT_CAPABILITY)
         return
-    yield Finding("device", "ok", f"{cuda.describe()}, {cuda.free_bytes() / 1e9:.1f} GB free")
-    yield from _compilations(problems, cuda.device.capability)
-    yield from _comparisons(problems, cuda, expected)
+    with closing(cuda):
+        yield Finding("device", "ok", f"{cuda.describe()}, {cuda.free_bytes() / 1e9:.1f} GB free")
+        yield from _compilations(problems, cuda.device.capability)
+        yield from _comparisons(problems, cuda, expected)

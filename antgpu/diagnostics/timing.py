@@ -1,8 +1,10 @@
 """The paper's timing experiment: one generation at several sizes, on each backend."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import median
 from time import perf_counter
 from typing import Annotated, NamedTuple
@@ -11,16 +13,19 @@ from pydantic import Field
 
 from antgpu import progress
 from antgpu.backends import Backend, DeviceUnusable, open_backend
+from antgpu.backends.base import LaunchShape
 from antgpu.engine.population import population_rows
 from antgpu.engine.problem import Problem
 from antgpu.engine.scorer import Scorer
-from antgpu.engine.timed_scoring import ShapeTuner, random_generation, seconds_to_score
+from antgpu.engine.timed_scoring import ShapeTuner, Timed, random_generation, time_scoring
 from antgpu.options import BackendName, Count, FigureFormat, Hardware, Help, Seed
 from antgpu.runs.evolution import Evolution
 
 PAPER_SIZES = (500, 1000, 1500, 2000, 2500, 3000)
 GPU_SIZES = (30_000, 300_000)
 MOST_LARGE_REPEATS = 2  # since `serial` takes seconds for each
+HOPELESS_SLOWDOWN = 4  # a shape is given up after so many times the quickest one's time,
+LEAST_SHAPE_SECONDS = 1.0  # but not before this
 TIMES = ("total_ms", "generation_ms", "colonies_ms")
 
 
@@ -65,7 +70,7 @@ class ShapeTiming:
     colonies: int
     lanes: int
     block: int
-    colonies_ms: float
+    colonies_ms: float | None  # None if it was given up
 
 
 @dataclass
@@ -116,19 +121,33 @@ def time_lap(problem: Problem, backend: Backend, colonies: int, seed: int = 0) -
     )
 
 
+def _shape_seconds(time_once: Callable[[], Timed], repeats: int) -> float:
+    """Infinite if it was given up. The first lap warms up."""
+    laps = []
+    for _ in range(repeats + 1):
+        lap = time_once()
+        if lap.share_done < 1:
+            return math.inf
+        laps.append(lap.seconds)
+    return median(laps[1:])
+
+
 def sweep_shapes(problem: Problem, backend: Backend, colonies: int, repeats: int) -> list[ShapeTiming]:
     """Time every shape, and remember the quickest for later runs of this size."""
     rows = population_rows(problem, colonies)
     scorer = Scorer(problem, backend, rows, probe_rows=1)
     scorer.compile()
     buffers, before = random_generation(scorer, rows)
-    seconds = {}
-    for shape in sorted(backend.launch_shapes(rows)):
+    seconds: dict[LaunchShape, float] = {}
+    for shape in backend.launch_shapes(rows):
         scorer.start_afresh(shape)
-        laps = [seconds_to_score(scorer, buffers, before) for _ in range(repeats + 1)]
-        seconds[shape] = median(laps[1:])
+        limit = max(LEAST_SHAPE_SECONDS, HOPELESS_SLOWDOWN * min(seconds.values(), default=math.inf))
+        seconds[shape] = _shape_seconds(partial(time_scoring, scorer, buffers, before, limit), repeats)
     ShapeTuner(scorer, rows).settle_on(min(seconds, key=seconds.__getitem__))
-    return [ShapeTiming(colonies, *shape, 1e3 * own) for shape, own in seconds.items()]
+    return [
+        ShapeTiming(colonies, *shape, 1e3 * own if own < math.inf else None)
+        for shape, own in sorted(seconds.items())
+    ]
 
 
 def _timing(backend: str, colonies: int, laps: Sequence[Lap], serial_laps: Sequence[Lap]) -> Timing:

@@ -49,7 +49,10 @@ def table_rows(timings: Timings) -> list[list[str]]:
 def shape_table(timings: Timings) -> TextTable:
     """A row for each shape of launch, and a column for each size."""
     sizes = sorted({it.colonies for it in timings.shapes})
-    times = {(it.lanes, it.block, it.colonies): f"{it.colonies_ms:,.2f}" for it in timings.shapes}
+    times = {
+        (it.lanes, it.block, it.colonies): "given up" if it.colonies_ms is None else f"{it.colonies_ms:,.2f}"
+        for it in timings.shapes
+    }
     shapes = sorted({(it.lanes, it.block) for it in timings.shapes})
     rows = [[*map(str, shape), *(times[*shape, size] for size in sizes)] for shape in shapes]
     return TextTable(["lanes", "block", *map("{:,}".format, sizes)], rows, text_columns=0)

@@ -1,8 +1,9 @@
 """Timing a problem's kernel on the user's own hardware: to choose a backend and a launch's shape."""
 
 import math
+from collections.abc import Callable
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,14 +16,26 @@ from antgpu.engine.problem import Problem, gene_ranges
 from antgpu.engine.scorer import Buffers, Scorer, least_bytes
 from antgpu.progress import Tick
 
-SAMPLE_SECONDS = 0.005  # a sample on the CPU grows until it takes this long
+SAMPLE_SECONDS = 0.005  # a sample grows until it takes this long
 SAMPLE_GROWTH = 4
 CHALLENGERS_PER_GENERATION = 3
 LONGEST_REPEATED_SECONDS = 1.0  # a slower generation is not scored again just to time it
 
 
 class _TooSlow(Exception):
-    pass
+    """Its argument is the share of the jobs that were finished."""
+
+
+class Timed(NamedTuple):
+    """Scoring that may have been given up."""
+
+    seconds: float
+    share_done: float = 1
+
+    @property
+    def estimate(self) -> float:
+        """The seconds that all of it takes."""
+        return self.seconds / self.share_done if self.share_done else math.inf
 
 
 def size_key(problem: Problem, rows: int) -> str:
@@ -31,22 +44,36 @@ def size_key(problem: Problem, rows: int) -> str:
     return f"{source_hash(problem.kernel())} {rows.bit_length()} {constants.bit_length()}"
 
 
-def seconds_to_score(
+def time_scoring(
     scorer: Scorer, buffers: Buffers, before: Any = (), limit: float = math.inf, clock: Clock = perf_counter
-) -> float:
-    """Past the limit it gives up, with infinity, and the scores are then incomplete."""
+) -> Timed:
+    """Past the limit it gives up, and the scores are then incomplete."""
     started = clock()
 
     def check_time(done: float) -> None:
         if done < 1 and clock() - started > limit:
-            raise _TooSlow
+            raise _TooSlow(done)
 
     try:
         scorer.score(buffers, before, check_time)
-    except _TooSlow:
+    except _TooSlow as stop:
+        timed = Timed(clock() - started, *stop.args)
         scorer.start_afresh(scorer.shape)
-        return math.inf
-    return clock() - started
+        return timed
+    return Timed(clock() - started)
+
+
+def sampled_seconds(time_first: Callable[[int], Timed], rows: int, sample: int) -> float:
+    """The seconds for all the rows, from the time of the first few. `sample` should fill the hardware."""
+    while True:
+        sample = min(sample, rows)
+        timed = time_first(sample)
+        seconds = timed.estimate
+        if timed.seconds < LONGEST_REPEATED_SECONDS:  # a first launch also pays for loading the kernel
+            seconds = min(seconds, time_first(sample).estimate)
+        if sample == rows or seconds >= SAMPLE_SECONDS:
+            return seconds * rows / sample
+        sample *= SAMPLE_GROWTH
 
 
 def random_generation(scorer: Scorer, rows: int, trials: int = 1) -> tuple[Buffers, Any]:
@@ -65,20 +92,18 @@ def _time_generation(problem: Problem, rows: int, trials: int, backend: Backend,
     scorer = Scorer(problem, backend, rows, probe_rows=1)
     scorer.compile()
     buffers, before = random_generation(scorer, rows, trials)
-    scorer.score(buffers._replace(batch=buffers.batch._replace(jobs=np.int64(1))), before)  # loads the kernel
+
+    def time_first(jobs: int) -> Timed:
+        some = buffers._replace(batch=buffers.batch._replace(jobs=np.int64(jobs)))
+        return time_scoring(scorer, some, before, limit)
+
     sample = rows if backend.name == "cuda" else backend.most_workers() * scorer.gang
-    while True:
-        sample = min(sample, rows)
-        some = buffers._replace(batch=buffers.batch._replace(jobs=np.int64(sample)))
-        seconds = seconds_to_score(scorer, some, before, limit)
-        if sample == rows or seconds >= SAMPLE_SECONDS:
-            again = (
-                seconds_to_score(scorer, some, before, limit)
-                if seconds < LONGEST_REPEATED_SECONDS
-                else seconds
-            )
-            return min(seconds, again) * rows / sample
-        sample *= SAMPLE_GROWTH
+    return sampled_seconds(time_first, rows, sample)
+
+
+def rehearse(problem: Problem, backend: Backend) -> None:
+    """Compile the kernel and launch it once, on one individual."""
+    _time_generation(problem, rows=1, trials=1, backend=backend, limit=0)
 
 
 def scoring_workload(
@@ -130,9 +155,8 @@ class ShapeTuner:
         del self._challengers[:CHALLENGERS_PER_GENERATION]
         for shape in challengers:
             self._use(shape)
-            if (
-                own_seconds := seconds_to_score(self._scorer, buffers, before, seconds, self._clock)
-            ) < seconds:
+            own_seconds = time_scoring(self._scorer, buffers, before, seconds, self._clock).estimate
+            if own_seconds < seconds:
                 leader = shape
                 seconds = own_seconds
         self._use(leader)

@@ -114,11 +114,14 @@ class Module:
 class StandIn:
     """Takes the place of the `cupy` module."""
 
-    def __init__(self, capability=(9, 0), multiprocessors=132, memory=2**30, reverse=False, driver=13000):
+    def __init__(
+        self, capability=(9, 0), multiprocessors=132, memory=2**30, reverse=False, driver=13000, runtime=13020
+    ):
+        """`runtime` is the version of CUDA that CuPy was built for."""
         self.capability, self.memory, self.reverse = capability, memory, reverse
         self.counts, self.launches = Counter(), []
         self.table = [(0, 0)] * FIRST_ALLOCATION
-        self.live_bytes = self.peak_bytes = 0
+        self.live_bytes = self.peak_bytes = self.pooled_bytes = 0
         properties = {
             "name": b"Stand-in",
             "major": capability[0],
@@ -126,26 +129,33 @@ class StandIn:
             "multiProcessorCount": multiprocessors,
             "maxThreadsPerMultiProcessor": 2048,
         }
-        self.driver = driver
-        runtime = SimpleNamespace(
+        self.driver, self.runtime = driver, runtime
+        calls = SimpleNamespace(
             getDeviceProperties=lambda device_id: properties,
-            runtimeGetVersion=lambda: driver,
+            runtimeGetVersion=lambda: runtime,
             driverGetVersion=lambda: driver,
         )
-        self.cuda = SimpleNamespace(Device=self._device, runtime=runtime)
+        self.cuda = SimpleNamespace(Device=self._device, runtime=calls)
         self.__spec__ = SimpleNamespace()
 
     def _device(self):
+        if self.driver // 1000 < self.runtime // 1000:
+            raise DeviceError("cudaErrorInsufficientDriver: CUDA driver version is insufficient")
         standin = self
 
         class Device:
             id = 0
-            mem_info = property(lambda _: (standin.memory - standin.live_bytes, standin.memory))
+            mem_info = property(lambda _: (standin.memory - standin.held_bytes, standin.memory))
 
             def synchronize(self):
                 standin.counts.update(synchronisations=1)
 
         return Device()
+
+    @property
+    def held_bytes(self):
+        """What other programs cannot have: freed memory stays in CuPy's pool."""
+        return self.live_bytes + self.pooled_bytes
 
     def register(self, block):
         if self.live_bytes + block.size > self.memory:
@@ -153,16 +163,21 @@ class StandIn:
         self.table.append((block.ctypes.data, block.size))
         self.counts.update(allocations=1)
         self.live_bytes += block.size
+        self.pooled_bytes = max(0, self.pooled_bytes - block.size)
         self.peak_bytes = max(self.peak_bytes, self.live_bytes)
         return len(self.table) - 1
 
     def release(self, index):
         """Later use of the address is a fault."""
         self.live_bytes -= self.table[index][1]
+        self.pooled_bytes += self.table[index][1]
         self.table[index] = (0, 0)
 
     def get_default_memory_pool(self):
-        return SimpleNamespace(free_bytes=lambda: 0)
+        def free_all_blocks():
+            self.pooled_bytes = 0
+
+        return SimpleNamespace(free_bytes=lambda: self.pooled_bytes, free_all_blocks=free_all_blocks)
 
     def empty(self, size, dtype):
         memory = Memory(self, size * np.dtype(dtype).itemsize)

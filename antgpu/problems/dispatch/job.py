@@ -1,15 +1,14 @@
 """The search for a plan, as a job for the driver."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from antgpu.backends.choice import NO_WORK
+from antgpu.backends import Backend
 from antgpu.engine.scorer import Scorer
-from antgpu.engine.timed_scoring import scoring_workload
 from antgpu.io.archive import State
 from antgpu.kernels.dispatch.tables import UNSERVED
 from antgpu.problems.dispatch.annealing import Annealing, Tactics
@@ -23,10 +22,7 @@ from antgpu.problems.dispatch.storage import ORDERS, identity_of, write_orders
 from antgpu.problems.tours.search import Stopwatch
 from antgpu.progress import Tick
 from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job
-from antgpu.runs.placement import BackendFor
 from antgpu.runs.warm_up import warming_up
-
-TIMED_SEARCHES = 32  # when a backend is chosen
 
 
 class DispatchJob(Job):
@@ -34,7 +30,7 @@ class DispatchJob(Job):
     history_columns = HISTORY_COLUMNS.names or ()
 
     def __init__(
-        self, orders: Orders, options: DispatchOptions, tactics: Tactics, backend_for: BackendFor
+        self, orders: Orders, options: DispatchOptions, tactics: Tactics, open_backend: Callable[[], Backend]
     ) -> None:
         self._orders = orders
         self._options = options
@@ -43,15 +39,12 @@ class DispatchJob(Job):
         self._search: Annealing | None = None
         if not len(orders.stops):
             self.own_stop_reason = EXHAUSTION
-            self._backend = backend_for(NO_WORK)
+            self._backend = open_backend()
             return
         with self._clock.running():
             encoding = encode(orders)
-        sample = RouteSearches(encoding.task, TIMED_SEARCHES)
         with warming_up():
-            self._backend = backend_for(
-                scoring_workload(sample, TIMED_SEARCHES, options.generations, options.time)
-            )
+            self._backend = open_backend()
             Scorer(RouteSearches(encoding.task, 1), self._backend, probe_rows=1).compile()
         self._search = Annealing(orders, encoding, self._backend, options.seed, tactics)
 

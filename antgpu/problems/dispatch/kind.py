@@ -23,7 +23,7 @@ from antgpu.problems.dispatch.storage import ORDERS
 from antgpu.problems.tours.options import DEFAULT_SECONDS
 from antgpu.runs.job import INTERRUPT, Counters
 from antgpu.runs.kind import SAMPLE_SIZE, Argument, Kind, Paragraph, TextTable
-from antgpu.runs.placement import announced_backend
+from antgpu.runs.placement import backend_for_searches
 from antgpu.runs.scenario import BUNDLED, read_scenario
 from antgpu.text import counted, printable
 
@@ -88,8 +88,8 @@ class Dispatch(Kind):
         own = DispatchOptions.picked_from(
             options if "generations" in options else {"time": DEFAULT_SECONDS, **options}
         )
-        backend_for = partial(announced_backend, Hardware.picked_from(options), stack)
-        return DispatchJob(_orders_in(options), own, given or Tactics(), backend_for)
+        open_backend = partial(backend_for_searches, Hardware.picked_from(options), stack)
+        return DispatchJob(_orders_in(options), own, given or Tactics(), open_backend)
 
     def counters_in(self, state: State) -> Counters:
         return {"generations": len(state.arrays["rows"]), "time": state.values["seconds"]}

@@ -3,6 +3,7 @@
 import keyword
 from collections.abc import Callable
 from contextlib import suppress
+from time import perf_counter
 from types import FunctionType
 from typing import Any
 
@@ -15,10 +16,12 @@ from antgpu.backends.users_code import users_kernel, written_call
 from antgpu.engine.genes import AnyGene, Choice, Integer, Permutation
 from antgpu.engine.measurements import Floats
 from antgpu.engine.space import permutation_spans, random_points
+from antgpu.engine.timed_scoring import Timed, sampled_seconds
 from antgpu.errors import InputError, Option
 from antgpu.kernels.search import maths, scoring
 from antgpu.kernels.search.exceptions import catching_kernel
 from antgpu.kernels.search.tables import Pool
+from antgpu.optimizers.resident import Resident
 from antgpu.problems.functions.objective import Constraint, Objective, refuse_truth_values
 
 DESCRIBE_BEST = Kernel(scoring.describe_best)
@@ -170,6 +173,25 @@ class CompiledFunction:
         if failures and not self._objective.skips_errors:
             self._raise_first_error(trials, rows)
         return failures
+
+    def time_generation(self, strategy: Resident) -> float:
+        """Of the first generation's proposing and scoring, which it then forgets.
+
+        A launch cannot pause, so only a sample is scored: at first, one point for each thread.
+        """
+        before = strategy.host_state()
+        started = perf_counter()
+        rows = strategy.propose()
+        self._backend.synchronize()
+        proposing = perf_counter() - started
+        strategy.restore_host_state(before)
+
+        def time_first(points: int) -> Timed:
+            started = perf_counter()
+            self.score(strategy.trials, points)
+            return Timed(perf_counter() - started)
+
+        return proposing + sampled_seconds(time_first, rows, self._backend.most_workers())
 
     def describe_best(self, pool: Pool, order: DeviceArray) -> Floats:
         self._backend.launch(DESCRIBE_BEST, 1, self._decoding, pool, order, self._description)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,14 +56,7 @@ def _compiled_search(objective: Objective, sign: float, strategy: Resident) -> C
 
 
 def _time_generation(search: CompiledSearch) -> float:
-    """Of the first generation's proposing and scoring, which it then forgets."""
-    strategy = search.strategy
-    before = strategy.host_state()
-    started = perf_counter()
-    search.function.score(strategy.trials, strategy.propose())
-    seconds = perf_counter() - started
-    strategy.restore_host_state(before)
-    return seconds
+    return search.function.time_generation(search.strategy)
 
 
 class CompiledJob(MinimizeJob):

@@ -1,18 +1,16 @@
 """The search for a tour, as a job for the driver."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise, permutations
 from pathlib import Path
 from typing import Any
 
-from antgpu.backends.choice import NO_WORK
-from antgpu.backends.host import available_cores
-from antgpu.engine.timed_scoring import scoring_workload
+from antgpu.backends import Backend
 from antgpu.errors import InputError
 from antgpu.io.archive import State
 from antgpu.problems.tours import classic, colonies
 from antgpu.problems.tours.classic_search import ClassicSearch
-from antgpu.problems.tours.colony_search import USUAL_COLONIES, ColonySearch, has_time_for_a_population
+from antgpu.problems.tours.colony_search import ColonySearch, has_time_for_a_population
 from antgpu.problems.tours.encoding import FEWEST_CITIES, any_cities, encode
 from antgpu.problems.tours.ends import settle_ends
 from antgpu.problems.tours.first_tour import compile_first_tour
@@ -25,7 +23,6 @@ from antgpu.problems.tours.search import Search, SearchSetting, Stopwatch
 from antgpu.problems.tours.storage import PLACES, fingerprint, for_json, write_places
 from antgpu.progress import Tick
 from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job
-from antgpu.runs.placement import BackendFor
 from antgpu.runs.warm_up import warming_up
 
 STORED_PARAMETERS = "classic.toml"
@@ -55,7 +52,7 @@ class TourJob(Job):
         places: Places,
         options: TourOptions,
         method: classic.Parameters | colonies.Parts,
-        backend_for: BackendFor,
+        open_backend: Callable[[], Backend],
     ) -> None:
         self._places = places
         self._options = options
@@ -63,10 +60,10 @@ class TourJob(Job):
         self._ends = settle_ends(places, options)
         self._clock = Stopwatch()
         self.own_stop_reason = EXHAUSTION if len(places.ids) < FEWEST_CITIES else None
-        self._search = None if self.own_stop_reason else self._prepare_search(backend_for)
-        self._backend = self._search.setting.backend if self._search else backend_for(NO_WORK)
+        self._search = None if self.own_stop_reason else self._prepare_search(open_backend)
+        self._backend = self._search.setting.backend if self._search else open_backend()
 
-    def _prepare_search(self, backend_for: BackendFor) -> Search:
+    def _prepare_search(self, open_backend: Callable[[], Backend]) -> Search:
         is_classic = isinstance(self._method, classic.Parameters)
         cities = any_cities()  # compiling is kept off the clock
         if not is_classic:
@@ -75,15 +72,11 @@ class TourJob(Job):
         with self._clock.running():
             width = classic.CANDIDATES if is_classic else colonies.CANDIDATES
             encoding = encode(self._places, self._ends, width, spread=not is_classic)
-        time = self._options.time
-        sample = colonies.TourColonies(encoding.cities, USUAL_COLONIES, colonies.Parts())
-        workload = scoring_workload(sample, USUAL_COLONIES, self._options.generations, time)
-        may_be_many = is_classic or has_time_for_a_population(encoding.size, available_cores(), time)
-        backend = backend_for(workload if may_be_many else NO_WORK)
+        backend = open_backend()
         setting = SearchSetting(encoding, backend, self._options.seed, self._options.time, self._clock)
         if isinstance(self._method, classic.Parameters):
             return ClassicSearch(setting, self._method)
-        are_many = has_time_for_a_population(encoding.size, backend.most_workers(), time)
+        are_many = has_time_for_a_population(encoding.size, backend.most_workers(), self._options.time)
         return (ColonySearch if are_many else LoneSearch)(setting, self._method)
 
     def options(self) -> dict[str, Any]:

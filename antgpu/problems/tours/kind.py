@@ -25,7 +25,7 @@ from antgpu.problems.tours.result import Tour
 from antgpu.problems.tours.storage import PLACES
 from antgpu.runs.job import INTERRUPT, Counters
 from antgpu.runs.kind import SAMPLE_SIZE, Argument, Kind, Paragraph
-from antgpu.runs.placement import announced_backend
+from antgpu.runs.placement import backend_for_searches
 from antgpu.runs.scenario import BUNDLED, read_scenario
 from antgpu.text import counted, printable
 
@@ -78,7 +78,7 @@ class Solve(Kind):
         method = read_parameters(Path(own.params)) if own.params else given or Parts()
         places = places_from(PlaceSources.picked_from(options), Columns.picked_from(options))
         hardware = Hardware.picked_from(options)
-        return TourJob(places, own, method, partial(announced_backend, hardware, stack))
+        return TourJob(places, own, method, partial(backend_for_searches, hardware, stack))
 
     def counters_in(self, state: State) -> Counters:
         return {"generations": len(state.arrays["rows"]), "time": state.values["seconds"]}

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from antgpu.backends import open_backend
-from antgpu.backends.choice import NO_WORK
+from antgpu.backends import open_for_few_threads
 from antgpu.engine.problem import ChampionRun
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError, Option
@@ -128,7 +127,7 @@ def walk_again(folder: Path, options: Mapping[str, Any]) -> Replay:
         cause = f" must be one of {', '.join(baselines)}{suggestion(baseline, baselines)}"
         raise InputError(Option("baseline"), cause)
     key = stream(showing.seed, Purpose.REPLAY)
-    with closing(open_backend(hardware.backend, hardware.threads, NO_WORK)) as backend:
+    with closing(open_for_few_threads(hardware.backend, hardware.threads)) as backend:
         ours, theirs = (
             _performance(problem, name, ChampionRun(genes, backend, 0, key))
             for name, genes in ((CHAMPION, champion), (baseline, baselines[baseline]))
