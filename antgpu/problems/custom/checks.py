@@ -47,7 +47,8 @@ class CheckedFunction:
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             place = f"{frame.filename}, line {frame.lineno}"
-            return InputError(f"{place}: `{frame.line}` raises {type(error).__name__} ({error}) at {point}")
+            code = f"`{frame.line}`" if frame.line else "the function"  # a cluster's worker has no source
+            return InputError(f"{place}: {code} raises {type(error).__name__} ({error}) at {point}")
         return InputError(f"the fitness function has an index out of range, or raises, at {point}")
 
     def values(self, genomes: NDArray[np.float32], keys: NDArray[np.uint64]) -> NDArray[np.float64]:
