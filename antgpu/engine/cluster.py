@@ -144,6 +144,10 @@ class ClusterScorer(Scorer):
     def compile(self) -> None:
         """The workers compile, when they get their first shard."""
 
+    def close(self) -> None:
+        """The workers then drop the problem, and free its memory."""
+        self._on_workers.release()
+
     def _submit(self, workers: list[str] | None, *task: Any) -> Any:
         """Another worker may take it, or it would wait forever for one that has died."""
         return self._client.submit(*task, workers=workers, allow_other_workers=bool(workers), pure=False)

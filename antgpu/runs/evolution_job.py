@@ -42,7 +42,8 @@ def open_scorer(problem: Problem, options: Mapping[str, Any], stack: ExitStack) 
         if scheduler is None:
             scorer = Scorer(problem, backend, rows)
         else:
-            scorer = ClusterScorer(problem, backend, rows, stack.enter_context(connect(scheduler)), hardware)
+            client = stack.enter_context(connect(scheduler))
+            scorer = stack.enter_context(closing(ClusterScorer(problem, backend, rows, client, hardware)))
         for line in problem.introduction():
             progress.note(line)
         announce(*scorer.describe(), backend.reason)
