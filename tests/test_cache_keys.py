@@ -1,8 +1,8 @@
 """Compiled code is built again when anything that went into it has changed."""
 
 import ast
-import shutil
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ BUILDERS = {
     cubins: lambda kernel: cubins.build_cubin(kernel, (VALUES,), (9, 0)),
 }
 # The compilers import these only to word their errors, or to compile sooner.
-WITHOUT_EFFECT = {"backends/compile_errors.py", "backends/toolkit.py", "collector.py"}
+WITHOUT_EFFECT = {"backends.compile_errors", "backends.toolkit", "collector"}
 
 
 class LookedUp(Exception):
@@ -59,25 +59,20 @@ def test_numbas_settings_count(key_of, monkeypatch, tmp_path):
     assert len({*keys, key_of()}) == len(keys) + 1
 
 
-def our_imports(path):
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+def our_imports(module):
+    for node in ast.walk(ast.parse(cache_keys.source_of(module))):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("antgpu."):
-            name = node.module.removeprefix("antgpu.").replace(".", "/")
-            is_package = (cache_keys.PACKAGE / name).is_dir()
-            yield from [f"{name}/{it.name}.py" for it in node.names] if is_package else [f"{name}.py"]
+            name = node.module.removeprefix("antgpu.")
+            is_package = hasattr(import_module(node.module), "__path__")
+            yield from [f"{name}.{it.name}" for it in node.names] if is_package else [name]
 
 
-def test_the_compiler_and_all_that_it_imports_count(builder, key_of, monkeypatch, tmp_path):
-    compiler = "backends/cuda_compiler.py" if builder is cubins else "backends/host_compiler.py"
-    names = {compiler, "backends/signatures.py", *our_imports(cache_keys.PACKAGE / compiler)} - WITHOUT_EFFECT
-    assert "backends/bind.py" in names
-    for folder in "backends", "kernels":
-        shutil.copytree(cache_keys.PACKAGE / folder, tmp_path / folder)
-    monkeypatch.setattr(cache_keys, "PACKAGE", tmp_path)
-    for name in names:
-        before = key_of()
-        (tmp_path / name).write_text("# edited")
-        assert key_of() != before, name
+def test_the_compiler_and_all_that_it_imports_count(builder, key_of):
+    compiler = "backends.cuda_compiler" if builder is cubins else "backends.host_compiler"
+    modules = {compiler, "backends.signatures", *our_imports(compiler)} - WITHOUT_EFFECT
+    assert {"backends.bind", "kernels.primitives"} < modules
+    key = key_of()
+    assert [module for module in modules if cache_keys.source_of(module) not in key] == []
 
 
 def test_marks_and_substitutes_count(key_of):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,13 @@ from antgpu.backends.base import Kernel
 from antgpu.backends.bind import fingerprint
 from antgpu.backends.signatures import source_hash, type_of
 
-PACKAGE = Path(__file__).parents[1]
 # What both compilers are built on: how functions are bound, how arguments are passed, and their constants.
-SHARED_FILES = (
-    "backends/base.py",
-    "backends/bind.py",
-    "backends/catching.py",
-    "backends/signatures.py",
-    "kernels/primitives.py",
+SHARED_MODULES = (
+    "backends.base",
+    "backends.bind",
+    "backends.catching",
+    "backends.signatures",
+    "kernels.primitives",
 )
 SETTINGS_FILE = ".numba_config.yaml"  # numba reads it from the working directory
 SETTINGS = ("NUMBA_", "CUDA_HOME", "CUDA_PATH")  # how the names of such environment variables begin
@@ -34,9 +34,15 @@ def _settings() -> str:
     return repr(([(name, os.environ[name]) for name in sorted(names)], from_file))
 
 
-def cache_key(kernel: Kernel, arguments: tuple[Any, ...], compiler_files: Sequence[str]) -> str:
+def source_of(module: str) -> str:
+    """Of one of our modules, which need not be imported."""
+    package, _, name = f"antgpu.{module}".rpartition(".")
+    return files(package).joinpath(f"{name}.py").read_text("utf-8")
+
+
+def cache_key(kernel: Kernel, arguments: tuple[Any, ...], compiler_modules: Sequence[str]) -> str:
     """Of the kernel's code, its helpers', its arguments' types, and our compiler's code and settings."""
     substitutes = [(theirs.__name__, fingerprint(ours)) for theirs, ours in kernel.substitutes]
     own = source_hash(kernel), kernel.checked, substitutes, type_of(arguments)
-    sources = ((PACKAGE / name).read_text("utf-8") for name in (*SHARED_FILES, *compiler_files))
+    sources = map(source_of, (*SHARED_MODULES, *compiler_modules))
     return "".join((repr(own), np.__version__, _settings(), *sources))

@@ -19,7 +19,7 @@ CUBIN = "kernel.cubin"
 REPORT = "report.txt"
 # Newer devices assemble the same PTX, so the code that the tests run is the code that every device gets.
 PTX_CAPABILITY = (7, 5)
-COMPILER_FILES = ("backends/cuda_compiler.py",)
+COMPILER_MODULES = ("backends.cuda_compiler",)
 TOOLCHAIN = (
     "numba",
     "numba-cuda",
@@ -87,7 +87,7 @@ def _compiler() -> ModuleType:
 def build_cubin(kernel: Kernel, arguments: tuple[Any, ...], capability: tuple[int, int]) -> Cubin:
     """The kernel compiled for arguments like these. Arrays need `shape`, `dtype` and `flags`."""
     ptx_capability = min(capability, PTX_CAPABILITY)
-    key = f"{cache_key(kernel, arguments, COMPILER_FILES)}{ptx_capability}{versions(*TOOLCHAIN)}"
+    key = f"{cache_key(kernel, arguments, COMPILER_MODULES)}{ptx_capability}{versions(*TOOLCHAIN)}"
 
     def compiled() -> Files:
         return {PTX: _compiler().compile_ptx(kernel, examples_of(arguments), ptx_capability).encode()}

@@ -16,7 +16,7 @@ from antgpu.backends.signatures import examples_of
 
 OBJECT = "kernel.o"
 SYMBOL = "symbol"
-COMPILER_FILES = ("backends/host_arguments.py", "backends/host_compiler.py", "backends/host_lanes.py")
+COMPILER_MODULES = ("backends.host_arguments", "backends.host_compiler", "backends.host_lanes")
 
 # numba's calling convention: a status; room for a result and for an exception; then our own arguments.
 _Entry = ctypes.CFUNCTYPE(
@@ -70,7 +70,9 @@ def _build(kernel: Kernel, arguments: tuple[Any, ...]) -> Loop:
         return {OBJECT: code.object_code(), SYMBOL: code.symbol.encode()}
 
     if kernel.cache:
-        return _load(cached(kernel.name, cache_key(kernel, arguments, COMPILER_FILES) + _toolchain(), files))
+        return _load(
+            cached(kernel.name, cache_key(kernel, arguments, COMPILER_MODULES) + _toolchain(), files)
+        )
     code = compiled()  # it may refer to this process's memory, so it stays where numba put it
     return Loop(code.address(), code)
 
