@@ -53,8 +53,9 @@ def finish_job(batch: Batch, job: Any, fitness_sum: f32, work: Any) -> None:
     fetch_and_increment(batch.progress, FINISHED)
 
 
-def abandon_job(batch: Batch, job: Any) -> None:
-    """Record that the trial in `batch.work[job]` raised an exception. No other job's fitness is NaN."""
+def abandon_job(batch: Batch, job: Any, trial: Any) -> None:
+    """Record that a trial raised an exception. No other job's fitness is NaN."""
     batch.fitness[job] = np.nan
+    batch.work[job] = trial
     fetch_and_increment(batch.progress, ABANDONED)
     fetch_and_increment(batch.progress, FINISHED)

@@ -23,11 +23,11 @@ def blanked(items: Array) -> Array:
 def scoring_kernel(run_once: Callable[..., Any]) -> Callable[..., None]:
     """`run_once(genes, data, tables, slot, rng)` gives the fitness of one trial."""
 
-    def score_job(slot: u32, batch: Batch, job: int, data: tuple, tables: tuple) -> None:
+    def score_job(slot: u32, batch: Batch, job: int, data: tuple, tables: tuple, latest_trial: Array) -> None:
         rng = lane_array(u64)
         fitness_sum = f32(0)
         for trial in range(batch.trials):
-            batch.work[job] = trial
+            latest_trial[0] = trial
             rng[0] = trial_key(batch, job, trial)
             fitness_sum += f32(run_once(batch.genes[job], data, tables, slot, rng))
         finish_job(batch, job, fitness_sum, batch.trials)
@@ -35,12 +35,13 @@ def scoring_kernel(run_once: Callable[..., Any]) -> Callable[..., None]:
     def score_custom(
         thread: u32, batch: Batch, budget: i64, data: tuple, tables: tuple, outputs: tuple, state: tuple
     ) -> None:
+        latest_trial = lane_array(i64)
         for _ in range(budget):
             job = claim_job(batch)
             if job == NO_JOB:
                 return
-            if raises(score_job, (thread, batch, job, data, tables)):
-                abandon_job(batch, job)
+            if raises(score_job, (thread, batch, job, data, tables, latest_trial)):
+                abandon_job(batch, job, latest_trial[0])
 
     return score_custom
 
