@@ -1,5 +1,6 @@
 """What the engine asks of a backend."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ class Kernel:
     gangs: bool = False  # a thread uses `gang_size()` slots of scratch, not one
     cache: bool = True  # keep the compiled code on disk
     pauses: bool = True  # it keeps to its budget, which a user's function need not
-    checked: bool = False  # an index out of range raises; for the CPU only
+    checked: bool = False  # an index out of range raises
     substitutes: tuple[tuple[Any, Any], ...] = ()  # library functions, each with our own to call instead
 
     @property
@@ -51,6 +52,7 @@ class Backend(ABC):
     name: str
     reason: str = ""  # why `auto` chose it
     gang: int  # the value of `gang_size()` in its kernels
+    longest_wait: float = math.inf  # seconds, after which a GPU's launch that cannot pause is a TimeoutError
 
     @abstractmethod
     def describe(self) -> str:
@@ -108,7 +110,8 @@ class Backend(ABC):
     def synchronize(self) -> None: ...
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Give back its threads and its memory. Its arrays must not be used again."""
 
     def launch_shapes(self, jobs: int) -> list[LaunchShape]:
         """Those that are worth timing for so many jobs, the likeliest first."""
