@@ -4,6 +4,7 @@ import ctypes
 from collections.abc import Hashable
 from importlib import import_module
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 from llvmlite import binding as llvm
@@ -60,10 +61,21 @@ def _toolchain() -> str:
     return processor + versions("numba", "llvmlite")
 
 
+_compilations: list[float] = []
+
+
+def compiling_seconds() -> float:
+    """So far, in this process."""
+    return sum(_compilations)
+
+
 def _build(kernel: Kernel, arguments: tuple[Any, ...]) -> Loop:
     def compiled() -> Any:
         announce_compiling()
-        return import_module("antgpu.backends.host_compiler").compile_loop(kernel, examples_of(arguments))
+        started = perf_counter()
+        code = import_module("antgpu.backends.host_compiler").compile_loop(kernel, examples_of(arguments))
+        _compilations.append(perf_counter() - started)
+        return code
 
     def files() -> Files:
         code = compiled()

@@ -213,7 +213,7 @@ class Problem(ABC):
         return hash_arrays(gene_ranges(self.genes), *leaves(self.constants()))
 
     def code_hash(self) -> str:
-        """A hash of any code that the user supplied, to warn of edits on resuming."""
+        """A hash of any code that the user supplied, so that an edit is looked into on resuming."""
         return ""
 
 

@@ -10,13 +10,15 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from antgpu.engine.measurements import Floats, Measurements
-from antgpu.engine.space import random_points, snapped
+from antgpu.engine.space import snapped
 from antgpu.kernels.search.tables import CHOICE, HIGHEST_FEASIBLE_COST
 from antgpu.optimizers.gaussian_process import GaussianProcess, first_settings, fitted_settings
 from antgpu.optimizers.strategy import Proposal, Stage, Strategy, Task
 
-BATCH = 2
-FIRST_POINTS = 10
+# Before the model is used, points are spread evenly: a share of the stage, within these.
+FIRST_SHARE = 0.2
+FEWEST_FIRST_POINTS = 5
+MOST_FIRST_POINTS = 9
 RANDOM_CANDIDATES = 300
 NEARBY_CANDIDATES = 300
 PARENTS = 6  # of the candidates that are drawn near good points
@@ -54,6 +56,9 @@ class BayesianSearch(Strategy):
     def __init__(self, task: Task, stage: Stage) -> None:
         super().__init__(task, stage)
         self._is_choice = task.cube.kinds == CHOICE
+        wanted = round(FIRST_SHARE * stage.evaluations)
+        self._first_points = min(MOST_FIRST_POINTS, max(FEWEST_FIRST_POINTS, wanted))
+        self._flat_region = task.region and task.region.flattened()
         self.points = np.empty((0, task.axes))
         self.costs = np.empty(0)  # NaN until it is told
         self.settings = first_settings(task.axes)
@@ -62,11 +67,13 @@ class BayesianSearch(Strategy):
 
     def _design(self) -> Floats:
         """A Latin hypercube: every gene is spread evenly over its range."""
-        strata = self.rng.random((FIRST_POINTS, self.task.axes)).argsort(axis=0)
-        points = (strata + self.rng.random(strata.shape)) / FIRST_POINTS
-        if self.stage.start is not None and not len(self.points):
-            points[0] = self.stage.start
-        return snapped(self.task.cube, points)
+        strata = self.rng.random((self._first_points, self.task.axes)).argsort(axis=0)
+        return self._admissible((strata + self.rng.random(strata.shape)) / self._first_points)
+
+    def _admissible(self, points: Floats) -> Floats:
+        """Within the linear constraints, so that the model need not learn what lies beside them."""
+        points = snapped(self.task.cube, points)
+        return self._flat_region.repair(points).points if self._flat_region else points
 
     def _model(self) -> GaussianProcess:
         is_told = ~np.isnan(self.costs)
@@ -82,14 +89,13 @@ class BayesianSearch(Strategy):
         moved = points + np.maximum(spreads, one_level / 2) * self.rng.standard_normal(points.shape)
         moved = np.where(self._is_choice, self.rng.random(points.shape), moved.clip(0, 1))
         moves = self.rng.random(points.shape) < self.rng.uniform(1 / self.task.axes, 1, (len(points), 1))
-        return snapped(self.task.cube, np.where(moves, moved, points))
+        return self._admissible(np.where(moves, moved, points))
 
     def _most_promising(self, model: GaussianProcess) -> Floats:
         believed = model.predict(model.points)[0]
         leaders = model.points[believed.argsort()[:PARENTS]]
-        candidates = np.vstack(
-            [random_points(self.task.cube, RANDOM_CANDIDATES, self.rng), self._near(leaders)]
-        )
+        anywhere = self._admissible(self.rng.random((RANDOM_CANDIDATES, self.task.axes)))
+        candidates = np.vstack([anywhere, self._near(leaders)])
         for _ in range(REFINEMENTS):
             promise = expected_improvement(*model.predict(candidates), believed.min())
             parents = candidates[(-promise).argsort()[:PARENTS]]
@@ -102,21 +108,18 @@ class BayesianSearch(Strategy):
         if told >= REFIT_GROWTH * self.fitted_count:
             self.settings = fitted_settings(self._model())
             self.fitted_count = told
-        model = self._model().expecting(self.points[np.isnan(self.costs)])
-        for _ in range(BATCH):
-            model = model.expecting(self._most_promising(model)[None])
-        return model.points[-BATCH:]
+        return self._most_promising(self._model().expecting(self.points[np.isnan(self.costs)]))[None]
 
     def ask(self) -> Proposal:
         told = int(np.count_nonzero(~np.isnan(self.costs)))
-        is_informed = self.proposed > 0 and told >= FIRST_POINTS // 2
+        is_informed = self.proposed > 0 and told > self._first_points // 2
         points = self._chosen(told) if is_informed else self._design()
         rows = len(self.points) + np.arange(len(points), dtype=np.float64)
         self.points = np.vstack([self.points, points])
         self.costs = np.concatenate([self.costs, np.full(len(points), np.nan)])
         # In a small discrete space it would go on proposing what is known, at a growing cost.
         self.proposed += len(points)
-        self.is_done = self.proposed > 2 * self.evaluations + FIRST_POINTS
+        self.is_done = self.proposed > 2 * self.evaluations + self._first_points
         return Proposal(points, rows[:, None])
 
     def tell(self, proposal: Proposal, measured: Measurements) -> None:
@@ -124,7 +127,11 @@ class BayesianSearch(Strategy):
 
     def overhear(self, points: Floats, costs: Floats) -> None:
         for row in costs.argsort(kind="stable"):
-            if (np.abs(self.points - points[row]).max(axis=1) >= LEAST_NEWS).all():
+            gaps = np.abs(self.points - points[row]).max(axis=1)
+            self.costs[(gaps == 0) & (self.costs == np.inf)] = costs[
+                row
+            ]  # it was tried again after an outage
+            if (gaps >= LEAST_NEWS).all():
                 self.points = np.vstack([self.points, points[row]])
                 self.costs = np.append(self.costs, costs[row])
 

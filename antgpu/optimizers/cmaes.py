@@ -150,7 +150,9 @@ class Cmaes(Strategy):
         self.rng.standard_normal(out=self.work.normals)
         self._draw()
         points = self.work.points.copy()
-        return Proposal(points, np.hstack([self.work.samples, points]) if self.task.region else self.work.samples.copy())
+        return Proposal(
+            points, np.hstack([self.work.samples, points]) if self.task.region else self.work.samples.copy()
+        )
 
     def _repair_lengths(self, repairs: Floats) -> Floats:
         """As the distribution measures them."""

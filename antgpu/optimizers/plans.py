@@ -145,7 +145,7 @@ class Planner:
     def _bayesian(self) -> Choice | None:
         if self._runs("model") or not self._suits_a_model():
             return None
-        return Choice("model", Stage("bayesian", min(self.left, MOST_BAYESIAN_EVALUATIONS), start=self.best))
+        return Choice("model", Stage("bayesian", min(self.budget, MOST_BAYESIAN_EVALUATIONS)))
 
     def _along_axes(self) -> Choice | None:
         most = min(MOST_FOR_COORDINATES * self.task.axes, int(COORDINATE_SHARE * self.budget))

@@ -146,6 +146,9 @@ class Portfolio:
     def _is_time_to_race(self, spent: int, budget: int) -> bool:
         return self.task.is_noisy and spent >= self._search_budget(budget) and len(self.leaders.points) > 0
 
+    def would_begin_race(self, spent: int, budget: int) -> bool:
+        return not isinstance(self.current, Race) and self._is_time_to_race(spent, budget)
+
     def _is_over(self, current: Strategy, spent: int, budget: int) -> bool:
         if isinstance(current, Race):  # only a larger budget ends it, and not a flicker in its estimate
             return spent < self._search_budget(self._search_budget(budget))

@@ -74,6 +74,14 @@ class Resident(Strategy):
     def rank(self) -> None:
         self.order = self.backend.argsort(self.pool.costs, self.pool.costs.shape[0])
 
+    def forget_costs(self) -> None:
+        """The next generation scores the members again."""
+        best_first = self.backend.read(self.pool.points)[self.backend.read(self.order)]
+        self.backend.write(self.pool.points, best_first)
+        self.backend.write(self.pool.costs, np.full(len(best_first), np.inf))
+        self.generation = 0
+        self.rank()
+
     def ask(self) -> Proposal:
         rows = self.propose()
         return Proposal(self.backend.read(self.trials.points, rows), self.backend.read(self.notes, rows))

@@ -100,6 +100,14 @@ class Evolution:
         genes = named_genes(self.problem, self.history.samples[-1].leaders[0])
         return Verdict(Estimate(genes, fitness, (fitness, fitness), 1), {})
 
+    def score_leader_again(self) -> tuple[float, float]:
+        """The last generation's best score, and that individual's score now on the same random numbers."""
+        genes, fitness, _ = self.snapshot()
+        best = fitness.argmin(keepdims=True)
+        key = stream(self.settings.seed, Purpose.SCORING, self.history.generation)
+        again = self.scorer.evaluate(genes[best], best, key, self.settings.trials)
+        return float(fitness[best][0]), float(again.fitness[0])
+
     def choose_champion(self) -> Verdict:
         """Race the leaders of all generations. But a genome means nothing without the state it grew with."""
         if self.problem.state():

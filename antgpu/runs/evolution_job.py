@@ -1,7 +1,9 @@
 """A problem with an optimizer, as a job for the driver."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Annotated, Any
 
 from antgpu import progress
@@ -11,7 +13,7 @@ from antgpu.engine.population import population_rows
 from antgpu.engine.problem import Problem
 from antgpu.engine.scorer import Scorer
 from antgpu.engine.timed_scoring import scoring_workload
-from antgpu.errors import warn
+from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.options import Hardware, Help, Options
 from antgpu.progress import Tick
@@ -22,6 +24,7 @@ from antgpu.runs.warm_up import warming_up
 from antgpu.text import rounded
 
 REVIEWED_INDIVIDUALS = 128
+AGREEMENT = 1e-5  # between two float32 scores, as a share
 
 
 class Cluster(Options):
@@ -63,7 +66,7 @@ class EvolutionJob(Job):
         self.problem = evolution.problem
         self.history_columns = evolution.history.rows.dtype.names or ()
         self._options = {**evolution.options(), **own_options}
-        self._code_hash = self.problem.code_hash()
+        self._code_hash = self._stored_code_hash = self.problem.code_hash()
 
     def options(self) -> dict[str, Any]:
         return self._options
@@ -92,6 +95,17 @@ class EvolutionJob(Job):
         return self.evolution.state() | State({"code_hash": self._code_hash})
 
     def restore(self, state: State) -> None:
-        if state.values["code_hash"] != self._code_hash:
-            warn("the fitness function, or the Python that runs it, has changed since the checkpoint")
+        self._stored_code_hash = state.values["code_hash"]
         self.evolution.restore(state)
+
+    def take_up(self, folder: Path, is_forced: bool) -> None:
+        """Every colony is scored afresh in each generation and in the race, so forcing leaves no old score."""
+        if is_forced or self._stored_code_hash == self._code_hash:
+            return
+        stored, now = self.evolution.score_leader_again()
+        if not math.isclose(stored, now, rel_tol=AGREEMENT):
+            raise InputError(
+                f"the run was begun on another fitness function: its best genome scored {stored:.7g}, and now "
+                f"scores {now:.7g}. To go on all the same, give ",
+                Option("force", True),
+            )

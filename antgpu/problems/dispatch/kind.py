@@ -94,6 +94,9 @@ class Dispatch(Kind):
     def counters_in(self, state: State) -> Counters:
         return {"generations": len(state.arrays["rows"]), "time": state.values["seconds"]}
 
+    def is_usable(self, outcome: Plan) -> bool:
+        return outcome.feasible and not outcome.unserved
+
     def closing_text(self, outcome: Plan) -> Iterator[Paragraph]:
         most = MOST_PRINTED if outcome.folder else None
         yield outcome.headline()

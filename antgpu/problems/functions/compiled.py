@@ -22,7 +22,10 @@ from antgpu.kernels.search import maths, scoring
 from antgpu.kernels.search.exceptions import catching_kernel
 from antgpu.kernels.search.tables import Pool
 from antgpu.optimizers.resident import Resident
-from antgpu.problems.functions.objective import Constraint, Objective, refuse_truth_values
+from antgpu.problems.functions.constraints import Constraint
+from antgpu.problems.functions.ledger import Candidate
+from antgpu.problems.functions.objective import Objective
+from antgpu.problems.functions.values import refuse_truth_values
 
 DESCRIBE_BEST = Kernel(scoring.describe_best)
 
@@ -95,12 +98,10 @@ class _Calls:
         for example in examples:
             with suppress(Exception):
                 return self._objective.call(constraint, space.x_at(example))
-        self._objective(examples[:1])  # raises it with its point, unless errors are skipped
+        self._objective([Candidate(b"", examples[0])])  # raises it with its point, unless errors are skipped
         raise not_compilable(f"a constraint raised an exception at each of {EXAMPLE_POINTS} random points")
 
     def _excess(self, constraint: Constraint) -> str:
-        if constraint.own_args is not None:
-            raise not_compilable("scipy's constraint objects cannot be compiled, but plain functions can")
         values = self._example_values(constraint)
         refuse_truth_values(values)
         gives_several = np.ndim(values) > 0
@@ -110,7 +111,10 @@ class _Calls:
         return written_call(f"lambda x, orders, args: {self._call(self._objective.function)}", self._scope)
 
     def violation(self) -> Callable[..., Any]:
-        terms = [self._excess(constraint) for constraint in self._objective.constraints]
+        constraints = self._objective.constraints
+        if constraints.have_region or any(it.own_args is not None for it in constraints.measured):
+            raise not_compilable("scipy's constraint objects cannot be compiled, but plain functions can")
+        terms = list(map(self._excess, constraints.measured))
         return written_call(f"lambda x, orders, args: {' + '.join(terms) or 0.0}", self._scope)
 
 
@@ -156,13 +160,11 @@ class CompiledFunction:
         raised = np.flatnonzero(self._backend.read(self._has_raised, rows))
         if not len(raised):
             return
-        space = self._objective.space
-        coordinates = space.decode(self._backend.read(trials.points, rows)[raised[:1]])
-        self._objective(coordinates)
-        x = space.x_at(coordinates[0])
+        (coordinates,) = self._objective.space.decode(self._backend.read(trials.points, rows)[raised[:1]])
+        self._objective([Candidate(b"", coordinates)])
+        place = self._objective.place(coordinates)
         raise not_compilable(
-            "the compiled function raised an exception, or has an index out of range, "
-            f"at x = {x.tolist() if space.is_array else x!r}"
+            f"the compiled function raised an exception, or has an index out of range, {place}"
         )
 
     def score(self, trials: Pool, rows: int) -> int:
@@ -170,7 +172,7 @@ class CompiledFunction:
         self._backend.write(self._workspace.failures, np.zeros(1, np.int64))
         self._backend.launch(self._kernel, rows, *self._arguments(trials), heavy=True)
         failures = int(self._backend.read(self._workspace.failures)[0])
-        if failures and not self._objective.skips_errors:
+        if failures and self._objective.calling.on_error == "raise":
             self._raise_first_error(trials, rows)
         return failures
 

@@ -1,15 +1,17 @@
 """A minimization whose population never leaves its backend. Only the best point comes back."""
 
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from antgpu.backends import Backend, Workload
+from antgpu.backends import Backend, Workload, open_backend
+from antgpu.engine.measurements import Floats, Measurements, Reading
 from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.kernels.search.scoring import BEST_COST, BEST_VALUE, FIRST_COORDINATE
@@ -21,17 +23,18 @@ from antgpu.optimizers.strategy import Stage, Task
 from antgpu.options import MOST_COUNT, Hardware
 from antgpu.problems.functions.compiled import CompiledFunction, not_compilable
 from antgpu.problems.functions.job import MinimizeJob
-from antgpu.problems.functions.log import EVALUATIONS, EvaluationLog
+from antgpu.problems.functions.ledger import Candidate
+from antgpu.problems.functions.log import EvaluationLog
+from antgpu.problems.functions.migrations import migrated_compiled_job
 from antgpu.problems.functions.objective import Objective
 from antgpu.problems.functions.result import TARGET
-from antgpu.problems.functions.standing import Progress, Standing
+from antgpu.problems.functions.standing import Standing
 from antgpu.problems.functions.storage import label_of
 from antgpu.problems.functions.subject import Subject
 from antgpu.progress import Tick
-from antgpu.runs.job import Recorder
 from antgpu.runs.placement import announced_backend
 
-EVALUATIONS_PER_SECOND = 10**6  # a guess, for the size of the population when only a time is given
+PACING_NUMBERS = 2**16  # in the points on which the function is timed, under a time limit
 
 
 def _check(job: MinimizeJob, options: Mapping[str, Any]) -> None:
@@ -39,6 +42,10 @@ def _check(job: MinimizeJob, options: Mapping[str, Any]) -> None:
         raise not_compilable("a compiled search takes one objective, without noise")
     if job.settings.algorithm not in ("auto", "de", "ga"):
         raise not_compilable(f"de and ga run as kernels, but {job.settings.algorithm} does not")
+    if job.subject.objective.takes_rng:
+        raise not_compilable("a compiled function gets no `rng`")
+    if job.subject.timeout:
+        raise not_compilable("a kernel cannot be ended by ", Option("timeout"))
     for name in "vectorized", "workers", "scheduler":
         if options.get(name) and (name, options[name]) != ("workers", 1):
             raise InputError("a compiled function runs on its backend's threads, so leave out ", Option(name))
@@ -59,17 +66,28 @@ def _time_generation(search: CompiledSearch) -> float:
     return search.function.time_generation(search.strategy)
 
 
+def _seconds_per_point(job: MinimizeJob, hardware: Hardware) -> float:
+    """On the CPU, unless `cuda` is asked for."""
+    size = PACING_NUMBERS // len(job.space.cube.kinds)
+    with closing(
+        open_backend("cpu" if hardware.backend == "auto" else hardware.backend, hardware.threads)
+    ) as backend:
+        strategy = DifferentialEvolution(Task(job.space.cube, backend), Stage("de", size, size))
+        return _time_generation(_compiled_search(job.subject.objective, job.settings.sign, strategy)) / size
+
+
 class CompiledJob(MinimizeJob):
     def __init__(self, subject: Subject, options: Mapping[str, Any], stack: ExitStack) -> None:
-        super().__init__(subject, options)
+        super().__init__(subject, options, stack)
         _check(self, options)
         settings = self.settings
-        self.progress = Progress(1)
+        hardware = Hardware.picked_from(options)
         has_orders = (self.space.cube.kinds == PERMUTATION).any()
         name = ("ga" if has_orders else "de") if settings.algorithm == "auto" else settings.algorithm
-        planned = min(
-            self.budget.evaluations or MOST_COUNT, (self.budget.time or math.inf) * EVALUATIONS_PER_SECOND
-        )
+        planned: float = self.budget.evaluations or MOST_COUNT
+        if self.budget.time:
+            self._seconds_per_point = _seconds_per_point(self, hardware)
+            planned = min(planned, self.budget.time / self._seconds_per_point)
         # The size of the population follows from the budget, so a larger one must not change it on resuming.
         self._options["first_budget"] = options.get("first_budget", math.ceil(planned))
         start = None if subject.x0 is None else self.space.encode(subject.x0[None])[0].tolist()
@@ -90,16 +108,28 @@ class CompiledJob(MinimizeJob):
             generations=self.budget.evaluations and math.ceil(self.budget.evaluations / size),
             seconds=self.budget.time,
         )
-        backend = announced_backend(Hardware.picked_from(options), stack, workload)
+        backend = announced_backend(hardware, stack, workload)
         self.backend_name = backend.name
         self._strategy, self._function = search_on(backend)
         self._best = np.array([np.inf, np.nan])  # as `describe_best` gives it
         self._improvements = 0
 
-    def recorders(self, folder: Path) -> Sequence[Recorder]:
+    def open_log(self, path: Path) -> EvaluationLog:
         """Millions of rows a second would be no use, so the log has only each new best point."""
-        self._log = EvaluationLog(folder / EVALUATIONS, self.columns, self._improvements, keeps_unheard=False)
-        return [self._log]
+        return EvaluationLog(path, self.columns, self._improvements, keeps_unheard=False)
+
+    def evaluate_aside(self, coordinates: Floats, repeat: int) -> Reading:
+        return self.subject.objective([Candidate(b"", coordinates)])[0]
+
+    def forget_values(self, best_now: Reading) -> None:
+        self._strategy.forget_costs()
+        value = self.settings.sign * best_now[0]
+        self._best[BEST_COST] = Measurements.of(np.array([[value, *best_now[1:]]]), 1).cost[0]
+        self._best[BEST_VALUE] = value
+
+    def take_up(self, folder: Path, is_forced: bool) -> None:
+        super().take_up(folder, is_forced)
+        self._review()
 
     def _violation(self) -> float:
         cost = float(self._best[BEST_COST])
@@ -107,15 +137,23 @@ class CompiledJob(MinimizeJob):
 
     def _review(self) -> None:
         target = self.settings.target
-        if target is not None and self._best[BEST_COST] <= self.settings.sign * target:
+        is_feasible = self._best[BEST_COST] <= HIGHEST_FEASIBLE_COST
+        if target is not None and is_feasible and self._best[BEST_VALUE] <= self.settings.sign * target:
             self.own_stop_reason = TARGET
+
+    def _affordable_rows(self) -> int:
+        rows = (self.budget.evaluations or MOST_COUNT) - self.progress.evaluations
+        if not self.budget.time:
+            return rows
+        return min(rows, max(1, int(self.seconds_left() / self._seconds_per_point)))
 
     def step(self, tick: Tick) -> None:
         strategy = self._strategy
-        strategy.stage = strategy.stage._replace(evaluations=self.horizon())
-        self.progress.start_clock()
+        self.start_clock()
+        started = perf_counter()
+        strategy.evaluations = self.horizon() if self.progress.evaluations else strategy.stage.evaluations
         before = strategy.host_state()
-        rows = min(strategy.propose(), (self.budget.evaluations or MOST_COUNT) - self.progress.evaluations)
+        rows = min(strategy.propose(), self._affordable_rows())
         try:
             self.progress.failed += self._function.score(strategy.trials, rows)
         except BaseException:
@@ -127,6 +165,7 @@ class CompiledJob(MinimizeJob):
         if best[BEST_COST] < self._best[BEST_COST]:
             self._note_improvement(best)
         self.progress.add_row([self.settings.sign * float(self._best[BEST_VALUE])], self._violation())
+        self._seconds_per_point = (perf_counter() - started) / rows
         self._review()
 
     def _note_improvement(self, best: Any) -> None:
@@ -151,11 +190,17 @@ class CompiledJob(MinimizeJob):
 
     def state(self) -> State:
         own = State({"improvements": self._improvements}, {"best": self._best})
-        return own | self.progress.state().named("progress") | self._strategy.state().named("strategy")
+        return (
+            super().state()
+            | own
+            | self.progress.state().named("progress")
+            | self._strategy.state().named("strategy")
+        )
 
     def restore(self, state: State) -> None:
+        state = migrated_compiled_job(state, self.space)
+        super().restore(state)
         self._improvements = state.values["improvements"]
         self._best = state.arrays["best"]
         self.progress.restore(state.part("progress"))
         self._strategy.restore(state.part("strategy"))
-        self._review()

@@ -8,6 +8,7 @@ from typing import Any
 
 from antgpu import progress
 from antgpu.backends.host import available_cores
+from antgpu.backends.machine_code import compiling_seconds
 from antgpu.engine.measurements import Floats, Reading
 from antgpu.io.archive import State
 from antgpu.options import MOST_COUNT
@@ -113,6 +114,7 @@ class PythonJob(MinimizeJob):
         self.start_clock()
         if self.budget.time:
             self._search.plan_on(self.horizon())
+        compiled_before = compiling_seconds()
         try:
             self._evaluator.advance(self.seconds_left())
         except Exception:
@@ -120,6 +122,7 @@ class PythonJob(MinimizeJob):
                 with suppress(Exception):
                     self._evaluator.drain(lambda: tick(0))
             raise
+        self.progress.add_seconds(compiled_before - compiling_seconds())  # which only a first run pays
         if not self.subject.objective.takes_rng:
             self.processes = max(self.processes, self._evaluator.processes)
         self._review()

@@ -157,6 +157,7 @@ class Search:
     def _propose(self) -> bool:
         self._pass_on_partial_results()
         offer: tuple[int, Proposal] | None
+        planned = min(self.budget, self._horizon)
         if self.admission.turned_away > self.budget + SPARE_MISSES + MISSES_PER_EVALUATION * self._proposed:
             self.is_exhausted = True
             return False
@@ -165,8 +166,10 @@ class Search:
         elif self._idle_proposals >= MOST_IDLE_PROPOSALS:
             self._portfolio.end_stage()
             offer = self._random_offer()
+        elif self.handed_out and self._portfolio.would_begin_race(self._proposed, planned):
+            offer = None  # the last points may be the best
         else:
-            offer = self._portfolio.ask(self._proposed, min(self.budget, self._horizon))
+            offer = self._portfolio.ask(self._proposed, planned)
         self._has_begun = True
         if offer:
             self._batches.append(Batch(*offer))
