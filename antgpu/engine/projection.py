@@ -21,10 +21,14 @@ def active_set_for(polytope: Polytope) -> ActiveSet:
     equalities = np.count_nonzero(polytope.least == polytope.most, axis=1).max(initial=0)
     slots = min(constraints, equalities + axes + 1)
     return ActiveSet(
-        np.empty((points, slots), np.int64),
-        *np.empty((4, points, slots)),
-        np.empty((points, slots, slots)),
-        *np.empty((2, points, axes)),
+        constraints=np.empty((points, slots), np.int64),
+        sides=np.empty((points, slots)),
+        multipliers=np.empty((points, slots)),
+        residuals=np.empty((points, slots)),
+        direction=np.empty((points, slots)),
+        factor=np.empty((points, slots, slots)),
+        unclipped=np.empty((points, axes)),
+        change=np.empty((points, axes)),
     )
 
 

@@ -93,7 +93,7 @@ class DifferentialEvolution(Resident):
         return Proposal(points, np.hstack([notes, points]) if self.task.region else notes)
 
     def tell(self, proposal: Proposal, measured: Measurements) -> None:
-        """Members stay unrepaired. Repair puts many on one face, and their differences could never leave it."""
+        """Members stay unrepaired: repair puts many on one face, which their differences cannot leave."""
         if self.task.region:
             notes, unrepaired = np.hsplit(proposal.notes, [self.note_columns])
             proposal = Proposal(unrepaired, notes)

@@ -4,10 +4,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from antgpu.engine.measurements import Floats, Measurements
+from antgpu.engine.measurements import Floats, Measurements, violations
 from antgpu.kernels.search.tables import HIGHEST_FEASIBLE_COST
 from antgpu.optimizers.nsga2 import pareto_order
 from antgpu.optimizers.strategy import Task
+
+
+def _summed(measured: Measurements) -> Measurements:
+    """With one column for all the constraints, which may be thousands."""
+    return measured._replace(constraints=violations(measured.constraints)[:, None])
 
 
 class Leaders(NamedTuple):
@@ -45,9 +50,9 @@ class Leaders(NamedTuple):
         if not has_worked.any():
             return self
         points = np.vstack([self.points, points[has_worked]])
-        measured = measured.rows(has_worked)
+        measured = _summed(measured.rows(has_worked))
         if len(self.points):
-            measured = Measurements(*map(np.vstack, zip(self.measured, measured, strict=True)))
+            measured = Measurements(*map(np.vstack, zip(_summed(self.measured), measured, strict=True)))
         if objectives == 1:
             kept = measured.cost.argsort(kind="stable")[: self.most]
         else:

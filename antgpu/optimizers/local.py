@@ -22,6 +22,7 @@ from antgpu.optimizers.strategy import Lockstep, Stage, Task
 # SLSQP takes cubic time, so beyond these it is L-BFGS-B, which knows no constraints, or nothing.
 MOST_DENSE_AXES = 100
 MOST_CONSTRAINED_AXES = 500
+FEWEST_DENSE_SLOPES = 8  # with a budget for fewer, L-BFGS-B is ahead, since it finds its scale in one step
 # The length, in cubes, of the first step that scipy tries. A line search cuts a bold step short at once, but
 # a timid one takes the method many steps to outgrow.
 FIRST_STEP = 1e4
@@ -49,7 +50,9 @@ def _independent_rows(normals: Floats) -> Any:
 class _Descent:
     """The function as scipy sees it: of the free axes alone, with the constraints after the value."""
 
-    def __init__(self, ask: Question, start: Floats, task: Task, rng: np.random.Generator) -> None:
+    def __init__(
+        self, ask: Question, start: Floats, task: Task, stage: Stage, rng: np.random.Generator
+    ) -> None:
         self._ask = ask
         self._region = task.region
         self._axes = np.flatnonzero(task.cube.levels == 0)
@@ -58,6 +61,7 @@ class _Descent:
         self._landed = self._at  # the same, once repaired
         self._reading = measured.table[0]
         self._is_constrained = bool(task.region) or len(self._reading) > 1
+        self._is_dense = len(self._axes) <= min(MOST_DENSE_AXES, stage.evaluations / FEWEST_DENSE_SLOPES)
         self._rng = rng
         self._slopes: Floats | None = None
         self._step = 0.0
@@ -175,7 +179,7 @@ class _Descent:
                 "jac": lambda at: -self.slopes(at)[1:] / steepness[1:, None],
             }
             constraints.append(measured)
-        is_dense = bool(constraints) or len(self._at) <= MOST_DENSE_AXES
+        is_dense = bool(constraints) or self._is_dense
         minimize(
             lambda at: (self.reading(at)[0] - offset) / steepness[0] * first_step,
             self._at,
@@ -207,11 +211,11 @@ class _Descent:
             self._descend(SECOND_FIRST_STEP, differences.central_step(step), is_central=True)
 
 
-def _descend(start: Floats, task: Task, rng: np.random.Generator, ask: Question) -> None:
+def _descend(start: Floats, task: Task, stage: Stage, rng: np.random.Generator, ask: Question) -> None:
     # scipy says so when SLSQP oversteps a bound by a rounding error, which `reading` puts right.
     warnings.filterwarnings("ignore", "Values in x were outside bounds", RuntimeWarning, "scipy")
     with np.errstate(all="ignore"):
-        _Descent(ask, start, task, rng).run()
+        _Descent(ask, start, task, stage, rng).run()
 
 
 class LocalSearch(Lockstep):
@@ -223,7 +227,7 @@ class LocalSearch(Lockstep):
         super().__init__(task, stage)
         start = self.rng.random(task.axes) if stage.start is None else np.array(stage.start)
         self._answers: list[Floats] = []
-        self._scipy = Inverted(partial(_descend, start, task, self.rng.spawn(1)[0]))
+        self._scipy = Inverted(partial(_descend, start, task, stage, self.rng.spawn(1)[0]))
 
     def next_points(self) -> Floats:
         return self._scipy.question

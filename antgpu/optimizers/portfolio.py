@@ -78,6 +78,7 @@ class Portfolio:
         self._favourites: list[list[float]] = []
         self._first_results = np.empty((0, task.axes + 1))  # a point, then its cost
         self._has_outsiders = False
+        self._has_constraints = False
         # Of the current stage:
         self._role = ""
         self._spent_before = 0
@@ -127,7 +128,7 @@ class Portfolio:
         else:
             rng = np.random.default_rng(stream(self.task.seed, Purpose.PLANNING, len(past)))
             left = max(1, search_budget - spent)
-            is_constrained = bool(self.task.region or self.leaders.measured.constraints.size)
+            is_constrained = bool(self.task.region) or self._has_constraints
             in_earnest = [entry for entry in past if entry.role != PILOT]
             planner = Planner(
                 self.task, self._brief, in_earnest, search_budget, left, self._best(), is_constrained, rng
@@ -218,6 +219,7 @@ class Portfolio:
         if self.current and source != self.current.stage.number:
             self.current.overhear(proposal.points, measured.cost)
         self._has_outsiders |= source == OUTSIDE
+        self._has_constraints |= measured.constraints.size > 0
         current = self.current
         # NSGA-II ranks its population anyway, which serves as the front if it has seen every point.
         is_its_own = self.task.objectives > 1 and not self._has_outsiders
@@ -239,6 +241,7 @@ class Portfolio:
             "past": self._past,
             "favourites": self._favourites,
             "has_outsiders": self._has_outsiders,
+            "has_constraints": self._has_constraints,
             "role": self._role,
             "spent_before": self._spent_before,
             "cost_before": self._cost_before,
@@ -260,6 +263,7 @@ class Portfolio:
         self._past = [Entry(*entry) for entry in state.values["past"]]
         self._favourites = state.values["favourites"]
         self._has_outsiders = state.values["has_outsiders"]
+        self._has_constraints = state.values["has_constraints"]
         self._role = state.values["role"]
         self._spent_before = state.values["spent_before"]
         self._cost_before = state.values["cost_before"]

@@ -103,7 +103,7 @@ class Evolution:
     def score_leader_again(self) -> tuple[float, float]:
         """The last generation's best score, and that individual's score now on the same random numbers."""
         genes, fitness, _ = self.snapshot()
-        best = fitness.argmin(keepdims=True)
+        best = np.array([fitness.argmin()])
         key = stream(self.settings.seed, Purpose.SCORING, self.history.generation)
         again = self.scorer.evaluate(genes[best], best, key, self.settings.trials)
         return float(fitness[best][0]), float(again.fitness[0])

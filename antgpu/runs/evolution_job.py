@@ -99,13 +99,13 @@ class EvolutionJob(Job):
         self.evolution.restore(state)
 
     def take_up(self, folder: Path, is_forced: bool) -> None:
-        """Every colony is scored afresh in each generation and in the race, so forcing leaves no old score."""
+        """The race scores every leader afresh, so forcing leaves no old score in the result."""
         if is_forced or self._stored_code_hash == self._code_hash:
             return
         stored, now = self.evolution.score_leader_again()
         if not math.isclose(stored, now, rel_tol=AGREEMENT):
             raise InputError(
-                f"the run was begun on another fitness function: its best genome scored {stored:.7g}, and now "
-                f"scores {now:.7g}. To go on all the same, give ",
+                f"the run was begun on another fitness function: its best genome scored {stored:.7g}, "
+                f"and now scores {now:.7g}. To go on all the same, give ",
                 Option("force", True),
             )

@@ -77,7 +77,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def claimed(out: Path | FreshFolder, own_files: Sequence[str], home: Path = Path()) -> Iterator[Path]:
-    """Make and lock a folder for new results, from `home`. A fresh one goes again if nothing is left in it."""
+    """Make and lock a folder for new results. A fresh one goes again if nothing is left in it."""
     folder = out.make(home) if isinstance(out, FreshFolder) else home / out
     check_unused(folder, own_files)
     folder.mkdir(parents=True, exist_ok=True)

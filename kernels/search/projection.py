@@ -71,7 +71,7 @@ def activate(active: ActiveSet, point: int, slot: int, constraint: int, side: fl
 
 def activate_most_violated(polytope: Polytope, active: ActiveSet, point: int, slot: int, step: Array) -> bool:
     """Return whether any constraint is violated."""
-    worst = f64(0)
+    worst = 0.0
     for constraint in range(polytope.least.shape[1]):
         normal = polytope.normals[point, constraint]
         above = overshoot(normal, step, polytope.most[point, constraint])
@@ -162,7 +162,7 @@ def search_line(
     polytope: Polytope, active: ActiveSet, point: int, step: Array, slope: float, longest: float
 ) -> float:
     """The length at which the dual function stops rising."""
-    short = f64(0)
+    short = 0.0
     length = longest
     for _ in range(MOST_BISECTIONS):
         left = slope - slope_lost(polytope, active, point, step, length)

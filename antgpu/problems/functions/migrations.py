@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from antgpu.engine.measurements import Floats, Measurements, Reading, as_table
+from antgpu.engine.measurements import Floats, Measurements, Reading, as_table, violations
 from antgpu.engine.space import SearchSpace
 from antgpu.io.archive import State
 from antgpu.optimizers.leaders import Leaders
@@ -39,8 +39,8 @@ def remeasured(search: Search, objective: Objective | None, coordinates: Floats,
     if not (region and objective) or has_failed(reading):
         return reading
     point = search.space.encode(coordinates[None])
-    repaired, violations = region.repair(point)
-    if violations[0] != 0 or np.abs(repaired - point).max() > NEAR_THE_REGION:
+    repaired, (violation,) = region.repair(point)
+    if violation != 0 or np.abs(repaired - point).max() > NEAR_THE_REGION:
         return FAILED
     return reading[: search.settings.objectives] + objective.measured_at(coordinates)
 
@@ -48,6 +48,19 @@ def remeasured(search: Search, objective: Objective | None, coordinates: Floats,
 def _converted(search: Search, objective: Objective | None, points: Floats, table: Floats) -> Floats:
     rows = zip(search.admission.decode(points), map(tuple, table.tolist()), strict=True)
     return as_table([remeasured(search, objective, *row) for row in rows], search.settings.objectives)
+
+
+def _with_total_violation(
+    search: Search, objective: Objective | None, points: Floats, table: Floats
+) -> Floats:
+    """For leaders, which keep their values though they are outside the region."""
+    if not (region := search.admission.region):
+        return table
+    objectives = search.settings.objectives
+    converted = _converted(search, objective, points, table)
+    outside = region.values_at(search.admission.decode(points)).excess().sum(axis=1)
+    violation = np.where(np.isnan(converted[:, 0]), outside, violations(converted[:, objectives:]))
+    return np.column_stack([table[:, :objectives], violation])
 
 
 def _best_points(state: State, search: Search, objective: Objective | None) -> State:
@@ -64,7 +77,7 @@ def _best_points(state: State, search: Search, objective: Objective | None) -> S
     for points, table in filter(lambda it: len(it[0]), found):
         points = _rescaled(search.space, points)
         leaders = leaders.merged(
-            points, Measurements.of(_converted(search, objective, points, table), objectives)
+            points, Measurements.of(_with_total_violation(search, objective, points, table), objectives)
         )
     arrays = {"portfolio/leaders": leaders.points, "portfolio/leaders_table": leaders.measured.table}
     return State({}, arrays)
@@ -120,7 +133,11 @@ def _search(state: State, search: Search, objective: Objective | None) -> State:
     portfolio = state.values["portfolio"]
     added = {
         "portfolio": portfolio
-        | {"planned_budget": search.budget, "current": _current_strategy(portfolio["current"])},
+        | {
+            "planned_budget": search.budget,
+            "has_constraints": state.values["width"] > search.settings.objectives,
+            "current": _current_strategy(portfolio["current"]),
+        },
         "progress": state.values["progress"] | {"excused": 0},
         "serial_number": state.values["proposed"],
         "has_begun": state.values["proposed"] > 0,

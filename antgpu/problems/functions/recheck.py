@@ -20,7 +20,8 @@ def readings_again(evaluate: Callable[[int], Reading], is_close: Callable[[Float
     if is_close(as_table(readings)):
         return readings
     readings.append(evaluate(1))
-    if np.array_equal(*as_table(readings), equal_nan=True):
+    first, second = as_table(readings)
+    if np.array_equal(first, second, equal_nan=True):
         return readings
     return readings + [evaluate(repeat) for repeat in range(2, NOISY_REPEATS)]
 

@@ -43,7 +43,7 @@ def _plain(returned: Any) -> Any:
     if isinstance(returned, list | tuple):
         return list(map(_plain, returned))
     if isinstance(returned, np.ma.MaskedArray) and returned.dtype.kind in "iuf":
-        return returned.astype(np.float64).filled(np.nan)
+        return np.ma.filled(returned.astype(np.float64), np.nan)
     if hasattr(returned, "tolist") and not isinstance(returned, np.ndarray | np.generic):
         return returned.tolist()  # a tensor may need gradients, or lie on a GPU
     return returned

@@ -89,7 +89,9 @@ def local_workers(objective: Objective, count: int, timeout: float | None) -> It
     with ThreadPoolExecutor(count, thread_name_prefix="antgpu") as waiters:
         try:
             pool.start(count)
-            yield Workforce(partial(waiters.submit, pool), lambda: count, counted(count, "worker"))
+            yield Workforce(
+                lambda candidates: waiters.submit(pool, candidates), lambda: count, counted(count, "worker")
+            )
         finally:
             pool.close()
 
