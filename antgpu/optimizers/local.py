@@ -51,15 +51,17 @@ class _Descent:
     """The function as scipy sees it: of the free axes alone, with the constraints after the value."""
 
     def __init__(
-        self, ask: Question, start: Floats, task: Task, stage: Stage, rng: np.random.Generator
+        self, ask: Question, starts: Floats, task: Task, stage: Stage, rng: np.random.Generator
     ) -> None:
         self._ask = ask
         self._region = task.region
         self._axes = np.flatnonzero(task.cube.levels == 0)
-        (self._base,), measured = ask(start[None])
+        starts, measured = ask(starts)
+        best = measured.cost.argmin()
+        self._base = starts[best]
         self._at = self._base[self._axes]  # as scipy has it
         self._landed = self._at  # the same, once repaired
-        self._reading = measured.table[0]
+        self._reading = measured.table[best]
         self._is_constrained = bool(task.region) or len(self._reading) > 1
         self._is_dense = len(self._axes) <= min(MOST_DENSE_AXES, stage.evaluations / FEWEST_DENSE_SLOPES)
         self._rng = rng
@@ -70,7 +72,7 @@ class _Descent:
         self._idle_slopes = 0
         self._best_at = self._at
         self._best_reading = self._reading
-        self._best_cost = float(measured.cost[0])
+        self._best_cost = float(measured.cost[best])
 
     def _points_at(self, places: Floats) -> Floats:
         points = np.tile(self._base, (len(places), 1))
@@ -211,23 +213,26 @@ class _Descent:
             self._descend(SECOND_FIRST_STEP, differences.central_step(step), is_central=True)
 
 
-def _descend(start: Floats, task: Task, stage: Stage, rng: np.random.Generator, ask: Question) -> None:
+def _descend(starts: Floats, task: Task, stage: Stage, rng: np.random.Generator, ask: Question) -> None:
     # scipy says so when SLSQP oversteps a bound by a rounding error, which `reading` puts right.
     warnings.filterwarnings("ignore", "Values in x were outside bounds", RuntimeWarning, "scipy")
     with np.errstate(all="ignore"):
-        _Descent(ask, start, task, stage, rng).run()
+        _Descent(ask, starts, task, stage, rng).run()
 
 
 class LocalSearch(Lockstep):
-    """scipy's state cannot be saved, so `restore` answers the same questions again."""
+    """Its stage's `start` may be several points, one after another, and it begins at the best of them.
+
+    scipy's state cannot be saved, so `restore` answers the same questions again.
+    """
 
     title = "a quasi-Newton descent"
 
     def __init__(self, task: Task, stage: Stage) -> None:
         super().__init__(task, stage)
-        start = self.rng.random(task.axes) if stage.start is None else np.array(stage.start)
+        starts = np.reshape(stage.start or self.rng.random(task.axes), (-1, task.axes))
         self._answers: list[Floats] = []
-        self._scipy = Inverted(partial(_descend, start, task, stage, self.rng.spawn(1)[0]))
+        self._scipy = Inverted(partial(_descend, starts, task, stage, self.rng.spawn(1)[0]))
 
     def next_points(self) -> Floats:
         return self._scipy.question

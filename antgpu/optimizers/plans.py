@@ -25,12 +25,15 @@ MOST_FOR_A_DESCENT = 120
 MOST_FOR_A_POLISH = 40
 MOST_FOR_COORDINATES = 200
 LEAST_FOR_EVOLUTION = 1500
+LEAST_FOR_CONSTRAINED_EVOLUTION = 300
 
-FIRST_OFFSET = 0.15  # of the cube: how far from its middle a first descent may begin, so that seeds differ
+OTHER_FIRST_STARTS = 4
+FIRST_OFFSET = 0.15  # of the cube: how far from its middle those lie
 FIRST_DESCENT_SHARE = 0.6  # of the budget, at most
 COORDINATE_SHARE = 0.4
 LAST_POLISH_SHARE = 0.03
 EVOLUTION_SHARE = 0.35  # for differential evolution, which goes last
+CONSTRAINED_EVOLUTION_SHARE = 0.7
 MIXED_FIRST_SHARE = 0.3
 RESTART_SHARES = {"wide": 1.0, "narrow": 0.25, "descent": 0.15}  # between CMA-ES's first run and that
 MOST_POPULATION_GROWTH = 2**9
@@ -89,6 +92,8 @@ class Planner:
         room = max(1, self.left - self._kept_for_last_polish())
         if self._has(PERMUTATION):
             return self._evolution("ga", room)
+        if self.is_constrained and not self.task.cube.levels.any() and self._suits_long_evolution():
+            return self._evolution("de", min(room, int(CONSTRAINED_EVOLUTION_SHARE * self.budget)))
         if self.task.cube.levels.any() or self.is_constrained:
             return self._mixed(room)
         return self._real(room)
@@ -122,6 +127,13 @@ class Planner:
         kept = min(MOST_FOR_A_POLISH * self._reals, int(LAST_POLISH_SHARE * self.budget))
         return kept if self._can_descend and 2 * self._reals < kept < self.left / 2 else 0
 
+    def _first_starts(self, best: list[float]) -> list[float]:
+        """One after another. Without `x0` there are several, or every seed would find the same minimum."""
+        if self.brief.start:
+            return best
+        offsets = self.rng.uniform(-FIRST_OFFSET, FIRST_OFFSET, (OTHER_FIRST_STARTS, self.task.axes))
+        return [*best, *(best + offsets).clip(0, 1).ravel().tolist()]
+
     def _descent(self) -> Choice | None:
         """At the start, and whenever another strategy has found a better point."""
         if not self._can_descend or self.best is None:
@@ -130,9 +142,7 @@ class Planner:
             most = max(MOST_FOR_A_DESCENT * self._reals, self.budget // 20)
             is_alone = self.budget < LEAST_FOR_A_DESCENT * (self._reals + 1)
             share = self.budget if is_alone else int(FIRST_DESCENT_SHARE * self.budget)
-            offset = 0 if self.brief.start else self.rng.uniform(-FIRST_OFFSET, FIRST_OFFSET, self.task.axes)
-            start = np.clip(np.add(self.best, offset), 0, 1).tolist()
-            return Choice("first", Stage("local", min(most, share), start=start))
+            return Choice("first", Stage("local", min(most, share), start=self._first_starts(self.best)))
         if self.past and self.past[-1].has_improved and self.past[-1].strategy != "local":
             return Choice("polish", Stage("local", MOST_FOR_A_POLISH * self._reals, start=self.best))
         return None
@@ -192,6 +202,10 @@ class Planner:
         if self.left <= for_evolution:
             return self._evolution("de", room)
         return self._cmaes_restart(roles, self.left - for_evolution if self._runs("wide") else room)
+
+    def _suits_long_evolution(self) -> bool:
+        """Once, since descents settle smooth constrained problems, and what is left has many minima."""
+        return not self._runs("de") and self.budget >= LEAST_FOR_CONSTRAINED_EVOLUTION * self.task.axes
 
     def _mixed(self, room: int) -> Choice:
         """No one strategy suits all of these, so the one that has had least goes next."""
