@@ -111,6 +111,12 @@ def notes(monkeypatch):
 
 
 @pytest.fixture
+def no_pictures(monkeypatch):
+    """For runs whose folder is wanted for something else, since rendering takes most of their time."""
+    monkeypatch.setattr("antgpu.plotting.style.render", lambda *_: None)
+
+
+@pytest.fixture
 def data():
     if not (folder := os.environ.get("ANTGPU_DATA")):
         pytest.skip("ANTGPU_DATA does not name a folder of public instances")

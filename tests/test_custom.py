@@ -148,8 +148,12 @@ def test_a_noisy_function_is_raced_recorded_resumed_and_reported(cli):
     assert result.champion.fitness < 0.2 and result.history["best"][-1] < -0.5
     assert np.load("run/population.npy")["x"].shape == (480,)
     assert cli("report", "run").returncode == 0
-    with pytest.warns(antgpu.InputWarning, match="has changed"):
-        antgpu.resume("run", Custom(lambda genes, rng: portable.uniform(rng), RANGE))
+    reworded = Custom(lambda genes, rng: portable.normal(rng) + abs(genes.x), RANGE)
+    assert antgpu.resume("run", reworded).digest == result.digest
+    other = Custom(lambda genes, rng: 7 + portable.uniform(rng), RANGE)
+    with pytest.raises(InputError, match=r"another fitness function.*force=True"):
+        antgpu.resume("run", other)
+    assert antgpu.resume("run", other, force=True).champion.fitness > 7
     with pytest.raises(InputError, match="another problem"):
         antgpu.resume("run", Custom(fitness, {"x": (0, 1)}))
 

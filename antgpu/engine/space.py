@@ -19,8 +19,11 @@ from antgpu.text import listed
 
 Floats = NDArray[np.float64]
 
-# A bound this many times a gene's smallest size stands for no bound. An even scale would lose ten digits.
-WIDE_RANGE = 1e10
+# A bound this many times a gene's smallest size stands for no bound. An even scale counts from the lower
+# bound, so a far one would lose ten digits, while a far upper bound only slows the search.
+FAR_LOWER_BOUND = 1e10
+FAR_UPPER_BOUND = 1e15
+VAST_RANGE = 1e5
 
 
 class _Column(NamedTuple):
@@ -113,6 +116,7 @@ class SearchSpace:
         spans: Where each gene lies among the coordinates.
         cube: What an optimizer knows of it. A gene that has one possible value is left out.
         scale: How a point becomes coordinates.
+        is_vast: Whether a real gene's range is so long that its bounds may say little about its size.
     """
 
     def __init__(self, space: Any) -> None:
@@ -142,7 +146,10 @@ class SearchSpace:
         start[is_log] = np.log(start[is_log])
         end[is_log] = np.log(end[is_log])
         smallest_size = np.maximum(1, np.maximum(least, -most))
-        is_wide = ~(is_log | is_whole) & (np.maximum(-least, most) / smallest_size >= WIDE_RANGE)
+        has_far_bound = (-least / smallest_size >= FAR_LOWER_BOUND) | (
+            most / smallest_size >= FAR_UPPER_BOUND
+        )
+        is_wide = has_far_bound & ~(is_log | is_whole)
         start[is_wide] = np.arcsinh(start[is_wide])
         end[is_wide] = np.arcsinh(end[is_wide])
         self.scale = Scale(
@@ -159,6 +166,7 @@ class SearchSpace:
         kinds = np.where(is_log, REAL, kinds)[free]
         levels = np.where(kinds == REAL, 0, self.scale.length.clip(max=2**62))
         self.cube = Cube(kinds=kinds.astype(np.int64), levels=levels.astype(np.int64))
+        self.is_vast = bool((self.scale.length[kinds == REAL] > VAST_RANGE).any())
         self._orderings = list(permutation_spans(self.cube))
         self._is_plain = len(free) == len(columns) and not (is_log | is_wide | is_whole).any()
 

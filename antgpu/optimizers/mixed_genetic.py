@@ -45,7 +45,9 @@ class MixedGeneticAlgorithm(Resident):
         return min(MOST_USUAL_SIZE, max(LEAST_USUAL_SIZE, round(math.sqrt(stage.evaluations / axes))))
 
     def _mating(self, key: np.uint64) -> kernels.Mating:
-        return kernels.Mating(self.order, np.int64(self.size), np.int64(self.generation), key)
+        return kernels.Mating(
+            self.order, np.int64(self.size), np.int64(self.generation), key, np.int64(self.task.is_vast)
+        )
 
     def _making(self, key: np.uint64) -> tuple:
         return self._cube, self._genes, self.pool, self._mating(key), self.trials, self._kept

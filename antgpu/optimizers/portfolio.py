@@ -147,6 +147,10 @@ class Portfolio:
     def _is_time_to_race(self, spent: int, budget: int) -> bool:
         return self.task.is_noisy and spent >= self._search_budget(budget) and len(self.leaders.points) > 0
 
+    @property
+    def is_measuring(self) -> bool:
+        return isinstance(self.current, Race) and len(self.current.runners) == 1
+
     def would_begin_race(self, spent: int, budget: int) -> bool:
         return not isinstance(self.current, Race) and self._is_time_to_race(spent, budget)
 
@@ -186,11 +190,8 @@ class Portfolio:
             current = self._begin_stage(spent, budget)
         proposal = current.ask()
         if isinstance(current, Race):
-            is_measuring = proposal and len(current.runners) == 1 and spent < budget
-            return proposal and (
-                current.stage.number,
-                proposal.rows(slice(budget - spent if is_measuring else None)),
-            )
+            most = budget - spent if self.is_measuring and spent < budget else None
+            return proposal and (current.stage.number, proposal.rows(slice(most)))
         if proposal is None:
             return SPARE, self._ask_spare(budget - spent)
         if self.task.is_noisy:  # so that the race gets its share

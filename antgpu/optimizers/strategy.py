@@ -27,6 +27,7 @@ class Task(NamedTuple):
     objectives: int = 1
     is_noisy: bool = False
     region: Region | None = None  # into which its points are repaired, before they are evaluated
+    is_vast: bool = False  # whether what matters may be a speck in the cube
 
     @property
     def axes(self) -> int:

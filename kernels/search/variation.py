@@ -27,6 +27,7 @@ MOST_MUTATION_CHANCE = 0.5
 # Some steps are shrunk, by up to a few powers of ten, since polynomial mutation alone is slow to refine.
 FINE_STEP_CHANCE = f32(0.25)
 FINE_STEP_POWER = f32(4)
+MOST_SHRINKING = f32(35)  # in a vast space, half of all steps shrink by up to e to this power
 
 # The mutations of a permutation.
 INVERSION = 0
@@ -39,6 +40,7 @@ class Mating(NamedTuple):
     size: i64
     generation: i64
     key: u64
+    is_vast: i64
 
 
 def toss(rng: Array) -> bool:
@@ -69,11 +71,13 @@ def cross_numbers(rng: Array, own: float, mate: float) -> float:
     return 0.5 * (own + mate) + spread * (half_gap if toss(rng) else -half_gap)
 
 
-def mutate_number(rng: Array, value: float, levels: int) -> float:
+def mutate_number(rng: Array, value: float, levels: int, is_vast: i64) -> float:
     """An integer moves by one level at least, and turns back at a bound."""
     step = 1 - root_of_uniform(rng, MUTATION_POWER)
     if portable.uniform(rng) < FINE_STEP_CHANCE:
         step *= root_of_uniform(rng, FINE_STEP_POWER)
+    if is_vast and toss(rng):
+        step *= f64(portable.exp(-MOST_SHRINKING * portable.uniform(rng)))
     if levels:
         step = max(step, 1 / f64(levels))
     if toss(rng):
@@ -85,14 +89,16 @@ def other_choice(rng: Array, value: float, levels: int) -> float:
     return middle_of((level_of(value, levels) + 1 + portable.integer(rng, levels - 1)) % levels, levels)
 
 
-def scalar_gene(rng: Array, cube: Cube, axis: int, own: float, mate: float, mutates: bool) -> float:
+def scalar_gene(
+    rng: Array, cube: Cube, axis: int, own: float, mate: float, mutates: bool, is_vast: i64
+) -> float:
     levels = cube.levels[axis]
     is_choice = cube.kinds[axis] == CHOICE
     value = own
     if own != mate and toss(rng):
         value = mate if is_choice else cross_numbers(rng, own, mate)
     if mutates:
-        value = other_choice(rng, value, levels) if is_choice else mutate_number(rng, value, levels)
+        value = other_choice(rng, value, levels) if is_choice else mutate_number(rng, value, levels, is_vast)
     value = min(1.0, max(0.0, value))
     return value if cube.kinds[axis] == REAL else middle_of(level_of(value, levels), levels)
 
@@ -138,7 +144,7 @@ def axes_of_gene(cube: Cube, axis: int) -> int:
 
 
 def vary(
-    rng: Array, cube: Cube, genes: int, child: Array, mate: Array, kept: Array, is_crossed: bool
+    rng: Array, cube: Cube, genes: int, child: Array, mate: Array, kept: Array, is_crossed: bool, is_vast: i64
 ) -> None:
     """`child` starts as a copy of its own parent. One that is not crossed mutates for certain."""
     surely_mutated = -1 if is_crossed else portable.integer(rng, genes)
@@ -149,7 +155,7 @@ def vary(
         mutates = gene == surely_mutated or bool(portable.uniform(rng) < chance)
         if cube.kinds[axis] != PERMUTATION:
             other = mate[axis] if is_crossed else child[axis]
-            child[axis] = scalar_gene(rng, cube, axis, child[axis], other, mutates)
+            child[axis] = scalar_gene(rng, cube, axis, child[axis], other, mutates, is_vast)
         else:
             if is_crossed and portable.uniform(rng) < ORDER_CROSSOVER_CHANCE:
                 cross_orders(rng, child[axis:end], mate[axis:end], kept[axis:end])
@@ -171,7 +177,7 @@ def make_offspring(
     mate = tournament(rng, mating)
     is_crossed = own != mate and bool(portable.uniform(rng) < CROSSOVER_CHANCE)
     copy_point(pool.points, own, children.points, int(row))
-    vary(rng, cube, genes, children.points[row], pool.points[mate], kept[row], is_crossed)
+    vary(rng, cube, genes, children.points[row], pool.points[mate], kept[row], is_crossed, mating.is_vast)
 
 
 def admit_offspring(row: u32, children: Pool, mating: Mating, pool: Pool) -> None:

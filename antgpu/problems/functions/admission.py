@@ -18,6 +18,7 @@ LEAST_REPAIR_SECONDS = 0.01
 MOST_REPAIR_SECONDS = 0.25
 MOST_SLOPES = 2**22  # numbers, in the linear constraints of points that are repaired together
 LEAST_SPACING = 2e-3  # of a gene's range, between two experiments by hand: nobody can set them closer
+CALLS_PER_REPAIR = 30  # of a curved constraint, roughly
 NEARER = 0.99  # the share of the least violation so far, below which a miss is progress
 
 
@@ -44,6 +45,11 @@ class Admission:
 
     def keep_to(self, linear: Linear, curved: Curved | None) -> None:
         self.region = Region(self.space, self.decode, linear, curved)
+
+    @property
+    def cheapness(self) -> int:
+        """How many points it can turn away for the price of one repair. With no real gene, none is tried."""
+        return CALLS_PER_REPAIR if self.region and not self.region.is_real.any() else 1
 
     def decode(self, points: Floats) -> Floats:
         coordinates = self.space.decode(points)

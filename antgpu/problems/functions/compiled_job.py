@@ -96,7 +96,9 @@ class CompiledJob(MinimizeJob):
 
         @cache
         def search_on(backend: Backend) -> CompiledSearch:
-            strategy = algorithm(Task(self.space.cube, backend, settings.seed), stage)
+            strategy = algorithm(
+                Task(self.space.cube, backend, settings.seed, is_vast=self.space.is_vast), stage
+            )
             return _compiled_search(subject.objective, settings.sign, strategy)
 
         size = settings.population or algorithm.usual_size(len(self.space.cube.kinds), stage)

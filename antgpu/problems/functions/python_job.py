@@ -131,8 +131,7 @@ class PythonJob(MinimizeJob):
         if self.own_stop_reason != TARGET:
             self._evaluator.drain(lambda: tick(0))
         self.progress.stop_clock()
-        if not self.progress.is_up_to_date:
-            self._search.note_progress()
+        self._search.settle()
 
     def standing(self) -> Standing:
         return self._search.standing()

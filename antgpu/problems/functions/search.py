@@ -44,7 +44,7 @@ MOST_IDLE_PROPOSALS = 30  # in a row with nothing new, before random points fill
 MOST_IDLE_STAGES = 20  # in a row, after which a region is taken to have no new point
 # Points that could not be repaired cost no evaluation. It may waste its budget's worth, and so many more:
 SPARE_MISSES = 2000
-MISSES_PER_EVALUATION = 20
+MISSES_PER_EVALUATION = 3
 FILLING_BATCH = 64
 DRAWS_PER_KNOWN_POINT = 20  # if so many random points are all known, so is the whole space
 CHECK = b"\xff" * KEY_BYTES  # the key of a point that is tried again, to check for an outage
@@ -76,7 +76,15 @@ class Search:
         settings = self.settings
         backend = HostBackend("serial", 1)
         region = self.admission.region
-        task = Task(self.space.cube, backend, settings.seed, settings.objectives, settings.noisy, region)
+        task = Task(
+            cube=self.space.cube,
+            backend=backend,
+            seed=settings.seed,
+            objectives=settings.objectives,
+            is_noisy=settings.noisy,
+            region=region,
+            is_vast=self.space.is_vast,
+        )
         self._start = start
         brief = Brief(
             algorithm=settings.algorithm,
@@ -158,7 +166,8 @@ class Search:
         self._pass_on_partial_results()
         offer: tuple[int, Proposal] | None
         planned = min(self.budget, self._horizon)
-        if self.admission.turned_away > self.budget + SPARE_MISSES + MISSES_PER_EVALUATION * self._proposed:
+        affordable_misses = self.budget + SPARE_MISSES + MISSES_PER_EVALUATION * self._proposed
+        if self.admission.turned_away > affordable_misses * self.admission.cheapness:
             self.is_exhausted = True
             return False
         if not self._has_begun and (first := self._first_point()) is not None:
@@ -190,7 +199,7 @@ class Search:
         known = len(self._known) + len(self.handed_out)
         draws = math.ceil(DRAWS_PER_KNOWN_POINT * (known + FILLING_BATCH) / FILLING_BATCH)
         for _ in range(draws if self._idle_stages <= MOST_IDLE_STAGES else 0):
-            points = random_points(self.space.cube, FILLING_BATCH, rng)
+            points = random_points(self.space.cube, FILLING_BATCH * self.admission.cheapness, rng)
             keys = keys_of(self.admission.decode(points))
             is_new = [key not in self._known and key not in self.handed_out for key in keys]
             if any(is_new):
@@ -353,6 +362,13 @@ class Search:
             if batch.readings:
                 self._batches[index] = batch.awaiting(batch.missing)
                 self._pass_on(batch)
+
+    def settle(self) -> None:
+        """At an end. A winner's measurements count, though their batch may not be whole."""
+        if self._portfolio.is_measuring:
+            self._pass_on_partial_results()
+        if not self.progress.is_up_to_date:
+            self.note_progress()
 
     # Where it stands
 
