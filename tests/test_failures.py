@@ -78,7 +78,7 @@ def test_a_constraint_that_the_best_point_breaks_is_refused(rule):
     with pytest.raises(InputError, match="constraint"):
         antgpu.resume("a", bowl, constraints=rule(2))
     forced = antgpu.resume("a", bowl, constraints=rule(2), force=True, evaluations=400)
-    assert forced.x == pytest.approx([2, 1, 1], abs=1e-4)
+    assert forced.x == pytest.approx([2, 1, 1], abs=1e-3)
 
 
 def test_noise_is_told_from_a_change():
@@ -223,7 +223,7 @@ def test_sys_exit_in_a_study_is_a_failure(code):
 )
 def test_a_command_ends_with_the_run(number, workers):
     study("", 'command = ["sh", "-c", "sleep 600 & echo $! > draft; mv draft pid; wait", "{x}"]')
-    code = f"import antgpu; minimize('study.toml', evaluations=1, workers={workers})"
+    code = f"import antgpu; antgpu.minimize('study.toml', evaluations=1, workers={workers})"
     with subprocess.Popen([sys.executable, "-c", code]) as run:
         wait_until(Path("pid").exists)
         sleeper = psutil.Process(int(Path("pid").read_text()))

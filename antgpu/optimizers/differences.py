@@ -1,6 +1,7 @@
 """Slopes by finite differences, for the quasi-Newton descent."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from antgpu.engine.region import Tangent
 FORWARD_STEPS = (1e-9, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3)
 LEAST_CENTRAL_STEP = 2e-7
 CENTRAL_OVER_FORWARD = 10
-UNEVEN_DISTANCES = np.array([0, 0.382, 0.731, 1])  # so that values in equal steps do not look smooth
+UNEVEN_DISTANCES = np.array([0.382, 0.731, 1])  # so that values in equal steps do not look smooth
 MOST_NOISE = 1e-3  # as a share of the change over a step
 CLEARANCE = 2  # steps, between a probe's origin and any inequality
 FURTHEST_ORIGIN = 1000  # steps
@@ -28,22 +29,33 @@ class Probed(NamedTuple):
 Probe = Callable[[Floats], Probed]
 
 
-def _is_smooth(table: Floats) -> bool:
-    """Whether readings along a line lie on a parabola. The function must change, and constraints need not."""
-    changes = table - table[0]
-    powers = UNEVEN_DISTANCES[1:-1, None] ** [1, 2]
-    predicted = np.linalg.solve(powers, changes[1:-1]).sum(axis=0)
+def _are_smooth(changes: Floats) -> Any:
+    """For each column, whether its changes along a line are there, and lie on a parabola."""
+    powers = UNEVEN_DISTANCES[:-1, None] ** [1, 2]
+    predicted = np.linalg.solve(powers, changes[:-1]).sum(axis=0)
     sizes = np.abs(changes).max(axis=0)
-    return bool(sizes[0] > 0 and (np.abs(predicted - changes[-1]) <= MOST_NOISE * sizes).all())
+    return (sizes > 0) & (np.abs(predicted - changes[-1]) <= MOST_NOISE * sizes)
 
 
 def shortest_clear_step(probe: Probe, at: Floats, reading: Floats, rng: np.random.Generator) -> float:
-    """The shortest over which the function's change stands out from its rounding."""
+    """The shortest over which changes in the function and the constraints stand out from rounding."""
     inwards = np.where(at > 0.5, -1, 1) * rng.uniform(0.5, 1.5, len(at)) / np.sqrt(len(at))
+
+    def changes_over(step: float) -> Floats:
+        return probe(at + step * UNEVEN_DISTANCES[:, None] * inwards).table - reading
+
+    @cache
+    def are_constant() -> Any:
+        return ~changes_over(FORWARD_STEPS[-1]).any(axis=0)
+
+    suiting_the_function = []
     for step in FORWARD_STEPS:
-        if _is_smooth(np.vstack([reading, probe(at + step * UNEVEN_DISTANCES[1:, None] * inwards).table])):
-            return step
-    return FORWARD_STEPS[0]
+        are_smooth = _are_smooth(changes_over(step))
+        if are_smooth[0]:
+            if are_smooth.all() or (are_smooth | are_constant()).all():
+                return step
+            suiting_the_function.append(step)
+    return min(suiting_the_function, default=FORWARD_STEPS[0])
 
 
 def central_step(forward_step: float) -> float:

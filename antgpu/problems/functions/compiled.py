@@ -23,9 +23,8 @@ from antgpu.kernels.search.exceptions import catching_kernel
 from antgpu.kernels.search.tables import Pool
 from antgpu.optimizers.resident import Resident
 from antgpu.problems.functions.constraints import Constraint
-from antgpu.problems.functions.ledger import Candidate
 from antgpu.problems.functions.objective import Objective
-from antgpu.problems.functions.values import refuse_truth_values
+from antgpu.problems.functions.values import Candidate, refuse_truth_values
 
 DESCRIBE_BEST = Kernel(scoring.describe_best)
 

@@ -23,7 +23,6 @@ from antgpu.optimizers.strategy import Stage, Task
 from antgpu.options import MOST_COUNT, Hardware
 from antgpu.problems.functions.compiled import CompiledFunction, not_compilable
 from antgpu.problems.functions.job import MinimizeJob
-from antgpu.problems.functions.ledger import Candidate
 from antgpu.problems.functions.log import EvaluationLog
 from antgpu.problems.functions.migrations import migrated_compiled_job
 from antgpu.problems.functions.objective import Objective
@@ -31,6 +30,7 @@ from antgpu.problems.functions.result import TARGET
 from antgpu.problems.functions.standing import Standing
 from antgpu.problems.functions.storage import label_of
 from antgpu.problems.functions.subject import Subject
+from antgpu.problems.functions.values import Candidate
 from antgpu.progress import Tick
 from antgpu.runs.placement import announced_backend
 

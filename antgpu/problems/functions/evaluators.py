@@ -12,11 +12,10 @@ import numpy as np
 from antgpu.engine.measurements import Reading
 from antgpu.errors import InputError, is_users, mark_as_users
 from antgpu.interrupts import interruptible, raise_if_received
-from antgpu.problems.functions.ledger import Candidate, Key
 from antgpu.problems.functions.objective import Objective
 from antgpu.problems.functions.pace import BatchTimer
 from antgpu.problems.functions.search import Search
-from antgpu.problems.functions.values import Failure
+from antgpu.problems.functions.values import Candidate, Failure, Key
 from antgpu.problems.functions.workers import Workforce
 
 STEP_SECONDS = 0.05  # how often limits are checked, if evaluations allow

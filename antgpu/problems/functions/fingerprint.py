@@ -24,7 +24,9 @@ GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 def _is_users(module_name: str | None) -> bool:
     name = module_name or "__main__"
-    if name.partition(".")[0] in {*sys.stdlib_module_names, "antgpu"} - {"__main__"}:
+    if name == "__main__":
+        return True
+    if name.partition(".")[0] == "antgpu" or name in sys.builtin_module_names:
         return False
     file = getattr(sys.modules.get(name), "__file__", None) or ""
     return "-packages" not in file and not file.startswith(sysconfig.get_path("stdlib"))

@@ -4,7 +4,7 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from antgpu.engine.measurements import Floats, Reading, as_table
 from antgpu.io.archive import State
 from antgpu.optimizers.strategy import Proposal
+from antgpu.problems.functions.values import Candidate, Key
 
 KEY_BYTES = 16
 MOST_REMEMBERED = 2**16
 MOST_REMEMBERED_NUMBERS = 2**22
-
-Key = bytes  # a hash of a point's coordinates
 
 TURNED_AWAY = b"\xfe" * KEY_BYTES  # the key of every point that is outside the region
 FAILED = (np.nan,)
@@ -33,13 +32,6 @@ def _key_array(keys: list[Key]) -> NDArray[np.uint8]:
 
 def _key_list(array: NDArray[np.uint8]) -> list[Key]:
     return [row.tobytes() for row in array]
-
-
-class Candidate(NamedTuple):
-    """A point that has to be evaluated."""
-
-    key: Key
-    coordinates: Floats
 
 
 def candidates_state(candidates: list[Candidate]) -> State:

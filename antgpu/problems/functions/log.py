@@ -18,11 +18,11 @@ from antgpu.engine.measurements import Floats, Reading
 from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, blaming
 from antgpu.io.csv_writer import as_cell, write_rows
-from antgpu.problems.functions.ledger import Key, keys_of
+from antgpu.problems.functions.ledger import keys_of
 from antgpu.problems.functions.search import Search
 from antgpu.problems.functions.standing import numbered
 from antgpu.problems.functions.storage import label_of
-from antgpu.problems.functions.values import reason_for_failure
+from antgpu.problems.functions.values import Key, reason_for_failure
 from antgpu.runs.job import Recorder
 from antgpu.text import printable
 

@@ -16,9 +16,9 @@ from antgpu.errors import InputError, mark_as_users
 from antgpu.float_errors import callers_float_errors
 from antgpu.interrupts import raise_if_received
 from antgpu.problems.functions.constraints import Constraint, Constraints
-from antgpu.problems.functions.ledger import Candidate
 from antgpu.problems.functions.options import Calling, SearchSettings
 from antgpu.problems.functions.values import (
+    Candidate,
     Failure,
     NotNumbers,
     as_constraint_values,

@@ -15,7 +15,7 @@ from antgpu.errors import InputError, blaming
 from antgpu.float_errors import own_float_errors
 from antgpu.io.archive import State, naming_damage, read_archive, write_archive
 from antgpu.problems.functions.admission import Admission
-from antgpu.problems.functions.ledger import Key, keys_of
+from antgpu.problems.functions.ledger import keys_of
 from antgpu.problems.functions.migrations import migrated_optimizer
 from antgpu.problems.functions.options import Algorithm, Budget, SearchSettings
 from antgpu.problems.functions.result import TARGET, UNFINISHED, Ending, Minimum, minimum_of
@@ -23,7 +23,7 @@ from antgpu.problems.functions.search import Search
 from antgpu.problems.functions.standing import Progress
 from antgpu.problems.functions.storage import same_space, written_space
 from antgpu.problems.functions.subject import start_coordinates
-from antgpu.problems.functions.values import as_constraint_values, as_objectives
+from antgpu.problems.functions.values import Key, as_constraint_values, as_objectives
 from antgpu.runs.job import EXHAUSTION
 
 KIND = "optimizer"

@@ -15,7 +15,7 @@ from antgpu.options import MOST_COUNT
 from antgpu.problems.functions.admission import Admission
 from antgpu.problems.functions.evaluators import Evaluator, InProcess, SideBySide
 from antgpu.problems.functions.job import MinimizeJob
-from antgpu.problems.functions.ledger import KEY_BYTES, Candidate, keys_of
+from antgpu.problems.functions.ledger import KEY_BYTES, keys_of
 from antgpu.problems.functions.log import EvaluationLog, replay
 from antgpu.problems.functions.migrations import migrated_python_job, remeasured
 from antgpu.problems.functions.options import Workers
@@ -23,7 +23,7 @@ from antgpu.problems.functions.result import OUTAGE, TARGET
 from antgpu.problems.functions.search import Search
 from antgpu.problems.functions.standing import Standing
 from antgpu.problems.functions.subject import Subject
-from antgpu.problems.functions.values import Failure, reason_for_failure
+from antgpu.problems.functions.values import Candidate, Failure, reason_for_failure
 from antgpu.problems.functions.workers import cluster_workers, local_workers
 from antgpu.progress import Tick
 from antgpu.runs.job import EXHAUSTION

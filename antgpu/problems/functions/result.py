@@ -245,12 +245,6 @@ def _independent_count(repeats: Floats, processes: int) -> float:
     return float(len(repeats) ** 2 / (full * processes**2 + rest**2).sum())
 
 
-def _interval(repeats: Floats, processes: int) -> tuple[float, float] | None:
-    if len(repeats) < 2:
-        return None
-    return mean_and_interval(repeats, max(2, _independent_count(repeats, processes)))[1]
-
-
 def _remarks(standing: Standing, progress: Progress, ending: Ending) -> Iterator[str]:
     if progress.failed:
         first = f" (the first: {ending.first_failure})" if ending.first_failure else ""
@@ -292,7 +286,10 @@ def minimum_of(
     else:
         coordinates = space.decode(np.full((1, len(space.cube.kinds)), 0.5))[0]
         violation = math.nan
-    repeats = np.empty(0) if standing.repeats is None else settings.sign * standing.repeats
+    interval = None
+    if standing.repeats is not None and len(standing.repeats) > 1:
+        count = max(2, _independent_count(standing.repeats, ending.processes))
+        values[0], interval = mean_and_interval(settings.sign * standing.repeats, count)
     return Minimum(
         x=space.x_at(coordinates),
         fun=values if settings.objectives > 1 else float(values[0]),
@@ -304,7 +301,7 @@ def minimum_of(
         violation=violation,
         failed=progress.failed,
         front=_front(space, standing, settings.sign) if settings.objectives > 1 else None,
-        interval=_interval(repeats, ending.processes),
+        interval=interval,
         algorithm=_algorithm(settings, standing.stages),
         stopped_by=ending.stopped_by,
         backend=ending.backend,

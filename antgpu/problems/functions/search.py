@@ -28,8 +28,6 @@ from antgpu.problems.functions.ledger import (
     KEY_BYTES,
     TURNED_AWAY,
     Batch,
-    Candidate,
-    Key,
     Readings,
     candidates_state,
     keys_of,
@@ -38,7 +36,7 @@ from antgpu.problems.functions.ledger import (
 from antgpu.problems.functions.options import SearchSettings
 from antgpu.problems.functions.outage import Streak
 from antgpu.problems.functions.standing import Progress, Standing
-from antgpu.problems.functions.values import has_failed
+from antgpu.problems.functions.values import Candidate, Key, has_failed
 
 MOST_IDLE_PROPOSALS = 30  # in a row with nothing new, before random points fill in
 MOST_IDLE_STAGES = 20  # in a row, after which a region is taken to have no new point

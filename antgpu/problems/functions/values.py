@@ -1,7 +1,7 @@
-"""Making numbers of what a user's function returns."""
+"""What goes into an evaluation, and making numbers of what comes out."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,15 @@ from antgpu.engine.measurements import Floats, Reading
 from antgpu.errors import InputError, Option
 
 NAN = "NaN"  # as the reason for a failure
+
+Key = bytes  # a hash of a point's coordinates, or under noise a serial number
+
+
+class Candidate(NamedTuple):
+    """A point that has to be evaluated."""
+
+    key: Key
+    coordinates: Floats
 
 
 class Failure(tuple[float, ...]):

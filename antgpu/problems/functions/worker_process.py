@@ -1,5 +1,6 @@
 """One process that evaluates, and is replaced if it dies or takes too long."""
 
+import multiprocessing
 import os
 import re
 import signal
@@ -14,9 +15,8 @@ from typing import Any
 import psutil
 
 from antgpu.engine.measurements import Reading
-from antgpu.problems.functions.ledger import Candidate
 from antgpu.problems.functions.objective import Objective
-from antgpu.problems.functions.values import Failure
+from antgpu.problems.functions.values import Candidate, Failure
 
 ORPHAN_CHECK_SECONDS = 0.5
 
@@ -46,13 +46,14 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
-def _set_up(pickled: bytes, parent: int) -> None:
+def _set_up(pickled: bytes, parent: int, start_method: str | None) -> None:
     """The run decides what Ctrl-C means. If it reached a worker's children, they would seem to fail."""
     if hasattr(os, "setsid"):
         os.setsid()
     else:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    multiprocessing.set_start_method(start_method, force=True)  # a function's own pools do not know loky's
     _received.append(pickled)
 
 
@@ -83,7 +84,7 @@ class WorkerProcess:
     def _start(self) -> None:
         from loky import ProcessPoolExecutor
 
-        arguments = self._pickled, os.getpid()
+        arguments = self._pickled, os.getpid(), multiprocessing.get_start_method(allow_none=True)
         self._executor: Any = ProcessPoolExecutor(
             1, initializer=_set_up, initargs=arguments, env=self._environment
         )

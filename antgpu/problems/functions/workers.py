@@ -15,9 +15,9 @@ from antgpu.backends.host import available_cores
 from antgpu.engine.cluster import connect, count_threads
 from antgpu.engine.measurements import Reading
 from antgpu.errors import InputError, Option
-from antgpu.problems.functions.ledger import Candidate
 from antgpu.problems.functions.modules import sent_whole
 from antgpu.problems.functions.objective import Objective
+from antgpu.problems.functions.values import Candidate
 from antgpu.problems.functions.worker_process import WorkerDied, WorkerProcess, unpickled
 from antgpu.text import counted
 
