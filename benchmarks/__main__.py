@@ -20,6 +20,7 @@ NAMES = (
     "cluster",
     "harvest",
     "bbob",
+    "constraints",
     "minimize",
     "tours",
     "dispatch",
