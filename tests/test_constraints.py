@@ -170,3 +170,46 @@ def test_the_projection_is_the_shortest_step_and_matches_serial(cuda):
         assert step == pytest.approx(expected.x, abs=1e-6)
     blank = type(active := active_set_for(polytope))(*map(np.zeros_like, active))
     assert_matches_serial(FIND_SHORTEST_STEP, 20, polytope, blank, np.zeros((20, 6)))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_descent_along_a_curve_ends(seed):
+    volume = NonlinearConstraint(lambda x: math.pi * x[0] ** 2 * x[1], 330, 330)
+    can = minimize(
+        lambda x: 2 * math.pi * x[0] * (x[0] + x[1]),
+        [(1, 10), (1, 30)],
+        constraints=volume,
+        seed=seed,
+        evaluations=300,
+    )
+    assert can.fun == pytest.approx(6 * math.pi * (330 / 2 / math.pi) ** (2 / 3), rel=1e-6)
+
+
+@pytest.mark.parametrize(("is_linear", "unit"), [(True, 1), (False, 0.1)])
+def test_integers_meet_an_equation_that_rounding_does_not(is_linear, unit):
+    sizes = unit * np.array([23, 37, 61, 97])
+    prices = np.array([5, 7, 11, 18])
+    total = unit * 2003
+    counts = np.indices([41] * 4).reshape(4, -1).T
+    best = (counts[np.isclose(counts @ sizes, total, rtol=1e-9)] @ prices).min()
+    rule = (
+        LinearConstraint(sizes, total, total)
+        if is_linear
+        else {"type": "eq", "fun": lambda x: x @ sizes - total}
+    )
+    result = minimize(
+        lambda x: x @ prices, [Integer(0, 40)] * 4, constraints=rule, evaluations=100, algorithm="de"
+    )
+    assert result.success and result.fun == best
+
+
+def test_a_search_that_finds_next_to_no_feasible_point_is_no_success():
+    needle = NonlinearConstraint(lambda x: float(x.any()), 0, 0)
+    result = minimize(bowl, BOX, constraints=needle, evaluations=50)
+    assert result.feasible and not result.success and "gave up" in result.message
+
+
+def test_genes_without_bounds_buy_no_tolerance_by_growing():
+    rule = LinearConstraint([1, 1], 1, 1)
+    result = minimize(lambda x: x.sum() + 1 / (1 + x @ x), [(-1e18, 1e18)] * 2, constraints=rule)
+    assert result.x.sum() == pytest.approx(1, abs=1e-6)

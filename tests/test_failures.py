@@ -81,6 +81,50 @@ def test_a_constraint_that_the_best_point_breaks_is_refused(rule):
     assert forced.x == pytest.approx([2, 1, 1], abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    "rule", [lambda lowest: LinearConstraint([1, 0, 0], lowest), lambda lowest: lambda x: lowest - x[0]]
+)
+def test_a_loosened_constraint_is_refused(rule):
+    minimize(bowl, BOX, constraints=rule(2), evaluations=100, out="a")
+    with pytest.raises(InputError, match="constraint"):
+        antgpu.resume("a", bowl, constraints=rule(0), evaluations=200)
+
+
+def test_a_large_constant_hides_no_change():
+    minimize(shifted, [(-5, 5)], args=(1, 1e9), evaluations=100, out="a")
+    with pytest.raises(InputError, match="another function"):
+        antgpu.resume("a", shifted, args=(3, 1e9))
+
+
+def test_a_change_at_one_end_of_a_front_is_refused():
+    minimize(lambda x: (x[0], 1 - x[0]), [(0, 1)], objectives=2, evaluations=300, out="a")
+    with pytest.raises(InputError, match="another function"):
+        antgpu.resume("a", lambda x: (x[0], max(0.2, 1 - x[0])))
+
+
+def test_force_forgets_what_no_hash_can_see_and_needs_a_budget():
+    def from_a_file(x):
+        return shifted(x, *json.loads(Path("data.json").read_text()))
+
+    Path("data.json").write_text("[1, 0]")
+    minimize(from_a_file, [(-5, 5)], evaluations=100, out="a")
+    Path("data.json").write_text("[2, 10]")
+    with pytest.raises(InputError, match="no budget left"):
+        antgpu.resume("a", from_a_file, force=True)
+    forced = antgpu.resume("a", from_a_file, force=True, evaluations=200)
+    assert forced.x == pytest.approx([2], abs=1e-4)
+    assert pd.read_csv("a/history.csv").best.min() == pytest.approx(10)
+
+
+def test_a_module_that_the_function_imports_as_it_runs_may_have_changed():
+    def late(x):
+        import not_imported_yet
+
+        return not_imported_yet.f(x)
+
+    assert fingerprint(late) == ""
+
+
 def test_noise_is_told_from_a_change():
     minimize(lambda x, rng: bowl(x) + rng.normal(), BOX, noisy=True, evaluations=400, out="a")
     with pytest.raises(InputError, match="another function"):
@@ -173,6 +217,32 @@ def test_an_outage_stops_the_run_and_its_points_are_tried_again(options):
     assert (resumed.success, resumed.nfev, resumed.failed) == (True, 400, 0) and resumed.fun < 0.1
     assert all(x in after for x in before[20:40])
     assert antgpu.resume("a", bowl, evaluations=410).nfev == 410
+
+
+def test_infinite_values_can_be_an_outage():
+    calls = []
+    result = minimize(lambda x: calls.append(x) or (bowl(x) if len(calls) < 30 else math.inf), BOX, out="a")
+    assert (result.usable, result.stopped_by, result.failed) == (False, "outage", 0)
+    resumed = antgpu.resume("a", bowl, evaluations=300)
+    assert (resumed.success, resumed.nfev, resumed.failed) == (True, 300, 0)
+
+
+def test_an_outage_that_uses_up_a_small_space_is_found():
+    space = [antgpu.Integer(0, 2)] * 2
+    assert minimize(cut_off_after(3, []), space, out="a").stopped_by == "outage"
+    resumed = antgpu.resume("a", bowl)
+    assert (resumed.success, resumed.fun, resumed.nfev) == (True, 0, 9)
+
+
+def test_one_point_that_raises_does_not_fail_its_batch():
+    def fragile(points):
+        if (points[:, 0] > 4).any():
+            raise ValueError
+        return ((points - 1) ** 2).sum(axis=1)
+
+    result = minimize(fragile, BOX, vectorized=True, on_error="skip", algorithm="de", population=60, out="a")
+    table = pd.read_csv("a/evaluations.csv")
+    assert result.fun < 1e-4 and table.value.isna().equals(table.x0 > 4)
 
 
 def test_a_run_in_which_nothing_worked_begins_again():

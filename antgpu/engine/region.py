@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from antgpu.engine.integer_repair import Linearized, mending_step, rounded_steps
 from antgpu.engine.measurements import Floats
 from antgpu.engine.projection import lengths, shortest_steps
 from antgpu.engine.space import SearchSpace
+from antgpu.kernels.search.tables import CHOICE, PERMUTATION
 
 ROUNDING = np.finfo(np.float64).eps
 # An equality holds to within this, both in its own unit and as a share of its range over the space.
@@ -23,7 +25,7 @@ MOST_NEWTON_STEPS = 40
 GOOD_PROGRESS = 0.5  # the share of its distance that a step may leave, or the slopes are measured again
 DAMPING = 0.25
 LEAST_DAMPING = 0.01
-WHOLE = 1e-9  # how near a whole number counts as one
+MOST_INTEGER_STEPS = 3  # for curved constraints
 
 
 class Values(NamedTuple):
@@ -82,11 +84,17 @@ def joined(parts: list[Values]) -> Values:
 
 
 class Region:
-    """Curved constraints are only ever called at points of the space, and move only its real genes."""
+    """Curved constraints are only ever called at points of the space."""
 
     def __init__(
-        self, space: SearchSpace, decode: Callable[[Floats], Floats], linear: Linear, curved: Curved | None
+        self,
+        space: SearchSpace,
+        decode: Callable[[Floats], Floats],
+        linear: Linear,
+        curved: Curved | None,
+        mends: bool = True,
     ) -> None:
+        self._mends = mends
         self.space = space
         self.decode = decode
         self.linear = linear
@@ -94,11 +102,19 @@ class Region:
         scale = space.scale
         self.is_real = np.zeros(len(scale.least), bool)
         self.is_real[scale.columns] = ~scale.is_whole
-        self._is_integer = ~self.is_real & (scale.least < scale.most) & linear.matrix.any(axis=0)
+        self._is_integer = np.zeros_like(self.is_real)
+        self._is_integer[scale.columns] = scale.is_whole & ~np.isin(space.cube.kinds, [CHOICE, PERMUTATION])
+        self._is_integer &= (scale.least < scale.most) & (linear.matrix.any(axis=0) | bool(curved))
+        self._is_bounded = np.ones_like(self.is_real)
+        self._is_bounded[scale.columns] = ~scale.is_wide
 
-    def flattened(self) -> "Region":
-        """With the linear constraints alone, which cost next to nothing."""
-        return Region(self.space, self.decode, self.linear, None)
+    @property
+    def can_repair(self) -> bool:
+        return bool((self.is_real | self._is_integer).any())
+
+    def flattened(self, mends: bool = True) -> "Region":
+        """With the linear constraints alone. They cost next to nothing, but for mending rounded integers."""
+        return Region(self.space, self.decode, self.linear, None, mends)
 
     def values_at(self, coordinates: Floats) -> Values:
         values = self.linear.at(coordinates)
@@ -115,20 +131,31 @@ class Region:
         slopes = self.linear_slopes(values)
         if not (self.curved and len(coordinates) and self.is_real.any()):
             return slopes
-        scale = self.space.scale
         rates = self.space.rates(coordinates)
         # A box may be far larger than the points that matter in it.
         size = np.abs(coordinates[:, self.is_real] / rates[:, self.is_real]).max(axis=1, keepdims=True)
         nudges = direction * NUDGE * rates * np.where(size > ROUNDING, size.clip(max=1), NUDGE)
+        return self._with_differences(slopes, coordinates, values, nudges, self.is_real)
+
+    def _with_differences(
+        self, slopes: Floats, coordinates: Floats, values: Values, nudges: Floats | int, is_nudged: Any
+    ) -> Floats:
+        if not self.curved:
+            return slopes
+        scale = self.space.scale
         has_room = (scale.least <= coordinates + nudges) & (coordinates + nudges <= scale.most)
         targets = np.where(has_room, coordinates + nudges, coordinates - nudges)
         curved = slice(len(self.linear.matrix), None)
-        for column in np.flatnonzero(self.is_real):
+        for column in np.flatnonzero(is_nudged):
             nudged = coordinates.copy()
             nudged[:, column] = targets[:, column]
             change = self.curved(nudged).table - values.table[:, curved]
             slopes[:, curved, column] = change / (targets - coordinates)[:, column, None]
         return np.where(np.isfinite(slopes), slopes, 0)
+
+    def _slopes_with_integers(self, coordinates: Floats, values: Values) -> Floats:
+        slopes = self.slopes_at(coordinates, values)
+        return self._with_differences(slopes, coordinates, values, 1, self._is_integer)
 
     def tangent_at(self, point: Floats) -> Tangent:
         coordinates = self.decode(point[None])
@@ -142,7 +169,8 @@ class Region:
         """By how much each point breaks the constraints, in all."""
         steepness = np.abs(slopes)
         span = np.vecdot(steepness, self.space.rates(coordinates)[:, None])
-        terms = np.vecdot(steepness, np.abs(coordinates)[:, None])
+        # A gene with no bound must not buy tolerance by growing.
+        terms = np.vecdot(steepness, np.abs(coordinates * self._is_bounded)[:, None]) + np.abs(values.lowest)
         tolerance = np.maximum(EQUALITY_TOLERANCE * span.clip(max=1), LEAST_TOLERANCE * terms)
         return values.excess(np.where(values.lowest == values.highest, tolerance, 0)).sum(axis=1)
 
@@ -151,53 +179,52 @@ class Region:
         row = coordinates[None]
         with np.errstate(all="ignore"):
             values = self.values_at(row)
-            return bool(self.violations(row, values, self.slopes_at(row, values))[0] == 0)
+            return bool(self.violations(row, values, self._slopes_with_integers(row, values))[0] == 0)
 
     def repair(self, points: Floats) -> Repaired:
         """What becomes of one point does not depend on the others."""
+        repaired = Repaired(points.copy(), np.zeros(len(points)))
         with np.errstate(all="ignore"):
-            repaired = self.flattened()._onto_planes(points)  # noqa: SLF001
+            if len(self.linear.matrix):
+                repaired = self.flattened()._moved_inside(points)  # noqa: SLF001
             if self.curved and (rows := np.flatnonzero(repaired.violations == 0)).size:
-                repaired.points[rows], repaired.violations[rows] = _Newton(self, repaired.points[rows]).run()
+                repaired.points[rows], repaired.violations[rows] = self._moved_inside(repaired.points[rows])
         return repaired
 
-    def _onto_planes(self, points: Floats) -> Repaired:
+    def _moved_inside(self, points: Floats) -> Repaired:
         """Integers move only where the real genes cannot do it alone."""
-        if not len(self.linear.matrix):
-            return Repaired(points.copy(), np.zeros(len(points)))
         repaired = _Newton(self, points).run()
-        if self._is_integer.any() and (rows := np.flatnonzero(repaired.violations > 0)).size:
-            coordinates = self.decode(points[rows])
-            rounded = moved_to(self.space, points[rows], coordinates, self._with_integers_moved(coordinates))
-            repaired.points[rows], repaired.violations[rows] = _Newton(self, rounded).run()
+        latest = repaired.points.copy() if self.curved else points.copy()
+        rows = np.flatnonzero((repaired.violations > 0) & self._is_integer.any())
+        for _ in range(MOST_INTEGER_STEPS if self.curved else 1):
+            if not rows.size:
+                break
+            latest[rows], violations = self._with_integers_moved(latest[rows])
+            is_nearer = violations < repaired.violations[rows]
+            repaired.points[rows[is_nearer]] = latest[rows[is_nearer]]
+            repaired.violations[rows[is_nearer]] = violations[is_nearer]
+            rows = rows[is_nearer & (violations > 0)]
         return repaired
 
-    def _with_integers_moved(self, coordinates: Floats) -> Floats:
-        """Project as if integers were real, round those that need it least, and project again."""
+    def _with_integers_moved(self, points: Floats) -> Repaired:
         scale = self.space.scale
-        rates = self.space.rates(coordinates)
-        rates[rates == 0] = 1
-        is_free = np.tile(self.is_real | self._is_integer, (len(coordinates), 1))
-        coordinates = coordinates.copy()
-        rows = np.arange(len(coordinates))
-        while rows.size:
-            at = coordinates[rows]
-            values = self.linear.at(at)
-            at += rates[rows] * shortest_steps(
-                self.linear.matrix * (rates * is_free)[rows, None],
-                values.lowest - values.table,
-                values.highest - values.table,
-                (scale.least - at) / rates[rows],
-                (scale.most - at) / rates[rows],
-            )
-            fractions = np.abs(at - at.round()) * self._is_integer
-            is_fractional = fractions > WHOLE
-            ranks = np.where(is_fractional, fractions, 1).argsort(kind="stable").argsort()
-            is_rounded = is_fractional & (2 * ranks < is_fractional.sum(axis=1, keepdims=True))
-            coordinates[rows] = np.where(is_rounded, at.round(), at)
-            is_free[rows] &= ~is_rounded
-            rows = rows[is_fractional.any(axis=1)]
-        return np.where(self._is_integer, coordinates.round(), coordinates).clip(scale.least, scale.most)
+        coordinates = self.decode(points)
+        values = self.values_at(coordinates)
+        around = Linearized(
+            slopes=self._slopes_with_integers(coordinates, values),
+            least=values.lowest - values.table,
+            most=values.highest - values.table,
+            lowest_steps=scale.least - coordinates,
+            highest_steps=scale.most - coordinates,
+        )
+        steps = rounded_steps(around, self.space.rates(coordinates), self.is_real, self._is_integer)
+        left = around.after(steps)
+        foretold = Values(np.zeros_like(left.least), left.least, left.most)
+        is_outside = self.violations(coordinates + steps, foretold, around.slopes) > 0
+        for row in np.flatnonzero(is_outside & self._mends):
+            steps[row] += mending_step(left.rows([row]), self._is_integer)
+        targets = (coordinates + steps).clip(scale.least, scale.most)
+        return _Newton(self, moved_to(self.space, points, coordinates, targets), around.slopes).run()
 
 
 def moved_to(space: SearchSpace, points: Floats, coordinates: Floats, targets: Floats) -> Floats:
@@ -209,12 +236,12 @@ def moved_to(space: SearchSpace, points: Floats, coordinates: Floats, targets: F
 class _Newton:
     """One repair of some points. Between finite differences, slopes follow Broyden's update."""
 
-    def __init__(self, region: Region, points: Floats) -> None:
+    def __init__(self, region: Region, points: Floats, slopes_nearby: Floats | None = None) -> None:
         self._region = region
         self._points = points.copy()
         self._coordinates = region.decode(points)
         self._values = region.values_at(self._coordinates)
-        self._slopes = region.linear_slopes(self._values)
+        self._slopes = region.linear_slopes(self._values) if slopes_nearby is None else slopes_nearby.copy()
         self._are_fresh = np.full(len(points), region.curved is None)  # whether the slopes were measured here
         self._are_trusted = self._are_fresh.copy()
         self._damping = np.ones(len(points))

@@ -20,8 +20,8 @@ from antgpu.text import listed
 Floats = NDArray[np.float64]
 
 # A bound this many times a gene's smallest size stands for no bound. An even scale counts from the lower
-# bound, so a far one would lose ten digits, while a far upper bound only slows the search.
-FAR_LOWER_BOUND = 1e10
+# bound, so a far one would lose nine digits, while a far upper bound only slows the search.
+FAR_LOWER_BOUND = 1e9
 FAR_UPPER_BOUND = 1e15
 VAST_RANGE = 1e5
 
@@ -39,6 +39,11 @@ def _columns_of(gene: AnyGene) -> list[_Column]:
     if isinstance(gene, Choice):
         return [_Column(CHOICE, 0, len(gene.choices) - 1)]
     return [_Column(INTEGER if isinstance(gene, Integer) else REAL, gene.low, gene.high, bool(gene.log))]
+
+
+def _has_far_bound(least: Floats, most: Floats) -> NDArray[np.bool_]:
+    smallest_size = np.maximum(1, np.maximum(least, -most))
+    return (-least / smallest_size >= FAR_LOWER_BOUND) | (most / smallest_size >= FAR_UPPER_BOUND)
 
 
 def _as_gene(name: str, given: Any) -> AnyGene:
@@ -145,11 +150,7 @@ class SearchSpace:
         end = most + is_whole  # each whole number owns the stretch up to the next
         start[is_log] = np.log(start[is_log])
         end[is_log] = np.log(end[is_log])
-        smallest_size = np.maximum(1, np.maximum(least, -most))
-        has_far_bound = (-least / smallest_size >= FAR_LOWER_BOUND) | (
-            most / smallest_size >= FAR_UPPER_BOUND
-        )
-        is_wide = has_far_bound & ~(is_log | is_whole)
+        is_wide = _has_far_bound(least, most) & ~(is_log | is_whole)
         start[is_wide] = np.arcsinh(start[is_wide])
         end[is_wide] = np.arcsinh(end[is_wide])
         self.scale = Scale(

@@ -58,7 +58,7 @@ class BayesianSearch(Strategy):
         self._is_choice = task.cube.kinds == CHOICE
         wanted = round(FIRST_SHARE * stage.evaluations)
         self._first_points = min(MOST_FIRST_POINTS, max(FEWEST_FIRST_POINTS, wanted))
-        self._flat_region = task.region and task.region.flattened()
+        self._flat_region = task.region and task.region.flattened(mends=False)
         self.points = np.empty((0, task.axes))
         self.costs = np.empty(0)  # NaN until it is told
         self.settings = first_settings(task.axes)

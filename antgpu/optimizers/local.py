@@ -4,6 +4,7 @@ On a smooth function nothing else gets as far in as few evaluations. On any othe
 """
 
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -29,6 +30,7 @@ FIRST_STEP = 1e4
 SECOND_FIRST_STEP = 10.0
 SAFETY = 1e-10  # of the cube: how far inside a constraint to aim, since SLSQP ends on either side of it
 LONGEST_LINE_SEARCH = 12
+MOST_REGION_CALLS = 200  # with no evaluation between: SLSQP can go round for ever on constraints alone
 MOST_IDLE_SLOPES = 4
 MOST_IDLE_CONSTRAINED_SLOPES = 40  # SLSQP nears a constraint from outside, where no progress shows
 GAIN = 1e-13  # as a share of the value: any less is rounding
@@ -69,6 +71,7 @@ class _Descent:
         self._step = 0.0
         self._is_central = False
         self._tries = 0
+        self._region_calls = 0
         self._idle_slopes = 0
         self._best_at = self._at
         self._best_reading = self._reading
@@ -80,21 +83,30 @@ class _Descent:
         return points
 
     def _probe(self, places: Floats) -> Probed:
+        self._region_calls = 0
         points, measured = self._ask(self._points_at(places))
         table = measured.table
         if table.shape[1] != len(self._reading):  # all failed, so the constraints are unknown
             table = np.full((len(places), len(self._reading)), np.nan)
         return Probed(points[:, self._axes], table)
 
+    def _ask_region(self, question: Callable[[], Any]) -> Any:
+        self._region_calls += 1
+        if self._region_calls > MOST_REGION_CALLS:
+            raise _Stuck
+        return self._ask(question)
+
     def _tangent(self, region: Region, at: Floats) -> Tangent:
         (point,) = self._points_at(at[None].clip(0, 1))
-        values, slopes = self._ask(partial(region.tangent_at, point))
+        values, slopes = self._ask_region(partial(region.tangent_at, point))
         if not np.isfinite(values.table).all():
             raise _Stuck
         return Tangent(values, slopes[:, self._axes])
 
     def _region_values(self, region: Region, at: Floats) -> Values:
-        return self._ask(partial(region.values_at, region.decode(self._points_at(at[None].clip(0, 1)))))
+        return self._ask_region(
+            partial(region.values_at, region.decode(self._points_at(at[None].clip(0, 1))))
+        )
 
     def reading(self, at: Floats) -> Floats:
         at = at.clip(0, 1)
@@ -200,6 +212,7 @@ class _Descent:
         self._reading = self._best_reading
         self._slopes = None
         self._tries = 0
+        self._region_calls = 0
         self._idle_slopes = 0
         with suppress(_Stuck):
             if (slopes := self.slopes(self._at)).any():

@@ -13,6 +13,7 @@ RACING_SHARE = 0.6  # of the stage; the rest measures the winner
 MOST_RUNNERS = 32
 LEAST_FIRST_RUNS = 2
 MEASURING_BATCH = 16
+RELIABLE_SHARE = 0.5  # of the runs that worked for the steadiest runner
 
 
 class Winner(NamedTuple):
@@ -76,7 +77,10 @@ class Race(Lockstep):
         counts = self.counts + has_worked.sum(axis=(1, 2))
         with np.errstate(all="ignore"):
             totals = self.totals + table.sum(axis=1, where=has_worked)
-            survivors = better_half(Measurements.of(totals / counts[:, None], 1).cost)
+            costs = Measurements.of(totals / counts[:, None], 1).cost
+        # One that mostly fails is no answer, whatever it gives when it works.
+        is_reliable = counts >= RELIABLE_SHARE * counts.max()
+        survivors = better_half(np.where(is_reliable, costs, np.inf))
         self.counts = counts[survivors]
         self.runners = self.runners[survivors]
         self.totals = totals[survivors]

@@ -42,7 +42,7 @@ class NewLimits(Options):
 
 
 class Force(Options):
-    force: Annotated[bool, Help("Go on although your function now gives other values.")] = False
+    force: Annotated[bool, Help("Go on with a function that now gives other values.")] = False
 
 
 def shares_used(kind: Kind, options: Mapping[str, Any], counters: Counters) -> dict[str, float]:

@@ -39,6 +39,7 @@ class Admission:
         self.region: Region | None = None
         self.nearest_miss: NearestMiss | None = None
         self.turned_away = 0  # points that could not be brought into the region
+        self.let_in = 0  # those that could, also if they were known already
         self._x0 = x0
         self._repairs = BatchTimer()
         self._earlier = np.empty((0, len(space.cube.kinds)))  # the experiments so far
@@ -48,8 +49,12 @@ class Admission:
 
     @property
     def cheapness(self) -> int:
-        """How many points it can turn away for the price of one repair. With no real gene, none is tried."""
-        return CALLS_PER_REPAIR if self.region and not self.region.is_real.any() else 1
+        """How many points it can turn away for the price of one repair, if it can try none."""
+        return CALLS_PER_REPAIR if self.region and not self.region.can_repair else 1
+
+    def forget_misses(self) -> None:
+        self.nearest_miss = None
+        self.turned_away = 0
 
     def decode(self, points: Floats) -> Floats:
         coordinates = self.space.decode(points)
@@ -80,6 +85,7 @@ class Admission:
         coordinates = self.decode(points)
         violations[np.isnan(violations)] = np.inf
         self.turned_away += int(np.count_nonzero(violations))
+        self.let_in += int(np.count_nonzero(violations == 0))
         before = self.nearest_miss.violation if self.nearest_miss else np.inf
         nearest = np.where(violations > 0, violations, np.inf).argmin()
         if 0 < violations[nearest] <= before:
@@ -96,10 +102,11 @@ class Admission:
         return Admitted(points, self.decode(points))
 
     def state(self) -> State:
-        values = {"nearest_miss": self.nearest_miss, "turned_away": self.turned_away}
+        values = {"nearest_miss": self.nearest_miss, "turned_away": self.turned_away, "let_in": self.let_in}
         return State(values, {"experiments": self._earlier})
 
     def restore(self, state: State) -> None:
         self.nearest_miss = state.values["nearest_miss"] and NearestMiss(*state.values["nearest_miss"])
         self.turned_away = state.values["turned_away"]
+        self.let_in = state.values["let_in"]
         self._earlier = state.arrays["experiments"]

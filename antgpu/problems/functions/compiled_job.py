@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from antgpu.backends import Backend, Workload, open_backend
-from antgpu.engine.measurements import Floats, Measurements, Reading
+from antgpu.engine.measurements import Floats, Reading
 from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.kernels.search.scoring import BEST_COST, BEST_VALUE, FIRST_COORDINATE
@@ -66,8 +66,8 @@ def _time_generation(search: CompiledSearch) -> float:
     return search.function.time_generation(search.strategy)
 
 
-def _seconds_per_point(job: MinimizeJob, hardware: Hardware) -> float:
-    """On the CPU, unless `cuda` is asked for."""
+def _first_pace(job: MinimizeJob, hardware: Hardware) -> float:
+    """Seconds for each point: on the CPU, unless `cuda` is asked for."""
     size = PACING_NUMBERS // len(job.space.cube.kinds)
     with closing(
         open_backend("cpu" if hardware.backend == "auto" else hardware.backend, hardware.threads)
@@ -86,7 +86,7 @@ class CompiledJob(MinimizeJob):
         name = ("ga" if has_orders else "de") if settings.algorithm == "auto" else settings.algorithm
         planned: float = self.budget.evaluations or MOST_COUNT
         if self.budget.time:
-            self._seconds_per_point = _seconds_per_point(self, hardware)
+            self._seconds_per_point = _first_pace(self, hardware)
             planned = min(planned, self.budget.time / self._seconds_per_point)
         # The size of the population follows from the budget, so a larger one must not change it on resuming.
         self._options["first_budget"] = options.get("first_budget", math.ceil(planned))
@@ -123,11 +123,9 @@ class CompiledJob(MinimizeJob):
     def evaluate_aside(self, coordinates: Floats, repeat: int) -> Reading:
         return self.subject.objective([Candidate(b"", coordinates)])[0]
 
-    def forget_values(self, best_now: Reading) -> None:
+    def forget_values(self) -> None:
         self._strategy.forget_costs()
-        value = self.settings.sign * best_now[0]
-        self._best[BEST_COST] = Measurements.of(np.array([[value, *best_now[1:]]]), 1).cost[0]
-        self._best[BEST_VALUE] = value
+        self._best[[BEST_COST, BEST_VALUE]] = np.inf, np.nan
 
     def take_up(self, folder: Path, is_forced: bool) -> None:
         super().take_up(folder, is_forced)

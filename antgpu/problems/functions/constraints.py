@@ -13,6 +13,13 @@ from antgpu.errors import InputError
 THIN_RANGE = 1e-3  # of its own size, or of 1: no search hits so thin a range by chance
 
 
+def _range_for(width: int, lowest: Any, highest: Any) -> tuple[Floats, Floats]:
+    try:
+        return np.broadcast_to(lowest, width), np.broadcast_to(highest, width)
+    except ValueError:
+        raise InputError(f"a constraint gives {width} values, which its bounds do not match") from None
+
+
 class Constraint(NamedTuple):
     """It holds where `function` lies from `lowest` to `highest`."""
 
@@ -23,13 +30,7 @@ class Constraint(NamedTuple):
 
     def with_range(self, table: Floats) -> Values:
         """`table` has a row of the function's values for each point."""
-        try:
-            lowest, highest = (np.broadcast_to(it, table.shape[1:]) for it in (self.lowest, self.highest))
-        except ValueError:
-            raise InputError(
-                f"a constraint gives {table.shape[1]} values, which its bounds do not match"
-            ) from None
-        return Values(table, lowest, highest)
+        return Values(table, *_range_for(table.shape[1], self.lowest, self.highest))
 
     def excesses(self, table: Floats) -> Floats:
         """As [point, limit], each at most 0 where it holds."""
@@ -84,8 +85,7 @@ def _as_linear(given: Any, space: SearchSpace) -> Linear:
         raise InputError(f"a constraint's matrix has {matrix.shape[1]} columns, for {len(space.genes)} genes")
     if not np.isfinite(matrix).all():
         raise InputError("a constraint's matrix must hold finite numbers")
-    _, lowest, highest = Constraint(len, *_checked_range(given.lb, given.ub)).with_range(matrix.T)
-    return Linear(matrix, lowest, highest)
+    return Linear(matrix, *_range_for(len(matrix), *_checked_range(given.lb, given.ub)))
 
 
 def _merged(parts: list[Linear], width: int) -> Linear:

@@ -80,7 +80,7 @@ class InProcess(Evaluator):
                 reading = self._objective.at_one(candidate)
                 self._record((candidate,), (reading,))
                 readings[candidate.key] = reading
-                if perf_counter() > deadline or math.isnan(sum(reading)):
+                if perf_counter() > deadline or not math.isfinite(sum(reading)):
                     return
 
     def advance(self, seconds_left: float) -> None:

@@ -4,6 +4,7 @@ It errs on the side of seeing a change, which costs only one evaluation. It cann
 function reads.
 """
 
+import dis
 import hashlib
 import pickle
 import random
@@ -39,6 +40,10 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
             yield from _codes(constant)
 
 
+def _imports_users_module(code: CodeType) -> bool:
+    return any(it.opname == "IMPORT_NAME" and _is_users(it.argval) for it in dis.get_instructions(code))
+
+
 def _text_of(code: CodeType) -> str:
     """Without its file and its line numbers."""
     constants = [it for it in code.co_consts if not isinstance(it, CodeType)]
@@ -49,6 +54,8 @@ def _text_of(code: CodeType) -> str:
 def _parts_of_function(function: FunctionType) -> dict[str, Any]:
     codes = list(_codes(function.__code__))
     known = function.__globals__ if _is_users(function.__globals__.get("__name__")) else {}
+    if known and any(map(_imports_users_module, codes)):
+        raise LookupError("what it imports as it runs is not known yet")
     parts = {name: known[name] for code in codes for name in code.co_names if name in known}
     for index, cell in enumerate(function.__closure__ or ()):
         with suppress(ValueError):  # it has no value yet

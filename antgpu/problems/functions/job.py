@@ -9,7 +9,10 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from antgpu.engine.measurements import Floats, Reading, as_table
+import numpy as np
+
+from antgpu.engine.measurements import Floats, Reading
+from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import replacing
@@ -57,6 +60,7 @@ class MinimizeJob(Job):
         self._forecast = Forecast(self.progress, self.budget.time or math.inf)
         # Of the function as the run began, and as it ended, since it may change its own data as it goes.
         self.fingerprints: list[str] = []
+        self._limits = UNKNOWN  # of the constraints, as the last checkpoint has them
 
     @abstractmethod
     def standing(self) -> Standing: ...
@@ -87,8 +91,8 @@ class MinimizeJob(Job):
         """One evaluation that is no part of the search."""
 
     @abstractmethod
-    def forget_values(self, best_now: Reading) -> None:
-        """Go on from the best point, which now has this reading, as if nothing else were known."""
+    def forget_values(self) -> None:
+        """Go on from the best point, as if no value were known."""
 
     @abstractmethod
     def open_log(self, path: Path) -> EvaluationLog:
@@ -97,29 +101,54 @@ class MinimizeJob(Job):
     def _fits_the_log(self, reading: Reading) -> bool:
         return True
 
-    def _recheck(self, is_forced: bool) -> None:
+    def _recheck(self) -> None:
+        """At the best point, or at the middle and the ends of a front."""
+        if self._limits not in (UNKNOWN, self.subject.limits()):
+            raise recheck.refusal("a constraint's matrix or bounds differ")
         standing = self.standing()
         if not len(standing.values):
             return
-        stored = self.settings.sign * standing.values[0]
-        first_value = self.progress.rows[0][len(COUNTS)] if self.progress.rows else 0
+        first_values = self.progress.rows[0][len(COUNTS) :] if self.progress.rows else standing.values[0]
+        middle = standing.values[:, 0].argsort()[len(standing.values) // 2]
+        for row in dict.fromkeys([middle, *standing.values.argmin(axis=0)]):
+            stored = recheck.Stored(
+                values=self.settings.sign * standing.values[row],
+                is_feasible=standing.violations[row] == 0,
+                constraints=None
+                if standing.constraints is None or self._is_old
+                else standing.constraints[row],
+                repeats=0 if standing.repeats is None else len(standing.repeats),
+                first_values=np.array(first_values[: self.settings.objectives]),
+            )
+            readings = recheck.readings_again(partial(self.evaluate_aside, standing.coordinates[row]), stored)
+            if not (stored.agrees_with(readings) and self._fits_the_log(readings[0])):
+                raise recheck.refusal(recheck.change_in_words(stored, readings[0]))
 
-        def is_close(table: Floats) -> bool:
-            return recheck.agrees(table, stored, standing.violations[0] == 0, first_value)
+    def _begin_again(self) -> None:
+        self.forget_values()
+        self.progress.rows.clear()
+        counters = self.counters()
+        if any(limit and counters[name] >= limit for name, limit in self.budget.model_dump().items()):
+            raise InputError(
+                "the old values would be forgotten with no budget left to find new ones: raise ",
+                Option("time" if self.budget.time else "evaluations"),
+            )
 
-        readings = recheck.readings_again(partial(self.evaluate_aside, standing.coordinates[0]), is_close)
-        if is_close(as_table(readings)) and self._fits_the_log(readings[0]):
-            return
-        if not is_forced:
-            raise recheck.refusal(stored, readings[0])
-        self.forget_values(readings[0])
+    @property
+    def _is_old(self) -> bool:
+        """Whether its folder is from before there were fingerprints, or has no checkpoint."""
+        return not self.fingerprints
 
     def take_up(self, folder: Path, is_forced: bool) -> None:
         self._log = self._stack.enter_context(closing(self.open_log(folder / EVALUATIONS)))
         now = self.subject.fingerprint()
-        if now == UNKNOWN or now not in self.fingerprints:
-            self._recheck(is_forced)
-            self.fingerprints = [now]
+        if is_forced:
+            self._begin_again()
+        elif now != UNKNOWN and now in self.fingerprints:
+            return
+        else:
+            self._recheck()
+        self.fingerprints = [now]
 
     def recorders(self, folder: Path) -> Sequence[Recorder]:
         self.fingerprints = self.fingerprints or [self.subject.fingerprint()]
@@ -131,10 +160,12 @@ class MinimizeJob(Job):
 
     def state(self) -> State:
         names = "first_failure", "processes"
-        return State({"fingerprints": self.fingerprints, **{name: getattr(self, name) for name in names}})
+        hashes = {"fingerprints": self.fingerprints, "limits": self.subject.limits()}
+        return State(hashes | {name: getattr(self, name) for name in names})
 
     def restore(self, state: State) -> None:
         self.fingerprints = state.values["fingerprints"]
+        self._limits = state.values["limits"]
         self.first_failure = state.values["first_failure"]
         self.processes = state.values["processes"]
 
@@ -169,7 +200,8 @@ class MinimizeJob(Job):
 
         standing = self.standing()
         rows: list[list[Any]] = [[*self.columns.genes, *self.columns.values, "violation"]]
-        for point, values, violation in zip(*standing[:3], strict=True):
+        order = np.argsort(self.settings.sign * standing.values[:, 0], kind="stable")
+        for point, values, violation in zip(*(part[order] for part in standing[:3]), strict=True):
             rows.append(
                 [*self.columns.gene_cells(point), *(self.settings.sign * values).tolist(), float(violation)]
             )

@@ -14,6 +14,8 @@ from antgpu.io.archive import State
 from antgpu.optimizers.leaders import Leaders
 from antgpu.optimizers.portfolio import OUTSIDE, PILOT
 from antgpu.optimizers.strategy import Proposal
+from antgpu.problems.functions.admission import Admission
+from antgpu.problems.functions.fingerprint import UNKNOWN
 from antgpu.problems.functions.ledger import FAILED, Batch, Readings, candidates_state, stored_candidates
 from antgpu.problems.functions.objective import Objective
 from antgpu.problems.functions.outage import Streak
@@ -21,7 +23,7 @@ from antgpu.problems.functions.search import Search
 from antgpu.problems.functions.values import has_failed
 
 PRESENT_FORMAT = 3
-NEAR_THE_REGION = 1e-4  # in cubes. A search used to settle at the edge of an equality's tolerance
+OLD_TOLERANCE = 1.000001e-6  # of an equality. A search used to settle at its very edge
 COMPILED_POINTS = ("strategy/lasting_0", "strategy/lasting_4")  # the pool, and any archive
 
 
@@ -33,14 +35,24 @@ def _rescaled(space: SearchSpace, points: Floats) -> Floats:
     return np.where(scale.is_wide, (np.arcsinh(numbers) - scale.start) / scale.length, points).clip(0, 1)
 
 
+def _rescaled_with_start(admission: Admission, points: Floats) -> Floats:
+    """`x0` was evaluated as it was given, though the even scale could not hold it."""
+    rescaled = _rescaled(admission.space, points)
+    if admission.start is not None:
+        scale = admission.space.scale
+        above_least = (admission.decode(admission.start) - scale.least)[:, scale.columns]
+        even = above_least / np.where(scale.is_wide, (scale.most - scale.least)[scale.columns], 1)
+        rescaled[(points == np.where(scale.is_wide, even, admission.start)).all(axis=1)] = admission.start
+    return rescaled
+
+
 def remeasured(search: Search, objective: Objective | None, coordinates: Floats, reading: Reading) -> Reading:
     """With only the constraints that are measured now. A point outside the region has no value."""
     region = search.admission.region
     if not (region and objective) or has_failed(reading):
         return reading
-    point = search.space.encode(coordinates[None])
-    repaired, (violation,) = region.repair(point)
-    if violation != 0 or np.abs(repaired - point).max() > NEAR_THE_REGION:
+    values = region.values_at(coordinates[None])
+    if values.excess(OLD_TOLERANCE * (values.lowest == values.highest)).any():
         return FAILED
     return reading[: search.settings.objectives] + objective.measured_at(coordinates)
 
@@ -75,7 +87,7 @@ def _best_points(state: State, search: Search, objective: Objective | None) -> S
     none = Measurements.of(np.empty((0, objectives)), objectives)
     leaders = Leaders(found[0][0][:0], none, max(1, len(found[0][0])))
     for points, table in filter(lambda it: len(it[0]), found):
-        points = _rescaled(search.space, points)
+        points = _rescaled_with_start(search.admission, points)
         leaders = leaders.merged(
             points, Measurements.of(_with_total_violation(search, objective, points, table), objectives)
         )
@@ -85,7 +97,7 @@ def _best_points(state: State, search: Search, objective: Objective | None) -> S
 
 def _race(race: State, search: Search, objective: Objective | None) -> State:
     """Its lap begins again, and a winner keeps its measurements."""
-    runners = _rescaled(search.space, race.arrays["runners"])
+    runners = _rescaled_with_start(search.admission, race.arrays["runners"])
     table = as_table(list(map(tuple, race.values["readings"])))
     table = _converted(search, objective, np.repeat(runners[:1], len(table), axis=0), table)
     arrays = {
@@ -152,7 +164,7 @@ def _search(state: State, search: Search, objective: Objective | None) -> State:
 
 
 def _job(state: State) -> State:
-    return State({"fingerprints": [], "first_failure": "", "processes": 1}) | state
+    return State({"fingerprints": [], "limits": UNKNOWN, "first_failure": "", "processes": 1}) | state
 
 
 def migrated_optimizer(saved: State, search: Search) -> State:

@@ -76,7 +76,7 @@ class Objective:
             if it.own_args is None
             and _asks_for_rng(it.function, self.space, len(self.args), self.settings.noisy)
         ]
-        # By each function's place: whether a list that it returns is one of columns. See `_is_unclear`.
+        # By each function's slot, which is 0 for the objective: whether a list from it is one of columns.
         self._gives_columns: dict[int, bool] = {}
         self._curved_widths = [np.size(constraint.lowest) for constraint in self.constraints.curved]
 
@@ -146,26 +146,26 @@ class Objective:
 
     # Many at once
 
-    def _rows_of(self, returned: Any, points: int, place: int) -> Floats:
+    def _rows_of(self, returned: Any, points: int, slot: int) -> Floats:
         """A row for each point. A tuple or a list of arrays may also be one of columns."""
-        source = A_CONSTRAINT if place else THE_FUNCTION
-        if place:
+        source = A_CONSTRAINT if slot else THE_FUNCTION
+        if slot:
             refuse_truth_values(returned)
         values = as_numbers(returned, source)
         if isinstance(returned, tuple | list) and values.ndim == 2 and all(map(_is_array, returned)):
             if len(values) != values.shape[1]:
-                self._gives_columns[place] = len(values) != points
-            values = values.T if self._gives_columns.get(place, True) else values
+                self._gives_columns[slot] = len(values) != points
+            values = values.T if self._gives_columns.get(slot, True) else values
         if np.atleast_1d(values).shape[0] != points or values.ndim > 2:
             raise _wrong_shape(source, points, f"gave an array of shape {values.shape}")
-        self._gives_columns.setdefault(place, True)
+        self._gives_columns.setdefault(slot, True)
         return values.reshape(points, -1)
 
-    def _is_unclear(self, points: int, place: int) -> bool:
+    def _is_unclear(self, points: int, slot: int) -> bool:
         """A square array does not show which way round it is, so no first batch may give one."""
         sizes = len(self.space.genes), self.settings.objectives
-        could_be_square = points in sizes or place != 0  # a constraint may give any number of values
-        return could_be_square and place not in self._gives_columns
+        could_be_square = points in sizes or slot != 0  # a constraint may give any number of values
+        return could_be_square and slot not in self._gives_columns
 
     def _refuse_if_transposed(self, constraint: Constraint, point: Floats, error: BaseException) -> None:
         """A function that fails on its first row may want a column."""
@@ -179,7 +179,7 @@ class Objective:
                     source, 1, f"raised {type(error).__name__}, and works on a column"
                 ) from error
 
-    def _table(self, constraint: Constraint, place: int, coordinates: Floats, key: bytes) -> Floats | Failure:
+    def _table(self, constraint: Constraint, slot: int, coordinates: Floats, key: bytes) -> Floats | Failure:
         try:
             returned = self.call(constraint, self.space.stacked_x_at(coordinates), key)
         except (Exception, SystemExit) as error:
@@ -188,23 +188,30 @@ class Objective:
             points = f"{counted(len(coordinates), 'point')}, {self.space.stacked_x_at(coordinates)!r}"
             return self._failure(error, f"given a row for each of {points}")
         raise_if_received()
-        return self._rows_of(returned, len(coordinates), place)
+        return self._rows_of(returned, len(coordinates), slot)
 
     def _at_many(self, candidates: Sequence[Candidate]) -> list[Reading]:
         coordinates = np.array([candidate.coordinates for candidate in candidates])
         columns = []
-        for place, constraint in enumerate([self.own, *self.constraints.measured]):
-            table = self._table(constraint, place, coordinates, candidates[0].key)
+        for slot, constraint in enumerate([self.own, *self.constraints.measured]):
+            table = self._table(constraint, slot, coordinates, candidates[0].key)
             if isinstance(table, Failure):
-                return [table] * len(candidates)
+                return self._after_failure(candidates, table)
             columns.append(constraint.excesses(table))
         as_objectives(np.zeros(columns[0].shape[1]), self.settings.objectives)
         return list(map(tuple, np.hstack(columns).tolist()))
 
+    def _after_failure(self, candidates: Sequence[Candidate], failure: Failure) -> list[Reading]:
+        """One point's exception must not cost the others their values, so the batch is halved."""
+        if len(candidates) == 1:
+            return [failure]
+        half = len(candidates) // 2
+        return self(candidates[:half]) + self(candidates[half:])
+
     def __call__(self, candidates: Sequence[Candidate]) -> list[Reading]:
         with np.errstate(**self.float_errors):
             if not self.calling.vectorized:
-                return list(map(self.at_one, candidates))
+                return [self.at_one(candidate) for candidate in candidates]
             readings: list[Reading] = []
             while rest := candidates[len(readings) :]:
                 is_unclear = self._is_unclear(len(rest), len(self.constraints.measured))
@@ -220,14 +227,14 @@ class Objective:
             return self._failure(error, self.place(coordinates))
         return as_constraint_values(returned)
 
-    def _curved_rows(self, constraint: Constraint, place: int, coordinates: Floats) -> list[Any]:
+    def _curved_rows(self, constraint: Constraint, slot: int, coordinates: Floats) -> list[Any]:
         if not self.calling.vectorized:
             return [self._curved_row(constraint, row) for row in coordinates]
         rows: list[Any] = []
         while len(rows) < len(coordinates):
             some = coordinates[len(rows) :][: self.settings.population]
-            some = some[:1] if self._is_unclear(len(some), place) else some
-            table = self._table(constraint, place, some, b"")
+            some = some[:1] if self._is_unclear(len(some), slot) else some
+            table = self._table(constraint, slot, some, b"")
             rows += [table] * len(some) if isinstance(table, Failure) else list(table)
         return rows
 

@@ -37,8 +37,8 @@ class PythonJob(MinimizeJob):
         admission = Admission(self.space, subject.x0)
         if (constraints := objective.constraints).have_region:
             admission.keep_to(constraints.linear, objective.curved_values if constraints.curved else None)
-        self._search = Search(admission, self.settings, self.budget.evaluations or MOST_COUNT, self.progress)
-        self._search.checks_for_outages = True
+        budget = self.budget.evaluations or MOST_COUNT
+        self._search = Search(admission, self.settings, budget, self.progress, checks_for_outages=True)
         self._evaluator = self._open_evaluator(options, stack)
         progress.note(f"Evaluating on: {self._evaluator.description}")
 
@@ -61,20 +61,20 @@ class PythonJob(MinimizeJob):
         log = EvaluationLog(path, self.columns, self.progress.evaluations + self.progress.excused)
         at_once = self.settings.population if self.subject.objective.calling.vectorized else 1
         unheard = log.unheard
-        if not self.fingerprints:  # so the log may be in an older format
+        if self._is_old:
             unheard = [(x, remeasured(self._search, self.subject.objective, x, it)) for x, it in unheard]
         replay(self._search, unheard, at_once)
         return log
 
     def take_up(self, folder: Path, is_forced: bool) -> None:
         super().take_up(folder, is_forced)
-        self._search.retry_outage()
+        self._search.try_again()
         self.first_failure = self.first_failure if self.progress.failed else ""
         self._review()
 
     def evaluate_aside(self, coordinates: Floats, repeat: int) -> Reading:
         region = self._search.admission.region
-        if region and self.fingerprints and not region.contains(coordinates):
+        if region and not self._is_old and not region.contains(coordinates):
             return Failure.because("it breaks a constraint")
         key = (
             (-1 - repeat).to_bytes(KEY_BYTES, signed=True)
@@ -86,8 +86,8 @@ class PythonJob(MinimizeJob):
     def _fits_the_log(self, reading: Reading) -> bool:
         return self._search.fits(reading)
 
-    def forget_values(self, best_now: Reading) -> None:
-        self._search.forget_values(best_now)
+    def forget_values(self) -> None:
+        self._search.forget_values()
 
     def _record(self, candidates: Sequence[Candidate], readings: Sequence[Reading]) -> None:
         for reading in readings:
@@ -107,7 +107,7 @@ class PythonJob(MinimizeJob):
             self.own_stop_reason = TARGET
         elif self._search.has_failed_check:
             self.own_stop_reason = OUTAGE
-        elif self._search.is_exhausted and not self._search.handed_out:
+        elif self._search.has_nothing_to_ask:
             self.own_stop_reason = EXHAUSTION
 
     def step(self, tick: Tick) -> None:

@@ -40,6 +40,7 @@ ENDINGS = {
 REGION_EXHAUSTED = "No further point was found that meets the constraints"
 MOST_SHOWN_GENES = 20
 SHOWN_DIGITS = 10
+FEWEST_EQUAL_REPEATS = 20  # fewer may be equal by chance, and say nothing of the noise
 
 
 class Ending(NamedTuple):
@@ -98,7 +99,8 @@ class Minimum:
         violation: By how much they are broken, in all.
         failed: How many evaluations gave no value.
         front: With several objectives, the best trade-offs. Otherwise None.
-        interval: Under noise, an approximate 95% interval for `fun`. It is None if no race was run.
+        interval: Under noise, an approximate 95% interval for `fun`. It is None if no race was run, or if a
+            few repeats all gave one value.
         algorithm: What ran, with the evaluations that each part took.
         stopped_by: `evaluations`, `time`, `target`, `callback`, `exhaustion`, `outage`, `interrupt` or
             `unfinished`.
@@ -230,8 +232,12 @@ def _shortfalls(settings: SearchSettings, standing: Standing) -> Iterator[str]:
     """Each is a reason why a usable answer is no success."""
     if settings.target is not None and standing.values[0, 0] > settings.sign * settings.target:
         yield "The target was not reached"
+    if standing.has_given_up:
+        yield "Too few points could be made to meet them, so the search gave up and a better one may exist"
     if settings.noisy and standing.repeats is None:
         yield "No race was run, so the value is a single lucky one"
+    if standing.repeats is not None and standing.failed_repeats > len(standing.repeats):
+        yield "The best point failed more often than not when it was measured again"
 
 
 def _independent_count(repeats: Floats, processes: int) -> float:
@@ -290,6 +296,8 @@ def minimum_of(
     if standing.repeats is not None and len(standing.repeats) > 1:
         count = max(2, _independent_count(standing.repeats, ending.processes))
         values[0], interval = mean_and_interval(settings.sign * standing.repeats, count)
+        if interval[0] == interval[1] and count < FEWEST_EQUAL_REPEATS:
+            interval = None
     return Minimum(
         x=space.x_at(coordinates),
         fun=values if settings.objectives > 1 else float(values[0]),

@@ -34,15 +34,15 @@ from antgpu.problems.functions.ledger import (
     stored_candidates,
 )
 from antgpu.problems.functions.options import SearchSettings
-from antgpu.problems.functions.outage import Streak
+from antgpu.problems.functions.outage import FEWEST_SUSPICIOUS, Streak
 from antgpu.problems.functions.standing import Progress, Standing
-from antgpu.problems.functions.values import Candidate, Key, has_failed
+from antgpu.problems.functions.values import Candidate, Key, all_finite, has_failed
 
 MOST_IDLE_PROPOSALS = 30  # in a row with nothing new, before random points fill in
 MOST_IDLE_STAGES = 20  # in a row, after which a region is taken to have no new point
 # Points that could not be repaired cost no evaluation. It may waste its budget's worth, and so many more:
 SPARE_MISSES = 2000
-MISSES_PER_EVALUATION = 3
+MISSES_PER_HIT = 3
 FILLING_BATCH = 64
 DRAWS_PER_KNOWN_POINT = 20  # if so many random points are all known, so is the whole space
 CHECK = b"\xff" * KEY_BYTES  # the key of a point that is tried again, to check for an outage
@@ -53,17 +53,21 @@ class Search:
 
     Attributes:
         budget: The most evaluations.
-        checks_for_outages: Whether a long streak of failures makes it try its best point again.
     """
 
     def __init__(
-        self, admission: Admission, settings: SearchSettings, budget: int, progress: Progress
+        self,
+        admission: Admission,
+        settings: SearchSettings,
+        budget: int,
+        progress: Progress,
+        checks_for_outages: bool = False,
     ) -> None:
         self.admission = admission
         self.space = admission.space
         self.settings = settings
         self.budget = budget
-        self.checks_for_outages = False
+        self._checks_for_outages = checks_for_outages
         self.progress = progress
         self.handed_out: dict[Key, Candidate] = {}
         self._horizon = budget  # the evaluations to plan on, which are fewer if the time will end first
@@ -126,10 +130,11 @@ class Search:
         most = min(self.room, self.budget if most is None else most)
         if most <= 0 or self._streak.has_failed_check or CHECK in self.handed_out:
             return []
-        if self._streak.length and (check := self._check_if_due()):
-            self.handed_out[CHECK] = check
-            return [check]
-        self._fill_queue(most, deadline)
+        if not self._is_check_due():
+            self._fill_queue(most, deadline)
+        if self._is_check_due():
+            self.handed_out[CHECK] = Candidate(CHECK, self.admission.decode(self._leaders().points[:1])[0])
+            return [self.handed_out[CHECK]]
         candidates = [self._queue.popleft() for _ in range(min(len(self._queue), most))]
         self.handed_out.update({candidate.key: candidate for candidate in candidates})
         return candidates
@@ -160,12 +165,15 @@ class Search:
             elif self._queue or not self._propose():
                 return
 
+    def _has_missed_too_often(self) -> bool:
+        affordable = self.budget + SPARE_MISSES + MISSES_PER_HIT * self.admission.let_in
+        return self.admission.turned_away > affordable * self.admission.cheapness
+
     def _propose(self) -> bool:
         self._pass_on_partial_results()
         offer: tuple[int, Proposal] | None
         planned = min(self.budget, self._horizon)
-        affordable_misses = self.budget + SPARE_MISSES + MISSES_PER_EVALUATION * self._proposed
-        if self.admission.turned_away > affordable_misses * self.admission.cheapness:
+        if self._has_missed_too_often():
             self.is_exhausted = True
             return False
         if not self._has_begun and (first := self._first_point()) is not None:
@@ -237,42 +245,61 @@ class Search:
 
     # Outages
 
-    def _counts(self) -> tuple[int, int, int]:
-        return self.budget, self.progress.evaluations, self.progress.failed
+    def _has_a_point_that_worked(self) -> bool:
+        return bool(np.isfinite(self._leaders().measured.values[:1, 0]).any())
 
-    def _check_if_due(self) -> Candidate | None:
-        if self._streak.is_suspicious(*self._counts()) and len(points := self._leaders().points):
-            return Candidate(CHECK, self.admission.decode(points[:1])[0])
-        return None
+    def _is_check_due(self) -> bool:
+        """A shorter streak is checked too if the search would otherwise end with it."""
+        streak = self._streak
+        if not streak.unchecked:
+            return False
+        is_last_chance = self.is_exhausted or (self.room == 1 and streak.unchecked >= FEWEST_SUSPICIOUS)
+        is_wanted = is_last_chance or streak.is_suspicious(self.budget, self.progress.evaluations)
+        return is_wanted and self._has_a_point_that_worked()
 
     @property
     def has_failed_check(self) -> bool:
         return self._streak.has_failed_check
 
     @property
+    def has_nothing_to_ask(self) -> bool:
+        return self.is_exhausted and not self.handed_out and not self._is_check_due()
+
+    @property
     def lost_to_outage(self) -> int:
         """How many of the last evaluations failed because nothing worked any more."""
-        return self._streak.length if self._streak.is_outage(*self._counts()) else 0
+        return self._streak.length if self._streak.is_outage(self.budget, self.progress.evaluations) else 0
 
     def _follow_streak(self, readings: Mapping[Key, Reading]) -> None:
+        streak = self._streak
         for key, reading in readings.items():
+            has_worked = not has_failed(reading) and self.settings.sign * reading[0] < math.inf
             if key == CHECK:
-                self._streak.note_check(not has_failed(reading))
-            elif has_failed(reading):
-                self._streak.lengthen(next(it for it in self._batches if key in it.missing).point_of(key))
-            elif not self._streak.has_failed_check:
-                self._streak.end()
+                if not has_worked:
+                    streak.lengthen(streak.points[:0], has_failed(reading))
+                streak.note_check(has_worked)
+            elif not has_worked:
+                batch = next(it for it in self._batches if key in it.missing)
+                streak.lengthen(batch.point_of(key), has_failed(reading))
+            elif streak.length and not streak.has_failed_check:
+                streak.end()
 
-    def retry_outage(self) -> None:
-        """Evaluations that were lost to one count no more, and their points are tried again."""
-        if not (lost := self.lost_to_outage):
-            return
-        self.progress.excuse(lost)
-        if not len(self._leaders().points):
+    def try_again(self) -> None:
+        """On resuming. What was lost to an outage counts no more, and what was in the way may be gone."""
+        if lost := self.lost_to_outage:
+            self.progress.excuse(lost, self._streak.failures)
+        if self._has_missed_too_often():
+            self.admission.forget_misses()
+            self.is_exhausted = False
+        if not self._has_a_point_that_worked() and (lost or self.is_exhausted):
             self._start_afresh(self._start)
-            return
+        elif lost:
+            self._retry_streak()
+
+    def _retry_streak(self) -> None:
         points = self._streak.points
-        self._streak.end()
+        self._streak.end(is_excused=True)
+        self.is_exhausted = False
         coordinates = self.admission.decode(points)
         keys = self._keys_for(coordinates)
         for key in keys:
@@ -311,9 +338,8 @@ class Search:
 
     def tell(self, readings: Mapping[Key, Reading]) -> None:
         """Of points that were handed out, with the objectives as the user's function gave them."""
-        failed_before = self.progress.failed
         self._count(readings, readings.values())
-        if self.checks_for_outages and (self._streak.length or self.progress.failed > failed_before):
+        if self._checks_for_outages and (self._streak.length or not all_finite(readings.values())):
             self._follow_streak(readings)
         for key in readings:
             del self.handed_out[key]
@@ -332,14 +358,13 @@ class Search:
         self._portfolio.tell(OUTSIDE, Proposal.of(self.space.encode(coordinates)), self._measured(readings))
         self.note_progress()
 
-    def forget_values(self, best_now: Reading) -> None:
-        """The function has changed. Begin again at the best point, which now has this reading."""
+    def forget_values(self) -> None:
+        """The function has changed. Begin again at the best point."""
         best = self._best()[0][:1]
-        self._start_afresh(best)
-        if not has_failed(best_now):
-            self.check(best_now)
-            self._portfolio.tell(OUTSIDE, Proposal.of(best), self._measured([best_now]))
-        self.note_progress()
+        if lost := self.lost_to_outage:
+            self.progress.excuse(lost, self._streak.failures)
+        self.admission.forget_misses()
+        self._start_afresh(best if len(best) else self._start)
 
     def _measured(self, readings: list[Reading], outside: Floats | None = None) -> Measurements:
         """`outside` is how far each point is from the region."""
@@ -423,6 +448,8 @@ class Search:
             nearest_miss=None if len(points) or self.progress.failed else self.admission.nearest_miss,
             lost_to_outage=self.lost_to_outage,
             has_region=self.admission.region is not None,
+            has_given_up=self.is_exhausted and self._has_missed_too_often(),
+            constraints=measured.constraints if self._portfolio.leaders.most == 1 else None,
         )
 
     def state(self) -> State:

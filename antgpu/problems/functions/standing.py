@@ -37,6 +37,8 @@ class Standing(NamedTuple):
     nearest_miss: NearestMiss | None = None  # if no point at all was in the region
     lost_to_outage: int = 0  # evaluations
     has_region: bool = False
+    has_given_up: bool = False  # since next to no point got into the region
+    constraints: Floats | None = None  # [point, constraint]: those that are measured, if it has kept them
 
 
 class Progress:
@@ -65,9 +67,9 @@ class Progress:
     def add_seconds(self, seconds: float) -> None:
         self._earlier_seconds += seconds
 
-    def excuse(self, failures: int) -> None:
-        self.excused += failures
-        self.evaluations -= failures
+    def excuse(self, evaluations: int, failures: int) -> None:
+        self.excused += evaluations
+        self.evaluations -= evaluations
         self.failed -= failures
         self.rows = [row for row in self.rows if row[COUNTS.index("evaluations")] <= self.evaluations]
 

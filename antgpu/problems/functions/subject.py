@@ -1,8 +1,10 @@
 """What a run minimizes: from the objects of a Python call, or from the text of a study."""
 
+import hashlib
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -55,6 +57,13 @@ class Subject(NamedTuple):
         objective = self.objective
         code = objective.function.code() if isinstance(objective.function, Command) else objective.function
         return fingerprint(code, objective.args, objective.constraints)
+
+    def limits(self) -> str:
+        """A hash of the constraints' numbers alone. Unlike an edit of code, any change in it matters."""
+        linear, curved, measured = self.objective.constraints
+        ranges = [(it.lowest, it.highest) for it in (*curved, *measured) if it.own_args is not None]
+        numbers = [np.ravel(part) for part in (*linear, *chain.from_iterable(ranges))]
+        return hashlib.sha256(np.concatenate(numbers).tobytes()).hexdigest()
 
 
 def start_coordinates(space: SearchSpace, x0: Any) -> Floats | None:

@@ -1,6 +1,7 @@
 """What goes into an evaluation, and making numbers of what comes out."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,11 @@ class Failure(tuple[float, ...]):
 
 def has_failed(reading: Reading) -> bool:
     return any(map(math.isnan, reading))
+
+
+def all_finite(readings: Iterable[Reading]) -> bool:
+    """A quick look, which may also say no to huge values."""
+    return math.isfinite(sum(map(sum, readings)))
 
 
 def reason_for_failure(reading: Reading) -> str:
