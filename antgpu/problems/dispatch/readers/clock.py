@@ -1,97 +1,185 @@
-"""Times of day, ranges of them, and durations, as people write them."""
+"""Columns of times, as minutes after the first midnight, and columns of durations."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
-from antgpu.errors import InputError
+import numpy as np
+from numpy.typing import NDArray
 
-MINUTES_IN_A_DAY = 24 * 60
-TIME_UNIT = "(in)?(min|mins|minutes?|h|hrs?|hours?|s|secs?|seconds?)?"
-_MINUTES_IN = {"h|hrs?|hours?": 60.0, "s|secs?|seconds?": 1 / 60, "mins?|minutes?": 1.0}
-_CLOCK = re.compile(
-    r"(?:(?P<date>\d{4}-\d\d-\d\d)[ T]|(?P<days>\d+) days?,? )?(?P<hours>\d{1,3})"
-    r"(?::(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?|(?=\s*[ap]))"
-    r"\s*(?:(?P<half>[ap])\.?m\.?)?(?(date)(?P<zone>Z|[-+]\d\d:\d\d)?)",
-    re.IGNORECASE,
+from antgpu.errors import InputError, Option
+from antgpu.io.tabular.numbers import is_number
+from antgpu.places.cells import sample_of
+from antgpu.places.fields import Field, Quantity
+from antgpu.places.times import (
+    MINUTES_IN_A_DAY,
+    MINUTES_IN_AN_HOUR,
+    ClockTime,
+    clock_time,
+    duration,
+    one_end,
+    range_of,
+    sets_no_limit,
+    states_a_time,
 )
-_DURATION = re.compile(r"(\d+(?:\.\d{1,2})?)\s*([a-z]+)\.?", re.IGNORECASE)
-_DASH = re.compile(r"\s*(?:[\u2013\u2014]|(?<!\d{4})(?<!\d{4}-\d\d)-|\bto\b)\s*")
-_HOUR_OF_A_HALF_DAY = re.compile(r"(0?[1-9]|1[0-2])(:[0-5]\d)?")
+from antgpu.places.units import MINUTE, SECOND
+from antgpu.problems.dispatch.orders import Floats
+from antgpu.problems.dispatch.readers.columns import Sheet
+from antgpu.problems.dispatch.readers.notations import EARLIEST_UNIX_TIME, UNIX, Notation, notation_of
+
+TIMED = (Quantity.TIME_OF_DAY, Quantity.TIME_RANGE, Quantity.DURATION)
+_PADDED_HHMM = re.compile(r"(?<![\d.,:-])0\d[0-5]\d\b")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+# Of durations that are plain numbers, which are minutes unless they look otherwise:
+LONGEST_SHIFT_IN_HOURS = 14
+SHORTEST_SHIFT_IN_MINUTES = 25
+LONGEST_JOB_IN_HOURS = 4
+LONGEST_IN_MINUTES = 3 * MINUTES_IN_A_DAY
+SHORTEST_IN_SECONDS = 60
 
 
-def _minutes_in(unit: str) -> float | None:
-    return next((it for pattern, it in _MINUTES_IN.items() if re.fullmatch(pattern, unit.casefold())), None)
+class TimeColumn(NamedTuple):
+    """One end of the windows, as one column has it."""
+
+    column: int
+    side: int  # 0 for the start, and 1 for the end
+    minutes: Floats  # NaN where it sets no limit
+    may_be_afternoon: NDArray[np.bool_]
 
 
-def minutes_in_unit_of(header: str) -> float | None:
-    """Of a column called `service (h)`, `service_seconds` or `ServiceMin`. None if it names no unit."""
-    words = re.findall("[A-Z]?[a-z]+|[A-Z]+", header)
-    return _minutes_in(words[-1]) if words else None
+def shows_a_clock(sheet: Sheet) -> bool:
+    """Whether any of its times has a unit or is written as on a clock, so that none is a mere number."""
+
+    def shows_it(cell: str) -> bool:
+        is_unix = cell.isdecimal() and len(cell) >= len(str(EARLIEST_UNIX_TIME))
+        return is_unix or states_a_time(cell) or duration(cell) is not None or bool(_PADDED_HHMM.search(cell))
+
+    timed = {it: match for it, match in sheet.matches.items() if match.field.quantity in TIMED}
+    samples = {column: sample_of(sheet.cells(column)) for column in timed}
+    return any(timed[it].unit or any(map(shows_it, cells)) for it, cells in samples.items() if cells)
 
 
-def ends_of(text: str) -> list[str]:
-    """Of a range. In `1:00-3:00 PM` and `11-1 PM`, the start is the last such time before the end."""
-    ends = _DASH.split(text)
-    last = _CLOCK.fullmatch(ends[-1])
-    if len(ends) == 2 and last and last["half"] and _HOUR_OF_A_HALF_DAY.fullmatch(ends[0]):
-        is_afternoon = (Clock().minutes(f"{ends[0]} PM") or 0) <= (Clock().minutes(ends[1]) or 0)
-        ends[0] += " PM" if is_afternoon else " AM"
-    return ends
-
-
-def states_a_time(text: str) -> bool:
-    return bool(_CLOCK.fullmatch(text)) or all(map(_CLOCK.fullmatch, ends_of(text)))
-
-
-def _day(text: str) -> date:
-    try:
-        return date.fromisoformat(text)
-    except ValueError:
-        raise InputError(f"{text} is not a date") from None
+def ends_in(sheet: Sheet, column: int, side: int) -> list[str]:
+    cells = sheet.cells(column)
+    if sheet.matches[column].field.quantity is not Quantity.TIME_RANGE:
+        ends = {cell: one_end(cell, side) for cell in set(cells)}
+        return [ends[cell] for cell in cells]
+    ranges = {cell: range_of(cell) for cell in set(cells)}
+    advice = "write one range, like 9:00-12:30"
+    return [(ranges[cell] or sheet.refuse(column, row, advice))[side] for row, cell in enumerate(cells)]
 
 
 @dataclass
 class Clock:
-    """Reads times as minutes after the first midnight, and notes whether any showed them to be minutes."""
+    is_used: bool  # if not, times are plain numbers in a unit of the user's own
+    first_day: str = ""
+    zone: str = ""
+    counts_seconds: bool = False  # whether times of day were given in seconds
 
-    is_used: bool = False
-    first_day: date | None = None
-    zone: str | None = None
-    bare_columns: list[str] = field(default_factory=list)  # those with times of day such as 8 or 0900
+    def _days_to(self, day: str) -> int:
+        self.first_day = self.first_day or day
+        if day == self.first_day:
+            return 0
+        try:
+            return (date.fromisoformat(day) - date.fromisoformat(self.first_day)).days
+        except ValueError:
+            raise InputError(
+                f"there are times on {self.first_day} and on {day}: write such dates like 2026-03-02"
+            ) from None
 
-    def minutes(self, text: str) -> float | None:
-        if not (found := _CLOCK.fullmatch(text)):
-            return None
-        hours = int(found["hours"])
-        if found["half"]:
-            if not 1 <= hours <= 12:
-                return None
-            hours = hours % 12 + (12 if found["half"].lower() == "p" else 0)
-        self.is_used = True
-        self._note_zone(found["zone"])
-        days = self._day_number(found["date"]) if found["date"] else int(found["days"] or 0)
-        in_the_day = 60 * hours + int(found["minutes"] or 0) + float(found["seconds"] or 0) / 60
-        return max(0, days * MINUTES_IN_A_DAY + in_the_day)
+    def _minutes(self, time: ClockTime) -> float:
+        self.zone = self.zone or time.zone
+        if time.zone and time.zone != self.zone:
+            raise InputError(f"there are times in the zones {self.zone} and {time.zone}: write them all in one")
+        return max(0, time.minutes + (self._days_to(time.date) * MINUTES_IN_A_DAY if time.date else 0))
 
-    def duration(self, text: str) -> float | None:
-        """As `1:30` or `90 min`."""
-        if (found := _DURATION.fullmatch(text)) and (unit := _minutes_in(found[2])):
-            self.is_used = True
-            return float(found[1]) * unit
-        return self.minutes(text)
+    def _note_first_day(self, times: Sequence[ClockTime]) -> None:
+        days = [time.date for time in times if _ISO_DATE.fullmatch(time.date)]
+        self.first_day = self.first_day or min(days, default="")
 
-    def note_days(self, texts: Iterable[str]) -> None:
-        days = [found["date"] for found in map(_CLOCK.fullmatch, texts) if found and found["date"]]
-        if days and not self.first_day:
-            self.first_day = _day(min(days))
+    def _notation(self, sheet: Sheet, numbers: dict[tuple[int, int], Floats], beside_clocks: bool) -> Notation:
+        bare = [key for key, values in numbers.items() if not sheet.matches[key[0]].unit and (values > 0).any()]
+        if not (bare and self.is_used):
+            return Notation.of(MINUTE)
+        values = np.concatenate([numbers[key] for key in bare])
+        is_padded = any(_PADDED_HHMM.search(cell) for column, _ in bare for cell in sheet.cells(column))
+        if notation := notation_of(values[values > 0], is_padded, beside_clocks):
+            return notation
+        column, _ = bare[0]
+        row = int(np.argmax(numbers[bare[0]] > 0))
+        raise InputError(
+            f"{sheet.cell_name(column, row)} is {sheet.rows[row][column]}, which could be several times of day: "
+            "write times like 9:00, or name their unit, as with ",
+            Option("column", f"{sheet.header[column]}={sheet.matches[column].field.name} (min)"),
+        )
 
-    def _note_zone(self, zone: str | None) -> None:
-        self.zone = self.zone or zone
-        if zone and zone != self.zone:
-            raise InputError(f"there are times in the zones {self.zone} and {zone}: write them all in one")
+    def time_columns(self, sheet: Sheet, start: Field, end: Field, both: Field) -> list[TimeColumn]:
+        """All that hold one of these fields. Their plain numbers are taken to be written in one way."""
+        keys = [(sheet.use(it), side) for side, own in enumerate((start, end)) for it in sheet.columns_of(own, both)]
+        texts = {key: ends_in(sheet, *key) for key in keys}
+        on_clock = {text: time for ends in texts.values() for text in set(ends) if (time := clock_time(text))}
+        numbers = {
+            key: sheet.sizes(key[0], ["" if it in on_clock else it for it in ends], "a time like 9:30")
+            for key, ends in texts.items()
+        }
+        general = self._notation(sheet, numbers, beside_clocks=bool(on_clock))
+        columns = {}
+        for key, ends in texts.items():
+            unit = sheet.matches[key[0]].unit
+            is_unix = self.is_used and (numbers[key] >= EARLIEST_UNIX_TIME).any()
+            notation = UNIX if is_unix else Notation.of(unit) if unit else general
+            self.counts_seconds |= notation in (UNIX, Notation.of(SECOND))
+            if self.is_used and (numbers[key] > 0).any():
+                sheet.note_unit(key[0], notation.name)
+            columns[key] = [
+                on_clock.get(text) or (None if np.isnan(number) else notation.time_of(number))
+                for text, number in zip(ends, numbers[key].tolist(), strict=True)
+            ]
+        self._note_first_day([time for times in columns.values() for time in times if time])
+        return [
+            TimeColumn(
+                *key,
+                np.array([self._minutes(time) if time else np.nan for time in times]),
+                np.array([bool(time and time.may_be_afternoon) for time in times]),
+            )
+            for key, times in columns.items()
+        ]
 
-    def _day_number(self, text: str) -> int:
-        self.first_day = self.first_day or _day(text)
-        return (_day(text) - self.first_day).days
+    def _bare_unit(self, values: Floats, is_shift: bool) -> float | None:
+        """In minutes. None if they do not look like minutes, and do not show what else they are."""
+        if is_shift and values.max() <= LONGEST_SHIFT_IN_HOURS:
+            return MINUTES_IN_AN_HOUR
+        is_short_shift = is_shift and values.min() < SHORTEST_SHIFT_IN_MINUTES
+        look_like_hours = values.max() <= LONGEST_JOB_IN_HOURS and (values % 1).any()
+        may_be_seconds = self.counts_seconds and values.min() >= SHORTEST_IN_SECONDS
+        is_doubtful = is_short_shift or look_like_hours or may_be_seconds or values.max() > LONGEST_IN_MINUTES
+        return None if is_doubtful else 1
+
+    def durations(self, sheet: Sheet, column: int, is_shift: bool = False) -> Floats:
+        """In minutes, with NaN for a blank cell."""
+        cells = ["" if sets_no_limit(it) and duration(it) is None else it for it in sheet.cells(column)]
+        spelled = {cell: minutes for cell in set(cells) if not is_number(cell) and (minutes := duration(cell)) is not None}
+        numbers = sheet.sizes(column, ["" if it in spelled else it for it in cells], "minutes, or a time like 1:30")
+        match = sheet.matches[column]
+        size: float | None = match.unit.size if match.unit else 1
+        if self.is_used and (numbers > 0).any():
+            size = size if match.unit else self._bare_unit(numbers[numbers > 0], is_shift)
+            sheet.note_unit(column, match.unit.name if match.unit else "min" if size == 1 else "h")
+        if size is None:
+            row = int(np.argmax(numbers > 0))
+            raise InputError(
+                f"{sheet.cell_name(column, row)} is {cells[row]}, which may be hours, minutes or seconds: "
+                f"write it like '{cells[row]} min', or name its unit, as with ",
+                Option("column", f"{sheet.header[column]}={match.field.name} (min)"),
+            )
+        return np.array([spelled.get(cell, number * size) for cell, number in zip(cells, numbers, strict=True)])
+
+
+def day_of(text: str) -> str:
+    """The date in a time of day, if it has one."""
+    if time := clock_time(text):
+        return time.date
+    is_unix = text.isdecimal() and int(text) >= EARLIEST_UNIX_TIME
+    return UNIX.time_of(int(text)).date if is_unix else ""

@@ -1,139 +1,174 @@
-"""The cells of a table of stops or of vehicles: amounts, times of day, durations, and yes or no."""
+"""A table of stops or of vehicles: which field each column holds, and its cells as values."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from antgpu.errors import InputError
+from antgpu.errors import InputError, Option
 from antgpu.io.tabular.headers import plain_name
-from antgpu.io.tabular.numbers import Decimal, read_numbers, readings
+from antgpu.io.tabular.numbers import Decimal, is_number, read_numbers
+from antgpu.places.cells import SWITCHES, could_hold, is_switch, without_currency
+from antgpu.places.fields import DIMENSIONS, Field
+from antgpu.places.headers import Match, matches
+from antgpu.places.times import sets_no_limit
+from antgpu.places.units import Unit, split_amount, unit_in
 from antgpu.problems.dispatch.orders import Floats
-from antgpu.problems.dispatch.readers.clock import Clock, ends_of, minutes_in_unit_of, states_a_time
-
-_SWITCHES = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(
-    ("no", "n", "false", "0"), False
-)
-
-# The loads that have names of their own. Any other is just a `load`.
-LOADS = {
-    "weight": "weight|mass|kg|lbs?|tonnes?|tons?",
-    "volume": "volume|vol|m3|m³|cbm|lit(re|er)s",
-    "pallets": "pallets?",
-    "load": "demands?|loads?|quantity|qty|amount|units|parcels|packages|boxes|crates|cases|items"
-    "|delivery|deliveries",
-}
-_LOAD_UNIT = "(kg|t|lbs?|l|m3|m³|cbm|units|pallets)?"
 
 
-def load_named(name: str) -> str | None:
-    """Which load a column's plain name stands for. `demand_kg` is a weight."""
-    for load, pattern in LOADS.items():
-        if re.fullmatch(f"(total|order|demand|load)?({pattern}){_LOAD_UNIT}", name):
-            return load
-    return None
+class Directions(NamedTuple):
+    """What the user has said of the columns, by their names."""
+
+    meanings: Mapping[str, str]
+    ignored: Collection[str]
+    decimal: Decimal | None = None
+
+
+class Amounts(NamedTuple):
+    values: Floats  # NaN for a blank cell
+    unit: Unit | None
+
+
+def columns_called(header: Sequence[str], name: str) -> list[int]:
+    """Exactly, or else apart from case, punctuation and brackets."""
+    exact = [column for column, own in enumerate(header) if own == name]
+    return exact or [column for column, own in enumerate(header) if plain_name(own) == plain_name(name) != ""]
 
 
 @dataclass
 class Sheet:
-    """A table's cells by column. It keeps track of the columns that were asked for."""
+    """It keeps account of the columns that were used, and of doubts about them."""
 
+    title: str  # "the stops" or "the fleet"
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     row_names: Sequence[str]  # for messages
-    clock: Clock
+    fields: Sequence[Field]
+    directions: Directions
     delimiter: str = ","
-    decimal: Decimal | None = None
-    used: set[int] = field(default_factory=set)
+    used: dict[int, str] = field(default_factory=dict)  # with what each was taken for
+    doubts: dict[int, str] = field(default_factory=dict)  # with the cause
+
+    def __post_init__(self) -> None:
+        self.ignored = {it for name in self.directions.ignored for it in columns_called(self.header, name)}
+        self.names = list(self.header)  # as the user has explained them
+        self.explained: set[int] = set()
+        found = {}
+        for name, meaning in self.directions.meanings.items():
+            for column in columns_called(self.header, name):
+                if match := self._explained_match(column, meaning):
+                    found[column] = match
+                    self.explained.add(column)
+        for column, name in enumerate(self.header):
+            if column not in found and column not in self.ignored and (match := self._match(column, name)):
+                found[column] = match
+        certain = {match.field for match in found.values() if not match.is_weak}
+        self.matches = {
+            column: match for column, match in sorted(found.items()) if not (match.is_weak and match.field in certain)
+        }
+
+    def _match(self, column: int, name: str) -> Match | None:
+        cells = self.cells(column)
+        return next((it for it in matches(name, self.fields) if could_hold(cells, it.field.quantity)), None)
+
+    def _explained_match(self, column: int, meaning: str) -> Match | None:
+        """The column keeps the unit that its header names, unless the meaning names one."""
+        if not (match := self._match(column, meaning) or next(matches(meaning, self.fields), None)):
+            return None
+        dimensions = DIMENSIONS.get(match.field.quantity)
+        unit = match.unit or (unit_in(self.header[column], *dimensions) if dimensions else None)
+        self.names[column] = meaning
+        return Match(match.field, unit)
 
     def cells(self, column: int) -> list[str]:
-        self.used.add(column)
         return [row[column] for row in self.rows]
 
-    def find(self, pattern: str, what: str) -> int | None:
-        """The one column, of those not used yet, whose plain name matches."""
-        names = {column: name for column, name in enumerate(self.header) if column not in self.used}
-        found = [column for column, name in names.items() if re.fullmatch(pattern, plain_name(name))]
-        if len(found) > 1:
-            raise InputError(
-                f"both {names[found[0]]!r} and {names[found[1]]!r} could be the {what}: rename one"
-            )
-        return found[0] if found else None
+    def columns_of(self, *fields: Field) -> list[int]:
+        return [column for column, match in self.matches.items() if match.field in fields]
 
-    def _amounts(self, texts: Sequence[str], name: str, blank: float, form: str = "a plain number") -> Floats:
-        filled = [row for row, text in enumerate(texts) if text]
+    def column_of(self, wanted: Field) -> int | None:
+        """For a field that only one column can hold. One with nothing in it gives way."""
+        columns = self.columns_of(wanted)
+        columns = [it for it in columns if it in self.explained] or columns
+        columns = [it for it in columns if any(self.cells(it))] or columns[:1]
+        for other in columns[1:]:
+            if self.cells(other) != self.cells(columns[0]):
+                self.doubts[other] = f"it could be the {wanted.name}, as could {self.header[columns[0]]!r}"
+            self.use(other)
+        return self.use(columns[0]) if columns else None
 
-        def locate(index: int) -> tuple[int, str]:
-            return 0, f"the {name} of {self.row_names[filled[index]]}"
+    def use(self, column: int, meaning: str = "") -> int:
+        self.used[column] = meaning or self.matches[column].field.name
+        return column
 
-        values = np.full(len(texts), blank, np.float64)
-        for index, row in enumerate(filled):
-            if not readings(texts[row]):
-                raise InputError(
-                    f"{locate(index)[1]} is {texts[row]!r}: write {form}; "
-                    "or rename the column, if it states no rule"
-                )
-        values[filled] = read_numbers([texts[row] for row in filled], self.delimiter, self.decimal, locate)
-        for index, row in enumerate(filled):
-            if not 0 <= values[row] < np.inf:
-                raise InputError(f"{locate(index)[1]} cannot be {texts[row]}")
-        return values
+    def note_unit(self, column: int, unit: str) -> None:
+        self.used[column] = f"{self.matches[column].field.name} ({unit})"
 
-    def amounts(self, column: int | None, blank: float) -> Floats:
-        if column is None:
-            return np.full(len(self.rows), blank, np.float64)
-        return self._amounts(self.cells(column), self.header[column], blank)
+    def cell_name(self, column: int, row: int) -> str:
+        return f"the {self.header[column]} of {self.row_names[row]}"
 
-    def times_in(self, texts: Sequence[str], name: str, blank: float, is_duration: bool) -> Floats:
-        """Plain numbers are in the unit that the name gives, if it gives one."""
-        on_clock = list(map(self.clock.duration if is_duration else self.clock.minutes, texts))
-        plain = [text if minutes is None else "" for text, minutes in zip(texts, on_clock, strict=True)]
-        unit = minutes_in_unit_of(name)
-        self.clock.is_used |= unit is not None and any(texts)
-        values = self._amounts(plain, name, blank, "minutes, or a time like 9:30") * (unit or 1)
-        doubtful = [row for row, text in enumerate(plain) if text and values[row]]
-        is_bare = bool(doubtful) and not (is_duration or unit)
-        if is_bare:
-            self.clock.bare_columns.append(name)
-        if is_bare and any(it is not None for it in on_clock):
-            place = f"the {name} of {self.row_names[doubtful[0]]}"
-            raise InputError(
-                f"{place} is {plain[doubtful[0]]}, among times of day: write it as they are, like 9:00"
-            )
-        return np.array([value if it is None else it for value, it in zip(values, on_clock, strict=True)])
-
-    def times(self, column: int | None, blank: float, is_duration: bool = False) -> Floats:
-        if column is None:
-            return np.full(len(self.rows), blank, np.float64)
-        return self.times_in(self.cells(column), self.header[column], blank, is_duration)
-
-    def ranges(self, column: int, name: str, blanks: tuple[float, float]) -> tuple[Floats, Floats]:
-        """The starts and the ends."""
-        pairs = [ends_of(text) if text else ["", ""] for text in self.cells(column)]
-        for row_name, pair, text in zip(self.row_names, pairs, self.cells(column), strict=True):
-            if len(pair) != 2:
-                raise InputError(f"the {name} of {row_name} must be one range, like 9:00-12:30, not {text!r}")
-        starts, ends = zip(*pairs, strict=True)
-        self.clock.note_days([*starts, *ends])
-        return (
-            self.times_in(starts, name, blanks[0], is_duration=False),
-            self.times_in(ends, name, blanks[1], is_duration=False),
+    def refuse(self, column: int, row: int, advice: str) -> NoReturn:
+        raise InputError(
+            f"{self.cell_name(column, row)} is {self.rows[row][column]!r:.60}: {advice}; "
+            "or, if the column states no rule, give ",
+            Option("ignore", self.header[column]),
         )
 
-    def holds_ranges(self, column: int) -> bool:
-        return any(len(ends_of(row[column])) == 2 and states_a_time(row[column]) for row in self.rows)
+    def numbers(self, column: int, texts: Sequence[str], form: str = "a number") -> Floats:
+        """`texts` stand for the column's cells. A blank one gives NaN."""
+        filled = [row for row, text in enumerate(texts) if text]
+        for row in filled:
+            if not is_number(texts[row]):
+                self.refuse(column, row, f"write {form}")
+        values = np.full(len(texts), np.nan)
+        values[filled] = read_numbers(
+            [texts[row] for row in filled],
+            self.delimiter,
+            self.directions.decimal,
+            lambda index: (0, self.cell_name(column, filled[index])),
+        )
+        return values
 
-    def holds_switches(self, column: int) -> bool:
-        return all(row[column].casefold() in _SWITCHES for row in self.rows if row[column])
+    def sizes(self, column: int, texts: Sequence[str], form: str = "a number") -> Floats:
+        values = self.numbers(column, texts, form)
+        for row in np.flatnonzero((values < 0) | np.isinf(values)).tolist():
+            raise InputError(f"{self.cell_name(column, row)} cannot be {texts[row]}")
+        return values
+
+    def amounts(self, column: int, is_limit: bool = False) -> Amounts:
+        """In the header's unit, or else in the first that a cell names."""
+        match = self.matches[column]
+        dimensions = DIMENSIONS.get(match.field.quantity)
+        cells = [without_currency(cell) for cell in self.cells(column)]
+        is_unlimited = [is_limit and bool(cell) and sets_no_limit(cell) for cell in cells]
+        cells = ["" if it or cell == "-" else cell for cell, it in zip(cells, is_unlimited, strict=True)]
+        parts = [split_amount(cell, *dimensions) if dimensions else (cell, None) for cell in cells]
+        values = self.sizes(column, [number for number, _ in parts])
+        own_units = list(dict.fromkeys(unit for _, unit in parts if unit))
+        unit = match.unit or next(iter(own_units), None)
+        for row, (_, own) in enumerate(parts):
+            if not own and values[row] > 0 and not match.unit and len(own_units) > 1:
+                self.refuse(column, row, "write its unit, since the others differ")
+            if own and unit:
+                values[row] *= own.size_in(unit) or self.refuse(column, row, f"write it in {unit.name}")
+        values[is_unlimited] = np.inf
+        if unit:
+            self.note_unit(column, unit.name)
+        return Amounts(values, unit)
 
     def switches(self, column: int, blank: bool) -> list[bool]:
-        for name, text in zip(self.row_names, self.cells(column), strict=True):
-            if text and text.casefold() not in _SWITCHES:
-                raise InputError(f"the {self.header[column]} of {name} must be yes or no, not {text!r}")
-        return [_SWITCHES.get(text.casefold(), blank) for text in self.cells(column)]
+        for row, text in enumerate(self.cells(column)):
+            if text and not is_switch(text):
+                self.refuse(column, row, "write yes or no")
+        return [SWITCHES.get(text.casefold(), blank) for text in self.cells(column)]
 
-    def unused(self) -> list[int]:
-        """Those that have something in them."""
-        others = (column for column in range(len(self.header)) if column not in self.used)
-        return [column for column in others if any(row[column] for row in self.rows)]
+    def others(self) -> list[int]:
+        """The columns that were not used, and have something in them."""
+        return [it for it in range(len(self.header)) if it not in self.used and any(self.cells(it))]
+
+
+def option_sheet(name: str, given: object, wanted: Field) -> Sheet:
+    """An option's value as the one cell of a table, so that it is read as cells are."""
+    directions = Directions({name: wanted.name}, (), "point")
+    return Sheet("the options", [name], [[str(given).strip()]], ["every vehicle"], [wanted], directions)

@@ -1,0 +1,337 @@
+"""The *fields* that a column may hold, each declared once. Reading, messages and the docs' tables follow.
+
+A header names a field if it has all the words of one of its `names`, in any order, and otherwise only
+words that may stand `around` it, fillers and a unit.
+"""
+
+import math
+from enum import Enum
+from typing import NamedTuple
+
+from antgpu.places.units import Dimension, spellings_of
+
+
+class Quantity(Enum):
+    """Each value is how the docs say that it is written."""
+
+    LOAD = "a load"
+    TIME_OF_DAY = "a time of day"
+    TIME_RANGE = "a range of times"
+    DURATION = "a duration"
+    LENGTH = "a length"
+    SPEED = "a speed"
+    MONEY = "money"
+    MONEY_PER_LENGTH = "money for a length"
+    COUNT = "a whole number"
+    SWITCH = "yes or no"
+    DATE = "a date"
+    COORDINATE = "a coordinate"
+    TEXT = "text"
+
+
+DIMENSIONS: dict[Quantity, tuple[Dimension, ...]] = {
+    Quantity.LOAD: ("mass", "volume"),
+    Quantity.TIME_OF_DAY: ("time",),
+    Quantity.TIME_RANGE: ("time",),
+    Quantity.DURATION: ("time",),
+    Quantity.LENGTH: ("length",),
+    Quantity.MONEY_PER_LENGTH: ("length",),
+    Quantity.SPEED: ("speed",),
+    Quantity.COORDINATE: ("length",),
+}
+
+
+class Field(NamedTuple):
+    name: str  # as the docs and `--column` call it
+    meaning: str
+    quantity: Quantity
+    names: str  # further ones, parted by commas
+    around: str = ""
+    default: float = math.nan  # for a blank cell
+    attribute: str = ""  # of a vehicle
+    weak_names: str = ""  # which count only if no other column holds the field
+
+
+# A header's words are spelled out in this way first.
+SYNONYMS = {
+    "maximum": "max",
+    "qty": "quantity",
+    "wt": "weight",
+    "wgt": "weight",
+    "weights": "weight",
+    "vol": "volume",
+    "dist": "distance",
+    "cap": "capacity",
+    "capacities": "capacity",
+    "svc": "service",
+    "dur": "duration",
+    "est": "estimated",
+    "avg": "average",
+    "num": "number",
+    "no": "number",
+    "nr": "number",
+    "lat": "latitude",
+    "lon": "longitude",
+    "lng": "longitude",
+    "long": "longitude",
+    "demands": "demand",
+    "loads": "load",
+    "costs": "cost",
+    "times": "time",
+    "windows": "window",
+    "tw": "window",
+    "labor": "labour",
+    "opens": "open",
+    "opening": "open",
+    "closes": "close",
+    "closing": "close",
+    "starts": "start",
+    "starting": "start",
+    "ends": "end",
+    "ending": "end",
+    "working": "work",
+    "cust": "customer",
+    "veh": "vehicle",
+    "dest": "destination",
+    "canceled": "cancelled",
+}
+FILLERS = "of in the at for is total estimated expected planned average approx"
+
+
+def _units(dimension: Dimension) -> str:
+    return ", ".join(spellings_of(dimension))
+
+
+PIECES = "parcels packages boxes crates cases items pieces pcs units cartons bags totes cages kegs passengers"
+PIECE = "parcel package box crate case item piece carton pallet"
+_PIECES = ", ".join([*PIECES.split(), *(f"{it} count, {it} quantity" for it in PIECE.split() if it != "pallet")])
+_ORDER = "order delivery customer client stop job task visit shipment drop dropoff location node site store"
+_LOAD = f"{_ORDER} demand load quantity cargo goods size required gross net number n amount"
+_CLOCK = "time hh mm ss hhmm 24 h 1"
+_WINDOW = f"{_ORDER} {_CLOCK} window slot preferred requested promised service arrival deliver available"
+_JOB = f"{_ORDER} time duration length required per service"
+_VEHICLE = "vehicle van truck car fleet driver rider courier technician"
+_CAPACITY = f"{_VEHICLE} capacity max limit load payload cargo carrying number"
+_SHIFT = f"{_VEHICLE} {_CLOCK} shift work available availability window route day operating duty"
+_MOST = f"{_VEHICLE} route trip tour travel daily day per allowed"
+_MONEY = f"{_VEHICLE} usd eur euro gbp inr rs aud cad chf brl idr vnd"
+_PLACE = "coord coordinate location position gps deg degrees"
+_START = f"{_VEHICLE} {_PLACE} start depot home base origin current initial garage warehouse"
+
+WEIGHT = Field("weight", "A load", Quantity.LOAD, f"mass, {_units('mass')}", f"{_LOAD} package parcel", 0)
+VOLUME = Field("volume", "A load", Quantity.LOAD, f"cube, {_units('volume')}", f"{_LOAD} package parcel", 0)
+PALLETS = Field("pallets", "A load", Quantity.LOAD, "pallet, pallet count", f"{_LOAD} spaces", 0)
+DEMAND = Field(
+    "demand",
+    "Any other load",
+    Quantity.LOAD,
+    f"load, quantity, {_PIECES}",
+    _LOAD,
+    default=0,
+    weak_names="amount, delivery, deliveries, size",
+)
+LOADS = (WEIGHT, VOLUME, PALLETS, DEMAND)
+READY = Field(
+    "ready",
+    "The earliest start of service",
+    Quantity.TIME_OF_DAY,
+    "open, earliest, from, start, early, begin, after, not before",
+    f"{_WINDOW} start date",
+    default=0,
+)
+DUE = Field(
+    "due",
+    "The latest start of service",
+    Quantity.TIME_OF_DAY,
+    "close, latest, deadline, to, end, late, until, till, before, by, not after",
+    f"{_WINDOW} end start date by",
+    default=math.inf,
+)
+WINDOW = Field(
+    "window",
+    "Both, as `9:00-12:30`",
+    Quantity.TIME_RANGE,
+    "slot, open hours, hours, time, appointment, availability",
+    f"{_WINDOW} range business receiving operating",
+)
+SERVICE = Field(
+    "service",
+    "How long a stop takes. At a depot, the loading",
+    Quantity.DURATION,
+    "duration, on site, dwell, unload, unloading, handling, labour, work, processing, onsite, installation, "
+    "stop time, visit time, job time, task time, job length, visit length, drop time, dropoff duration",
+    _JOB,
+    default=0,
+    weak_names="hours, hrs, minutes, mins",
+)
+STATUS = Field(
+    "status", "A stop that is done or cancelled is left out", Quantity.TEXT, "", f"{_ORDER} current package"
+)
+DONE = Field(
+    "done", "Yes leaves it out", Quantity.SWITCH, "delivered, completed, complete, cancelled, skip", _ORDER
+)
+ACTIVE = Field("active", "No leaves it out", Quantity.SWITCH, "include, enabled", _ORDER)
+DATE = Field(
+    "date",
+    "The day of delivery",
+    Quantity.DATE,
+    "day, weekday, order due date",
+    "delivery due service visit job scheduled requested route run dispatch ship week",
+    weak_names="order date",
+)
+PRIORITY = Field(
+    "priority",
+    "It changes nothing while every stop is served",
+    Quantity.TEXT,
+    "vip, urgent, urgency, importance",
+    f"{_ORDER} level high flag score class rank",
+)
+DEPOT_MARK = Field("depot", "Yes marks a depot", Quantity.SWITCH, "warehouse, hub", "flag")
+TYPE = Field("type", "`depot` marks a depot", Quantity.TEXT, "kind, role", "stop location node point place")
+STOP_FIELDS = (*LOADS, READY, DUE, WINDOW, SERVICE, DATE, STATUS, DONE, ACTIVE, PRIORITY, DEPOT_MARK, TYPE)
+
+NAME = Field(
+    "name",
+    "What to call it",
+    Quantity.TEXT,
+    "id, vehicle, van, truck, plate, registration, reg, vehicle number, truck number, van number",
+    f"{_VEHICLE} name id number license licence code label",
+    weak_names="number, driver, technician, type, kind, vehicle type, truck type",
+)
+AVAILABLE = Field(
+    "available", "No keeps it at home", Quantity.SWITCH, "active, availability, enabled, service", f"{_VEHICLE} today"
+)
+COUNT = Field(
+    "count",
+    "How many there are",
+    Quantity.COUNT,
+    "quantity, vehicles, trucks, vans, available, fleet size",
+    f"{_VEHICLE} number n available max",
+    default=1,
+)
+CONDITION = Field(
+    "status", "One that is off the road stays at home", Quantity.TEXT, "availability", f"{_VEHICLE} current"
+)
+MOST_WEIGHT = Field("max weight", "What it holds", Quantity.LOAD, f"weight, mass, {_units('mass')}", _CAPACITY)
+MOST_VOLUME = Field("max volume", "Likewise", Quantity.LOAD, f"volume, cube, {_units('volume')}", _CAPACITY)
+MOST_PALLETS = Field("max pallets", "Likewise", Quantity.LOAD, "pallets, pallet", f"{_CAPACITY} spaces")
+CAPACITY = Field(
+    "capacity",
+    "Likewise, of the one load or of `demand`",
+    Quantity.LOAD,
+    f"payload, load, demand, seats, max quantity, {', '.join(PIECES.split())}",
+    f"{_CAPACITY} {PIECE} quantity",
+)
+CAPACITIES = (MOST_WEIGHT, MOST_VOLUME, MOST_PALLETS, CAPACITY)
+DEPOT = Field(
+    "depot",
+    "The id of the place where it starts",
+    Quantity.TEXT,
+    "base, home, warehouse, hub, start location, start node, start point",
+    f"{_VEHICLE} start home assigned id name location",
+)
+END_DEPOT = Field(
+    "end depot",
+    "Where it ends, if not there",
+    Quantity.TEXT,
+    "end base, finish depot, return depot, end location, end node, end point",
+    f"{_VEHICLE} id name",
+)
+START_LATITUDE = Field("start lat", "Where it starts, if not at a row of the stops", Quantity.COORDINATE, "latitude, y", _START)
+START_LONGITUDE = Field("start lon", "Likewise", Quantity.COORDINATE, "longitude, x", _START)
+END_LATITUDE = Field("end lat", "Where it ends", Quantity.COORDINATE, "end y", f"{_PLACE} depot")
+END_LONGITUDE = Field("end lon", "Likewise", Quantity.COORDINATE, "end x", f"{_PLACE} depot")
+RETURNS = Field(
+    "returns",
+    "No ends its route at the last stop",
+    Quantity.SWITCH,
+    "return, round trip, closed",
+    "to depot home base must",
+)
+OPEN_END = Field("open route", "The reverse", Quantity.SWITCH, "open")
+FIXED_COST = Field(
+    "fixed cost",
+    "Paid if it is used",
+    Quantity.MONEY,
+    "startup cost, day rate, fixed, cost per day, daily cost, daily rate, day cost, setup cost, start up cost, "
+    "base cost, activation cost, usage cost, dispatch cost, rental cost, cost per trip, cost per route",
+    f"{_MONEY} per day trip route use",
+    default=0,
+    attribute="fixed_cost",
+)
+DISTANCE_COST = Field(
+    "cost per km",
+    "Paid for each unit of length",
+    Quantity.MONEY_PER_LENGTH,
+    "cost per mile, variable cost, distance cost, unit cost, per km, per mile, per mi, per m, per meter, per metre, "
+    "per kilometer, per kilometre, km cost, km rate, mile cost, mile rate, mileage rate",
+    f"{_MONEY} per unit rate price cost variable fuel running operating travel transport",
+    default=1,
+    attribute="distance_cost",
+)
+MOST_DISTANCE = Field(
+    "max distance",
+    "Its longest route",
+    Quantity.LENGTH,
+    "range, distance limit, max km, max miles, max length, longest distance, longest route, km limit",
+    f"{_MOST} max battery driving",
+    default=math.inf,
+    attribute="most_distance",
+)
+SHIFT = Field(
+    "shift", "Its working hours, as `8:00-17:00`", Quantity.TIME_RANGE, "hours, window, availability", _SHIFT
+)
+MOST_DURATION = Field(
+    "max duration",
+    "Its longest shift: loading, driving, waiting and service",
+    Quantity.DURATION,
+    "max shift, max hours, shift length, max time, max hrs, max minutes, max work, shift duration, longest shift, "
+    "duration limit, time limit, shift, work hours, hours, work time, work minutes, available time",
+    f"{_MOST} shift work time duration length limit available duty",
+    default=math.inf,
+    attribute="most_duration",
+)
+SHIFT_START = Field(
+    "shift start",
+    "When it may leave",
+    Quantity.TIME_OF_DAY,
+    "start, from, earliest, early, open, departure, begin, ready",
+    f"{_SHIFT} earliest",
+    default=0,
+    attribute="earliest_start",
+)
+SHIFT_END = Field(
+    "shift end",
+    "When it must be done",
+    Quantity.TIME_OF_DAY,
+    "end, until, to, latest, late, close, finish, till, latest return, return by",
+    f"{_SHIFT} latest",
+    default=math.inf,
+    attribute="latest_end",
+)
+SPEED = Field("speed", "If it is the same for all", Quantity.SPEED, _units("speed"), f"{_VEHICLE} speed travel")
+FLEET_FIELDS = (
+    NAME,
+    AVAILABLE,
+    COUNT,
+    CONDITION,
+    *CAPACITIES,
+    DEPOT,
+    END_DEPOT,
+    START_LATITUDE,
+    START_LONGITUDE,
+    END_LATITUDE,
+    END_LONGITUDE,
+    RETURNS,
+    OPEN_END,
+    FIXED_COST,
+    DISTANCE_COST,
+    MOST_DISTANCE,
+    SHIFT,
+    MOST_DURATION,
+    SHIFT_START,
+    SHIFT_END,
+    SPEED,
+)
+# They look like a field, but say something else.
+FALSE_FRIENDS = "vehicle weight, truck weight, van weight, vehicle length"

@@ -1,0 +1,98 @@
+"""From a column's header to the fields that it may name."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from antgpu.io.tabular.table import Row
+from antgpu.places import topics
+from antgpu.places.fields import DIMENSIONS, FALSE_FRIENDS, FILLERS, FLEET_FIELDS, STOP_FIELDS, SYNONYMS, Field
+from antgpu.places.units import UNITS, Unit, unit_named, words_of
+
+SHORTEST_PART = 3  # letters, of a word that is run together with others, but for these:
+SHORT_PARTS = ("id", "tw", "kg", "km", "of", "to", "no")
+LONGEST_COMPOUND = 40
+FORMATS = "hh mm ss hhmm deg degrees decimal pcs eur usd gbp"  # what a row of units may also say
+MOST_REMEMBERED = 4096
+
+
+class Match(NamedTuple):
+    field: Field
+    unit: Unit | None
+    is_weak: bool = False
+
+
+def _spelled_out(text: str) -> list[str]:
+    return [SYNONYMS.get(word, word) for word in words_of(text)]
+
+
+@cache
+def _vocabulary() -> frozenset[str]:
+    fields = (*STOP_FIELDS, *FLEET_FIELDS)
+    texts = [f"{it.name} {it.names} {it.around} {it.weak_names}" for it in fields]
+    texts += [text for name, text in vars(topics).items() if name.isupper()]
+    texts += [FILLERS, *SYNONYMS, *(unit.spellings for unit in UNITS)]
+    return frozenset(" ".join(texts).replace(",", " ").split())
+
+
+@lru_cache(MOST_REMEMBERED)
+def _parts(word: str) -> tuple[str, ...]:
+    """`servicetime` as service and time. It is empty if some part is unknown."""
+    if word in _vocabulary() and (len(word) >= SHORTEST_PART or word in SHORT_PARTS):
+        return (word,)
+    for end in reversed(range(2, len(word) - 1) if len(word) <= LONGEST_COMPOUND else ()):
+        if word[:end] in _vocabulary() and _parts(word[:end]) and (rest := _parts(word[end:])):
+            return word[:end], *rest
+    return ()
+
+
+def header_words(header: str) -> list[str]:
+    return [SYNONYMS.get(part, part) for word in words_of(header) for part in _parts(word) or [word]]
+
+
+def is_about(header: str, *word_lists: str) -> bool:
+    return not set(" ".join(word_lists).split()).isdisjoint(header_words(header))
+
+
+@cache
+def _phrases(names: str) -> list[set[str]]:
+    return [set(_spelled_out(name)) for name in names.split(",") if name]
+
+
+def _units_among(words: Sequence[str], field: Field) -> dict[str, Unit]:
+    dimensions = DIMENSIONS.get(field.quantity, ())
+    is_minimum = len(words) > 1 and words[0] == "min"
+    units = {word: unit_named(word, *dimensions) for word in words[is_minimum:] if dimensions}
+    if "hh" in words:  # a clock's format
+        return {}
+    return {word: unit for word, unit in units.items() if unit}
+
+
+def matches(header: str, fields: Sequence[Field]) -> Iterator[Match]:
+    """The likeliest first: a whole name before a weak one, and then in the order of the fields."""
+    words = header_words(header)
+    if {word for word in words if not unit_named(word)} in _phrases(FALSE_FRIENDS):
+        return
+    for is_weak in False, True:
+        for field in fields:
+            units = _units_among(words, field)
+            others = set(words).difference(field.around.split(), FILLERS.split(), units)
+            names = _phrases(field.weak_names if is_weak else f"{field.name},{field.names}")
+            if is_weak:
+                others = set(words).difference(FILLERS.split(), units)
+            if any(others <= name <= set(words) for name in names):
+                yield Match(field, next(reversed(units.values()), None), is_weak)
+
+
+def _names_a_unit(cell: str) -> bool:
+    words = words_of(cell)
+    return cell == "°" or (bool(words) and all(unit_named(it) or it in FORMATS.split() for it in words))
+
+
+def with_row_of_units(header: Row, rows: Sequence[Row]) -> tuple[Row, Sequence[Row]]:
+    """If the first row gives only the columns' units, it joins the header."""
+    if len(rows) < 2 or not all(map(_names_a_unit, filter(None, rows[0].cells))) or len(header.cells) < 2:
+        return header, rows
+    units = [rows[0].cell(column).strip("()[]") for column in range(len(header.cells))]
+    cells = [f"{name} ({unit})" if unit else name for name, unit in zip(header.cells, units, strict=True)]
+    return Row(header.line, cells), rows[1:]
