@@ -4,11 +4,9 @@ import hashlib
 import os
 import re
 import shutil
-import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -16,13 +14,12 @@ from typing import IO, Any
 from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, warn
 from antgpu.options import suggestion
+from antgpu.problems.functions.process_groups import kill_group, watchdog
 from antgpu.problems.functions.values import Failure
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 TAIL_BYTES = 2**16
 LONGEST_QUOTE = 120
-# It is told a group of processes, and kills them if its input then ends without another line.
-WATCHDOG = ("/bin/sh", "-c", 'read group && { read _ || kill -s KILL -- "-$group"; }')
 
 
 def _as_text(value: Any) -> str:
@@ -37,27 +34,6 @@ def _last_line(output: IO[bytes]) -> str:
     return lines[-1] if lines else ""
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
-    """With all that it has started, where the system has groups of processes."""
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
-    process.wait()
-
-
-@contextmanager
-def _watchdog() -> Iterator[Callable[[int], object]]:
-    """Gives a function to name a command that must not outlive this process, however that ends."""
-    if not hasattr(os, "killpg"):
-        yield lambda group: None
-        return
-    quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(WATCHDOG, stdin=subprocess.PIPE, bufsize=0, start_new_session=True, **quiet) as dog:
-        assert dog.stdin
-        lifeline = dog.stdin
-        yield lambda group: lifeline.write(b"%d\n" % group)
-        lifeline.write(b"done\n")
-
-
 @dataclass(frozen=True)
 class Command:
     words: tuple[str, ...]
@@ -66,7 +42,7 @@ class Command:
     objectives: int
 
     def _run(self, words: list[str], out: IO[bytes], err: IO[bytes]) -> int:
-        with _watchdog() as watch:
+        with watchdog() as watch:
             # In a session of its own, Ctrl-C does not reach it, and so is never taken for its failure.
             process = subprocess.Popen(
                 words,
@@ -80,7 +56,9 @@ class Command:
                 watch(process.pid)
                 return process.wait(self.timeout)
             except BaseException:
-                _end(process)
+                kill_group(process.pid)
+                process.kill()  # where there are no groups
+                process.wait()
                 raise
 
     def code(self) -> list[str]:

@@ -1,6 +1,5 @@
 """Other processes that evaluate: on this machine, or on a Dask cluster."""
 
-import multiprocessing
 import os
 import uuid
 import weakref
@@ -59,7 +58,6 @@ class ProcessPool:
         return ProcessPool, self._arguments
 
     def _new_process(self) -> WorkerProcess:
-        multiprocessing.current_process().daemon = False  # or a Dask worker could have no children
         process = WorkerProcess(*self._arguments)
         self._processes.append(process)
         return process
