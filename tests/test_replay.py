@@ -91,6 +91,23 @@ def test_a_long_replay_stays_small(runs, tmp_path, monkeypatch):
     assert (tmp_path / "replay.html").stat().st_size < 5e6
 
 
+def test_resume_sets_aside_the_replay_of_the_earlier_champion(runs, tmp_path):
+    def replays():
+        return {
+            it.name: it.read_bytes() for it in folder.iterdir() if it.name.startswith(("replay", "walks"))
+        }
+
+    folder = shutil.copytree(runs / "harvest", tmp_path / "run")
+    before = replays()
+    antgpu.resume(folder)  # which has nothing left to do
+    assert replays() == before and len(before) == 3
+    antgpu.resume(folder, generations=5)
+    assert replays() == {name.replace(".", "-before-resume."): it for name, it in before.items()}
+    (folder / "replay.html").write_text("mine")
+    antgpu.resume(folder, generations=6)
+    assert (folder / "replay.html").read_text() == "mine"
+
+
 def test_what_cannot_be_replayed_is_named(runs, cli):
     antgpu.solve([(0, 0), (1, 1)], out="tour")
     assert "nothing to replay" in cli("replay", "tour").stderr

@@ -136,6 +136,11 @@ class Evolve(Kind):
         problems = map(registry.problem_named, registry.PROBLEMS)
         return [RECORDS, *(name for problem in problems for name in problem.own_files)]
 
+    def files_outdated_by_resume(self, folder: Path) -> Sequence[Path]:
+        from antgpu.problems.foraging.replay.files import replay_files
+
+        return replay_files(folder)
+
     def option_groups(self) -> Sequence[type[Options]]:
         search: list[type[Options]] = [Settings, AlgorithmOption, GenerationLimits, *_optimizer_groups()]
         return *search, *_problem_groups(), EvolveOptions, Hardware, Cluster, Decoding

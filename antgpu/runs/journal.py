@@ -26,7 +26,7 @@ from antgpu.runs.folder import (
 )
 from antgpu.runs.job import Job, Recorder
 from antgpu.runs.kind import Kind
-from antgpu.runs.report.files import withdraw_report
+from antgpu.runs.report.files import set_aside, withdraw_report
 from antgpu.runs.scenario import scenario_text
 from antgpu.text import command
 
@@ -112,6 +112,9 @@ class Journal:
         if self.folder:
             (self.folder / SUMMARY).unlink(missing_ok=True)
             self._withdraw_report(self.folder)
+            if self._others_files is None:
+                for path in self._kind.files_outdated_by_resume(self.folder):
+                    set_aside(path)
 
     def _withdraw_report(self, folder: Path) -> None:
         """A report would describe the run as it was before it was resumed."""

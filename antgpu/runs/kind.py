@@ -79,6 +79,10 @@ class Kind(ABC):
         """Those that its run folders have beside the common ones."""
         return ()
 
+    def files_outdated_by_resume(self, folder: Path) -> Sequence[Path]:
+        """Those that another command made from the run's result, and that `resume` cannot make again."""
+        return ()
+
     def stored_job(self, folder: Path, options: Mapping[str, Any], given: Any, stack: ExitStack) -> Job:
         """A job for the run in this folder, at its beginning."""
         return self.new_job(options, given, stack)

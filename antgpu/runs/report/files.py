@@ -59,7 +59,7 @@ def refuse_to_overwrite(path: Path) -> None:
         )
 
 
-def _set_aside(path: Path) -> None:
+def set_aside(path: Path) -> None:
     names = (
         f"{path.stem}-before-resume{f'-{number}' if number > 1 else ''}{path.suffix}" for number in count(1)
     )
@@ -80,7 +80,7 @@ def withdraw_report(folder: Path) -> bool:
         if _is_report(text):
             had_report = True
             is_intact = seal and seal[part] == _digest(text)
-            path.unlink() if is_intact and not is_comparison else _set_aside(path)
+            path.unlink() if is_intact and not is_comparison else set_aside(path)
     if had_report and not page.exists():  # which also tells a later resume that a report is wanted
         write_page(page, _PLACEHOLDER, digest_of(table))
     return had_report

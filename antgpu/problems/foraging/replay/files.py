@@ -22,6 +22,15 @@ from antgpu.runs.folder import check_is_folder
 WALKS = "walks.csv"
 GIF = "replay.gif"
 PAGE = "replay.html"
+TITLE = "antgpu: a replay"
+
+
+def replay_files(folder: Path) -> list[Path]:
+    """Those of a replay in this folder. Its page's title tells them from a user's own."""
+    page = folder / PAGE
+    if not (page.is_file() and f"<title>{TITLE}</title>".encode() in page.read_bytes()):
+        return []
+    return [path for path in (folder / WALKS, folder / GIF, page) if path.is_file()]
 
 
 def _walk_rows(replay: Replay) -> Iterator[tuple[Any, Any]]:
@@ -43,6 +52,7 @@ def write_replay(folder: Path, replay: Replay) -> Replay:
     environment = Environment(autoescape=True, undefined=StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8")).render(
+        title=TITLE,
         scene=asdict(scene),
         backdrop=base64.b64encode(png.getvalue()).decode(),
         objective=replay.problem.rules.objective,
