@@ -19,8 +19,9 @@ from antgpu.diagnostics import timing, timing_report
 from antgpu.optimizers import OPTIMIZERS
 from antgpu.plotting.phone import fit_to_phone
 from antgpu.plotting.style import PHONE_WIDTH
+from antgpu.problems.functions.report_settings import shown_settings
 from antgpu.problems.registry import kind_of
-from antgpu.runs.report import evolution_figures, overview
+from antgpu.runs.report import evolution_figures, figures, overview
 from antgpu.runs.report.page import load_groups
 from antgpu.runs.report.privacy import shareable
 
@@ -174,6 +175,31 @@ def test_an_infeasible_result_never_wins(cli):
     assert cells(page, "Best") == ["infeasible", "5"]
 
 
+def test_a_run_that_ended_in_an_outage_never_wins_and_its_page_says_why(cli):
+    calls = count()
+
+    def cut_off(x):
+        if next(calls) >= 5:
+            raise ConnectionError(TOKEN)
+        return -100 + x @ x
+
+    assert antgpu.minimize(cut_off, SQUARE, evaluations=60, on_error="skip", out="cut").stopped_by == "outage"
+    page, table = report(cli, "cut", bowl("whole", target=-1))
+    assert cells(page, "Best")[0] == "outage" and "ranks last" in page
+    assert table[["success", "stopped_by"]].values.tolist() == [[False, "outage"], [False, "evaluations"]]
+    assert "cut: there is no usable answer. The search stopped, since a point that had worked failed" in page
+    assert "no success. The evaluations are used up. The target was not reached." in page
+    assert_shareable("page")
+    assert "and resuming tries them again.</p>" in report(cli, "cut")[0]
+
+
+def test_any_other_unusable_result_ranks_last(cli):
+    folders = seeds_of(bowl("a"), {"fun": 1, "usable": False, "success": False}, {"fun": 2})
+    page, table = report(cli, *folders)
+    assert (cells(page, "Best"), cells(page, "Worst")) == (["2"], ["unusable"])
+    assert table["success"].tolist() == [False, True]
+
+
 def test_a_minimum_is_not_tested_against_a_maximum(cli):
     results = [{"fun": it} for it in range(4)]
     page, _ = report(cli, *seeds_of(bowl("a"), *results), *seeds_of(bowl("b", maximize=True), *results))
@@ -229,6 +255,21 @@ def test_a_command_and_its_failures_stay_out_of_the_report(cli):
     assert_shareable("page", TOKEN[::-1], "node7", sys.executable)
     assert table["folder"].tolist() == [str(Path("a/run")), str(Path("b/run"))]
     assert table["command"].tolist() == [f"{Path(sys.executable).name} model.py … #{it}" for it in (1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        ("/opt/env/bin/python3.12 -S -X utf8 /srv/sim.py {x}", "python3.12 sim.py …"),
+        (f"env KEY={TOKEN} Rscript --vanilla fit.R --data b.R", "env fit.R …"),
+        ("./launch model.sh", "launch model.sh"),
+        (f"python -m sim --host {TOKEN}.pl", "python …"),
+        (f"./sim --host {TOKEN}.pl", "sim …"),
+        (f"./sim -p{TOKEN}.sh", "sim …"),
+    ],
+)
+def test_a_command_is_named_by_its_program_and_script(words, name):
+    assert shown_settings({"command": words.split(), "space": {}}, {})["command"].label == name
 
 
 def test_arguments_keep_their_numbers_and_lose_their_text(cli):
@@ -335,6 +376,30 @@ def test_a_figure_for_a_phone_keeps_all_its_text_inside():
     box = figure.get_tightbbox()
     assert 0 <= box.x0 < box.x1 <= PHONE_WIDTH
     assert [text.get_text() for text in figure.legends[0].get_texts()] == labels
+
+
+@pytest.mark.parametrize(
+    ("name", "is_on_the_axis"),
+    [
+        ("max_distance 250000{}", True),
+        ("env ALE/MONTEZUMA_NOFRAMESKIP_{}", True),
+        ("space " + "x{} (0 to 900), " * 20, False),
+    ],
+    ids=["digits", "capitals", "many lines"],
+)
+def test_the_names_of_five_groups_keep_apart_and_leave_room_for_the_plot(name, is_on_the_axis):
+    (group,) = groups_of(bowl("a"))
+    groups = [group._replace(letter=it, name=name.replace("{}", str(at))) for at, it in enumerate("ABCDE")]
+    wide, narrow = figures.violins(groups, group.measure)
+    fit_to_phone(on_phone := narrow())
+    for figure in wide, on_phone, overview.convergence(groups)["Convergence"]:
+        figure.draw_without_rendering()
+        (ax,) = figure.axes
+        boxes = [it.get_window_extent() for it in [*ax.get_xticklabels(), *figure.legends]]
+        assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
+        assert all(it.get_window_extent().width <= figure.bbox.width for it in figure.legends)
+        assert ax.bbox.height / figure.dpi > 2
+    assert bool(wide.legends) != is_on_the_axis
 
 
 # Bench and progress

@@ -1,6 +1,7 @@
 """Minimizations in `antgpu report`. It reads only data, and never runs a study's code."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -22,6 +23,7 @@ from antgpu.problems.functions.report_settings import (
     with_functions_told_apart,
     without_failure_text,
 )
+from antgpu.problems.functions.result import OUTAGE
 from antgpu.problems.stored import stored_options
 from antgpu.runs.folder import CONVERGENCE, RESULTS, SUMMARY, naming_lost_results, read_summary
 from antgpu.runs.report.figures import comparable_runs, overlaid
@@ -33,9 +35,14 @@ from antgpu.runs.report.run import NO_SHORTFALL, Measure, Shortfall
 from antgpu.text import counted
 
 MOST_RESULTS = 200
-SHORTFALL_RULE = "A run that found no feasible point with a value ranks last, and is not drawn."
+SHORTFALL_RULE = "A run with no usable answer ranks last, and is not drawn. Its warning says why."
 INFEASIBLE = Shortfall(math.inf, "infeasible")
 NO_VALUE = Shortfall(math.inf, "no value")
+CUT_SHORT = Shortfall(math.inf, "outage")
+UNUSABLE = Shortfall(math.inf, "unusable")
+VERDICTS = ("success", "stopped_by")  # of the summary, for the table of runs
+# Where a message goes on from why the search ended to remarks, which may quote a failure's text.
+_REMARKS = re.compile(r"\. (?:[\d,]+ evaluations? failed|The value is the mean)")
 
 
 def _front(summary: Mapping[str, Any], objectives: int) -> Floats:
@@ -50,11 +57,24 @@ def _finite_points(summary: Mapping[str, Any], objectives: int) -> Floats:
 
 def _shortfall(summary: Mapping[str, Any], objectives: int) -> Shortfall:
     has_value = len(_finite_points(summary, objectives)) if summary["front"] else summary["fun"] is not None
-    return NO_VALUE if not has_value else NO_SHORTFALL if summary["feasible"] else INFEASIBLE
+    if not has_value:
+        return NO_VALUE
+    if not summary["feasible"]:
+        return INFEASIBLE
+    if summary.get("usable", True):  # older folders do not say
+        return NO_SHORTFALL
+    return CUT_SHORT if summary["stopped_by"] == OUTAGE else UNUSABLE
 
 
-def _sentences(summary: Mapping[str, Any], settings: SearchSettings, shortfall: Shortfall) -> Iterator[str]:
-    """Not the summary's own message, which may quote a failure's text."""
+def _ending(summary: Mapping[str, Any], folder: Path) -> str:
+    """Why the search ended, and what is amiss."""
+    (ending,) = without_failure_text([_REMARKS.split(summary["message"])[0]], folder)
+    return ending.removesuffix(".")
+
+
+def _sentences(
+    folder: Path, summary: Mapping[str, Any], settings: SearchSettings, shortfall: Shortfall
+) -> Iterator[str]:
     if shortfall == NO_VALUE:
         found = "There is no best value"
     elif shortfall == INFEASIBLE:
@@ -73,7 +93,7 @@ def _sentences(summary: Mapping[str, Any], settings: SearchSettings, shortfall: 
     if summary["failed"]:
         yield f"{counted(summary['failed'], 'evaluation')} failed"
     if not (summary["success"] or shortfall.amount):
-        yield f"The search was no success, and the message in {SUMMARY} says why"
+        yield f"The search was no success. {_ending(summary, folder)}"
     yield f"What ran was {summary['algorithm']}"
 
 
@@ -102,6 +122,8 @@ def _load(folder: Path) -> Overview:
         )
         settings = shown_settings(stored, summary)
         shortfall = _shortfall(summary, search.objectives)
+        if shortfall.amount:
+            summary["warnings"].insert(0, f"there is no usable answer. {_ending(summary, folder)}.")
         return Overview(
             folder=folder,
             settings=settings,
@@ -111,15 +133,15 @@ def _load(folder: Path) -> Overview:
             problem=repr([settings.get(name) for name in DEFINING]),
             shortfall=shortfall,
             private=list(private_words([stored.get(name) for name in ("command", "args")])),
-            last_columns=[*(settings.keys() - stored.keys()), "feasible", "reference_point"],
-            headline=". ".join(_sentences(summary, search, shortfall)) + ".",
+            last_columns=[*(settings.keys() - stored.keys()), "feasible", *VERDICTS, "reference_point"],
+            headline=". ".join(_sentences(folder, summary, search, shortfall)) + ".",
             pictures=_pictures(folder, summary, search),
             table=RESULTS,
             curve="best",
             clock="evaluations",
             shortfall_curve="violation",
             quantity="fun",
-            further_columns={"feasible": summary["feasible"]},
+            further_columns={name: summary[name] for name in ("feasible", *VERDICTS)},
         )
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import dropwhile, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,11 @@ IN_PYTHON = "given in Python"
 MOST_LISTED_GENES = 30
 COMPARED_EVALUATIONS = 200  # the first, where searches are likeliest to have tried the same points
 QUOTED_START = 16  # characters by which a failure's text is recognized
-_SCRIPT = re.compile(r"[^\s=]+\.(py|sh|r|jl|js|m|rb|pl)", re.IGNORECASE)
+_SCRIPT = re.compile(r"(?!-)[^\s=]+\.(py|sh|r|jl|js|m|rb|pl)", re.IGNORECASE)
+_INTERPRETER = re.compile(
+    r"(python|pypy|py|uv|(ba|da|z)?sh|rscript|julia|node|octave|ruby|perl)[\d.]*(\.exe)?", re.IGNORECASE
+)
+NO_SCRIPT_FOLLOWS = ("-c", "-m")  # the words after these are the program's own
 _NAME = re.compile(r"[\w.<>:]+")
 # What follows these is a program's own output, or an exception's text.
 _QUOTE = re.compile(r"(the first|exit status -?\d+|\w+(Error|Exception)): |that it printed, ")
@@ -42,10 +46,18 @@ def _space(space: Any) -> Labelled:
     )
 
 
+def _script(words: Sequence[str]) -> str | None:
+    """The second word, or one that an interpreter is given. Any other may be a secret that ends like one."""
+    interpreted = dropwhile(lambda word: not _INTERPRETER.fullmatch(file_name(word)), words)
+    candidates = [*words[1:2], *takewhile(lambda word: word not in NO_SCRIPT_FOLLOWS, interpreted)]
+    return next(filter(_SCRIPT.fullmatch, candidates), None)
+
+
 def _program(words: Sequence[Any]) -> str:
     """Its name and its script's, without the arguments."""
-    shown = 2 if words[1:] and _SCRIPT.fullmatch(str(words[1])) else 1
-    return " ".join([*(file_name(str(word)) for word in words[:shown]), *[WITHHELD][: len(words) - shown]])
+    texts = list(map(str, words))
+    shown = [file_name(word) for word in (texts[0], _script(texts)) if word]
+    return " ".join([*shown, WITHHELD] if len(texts) > len(shown) else shown)
 
 
 def _code(stored: Mapping[str, Any], summary: Mapping[str, Any]) -> dict[str, Labelled]:

@@ -6,8 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle, product
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 from antgpu.plotting.phone import phone_figure
 from antgpu.plotting.style import INK, PALETTE, PHONE_WIDTH, new_figure, tidy
@@ -20,9 +23,12 @@ LEGEND_WIDTH = 34  # characters
 AXIS_WIDTH = 100
 PHONE_AXIS_WIDTH = 32
 LEGEND_COLUMNS = 3
-LEGEND_ROW = 0.3  # inches
 LINE_STYLES = ("-", "--", ":")  # for more groups than there are colours
-NARROWEST_TICK = 12
+NARROWEST_TICK = 12  # characters
+MOST_TICK_LINES = 4
+TICK_GAP = 0.12  # inches
+Y_AXIS_ROOM = 1.1  # inches, for its numbers and its label
+VIOLIN_MARGIN = 0.1  # of a violin's place, at either end of the axis
 VIOLIN_RANGES = (1e-150, 1e150)  # of the values, between which their variance is neither 0 nor infinite
 
 
@@ -45,15 +51,24 @@ def _names(groups: Sequence[Group], drawn: Sequence[Sequence[Run]]) -> list[str]
     return names
 
 
+def _inches(artist: Artist, figure: Figure) -> Bbox:
+    return artist.get_window_extent().transformed(figure.dpi_scale_trans.inverted())
+
+
 def _add_legend(figure: Figure, entries: int) -> None:
-    figure.legend(loc="outside upper center", ncols=min(LEGEND_COLUMNS, entries), frameon=False, fontsize=9)
+    """In as many columns as fit, and in room of its own."""
+    for columns in range(min(LEGEND_COLUMNS, entries), 0, -1):
+        figure.legends.clear()
+        legend = figure.legend(loc="outside upper center", ncols=columns, frameon=False, fontsize=9)
+        if (size := _inches(legend, figure)).width <= figure.get_figwidth():
+            break
     if figure.get_figwidth() > PHONE_WIDTH:  # a phone's figure makes room for its legend later
-        figure.set_figheight(figure.get_figheight() + LEGEND_ROW * ((entries - 1) // LEGEND_COLUMNS))
+        figure.set_figheight(figure.get_figheight() + size.height)
 
 
 def overlaid(groups: Sequence[Group], draw: Callable[..., None]) -> Figure:
     """A curve for every comparable run, in its group's colour, from `draw(ax, run, **style)`."""
-    figure = new_figure(9, 4.4)
+    figure = new_figure(9, 4.2)
     ax = figure.subplots()
     drawn = comparable_runs(groups)
     styles = cycle(product(LINE_STYLES, PALETTE))
@@ -82,20 +97,32 @@ def draw_violins(ax: Axes, samples: Mapping[str, Sequence[float]]) -> None:
             )
             ax.hlines(np.median(values), place - 0.16, place + 0.16, color=INK)
     ax.set_xticks(range(len(samples)), list(samples))
-    ax.set_xlim(-0.6, len(samples) - 0.4)
+    ax.set_xlim(-0.5 - VIOLIN_MARGIN, len(samples) - 0.5 + VIOLIN_MARGIN)
     tidy(ax)
+
+
+def _fitting_ticks(figure: Figure, names: Sequence[str], characters: int) -> list[str] | None:
+    """The names, wrapped until they keep apart. They are measured, since characters differ in width."""
+    room = (figure.get_figwidth() - Y_AXIS_ROOM) / (len(names) + 2 * VIOLIN_MARGIN) - TICK_GAP
+    for width in range(characters // len(names), NARROWEST_TICK - 1, -1):
+        ticks = [_label(name, width) for name in names]
+        if any(len(tick.splitlines()) > MOST_TICK_LINES for tick in ticks):
+            break
+        if all(_inches(Text(text=tick, figure=figure), figure).width <= room for tick in ticks):
+            return ticks
+    return None
 
 
 def _named_violins(
     groups: Sequence[Group], names: Sequence[str], samples: Sequence[Sequence[float]], label: str
 ) -> Picture:
     def drawn_on(figure: Figure, characters: int) -> Figure:
-        """Where the axis has too few characters for the names, it has letters that a legend explains."""
+        """Where the axis has no room for the names, it has letters that a legend explains."""
         ax = figure.subplots()
         draw_violins(ax, {group.letter: sample for group, sample in zip(groups, samples, strict=True)})
         ax.set_ylabel(label)
-        if (width := characters // len(groups)) >= NARROWEST_TICK:
-            ax.set_xticklabels([_label(name, width) for name in names])
+        if ticks := _fitting_ticks(figure, names, characters):
+            ax.set_xticklabels(ticks)
             return figure
         for group, name, colour in zip(groups, names, cycle(PALETTE)):
             ax.plot([], [], "o", color=colour, label=_label(f"{group.letter}: {name}", LEGEND_WIDTH))
