@@ -25,6 +25,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NOT_RUN = re.compile(
     r"^.*(pip install|run-tests|-m benchmarks|dask |--scheduler|for gpu in|^done).*$", re.MULTILINE
 )
+STATED_STATUS = re.compile(r"# exits with (\d+)\n\Z")  # after the last command of a block
 # Commands are run as written, with flags added that make them short.
 SHORTER = {
     "evolve cartpole*": "--colonies 2 --generations 1 --final-trials 2 --steps 200",
@@ -76,7 +77,8 @@ def test_a_page_runs_from_top_to_bottom(page, readers_files):
         command = ["bash", "-c", SHELL + code] if kind == "sh" else [sys.executable, "-c", code]
         environment = os.environ | {"MPLBACKEND": "Agg"}
         done = subprocess.run(command, cwd=readers_files, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, code + done.stderr
+        stated = STATED_STATUS.search(code)
+        assert done.returncode == (int(stated[1]) if stated else 0), code + done.stderr
 
 
 def test_every_link_between_pages_leads_somewhere():
