@@ -21,7 +21,7 @@ def test_evolve_writes_a_whole_run_folder(cli):
     done = cli("evolve", *QUICK_FLAGS, "--json", "--figure-format", "svg")
     summary, (folder,) = json.loads(done.stdout), Path("runs").iterdir()
     assert summary == json.loads((folder / "summary.json").read_text())
-    assert (summary["backend"], summary["generations"], summary["format"]) == ("cpu", 4, 2)
+    assert (summary["backend"], summary["generations"], summary["format"]) == ("cpu", 4, 3)
     assert 0 < summary["seconds"]["colonies"] < summary["seconds"]["total"]
     assert summary["baselines"]["textbook"]["genes"] == {
         "alpha": 1,

@@ -15,7 +15,17 @@ from helpers import QUICK_FLAGS
 ROOT = Path(__file__).parents[1]
 FACADES = {ROOT / "antgpu/__init__.py", ROOT / "antgpu/agents/__init__.py"}  # they only list public names
 LAYERS = [
-    {"collector", "errors", "interrupts", "kernels", "options", "progress", "signatures", "text"},
+    {
+        "collector",
+        "errors",
+        "float_errors",
+        "interrupts",
+        "kernels",
+        "options",
+        "progress",
+        "signatures",
+        "text",
+    },
     {"backends"},
     {"io", "plotting"},
     {"engine"},

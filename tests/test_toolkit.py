@@ -41,6 +41,8 @@ def compile_to(compiler, monkeypatch, tmp_path):
     """Makes the compiler's PTX pass through a function, into an empty cache."""
     ptx = build_cubin(NEGATE, (VALUES,), CAPABILITY).ptx
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    # This folder is searched too, and keeps what earlier tests copied from a cache whose path is not ASCII.
+    monkeypatch.setattr("antgpu.backends.cache.passing_folder", lambda: tmp_path)
     return lambda change: monkeypatch.setattr(compiler, "compile_ptx", lambda *_: change(ptx))
 
 
