@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from antgpu.engine.problem import Problem
 from antgpu.errors import InputError, Option
+from antgpu.io.tabular.loading import HiddenRows
 from antgpu.io.tabular.numbers import Decimal
 from antgpu.options import BackendName, Hardware, refuse_unknown
 from antgpu.problems.dispatch.kind import Dispatch
@@ -238,6 +239,7 @@ def solve(
     target: str | None = None,
     labels: bool | None = None,
     sheet: str | None = None,
+    hidden_rows: HiddenRows | None = None,
     skip_unreachable: bool = False,
     encoding: str = "utf-8",
     decimal: Decimal | None = None,
@@ -252,8 +254,8 @@ def solve(
 
     Args:
         points: An array of shape (places, 2) or (places, 3), whose places are known by row, from 0; a
-            networkx graph, whose nodes are joined by shortest paths; a DataFrame; GeoJSON; or the path
-            of a file or of a scenario. With `streets`, also a list of its nodes.
+            networkx graph, whose nodes are joined by shortest paths; a DataFrame or a list of dicts;
+            GeoJSON; or the path of a file or of a scenario. With `streets`, also a list of its nodes.
         callback: Gets each row of the history as a dict, and returns true to stop.
         out: A run folder to write, with checkpoints. Without it nothing is written.
 
@@ -344,6 +346,7 @@ def tune(
     target: str | None = None,
     labels: bool | None = None,
     sheet: str | None = None,
+    hidden_rows: HiddenRows | None = None,
     skip_unreachable: bool = False,
     encoding: str = "utf-8",
     decimal: Decimal | None = None,

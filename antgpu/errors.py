@@ -1,9 +1,11 @@
 """What antgpu raises and warns with."""
 
+import shlex
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, NamedTuple
 
 
@@ -16,6 +18,13 @@ class Option(NamedTuple):
 
 def as_keyword(option: Option) -> str:
     return f"{option.name}=" if option.value is None else f"{option.name}={option.value!r}"
+
+
+def as_flag(option: Option) -> str:
+    flag = option.name.replace("_", "-")
+    if isinstance(option.value, bool):
+        return f"--{flag}" if option.value else f"--no-{flag}"
+    return f"--{flag}" if option.value is None else f"--{flag} {shlex.quote(str(option.value))}"
 
 
 def spelled(parts: Sequence[str | Option], spell: Callable[[Option], str]) -> str:
@@ -78,8 +87,69 @@ def is_users(error: BaseException) -> bool:
     return any(str(note).startswith(USERS_NOTE) for note in getattr(error, "__notes__", ()))
 
 
+class WarningLog:
+    """A run's warnings, once each, as the command line spells them.
+
+    Attributes:
+        paths: Files that a warning may mention. They go by their names, since a summary gets passed on.
+    """
+
+    def __init__(self) -> None:
+        self.paths: list[Path] = []
+        self._texts: dict[str, None] = {}
+
+    @property
+    def texts(self) -> list[str]:
+        return list(self._texts)
+
+    def extend(self, texts: Iterable[str]) -> None:
+        self._texts |= dict.fromkeys(texts)
+
+    def note(self, warning: InputWarning) -> None:
+        text = warning.spelled(as_flag)
+        paths = [*self.paths, Path(warning.source or "")]
+        for path in sorted(paths, key=lambda path: len(str(path)), reverse=True):
+            if path.name:
+                text = text.replace(str(path), path.name)
+        self.extend([text])
+
+
+_log: ContextVar[WarningLog | None] = ContextVar("log", default=None)
+_is_muted: ContextVar[bool] = ContextVar("is_muted", default=False)
+
+
+@contextmanager
+def noting_warnings(log: WarningLog) -> Iterator[None]:
+    token = _log.set(log)
+    try:
+        yield
+    finally:
+        _log.reset(token)
+
+
+def noted_warnings() -> list[str]:
+    """Those of the run in progress, with those from before it was resumed."""
+    log = _log.get()
+    return log.texts if log else []
+
+
+@contextmanager
+def warnings_muted() -> Iterator[None]:
+    """For a look at input that may not be used."""
+    token = _is_muted.set(True)
+    try:
+        yield
+    finally:
+        _is_muted.reset(token)
+
+
 def warn(*parts: str | Option, line: int | None = None) -> None:
-    warnings.warn(InputWarning(*parts, line=line), stacklevel=2)
+    if _is_muted.get():
+        return
+    warning = InputWarning(*parts, line=line)
+    if log := _log.get():
+        log.note(warning)
+    warnings.warn(warning, stacklevel=2)
 
 
 def cause_of(error: OSError) -> str:

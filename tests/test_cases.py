@@ -197,9 +197,11 @@ def test_a_workbook_is_read_like_its_csv(tmp_path, suffix):
         DISTANCES.to_excel(book, sheet_name="Distances")
         edges.to_excel(book, sheet_name="Roads", index=False)
     TOWNS.to_csv(tmp_path / "towns.csv", index=False)
-    tour, warned = solved(path)
+    tour = solved(path, sheet="Towns")[0]
     assert tour.legs == solved(tmp_path / "towns.csv")[0].legs and sorted(tour.tour) == sorted(NAMES)
-    assert "'Towns' is read, not 'Distances', 'Roads': choose with sheet=" in warned
+    for reader in antgpu.solve, read_graph:
+        with pytest.raises(InputError, match=r"'Towns', 'Distances', 'Roads' could be meant.* sheet="):
+            reader(path)
     assert solved(path, sheet="distances")[0].length == solved(path, sheet="2")[0].length == 14
     network = read_graph(path, sheet="Roads", directed=True)
     assert (network.nodes, network.length.tolist()) == (["1", "2", "007"], [1.5, 1234])

@@ -9,10 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from antgpu import __version__
-from antgpu.cli.spelling import as_flag
 from antgpu.cli.streams import prepare_streams
 from antgpu.collector import collector_paused
-from antgpu.errors import InputError, InputWarning, cause_of, is_users
+from antgpu.errors import InputError, InputWarning, as_flag, cause_of, is_users
 from antgpu.interrupts import raise_if_received
 from antgpu.problems.registry import KINDS
 from antgpu.text import printable

@@ -9,14 +9,14 @@ from typing import Any
 
 from antgpu.cli import terminal
 from antgpu.cli.flags import argument, make_command, out_flag
-from antgpu.errors import UnsavedResult
+from antgpu.errors import UnsavedResult, WarningLog
 from antgpu.interrupts import EXIT_STATUS
 from antgpu.options import Hardware
 from antgpu.problems.functions.options import Failures, Workers
 from antgpu.problems.registry import kind_named, kind_of
 from antgpu.runs import driver
 from antgpu.runs.evolution_job import Cluster
-from antgpu.runs.folder import FreshFolder, json_text
+from antgpu.runs.folder import FreshFolder, json_text, summary_of
 from antgpu.runs.job import INTERRUPT
 from antgpu.runs.kind import Kind
 from antgpu.runs.limits import Force, NewLimits
@@ -25,24 +25,25 @@ from antgpu.runs.scenario import overridden
 NO_USABLE_ANSWER = 3
 
 
-def _print(kind: Kind, outcome: Any, as_json: bool) -> None:
+def _print(kind: Kind, outcome: Any, log: WarningLog, as_json: bool) -> None:
     if as_json:
-        print(json_text(outcome.summary()))
+        print(json_text(summary_of(outcome, log.texts)))
     else:
         terminal.print_paragraphs(kind.closing_text(outcome))
 
 
-def _run_and_print(kind: Kind, run: Callable[[], Any], as_json: bool) -> int:
+def _run_and_print(kind: Kind, run: Callable[..., Any], as_json: bool) -> int:
+    log = WarningLog()
     try:
         # A user's environment may print, and standard output is for the result.
         with redirect_stdout(sys.stderr), terminal.Display():
-            outcome = run()
+            outcome = run(log=log)
     except UnsavedResult as error:
-        _print(kind, error.result, as_json)
+        _print(kind, error.result, log, as_json)
         raise
     except SystemExit as error:  # its status might say that all went well
         raise RuntimeError(f"your own code called sys.exit({error.code!r})") from error
-    _print(kind, outcome, as_json)
+    _print(kind, outcome, log, as_json)
     if outcome.stopped_by == INTERRUPT:
         return EXIT_STATUS
     return 0 if kind.is_usable(outcome) else NO_USABLE_ANSWER

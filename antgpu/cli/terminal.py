@@ -10,8 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from antgpu.cli.spelling import as_flag
-from antgpu.errors import spelled
+from antgpu.errors import as_flag, spelled
 from antgpu.progress import Listener, listening
 from antgpu.runs.kind import Paragraph, TextTable
 from antgpu.text import printable

@@ -35,7 +35,9 @@ class EdgeColumns(Options):
         Text | None, Help("The column where an edge, or a pair of places, starts.", "COLUMN")
     ] = None
     target: Annotated[Text | None, Help("The column where it ends.", "COLUMN")] = None
-    sheet: Annotated[Text | None, Help("A workbook's sheet, by name or number.", "NAME", "the first")] = None
+    sheet: Annotated[
+        Text | None, Help("A workbook's sheet, by name or number.", "NAME", "the only one that suits")
+    ] = None
     decimal: Annotated[Decimal | None, Help("The decimal mark, where a table leaves it open.")] = None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from antgpu import progress
-from antgpu.errors import InputError, Option
+from antgpu.errors import InputError, Option, WarningLog, noting_warnings
 from antgpu.float_errors import callers_float_errors, own_float_errors
 from antgpu.interrupts import interrupts_held, is_inside_evaluation, raise_if_received
 from antgpu.io.archive import naming_damage
@@ -20,6 +20,7 @@ from antgpu.runs.job import INTERRUPT, Job
 from antgpu.runs.journal import Journal
 from antgpu.runs.kind import Kind
 from antgpu.runs.scenario import read_scenario
+from antgpu.runs.warning_log import paths_in, read_warnings
 
 Callback = Callable[[dict[str, Any]], object]
 
@@ -149,15 +150,18 @@ def start(
     given: Any = None,
     out: Path | FreshFolder | None = None,
     callback: Callback | None = None,
+    log: WarningLog | None = None,
 ) -> Any:
     """Run a new job, and return its outcome. Nothing is written until the job is known to be possible."""
+    log = log or WarningLog()
     refuse_unknown(options, kind.option_groups())
     options = {name: value for name, value in options.items() if value is not None}
     kind.check(options)
     if isinstance(out, Path):
         check_unused(out, kind.own_files())
     home = _home_of(out)
-    with ExitStack() as stack:
+    log.paths += paths_in(kind, options)
+    with noting_warnings(log), ExitStack() as stack:
         job = kind.new_job(options, given, stack)
         journal = Journal(kind, job, stack, home)
         if out:
@@ -184,7 +188,12 @@ def _check_changes(kind: Kind, folder: Path, changes: Mapping[str, Any]) -> None
 
 @own_float_errors()
 def resume(
-    kind: Kind, folder: Path, changes: Mapping[str, Any], given: Any = None, callback: Callback | None = None
+    kind: Kind,
+    folder: Path,
+    changes: Mapping[str, Any],
+    given: Any = None,
+    callback: Callback | None = None,
+    log: WarningLog | None = None,
 ) -> Any:
     """Continue the run in a folder. With no checkpoint yet, it starts again and comes to the same result."""
     changes = {name: value for name, value in changes.items() if value is not None}
@@ -194,9 +203,12 @@ def resume(
         raise InputError(
             f"{folder} is from a version whose `{kind.name}` kept no checkpoints, so it cannot go on"
         )
-    with ExitStack() as stack:
+    log = log or WarningLog()
+    with noting_warnings(log), ExitStack() as stack:
         stack.enter_context(locked(folder))
+        log.extend(read_warnings(folder))
         options = read_scenario(folder / SCENARIO, kind)
+        log.paths += [folder, *paths_in(kind, options)]
         with naming_damage(folder / CHECKPOINT, REMEDY):
             state = kind.stored_state(folder, options)
             counters = kind.counters_in(state) if state else dict.fromkeys(kind.limits, 0.0)

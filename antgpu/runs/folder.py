@@ -26,7 +26,8 @@ HISTORY = "history.csv"
 RESULTS = "results.csv"
 CONVERGENCE = "convergence.png"
 SUMMARY = "summary.json"
-COMMON_FILES = (SCENARIO, CHECKPOINT, HISTORY, RESULTS, CONVERGENCE, SUMMARY)
+WARNINGS = "warnings.json"
+COMMON_FILES = (SCENARIO, CHECKPOINT, HISTORY, RESULTS, CONVERGENCE, SUMMARY, WARNINGS)
 PICTURE_SUFFIXES = (".png", ".pdf", ".svg")
 LOCK = ".lock"
 RUNS = Path("runs")
@@ -119,6 +120,11 @@ def provenance(kind: str, folder: Path | None, *libraries: str) -> dict[str, Any
         "format": FORMAT_VERSION,
         "versions": {"antgpu": __version__, "python": python_version(), **versions},
     }
+
+
+def summary_of(outcome: Any, warnings: list[str]) -> dict[str, Any]:
+    """What summary.json holds, and `--json` prints."""
+    return {**outcome.summary(), "warnings": warnings}
 
 
 def write_summary(folder: Path, summary: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from antgpu import progress
 from antgpu.collector import collector_paused
-from antgpu.errors import InputError, UnsavedResult, cause_of, warn
+from antgpu.errors import InputError, UnsavedResult, cause_of, noted_warnings, warn
 from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import replacing
 from antgpu.runs.checkpoint import write_checkpoint
@@ -22,12 +22,14 @@ from antgpu.runs.folder import (
     FreshFolder,
     claimed,
     run_files,
+    summary_of,
     write_summary,
 )
 from antgpu.runs.job import Job, Recorder
 from antgpu.runs.kind import Kind
 from antgpu.runs.report.files import withdraw_report
 from antgpu.runs.scenario import scenario_text
+from antgpu.runs.warning_log import write_warnings
 from antgpu.text import command
 
 CHECKPOINT_SECONDS = 3.0
@@ -55,6 +57,7 @@ class Journal:
         self._others_files: set[Path] | None = None  # what a new run found in its folder
         self._failure: OSError | None = None
         self._owes_report = False
+        self._saved_warnings: list[str] = []
         self._due = perf_counter() + CHECKPOINT_SECONDS
 
     @property
@@ -104,9 +107,16 @@ class Journal:
                 scenario.flush()
                 if self._others_files is not None:
                     job.write_inputs(folder)
+                self._save_warnings(folder)
             self._recorders = [self._stack.enter_context(closing(each)) for each in job.recorders(folder)]
             with replacing(folder / HISTORY) as history:
                 write_rows(history, [job.history_columns, *_cells(job.history())])
+
+    def _save_warnings(self, folder: Path) -> None:
+        """Those about the outcome come after the last checkpoint, so a resumed run does not inherit them."""
+        if (warnings := noted_warnings()) != self._saved_warnings:
+            write_warnings(folder, warnings)
+            self._saved_warnings = warnings
 
     def mark_unfinished(self) -> None:
         if self.folder:
@@ -140,6 +150,7 @@ class Journal:
         with self._writing():
             for recorder in self._recorders:
                 recorder.before_checkpoint()
+            self._save_warnings(self.folder)
             if state := self._job.state():
                 write_checkpoint(self.folder, self._job, self._identity, state)
         self._due = perf_counter() + max(CHECKPOINT_SECONDS, (perf_counter() - started) / CHECKPOINT_SHARE)
@@ -155,7 +166,7 @@ class Journal:
                 self._withdraw_report(self.folder)
                 with collector_paused():
                     self._job.write_results(self.folder, outcome)
-                write_summary(self.folder, outcome.summary())
+                write_summary(self.folder, summary_of(outcome, noted_warnings()))
                 if self._owes_report:
                     self._renew_report(self.folder)
                 progress.advance("Drawing", 1)

@@ -1,13 +1,35 @@
-"""pandas DataFrames, as the CSV files that they would be saved to. pandas itself is never imported."""
+"""DataFrames and lists of dicts, as the CSV files that they would be saved to. pandas is never imported."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from antgpu.io.tabular.table import Table, as_text, make_row, make_table
 
+_MISSING = ("None", "nan", "NaN", "NaT", "<NA>")  # as Python, NumPy and pandas write them
+
 
 def is_frame(value: object) -> bool:
     return hasattr(value, "itertuples") and hasattr(value, "columns")
+
+
+def is_records(value: object) -> bool:
+    """Whether it is a list of dicts, with a dict for each row."""
+    return isinstance(value, list | tuple) and bool(value) and all(isinstance(it, Mapping) for it in value)
+
+
+def _record_columns(records: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
+    names = dict.fromkeys(name for record in records for name in record)
+    return {name: [record.get(name) for record in records] for name in names}
+
+
+def _record_text(value: Any) -> str:
+    return "" if not isinstance(value, str) and str(value) in _MISSING else as_text(value)
+
+
+def _records_table(records: Sequence[Mapping[Any, Any]]) -> Table:
+    columns = _record_columns(records)
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    return make_table(make_row(line, map(_record_text, values)) for line, values in enumerate(rows, 1))
 
 
 def _has_labels(frame: Any) -> bool:
@@ -23,6 +45,9 @@ def _with_labels(frame: Any) -> Any:
 
 
 def table_of(frame: Any) -> Table:
+    """Of a DataFrame or a list of dicts."""
+    if is_records(frame):
+        return _records_table(frame)
     frame = _with_labels(frame)
     rows = [make_row(1, map(as_text, frame.columns))]
     gaps = frame.isna().to_numpy()
@@ -32,11 +57,28 @@ def table_of(frame: Any) -> Table:
     return make_table(rows)
 
 
+def table_in_object(value: object) -> Table | None:
+    """The table, if the value is a DataFrame or a list of dicts."""
+    return table_of(value) if is_frame(value) or is_records(value) else None
+
+
+def row_labels(frame: Any) -> list[Hashable]:
+    """What the rows that are not blank go by: a DataFrame's index, or else their positions."""
+    if is_records(frame):
+        return [row for row, record in enumerate(frame) if any(map(_record_text, record.values()))]
+    labels = frame.index.tolist() if frame.index.is_unique else range(len(frame))
+    is_filled = _with_labels(frame).notna().any(axis=1).tolist()
+    return [label for label, is_kept in zip(labels, is_filled, strict=True) if is_kept]
+
+
 def own_objects(frame: Any, ids: Sequence[Hashable]) -> list[Hashable]:
     """Ids that were read from a frame's text, as the frame has them: 7 stays a number."""
     wanted = set(ids)
-    columns = [column for _, column in _with_labels(frame).items()]
-    by_text = [{as_text(value).strip(): value for value in column.tolist()} for column in columns]
+    if is_records(frame):
+        columns = list(_record_columns(frame).values())
+    else:
+        columns = [column.tolist() for _, column in _with_labels(frame).items()]
+    by_text = [{as_text(value).strip(): value for value in column} for column in columns]
     objects: dict[Any, Hashable] = {}
     # The columns that the ids came from have little else in them, and so have the last word.
     for column in sorted(by_text, key=lambda column: len(wanted & column.keys()) / max(len(column), 1)):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from antgpu.errors import InputError, Option
-from antgpu.io.tabular.table import Row, Table
+from antgpu.io.tabular.table import Row, Table, error_cause, is_error
 
 Decimal = Literal["point", "comma"]
 
@@ -68,6 +68,8 @@ def read_numbers(
     for index, text in enumerate(texts):
         if mark not in values[text]:
             line, name = locate(index)
+            if is_error(text):
+                raise InputError(f"{name} is {error_cause(text)}", line=line)
             fault = f"is {text!r}, not a number" if text else "is missing"
             hint = f" with a decimal {mark}" if values[text] else ""
             raise InputError(f"{name} {fault}{hint}", line=line)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -11,10 +12,28 @@ from antgpu.errors import InputError
 _LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")  # as 1.234, which has decimals here
 SEPARATOR = "\x1f"
 WIDE = 100  # cells, from which a row is packed
+UNSAVED_FORMULA = "#UNSAVED!"  # stands for a formula that was saved without its value
+# As spreadsheets write them in many languages, and show a number that is too wide for its column.
+_ERROR = re.compile(
+    r"#[¡¿]?[A-ZÀ-Þ\u0410-\u042f][A-ZÀ-Þ\u0410-\u042f0/._ ]+[!?]"
+    r"|#(N/[ABD]|NV|\u041d/\u0414|GETTING_DATA)|Err:5\d\d|#{4,}"
+)
 
 
 def clean(cell: str) -> str:
     return cell.replace("\u00a0", " ").strip()
+
+
+def is_error(cell: str) -> bool:
+    """Whether a spreadsheet had no value for it, as with `#N/A` or `#REF!`."""
+    return bool(_ERROR.fullmatch(cell))
+
+
+def error_cause(cell: str) -> str:
+    """Of an error cell: what follows "the demand is" in a message."""
+    if cell == UNSAVED_FORMULA:
+        return "a formula with no saved value: open the workbook in a spreadsheet, recalculate it and save it"
+    return f"{cell}, a spreadsheet's error: correct that cell"
 
 
 class PackedCells(Sequence[str]):
@@ -75,6 +94,7 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     rows: list[Row]  # those that are not blank
     delimiter: str = ","  # which makes one decimal mark the likelier
+    sheet: str = ""  # its name, in a workbook
 
 
 def make_row(line: int, raw_cells: Iterable[str]) -> Row:
@@ -93,9 +113,20 @@ def make_table(rows: Iterable[Row], delimiter: str = ",") -> Table:
     return Table(filled, delimiter)
 
 
+def _hours_text(span: timedelta) -> str:
+    seconds = round(span.total_seconds())
+    minutes, second = divmod(abs(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{'-' if seconds < 0 else ''}{hours:02}:{minute:02}:{second:02}"
+
+
 def as_text(value: Any) -> str:
     """A cell that has a type, as a spreadsheet would save it."""
     if isinstance(value, float):
         text = repr(float(value)).removesuffix(".0")
         return f"{text}0" if _LIKE_THOUSANDS.fullmatch(text) else text
+    if isinstance(value, timedelta):
+        return _hours_text(value)
+    if isinstance(value, datetime) and value.time() == time() and not value.tzinfo:
+        return str(value.date())
     return "" if value is None else str(value)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from antgpu.errors import warn
 from antgpu.io.tabular.numbers import MARKS, Decimal, readings
-from antgpu.io.tabular.table import Row
+from antgpu.io.tabular.table import Row, is_error
 
 _SUM_WORDS = (
     r"(grand|sub|eind)?total(s|e|en)?|(eind)?totaal|totaux|sum|(zwischen|gesamt)?summe|gesamt(ergebnis)?"
@@ -37,9 +37,10 @@ def _sums_up(cell: str, terms: Sequence[str], mark: Decimal, as_mean: bool) -> b
 
 
 def is_total(row: Row, others: Sequence[Row], columns: Sequence[int], as_mean: bool = False) -> bool:
-    """Whether each of these cells is blank, or sums up the others in its column."""
+    """Whether each of these cells has no value, or sums up the others in its column."""
     return bool(others) and all(
         not (cell := row.cell(column))
+        or is_error(cell)
         or any(_sums_up(cell, [other.cell(column) for other in others], mark, as_mean) for mark in MARKS)
         for column in columns
     )
@@ -52,9 +53,8 @@ def warn_of_total(row: Row) -> None:
 def _review_last_row(rows: list[Row], columns: Sequence[int], label: str | None) -> None:
     """Remove it if it has sums and no name. If it has only sums or only the name, say so."""
     *others, last = rows
-    has_sums = (
-        len(others) >= FEWEST_TERMS and all(map(last.cell, columns)) and is_total(last, others, columns)
-    )
+    has_values = all(cell and not is_error(cell) for cell in map(last.cell, columns))
+    has_sums = len(others) >= FEWEST_TERMS and has_values and is_total(last, others, columns)
     if has_sums and last.indent > others[-1].indent:
         warn_of_total(rows.pop())
     elif has_sums:

@@ -1,44 +1,107 @@
 """Workbooks of Excel and LibreOffice. A row's number stands in for its line."""
 
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from antgpu.errors import InputError, Option, warn
-from antgpu.io.tabular.table import Table, as_text, make_row, make_table
+from antgpu.errors import InputError
+from antgpu.io.tabular.merged_cells import fill_merged
+from antgpu.io.tabular.sheet_xml import SheetDetails, read_details
+from antgpu.io.tabular.table import Row, Table, as_text, make_row, make_table
 from antgpu.options import suggestion
 from antgpu.text import listed
 
-
-def _named_sheet(workbook: CalamineWorkbook, choice: str) -> CalamineSheet:
-    names = workbook.sheet_names
-    by_name = [name for name in names if name.strip().casefold() == choice.strip().casefold()]
-    by_number = [name for number, name in enumerate(names, 1) if str(number) == choice]
-    if not (by_name or by_number):
-        raise InputError(f"there is no sheet {choice!r} among {listed(names)}{suggestion(choice, names)}")
-    return workbook.get_sheet_by_name((by_name or by_number)[0])
+# A time of 24:00 or later comes as a date just after the day that its workbook counts from.
+EPOCHS = (datetime(1899, 12, 30), datetime(1899, 12, 31), datetime(1904, 1, 1))
+LONGEST_TIME = timedelta(days=31)
+HALF_A_SECOND = timedelta(seconds=0.5)
+_ODS_TIME = re.compile(r"PT(\d{1,6})H(\d\d?)M(\d\d?(?:\.\d+)?)S")  # which calamine parses only below 24:00
 
 
-def _first_sheet(workbook: CalamineWorkbook) -> CalamineSheet:
-    visible = [
-        workbook.get_sheet_by_name(sheet.name)
-        for sheet in workbook.sheets_metadata
-        if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
-    ]
-    filled = [sheet for sheet in visible if sheet.height]
-    if not filled:
-        raise InputError("every sheet is empty or hidden")
-    if others := [repr(sheet.name) for sheet in filled[1:]]:
-        warn(f"the sheet {filled[0].name!r} is read, not {listed(others)}: choose with ", Option("sheet"))
-    return filled[0]
+class Worksheet(NamedTuple):
+    name: str
+    rows: list[Row]  # those that are not blank, hidden or not
+    hidden_lines: set[int]
+
+    def table(self, with_hidden: bool = True) -> Table:
+        rows = (row for row in self.rows if with_hidden or row.line not in self.hidden_lines)
+        return make_table(rows)._replace(sheet=self.name)
 
 
-def read_workbook(path: Path, sheet_name: str | None) -> Table:
+def _cell_text(value: Any) -> str:
+    """Times are saved as fractions of a day, and so are rounded to the second."""
+    if isinstance(value, str) and (found := _ODS_TIME.fullmatch(value)):
+        hours, minutes, seconds = map(float, found.groups())
+        return as_text(timedelta(hours=hours, minutes=minutes, seconds=seconds))
+    if isinstance(value, time):
+        return as_text(datetime.combine(date.min, value) - datetime.min)
+    if not isinstance(value, date):
+        return as_text(value)
+    moment = value if isinstance(value, datetime) else datetime.combine(value, time())
+    for epoch in reversed(EPOCHS):
+        if epoch <= moment < epoch + LONGEST_TIME:
+            return as_text(moment - epoch)
+    return as_text((min(moment, datetime.max - HALF_A_SECOND) + HALF_A_SECOND).replace(microsecond=0))
+
+
+def _cells(values: list[list[Any]], details: SheetDetails) -> list[list[str]]:
+    """A rectangle. Calamine leaves out formulas with no value, even from the sheet's size."""
+    height = max([len(values), *(row + 1 for row, _ in details.errors)])
+    width = max([0, *map(len, values[:1]), *(column + 1 for _, column in details.errors)])
+    values += [[] for _ in range(height - len(values))]
+    cells = [[*map(_cell_text, row), *[""] * (width - len(row))] for row in values]
+    for (row, column), text in details.errors.items():
+        cells[row][column] = text
+    return cells
+
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            workbook = CalamineWorkbook.from_filelike(file)
-        sheet = _first_sheet(workbook) if sheet_name is None else _named_sheet(workbook, sheet_name)
-        rows = sheet.to_python(skip_empty_area=False)
-    except CalamineError as error:
+        yield
+    except (BadZipFile, CalamineError, KeyError, ParseError, ValueError, zlib.error) as error:
         raise InputError(f"the workbook is damaged, cut off or locked by a password ({error})") from None
-    return make_table(make_row(number, map(as_text, values)) for number, values in enumerate(rows, 1))
+
+
+class Workbook:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with _naming_damage(), path.open("rb") as file:
+            self._book = CalamineWorkbook.from_filelike(file)
+
+    def _read(self, name: str) -> Worksheet:
+        with _naming_damage():
+            sheet = self._book.get_sheet_by_name(name)
+            values = sheet.to_python(skip_empty_area=False)
+            details = read_details(self._path, name)
+        cells = _cells(values, details)
+        fill_merged(cells, sheet.merged_cell_ranges or details.merged)
+        rows = [make_row(line, texts) for line, texts in enumerate(cells, 1) if any(texts)]
+        filled = [row for row in rows if row.cells]
+        return Worksheet(name, filled, {row.line for row in filled if row.line - 1 in details.hidden_rows})
+
+    def named_sheet(self, choice: str) -> Worksheet:
+        """By its name, or else by its number."""
+        names = self._book.sheet_names
+        by_name = [name for name in names if name.strip().casefold() == choice.strip().casefold()]
+        by_number = [name for number, name in enumerate(names, 1) if str(number) == choice]
+        if not (by_name or by_number):
+            raise InputError(f"there is no sheet {choice!r} among {listed(names)}{suggestion(choice, names)}")
+        return self._read((by_name or by_number)[0])
+
+    def filled_sheets(self) -> list[Worksheet]:
+        """Those that are visible."""
+        sheets = (
+            self._read(sheet.name)
+            for sheet in self._book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+        )
+        return [sheet for sheet in sheets if sheet.rows]

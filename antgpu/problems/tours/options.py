@@ -3,6 +3,7 @@
 from typing import Annotated, Any, ClassVar
 
 from antgpu.io.edge_layout import EdgeColumns
+from antgpu.io.tabular.loading import HiddenRows
 from antgpu.options import Count, Decoding, FigureFormat, Help, Options, Positive, Seed, Text
 
 DEFAULT_SECONDS = 5.0
@@ -67,6 +68,9 @@ class Columns(Decoding, EdgeColumns):
     id: Annotated[Text | None, Help("The column that names the places.", "COLUMN")] = None
     lat: Annotated[Text | None, Help("The column of latitudes.", "COLUMN")] = None
     lon: Annotated[Text | None, Help("The column of longitudes.", "COLUMN")] = None
+    hidden_rows: Annotated[
+        HiddenRows | None, Help("What to do with a workbook's hidden or filtered rows.", default="an error")
+    ] = None
     labels: Annotated[bool | None, Help("Whether a matrix's first row and column name the places.")] = None
     skip_unreachable: Annotated[
         bool, Help("Leave out a graph's places that cannot be both reached and left.")

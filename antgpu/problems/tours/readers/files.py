@@ -1,5 +1,6 @@
 """One way in for every kind of file that `solve` and `tune` read."""
 
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from antgpu.io.files import check_input, is_workbook, read_lines, read_text
 from antgpu.io.graphs import read_graph
 from antgpu.io.lookalikes import likeness
 from antgpu.io.network import Network
-from antgpu.io.tabular.headers import HEADER_ROWS
-from antgpu.io.tabular.loading import TABLE_SUFFIXES, load_table
+from antgpu.io.tabular.headers import HEADER_ROWS, plain_name
+from antgpu.io.tabular.loading import TABLE_SUFFIXES, Suits, load_table
 from antgpu.io.tabular.numbers import is_counting
 from antgpu.io.tabular.table import Table
 from antgpu.problems.tours.distances import PLANE
@@ -32,7 +33,7 @@ from antgpu.problems.tours.streets import places_on_network, stops_by_node, stop
 REFUSED = {".vrp": "CVRP", ".sop": "SOP", ".hcp": "HCP", ".tour": "TOUR"}
 GRAPH_SUFFIXES = (".graphml", ".gr")
 GEOJSON_SUFFIXES = (".geojson", ".json")
-TABLE_OPTIONS = ("id", "lat", "lon", "source", "target", "labels", "sheet")
+TABLE_OPTIONS = ("id", "lat", "lon", "source", "target", "labels", "sheet", "hidden_rows")
 
 
 def _refuse_options(wanted: Columns, names: tuple[str, ...], content: str) -> None:
@@ -67,6 +68,38 @@ def places_in_table(table: Table, wanted: Columns, name: str) -> Places:
     return read_places_table(table, wanted, name)
 
 
+def _has_chosen_columns(table: Table, wanted: Columns) -> bool:
+    choices = (wanted.id, wanted.lat, wanted.lon, wanted.source, wanted.target)
+    chosen = {plain_name(choice) for choice in choices if choice and not choice.isdigit()}
+    return any(chosen <= {*map(plain_name, row.cells)} for row in table.rows[:HEADER_ROWS])
+
+
+def holds_places(table: Table, wanted: Columns) -> bool:
+    """Whether a sheet is plainly a matrix, a list of pairs or places. It may still have faults."""
+    if len(table.rows) < 2 or not _has_chosen_columns(table, wanted):
+        return False
+    try:
+        if wanted.source or names_coordinates(table, wanted) or lists_edges(table):
+            return True
+        grid = find_grid(table, None)
+    except InputError:  # two columns of latitudes, or a matrix that is cut off
+        return True
+    return bool(grid and len(grid.rows) > 1 and (grid.labels_match or grid.is_hollow))
+
+
+def _holds_stops(table: Table, wanted: Columns) -> bool:
+    if not _has_chosen_columns(table, wanted):
+        return False
+    try:
+        return names_coordinates(table, wanted) or bool(read_node_table(table, wanted))
+    except InputError:
+        return True
+
+
+def _load(path: Path, wanted: Columns, suits: Suits) -> Table:
+    return load_table(path, wanted.encoding, wanted.sheet, wanted.hidden_rows, suits)
+
+
 def _read_array(path: Path) -> Places:
     try:
         array = np.atleast_2d(np.load(path, allow_pickle=False))
@@ -97,7 +130,7 @@ def _read_file(path: Path, wanted: Columns) -> Places:
     if suffix == ".txt" and is_solomons(path, wanted.encoding):
         raise InputError(f"a Solomon file is {OTHER_KINDS['VRPTW']}")
     if suffix in TABLE_SUFFIXES:
-        return places_in_table(load_table(path, wanted.encoding, wanted.sheet), wanted, path.stem)
+        return places_in_table(_load(path, wanted, partial(holds_places, wanted=wanted)), wanted, path.stem)
     if suffix in GEOJSON_SUFFIXES:
         _refuse_options(wanted, (*TABLE_OPTIONS[1:], "weight"), "GeoJSON")
         return read_geojson(parse_json(read_text(path, wanted.encoding)), wanted, path.stem)
@@ -155,6 +188,7 @@ def read_stops(path: Path, wanted: Columns, streets: Network) -> Places:
     with blaming(path):
         if path.suffix.lower() in TABLE_SUFFIXES:
             check_input(path)
-            return stops_in_table(load_table(path, wanted.encoding, wanted.sheet), wanted, streets, path.stem)
+            table = _load(path, wanted, partial(_holds_stops, wanted=wanted))
+            return stops_in_table(table, wanted, streets, path.stem)
         points = _read_file(path, wanted.model_copy(update=dict.fromkeys(("weight", "source", "target"))))
         return stops_by_position(points, streets, wanted.skip_unreachable)

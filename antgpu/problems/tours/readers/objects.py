@@ -14,7 +14,7 @@ from antgpu.io.attributes import network_from_networkx
 from antgpu.io.edge_layout import lists_edges
 from antgpu.io.lookalikes import likeness
 from antgpu.io.network import Network
-from antgpu.io.tabular.frames import is_frame, own_objects, table_of
+from antgpu.io.tabular.frames import is_frame, is_records, own_objects, row_labels, table_of
 from antgpu.io.tabular.headers import plain_name
 from antgpu.io.tabular.totals import says_total
 from antgpu.problems.tours.distances import GLOBE, PLANE
@@ -57,10 +57,10 @@ def _is_plain_array(frame: Any, wanted: Columns) -> bool:
 
 
 def own_ids(frame: Any, ids: Sequence[Hashable]) -> list[Hashable]:
-    """Where a file's places would go by row number, a frame's go by its index."""
+    """Where a file's places would go by row number, a frame's go by its index, and dicts by position."""
     if all(isinstance(id_, str) for id_ in ids):
         return own_objects(frame, ids)
-    labels = frame.index.tolist() if frame.index.is_unique else range(len(frame))
+    labels = row_labels(frame)
     return [labels[int(str(number)) - 1] for number in ids]
 
 
@@ -87,6 +87,8 @@ def _on_globe(latlon: Any) -> Places:
 
 def _in_matrix(matrix: Any) -> Places:
     """A DataFrame's columns go by their labels, but its places are still known by row."""
+    if is_records(matrix):
+        raise InputError(Option("matrix"), " takes an array: give a list of dicts as the first argument")
     if not is_frame(matrix) or len(matrix) != len(matrix.columns):
         return places_in_matrix(matrix)
     rows = [likeness(str(label)) for label in matrix.index]
@@ -135,7 +137,7 @@ def places_from(sources: PlaceSources, wanted: Columns) -> Places:
         return points
     if isinstance(points, str | PathLike):
         return read_stops(Path(points), wanted, network) if network else read_places(Path(points), wanted)
-    if (
+    if is_records(points) or (
         is_frame(points)
         and not hasattr(points, "__geo_interface__")
         and (network or not _is_plain_array(points, wanted))
