@@ -1,5 +1,6 @@
 """The public functions. Each option's default, limits and help are declared with its kind of run."""
 
+import datetime
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from os import PathLike, fspath
@@ -274,14 +275,16 @@ def dispatch(
     fleet: Any = None,
     depot: Hashable | list[Hashable] | None = None,
     open: bool = False,
-    max_distance: float | None = None,
+    max_distance: float | str | None = None,
     max_duration: float | str | None = None,
     matrix: Any = None,
     time_matrix: Any = None,
     streets: Any = None,
-    speed: float | None = None,
+    speed: float | str | None = None,
+    detour: float | None = None,
     rounding: Rounding | None = None,
     initial: Any = None,
+    check: Any = None,
     time: float | None = None,
     generations: int | None = None,
     optimum: float | None = None,
@@ -293,6 +296,14 @@ def dispatch(
     target: str | None = None,
     labels: bool | None = None,
     sheet: str | None = None,
+    fleet_sheet: str | None = None,
+    column: Mapping[str, str] | Sequence[str] | str | None = None,
+    ignore: Sequence[str] | str | None = None,
+    date: datetime.date | str | None = None,
+    length_unit: Literal["km", "m", "miles"] | None = None,
+    time_unit: Literal["min", "s", "h"] | None = None,
+    travel: Travel | None = None,
+    hidden_rows: HiddenRows | None = None,
     skip_unreachable: bool = False,
     encoding: str = "utf-8",
     decimal: Decimal | None = None,
@@ -306,11 +317,13 @@ def dispatch(
     """Plan routes for a fleet. Prints nothing; Ctrl-C returns the best plan so far.
 
     Args:
-        stops: A DataFrame, or the path of a table, of a VRPLIB or Solomon file, or of a scenario.
-        fleet: A DataFrame or a table's path, with a row for each vehicle or each kind of them.
+        stops: A DataFrame, a list of dicts, or the path of a table, a VRPLIB or Solomon file, or a scenario.
+        fleet: A table likewise, with a row for each vehicle or each kind of them.
         matrix: The distances: an array in the stops' order, a DataFrame, or a table's path.
         time_matrix: The travel times, likewise.
         initial: A `Plan`, a list of lists of stops, or the path of a `routes.csv`, a `.sol` or a run folder.
+        check: Likewise: a plan to score, with no search. See `Plan.violations`.
+        column: What columns mean, as `{"On site": "service"}`.
         callback: Gets each row of the history as a dict, and returns true to stop.
         out: A run folder to write, with checkpoints. Without it nothing is written.
 

@@ -40,7 +40,7 @@ def is_amount(cell: str) -> bool:
 
 
 def _is_time_of_day(cell: str) -> bool:
-    return any(clock_time(end) or is_number(end) for end in (one_end(cell, 0), one_end(cell, 1)))
+    return any(clock_time(end) or is_number(end) or date_in(end) for end in (one_end(cell, 0), one_end(cell, 1)))
 
 
 _TESTS: dict[Quantity, Callable[[str], object]] = {
@@ -57,5 +57,7 @@ def could_hold(cells: Sequence[str], quantity: Quantity) -> bool:
     sample = sample_of(cells)
     if quantity is Quantity.SWITCH:
         return all(map(is_switch, sample))
+    if quantity is Quantity.DATE and any((time := clock_time(cell)) and time.minutes for cell in sample):
+        return False
     stated = [cell for cell in sample if not sets_no_limit(cell)]
     return not stated or any(map(_TESTS.get(quantity, is_amount), stated))

@@ -188,7 +188,7 @@ PRIORITY = Field(
 )
 DEPOT_MARK = Field("depot", "Yes marks a depot", Quantity.SWITCH, "warehouse, hub", "flag")
 TYPE = Field("type", "`depot` marks a depot", Quantity.TEXT, "kind, role", "stop location node point place")
-STOP_FIELDS = (*LOADS, READY, DUE, WINDOW, SERVICE, DATE, STATUS, DONE, ACTIVE, PRIORITY, DEPOT_MARK, TYPE)
+STOP_FIELDS = (*LOADS, DATE, READY, DUE, WINDOW, SERVICE, STATUS, DONE, ACTIVE, PRIORITY, DEPOT_MARK, TYPE)
 
 NAME = Field(
     "name",

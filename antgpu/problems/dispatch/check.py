@@ -4,11 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
+from operator import add
 from typing import NamedTuple
 
 from antgpu.problems.dispatch.orders import Orders, Route
 
 TOLERANCE = 1e-9  # of a limit, for rounding
+TIME_IN_HAND = 60  # minutes between an arrival and the end of its window, which are worth some waiting
 
 
 class Visit(NamedTuple):
@@ -38,18 +40,35 @@ def _driven(orders: Orders, route: Route, leaving: float) -> list[Visit]:
     return visits
 
 
-def timetable(orders: Orders, route: Route) -> list[Visit]:
-    """With its depots. The vehicle leaves as late as spares it waiting, and no later."""
-    earliest, latest = orders.hours_of(orders.fleet[route.vehicle], route.depot)
+def _best_delay(orders: Orders, route: Route, visits: Sequence[Visit]) -> float:
+    """After the earliest departure, which these visits follow from."""
+    vehicle = orders.fleet[route.vehicle]
+    earliest, latest = orders.hours_of(vehicle, route.depot)
+    waits = list(accumulate(visit.start - visit.arrival for visit in visits))
+    stops = visits[1 : 1 + len(route.stops)]
+    dues = [float(orders.due[visit.place]) for visit in stops]
+    slacks = [due - visit.start for due, visit in zip(dues, stops, strict=True)]
+    harmless = min(waits[-1], latest - earliest, *map(add, waits[1:], slacks))
+    wanted = max(min(slacks, default=0), TIME_IN_HAND if orders.is_clock else 0)
+    margins = [max(0, due - visit.arrival - wanted) if due < math.inf else due for due, visit in zip(dues, stops, strict=True)]
+    comfortable = min(map(add, waits, margins), default=0)
+    needed = visits[-1].departure - earliest - orders.longest_time_away(vehicle, route.depot)
+    return min(harmless, max(comfortable, needed))
+
+
+def timetable(orders: Orders, route: Route, leaving: float | None = None) -> list[Visit]:
+    """With its depots.
+
+    The vehicle leaves so that its tightest stop has as much time in hand as it can, and each other an hour
+    if it can. Within that, and as far as its shift demands, it leaves later to spare itself waiting.
+    """
+    if leaving is not None:
+        return _driven(orders, route, leaving)
+    earliest, _ = orders.hours_of(orders.fleet[route.vehicle], route.depot)
     visits = _driven(orders, route, earliest)
     if visits[-1].departure == math.inf:
         return visits
-    waits = list(accumulate(visit.start - visit.arrival for visit in visits))
-    slacks = [
-        waited + float(orders.due[it.place]) - it.start
-        for waited, it in zip(waits[1:], visits[1:], strict=True)
-    ]
-    delay = min(waits[-1], *slacks[: len(route.stops)], latest - earliest)
+    delay = _best_delay(orders, route, visits)
     return _driven(orders, route, earliest + delay) if delay > 0 else visits
 
 
@@ -79,7 +98,7 @@ def broken_rules(orders: Orders, route: Route) -> list[str]:
         ),
         "hours": exceeds(finish, orders.hours_of(vehicle, route.depot)[1]),
         "distance": exceeds(length_of(visits), vehicle.most_distance),
-        "duration": exceeds(finish - visits[0].departure, vehicle.most_duration),
+        "duration": exceeds(finish - visits[0].departure, orders.longest_time_away(vehicle, route.depot)),
         "depot": route.depot not in orders.depots_of(vehicle),
     }
     return [rule for rule, is_broken in tests.items() if is_broken]

@@ -84,7 +84,7 @@ def _points(orders: Orders) -> Floats | None:
     if places.metric == GLOBE:
         return unit_vectors(np.radians(places.values))
     if places.metric == PLANE:
-        return np.pad(places.values, ((0, 0), (0, 3 - places.values.shape[1])))
+        return np.pad(places.values * orders.detour, ((0, 0), (0, 3 - places.values.shape[1])))
     return None
 
 
@@ -101,14 +101,14 @@ def _geography(orders: Orders, place_of: NDArray[np.intp]) -> Geography:
     if points is None or (metric == tables.SPHERE and len(place_of) <= MOST_TABULATED):
         metric = tables.MATRIX
         matrix = places.values if places.is_matrix else places.tabulated().values
-        distances = _flat(rounded(matrix, orders.rounding), place_of)
+        distances = _flat(rounded(matrix * orders.detour if orders.detour != 1 else matrix, orders.rounding), place_of)
     steps, bias = ROUNDINGS[orders.rounding]
     return Geography(
         points=np.zeros((len(place_of), 3)) if points is None else points[place_of],
         distances=distances,
         times=np.empty(0) if orders.times is None else _flat(orders.times, place_of),
         metric=np.int64(metric),
-        radius=np.float64(EARTH_KM),
+        radius=np.float64(EARTH_KM * orders.detour),
         steps=np.float64(steps),
         bias=np.float64(bias),
         pace=np.float64(orders.pace),
@@ -165,7 +165,7 @@ def _kind(orders: Orders, vehicle: Vehicle, depot: int, pool: int, number_of: ND
         "fixed_cost": vehicle.fixed_cost,
         "distance_cost": vehicle.distance_cost,
         "most_distance": _loosened(vehicle.most_distance),
-        "most_duration": _loosened(vehicle.most_duration),
+        "most_duration": _loosened(orders.longest_time_away(vehicle, depot)),
         "earliest_start": earliest_start,
         "latest_end": _loosened(latest_end),
     }

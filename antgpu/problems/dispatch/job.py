@@ -24,6 +24,8 @@ from antgpu.progress import Tick
 from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job
 from antgpu.runs.warm_up import warming_up
 
+CHECK = "check"  # as the reason why a run stopped
+
 
 class DispatchJob(Job):
     stage = "Planning"
@@ -37,8 +39,9 @@ class DispatchJob(Job):
         self._clock = Stopwatch()
         self._rows: list[tuple[Any, ...]] = []
         self._search: Annealing | None = None
-        if not len(orders.stops):
-            self.own_stop_reason = EXHAUSTION
+        self._checked = orders.given if orders.given and orders.given.is_checked else None
+        if self._checked or not len(orders.stops):
+            self.own_stop_reason = CHECK if self._checked else EXHAUSTION
             self._backend = open_backend()
             return
         with self._clock.running():
@@ -102,7 +105,10 @@ class DispatchJob(Job):
     def finish(self, stopped_by: str, folder: Path | None) -> Plan:
         routes = []
         left = []
-        if self._search and self._search.best:
+        if self._checked:
+            routes = list(self._checked.routes)
+            left = np.setdiff1d(self._orders.stops, [stop for it in routes for stop in it.stops]).tolist()
+        elif self._search and self._search.best:
             encoding = self._search.encoding
             layout = self._search.best.layout
             routes = encoding.decode(layout)

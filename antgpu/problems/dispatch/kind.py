@@ -1,5 +1,6 @@
 """`dispatch`."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -12,15 +13,17 @@ from antgpu.io.archive import State
 from antgpu.options import Hardware, Options
 from antgpu.problems.dispatch.annealing import Tactics
 from antgpu.problems.dispatch.encoding import encode
-from antgpu.problems.dispatch.job import DispatchJob
+from antgpu.problems.dispatch.job import CHECK, DispatchJob
 from antgpu.problems.dispatch.options import DispatchOptions, Rules, Sources, StopColumns
 from antgpu.problems.dispatch.orders import Orders
-from antgpu.problems.dispatch.outputs import PLAN_FILES, UNSERVED, shown_time
+from antgpu.problems.dispatch.outputs import PLAN_FILES, UNSERVED
 from antgpu.problems.dispatch.plan import Plan
 from antgpu.problems.dispatch.readers.sources import read_orders
+from antgpu.problems.dispatch.reasons import NOT_IN_THE_PLAN
 from antgpu.problems.dispatch.searches import RouteSearches
 from antgpu.problems.dispatch.storage import ORDERS
 from antgpu.problems.tours.options import DEFAULT_SECONDS
+from antgpu.runs.folder import SUMMARY
 from antgpu.runs.job import INTERRUPT, Counters
 from antgpu.runs.kind import SAMPLE_SIZE, Argument, Kind, Paragraph, TextTable
 from antgpu.runs.placement import backend_for_searches
@@ -42,17 +45,35 @@ def _orders_in(options: Mapping[str, Any]) -> Orders:
 
 def _route_table(plan: Plan, most: int | None) -> TextTable:
     orders = plan.orders
-    loads = [name for load, name in enumerate(orders.load_names) if orders.demands[:, load].any()]
-    has_times = bool(orders.pace) and (orders.is_clock or orders.has_time_rules)
+    loads = {name: load for load, name in enumerate(orders.load_names) if orders.demands[:, load].any()}
+    has_times = bool(orders.pace) and (orders.is_clock or orders.has_time_rules) and math.isfinite(plan.length)
     rows = []
     for route in plan.routes[:most]:
-        times = [shown_time(plan, route.visits[at].departure) for at in (0, -1)] * has_times
-        amounts = [route.length, *(route.load[name] for name in loads)]
-        shown = (it if isinstance(it, str) else f"{it:,.6g}" for it in [*amounts, *times])
-        rows.append([route.name, str(route.depot), str(len(route.stops)), *shown])
+        times = [orders.time_text(route.visits[at].departure) for at in (0, -1) if has_times]
+        amounts = [orders.load_text(load, route.load[name]) for name, load in loads.items()]
+        rows.append([route.name, str(route.depot), str(len(route.stops)), orders.length_text(route.length), *amounts, *times])
     return TextTable(
         ["vehicle", "depot", "stops", "length", *loads, *["leaves", "done"] * has_times], rows, 2
     )
+
+
+def _faults(plan: Plan, most: int | None) -> Iterator[str]:
+    if plan.stopped_by == CHECK:
+        yield from (f"BROKEN: {printable(it.message)}." for it in plan.violations[:most])
+        if most and len(plan.violations) > most:
+            yield f"And {len(plan.violations) - most:,} more, in {SUMMARY}."
+    left = [it for it in plan.unserved if it.reason != NOT_IN_THE_PLAN]
+    yield from (f"NOT SERVED: {printable(id_)} ({reason})" for id_, reason in left[:most])
+    if most and len(left) > most:
+        yield f"And {len(left) - most:,} more, in {UNSERVED}."
+
+
+def _last_line(plan: Plan) -> str:
+    saved = f" Saved in {plan.folder}" if plan.folder else ""
+    if plan.stopped_by == CHECK:
+        return f"The plan breaks {counted(len(plan.violations), 'rule') if plan.violations else 'no rule'}.{saved}"
+    stopped = ", interrupted" if plan.stopped_by == INTERRUPT else ""
+    return f"{counted(len(plan.history), 'generation')} in {plan.seconds['total']:.2f} s{stopped}.{saved}"
 
 
 class Dispatch(Kind):
@@ -95,27 +116,21 @@ class Dispatch(Kind):
         return {"generations": len(state.arrays["rows"]), "time": state.values["seconds"]}
 
     def is_usable(self, outcome: Plan) -> bool:
-        return outcome.feasible and not outcome.unserved
+        return outcome.feasible
 
     def closing_text(self, outcome: Plan) -> Iterator[Paragraph]:
         most = MOST_PRINTED if outcome.folder else None
+        yield from map(printable, outcome.orders.notes.lines)
         yield outcome.headline()
-        if basis := outcome.basis():
-            yield basis
+        yield from filter(None, [outcome.saving(), outcome.basis()])
         if outcome.routes:
             yield _route_table(outcome, most)
         if most and len(outcome.routes) > most:
             yield f"And {counted(len(outcome.routes) - most, 'more route')}."
         for route in () if outcome.folder else outcome.routes:
             yield f"{printable(route.name)}: {' > '.join(map(printable, route.stops))}"
-        for id_, reason in outcome.unserved[:most]:
-            yield f"NOT SERVED: {printable(id_)} ({reason})"
-        if most and len(outcome.unserved) > most:
-            yield f"And {len(outcome.unserved) - most:,} more, in {UNSERVED}."
-        stopped = ", interrupted" if outcome.stopped_by == INTERRUPT else ""
-        saved = f" Saved in {outcome.folder}" if outcome.folder else ""
-        generations = counted(len(outcome.history), "generation")
-        yield f"{generations} in {outcome.seconds['total']:.2f} s{stopped}.{saved}"
+        yield from _faults(outcome, most)
+        yield _last_line(outcome)
 
     def report_layout(self) -> "Layout":
         from antgpu.problems.dispatch.report import PLANS

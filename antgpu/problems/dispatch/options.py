@@ -1,14 +1,20 @@
 """The options of `dispatch`."""
 
-from typing import Annotated, Any, ClassVar
+import datetime
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field
 
 from antgpu.options import Count, FigureFormat, Help, OneOrMore, Options, Positive, Seed, Text
-from antgpu.problems.dispatch.orders import Rounding
+from antgpu.problems.dispatch.orders import USUAL_DETOUR, Rounding
 from antgpu.problems.tours.options import Columns, TourOptions
+
+MOST_DETOUR = 10
 
 
 class Sources(Options):
-    """In Python, each table may be a DataFrame."""
+    """In Python, each table may be a DataFrame or a list of dicts."""
 
     stops: Annotated[Any, Help("The stops, with the depots among them.", is_flag=False, is_path=True)] = None
     fleet: Annotated[
@@ -22,6 +28,9 @@ class Sources(Options):
     initial: Annotated[
         Any, Help("A plan to start from: a routes.csv, a .sol, or a run folder.", "FILE", is_path=True)
     ] = None
+    check: Annotated[
+        Any, Help("A plan to score, with every rule that it breaks. There is no search.", "PLAN", is_path=True)
+    ] = None
 
 
 class Rules(Options):
@@ -34,14 +43,18 @@ class Rules(Options):
         Count | None, Help("How many there are, over all depots.", default="as many as are needed")
     ] = None
     depot: Annotated[
-        list[Any] | None, OneOrMore, Help("A place where vehicles start.", "ID", "the first row")
+        list[Any] | None, OneOrMore, Help("A place where vehicles start.", "ID", "the row that is called so, or the first")
     ] = None
     open: Annotated[bool, Help("Routes end at their last stop.")] = False
-    max_distance: Annotated[Positive | None, Help("The longest route.", "LENGTH")] = None
+    max_distance: Annotated[Positive | Text | None, Help("The longest route, in the unit of the distances or as 80 km.", "LENGTH")] = None
     max_duration: Annotated[
         Text | float | None, Help("The longest shift, in minutes or as 8:30.", "TIME")
     ] = None
-    speed: Annotated[Positive | None, Help("Turns distances into times: km/h on a map.")] = None
+    speed: Annotated[Positive | Text | None, Help("Turns distances into times: in km/h on a map, or as 25 mph.", "SPEED")] = None
+    detour: Annotated[
+        Annotated[float, Field(ge=1, le=MOST_DETOUR)] | None,
+        Help("A road's length over that of the straight line.", "FACTOR", f"{USUAL_DETOUR} on the globe, else 1"),
+    ] = None
     rounding: Annotated[
         Rounding | None,
         Help(
@@ -59,5 +72,34 @@ class DispatchOptions(Options):
     figure_format: FigureFormat = "png"
 
 
+def _as_pairs(given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return [f"{name}={meaning}" for name, meaning in given.items()]
+    return [given] if isinstance(given, str) else given
+
+
+def _as_date(given: Any) -> Any:
+    return given.strftime("%Y-%m-%d") if isinstance(given, datetime.date) else given
+
+
 class StopColumns(Columns):
     keeps_rules: ClassVar[bool] = True
+
+    column: Annotated[
+        list[Text] | None,
+        BeforeValidator(_as_pairs),
+        Help("What a column of the stops or the fleet means, like 'On site=service'.", "NAME=FIELD"),
+    ] = None
+    ignore: Annotated[
+        list[Text] | None, OneOrMore, Help("A column that states no rule. It is still copied.", "NAME")
+    ] = None
+    fleet_sheet: Annotated[Text | None, Help("The fleet's sheet in a workbook.", "NAME")] = None
+    date: Annotated[
+        str | None, BeforeValidator(_as_date), Help("Plan only the stops of this date; or all.", "DATE")
+    ] = None
+    length_unit: Annotated[
+        Literal["km", "m", "miles"] | None, Help("The unit of distances that name none.")
+    ] = None
+    time_unit: Annotated[
+        Literal["min", "s", "h"] | None, Help("The unit of travel times that name none.", default="min")
+    ] = None

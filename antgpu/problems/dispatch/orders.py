@@ -1,21 +1,24 @@
 """A routing problem as the user gave it: places, what each one needs, and the fleet."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from antgpu.problems.tours.places import Places
+from antgpu.problems.tours.result import length_text
 
 Floats = NDArray[np.float64]
 Rounding = Literal["nearest", "tenths", "none"]
 
 # Steps to a unit, and what is added before rounding down. The hair keeps 0.3 from becoming 0.2.
 ROUNDINGS = {"nearest": (1.0, 0.5), "tenths": (10.0, 1e-9), "none": (0.0, 0.0)}
+USUAL_DETOUR = 1.4  # the median on the roads of Piedmont, California
+UNCOUNTED_LOADS = ("load", "weight", "volume")
 
 
 class Vehicle(NamedTuple):
@@ -45,6 +48,24 @@ class Route(NamedTuple):
     stops: Sequence[int]
 
 
+class GivenPlan(NamedTuple):
+    """The user's own, as it stands, though it may break rules."""
+
+    routes: Sequence[Route]
+    strays: Sequence[str]  # its ids that are none of today's places
+    is_checked: bool  # whether it is only to be scored
+
+
+class InputNotes(NamedTuple):
+    """How the tables were read."""
+
+    used: Mapping[str, str] = {}  # by a column's header, what it was taken for
+    copied: Sequence[str] = ()  # the headers of the others
+    lines: Sequence[str] = ()  # the same, for people
+    left_out: Sequence[Mapping[str, Any]] = ()  # the `id` and the `reason` of each row that is not today's work
+    priorities: Sequence[str] = ()  # the headers of columns that rank the stops
+
+
 @dataclass(frozen=True, eq=False)
 class Orders:
     """The arrays have a row for each place. A depot's window is its opening hours."""
@@ -64,7 +85,11 @@ class Orders:
     are_rows_numbers: bool = False  # whether a vehicle goes by its row in the fleet, and not by a count
     initial: Sequence[Route] = ()
     usual_depots: Sequence[int] = ()  # where a vehicle with none of its own may start; by default, any
-    load_headers: Sequence[str] = ()  # which may name the loads' units
+    detour: float = 1.0  # a road's length over that of the straight line
+    counts_loading: bool = False  # whether a depot's service time comes before each route
+    given: GivenPlan | None = None
+    load_units: Sequence[str] = ()  # for each load, or blank
+    notes: InputNotes = InputNotes()  # noqa: RUF009
 
     @cached_property
     def stops(self) -> NDArray[np.intp]:
@@ -76,7 +101,7 @@ class Orders:
         return bool(np.isfinite(self.due).any()) or any(map(math.isfinite, limits))
 
     def distances(self, starts: ArrayLike, ends: ArrayLike) -> Floats:
-        return rounded(self.places.lengths(starts, ends).astype(np.float64), self.rounding)
+        return rounded(self.places.lengths(starts, ends).astype(np.float64) * self.detour, self.rounding)
 
     def travel_times(self, starts: ArrayLike, ends: ArrayLike) -> Floats:
         if self.times is not None:
@@ -109,7 +134,35 @@ class Orders:
         """When it may leave, and by when it must be done."""
         end = depot if vehicle.end_depot is None else vehicle.end_depot
         closing = float(self.due[end]) if vehicle.returns else math.inf
-        return max(vehicle.earliest_start, float(self.ready[depot])), min(vehicle.latest_end, closing)
+        opening = max(vehicle.earliest_start, float(self.ready[depot]))
+        return opening + self.loading_at(depot), min(vehicle.latest_end, closing)
+
+    def loading_at(self, depot: int) -> float:
+        return float(self.service[depot]) if self.counts_loading else 0.0
+
+    def longest_time_away(self, vehicle: Vehicle, depot: int) -> float:
+        return vehicle.most_duration - self.loading_at(depot)
+
+    def length_text(self, length: float) -> str:
+        """An estimate has fewer digits."""
+        if self.detour != 1 and self.places.unit == "km":
+            return f"{length:,.1f} km"
+        return length_text(length, self.places.unit)
+
+    def time_text(self, time: float) -> str:
+        return "{:02}:{:02}".format(*divmod(round(time), 60)) if self.is_clock else f"{time:,.6g}"
+
+    def duration_text(self, time: float) -> str:
+        if not self.is_clock:
+            return self.time_text(time)
+        hours, minutes = divmod(round(time), 60)
+        return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+    def load_text(self, load: int, amount: float) -> str:
+        """With its unit, or else with its name, if that says what is counted."""
+        name = self.load_names[load]
+        unit = (self.load_units[load] if self.load_units else "") or (name if name not in UNCOUNTED_LOADS else "")
+        return f"{float(f'{amount:.6g}'):,.12g} {unit}".rstrip()
 
 
 def rounded(lengths: Floats, rounding: Rounding) -> Floats:

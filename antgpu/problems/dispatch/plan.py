@@ -10,14 +10,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from antgpu.errors import InputError, Option, noted_warnings
+from antgpu.io.access import TRAVELLERS
 from antgpu.problems.dispatch import check
 from antgpu.problems.dispatch.orders import Orders, Route
-from antgpu.problems.dispatch.reasons import OFF_THE_STREETS, reasons_for
+from antgpu.problems.dispatch.reasons import NOT_IN_THE_PLAN, OFF_THE_STREETS, TOO_FEW, reasons_for
 from antgpu.problems.dispatch.storage import identity_of
+from antgpu.problems.dispatch.violations import Violation, violations_of
 from antgpu.problems.tours.distances import GLOBE
 from antgpu.problems.tours.storage import for_json
 from antgpu.runs.folder import provenance
-from antgpu.text import counted, listed
+from antgpu.text import counted, joined, listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -70,16 +73,19 @@ class VehicleRoute:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """What `dispatch` returns. Every route in it has passed the check.
+    """What `dispatch` returns. Every route in it has passed the check, but for those given as `check`.
 
     Attributes:
         cost: Of all the routes. Unless the fleet gives costs, that is their length.
         length: Of all the routes.
-        feasible: Whether every stop is served.
+        feasible: Whether every stop is served, and no rule is broken.
+        violations: With `check`, the `rule`, `route`, `stop` and `message` of each rule that is broken.
+        initial_cost: With `initial`, the cost of that plan as it was given. Otherwise None.
+        warnings: Those that reading the input gave, as text.
         unserved: The `id` and the `reason` of each stop that is not.
         gap: The share by which `cost` exceeds the `optimum` that was given, or None.
         backend: `cuda`, `cpu` or `serial`.
-        stopped_by: `time`, `generations`, `callback`, `interrupt`, or `exhaustion` if there is no stop.
+        stopped_by: `time`, `generations`, `callback`, `interrupt`, `check`, or `exhaustion` if there is no stop.
         seconds: `total`, for the search alone.
         folder: The run folder, if one was written.
         routes: A `VehicleRoute` for each vehicle that is used.
@@ -99,6 +105,23 @@ class Plan:
     routes: list[VehicleRoute] = field(repr=False)
     history: NDArray[Any] = field(repr=False)
     orders: Orders = field(repr=False)
+    violations: list[Violation] = field(default_factory=list)
+    initial_cost: float | None = None
+    warnings: list[str] = field(default_factory=list, repr=False)
+
+    @property
+    def left_out(self) -> list[Unserved]:
+        """The rows that are not today's work, such as those that are done."""
+        return [Unserved(**row) for row in self.orders.notes.left_out]
+
+    @property
+    def schedule(self) -> list[dict[str, Any]]:
+        """A dict for each visit, with the columns of `routes.csv`. `pandas.DataFrame` takes it as it is."""
+        from antgpu.problems.dispatch.outputs import Timetables
+
+        tables = Timetables(self)
+        rows = (row for number, route in enumerate(self.routes, 1) for row in tables.rows(number, route))
+        return [dict(zip([*tables.own, *tables.users], row, strict=True)) for row in rows]
 
     @property
     def unit(self) -> str:
@@ -107,6 +130,7 @@ class Plan:
     def summary(self) -> dict[str, Any]:
         """The object that the command prints as JSON, and that `summary.json` holds."""
         names = "cost", "length", "unit", "feasible", "gap", "backend", "stopped_by", "seconds"
+        notes = self.orders.notes
         routes = [
             {name: value for name, value in vars(route).items() if name != "visits"}
             | {"depot": for_json([route.depot])[0], "stops": for_json(route.stops)}
@@ -115,6 +139,16 @@ class Plan:
         return {name: getattr(self, name) for name in names} | {
             "unserved": [{"id": for_json([id_])[0], "reason": reason} for id_, reason in self.unserved],
             "routes": routes,
+            "violations": [
+                it._asdict() | {"stop": None if it.stop is None else for_json([it.stop])[0]} for it in self.violations
+            ],
+            "initial_cost": self.initial_cost,
+            "detour": self.orders.detour,
+            "load_units": dict(zip(self.orders.load_names, self.orders.load_units, strict=False)),
+            "columns": {"used": dict(notes.used), "copied": list(notes.copied)},
+            "reading": list(notes.lines),
+            "left_out": list(notes.left_out),
+            "warnings": self.warnings,
             "generations": len(self.history),
             "name": self.orders.places.name,
             "identity": identity_of(self.orders),
@@ -123,15 +157,11 @@ class Plan:
 
     def headline(self) -> str:
         """One line on the plan, for people."""
-        served = sum(len(route.stops) for route in self.routes)
-        stops = (
-            counted(served, "stop")
-            if self.feasible
-            else f"{served:,} of {counted(served + len(self.unserved), 'stop')}"
-        )
-        unit = " km" if self.unit == "km" else ""
-        line = f"{counted(len(self.routes), 'route')} for {stops}: {self.length:,.7g}{unit}"
-        line += "" if math.isclose(self.cost, self.length) else f", at a cost of {self.cost:,.7g}"
+        served = len({stop for route in self.routes for stop in route.stops})
+        stops = f"{served:,} of " * bool(self.unserved) + counted(served + len(self.unserved), "stop")
+        about = "about " if self.orders.detour != 1 else ""
+        line = f"{counted(len(self.routes), 'route')} for {stops}: {about}{self.orders.length_text(self.length)}"
+        line += "" if math.isclose(self.cost, self.length) else f", at a cost of {self.cost:,.2f}"
         if self.gap is None:
             return line
         return f"{line}, {abs(self.gap):.3%} {'below' if self.gap < 0 else 'above'} the optimum"
@@ -139,11 +169,31 @@ class Plan:
     def basis(self) -> str | None:
         """How its lengths were measured, where that could surprise."""
         places = self.orders.places
+        if (detour := self.orders.detour) != 1:
+            lines = "great circles" if places.metric == GLOBE else "straight lines"
+            return f"Lengths and times are estimates: {lines} times {detour:g}, not measured roads."
         if places.metric == GLOBE:
-            return "Lengths are great-circle kilometres, not road distances."
-        if places.network and places.network.weight:
-            return f"Lengths are sums of {places.network.weight!r} along the graph's shortest paths."
+            return "Lengths are estimates: great circles, and roads are longer."
+        if (network := places.network) and network.weight:
+            manner = f" {TRAVELLERS[network.travel].manner}" if network.travel else ""
+            return f"Routes follow the graph's best paths by {network.weight!r}{manner}."
         return None
+
+    def saving(self) -> str | None:
+        """One line on how it compares with the `initial` plan."""
+        given = self.orders.given
+        if given is None or not self.initial_cost or not math.isfinite(self.initial_cost):
+            return None
+        is_length = math.isclose(self.cost, self.length)
+        shown = self.orders.length_text if is_length else "{:,.2f}".format
+        gain = self.initial_cost - self.cost
+        change = f"{'saves' if gain >= 0 else 'adds'} {shown(abs(gain))} ({abs(gain) / self.initial_cost:.1%})"
+        faults = Counter(it.rule for it in violations_of(self.orders, given) if it.rule != "unknown")
+        missing = faults.pop("missing", 0)
+        flaws = [f"lacks {counted(missing, 'stop')}"] * bool(missing)
+        flaws += [f"breaks {counted(faults.total(), 'rule')}"] * bool(faults)
+        which = f", which {joined(flaws)}," if flaws else ""
+        return f"The initial plan{which} comes to {shown(self.initial_cost)}: this one {change}."
 
     def plot_routes(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the map on `ax`, or on a new pyplot figure, and return the axes."""
@@ -188,6 +238,15 @@ def _described(orders: Orders, route: Route, turn: int) -> VehicleRoute:
     )
 
 
+def _unkept_priority(orders: Orders, left: int) -> InputError:
+    name = orders.notes.priorities[0]
+    return InputError(
+        f"the fleet has no room for {counted(left, 'stop')}, and the column {name!r} may say which come first, "
+        "which a plan cannot keep: add a vehicle, take out the stops that can wait, or give ",
+        Option("ignore", name),
+    )
+
+
 def make_plan(
     orders: Orders,
     routes: Sequence[Route],
@@ -197,23 +256,29 @@ def make_plan(
     **about_the_run: Any,
 ) -> Plan:
     """Check the routes, and score them again with the distances as they were given."""
-    if faults := check.faults_of(orders, routes, left):
+    is_checked = bool(orders.given and orders.given.is_checked)
+    if not is_checked and (faults := check.faults_of(orders, routes, left)):
         raise RuntimeError(f"the search made a broken plan, which is a fault in antgpu: {listed(faults)}")
     turns: Counter[int] = Counter()
     described = []
     for route in routes:
         turns[route.vehicle] += 1
         described.append(_described(orders, route, turns[route.vehicle]))
-    unserved = [
-        Unserved(orders.places.ids[stop], why)
-        for stop, why in zip(left, reasons_for(orders, left), strict=True)
-    ]
+    reasons = [NOT_IN_THE_PLAN] * len(left) if is_checked else reasons_for(orders, left)
+    if TOO_FEW in reasons and orders.notes.priorities:
+        raise _unkept_priority(orders, reasons.count(TOO_FEW))
+    unserved = [Unserved(orders.places.ids[stop], why) for stop, why in zip(left, reasons, strict=True)]
+    violations = violations_of(orders, orders.given) if orders.given and is_checked else []
+    initial = orders.given.routes if orders.given and not is_checked else None
     unserved += [Unserved(id_, OFF_THE_STREETS) for id_ in orders.places.skipped]
     cost = math.fsum(route.cost for route in described)
     return Plan(
         cost=cost,
         length=math.fsum(route.length for route in described),
-        feasible=not unserved,
+        feasible=not (unserved or violations),
+        violations=violations,
+        initial_cost=None if initial is None else math.fsum(check.cost_of(orders, route) for route in initial),
+        warnings=noted_warnings(),
         unserved=unserved,
         gap=cost / optimum - 1 if optimum else None,
         routes=described,

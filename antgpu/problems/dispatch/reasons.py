@@ -15,6 +15,7 @@ REASONS = {
     "duration": "too far for the longest shift of any vehicle",
 }
 TOO_FEW = "too few vehicles: none was found with the room or the time for it"
+NOT_IN_THE_PLAN = "the plan has it on no route"
 OFF_THE_STREETS = "no way along the streets leads there and back"
 
 

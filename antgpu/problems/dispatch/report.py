@@ -11,9 +11,9 @@ from antgpu.problems.dispatch.orders import Orders, Route
 from antgpu.problems.dispatch.plan import Plan, Unserved, VehicleRoute
 from antgpu.problems.dispatch.plots import timeline_size
 from antgpu.problems.dispatch.readers.initial import ROUTES
-from antgpu.problems.dispatch.readers.sources import MINUTES_IN_AN_HOUR
-from antgpu.problems.dispatch.readers.units import METRES_IN, metres_in_a_length
+from antgpu.problems.dispatch.readers.lengths import Ruler
 from antgpu.problems.dispatch.storage import ORDERS, read_stored_orders
+from antgpu.problems.dispatch.violations import Violation
 from antgpu.problems.stored import stored_options
 from antgpu.problems.tours.storage import fingerprint
 from antgpu.runs.folder import CONVERGENCE, SUMMARY, naming_lost_results, read_summary
@@ -56,10 +56,7 @@ def _among_vehicles(values: Iterable[str]) -> str:
 
 def _speed(orders: Orders) -> float:
     """In the unit in which it was given."""
-    if not orders.is_clock:
-        return 1 / orders.pace
-    metres = metres_in_a_length(orders.places)
-    return MINUTES_IN_AN_HOUR / orders.pace * (metres / METRES_IN["km"] if metres else 1)
+    return (Ruler(orders.places).pace(1, None) if orders.is_clock else 1) / orders.pace
 
 
 def _rules(orders: Orders) -> dict[str, Any]:
@@ -76,6 +73,8 @@ def _rules(orders: Orders) -> dict[str, Any]:
     rules["depot"] = listed([orders.places.ids[depot] for depot in orders.depots], MOST_LISTED_VALUES)
     rules["open"] = _among_vehicles(str(not it.returns) for it in fleet)
     rules["rounding"] = orders.rounding
+    if orders.detour != 1:
+        rules["detour"] = _amount(orders.detour)
     if orders.pace and orders.times is None:
         rules["speed"] = _amount(_speed(orders))
     if orders.initial:
@@ -93,7 +92,7 @@ def _stored_route(orders: Orders, stored: dict[str, Any], place_of: dict[str, in
     depot, *stops = (place_of[str(id_)] for id_ in [stored["depot"], *stored["stops"]])
     rows = [row for row, it in enumerate(orders.fleet) if depot in orders.depots_of(it)]
     row = stored["vehicle"] - 1 if orders.are_rows_numbers else rows[0]
-    return VehicleRoute(**stored, visits=check.timetable(orders, Route(row, depot, stops)))
+    return VehicleRoute(**stored, visits=check.timetable(orders, Route(row, depot, stops), stored["departure"]))
 
 
 def _stored_plan(folder: Path, summary: dict[str, Any], orders: Orders) -> Plan:
@@ -106,6 +105,8 @@ def _stored_plan(folder: Path, summary: dict[str, Any], orders: Orders) -> Plan:
         routes=[_stored_route(orders, route, place_of) for route in summary["routes"]],
         history=read_history(folder),
         orders=orders,
+        violations=[Violation(**it) for it in summary.get("violations", ())],
+        initial_cost=summary.get("initial_cost"),
     )
 
 

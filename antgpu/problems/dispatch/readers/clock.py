@@ -71,6 +71,11 @@ def ends_in(sheet: Sheet, column: int, side: int) -> list[str]:
     return [(ranges[cell] or sheet.refuse(column, row, advice))[side] for row, cell in enumerate(cells)]
 
 
+def _with_midnight(text: str) -> str:
+    """A workbook gives a time at midnight as its date alone."""
+    return f"{text} 00:00" if _ISO_DATE.fullmatch(text) else text
+
+
 @dataclass
 class Clock:
     is_used: bool  # if not, times are plain numbers in a unit of the user's own
@@ -118,7 +123,7 @@ class Clock:
     def time_columns(self, sheet: Sheet, start: Field, end: Field, both: Field) -> list[TimeColumn]:
         """All that hold one of these fields. Their plain numbers are taken to be written in one way."""
         keys = [(sheet.use(it), side) for side, own in enumerate((start, end)) for it in sheet.columns_of(own, both)]
-        texts = {key: ends_in(sheet, *key) for key in keys}
+        texts = {key: list(map(_with_midnight, ends_in(sheet, *key))) for key in keys}
         on_clock = {text: time for ends in texts.values() for text in set(ends) if (time := clock_time(text))}
         numbers = {
             key: sheet.sizes(key[0], ["" if it in on_clock else it for it in ends], "a time like 9:30")

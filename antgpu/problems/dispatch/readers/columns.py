@@ -1,6 +1,7 @@
 """A table of stops or of vehicles: which field each column holds, and its cells as values."""
 
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn
 
@@ -9,12 +10,15 @@ import numpy as np
 from antgpu.errors import InputError, Option
 from antgpu.io.tabular.headers import plain_name
 from antgpu.io.tabular.numbers import Decimal, is_number, read_numbers
+from antgpu.io.tabular.table import error_cause, is_error
 from antgpu.places.cells import SWITCHES, could_hold, is_switch, without_currency
 from antgpu.places.fields import DIMENSIONS, Field
 from antgpu.places.headers import Match, matches
 from antgpu.places.times import sets_no_limit
 from antgpu.places.units import Unit, split_amount, unit_in
 from antgpu.problems.dispatch.orders import Floats
+
+OPTIONS = "the options"
 
 
 class Directions(NamedTuple):
@@ -81,6 +85,16 @@ class Sheet:
         self.names[column] = meaning
         return Match(match.field, unit)
 
+    def with_rows(self, rows: Sequence[Sequence[str]], row_names: Sequence[str]) -> "Sheet":
+        """The same columns, with what is known of them."""
+        other = copy(self)
+        other.rows = rows
+        other.row_names = row_names
+        return other
+
+    def holds_numbers(self, column: int) -> bool:
+        return all(map(is_number, filter(None, self.cells(column))))
+
     def cells(self, column: int) -> list[str]:
         return [row[column] for row in self.rows]
 
@@ -109,8 +123,12 @@ class Sheet:
         return f"the {self.header[column]} of {self.row_names[row]}"
 
     def refuse(self, column: int, row: int, advice: str) -> NoReturn:
+        if is_error(cell := self.rows[row][column]):
+            raise InputError(f"{self.cell_name(column, row)} is {error_cause(cell)}")
+        if self.title == OPTIONS:
+            raise InputError(f"the {self.header[column]} is {cell!r:.60}: {advice}")
         raise InputError(
-            f"{self.cell_name(column, row)} is {self.rows[row][column]!r:.60}: {advice}; "
+            f"{self.cell_name(column, row)} is {cell!r:.60}: {advice}; "
             "or, if the column states no rule, give ",
             Option("ignore", self.header[column]),
         )
@@ -171,4 +189,4 @@ class Sheet:
 def option_sheet(name: str, given: object, wanted: Field) -> Sheet:
     """An option's value as the one cell of a table, so that it is read as cells are."""
     directions = Directions({name: wanted.name}, (), "point")
-    return Sheet("the options", [name], [[str(given).strip()]], ["every vehicle"], [wanted], directions)
+    return Sheet(OPTIONS, [name], [[str(given).strip()]], ["every vehicle"], [wanted], directions)

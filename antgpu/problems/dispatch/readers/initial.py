@@ -1,77 +1,157 @@
-"""An earlier plan to start from. Its stops and vehicles may have changed since."""
+"""A plan that the user gives: to be checked, or to start from. Its stops and vehicles may have changed since."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from antgpu.errors import InputError, warn
 from antgpu.io.files import read_text
 from antgpu.io.tabular.headers import HEADER_ROWS, named_columns
-from antgpu.io.tabular.table import Table
-from antgpu.problems.dispatch.check import broken_rules
-from antgpu.problems.dispatch.orders import Orders, Route
+from antgpu.io.tabular.numbers import is_number, read_column
+from antgpu.io.tabular.table import Row, Table
+from antgpu.problems.dispatch.check import broken_rules, cost_of
+from antgpu.problems.dispatch.options import Sources, StopColumns
+from antgpu.problems.dispatch.orders import GivenPlan, Orders, Route
 from antgpu.problems.dispatch.readers.matrices import naming, table_in
 from antgpu.text import counted, listed
 
 ROUTES = "routes.csv"
 _SOL_ROUTE = re.compile(r"\s*Route\s*#?\s*(\d{1,9})\s*:([\d\s]*)", re.IGNORECASE)
-_ROUTE_COLUMN = re.compile("(plan)*route(id|number)?|tour")
-_VEHICLE_COLUMN = re.compile("(plan)*vehicle(id|number)?|van|truck|driver")
-_ID_COLUMNS = re.compile("(plan)*(stop|place|customer|location)?id"), re.compile("name|stop|customer|place")
+_NUMBER = "(id|number|no|nr|name)?"
+_ROUTE_COLUMN = re.compile(f"(plan)*(route|tour|round|run){_NUMBER}")
+_VEHICLE_COLUMNS = re.compile("(plan)*vehiclename"), re.compile(f"(plan)*(vehicle|van|truck|driver){_NUMBER}")
+_ID_COLUMN = re.compile(f"(plan)*(stop|place|customer|location|order|delivery|job|package|parcel)?{_NUMBER}|address")
+_TURN_COLUMN = re.compile("(plan)*(stop|drop|visit)?(sequence|seq|position|order|no|number|nr)|(plan)*(stop|drop)")
+_TURN_OF_A_ROW = re.compile(r" #\d+$")
 MOST_VEHICLES_TRIED = 50
+MOST_MATCHED = 40_000  # pairs of a route and a vehicle
 
 
 class Wish(NamedTuple):
-    vehicle: str  # its row in the fleet from 1, if the plan gave one
+    """A route as it was given."""
+
+    row: int | None  # in the fleet, if the plan says
     ids: Sequence[object]
 
 
 def wishes_in_sol(text: str, orders: Orders) -> Iterator[Wish]:
     in_order = orders.numbered_places()
-    row_of = {number: str(row + 1) for number, row in enumerate(orders.numbered_vehicles(), 1)}
+    row_of = dict(enumerate(orders.numbered_vehicles(), 1))
     for number, line in enumerate(text.splitlines(), 1):
         if found := _SOL_ROUTE.fullmatch(line):
             places = list(map(int, found[2].split()))
             yield Wish(
-                row_of.get(int(found[1]), ""),
+                row_of.get(int(found[1])),
                 [orders.places.ids[in_order[it]] if it < len(in_order) else f"number {it}" for it in places],
             )
         elif line.strip().lower().startswith("route"):
             raise InputError(f"expected `Route #1: 4 2 7`, not {line[:60]!r}", line=number)
 
 
-def _wishes_in_table(table: Table) -> list[Wish]:
+def _row_in_fleet(orders: Orders, names: Sequence[str]) -> int | None:
+    """By a vehicle's name, or else by its row from 1."""
+    rows = {vehicle.name.casefold(): row for row, vehicle in reversed(list(enumerate(orders.fleet))) if vehicle.name}
+    is_unique = len(rows) == len(orders.fleet)
+    named = [rows.get(it.casefold(), rows.get(_TURN_OF_A_ROW.sub("", it).casefold())) for it in names]
+    numbered = [int(it) - 1 for it in names if it.isdecimal() and 0 < int(it) <= len(orders.fleet)]
+    found = [*named, *numbered] if is_unique else [*numbered, *named]
+    return next((row for row in found if row is not None), None)
+
+
+def _unguarded(cell: str) -> str:
+    """Our own files guard text that looks like a formula with an apostrophe."""
+    return re.sub("^'(?=[-=+@])", "", cell)
+
+
+def _in_turn(table: Table, header: Row, rows: list[Row], id_column: int) -> list[Row]:
+    """A sheet may be sorted by anything, if a column numbers each route's stops."""
+    for column in named_columns(header, _TURN_COLUMN):
+        if column != id_column and all(is_number(row.cell(column)) for row in rows):
+            turns = read_column(table, rows, column, header.cell(column), None)
+            return [rows[at] for at in np.argsort(turns, kind="stable")]
+    return rows
+
+
+def _wishes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[Wish]:
+    known = set(map(str, orders.places.ids))
     for top, header in enumerate(table.rows[:HEADER_ROWS]):
-        vehicles = named_columns(header, _VEHICLE_COLUMN)
+        vehicles = [column for pattern in _VEHICLE_COLUMNS for column in named_columns(header, pattern)]
         routes = named_columns(header, _ROUTE_COLUMN) or vehicles
-        ids = [column for pattern in _ID_COLUMNS for column in named_columns(header, pattern)]
+        below = table.rows[top + 1 :]
+        ids = [column for column in named_columns(header, _ID_COLUMN) if header.cell(column)]
         if routes and ids:
-            wishes: dict[str, tuple[str, list[str]]] = {}
-            for row in table.rows[top + 1 :]:
-                vehicle = row.cell(vehicles[0]) if vehicles else ""
-                # Our own files guard text that looks like a formula with an apostrophe.
-                wishes.setdefault(row.cell(routes[0]), (vehicle, []))[1].append(
-                    re.sub("^'(?=[-=+@])", "", row.cell(ids[0]))
-                )
-            return [Wish(*wish) for route, wish in wishes.items() if route]
-    raise InputError("a plan needs a column called route or vehicle, and one called id")
+            break
+    else:
+        raise InputError("a plan needs a column called route or vehicle, and one called id")
+    says_id = named_columns(header, re.compile(".*id"))
+    column = max(ids, key=lambda it: (it in says_id and any(row.cell(it) in known for row in below), len(known & {row.cell(it) for row in below})))
+    by_route: dict[tuple[str, ...], list[Row]] = {}
+    key: tuple[str, ...] = ()
+    for row in below:
+        if row.cell(routes[0]) or row.cell(column) == "":
+            key = tuple(_unguarded(row.cell(it)) for it in (*vehicles, routes[0]))
+        elif is_strict:  # a blank could mean the route above, or none
+            raise InputError(f"the {header.cell(routes[0])} of {row.cell(column)!r} is blank", line=row.line)
+        if row.cell(routes[0]) and row.cell(column):
+            by_route.setdefault(key, []).append(row)
+    wishes = []
+    for key, rows in by_route.items():
+        names = key[: len(vehicles)] or [it for it in key if not it.isdecimal()]
+        row_in_fleet = _row_in_fleet(orders, names)
+        if is_strict and row_in_fleet is None and any(key[: len(vehicles)]) and len(orders.fleet) > 1:
+            raise InputError(f"the fleet has no vehicle {key[0]!r}", line=rows[0].line)
+        wishes.append(Wish(row_in_fleet, [_unguarded(it.cell(column)) for it in _in_turn(table, header, rows, column)]))
+    return wishes
 
 
-def _wishes(source: Any, orders: Orders, encoding: str) -> Sequence[Wish]:
-    if table := table_in(source, encoding):
-        return _wishes_in_table(table)
+def _wishes(source: Any, orders: Orders, wanted: StopColumns, is_strict: bool) -> Sequence[Wish]:
+    if table := table_in(source, wanted):
+        return _wishes_in_table(table, orders, is_strict)
     if isinstance(source, str | PathLike):
-        return list(wishes_in_sol(read_text(Path(source), encoding), orders))
+        return list(wishes_in_sol(read_text(Path(source), wanted.encoding), orders))
     if hasattr(source, "routes"):
-        return [Wish(str(route.vehicle), [route.depot, *route.stops]) for route in source.routes]
+        return [Wish(_row_in_fleet(orders, [it.name, str(it.vehicle)]), [it.depot, *it.stops]) for it in source.routes]
     if not (isinstance(source, list | tuple) and all(isinstance(ids, list | tuple) for ids in source)):
-        raise InputError(
-            f"an initial plan is a file, a Plan, or a list of lists of stops, not {source!r:.60}"
-        )
-    return [Wish("", ids) for ids in source]
+        raise InputError(f"a plan is a file, a Plan, or a list of lists of stops, not {source!r:.60}")
+    return [Wish(None, ids) for ids in source]
+
+
+def _driven_by(orders: Orders, row: int, places: Sequence[int]) -> Route:
+    """From the depot that the places begin with, or else from the one that suits best."""
+    stops = [place for place in places if place not in orders.depots]
+    depots = [places[0]] if places[0] in orders.depots else orders.depots_of(orders.fleet[row])
+    routes = [Route(row, depot, stops) for depot in depots]
+    return min(routes, key=lambda it: _rank(orders, it)) if len(routes) > 1 else routes[0]
+
+
+def _rank(orders: Orders, route: Route) -> tuple[int, float]:
+    return len(broken_rules(orders, route)), cost_of(orders, route)
+
+
+def _with_vehicles(orders: Orders, rows: Sequence[int | None], tours: Sequence[list[int]]) -> list[Route]:
+    """Routes that name no vehicle get those that break the fewest rules, and then cost least."""
+    from scipy.optimize import linear_sum_assignment
+
+    rows = [0 if len(orders.fleet) == 1 else row for row in rows]
+    unnamed = [at for at, row in enumerate(rows) if row is None]
+    free = list((Counter(orders.numbered_vehicles()) - Counter(rows)).elements())
+    spare = next(row for row, it in enumerate(orders.fleet) if it.available != 0)
+    free += [spare] * (len(unnamed) - len(free))
+    chosen = dict(zip(unnamed, free, strict=False))
+    if 0 < len(unnamed) * len({orders.fleet[row].kind() for row in free}) <= MOST_MATCHED:
+        alike = {orders.fleet[row].kind(): row for row in free}
+        ranks = {kind: [_rank(orders, _driven_by(orders, row, tours[at])) for at in unnamed] for kind, row in alike.items()}
+        faults, costs = np.transpose([ranks[orders.fleet[row].kind()] for row in free])
+        costs = np.where(np.isfinite(costs), costs, 0)
+        routes, vehicles = linear_sum_assignment(faults + costs / (1 + costs.max() * len(unnamed)))
+        chosen = {unnamed[route]: free[vehicle] for route, vehicle in zip(routes, vehicles, strict=True)}
+    return [_driven_by(orders, chosen[at] if row is None else row, tours[at]) for at, row in enumerate(rows)]
 
 
 def _kept(orders: Orders, route: Route) -> Route:
@@ -87,43 +167,62 @@ def _kept(orders: Orders, route: Route) -> Route:
     return route._replace(stops=route.stops[:fitting])
 
 
-def _best_fit(orders: Orders, wish: Wish, places: list[int], used: Counter[int]) -> Route | None:
+def _best_fit(orders: Orders, wish: Route, used: Counter[int]) -> Route | None:
     """With the vehicle that it had, or else the first that can do most of it."""
     rows = [row for row, it in enumerate(orders.fleet) if it.available is None or used[row] < it.available]
-    rows.sort(key=lambda row: str(row + 1) != wish.vehicle)
-    stops = [place for place in places if place not in orders.depots]
+    rows.sort(key=lambda row: row != wish.vehicle)
     best = None
-    for row in rows[:MOST_VEHICLES_TRIED] if stops else ():
-        for depot in sorted(orders.depots_of(orders.fleet[row]), key=lambda depot: depot != places[0]):
-            route = _kept(orders, Route(row, depot, stops))
-            if len(route.stops) == len(stops):
+    for row in rows[:MOST_VEHICLES_TRIED] if wish.stops else ():
+        for depot in sorted(orders.depots_of(orders.fleet[row]), key=lambda depot: depot != wish.depot):
+            route = _kept(orders, Route(row, depot, wish.stops))
+            if len(route.stops) == len(wish.stops):
                 return route
             best = route if len(route.stops) > len(best.stops if best else ()) else best
     return best
 
 
-def read_initial(source: Any, orders: Orders, encoding: str) -> list[Route]:
+def _within_the_rules(orders: Orders, given: Sequence[Route]) -> list[Route]:
+    routes = []
+    used: Counter[int] = Counter()
+    left = set(orders.stops.tolist())
+    for wish in given:
+        stops = [stop for stop in dict.fromkeys(wish.stops) if stop in left]
+        if route := _best_fit(orders, wish._replace(stops=stops), used):
+            routes.append(route)
+            used[route.vehicle] += 1
+            left.difference_update(route.stops)
+    if dropped := left.intersection(stop for route in given for stop in route.stops):
+        warn(f"the initial plan breaks today's rules, so {counted(len(dropped), 'stop')} must move")
+    return routes
+
+
+def _given_plan(orders: Orders, wishes: Sequence[Wish], is_checked: bool) -> GivenPlan:
+    place_of = {str(id_): place for place, id_ in enumerate(orders.places.ids)}
+    named = dict.fromkeys(str(id_) for wish in wishes for id_ in wish.ids)
+    if not place_of.keys() & named:
+        raise InputError(f"the {'' if is_checked else 'initial '}plan has none of these stops")
+    tours = [[place_of[id_] for id_ in map(str, wish.ids) if id_ in place_of] for wish in wishes]
+    kept = [at for at, tour in enumerate(tours) if set(tour).difference(orders.depots)]
+    for at in kept if is_checked else ():
+        if calls := [place for place in tours[at][1:-1] if place in orders.depots]:
+            raise InputError(
+                f"route {at + 1} calls at the depot {orders.places.ids[calls[0]]!r} on its way, and second trips "
+                "cannot be scored: give each trip a route of its own"
+            )
+    routes = _with_vehicles(orders, [wishes[at].row for at in kept], [tours[at] for at in kept])
+    return GivenPlan(routes, [id_ for id_ in named if id_ not in place_of], is_checked)
+
+
+def with_given_plan(orders: Orders, sources: Sources, wanted: StopColumns) -> Orders:
+    is_checked = sources.check is not None
+    if (source := sources.check if is_checked else sources.initial) is None:
+        return orders
     if isinstance(source, str | PathLike) and Path(source).is_dir():
         source = Path(source, ROUTES)
     with naming(source):
-        wishes = _wishes(source, orders, encoding)
-        place_of = {str(id_): place for place, id_ in enumerate(orders.places.ids)}
-        named = [str(id_) for wish in wishes for id_ in wish.ids]
-        if not place_of.keys() & named:
-            raise InputError("the initial plan has none of these stops")
-        if gone := [repr(id_) for id_ in dict.fromkeys(named) if id_ not in place_of]:
-            warn(f"stops of the initial plan that are not among today's are passed over: {listed(gone)}")
-        routes = []
-        used: Counter[int] = Counter()
-        left = set(orders.stops.tolist())
-        for wish in wishes:
-            places = [place_of[id_] for id_ in dict.fromkeys(map(str, wish.ids)) if id_ in place_of]
-            if route := _best_fit(
-                orders, wish, [it for it in places if it in left or it in orders.depots], used
-            ):
-                routes.append(route)
-                used[route.vehicle] += 1
-                left.difference_update(route.stops)
-        if dropped := left.intersection(map(place_of.get, named)):
-            warn(f"the initial plan breaks today's rules, so {counted(len(dropped), 'stop')} must move")
-    return routes
+        given = _given_plan(orders, _wishes(source, orders, wanted, is_checked), is_checked)
+        if is_checked:
+            return replace(orders, given=given, initial=())
+        if given.strays:
+            warn(f"stops of the initial plan that are not among today's are passed over: {listed(list(map(repr, given.strays)))}")
+        return replace(orders, given=given, initial=_within_the_rules(orders, given.routes))

@@ -1,48 +1,64 @@
 """Distances and travel times between the stops, from matrices or lists of pairs."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from antgpu.errors import InputError, blaming
+from antgpu.errors import InputError, Option, blaming
 from antgpu.io.edge_layout import lists_edges
 from antgpu.io.files import check_input
 from antgpu.io.lookalikes import likeness
-from antgpu.io.tabular.frames import is_frame, table_of
+from antgpu.io.tabular.frames import is_frame, table_in_object
 from antgpu.io.tabular.headers import HEADER_ROWS, plain_name
-from antgpu.io.tabular.loading import TABLE_SUFFIXES, load_table
+from antgpu.io.tabular.loading import TABLE_SUFFIXES, Suits, load_table
 from antgpu.io.tabular.table import Table
+from antgpu.places.headers import is_about
+from antgpu.places.times import MINUTES_IN_AN_HOUR
+from antgpu.places.units import KILOMETRE, MINUTE, Dimension, Unit, spellings_of, unit_in, unit_named
+from antgpu.problems.dispatch.options import Sources, StopColumns
 from antgpu.problems.dispatch.orders import Floats
-from antgpu.problems.dispatch.readers.clock import TIME_UNIT, minutes_in_unit_of
+from antgpu.problems.dispatch.readers.lengths import usual_leg
+from antgpu.problems.tours.distances import MATRIX
 from antgpu.problems.tours.options import Columns
 from antgpu.problems.tours.places import Places, places_in_matrix
-from antgpu.problems.tours.readers.files import places_in_table, read_places
+from antgpu.problems.tours.readers.files import holds_places, places_in_table, read_places
+from antgpu.problems.tours.readers.places_table import names_coordinates
 
-DISTANCE = re.compile(
-    "(road|driving)?(distance|dist|length|km|kilomet(re|er)s|miles|met(re|er)s)(km|m|mi|miles)?"
-)
-TIME = re.compile(f"(travel|drive|driving)?(time|duration){TIME_UNIT}|minutes|mins?|seconds|secs|hours")
-
-
-class Travel(NamedTuple):
-    """In the order of the stops."""
-
-    distances: Floats
-    times: Floats | None = None
+_LENGTHS = "|".join(spellings_of("length"))
+_TIMES = "|".join(word for word in spellings_of("time") if word != "m")
+DISTANCE = re.compile(f"(road|driving|travel)?((distance|dist|length)(in)?({_LENGTHS})?|{_LENGTHS})")
+TIME = re.compile(f"(travel|drive|driving)?((time|duration)(in)?({_TIMES})?|{_TIMES})")
+PLACE_WORDS = "location node place site address"
+SLOWEST_KM_AN_HOUR = 2  # slower than a walk: the times are likelier in seconds
 
 
-def table_in(source: Any, encoding: str) -> Table | None:
-    if is_frame(source):
-        return table_of(source)
+class Matrix(NamedTuple):
+    values: Floats  # in the order of the stops
+    unit: Unit | None
+
+
+class Rows(NamedTuple):
+    """The stops, and where they stand in their table, which a matrix with no labels follows."""
+
+    places: Places
+    kept: Sequence[int]
+    count: int
+
+
+def table_in(
+    source: Any, wanted: Columns, sheet: str | None = None, suits: Suits | None = None, sheet_option: str = "sheet"
+) -> Table | None:
     if isinstance(source, str | PathLike) and Path(source).suffix.lower() in TABLE_SUFFIXES:
         check_input(Path(source))
-        return load_table(Path(source), encoding, None)
-    return None
+        return load_table(Path(source), wanted.encoding, sheet, wanted.hidden_rows, suits, sheet_option)
+    return table_in_object(source)
 
 
 def naming(source: Any) -> Any:
@@ -50,67 +66,142 @@ def naming(source: Any) -> Any:
     return blaming(Path(source)) if isinstance(source, str | PathLike) else nullcontext()
 
 
-def _in_order(matrix: Places, ids: Sequence[Hashable]) -> Floats:
+def _names_of_stops(places: Places) -> Iterator[tuple[bool, Sequence[Hashable]]]:
+    """Each column by which a matrix may know them, with whether it is one of places: many orders share one."""
+    for column, header in enumerate(places.columns):
+        if is_about(header, PLACE_WORDS):
+            yield True, [row[column] for row in places.rows]
+    yield True, places.ids
+    for column in range(len(places.columns)):
+        yield False, [row[column] for row in places.rows]
+
+
+def _rows_by_label(matrix: Places, places: Places) -> list[int]:
+    row_of = {likeness(str(label)): row for row, label in enumerate(matrix.ids)}
+    row_of |= {str(label): row for row, label in enumerate(matrix.ids)}
+    nearest: tuple[int, Hashable] = len(places.ids) + 1, ""
+    for is_key, names in _names_of_stops(places):
+        rows = [row_of.get(str(name), row_of.get(likeness(str(name)), -1)) for name in names]
+        if -1 not in rows and (is_key or not all(str(name).isdecimal() for name in names)):
+            return rows
+        if is_key and 0 < rows.count(-1) < nearest[0] + (names is places.ids):
+            nearest = rows.count(-1), names[rows.index(-1)] or places.ids[rows.index(-1)]
+    raise InputError(f"there is no distance for {nearest[1]!r}: the places here are like {matrix.ids[0]!r}")
+
+
+def _in_order(matrix: Places, stops: Rows) -> Floats:
     """By their labels; or, if the matrix has none, by position."""
     if not matrix.is_matrix:
         raise InputError("these are coordinates, not a matrix or a list of pairs")
-    if isinstance(matrix.ids, range):
-        if len(matrix.ids) != len(ids):
-            raise InputError(
-                f"the matrix has no labels and {len(matrix.ids):,} rows, for {len(ids):,} places"
-            )
+    if not isinstance(matrix.ids, range):
+        rows = _rows_by_label(matrix, stops.places)
+    elif len(matrix.ids) != stops.count:
+        raise InputError(f"the matrix has no labels and {len(matrix.ids):,} rows, for {stops.count:,} places")
+    elif len(rows := list(stops.kept)) == stops.count:
         return matrix.values
-    row_of = {likeness(str(label)): row for row, label in enumerate(matrix.ids)}
-    row_of |= {str(label): row for row, label in enumerate(matrix.ids)}
-    rows = [row_of.get(str(id_), row_of.get(likeness(str(id_)), -1)) for id_ in ids]
-    if -1 in rows:
-        raise InputError(
-            f"there is no distance for {ids[rows.index(-1)]!r}: the places here are like {matrix.ids[0]!r}"
-        )
     return matrix.values[np.ix_(rows, rows)]
 
 
-def _pair_column(table: Table, pattern: re.Pattern[str]) -> str | None:
-    if not lists_edges(table):
+def _pair_column(table: Table | None, pattern: re.Pattern[str]) -> str | None:
+    if not (table and lists_edges(table)):
         return None
     names = (cell for row in table.rows[:HEADER_ROWS] for cell in row.cells)
     return next((name for name in names if pattern.fullmatch(plain_name(name))), None)
 
 
-def _values(source: Any, table: Table | None, wanted: Columns, ids: Sequence[Hashable]) -> Floats:
-    if (
-        is_frame(source)
-        and source.shape == (len(ids),) * 2
-        and [*source.index] == [*source.columns] == [*range(len(ids))]
-    ):
-        return places_in_matrix(source.to_numpy()).values
+def _places_in(source: Any, table: Table | None, wanted: Columns, count: int) -> Places:
+    if is_frame(source) and [*source.index] == [*source.columns] == [*range(count)]:
+        return places_in_matrix(source.to_numpy())
     if table:
-        return _in_order(places_in_table(table, wanted, ""), ids)
-    return _in_order(
-        read_places(Path(source), wanted) if isinstance(source, str | PathLike) else places_in_matrix(source),
-        ids,
+        return places_in_table(table, wanted, "")
+    return read_places(Path(source), wanted) if isinstance(source, str | PathLike) else places_in_matrix(source)
+
+
+def _unit_of(source: Any, table: Table | None, column: str | None, dimension: Dimension) -> Unit | None:
+    """A column names it, or else a matrix's corner, its sheet or its file, in a word of several letters."""
+    corner = table.rows[0].cell(0) if table and not column else ""
+    stem = Path(source).stem if isinstance(source, str | PathLike) else ""
+    whole_names = [corner, table.sheet if table else "", stem]
+    names = [column or "", *(re.sub(r"(?<![a-zA-Z(])[a-zA-Z](?![a-zA-Z])", "", it) for it in whole_names)]
+    return next(filter(None, (unit_in(name, dimension) for name in names)), None)
+
+
+def _read(source: Any, table: Table | None, column: str | None, wanted: Columns, stops: Rows, dimension: Dimension) -> Matrix:
+    unset = dict.fromkeys(("id", "lat", "lon", "sheet", "hidden_rows"))
+    matrix = _places_in(source, table, wanted.model_copy(update={**unset, "weight": column}), stops.count)
+    return Matrix(_in_order(matrix, stops), _unit_of(source, table, column, dimension))
+
+
+def _holds_a_matrix(table: Table, wanted: Columns) -> bool:
+    return holds_places(table, wanted) and not names_coordinates(table, wanted)
+
+
+def _read_matrices(sources: Sources, wanted: Columns, stops: Rows) -> tuple[Matrix | None, Matrix | None]:
+    """The distances and the times. A list of pairs may have both."""
+    distances = times = None
+    suits = partial(_holds_a_matrix, wanted=Columns())
+    if sources.matrix is not None:
+        with naming(sources.matrix):
+            table = table_in(sources.matrix, wanted, suits=suits)
+            length, time = _pair_column(table, DISTANCE), _pair_column(table, TIME)
+            if time:
+                times = _read(sources.matrix, table, time, wanted, stops, "time")
+            if (column := wanted.weight or length or time) != time or not time:
+                distances = _read(sources.matrix, table, column, wanted, stops, "length")
+    if sources.time_matrix is not None:
+        with naming(sources.time_matrix):
+            table = table_in(sources.time_matrix, wanted, suits=suits)
+            times = _read(sources.time_matrix, table, _pair_column(table, TIME), wanted, stops, "time")
+    return distances, times
+
+
+def settled_unit(found: Unit | None, stated: str | None, option: str) -> Unit | None:
+    unit = unit_named(stated or "", "length" if option == "length_unit" else "time")
+    if unit and found and unit != found:
+        raise InputError(Option(option), f" is {stated}, but the input says {found.name}")
+    return unit or found
+
+
+def _check_minutes(places: Places, minutes: Floats) -> None:
+    length = unit_named(places.unit, "length")
+    time = usual_leg(replace(places, metric=MATRIX, values=minutes))
+    if length and usual_leg(places) and time:
+        speed = usual_leg(places) * length.size / KILOMETRE.size / time * MINUTES_IN_AN_HOUR
+        if speed < SLOWEST_KM_AN_HOUR:
+            raise InputError(
+                f"as minutes, the travel times mean {speed:.1f} km/h: give their unit, as with ",
+                Option("time_unit", "s"),
+            )
+
+
+def _with_distances(places: Places, values: Floats, unit: Unit | None) -> Places:
+    display = None
+    if not places.is_matrix:
+        display = places.values[:, :2] if places.latlon is None else places.latlon[:, ::-1]
+    return replace(
+        places,
+        metric=MATRIX,
+        values=values,
+        display=display,
+        is_displayed_in_degrees=places.latlon is not None,
+        length_unit=unit and unit.name,
     )
 
 
-def _for_a_matrix(wanted: Columns, weight: str | None) -> Columns:
-    return wanted.model_copy(update={**dict.fromkeys(("id", "lat", "lon", "sheet")), "weight": weight})
-
-
-def read_times(source: Any, wanted: Columns, ids: Sequence[Hashable]) -> Floats:
-    """In minutes, if a column of pairs names its unit."""
-    with naming(source):
-        table = table_in(source, wanted.encoding)
-        column = _pair_column(table, TIME) if table else None
-        return _values(source, table, _for_a_matrix(wanted, column), ids) * (
-            minutes_in_unit_of(column or "") or 1.0
-        )
-
-
-def read_travel(source: Any, wanted: Columns, ids: Sequence[Hashable]) -> Travel:
-    """A list of pairs may have times beside its distances."""
-    with naming(source):
-        table = table_in(source, wanted.encoding)
-        time = _pair_column(table, TIME) if table else None
-        distance = wanted.weight or (table and (_pair_column(table, DISTANCE) or time)) or None
-        distances = _values(source, table, _for_a_matrix(wanted, distance), ids)
-    return Travel(distances, read_times(source, wanted, ids) if time else None)
+def with_matrices(stops: Rows, sources: Sources, wanted: StopColumns) -> tuple[Places, bool]:
+    """The places with their distances and `times`, and whether those are known to be minutes."""
+    places = stops.places
+    distances, times = _read_matrices(sources, wanted, stops)
+    if distances:
+        places = _with_distances(places, distances.values, distances.unit)
+    if unit := settled_unit(unit_named(places.unit, "length"), wanted.length_unit, "length_unit"):
+        places = replace(places, length_unit=unit.name)
+    if times is None:
+        return places, places.times is not None
+    unit = settled_unit(times.unit, wanted.time_unit, "time_unit")
+    minutes = times.values * unit.size if unit else times.values
+    if distances is None and (sources.matrix is not None or not places.values.size):
+        places = _with_distances(places, minutes, MINUTE if unit else None)
+    elif not unit:
+        _check_minutes(places, minutes)
+    return replace(places, times=minutes), bool(unit)

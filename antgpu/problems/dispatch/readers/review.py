@@ -1,23 +1,26 @@
-"""Rules that contradict each other, or that are unlikely to mean what they say."""
+"""Rules that contradict each other or have no effect, and an account of how the input was read."""
 
 import math
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from antgpu.errors import InputError, Option, warn
-from antgpu.problems.dispatch.orders import Orders
-from antgpu.problems.dispatch.readers.clock import Clock
-from antgpu.text import listed
+from antgpu.places.fields import PRIORITY
+from antgpu.problems.dispatch.orders import InputNotes, Orders
+from antgpu.problems.dispatch.readers.columns import Sheet
+from antgpu.problems.tours.storage import for_json
+from antgpu.text import counted, listed
 
-HOURS_IN_A_DAY = 24
+MOST_NAMED = 20  # columns, in a line
 
 
 def _vehicle_name(orders: Orders, row: int) -> str:
     return repr(orders.fleet[row].name) if orders.fleet[row].name else f"vehicle {row + 1}"
 
 
-def _check_order_of_times(orders: Orders) -> None:
-    hint = "; past midnight, write 25:30 for 1:30" if orders.is_clock else ""
+def check_order_of_times(orders: Orders) -> None:
+    hint = "; for a night, give the depot's hours, like 21:00-6:00, or write 25:30 for 1:30" * orders.is_clock
     if (inverted := np.flatnonzero(orders.due < orders.ready)).size:
         stop = orders.places.ids[inverted[0]]
         raise InputError(f"the time window of {stop!r} closes before it opens{hint}")
@@ -26,37 +29,48 @@ def _check_order_of_times(orders: Orders) -> None:
             raise InputError(f"the shift of {_vehicle_name(orders, row)} ends before it starts{hint}")
 
 
-def _warn_of_loads(orders: Orders) -> None:
-    ids, columns = orders.places.ids, orders.places.columns
-    if busy := [repr(ids[it]) for it in orders.depots if orders.demands[it].any() or orders.service[it]]:
-        warn(
-            f"{listed(busy)} is a depot, so its load and service time are not counted; see ", Option("depot")
-        )
+def warn_of_loads(orders: Orders) -> None:
+    """Neither is a guess, but either may surprise."""
+    if loaded := [repr(orders.places.ids[it]) for it in orders.depots if orders.demands[it].any()]:
+        warn(f"{listed(loaded)} is a depot, so its load is not carried")
     for load, name in enumerate(orders.load_names):
-        unlimited = [row for row, it in enumerate(orders.fleet) if it.capacities[load] == math.inf]
-        is_limited = len(unlimited) < len(orders.fleet)
-        is_carried = orders.demands[orders.stops, load].any()
-        if is_carried and not is_limited:
+        if orders.demands[orders.stops, load].any() and all(it.capacities[load] == math.inf for it in orders.fleet):
             warn(f"no vehicle has a limit on its {name}: give ", Option("capacity"), " or ", Option("fleet"))
-        elif is_carried and unlimited:
-            warn(f"the {name} has no limit for {listed([_vehicle_name(orders, row) for row in unlimited])}")
-        elif is_limited and columns and len(orders.stops) and not orders.demands.any():
-            warn(
-                f"no load is in {listed(columns, 30)}, so the capacity limits nothing: "
-                "call the column of loads demand"
-            )
 
 
-def _warn_of_minutes(orders: Orders, clock: Clock) -> None:
-    if names := list(map(repr, dict.fromkeys(clock.bare_columns))):
-        warn(f"the numbers in {listed(names)} are read as minutes after midnight: for hours, write 9:00")
-    shortest = min(vehicle.most_duration for vehicle in orders.fleet)
-    if shortest <= HOURS_IN_A_DAY:
-        warn(f"a shift may last only {shortest:g} minutes: for hours, write 8:00")
+def _used(sheet: Sheet) -> dict[str, str]:
+    return {sheet.header[column]: meaning for column, meaning in sorted(sheet.used.items()) if sheet.header[column]}
 
 
-def review(orders: Orders, clock: Clock) -> None:
-    _check_order_of_times(orders)
-    _warn_of_loads(orders)
-    if orders.is_clock:
-        _warn_of_minutes(orders, clock)
+def _lines_about(sheet: Sheet, others_are: str) -> Iterator[str]:
+    used = [
+        name if name.casefold() == meaning else f"{name} = {meaning}" for name, meaning in _used(sheet).items()
+    ]
+    others = [sheet.header[column] or f"column {column + 1}" for column in sheet.others()]
+    if used:
+        rest = f" {others_are}: {listed(others, MOST_NAMED)}." if others else ""
+        yield f"Read from {sheet.title}: {listed(used, MOST_NAMED)}.{rest}"
+
+
+def input_notes(orders: Orders, stops: Sheet, fleet: Sheet | None, left_out: Mapping[Hashable, str]) -> InputNotes:
+    lines = list(_lines_about(stops, "Copied to the drivers' sheets"))
+    lines += _lines_about(fleet, "Taken to state no rule") if fleet else ()
+    if lines:
+        depots = [orders.places.ids[depot] for depot in orders.depots]
+        lines.append(f"{'Depots' if len(depots) > 1 else 'Depot'}: {listed(depots)}.")
+    if left_out:
+        named = [f"{id_} ({reason})" for id_, reason in left_out.items()]
+        lines.append(f"Left out {counted(len(named), 'row')}: {listed(named)}.")
+    priorities = [it for it in stops.columns_of(PRIORITY) if _differs(stops.cells(it), orders.stops.tolist())]
+    sheets = [stops, fleet] if fleet else [stops]
+    return InputNotes(
+        used=(_used(fleet) if fleet else {}) | _used(stops),
+        copied=list(dict.fromkeys(sheet.header[column] for sheet in sheets for column in sheet.others())),
+        lines=lines,
+        left_out=[{"id": id_, "reason": why} for id_, why in zip(for_json(list(left_out)), left_out.values(), strict=True)],
+        priorities=[stops.header[column] for column in priorities],
+    )
+
+
+def _differs(cells: Sequence[str], rows: Sequence[int]) -> bool:
+    return len({cells[row] for row in rows}) > 1

@@ -47,6 +47,8 @@ def _dates_of_windows(sheet: Sheet) -> list[str]:
         for column in sheet.columns_of(field, WINDOW):
             ends = ends_in(sheet, column, side)
             days = {end: day_of(end) for end in set(ends)}
+            if not any(days.values()):  # beside times of day, a date alone is a midnight
+                days = {end: date_in(end) for end in days}
             dates = [known or days[end] for known, end in zip(dates, ends, strict=True)]
     return dates
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from antgpu.errors import InputError
 from antgpu.places.times import HALF_A_DAY, MINUTES_IN_A_DAY, MINUTES_IN_AN_HOUR
-from antgpu.problems.dispatch.orders import Floats
+from antgpu.problems.dispatch.orders import Floats, Orders
 from antgpu.problems.dispatch.readers.clock import TimeColumn
 from antgpu.problems.dispatch.readers.columns import Sheet
 
@@ -38,13 +39,13 @@ def windows_in(columns: Sequence[TimeColumn], rows: int, is_clock: bool) -> Wind
     is_by_day = (starts >= START_OF_THE_DAY) & (starts < HALF_A_DAY + ONE_O_CLOCK)
     for _, side, ends, may_be_afternoon in columns if is_clock else ():
         if side == 1:
-            ends[(ends == 0) & (starts > 0) & (starts < MINUTES_IN_A_DAY)] = MINUTES_IN_A_DAY
+            ends[(ends == 0) & (starts < MINUTES_IN_A_DAY)] = MINUTES_IN_A_DAY
             is_early = (ends < starts) & (ends >= ONE_O_CLOCK) & (ends < LATEST_EVENING_END)
             ends[may_be_afternoon & is_by_day & is_early] += HALF_A_DAY
     return _tightest(columns, rows)
 
 
-def _goes_past_midnight(windows: Windows) -> Floats:
+def _goes_past_midnight(windows: Windows) -> NDArray[np.bool_]:
     is_inverted = windows.ends < windows.starts
     return is_inverted & (windows.starts > HALF_A_DAY) & (windows.ends <= HALF_A_DAY)
 
@@ -72,7 +73,7 @@ def through_the_night(windows: Windows, night: tuple[float, float]) -> Windows:
     return Windows(starts + MINUTES_IN_A_DAY * (is_tomorrow & (starts > 0)), ends + MINUTES_IN_A_DAY * is_tomorrow)
 
 
-def refuse_afternoons_at_night(sheet: Sheet, columns: Sequence[TimeColumn], first_start: float) -> None:
+def refuse_afternoons_at_night(sheet: Sheet, columns: Sequence[TimeColumn], orders: Orders, first_start: float) -> None:
     """`1:00-3:00` beside `9:00-11:00`. `first_start` is when work may begin, or 0 if nothing says."""
     has_daytime = first_start > 0 or any((it.minutes >= START_OF_THE_DAY).any() for it in columns)
     for column, side, minutes, may_be_afternoon in columns if has_daytime else ():
@@ -80,6 +81,7 @@ def refuse_afternoons_at_night(sheet: Sheet, columns: Sequence[TimeColumn], firs
             is_too_early = minutes < (first_start or END_OF_THE_SMALL_HOURS + 1)
         else:
             is_too_early = minutes < min(first_start or np.inf, END_OF_THE_SMALL_HOURS)
+        is_too_early[list(orders.depots)] = False
         for row in np.flatnonzero(may_be_afternoon & is_too_early & (minutes >= ONE_O_CLOCK)).tolist():
             raise InputError(
                 f"{sheet.cell_name(column, row)} is {sheet.rows[row][column]!r}, which is before the working day: "

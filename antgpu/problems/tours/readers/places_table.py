@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,13 +23,17 @@ from antgpu.io.tabular.headers import (
     without_repeats,
 )
 from antgpu.io.tabular.numbers import Decimal, is_counting, is_number, read_column
-from antgpu.io.tabular.table import Row, Table
+from antgpu.io.tabular.table import Row, Table, error_cause, is_error
 from antgpu.io.tabular.totals import says_total, warn_of_total, without_totals
+from antgpu.places.fields import LOADS, PLACE_WORDS
+from antgpu.places.headers import header_words, matches, with_row_of_units
+from antgpu.places.notes import without_notes
 from antgpu.problems.tours.distances import GLOBE, PLANE
 from antgpu.problems.tours.options import Columns
 from antgpu.problems.tours.places import MOST_POINTS, Places, check_count, places_at
-from antgpu.problems.tours.readers.place_doubts import check_units, warn_of_degrees, warn_of_unused_rules
+from antgpu.problems.tours.readers.place_doubts import unit_of_axes, warn_of_degrees, warn_of_unused_rules
 from antgpu.problems.tours.streets import Stops
+from antgpu.text import joined
 
 _PLANE_SUFFIX = "(coord|coordinate|pos|m|km|mm|cm|mi|ft)?"
 _AXES = {
@@ -42,7 +48,13 @@ _ID_NAMES = (
     re.compile("(stop|place|city|node|site|location)?id"),
     re.compile("(place|city|stop)?(name|code|label)|city|place|node|iata"),
 )
+_ORDER_ID = re.compile(
+    "(order|delivery|job|task|package|parcel|shipment|consignment|customer|cust|client|store|tracking|visit)"
+    "(id|no|nr|number|ref|reference|code)|reference|ref|(customer|client|store|site|location)(name)?"
+)
 _NODE_NAME = re.compile("(osm|street)?node(id)?|osmid")
+MOST_LOOSELY_NAMED = 200  # columns: a wider table is a matrix
+UNNAMED_DEPOT = "Depot"
 _BOTH_OPTIONS = (Option("lat"), " and ", Option("lon"))
 
 
@@ -52,12 +64,22 @@ class PlaceTable(NamedTuple):
     axes: dict[str, int]  # the column of each coordinate
 
 
+def _is_loosely(name: str, axis: str) -> bool:
+    """As `customer_lat` is the latitude, but Long Beach is no longitude."""
+    words = header_words(name)
+    return axis in words and {*words} <= {axis, *PLACE_WORDS.split()}
+
+
 def _one_column(header: Row, axis: str, choice: str | None) -> int | None:
     if choice is not None:
         return chosen_column(header.cells, choice, _AXIS_OPTIONS[axis])
-    if len(columns := named_columns(header, _AXES[axis])) > 1:
+    columns = named_columns(header, _AXES[axis])
+    if not columns and axis in _AXIS_OPTIONS and len(header.cells) <= MOST_LOOSELY_NAMED:
+        columns = [column for column, name in enumerate(header.cells) if _is_loosely(name, axis)]
+    if len(columns) > 1:
+        names = joined([repr(header.cell(column)) for column in columns])
         advice = ("choose with ", Option(_AXIS_OPTIONS[axis])) if axis in _AXIS_OPTIONS else ("rename one",)
-        raise InputError(f"more than one column could be the {axis}: ", *advice, line=header.line)
+        raise InputError(f"more than one column could be the {axis}, {names}: ", *advice, line=header.line)
     return columns[0] if columns else None
 
 
@@ -84,6 +106,31 @@ def _find_header(table: Table, wanted: Columns) -> tuple[int, dict[str, int]] | 
 
 def names_coordinates(table: Table, wanted: Columns) -> bool:
     return bool(wanted.lat or wanted.lon or _find_header(table, wanted))
+
+
+def coordinate_columns(header: Sequence[str], wanted: Columns | None = None) -> list[int]:
+    """Of a table that has been read, in the order of its places' values."""
+    with suppress(InputError):  # which options have settled
+        return list((_axes(Row(0, header), wanted or Columns()) or {}).values())
+    return []
+
+
+def node_columns(header: Sequence[str]) -> list[int]:
+    return named_columns(Row(0, header), _NODE_NAME)
+
+
+def names_nodes(table: Table) -> bool:
+    return any(node_columns(row.cells) for row in table.rows[:HEADER_ROWS])
+
+
+def id_column(places: Places) -> int | None:
+    """The one that its ids came from."""
+    ids = list(map(str, places.ids))
+    for column in range(len(places.columns)):
+        cells = [row[column] or UNNAMED_DEPOT for row in places.rows]
+        if ids in (cells, _numbered(cells)):
+            return column
+    return None
 
 
 def _guess_axes(rows: Sequence[Row], wanted: Columns) -> dict[str, int]:
@@ -128,10 +175,11 @@ def _guess_layout(table: Table, wanted: Columns) -> PlaceTable:
 
 
 def _layout_below(table: Table, header_index: int, axes: dict[str, int]) -> PlaceTable:
-    rows = without_repeats(table.rows[: header_index + 1], table.rows[header_index + 1 :])
+    below = without_repeats(table.rows[: header_index + 1], table.rows[header_index + 1 :])
+    header, rows = with_row_of_units(table.rows[header_index], below)
     if not rows:
         raise InputError("there is a header, but no places below it")
-    return PlaceTable(table.rows[header_index], rows, axes)
+    return PlaceTable(header, without_notes(rows) if len(header.cells) > 1 else list(rows), axes)
 
 
 def _numbered(names: Sequence[str]) -> list[str]:
@@ -144,35 +192,55 @@ def _numbered(names: Sequence[str]) -> list[str]:
     return ids
 
 
-def _ids(layout: PlaceTable, wanted: Columns) -> Sequence[Hashable]:
-    """The chosen column; or one that is called like an id, or the first, if it tells the places apart."""
+def _id_columns(layout: PlaceTable, wanted: Columns) -> tuple[list[int], list[int]]:
+    """Those that are called like ids, and the first column if it could hold them."""
     header, rows, axes = layout
-    choice = wanted.id
+    if wanted.id:
+        return [chosen_column(header.cells, wanted.id, "id")], []
     others = [c for c in range(len(header.cells)) if c not in axes.values() and rows[0].cell(c)]
+    first = others[:1] if others and (others[0] == 0 or not is_number(rows[0].cell(others[0]))) else []
     usual = [column for pattern in _ID_NAMES for column in named_columns(header, pattern)]
+    if wanted.keeps_rules:
+        usual += named_columns(header, _ORDER_ID)
+        first = [column for column in first if not any(matches(header.cell(column), LOADS))]
     if not axes:  # several stops may share a node
         usual = [column for column in usual if column not in named_columns(header, _NODE_NAME)]
-    first = others[:1] if others and (others[0] == 0 or not is_number(rows[0].cell(others[0]))) else []
-    for column in [chosen_column(header.cells, choice, "id")] if choice else dict.fromkeys(usual + first):
-        ids = [row.cell(column) for row in rows]
+    return list(dict.fromkeys(usual)), [column for column in first if column not in usual]
+
+
+def _id_cells(layout: PlaceTable, column: int, wanted: Columns) -> list[str]:
+    for row in layout.rows:
+        if is_error(row.cell(column)):
+            raise InputError(f"the {layout.header.cell(column)} is {error_cause(row.cell(column))}", line=row.line)
+    first, *others = (row.cell(column) for row in layout.rows)
+    return [first or UNNAMED_DEPOT * wanted.keeps_rules, *others]  # a depot has no order number
+
+
+def _ids(layout: PlaceTable, wanted: Columns) -> Sequence[Hashable]:
+    """The chosen column; or one that is called like an id, or the first, if it tells the places apart."""
+    header, rows, _ = layout
+    usual, first = _id_columns(layout, wanted)
+    faults = []
+    for column in *usual, *first:
+        ids = _id_cells(layout, column, wanted)
         counts = Counter(ids)
-        repeat = next((row for row in rows if counts[row.cell(column)] > 1 or not row.cell(column)), None)
+        repeat = next((row for row, id_ in zip(rows, ids, strict=True) if counts[id_] > 1 or not id_), None)
         if not repeat:
-            warn_of_lookalikes(ids)
-            return ids
-        fault = f"the {header.cell(column)} {repeat.cell(column)!r} is empty or repeated"
-        if choice:
-            raise InputError(fault, line=repeat.line)
-        may_repeat = wanted.keeps_rules and column in usual and all(ids)  # one customer, several orders
-        if may_repeat and len(set(numbered := _numbered(ids))) == len(ids):
-            warn(
-                f"the {header.cell(column)} {repeat.cell(column)!r} is repeated, so repeats are numbered",
-                line=repeat.line,
-            )
+            break
+        faults.append((f"the {header.cell(column)} {repeat.cell(column)!r}", repeat.line, ids))
+        if wanted.id:
+            raise InputError(f"{faults[0][0]} is empty or repeated", line=repeat.line)
+    else:
+        ids = []
+    faults = faults[: len(usual)]
+    for fault, line, repeated in faults if wanted.keeps_rules and not (ids and column in usual) else ():
+        if all(repeated) and len(set(numbered := _numbered(repeated))) == len(rows):  # one customer, several orders
+            warn(f"{fault} is repeated, so repeats are numbered", line=line)
             return numbered
-        if column in usual:
-            warn(f"{fault}, so that column cannot identify the places", line=repeat.line)
-    return range(1, len(rows) + 1)
+    for fault, line, _ in () if wanted.keeps_rules and ids else faults:
+        warn(f"{fault} is empty or repeated, so that column cannot identify the places", line=line)
+    warn_of_lookalikes(ids)
+    return ids or range(1, len(rows) + 1)
 
 
 def _cells(layout: PlaceTable, wanted: Columns) -> list[list[str]]:
@@ -208,8 +276,10 @@ def read_places_table(table: Table, wanted: Columns, name: str, on_streets: bool
     layout = _layout_below(table, *found) if found else _guess_layout(table, wanted)
     layout = layout._replace(rows=without_totals(layout.rows, list(layout.axes.values())))
     axis_names = [layout.header.cell(column) for column in layout.axes.values()]
-    check_units(axis_names, layout.header.line)
+    unit = unit_of_axes(axis_names, layout.header.line)
     places = places_in_layout(table, layout, wanted, name)
+    if unit and places.metric == PLANE:
+        places = replace(places, length_unit=unit)
     if found and places.metric == PLANE and not on_streets:  # the streets say what the units are
         warn_of_degrees(places.values, axis_names)
     return places
