@@ -28,7 +28,7 @@ LAYERS = [
     },
     {"backends"},
     {"io", "plotting"},
-    {"engine"},
+    {"engine", "places"},
     {"optimizers"},
     {"runs"},
     {"diagnostics"},

@@ -116,6 +116,7 @@ _SHIFT = f"{_VEHICLE} {_CLOCK} shift work available availability window route da
 _MOST = f"{_VEHICLE} route trip tour travel daily day per allowed"
 _MONEY = f"{_VEHICLE} usd eur euro gbp inr rs aud cad chf brl idr vnd"
 _PLACE = "coord coordinate location position gps deg degrees"
+PLACE_WORDS = f"{_ORDER} {_PLACE} address destination pickup origin decimal geo"  # around a coordinate
 _START = f"{_VEHICLE} {_PLACE} start depot home base origin current initial garage warehouse"
 
 WEIGHT = Field("weight", "A load", Quantity.LOAD, f"mass, {_units('mass')}", f"{_LOAD} package parcel", 0)

@@ -13,7 +13,7 @@ from antgpu.io.tabular.totals import says_total, warn_of_total
 from antgpu.places import topics
 from antgpu.places.fields import CAPACITIES, FLEET_FIELDS, NAME, START_LATITUDE, START_LONGITUDE, STOP_FIELDS
 from antgpu.places.headers import is_about, matches, with_row_of_units
-from antgpu.places.notes import is_note
+from antgpu.places.notes import without_notes
 from antgpu.problems.dispatch.options import StopColumns
 from antgpu.problems.dispatch.readers.columns import Directions, Sheet
 from antgpu.problems.dispatch.readers.matrices import table_in
@@ -44,19 +44,11 @@ def is_plainly_a_fleet(table: Table) -> bool:
     return has_limits and (is_called_one or bool(own)) and not lists_places and not is_about(table.sheet, topics.NOTES)
 
 
-def _without_notes(rows: Sequence[Row]) -> list[Row]:
-    """Each would be a vehicle with no limits."""
-    kept = list(rows)
-    while len(kept) > 1 and is_note(kept[-1], kept):
-        warn("this row is taken for a note, and left out", line=kept.pop().line)
-    return kept
-
-
 def fleet_sheet(table: Table, directions: Directions) -> Sheet:
     top = _header_index(table)
     below = without_repeats(table.rows[: top + 1], table.rows[top + 1 :])
     header, below = with_row_of_units(table.rows[top], below)
-    rows = _without_notes(below) if len(header.cells) > 1 else list(below)
+    rows = without_notes(below) if len(header.cells) > 1 else list(below)
     if len(rows) > 1 and says_total(rows[-1].cell(rows[-1].indent)):
         warn_of_total(rows.pop())
     if not rows:

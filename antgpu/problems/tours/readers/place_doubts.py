@@ -1,50 +1,41 @@
 """Tables of places that can be read, but probably not as their author meant."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option, warn
-from antgpu.io.tabular.headers import named_columns
 from antgpu.io.tabular.table import Row
+from antgpu.places.cells import MOST_SAMPLED, could_hold
+from antgpu.places.fields import DUE, LOADS, READY, SERVICE, WINDOW
+from antgpu.places.headers import is_about, matches
+from antgpu.places.times import states_a_time
+from antgpu.places.units import unit_named, words_of
 from antgpu.text import listed
 
-_UNITS = {
-    "mm": "mm|millimet(re|er)s?",
-    "cm": "cm|centimet(re|er)s?",
-    "m": "m|met(re|er)s?",
-    "km": "km|kilomet(re|er)s?",
-    "inches": "in|inch(es)?",
-    "feet": "ft|feet|foot",
-    "yards": "yd|yards?",
-    "miles": "mi|miles?",
-    "degrees": "°|deg|degrees?",
-}
-_RULE_NAME = re.compile(
-    "(demand|load|quantity|qty|capacity|volume|weight|pallets|pickup|delivery)s?(kg|t|l|m3)?"
-    "|(opens?|opening|closes?|closing|ready|due|earliest|latest|deadline|service)(time|date|at|min|minutes)?"
-    "|(time)?window(start|end|from|to)?|tw(start|end|early|late|open|close)"
-)
-_TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d(:\d\d)?( ?[ap]m)?", re.IGNORECASE)
+DEGREES = "degrees"
+RULE_FIELDS = (*LOADS, READY, DUE, WINDOW, SERVICE)
 COARSE_DECIMALS = 1  # degrees have more, since this many would miss a place by 10 km
 FAR_FROM_ORIGIN = 2.0
 
 
 def _unit(name: str) -> str | None:
     """Of a column called `x (km)`, `x [km]`, `x_km` `xKm` or `x in km`."""
-    last_word = re.split(r"[\s_(\[/-]+", re.sub("(?<=[xyz])(?=[A-Z])", " ", name).casefold().rstrip(")] "))[
-        -1
-    ]
-    return next((unit for unit, pattern in _UNITS.items() if re.fullmatch(pattern, last_word)), None)
+    last_word = "".join(words_of(name)[-1:])
+    if last_word in ("deg", "degree", DEGREES) or "°" in name:
+        return DEGREES
+    unit = unit_named("inches" if last_word == "in" else last_word, "length")
+    return unit and unit.name
 
 
-def check_units(axis_names: Sequence[str], line: int) -> None:
+def unit_of_axes(axis_names: Sequence[str], line: int) -> str | None:
+    """The unit of length that they name."""
     names = {unit: name for name in axis_names if (unit := _unit(name))}
     if len(names) > 1:
         facts = " and ".join(f"{name!r} is in {unit}" for unit, name in names.items())
         raise InputError(f"the column {facts}: convert them to one unit", line=line)
+    return next((unit for unit in names if unit != DEGREES), None)
 
 
 def _look_like_degrees(points: NDArray[np.float64]) -> bool:
@@ -69,8 +60,13 @@ def warn_of_degrees(points: NDArray[np.float64], axis_names: Sequence[str]) -> N
 
 
 def warn_of_unused_rules(header: Row, rows: Sequence[Row]) -> None:
-    timed = [column for column, cell in enumerate(rows[0].cells) if _TIME_OF_DAY.fullmatch(cell)]
-    if columns := sorted({*named_columns(header, _RULE_NAME), *timed}):
+    def states_a_rule(column: int) -> bool:
+        cells = [row.cell(column) for row in rows[:MOST_SAMPLED]]
+        found = matches(header.cell(column), RULE_FIELDS)
+        is_field = any(cells) and any(could_hold(cells, it.field.quantity) for it in found)
+        return is_field or is_about(header.cell(column), "pickup capacity") or states_a_time(cells[0])
+
+    if columns := list(filter(states_a_rule, range(len(header.cells)))):
         names = listed([repr(header.cell(column)) for column in columns])
         warn(
             f"loads and times are not used ({names}): the tour is for one vehicle, with no limits. "
