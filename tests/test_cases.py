@@ -130,11 +130,11 @@ def test_evolve_reads_the_right_graph(run, monkeypatch, arguments, expected):
         ("Sum of km,Column Labels\n" + DISTANCES.assign(Total=12).to_csv(), 14, "column of totals"),
         (DISTANCES.assign(note="a, b").to_csv() + "Sum,12,12,12,12,7\n", 14, "row of totals"),
         (DISTANCES.to_csv().replace("Kiln", "Total"), 14, ""),
-        ("origem,destino,km\na,b,1\nb,c,1\na,c,5\nc,a,1\n", 3, "'km' is taken as the length"),
+        ("origem,destino,km\na,b,1\nb,c,1\na,c,5\nc,a,1\n", 3, ""),
         ("from,to,length\na,b,1\nb,c,1\na,c,5\n", 7, ""),  # as given, not the way round
         ("from,to,length\na,b,1\nb,c,1\nc,d,1\nTotal,,3\n", 6, "some pairs have no row"),
         ("x,y,name\n0,0,a\n3,0,b\n3,4,c\n0,4,d\n6,8,Sub-total\n", 14, "row of totals"),
-        ("name,x,y\n" + RECTANGLE + "Yhteensä,6,8\n", 23.2111, "is the sum of those above"),
+        ("name,x,y\n" + RECTANGLE + "Yhteensä,6,8\n", None, "is the sum of those above"),
         (
             "name,x,y\na,100,100\nTotal Wine,100.3,100\nb,100.3,100.4\nMean Bean,100,100.4\n,100.1,100.4\n",
             1.4,
@@ -147,7 +147,7 @@ def test_evolve_reads_the_right_graph(run, monkeypatch, arguments, expected):
             "row of totals",
         ),
         (DISTANCES.replace(0, 9999).to_csv().replace("Kiln", "Dim Sum"), 14, ""),
-        (",to D,to C,to B,to A\nA,4,5,3,0\nB,5,4,0,3\nC,3,0,4,5\nD,0,3,5,4\n", 6, "matched in order"),
+        (",to D,to C,to B,to A\nA,4,5,3,0\nB,5,4,0,3\nC,3,0,4,5\nD,0,3,5,4\n", None, "no column is labelled like a row"),
         ("name,u,v\n" + RECTANGLE, 14, "read as x and y"),
         ("u,v,length\n1,2,3\n2,3,4\n3,1,5\n", 12, ""),
         (

@@ -146,7 +146,6 @@ def test_bad_input_names_its_cause(read, stops, options, cause):
         ("id,lat,lon\nD,50,8\nA,51,8\n", {"speed": 9, "max_duration": 8}, "only 8 minutes"),
         (STOPS, {"capacity": 5, "speed": 9, "max_duration": 60}, "not per hour"),
         (STOPS, {"capacity": 5, "depot": "B"}, "'B' is a depot, so its load"),
-        (VRPLIB.replace("NAME : a", "MIN_ROUTES : 3"), {}, "MIN_ROUTES is not known"),
     ],
 )
 def test_a_rule_that_is_not_kept_gets_a_warning(read, stops, options, cause):

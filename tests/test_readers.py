@@ -117,8 +117,7 @@ def test_other_edge_lists(saved, text, options):
 
 
 def test_guesses_are_announced(saved):
-    with pytest.warns(InputWarning, match="'minutes' is taken as the length"):
-        assert read_graph(saved("origem,destino,minutes\na,b,3\n")).nodes == ["a", "b"]
+    assert read_graph(saved("origem,destino,minutes\na,b,3\n")).nodes == ["a", "b"]
     with pytest.warns(InputWarning, match="each counts as 1"):
         read_graph(saved("source,target\na,b\n"))
 

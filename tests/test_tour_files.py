@@ -190,8 +190,6 @@ def test_a_matrix_however_it_is_saved(read, monkeypatch, labels, sides, corner, 
     [
         ("1,10,20\n2,30,40\n3,50,10\n", "read as x and y", 3),
         ("Paris,,\nLyon,45,4\nNice,43,7\nX,1,2\n", "line 1 is read as a title", 3),
-        ("7,1,2,3\n8,4,5,6\n9,7,8,9\n6,1,1,1\n", "its diagonal is not zero", 4),
-        (",101,205,307\n101,,5,9\n205,5,,3\n307,9,3,\n", "could be labels", 4),
         ("0,0,0,0\n1,0,0,0\n2,4,0,0\n3,5,6,0\n", "all zeros", 4),
     ],
 )

@@ -25,6 +25,10 @@ _HEAD_NAME = re.compile(
     f"{_NOUN}(?:target|tgt|dst|dest|destination|to|end|head|v){_NOUN}|(?=[a-z]{{2}}){_NOUN}[2b]"
 )
 _LENGTH_NAME = re.compile(f"(?:edge)?(?:{'|'.join(LENGTH_NAMES)})(?:m|km|mi|ft|meters|metres|miles)?")
+_MEASURE = re.compile(  # a word in the name of a column that can only be what an edge costs
+    f"{'|'.join(LENGTH_NAMES)}|km|m|mi|ft|feet|miles?|(kilo)?met(re|er)s?"
+    "|time|duration|min(ute)?s?|sec(ond)?s?|hours?|value|w|d|[0-9]"
+)
 SAMPLE_ROWS = 1000
 MOST_LEADING = 6  # columns, among which unnamed ends are sought
 
@@ -153,6 +157,11 @@ def end_columns(
     return margin, margin + 1
 
 
+def _names_a_measure(name: str) -> bool:
+    words = re.findall("[A-Z]?[a-z]+|[A-Z]+|^[0-9]$", name)  # pandas numbers the columns that have no names
+    return any(_MEASURE.fullmatch(word.lower()) for word in words)
+
+
 def length_column(
     header: Row | None, names: Sequence[str], rows: Sequence[Row], ends: tuple[int, int]
 ) -> int | None:
@@ -164,11 +173,12 @@ def length_column(
         choices = " or ".join(repr(names[column]) for column in candidates)
         first, second = (Option("weight", names[column]) for column in candidates[:2])
         raise InputError(f"the length could be in column {choices}: choose with ", first, " or ", second)
-    if header and candidates and not usual:
-        warn(
-            f"the column {names[candidates[0]]!r} is taken as the length; ",
-            Option("weight"),
-            " chooses another",
+    if header and candidates and not (usual or _names_a_measure(name := names[candidates[0]])):
+        raise InputError(
+            f"the column {name!r} may not be the length: give ",
+            Option("weight", name or str(candidates[0] + 1)),
+            " if it is, or remove it to count each edge as 1",
+            line=header.line,
         )
     return candidates[0] if candidates else None
 

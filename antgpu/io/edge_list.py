@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from antgpu.errors import InputError, warn
+from antgpu.errors import InputError
 from antgpu.io.attributes import checked_length, warn_of_unit_lengths
 from antgpu.io.edge_layout import (
     EdgeColumns,
@@ -21,7 +21,7 @@ from antgpu.io.tabular.headers import (
     column_numbers,
 )
 from antgpu.io.tabular.numbers import Decimal, is_number, read_column
-from antgpu.io.tabular.table import Row, Table
+from antgpu.io.tabular.table import Row, Table, error_cause, is_error
 from antgpu.io.tabular.totals import says_total, warn_of_total
 from antgpu.progress import tracked
 
@@ -51,6 +51,8 @@ def _check_row(row: Row, ends: tuple[int, int], width: int) -> None:
     for column in ends:
         if not (node := row.cell(column)):
             raise InputError(f"column {column + 1} has no node: not an edge, or cut off", line=row.line)
+        if is_error(node):
+            raise InputError(f"the node in column {column + 1} is {error_cause(node)}", line=row.line)
         if _CONTROL.search(node):
             raise InputError(f"the node {node!r} has a control character in it", line=row.line)
 
@@ -94,7 +96,10 @@ def read_edges(table: Table, wanted: EdgeColumns) -> Edges:
     else:
         column = chosen_column(names, wanted.weight, "weight")
     lengths = _lengths(table, rows, column, wanted.decimal)
-    if header is None and not any(map(is_number, rows[0].cells)) and not ends_are_nodes(rows[0], rows[1:]):
-        warn(f"line {rows[0].line} is read as an edge; if it is a header, call its columns source and target")
+    first, *others = rows
+    if others and not (header or any(map(is_number, first.cells)) or ends_are_nodes(first, others)):
+        raise InputError(
+            "this could be an edge or a header: start with the header source, target", line=first.line
+        )
     warn_of_lookalikes(index)
     return Edges(list(index), indices, lengths, names[column] if header and column is not None else None)

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from antgpu.errors import warn
+from antgpu.errors import InputError, warn
 from antgpu.io.tabular.numbers import MARKS, Decimal, readings
 from antgpu.io.tabular.table import Row, is_error
 
@@ -17,6 +17,7 @@ _TOTAL = re.compile(rf"(.*\W)?({_SUM_WORDS}|average|mean)(\W.*)?|all|result", re
 _MEAN = re.compile("average|mean", re.IGNORECASE)
 LARGEST_ROUNDING = 0.005  # of a sum, whose terms may be shown with fewer digits than they have
 FEWEST_TERMS = 4  # fewer rows sum up to another by chance, as the corners of a rectangle do
+_SETTLE = "remove the row if it is a total, or else move it up among the others"
 
 
 def says_total(cell: str) -> bool:
@@ -50,18 +51,32 @@ def warn_of_total(row: Row) -> None:
     warn("the row of totals is left out", line=row.line)
 
 
+def _stands_out(row: Row, others: Sequence[Row], columns: Sequence[int], spans: float) -> bool:
+    """Whether one of its numbers is outside the others' range, by more than so many times that range."""
+    for column in columns:
+        cells = [readings(each.cell(column)) for each in (row, *others)]
+        mark = max(MARKS, key=lambda mark: sum(mark in cell for cell in cells))
+        values = [cell[mark] for cell in cells[1:] if mark in cell]
+        if values and mark in cells[0]:
+            margin = spans * (max(values) - min(values))
+            if not min(values) - margin <= cells[0][mark] <= max(values) + margin:
+                return True
+    return False
+
+
 def _review_last_row(rows: list[Row], columns: Sequence[int], label: str | None) -> None:
-    """Remove it if it has sums and no name. If it has only sums or only the name, say so."""
+    """Remove it if it has sums and no name. If it has only sums or only the name, its numbers must fit in."""
     *others, last = rows
     has_values = all(cell and not is_error(cell) for cell in map(last.cell, columns))
     has_sums = len(others) >= FEWEST_TERMS and has_values and is_total(last, others, columns)
     if has_sums and last.indent > others[-1].indent:
         warn_of_total(rows.pop())
-    elif has_sums:
-        warn(
-            "this row is the sum of those above, but is read like them: remove it if it is a total",
-            line=last.line,
-        )
+    elif has_sums and _stands_out(last, others, columns, spans=0):
+        raise InputError(f"this row is the sum of those above: {_SETTLE}", line=last.line)
+    elif (
+        label and len(others) > 1 and (_MEAN.fullmatch(label) or _stands_out(last, others, columns, spans=1))
+    ):
+        raise InputError(f"{label!r} does not sum up the rows above: {_SETTLE}", line=last.line)
     elif label:
         warn(f"{label!r} is not the sum of the rows above, so it is read like them", line=last.line)
 

@@ -3,18 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
-from antgpu.errors import InputError, warn
+from antgpu.errors import InputError
+from antgpu.io.tabular.numbers import is_number
 from antgpu.problems.dispatch.orders import Floats, Orders, Vehicle
 from antgpu.problems.tours.distances import PLANE
 from antgpu.problems.tours.places import MOST_POINTS, places_at
 from antgpu.problems.tours.readers.tsplib import ROUTING_KINDS, TsplibFile, places_in
 from antgpu.text import listed
 
-# For each field of a vehicle, the keywords that give it. With _SECTION, each has a line for every vehicle.
+# For each field of a vehicle, the keywords that give it. With _SECTION, the last has a line a vehicle.
 VEHICLE_KEYWORDS = {
     "most_distance": ("DISTANCE", "VEHICLES_MAX_DISTANCE"),
     "most_duration": ("VEHICLES_MAX_DURATION",),
@@ -49,11 +51,19 @@ def _refuse_unknown_rules(document: TsplibFile) -> None:
     if (kind := document.word("TYPE", "CVRP")) not in (*ROUTING_KINDS, "TSP", "ATSP"):
         raise InputError(f"TYPE {kind} has rules that are not kept: the types are {', '.join(ROUTING_KINDS)}")
     of_vehicles = {keyword for keywords in VEHICLE_KEYWORDS.values() for keyword in keywords}
+    known_sections = PLAIN_SECTIONS | {keywords[-1] for keywords in VEHICLE_KEYWORDS.values()}
     for section in document.sections:
-        if section.removesuffix("_SECTION") not in PLAIN_SECTIONS | of_vehicles:
+        if section.removesuffix("_SECTION") not in known_sections:
             raise InputError(f"{section} states a rule that is not kept: remove it to plan without that rule")
     if strays := sorted(document.values.keys() - PLAIN_KEYWORDS - of_vehicles):
-        warn(f"{listed(strays)} is not known, so any rule that it states is not kept")
+        raise InputError(f"{listed(strays)} is not known, and may state a rule: remove it to plan without it")
+    for line, text in document.stray_lines.items():
+        raise InputError(
+            f"{text[:60]!r} is not known, and may state a rule: remove it to plan without it", line=line
+        )
+    for keyword in sorted(document.values):
+        if f"{keyword}_SECTION" in document:
+            raise InputError(f"there is both a {keyword} and a {keyword}_SECTION: remove one")
 
 
 def _amounts(values: Floats, name: str) -> Floats:
@@ -62,14 +72,21 @@ def _amounts(values: Floats, name: str) -> Floats:
     return values
 
 
-def _keyword(document: TsplibFile, keyword: str) -> float | None:
-    if not (word := document.word(keyword)):
+def _numbers(document: TsplibFile, keyword: str, count: int) -> list[float] | None:
+    """A remark may follow them."""
+    if not (words := document.values.get(keyword, "").split()):
         return None
     try:
-        number = float(word)
+        numbers = np.array([words[0], *takewhile(is_number, words[1:])], np.float64).reshape(count)
     except ValueError:
-        raise InputError(f"{keyword} must be a number, not {word!r}") from None
-    return float(_amounts(np.array([number]), keyword)[0])
+        expected = "a number" if count == 1 else f"{count} numbers, one for each load"
+        raise InputError(f"{keyword} must be {expected}, not {document.values[keyword][:60]!r}") from None
+    return list(map(float, _amounts(numbers, keyword)))
+
+
+def _keyword(document: TsplibFile, keyword: str) -> float | None:
+    numbers = _numbers(document, keyword, 1)
+    return numbers[0] if numbers else None
 
 
 def _table(document: TsplibFile, name: str, ids: Sequence[object], width: int | None = 1) -> Floats | None:
@@ -101,16 +118,13 @@ def _vehicle_count(document: TsplibFile) -> int | None:
 
 def _fleet(document: TsplibFile, ids: Sequence[object], loads: int) -> list[Vehicle]:
     count = _vehicle_count(document)
-    capacity = _keyword(document, "CAPACITY")
+    capacities = _numbers(document, "CAPACITY", loads) or [math.inf] * loads
     stated: dict[str, Any] = {
-        name: _keyword(document, it)
-        for name, own in VEHICLE_KEYWORDS.items()
-        for it in own
-        if document.word(it)
+        name: min(limits)
+        for name, keywords in VEHICLE_KEYWORDS.items()
+        if (limits := [number for it in keywords for number in _numbers(document, it, 1) or ()])
     }
-    alike = Vehicle(
-        [math.inf if capacity is None else capacity] * loads, count, returns=document.word("TYPE") != "OVRP"
-    )
+    alike = Vehicle(capacities, count, returns=document.word("TYPE") != "OVRP")
     alike = alike._replace(**stated)
     if not any(section.startswith(("VEHICLES_", "CAPACITY_")) for section in document.sections):
         return [alike]

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from antgpu.errors import InputError, warn
 from antgpu.io.tabular.table import Table, as_text, make_row
 from antgpu.problems.tours.options import Columns
@@ -38,9 +40,24 @@ def _simple_geometries(geometry: Any) -> Iterator[tuple[str, Any]]:
         yield str(geometry["type"]), geometry["coordinates"]
 
 
-def _points(document: Any) -> Iterator[tuple[dict[str, Any], list[float]]]:
+def _check_areas(outlines: dict[int, list[Any]], positions: list[list[float]]) -> None:
+    """A polygon around some points is their district. One with none in it may be a building to visit."""
+    points = np.reshape(positions, (-1, 2))
+    for number, outline in outlines.items():
+        corners = np.array([corner[:2] for corner in outline], np.float64)
+        is_inside = (corners.min(axis=0) <= points) & (points <= corners.max(axis=0))
+        if not is_inside.all(axis=1).any():
+            raise InputError(
+                f"feature {number} is a polygon, and only points are places: "
+                "replace it with its centroid, or remove it"
+            )
+
+
+def _points(document: Any) -> list[tuple[dict[str, Any], list[float]]]:
     """Each point's properties, and its x and y."""
     others: Counter[str] = Counter()
+    points = []
+    outlines: dict[int, list[Any]] = {}  # by the feature's number
     for number, feature in enumerate(_features(document), 1):
         properties = dict(feature.get("properties") or {})
         if "id" in feature:
@@ -49,17 +66,21 @@ def _points(document: Any) -> Iterator[tuple[dict[str, Any], list[float]]]:
             raise InputError(f"feature {number} has no position")
         for kind, position in _simple_geometries(feature["geometry"]):
             if kind == "Point":
-                yield properties, [float(position[0]), float(position[1])]
+                points.append((properties, [float(position[0]), float(position[1])]))
             else:
                 others[kind] += 1
+            for outer_ring, *_ in {"Polygon": [position], "MultiPolygon": position}.get(kind, ()):
+                outlines.setdefault(number, []).extend(outer_ring)
+    _check_areas(outlines, [xy for _, xy in points])
     if others:
         kinds = " and ".join(counted(count, kind) for kind, count in others.items())
         warn(f"only points are places: left out {kinds}")
+    return points
 
 
 def read_geojson(document: Any, wanted: Columns, name: str) -> Places:
     try:
-        points = list(_points(document))
+        points = _points(document)
         crs = document.get("crs")  # of the first GeoJSON, which GIS programs still write
     except InputError:
         raise

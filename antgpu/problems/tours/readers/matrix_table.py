@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from antgpu.errors import InputError, Option, warn
+from antgpu.errors import InputError, Option
 from antgpu.io.lookalikes import likeness, warn_of_lookalikes
-from antgpu.io.tabular.numbers import MARKS, Decimal, marks_by_likelihood, read_numbers, readings
-from antgpu.io.tabular.table import SEPARATOR, Row
+from antgpu.io.tabular.numbers import MARKS, Decimal, is_number, marks_by_likelihood, read_numbers, readings
+from antgpu.io.tabular.table import SEPARATOR, Row, error_cause, is_error
 from antgpu.problems.tours.places import MOST_MATRIX_PLACES, Places, check_count, places_in_matrix
 from antgpu.problems.tours.readers.matrix_layout import FORBIDDEN, Grid
 from antgpu.progress import tracked
@@ -24,6 +24,8 @@ def _labels(grid: Grid) -> tuple[Sequence[str] | None, list[int]]:
     size = len(grid.rows)
     above = grid.above[-size:] if grid.above else None
     labels = grid.side if any(grid.side or ()) else above
+    for label in filter(is_error, [*(grid.side or ()), *(above or ())]):
+        raise InputError(f"a label of the matrix is {error_cause(label)}")
     if labels and (len(set(labels)) < size or "" in labels):
         raise InputError("each place in the matrix needs a label of its own")
     if not (labels and above and {*map(likeness, labels)} & {*map(likeness, above)}):
@@ -118,7 +120,7 @@ def _fill_blanks(matrix: NDArray[np.float64], reader: _Reader) -> None:
         raise InputError(f"{reader.name(place, other)} is missing", line=reader.grid.rows[place].line)
 
 
-def _check_for_labels(matrix: NDArray[np.float64], corner: str) -> None:
+def _check_for_labels(matrix: NDArray[np.float64], grid: Grid) -> None:
     """Numbers that label the places look like one more place, whose distances are whole and all different."""
     edge = matrix[0, 1:]
     is_mirrored = np.array_equal(edge, matrix[1:, 0])
@@ -130,17 +132,11 @@ def _check_for_labels(matrix: NDArray[np.float64], corner: str) -> None:
         return
     is_counting = bool((np.diff(edge) == 1).all())
     is_remote = len(set(edge)) == len(edge) and edge.min() > matrix[1:, 1:].max()
-    choice = (
-        "give ",
-        Option("labels", True),
-        " if they name the places, or ",
-        Option("labels", False),
-        " if not",
-    )
-    if is_counting and is_remote:
-        raise InputError("the first row and column could be labels or distances: ", *choice)
-    if is_counting or is_remote or not corner:
-        warn("the first row and column are read as distances, but could be labels: ", *choice)
+    if is_counting or is_remote or (not grid.rows[0].cell(grid.margin) and grid.diagonal != {""}):
+        raise InputError(
+            "the first row and column could be labels or distances: give ",
+            *(Option("labels", True), " if they name the places, or ", Option("labels", False), " if not"),
+        )
 
 
 def read_matrix_table(
@@ -157,14 +153,16 @@ def read_matrix_table(
         matrix[place, others[columns.start : columns.stop]] = reader.numbers(place, row, columns, decimal)
     _fill_blanks(matrix, reader)
     if not (labels_given or grid.labels_match or grid.is_hollow):
-        warn(
-            "the table is read as a matrix, though its diagonal is not zero; for places, call columns x and y"
+        remedy = ("make it zero",) if labels else ("give ", Option("labels", False))
+        raise InputError(
+            "the table is square, but its diagonal is not zero: for distances, ",
+            *remedy,
+            "; for places, call columns x and y",
         )
-    elif grid.above and any(grid.side or ()) and not (grid.labels_match or grid.has_zero_diagonal):
-        warn(
-            "no column is labelled like a row, so they are matched in order, though the diagonal is not zero"
-        )
-    elif not (labels_given or labels):
-        _check_for_labels(matrix, grid.rows[0].cell(grid.margin))
+    is_in_order = grid.has_zero_diagonal or not any(map(is_number, grid.diagonal))
+    if grid.above and any(grid.side or ()) and not (grid.labels_match or is_in_order):
+        raise InputError("no column is labelled like a row, and the diagonal is not zero: label them alike")
+    if not (labels_given or labels):
+        _check_for_labels(matrix, grid)
     warn_of_lookalikes(reader.ids)
     return places_in_matrix(matrix, reader.ids, copy=False, name=name)

@@ -73,8 +73,13 @@ def _in_frame(frame: Any, wanted: Columns, streets: Network | None) -> Places:
 def _in_array(points: Any) -> Places:
     places = places_at(points, PLANE)
     values = places.values
-    if np.array_equal(values, values.T) and values.any() and not values.diagonal().any():
-        warn("the array is read as points; give distances as ", Option("matrix"))
+    names_axes = is_frame(points) and {str(name).lower() for name in points.columns} <= {"x", "y", "z"}
+    if np.array_equal(values, values.T) and values.any() and not (values.diagonal().any() or names_axes):
+        raise InputError(
+            "the array could be points or distances: give distances as ",
+            Option("matrix"),
+            ", or points as a DataFrame or dicts with x and y",
+        )
     if is_frame(points):
         warn_of_degrees(values, list(map(str, points.columns)))
     return places

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from antgpu.errors import warn
+from antgpu.errors import InputError, warn
 from antgpu.io.edge_list import Edges
 from antgpu.io.network import build_network
 from antgpu.problems.tours.places import MOST_MATRIX_PLACES, Places, check_count, places_in_matrix
@@ -15,8 +15,11 @@ def _matrix(edges: Edges) -> NDArray[np.float64]:
     tails, heads = np.reshape(edges.ends, (-1, 2)).T
     matrix = np.full((len(edges.nodes),) * 2, np.inf)
     np.minimum.at(matrix, (tails, heads), edges.lengths)
+    is_given = np.isfinite(matrix) | np.eye(len(matrix), dtype=bool)
     if (longer := np.flatnonzero(matrix[tails, heads] < edges.lengths)).size:
         tail, head = (edges.nodes[ends[longer[0]]] for ends in (tails, heads))
+        if (is_given | is_given.T).all():  # or else they are roads, which may run side by side
+            raise InputError(f"{tail!r} to {head!r} has several lengths: keep one row for each pair")
         warn(f"some pairs have several lengths, such as {tail!r} to {head!r}: the shortest is used")
     np.fill_diagonal(matrix, 0)
     return np.where(np.isinf(matrix), matrix.T, matrix)

@@ -17,6 +17,7 @@ from antgpu.problems.tours.places import (
     places_at,
     places_in_matrix,
 )
+from antgpu.text import listed
 
 ROUTING_KINDS = (
     "CVRP",
@@ -54,30 +55,49 @@ TRIANGLES = {
     "LOWER_DIAG_ROW": (np.tril_indices, 0),
     "UPPER_DIAG_COL": (np.tril_indices, 0),
 }
+TOUR_SECTIONS = ("NODE_COORD", "EDGE_WEIGHT", "EDGE_DATA", "FIXED_EDGES", "DISPLAY_DATA")
 _KEYWORD = re.compile(
     r"^[ \t]*(?:(\w+_SECTION|FIXED_EDGES|EOF)\b[ \t]*:?|([A-Z]\w*)[ \t]*:(.*)"
-    r"|(NAME|TYPE|COMMENT|DIMENSION|EDGE_\w+)[ \t]+(.*))",
+    r"|(NAME|TYPE|COMMENT|DIMENSION|CAPACITY|VEHICLES|DISTANCE|[A-Z]+_\w+)[ \t=]+(.*))",
     re.IGNORECASE | re.MULTILINE,
 )
 
 
 class TsplibFile:
-    """All the keywords and sections, so that their order in the file does not matter."""
+    """All the keywords and sections, so that their order in the file does not matter.
+
+    Attributes:
+        stray_lines: By number, those that are neither a keyword's nor a section's.
+    """
 
     def __init__(self, text: str) -> None:
         self.values: dict[str, str] = {}
         self._sections: dict[str, tuple[int, str]] = {}
+        self.stray_lines: dict[int, str] = {}
         marks = list(_KEYWORD.finditer(text))
+        self._note_strays(text[: marks[0].start()] if marks else "", 1)
         for mark, following in zip(marks, [*marks[1:], None], strict=False):
+            line = text.count("\n", 0, mark.end()) + 1
+            body = text[mark.end() : following and following.start()]
             if section := re.sub("^FIXED_EDGES$", "FIXED_EDGES_SECTION", (mark[1] or "").upper()):
                 if section == "EOF":
                     break
-                self._sections[section] = (
-                    text.count("\n", 0, mark.end()) + 1,
-                    text[mark.end() : following and following.start()],
-                )
+                if section in self._sections:
+                    raise InputError(f"there is a second {section}", line=line)
+                self._sections[section] = (line, body)
             else:
-                self.values[(mark[2] or mark[4]).upper()] = (mark[3] or mark[5] or "").strip()
+                self._keep((mark[2] or mark[4]).upper(), (mark[3] or mark[5] or "").strip(), line)
+                self._note_strays(body, line)
+
+    def _keep(self, keyword: str, value: str, line: int) -> None:
+        if self.values.get(keyword, value) != value and keyword not in ("NAME", "COMMENT"):
+            raise InputError(f"{keyword} is given twice, with different values", line=line)
+        self.values[keyword] = value
+
+    def _note_strays(self, text: str, first_line: int) -> None:
+        for number, line in enumerate(map(str.strip, text.split("\n")), first_line):
+            if line and not line.startswith("#"):
+                self.stray_lines[number] = line
 
     def __contains__(self, section: str) -> bool:
         return section in self._sections
@@ -203,6 +223,8 @@ def read_tsplib(text: str, name: str) -> Places:
         raise InputError(
             f"TYPE {kind} is {OTHER_KINDS.get(kind, 'unknown')}: only TSP and ATSP can be solved"
         )
+    if unused := [it for it in document.sections if it.removesuffix("_SECTION") not in TOUR_SECTIONS]:
+        warn(f"the tour is for one vehicle, with no limits, so it does not use {listed(unused)}")
     return places_in(document, name, is_directed=kind == "ATSP")
 
 
@@ -212,6 +234,11 @@ def places_in(document: TsplibFile, name: str, is_directed: bool) -> Places:
     if metric != "EXPLICIT" and metric not in AXES:
         raise InputError(
             f"EDGE_WEIGHT_TYPE {metric or 'is missing, and'} must be EXPLICIT or one of {', '.join(AXES)}"
+        )
+    if metric != "EXPLICIT" and "EDGE_WEIGHT_SECTION" in document:
+        raise InputError(
+            f"both {metric} and an EDGE_WEIGHT_SECTION give the distances: "
+            "make the EDGE_WEIGHT_TYPE EXPLICIT, or remove the section"
         )
     if metric == "EXPLICIT":
         ids = list(range(1, size + 1))
