@@ -147,7 +147,11 @@ def test_evolve_reads_the_right_graph(run, monkeypatch, arguments, expected):
             "row of totals",
         ),
         (DISTANCES.replace(0, 9999).to_csv().replace("Kiln", "Dim Sum"), 14, ""),
-        (",to D,to C,to B,to A\nA,4,5,3,0\nB,5,4,0,3\nC,3,0,4,5\nD,0,3,5,4\n", None, "no column is labelled like a row"),
+        (
+            ",to D,to C,to B,to A\nA,4,5,3,0\nB,5,4,0,3\nC,3,0,4,5\nD,0,3,5,4\n",
+            None,
+            "no column is labelled like a row",
+        ),
         ("name,u,v\n" + RECTANGLE, 14, "read as x and y"),
         ("u,v,length\n1,2,3\n2,3,4\n3,1,5\n", 12, ""),
         (

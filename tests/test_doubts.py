@@ -60,6 +60,13 @@ def test_a_doubt_is_settled(saved, text, options, length):
     assert antgpu.solve(saved(text), generations=3, **options).length == length
 
 
+@pytest.mark.filterwarnings("ignore:.*look alike")
+@pytest.mark.parametrize("slip", ["MILL", "Mill."])
+def test_a_slip_in_a_pair_makes_no_further_place(saved, slip):
+    with pytest.raises(InputError, match=f"'Mill' and '{slip}' may be one place"):
+        antgpu.solve(saved(f"from,to,km\nMill,Quay,3\nQuay,Barn,4\n{slip},Barn,5\n"))
+
+
 def test_a_first_row_that_joins_nothing_may_be_a_header(saved):
     with pytest.warns(InputWarning), pytest.raises(InputError, match="could be an edge or a header"):
         read_graph(saved("von,nach\na,b\nb,c\n"))

@@ -21,7 +21,7 @@ def likeness(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).casefold().split())
 
 
-def _contrasted(first: str, second: str) -> str:
+def contrasted(first: str, second: str) -> str:
     spell = ascii if unicodedata.normalize("NFC", first) == unicodedata.normalize("NFC", second) else repr
     return f"{spell(first)} and {spell(second)}"
 
@@ -31,6 +31,6 @@ def warn_of_lookalikes(ids: Iterable[Hashable]) -> None:
     pairs = []
     for text in ids:
         if isinstance(text, str) and (first := firsts.setdefault(likeness(text), text)) != text:
-            pairs.append(_contrasted(first, text))
+            pairs.append(contrasted(first, text))
     if pairs:
         warn(f"these ids look alike, but ids are text, so they stay apart: {listed(pairs, MOST_PAIRS)}")
