@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from antgpu.errors import warn
+from antgpu.errors import InputError, warn
 from antgpu.io.edge_list import Edges
+from antgpu.io.lookalikes import contrasted, likeness
 from antgpu.io.network import build_network
 from antgpu.problems.tours.places import MOST_MATRIX_PLACES, Places, check_count, places_in_matrix
 from antgpu.problems.tours.streets import places_on_network
@@ -15,11 +16,24 @@ def _matrix(edges: Edges) -> NDArray[np.float64]:
     tails, heads = np.reshape(edges.ends, (-1, 2)).T
     matrix = np.full((len(edges.nodes),) * 2, np.inf)
     np.minimum.at(matrix, (tails, heads), edges.lengths)
+    is_given = np.isfinite(matrix) | np.eye(len(matrix), dtype=bool)
     if (longer := np.flatnonzero(matrix[tails, heads] < edges.lengths)).size:
         tail, head = (edges.nodes[ends[longer[0]]] for ends in (tails, heads))
+        if (is_given | is_given.T).all():  # or else they are roads, which may run side by side
+            raise InputError(f"{tail!r} to {head!r} has several lengths: keep one row for each pair")
         warn(f"some pairs have several lengths, such as {tail!r} to {head!r}: the shortest is used")
     np.fill_diagonal(matrix, 0)
     return np.where(np.isinf(matrix), matrix.T, matrix)
+
+
+def _check_spelling(nodes: list[str]) -> None:
+    """A name that is typed in two ways would be a further place to visit."""
+    firsts: dict[str, str] = {}
+    for node in nodes:
+        if (first := firsts.setdefault(likeness(node).rstrip("."), node)) != node:
+            raise InputError(
+                f"{contrasted(first, node)} may be one place: spell them alike, or name them further apart"
+            )
 
 
 def places_in_pairs(edges: Edges, name: str, skip_unreachable: bool) -> Places:
@@ -28,6 +42,7 @@ def places_in_pairs(edges: Edges, name: str, skip_unreachable: bool) -> Places:
     is_given = np.isfinite(matrix)
     if is_given.all():
         return places_in_matrix(matrix, edges.nodes, name=name)
+    _check_spelling(edges.nodes)
     first, second = (edges.nodes[place] for place in np.unravel_index(is_given.argmin(), matrix.shape))
     warn(
         f"some pairs have no row, such as {first!r} and {second!r}, so the rows are read as roads, "
