@@ -238,6 +238,7 @@ def solve(
     target: str | None = None,
     labels: bool | None = None,
     sheet: str | None = None,
+    travel: Literal["drive", "bicycle", "foot"] | None = None,
     skip_unreachable: bool = False,
     encoding: str = "utf-8",
     decimal: Decimal | None = None,

@@ -155,7 +155,7 @@ def _with_labels(network: Network, nodes: dict[Hashable, dict[str, Any]], has_gr
     return replace(network, nodes=names, aliases={network.nodes[node]: node for node in usable.values()})
 
 
-def read_graphml(path: Path, weight: str | None) -> Network:
+def read_graphml(path: Path, weight: str | None, for_routes: bool = False) -> Network:
     document = _parse(path)
     nodes = document.nodes
     edges = document.edges
@@ -166,5 +166,6 @@ def read_graphml(path: Path, weight: str | None) -> Network:
         two_way = (edge for edge, is_arc in zip(edges, document.one_way, strict=True) if not is_arc)
         edges += [(head, tail, data) for tail, head, data in two_way]
     warn_of_lookalikes(nodes)
-    network = network_from_attributes(nodes, edges, directed, document.graphs[-1].get("crs"), weight)
+    crs = document.graphs[-1].get("crs")
+    network = network_from_attributes(nodes, edges, directed, crs, weight, for_routes)
     return _with_labels(network, nodes, bool(document.groups))

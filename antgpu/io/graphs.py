@@ -39,7 +39,7 @@ def _network_in(table: Table, how: Reading) -> Network:
     return build_network(edges.nodes, edges.ends, edges.lengths, how.directed, weight=edges.weight)
 
 
-def _read_file(path: Path, how: Reading) -> Network:
+def _read_file(path: Path, how: Reading, for_routes: bool) -> Network:
     suffix = path.suffix.lower()
     check_input(path)
     if suffix in EDGE_LISTS:
@@ -61,7 +61,7 @@ def _read_file(path: Path, how: Reading) -> Network:
         if how.weight:
             raise InputError("a DIMACS arc has one length, so ", Option("weight"), " does not apply")
         return read_dimacs(read_lines(path, how.encoding))
-    network = read_graphml(path, how.weight)
+    network = read_graphml(path, how.weight, for_routes)
     if how.directed and not network.directed:
         raise InputError(
             "the file says that its edges are undirected, so ", Option("directed"), " does not apply"
@@ -69,13 +69,17 @@ def _read_file(path: Path, how: Reading) -> Network:
     return network
 
 
+def read_graph_file(path: Path, how: Reading, for_routes: bool = False) -> Network:
+    with blaming(path), collector_paused():
+        return replace(_read_file(path, how, for_routes), name=path.stem)
+
+
 def _read_graph(path: "str | PathLike[str] | DataFrame", **options: Any) -> Network:
     how = Reading.parse(options)
     if is_frame(path):
         network = _network_in(table_of(path), how)
         return replace(network, nodes=own_objects(path, network.nodes))
-    with blaming(Path(path)), collector_paused():
-        return replace(_read_file(Path(path), how), name=Path(path).stem)
+    return read_graph_file(Path(path), how)
 
 
 @forwarded_to(_read_graph, [Reading])

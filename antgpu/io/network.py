@@ -4,13 +4,14 @@ import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from antgpu.errors import InputError
+from antgpu.io.access import Travel
 from antgpu.text import listed
 
 MOST_NODES = 5_000_000
@@ -26,6 +27,16 @@ def _polyline(geometry: Any) -> NDArray[np.float64] | None:
     except ValueError:
         return None
     return points if points.shape[1:] == (2,) and np.isfinite(points).all() else None
+
+
+class Ways(NamedTuple):
+    """The edges as they were given. Which of two parallel edges is the better depends on the traveller."""
+
+    ends: NDArray[np.int32]  # [edge, 2]
+    weights: NDArray[np.float64]
+    measures: Mapping[str, NDArray[np.float64]]  # other lengths and times, with NaN where an edge has none
+    is_open: Mapping[Travel, NDArray[np.bool_]]  # empty if there are no tags
+    geometries: Mapping[int, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +56,13 @@ class Network:
     aliases: Mapping[Hashable, int] = field(default_factory=dict)  # other names of nodes
     grid: NDArray[np.bool_] | None = None  # [y, x]: the passable cells, if it is a game's map
     name: str = "graph"  # its file's, without the suffix
+    is_metric: bool = False  # whether it is a map whose attribute `length` is in metres
+    ways: Ways | None = None  # only if they say more than the arcs do
+    travel: Travel | None = None  # for whom the arcs were chosen
+    # Paths always minimise `length`. These are by arc too, and are summed along those paths.
+    distance: NDArray[np.float64] | None = None
+    minutes: NDArray[np.float64] | None = None
+    measure: str | None = None  # where `distance` came from, if not from `weight`
 
     def __repr__(self) -> str:
         return f"<Network of {len(self.nodes):,} nodes and {len(self.head):,} arcs>"
@@ -114,6 +132,24 @@ def check_size(nodes: int) -> None:
         raise InputError(f"a graph has at most {MOST_NODES:,} nodes, not {nodes:,}")
 
 
+def arcs_of(
+    ends: NDArray[np.int32], lengths: NDArray[np.float64], directed: bool
+) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.intp]]:
+    """Drop loops, keep the shortest of parallel edges, and sort. Returns each arc's tail, head and edge."""
+    edge = np.flatnonzero(ends[:, 0] != ends[:, 1])
+    if not edge.size:
+        raise InputError("the graph has no edges between two different nodes")
+    tail, head = ends[edge].T
+    if not directed:
+        tail, head = np.concatenate([tail, head]), np.concatenate([head, tail])
+        edge = np.tile(edge, 2)
+    order = np.lexsort((edge, lengths[edge], head, tail))
+    tail = tail[order]
+    head = head[order]
+    first = np.concatenate([[True], (np.diff(tail) != 0) | (np.diff(head) != 0)])
+    return tail[first], head[first], edge[order][first]
+
+
 def build_network(
     nodes: Sequence[Hashable],
     ends: ArrayLike,
@@ -122,29 +158,14 @@ def build_network(
     geometries: Mapping[int, Any] | None = None,
     **details: Any,
 ) -> Network:
-    """Drop loops, keep the shortest of parallel edges, and sort. `ends` and `geometries` go by edge."""
+    """`ends`, `lengths` and `geometries` go by edge."""
     check_size(len(nodes))
-    pairs = np.asarray(ends, np.int32).reshape(-1, 2)
     length = np.asarray(lengths, np.float64)
-    edge = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
-    if not edge.size:
-        raise InputError("the graph has no edges between two different nodes")
-    tail, head = pairs[edge].T
-    if not directed:
-        tail, head = np.concatenate([tail, head]), np.concatenate([head, tail])
-        edge = np.tile(edge, 2)
-    order = np.lexsort((edge, length[edge], head, tail))
-    tail = tail[order]
-    head = head[order]
-    edge = edge[order]
-    first = np.concatenate([[True], (np.diff(tail) != 0) | (np.diff(head) != 0)])
-    edge = edge[first]
+    tail, head, edge = arcs_of(np.asarray(ends, np.int32).reshape(-1, 2), length, directed)
     by_arc = (
         {arc: geometries[e] for arc, e in enumerate(edge.tolist()) if e in geometries} if geometries else {}
     )
-    return Network(
-        nodes, tail[first], head[first], length[edge] + 0.0, directed, geometries=by_arc, **details
-    )
+    return Network(nodes, tail, head, length[edge] + 0.0, directed, geometries=by_arc, **details)
 
 
 def find_nodes(

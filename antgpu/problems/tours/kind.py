@@ -76,7 +76,10 @@ class Solve(Kind):
     ) -> TourJob:
         own = TourOptions.picked_from(options)
         method = read_parameters(Path(own.params)) if own.params else given or Parts()
-        places = places_from(PlaceSources.picked_from(options), Columns.picked_from(options))
+        columns = Columns.picked_from(options)
+        places = places_from(PlaceSources.picked_from(options), columns)
+        if columns.travel and not (places.network and places.network.travel == columns.travel):
+            raise InputError(Option("travel"), " is for stops on ", Option("streets"))
         hardware = Hardware.picked_from(options)
         return TourJob(places, own, method, partial(backend_for_searches, hardware, stack))
 

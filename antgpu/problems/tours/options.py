@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, ClassVar
 
+from antgpu.io.access import Travel
 from antgpu.io.edge_layout import EdgeColumns
 from antgpu.options import Count, Decoding, FigureFormat, Help, Options, Positive, Seed, Text
 
@@ -68,6 +69,12 @@ class Columns(Decoding, EdgeColumns):
     lat: Annotated[Text | None, Help("The column of latitudes.", "COLUMN")] = None
     lon: Annotated[Text | None, Help("The column of longitudes.", "COLUMN")] = None
     labels: Annotated[bool | None, Help("Whether a matrix's first row and column name the places.")] = None
+    travel: Annotated[
+        Travel | None,
+        Help(
+            "Keep to the streets that allow this.", default="drive for a fleet, and every street for a tour"
+        ),
+    ] = None
     skip_unreachable: Annotated[
         bool, Help("Leave out a graph's places that cannot be both reached and left.")
     ] = False

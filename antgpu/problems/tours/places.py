@@ -8,15 +8,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from antgpu.errors import InputError, warn
+from antgpu.errors import InputError
 from antgpu.io.network import Network, path_to
-from antgpu.problems.tours.distances import GLOBE, IN_DEGREES, IN_MINUTES, MATRIX, between, geo_degrees
+from antgpu.problems.tours.distances import (
+    EARTH_KM,
+    GLOBE,
+    IN_DEGREES,
+    IN_MINUTES,
+    MATRIX,
+    between,
+    geo_degrees,
+    unit_vectors,
+)
+from antgpu.text import listed
 
 MOST_POINTS = 200_000
 MOST_MATRIX_PLACES = 5000
 LARGEST = 1e150  # so that a square is finite too
+FEWEST_IN_A_TRIANGLE = 3  # distances, of a matrix that could be half of a symmetric one
+UNKNOWN_UNIT = "input units"
+OPEN_SEA_KM = 500  # there is no land this near to latitude 0, longitude 0
+REACHES = (1 + 1e-6, 2, 8)  # how far to look for a leg's path, in turn, as multiples of its likely weight
 
 
 class Ends(NamedTuple):
@@ -42,10 +57,12 @@ class Places:
     skipped: Sequence[Hashable] = ()  # ids that were left out, as unreachable
     period: float = np.inf  # the size of a torus
     is_displayed_in_degrees: bool = False  # as longitude and latitude
+    length_unit: str | None = None  # where the input says, and the metric does not
+    times: NDArray[np.float64] | None = None  # minutes along the graph's same paths, which are not stored
 
     @property
     def unit(self) -> str:
-        return "km" if self.metric in (GLOBE, *IN_MINUTES) else "input units"
+        return self.length_unit or ("km" if self.metric in (GLOBE, *IN_MINUTES) else UNKNOWN_UNIT)
 
     @property
     def is_matrix(self) -> bool:
@@ -85,12 +102,21 @@ class Places:
         if self.network is None:
             return list(stops)
         arcs = self.network.matrix()
+        distance = self.network.distance
+        weight_per_length = 1.0 if distance is None else self.network.length.sum() / (distance.sum() or 1.0)
         nodes = [int(self.nodes[stops[0]])]
         for start, end in pairwise(stops):
-            reach = self.values[start, end] * (1 + 1e-9)
-            _, predecessors = dijkstra(arcs, indices=nodes[-1], return_predecessors=True, limit=reach)
-            nodes += path_to(int(self.nodes[end]), predecessors)[1:]
+            likely_weight = self.values[start, end] * weight_per_length
+            nodes += _shortest_path(arcs, nodes[-1], int(self.nodes[end]), likely_weight)[1:]
         return nodes
+
+
+def _shortest_path(arcs: csr_array, start: int, end: int, likely_weight: float) -> list[int]:
+    for limit in *(reach * likely_weight for reach in REACHES), np.inf:
+        weights, predecessors = dijkstra(arcs, indices=start, return_predecessors=True, limit=limit)
+        if np.isfinite(weights[end]):
+            break
+    return path_to(end, predecessors)
 
 
 def check_count(places: int, most: int) -> None:
@@ -109,6 +135,33 @@ def _numbers(values: ArrayLike, what: str, copy: bool = True) -> NDArray[Any]:
         raise InputError(f"{what} must be a rectangular array of numbers") from None
 
 
+def _check_geocoding(latlon: NDArray[np.float64], ids: Sequence[Hashable]) -> None:
+    """A geocoder gives 0, 0 when it fails. Places round the globe, or at whole degrees, may mean it."""
+    is_zero = ~latlon.any(axis=1)
+    if not is_zero.any() or (latlon % 1 == 0).all():
+        return
+    points = EARTH_KM * unit_vectors(np.radians(latlon))
+    others = points[~is_zero]
+    gap = np.linalg.norm(others - points[is_zero][0], axis=1).min()
+    width = 2 * np.median(np.linalg.norm(others - others.mean(axis=0), axis=1))
+    if gap > max(OPEN_SEA_KM, width):
+        names = listed([repr(ids[place]) for place in np.flatnonzero(is_zero).tolist()])
+        raise InputError(
+            f"the position of {names} is latitude 0, longitude 0, at sea and far from the other places, "
+            "as when an address is not found: correct it, or write 0.0001 if it is meant"
+        )
+
+
+def _check_triangles(matrix: NDArray[Any]) -> None:
+    """Half of a symmetric matrix looks like a matrix of changeovers that are free one way."""
+    fewer, more = sorted(np.count_nonzero(half(matrix > 0)) for half in (np.triu, np.tril))
+    if not fewer and more >= FEWEST_IN_A_TRIANGLE:
+        raise InputError(
+            "one triangle of the matrix is all zeros: mirror the other, or in a table leave it blank; "
+            "if those arcs are free, give one of them a tiny length"
+        )
+
+
 def places_at(
     points: ArrayLike, metric: str, ids: Sequence[Hashable] | None = None, **details: Any
 ) -> Places:
@@ -125,6 +178,8 @@ def places_at(
         could_be_longitude = name == "latitude" and abs(values[place, 0]) <= 180
         hint = "; are latitude and longitude swapped?" if could_be_longitude else ""
         raise InputError(f"the {name} of place {ids[place]!r} cannot be {values[place, axis]}{hint}")
+    if metric == GLOBE:
+        _check_geocoding(values, ids)
     return Places(ids, metric, values, **details)
 
 
@@ -147,6 +202,5 @@ def places_in_matrix(
             f"the distance in row {ids[row]!r}, column {ids[column]!r} is {value}: "
             "it must be 0 or more, or inf to forbid the arc"
         )
-    if len(values) > 3 and np.triu(values > 0).any() != np.tril(values > 0).any():
-        warn("one triangle of the matrix is all zeros, so those arcs are free; mirror it if it is symmetric")
+    _check_triangles(values)
     return Places(ids, MATRIX, values, **details)

@@ -9,7 +9,7 @@ from antgpu.problems.stored import stored_options
 from antgpu.problems.tours.classic import read_parameters
 from antgpu.problems.tours.job import STORED_PARAMETERS
 from antgpu.problems.tours.plots import draw_lengths, draw_tour
-from antgpu.problems.tours.result import Itinerary
+from antgpu.problems.tours.result import Itinerary, length_text
 from antgpu.problems.tours.storage import PLACES, for_json, read_stored_places
 from antgpu.runs.folder import CONVERGENCE, SUMMARY, naming_lost_results, read_summary
 from antgpu.runs.report.labels import Labelled
@@ -61,6 +61,7 @@ def _load(folder: Path) -> Overview:
     with naming_lost_results(folder / SUMMARY):
         kind = "A round trip" if summary["closed"] else "An open path"
         gap = "" if summary["gap"] is None else f", {summary['gap']:+.3%} from the optimum"
+        length = length_text(summary["length"], summary["unit"])
         return Overview(
             folder=folder,
             settings=_settings(folder, summary),
@@ -68,10 +69,7 @@ def _load(folder: Path) -> Overview:
             value=float(summary["length"]),
             measure=LENGTH,
             problem=f"{summary.get('identity')} {kind}",
-            headline=(
-                f"{kind} through {counted(len(summary['tour']), 'place')}: "
-                f"{summary['length']:,.10g} {summary['unit']}{gap}."
-            ),
+            headline=f"{kind} through {counted(len(summary['tour']), 'place')}: {length}{gap}.",
             pictures=_pictures(folder, summary),
             table="tour.csv",
             curve="best",

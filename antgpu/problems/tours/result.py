@@ -11,20 +11,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option
+from antgpu.io.access import TRAVELLERS
 from antgpu.problems.tours.distances import GLOBE, PLANE
-from antgpu.problems.tours.places import Places
+from antgpu.problems.tours.places import UNKNOWN_UNIT, Places
 from antgpu.problems.tours.storage import fingerprint, for_json
 from antgpu.runs.folder import provenance
-from antgpu.text import counted
+from antgpu.text import counted, rounded
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 EARLIER_SHARE = 0.75
 FAST_GAIN = 0.001
+DECIMALS = {"m": 0, "feet": 0, "s": 0, "min": 1, "km": 2, "miles": 2, "h": 2}
+FEWEST_DIGITS = 3
 HISTORY_COLUMNS = np.dtype(
     [("generation", "i8"), ("seconds", "f8"), ("colonies", "i8"), ("best", "f8"), ("mean", "f8")]
 )
+
+
+def length_text(length: float, unit: str) -> str:
+    """With its unit and the digits that suit it. A length in an unknown unit stands alone."""
+    if isinstance(length, int):
+        number = f"{length:,}"
+    elif unit not in DECIMALS:
+        number = f"{length:,.8g}"
+    elif abs(length) * 10 ** DECIMALS[unit] < 10 ** (FEWEST_DIGITS - 1):
+        number = rounded(length, FEWEST_DIGITS)
+    else:
+        number = f"{length:,.{DECIMALS[unit]}f}"
+    return number if unit == UNKNOWN_UNIT else f"{number} {unit}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +64,9 @@ class Itinerary:
         """How its lengths were measured, where that could surprise."""
         if self.places.metric == GLOBE:
             return "Lengths are great-circle kilometres, not road distances."
-        if self.places.network and (weight := self.places.network.weight):
-            return f"Lengths are sums of {weight!r} along the graph's shortest paths."
+        if (network := self.places.network) and network.weight:
+            manner = f" {TRAVELLERS[network.travel].manner}" if network.travel else ""
+            return f"Lengths are sums of {network.weight!r} along the graph's shortest paths{manner}."
         return None
 
 
@@ -59,7 +76,7 @@ class Tour:
 
     Attributes:
         length: The sum of `legs`, from the input's own distances. An int if they are whole.
-        unit: `km`, or `input units`.
+        unit: `km` on the globe; what a graph measures in, such as `m` or `s`; or `input units`.
         closed: Whether the tour returns to its start.
         gap: The share by which `length` exceeds the `optimum` that was given, or None.
         backend: `cuda`, `cpu` or `serial`.
@@ -140,9 +157,8 @@ class Tour:
 
     def headline(self) -> str:
         """One line on the tour, for people."""
-        length = f"{self.length:,}" if isinstance(self.length, int) else f"{self.length:,.8g}"
-        unit = " km" if self.unit == "km" else ""
-        line = f"{'Tour' if self.closed else 'Path'} of {counted(len(self.tour), 'place')}: {length}{unit}"
+        length = length_text(self.length, self.unit)
+        line = f"{'Tour' if self.closed else 'Path'} of {counted(len(self.tour), 'place')}: {length}"
         if self.gap is None:
             return line
         return f"{line}, {abs(self.gap):.3%} {'below' if self.gap < 0 else 'above'} the optimum"

@@ -32,6 +32,8 @@ def _network_state(network: Network) -> State:
         "directed": network.directed,
         "geographic": network.geographic,
         "weight": network.weight,
+        "travel": network.travel,
+        "measure": network.measure,
         "geometries": {arc: str(getattr(line, "wkt", line)) for arc, line in network.geometries.items()},
     }
     arrays: dict[str, Any] = {
@@ -39,6 +41,7 @@ def _network_state(network: Network) -> State:
         "head": network.head,
         "length": network.length,
         "xy": network.xy,
+        "distance": network.distance,
     }
     return State(values, {name: array for name, array in arrays.items() if array is not None})
 
@@ -59,6 +62,7 @@ def places_state(places: Places) -> State:
         "skipped": for_json(places.skipped),
         "period": places.period,
         "is_displayed_in_degrees": places.is_displayed_in_degrees,
+        "length_unit": places.length_unit,
     }
     arrays = {"values": places.values, "nodes": places.nodes, "display": places.display}
     own = State(values, {name: array for name, array in arrays.items() if array is not None})

@@ -10,7 +10,7 @@ from antgpu.errors import InputError, Option, blaming, warn
 from antgpu.io.edge_layout import lists_edges
 from antgpu.io.edge_list import read_edges
 from antgpu.io.files import check_input, is_workbook, read_lines, read_text
-from antgpu.io.graphs import read_graph
+from antgpu.io.graphs import Reading, read_graph, read_graph_file
 from antgpu.io.lookalikes import likeness
 from antgpu.io.network import Network
 from antgpu.io.tabular.headers import HEADER_ROWS
@@ -28,6 +28,7 @@ from antgpu.problems.tours.readers.places_table import names_coordinates, read_n
 from antgpu.problems.tours.readers.tsplib import OTHER_KINDS, read_tsplib
 from antgpu.problems.tours.storage import read_stored_places
 from antgpu.problems.tours.streets import places_on_network, stops_by_node, stops_by_position
+from antgpu.problems.tours.travel import as_travelled
 
 REFUSED = {".vrp": "CVRP", ".sop": "SOP", ".hcp": "HCP", ".tour": "TOUR"}
 GRAPH_SUFFIXES = (".graphml", ".gr")
@@ -125,14 +126,10 @@ def read_places(path: Path, wanted: Columns) -> Places:
 
 def read_streets(path: Path, wanted: Columns) -> Network:
     """The options for edges go to the streets, since the stops have none."""
-    return read_graph(
-        path,
-        weight=wanted.weight,
-        source=wanted.source,
-        target=wanted.target,
-        encoding=wanted.encoding,
-        decimal=wanted.decimal,
-    )
+    how = Reading.picked_from(wanted.model_dump(exclude={"sheet"}))
+    network = read_graph_file(path, how, for_routes=True)
+    with blaming(path):
+        return as_travelled(network, wanted)
 
 
 def stops_in_table(table: Table, wanted: Columns, streets: Network, name: str) -> Places:

@@ -31,6 +31,7 @@ from antgpu.problems.tours.readers.geojson import read_geojson
 from antgpu.problems.tours.readers.place_doubts import warn_of_degrees
 from antgpu.problems.tours.readers.places_table import names_coordinates
 from antgpu.problems.tours.streets import Stops, places_on_network, stops_by_node, stops_by_position
+from antgpu.problems.tours.travel import as_travelled
 
 NAME = "tour"
 SAMPLE_ROWS = 1000
@@ -102,7 +103,9 @@ def _in_matrix(matrix: Any) -> Places:
 def as_network(graph: Any, wanted: Columns) -> Network:
     if isinstance(graph, str | PathLike):
         return read_streets(Path(graph), wanted)
-    return graph if isinstance(graph, Network) else network_from_networkx(graph, wanted.weight)
+    if not isinstance(graph, Network):
+        graph = network_from_networkx(graph, wanted.weight, for_routes=True)
+    return as_travelled(graph, wanted)
 
 
 def _from_points(points: Any, wanted: Columns) -> Places:
