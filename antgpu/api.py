@@ -241,6 +241,7 @@ def solve(
     labels: bool | None = None,
     sheet: str | None = None,
     hidden_rows: HiddenRows | None = None,
+    travel: Literal["drive", "bicycle", "foot"] | None = None,
     skip_unreachable: bool = False,
     encoding: str = "utf-8",
     decimal: Decimal | None = None,
