@@ -1,6 +1,7 @@
 """`python -m benchmarks [NAME...]`: rewrite the named reports, or all. Run it on an idle machine.
 
 `gpu` stands for the reports that have GPU rows. `quick` only checks the headline figures, and prints them.
+`headers --held-out` also lists the sheets that the reader is not tuned on.
 """
 
 import sys
@@ -24,6 +25,7 @@ NAMES = (
     "minimize",
     "tours",
     "dispatch",
+    "headers",
     "tuning",
     "agents",
     "cartpole",
@@ -52,6 +54,9 @@ def main(words: list[str]) -> None:
     if words == ["quick"]:
         checks = [check for name in WITH_HEADLINES for check in benchmark(name).headlines()]
         print(targets(checks))
+        return
+    if words == ["headers", "--held-out"]:
+        benchmark("headers").main(show_held_out=True)
         return
     names = WITH_GPU_ROWS if words == ["gpu"] else words or NAMES
     if unknown := set(names) - set(NAMES):
