@@ -172,14 +172,21 @@ def replay(search: Search, evaluations: Sequence[Evaluation], at_once: int | Non
     logged: dict[Key, deque[Evaluation]] = defaultdict(deque)
     for evaluation in evaluations:
         logged[keys_of(evaluation[0][None])[0]].append(evaluation)
-    left = len(evaluations)
-    while left and not search.handed_out and (candidates := search.ask(at_once)):
+
+    def answer(candidates: Sequence[Candidate]) -> int:
         keys = keys_of(np.array([candidate.coordinates for candidate in candidates]))
         readings = {
             it.key: logged[key].popleft()[1] for it, key in zip(candidates, keys, strict=True) if logged[key]
         }
         search.tell(readings)
-        left -= len(readings)
+        return len(readings)
+
+    left = len(evaluations)
+    while left and not search.handed_out and (candidates := search.ask(at_once)):
+        left -= answer(candidates)
     search.take_back()
+    if left and (candidates := search.ask()):  # the log may hold others of the same generation
+        answer(candidates)
+        search.take_back()
     if rest := [evaluation for same_point in logged.values() for evaluation in same_point]:
         search.adopt(np.array([coordinates for coordinates, _ in rest]), [reading for _, reading in rest])
