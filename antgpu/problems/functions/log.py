@@ -22,7 +22,7 @@ from antgpu.problems.functions.ledger import keys_of
 from antgpu.problems.functions.search import Search
 from antgpu.problems.functions.standing import numbered
 from antgpu.problems.functions.storage import label_of
-from antgpu.problems.functions.values import Key, reason_for_failure
+from antgpu.problems.functions.values import Candidate, Key, reason_for_failure
 from antgpu.runs.job import Recorder
 from antgpu.text import printable
 
