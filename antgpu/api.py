@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from antgpu.engine.problem import Problem
 from antgpu.errors import InputError, Option
+from antgpu.io.access import Travel
 from antgpu.io.tabular.loading import HiddenRows
 from antgpu.io.tabular.numbers import Decimal
 from antgpu.options import BackendName, Hardware, refuse_unknown
@@ -241,7 +242,7 @@ def solve(
     labels: bool | None = None,
     sheet: str | None = None,
     hidden_rows: HiddenRows | None = None,
-    travel: Literal["drive", "bicycle", "foot"] | None = None,
+    travel: Travel | None = None,
     skip_unreachable: bool = False,
     encoding: str = "utf-8",
     decimal: Decimal | None = None,
@@ -361,6 +362,7 @@ def tune(
     labels: bool | None = None,
     sheet: str | None = None,
     hidden_rows: HiddenRows | None = None,
+    travel: Travel | None = None,
     skip_unreachable: bool = False,
     encoding: str = "utf-8",
     decimal: Decimal | None = None,

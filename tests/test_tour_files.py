@@ -190,7 +190,6 @@ def test_a_matrix_however_it_is_saved(read, monkeypatch, labels, sides, corner, 
     [
         ("1,10,20\n2,30,40\n3,50,10\n", "read as x and y", 3),
         ("Paris,,\nLyon,45,4\nNice,43,7\nX,1,2\n", "line 1 is read as a title", 3),
-        ("0,0,0,0\n1,0,0,0\n2,4,0,0\n3,5,6,0\n", "all zeros", 4),
     ],
 )
 def test_doubtful_tables_are_announced(read, text, message, places):

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from antgpu.io.tabular.numbers import is_number
 from antgpu.io.tabular.table import is_error
+from antgpu.io.units import split_amount, words_of
 from antgpu.places.fields import Quantity
 from antgpu.places.times import clock_time, date_in, duration, one_end, range_of, sets_no_limit
-from antgpu.places.units import split_amount, words_of
 
 YES = ("yes", "y", "true", "1", "1.0", "x", "ja", "oui", "\u2713", "\u2714")
 NO = ("no", "n", "false", "0", "0.0", "nein", "non", "-")
@@ -40,7 +40,9 @@ def is_amount(cell: str) -> bool:
 
 
 def _is_time_of_day(cell: str) -> bool:
-    return any(clock_time(end) or is_number(end) or date_in(end) for end in (one_end(cell, 0), one_end(cell, 1)))
+    return any(
+        clock_time(end) or is_number(end) or date_in(end) for end in (one_end(cell, 0), one_end(cell, 1))
+    )
 
 
 _TESTS: dict[Quantity, Callable[[str], object]] = {

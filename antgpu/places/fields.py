@@ -8,7 +8,7 @@ import math
 from enum import Enum
 from typing import NamedTuple
 
-from antgpu.places.units import Dimension, spellings_of
+from antgpu.io.units import Dimension, spellings_of
 
 
 class Quantity(Enum):
@@ -104,7 +104,9 @@ def _units(dimension: Dimension) -> str:
 
 PIECES = "parcels packages boxes crates cases items pieces pcs units cartons bags totes cages kegs passengers"
 PIECE = "parcel package box crate case item piece carton pallet"
-_PIECES = ", ".join([*PIECES.split(), *(f"{it} count, {it} quantity" for it in PIECE.split() if it != "pallet")])
+_PIECES = ", ".join(
+    [*PIECES.split(), *(f"{it} count, {it} quantity" for it in PIECE.split() if it != "pallet")]
+)
 _ORDER = "order delivery customer client stop job task visit shipment drop dropoff location node site store"
 _LOAD = f"{_ORDER} demand load quantity cargo goods size required gross net number n amount"
 _CLOCK = "time hh mm ss hhmm 24 h 1"
@@ -200,7 +202,11 @@ NAME = Field(
     weak_names="number, driver, technician, type, kind, vehicle type, truck type",
 )
 AVAILABLE = Field(
-    "available", "No keeps it at home", Quantity.SWITCH, "active, availability, enabled, service", f"{_VEHICLE} today"
+    "available",
+    "No keeps it at home",
+    Quantity.SWITCH,
+    "active, availability, enabled, service",
+    f"{_VEHICLE} today",
 )
 COUNT = Field(
     "count",
@@ -213,7 +219,9 @@ COUNT = Field(
 CONDITION = Field(
     "status", "One that is off the road stays at home", Quantity.TEXT, "availability", f"{_VEHICLE} current"
 )
-MOST_WEIGHT = Field("max weight", "What it holds", Quantity.LOAD, f"weight, mass, {_units('mass')}", _CAPACITY)
+MOST_WEIGHT = Field(
+    "max weight", "What it holds", Quantity.LOAD, f"weight, mass, {_units('mass')}", _CAPACITY
+)
 MOST_VOLUME = Field("max volume", "Likewise", Quantity.LOAD, f"volume, cube, {_units('volume')}", _CAPACITY)
 MOST_PALLETS = Field("max pallets", "Likewise", Quantity.LOAD, "pallets, pallet", f"{_CAPACITY} spaces")
 CAPACITY = Field(
@@ -238,7 +246,9 @@ END_DEPOT = Field(
     "end base, finish depot, return depot, end location, end node, end point",
     f"{_VEHICLE} id name",
 )
-START_LATITUDE = Field("start lat", "Where it starts, if not at a row of the stops", Quantity.COORDINATE, "latitude, y", _START)
+START_LATITUDE = Field(
+    "start lat", "Where it starts, if not at a row of the stops", Quantity.COORDINATE, "latitude, y", _START
+)
 START_LONGITUDE = Field("start lon", "Likewise", Quantity.COORDINATE, "longitude, x", _START)
 END_LATITUDE = Field("end lat", "Where it ends", Quantity.COORDINATE, "end y", f"{_PLACE} depot")
 END_LONGITUDE = Field("end lon", "Likewise", Quantity.COORDINATE, "end x", f"{_PLACE} depot")
@@ -254,7 +264,8 @@ FIXED_COST = Field(
     "fixed cost",
     "Paid if it is used",
     Quantity.MONEY,
-    "startup cost, day rate, fixed, cost per day, daily cost, daily rate, day cost, setup cost, start up cost, "
+    "startup cost, day rate, fixed, cost per day, daily cost, daily rate, day cost, setup cost, start up "
+    "cost, "
     "base cost, activation cost, usage cost, dispatch cost, rental cost, cost per trip, cost per route",
     f"{_MONEY} per day trip route use",
     default=0,
@@ -264,7 +275,8 @@ DISTANCE_COST = Field(
     "cost per km",
     "Paid for each unit of length",
     Quantity.MONEY_PER_LENGTH,
-    "cost per mile, variable cost, distance cost, unit cost, per km, per mile, per mi, per m, per meter, per metre, "
+    "cost per mile, variable cost, distance cost, unit cost, per km, per mile, per mi, per m, per meter, per "
+    "metre, "
     "per kilometer, per kilometre, km cost, km rate, mile cost, mile rate, mileage rate",
     f"{_MONEY} per unit rate price cost variable fuel running operating travel transport",
     default=1,
@@ -286,7 +298,8 @@ MOST_DURATION = Field(
     "max duration",
     "Its longest shift: loading, driving, waiting and service",
     Quantity.DURATION,
-    "max shift, max hours, shift length, max time, max hrs, max minutes, max work, shift duration, longest shift, "
+    "max shift, max hours, shift length, max time, max hrs, max minutes, max work, shift duration, longest "
+    "shift, "
     "duration limit, time limit, shift, work hours, hours, work time, work minutes, available time",
     f"{_MOST} shift work time duration length limit available duty",
     default=math.inf,
@@ -310,7 +323,9 @@ SHIFT_END = Field(
     default=math.inf,
     attribute="latest_end",
 )
-SPEED = Field("speed", "If it is the same for all", Quantity.SPEED, _units("speed"), f"{_VEHICLE} speed travel")
+SPEED = Field(
+    "speed", "If it is the same for all", Quantity.SPEED, _units("speed"), f"{_VEHICLE} speed travel"
+)
 FLEET_FIELDS = (
     NAME,
     AVAILABLE,

@@ -5,9 +5,17 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from antgpu.io.tabular.table import Row
+from antgpu.io.units import UNITS, Unit, unit_named, words_of
 from antgpu.places import topics
-from antgpu.places.fields import DIMENSIONS, FALSE_FRIENDS, FILLERS, FLEET_FIELDS, STOP_FIELDS, SYNONYMS, Field
-from antgpu.places.units import UNITS, Unit, unit_named, words_of
+from antgpu.places.fields import (
+    DIMENSIONS,
+    FALSE_FRIENDS,
+    FILLERS,
+    FLEET_FIELDS,
+    STOP_FIELDS,
+    SYNONYMS,
+    Field,
+)
 
 SHORTEST_PART = 3  # letters, of a word that is run together with others, but for these:
 SHORT_PARTS = ("id", "tw", "kg", "km", "of", "to", "no")

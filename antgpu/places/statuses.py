@@ -10,14 +10,19 @@ FINISHED = _phrases(
     "cancelled, canceled, void, deleted, rejected, refunded, inactive, on hold, hold, postponed"
 )
 TO_DO = _phrases(
-    "open, pending, new, todo, to do, planned, unplanned, scheduled, unscheduled, confirmed, booked, ready, active, "
-    "waiting, queued, created, placed, received, approved, accepted, unassigned, packed, picked, processing, paid, "
+    "open, pending, new, todo, to do, planned, unplanned, scheduled, unscheduled, confirmed, booked, ready, "
+    "active, "
+    "waiting, queued, created, placed, received, approved, accepted, unassigned, packed, picked, processing, "
+    "paid, "
     "not delivered, undelivered, not started, at hub, at the hub, at depot, in warehouse, ready to ship, "
     "ready for delivery, ready for dispatch, awaiting delivery, to deliver, ok"
 )
-ON_THE_ROAD = _phrases("available, active, idle, ready, free, ok, operational, in service, on duty, online, yes")
+ON_THE_ROAD = _phrases(
+    "available, active, idle, ready, free, ok, operational, in service, on duty, online, yes"
+)
 OFF_THE_ROAD = _phrases(
-    "unavailable, not available, inactive, maintenance, in maintenance, under maintenance, repair, in repair, "
+    "unavailable, not available, inactive, maintenance, in maintenance, under maintenance, repair, in "
+    "repair, "
     "workshop, out of service, off road, off the road, broken, broken down, breakdown, retired, sold, off, "
     "off duty, offline, on leave, sick, no"
 )

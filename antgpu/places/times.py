@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from antgpu.io.tabular.numbers import is_number
-from antgpu.places.units import unit_named
+from antgpu.io.units import unit_named
 
 MINUTES_IN_AN_HOUR = 60
 HALF_A_DAY = 12 * MINUTES_IN_AN_HOUR
@@ -19,12 +19,16 @@ _CLOCK = re.compile(
 )
 _NAMED_TIMES = {"noon": "12:00 PM", "12 noon": "12:00 PM", "midday": "12:00 PM", "midnight": "24:00"}
 _NO_LIMIT = re.compile(
-    r"|-+|[\u2013\u2014]|eod|end of (the )?day|any( ?time)?|all[ -]?day|none|n/a|flexible|no (limit|preference)"
-    r"|unlimited|inf|24/7|24 ?h(ours)?",
+    r"|-+|[\u2013\u2014]|eod|end of (the )?day|any( ?time)?|all[ -]?day|none|n/a|flexible"
+    r"|no (limit|preference)|unlimited|inf|24/7|24 ?h(ours)?",
     re.IGNORECASE,
 )
-_BEFORE = re.compile(r"(?:before|by|until|till|no later than|pre|<=?|\u2264|[-\u2013])[ -]?(.+)", re.IGNORECASE)
-_AFTER = re.compile(r"(?:after|from|not before|>=?|\u2265) ?(.+)|(.+?) ?(?:\+|onwards?|[-\u2013])", re.IGNORECASE)
+_BEFORE = re.compile(
+    r"(?:before|by|until|till|no later than|pre|<=?|\u2264|[-\u2013])[ -]?(.+)", re.IGNORECASE
+)
+_AFTER = re.compile(
+    r"(?:after|from|not before|>=?|\u2265) ?(.+)|(.+?) ?(?:\+|onwards?|[-\u2013])", re.IGNORECASE
+)
 _PAIR = re.compile(r"[(\[]\s*(.+?)\s*,\s*(.+?)\s*[)\]]")
 _DASH = re.compile(r"\s*(?:[\u2013\u2014~]|\b(?:to|and|until|till)\b|-)\s*", re.IGNORECASE)
 _HOUR_OF_A_HALF_DAY = re.compile(r"(0?[1-9]|1[0-2])([:.][0-5]\d)?")

@@ -5,7 +5,8 @@ NOTES = "note notes comment comments remark remarks instruction instructions des
 PHONES = "phone telephone tel mobile cell whatsapp fax"
 CONTACTS = f"{PHONES} email mail contact url link website"
 ADDRESSES = (
-    "address addr street house postcode postal zip zipcode pincode city town village suburb county province state "
+    "address addr street house postcode postal zip zipcode pincode city town village suburb county province "
+    "state "
     "country district neighborhood neighbourhood locality landmark"
 )
 PRICES = (
@@ -19,7 +20,8 @@ RECORDS = "created updated modified placed booked ordered timestamp rating signa
 # Rules that no plan keeps yet, or fields in a form that was not understood.
 RULES = (
     "pickup pickups pick collect collection return returns backhaul empties origin destination "
-    "skill skills qualification certification require requires required requirement requirements needs allowed "
+    "skill skills qualification certification require requires required requirement requirements needs "
+    "allowed "
     "restriction restrictions forbidden only must compatible assigned locked preferred "
     "break breaks lunch rest release reload trips precedence predecessor successor sequence before after "
     "prize optional penalty limit max capacity window deadline appointment ready due earliest latest "

@@ -50,7 +50,10 @@ def _best_delay(orders: Orders, route: Route, visits: Sequence[Visit]) -> float:
     slacks = [due - visit.start for due, visit in zip(dues, stops, strict=True)]
     harmless = min(waits[-1], latest - earliest, *map(add, waits[1:], slacks))
     wanted = max(min(slacks, default=0), TIME_IN_HAND if orders.is_clock else 0)
-    margins = [max(0, due - visit.arrival - wanted) if due < math.inf else due for due, visit in zip(dues, stops, strict=True)]
+    margins = [
+        max(0, due - visit.arrival - wanted) if due < math.inf else due
+        for due, visit in zip(dues, stops, strict=True)
+    ]
     comfortable = min(map(add, waits, margins), default=0)
     needed = visits[-1].departure - earliest - orders.longest_time_away(vehicle, route.depot)
     return min(harmless, max(comfortable, needed))

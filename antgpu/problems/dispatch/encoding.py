@@ -101,7 +101,9 @@ def _geography(orders: Orders, place_of: NDArray[np.intp]) -> Geography:
     if points is None or (metric == tables.SPHERE and len(place_of) <= MOST_TABULATED):
         metric = tables.MATRIX
         matrix = places.values if places.is_matrix else places.tabulated().values
-        distances = _flat(rounded(matrix * orders.detour if orders.detour != 1 else matrix, orders.rounding), place_of)
+        distances = _flat(
+            rounded(matrix * orders.detour if orders.detour != 1 else matrix, orders.rounding), place_of
+        )
     steps, bias = ROUNDINGS[orders.rounding]
     return Geography(
         points=np.zeros((len(place_of), 3)) if points is None else points[place_of],

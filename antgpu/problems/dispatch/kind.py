@@ -46,12 +46,23 @@ def _orders_in(options: Mapping[str, Any]) -> Orders:
 def _route_table(plan: Plan, most: int | None) -> TextTable:
     orders = plan.orders
     loads = {name: load for load, name in enumerate(orders.load_names) if orders.demands[:, load].any()}
-    has_times = bool(orders.pace) and (orders.is_clock or orders.has_time_rules) and math.isfinite(plan.length)
+    has_times = (
+        bool(orders.pace) and (orders.is_clock or orders.has_time_rules) and math.isfinite(plan.length)
+    )
     rows = []
     for route in plan.routes[:most]:
         times = [orders.time_text(route.visits[at].departure) for at in (0, -1) if has_times]
         amounts = [orders.load_text(load, route.load[name]) for name, load in loads.items()]
-        rows.append([route.name, str(route.depot), str(len(route.stops)), orders.length_text(route.length), *amounts, *times])
+        rows.append(
+            [
+                route.name,
+                str(route.depot),
+                str(len(route.stops)),
+                orders.length_text(route.length),
+                *amounts,
+                *times,
+            ]
+        )
     return TextTable(
         ["vehicle", "depot", "stops", "length", *loads, *["leaves", "done"] * has_times], rows, 2
     )

@@ -29,7 +29,8 @@ class Sources(Options):
         Any, Help("A plan to start from: a routes.csv, a .sol, or a run folder.", "FILE", is_path=True)
     ] = None
     check: Annotated[
-        Any, Help("A plan to score, with every rule that it breaks. There is no search.", "PLAN", is_path=True)
+        Any,
+        Help("A plan to score, with every rule that it breaks. There is no search.", "PLAN", is_path=True),
     ] = None
 
 
@@ -43,17 +44,27 @@ class Rules(Options):
         Count | None, Help("How many there are, over all depots.", default="as many as are needed")
     ] = None
     depot: Annotated[
-        list[Any] | None, OneOrMore, Help("A place where vehicles start.", "ID", "the row that is called so, or the first")
+        list[Any] | None,
+        OneOrMore,
+        Help("A place where vehicles start.", "ID", "the row that is called so, or the first"),
     ] = None
     open: Annotated[bool, Help("Routes end at their last stop.")] = False
-    max_distance: Annotated[Positive | Text | None, Help("The longest route, in the unit of the distances or as 80 km.", "LENGTH")] = None
+    max_distance: Annotated[
+        Positive | Text | None, Help("The longest route, in the unit of the distances or as 80 km.", "LENGTH")
+    ] = None
     max_duration: Annotated[
         Text | float | None, Help("The longest shift, in minutes or as 8:30.", "TIME")
     ] = None
-    speed: Annotated[Positive | Text | None, Help("Turns distances into times: in km/h on a map, or as 25 mph.", "SPEED")] = None
+    speed: Annotated[
+        Positive | Text | None, Help("Turns distances into times: in km/h on a map, or as 25 mph.", "SPEED")
+    ] = None
     detour: Annotated[
         Annotated[float, Field(ge=1, le=MOST_DETOUR)] | None,
-        Help("A road's length over that of the straight line.", "FACTOR", f"{USUAL_DETOUR} on the globe, else 1"),
+        Help(
+            "A road's length over that of the straight line.",
+            "FACTOR",
+            f"{USUAL_DETOUR} on the globe, else 1",
+        ),
     ] = None
     rounding: Annotated[
         Rounding | None,

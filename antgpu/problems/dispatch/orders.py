@@ -62,7 +62,9 @@ class InputNotes(NamedTuple):
     used: Mapping[str, str] = {}  # by a column's header, what it was taken for
     copied: Sequence[str] = ()  # the headers of the others
     lines: Sequence[str] = ()  # the same, for people
-    left_out: Sequence[Mapping[str, Any]] = ()  # the `id` and the `reason` of each row that is not today's work
+    left_out: Sequence[
+        Mapping[str, Any]
+    ] = ()  # the `id` and the `reason` of each row that is not today's work
     priorities: Sequence[str] = ()  # the headers of columns that rank the stops
 
 
@@ -161,7 +163,9 @@ class Orders:
     def load_text(self, load: int, amount: float) -> str:
         """With its unit, or else with its name, if that says what is counted."""
         name = self.load_names[load]
-        unit = (self.load_units[load] if self.load_units else "") or (name if name not in UNCOUNTED_LOADS else "")
+        unit = (self.load_units[load] if self.load_units else "") or (
+            name if name not in UNCOUNTED_LOADS else ""
+        )
         return f"{float(f'{amount:.6g}'):,.12g} {unit}".rstrip()
 
 

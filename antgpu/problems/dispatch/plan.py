@@ -85,7 +85,7 @@ class Plan:
         unserved: The `id` and the `reason` of each stop that is not.
         gap: The share by which `cost` exceeds the `optimum` that was given, or None.
         backend: `cuda`, `cpu` or `serial`.
-        stopped_by: `time`, `generations`, `callback`, `interrupt`, `check`, or `exhaustion` if there is no stop.
+        stopped_by: `time`, `generations`, `callback`, `interrupt`, `check`, or `exhaustion` with no stops.
         seconds: `total`, for the search alone.
         folder: The run folder, if one was written.
         routes: A `VehicleRoute` for each vehicle that is used.
@@ -140,7 +140,8 @@ class Plan:
             "unserved": [{"id": for_json([id_])[0], "reason": reason} for id_, reason in self.unserved],
             "routes": routes,
             "violations": [
-                it._asdict() | {"stop": None if it.stop is None else for_json([it.stop])[0]} for it in self.violations
+                it._asdict() | {"stop": None if it.stop is None else for_json([it.stop])[0]}
+                for it in self.violations
             ],
             "initial_cost": self.initial_cost,
             "detour": self.orders.detour,
@@ -160,7 +161,9 @@ class Plan:
         served = len({stop for route in self.routes for stop in route.stops})
         stops = f"{served:,} of " * bool(self.unserved) + counted(served + len(self.unserved), "stop")
         about = "about " if self.orders.detour != 1 else ""
-        line = f"{counted(len(self.routes), 'route')} for {stops}: {about}{self.orders.length_text(self.length)}"
+        line = (
+            f"{counted(len(self.routes), 'route')} for {stops}: {about}{self.orders.length_text(self.length)}"
+        )
         line += "" if math.isclose(self.cost, self.length) else f", at a cost of {self.cost:,.2f}"
         if self.gap is None:
             return line
@@ -187,7 +190,9 @@ class Plan:
         is_length = math.isclose(self.cost, self.length)
         shown = self.orders.length_text if is_length else "{:,.2f}".format
         gain = self.initial_cost - self.cost
-        change = f"{'saves' if gain >= 0 else 'adds'} {shown(abs(gain))} ({abs(gain) / self.initial_cost:.1%})"
+        change = (
+            f"{'saves' if gain >= 0 else 'adds'} {shown(abs(gain))} ({abs(gain) / self.initial_cost:.1%})"
+        )
         faults = Counter(it.rule for it in violations_of(self.orders, given) if it.rule != "unknown")
         missing = faults.pop("missing", 0)
         flaws = [f"lacks {counted(missing, 'stop')}"] * bool(missing)
@@ -241,7 +246,8 @@ def _described(orders: Orders, route: Route, turn: int) -> VehicleRoute:
 def _unkept_priority(orders: Orders, left: int) -> InputError:
     name = orders.notes.priorities[0]
     return InputError(
-        f"the fleet has no room for {counted(left, 'stop')}, and the column {name!r} may say which come first, "
+        f"the fleet has no room for {counted(left, 'stop')}, and the column {name!r} may say which come "
+        "first, "
         "which a plan cannot keep: add a vehicle, take out the stops that can wait, or give ",
         Option("ignore", name),
     )
@@ -277,7 +283,9 @@ def make_plan(
         length=math.fsum(route.length for route in described),
         feasible=not (unserved or violations),
         violations=violations,
-        initial_cost=None if initial is None else math.fsum(check.cost_of(orders, route) for route in initial),
+        initial_cost=None
+        if initial is None
+        else math.fsum(check.cost_of(orders, route) for route in initial),
         warnings=noted_warnings(),
         unserved=unserved,
         gap=cost / optimum - 1 if optimum else None,

@@ -92,7 +92,9 @@ def _stored_route(orders: Orders, stored: dict[str, Any], place_of: dict[str, in
     depot, *stops = (place_of[str(id_)] for id_ in [stored["depot"], *stored["stops"]])
     rows = [row for row, it in enumerate(orders.fleet) if depot in orders.depots_of(it)]
     row = stored["vehicle"] - 1 if orders.are_rows_numbers else rows[0]
-    return VehicleRoute(**stored, visits=check.timetable(orders, Route(row, depot, stops), stored["departure"]))
+    return VehicleRoute(
+        **stored, visits=check.timetable(orders, Route(row, depot, stops), stored["departure"])
+    )
 
 
 def _stored_plan(folder: Path, summary: dict[str, Any], orders: Orders) -> Plan:

@@ -31,7 +31,9 @@ ARRAYS = ("demands", "ready", "due", "service", "times")
 def _own_state(orders: Orders) -> State:
     arrays = {name: getattr(orders, name) for name in ARRAYS}
     values = {name: getattr(orders, name) for name in VALUES}
-    values |= {name: value for name, usual in FURTHER_RULES.items() if (value := getattr(orders, name)) != usual}
+    values |= {
+        name: value for name, usual in FURTHER_RULES.items() if (value := getattr(orders, name)) != usual
+    }
     return State(values, {name: array for name, array in arrays.items() if array is not None})
 
 
@@ -62,4 +64,4 @@ def read_stored_orders(path: Path) -> Orders:
             "given": given and GivenPlan(_routes(given[0]), *given[1:]),
             "notes": InputNotes(*own.values.get("notes", ())),
         }
-        return Orders(places_from_state(state), **(own.values | own.arrays | records))
+        return Orders(places_from_state(state), **{**own.values, **own.arrays, **records})

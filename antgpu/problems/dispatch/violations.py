@@ -32,7 +32,11 @@ def _of_route(orders: Orders, route: Route) -> Iterator[tuple[str, Hashable | No
     visits = check.timetable(orders, route)
     for load, amount in enumerate(check.loads_of(orders, route.stops)):
         if check.exceeds(amount, limit := vehicle.capacities[load]):
-            yield "capacity", None, f"carries {orders.load_text(load, amount)}, and holds {orders.load_text(load, limit)}"
+            yield (
+                "capacity",
+                None,
+                f"carries {orders.load_text(load, amount)}, and holds {orders.load_text(load, limit)}",
+            )
     if "way" in broken:
         yield "way", None, "has a leg along which there is no way"
         return
@@ -44,12 +48,21 @@ def _of_route(orders: Orders, route: Route) -> Iterator[tuple[str, Hashable | No
     closing = orders.hours_of(vehicle, route.depot)[1]
     taken = finish - visits[0].departure + orders.loading_at(route.depot)
     if "hours" in broken:
-        yield "hours", None, f"is done at {orders.time_text(finish)}, after its hours end at {orders.time_text(closing)}"
+        yield (
+            "hours",
+            None,
+            f"is done at {orders.time_text(finish)}, after its hours end at {orders.time_text(closing)}",
+        )
     if "distance" in broken:
-        length, limit = map(orders.length_text, (check.length_of(visits), vehicle.most_distance))
-        yield "distance", None, f"drives {length}, and may drive {limit}"
+        length, longest = map(orders.length_text, (check.length_of(visits), vehicle.most_distance))
+        yield "distance", None, f"drives {length}, and may drive {longest}"
     if "duration" in broken:
-        yield "duration", None, f"takes {orders.duration_text(taken)}, and may take {orders.duration_text(vehicle.most_duration)}"
+        yield (
+            "duration",
+            None,
+            f"takes {orders.duration_text(taken)}, and may take "
+            f"{orders.duration_text(vehicle.most_duration)}",
+        )
     if "depot" in broken:
         yield "depot", None, f"starts at {ids[route.depot]}, which is not its vehicle's depot"
 
@@ -72,5 +85,9 @@ def violations_of(orders: Orders, plan: GivenPlan) -> list[Violation]:
         if not calls[stop]:
             found.append(Violation("missing", None, ids[stop], f"{ids[stop]} is on no route"))
         elif calls[stop] > 1:
-            found.append(Violation("repeated", None, ids[stop], f"{ids[stop]} is visited {calls[stop]} times"))
-    return found + [Violation("unknown", None, id_, f"{id_} is not one of today's stops") for id_ in plan.strays]
+            found.append(
+                Violation("repeated", None, ids[stop], f"{ids[stop]} is visited {calls[stop]} times")
+            )
+    return found + [
+        Violation("unknown", None, id_, f"{id_} is not one of today's stops") for id_ in plan.strays
+    ]

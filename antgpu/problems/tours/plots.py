@@ -27,7 +27,7 @@ from antgpu.plotting.style import (
     with_gaps,
 )
 from antgpu.problems.tours.places import Places
-from antgpu.problems.tours.result import Itinerary
+from antgpu.problems.tours.result import Itinerary, length_text
 
 ARROWS = 12
 MOST_LABELS = 60
@@ -159,7 +159,7 @@ def draw_lengths(
     ax.set_yscale("symlog", linthresh=SMALLEST_GAP, linscale=0.5)
     ax.yaxis.set_major_formatter("{x:g}%")
     standard = "optimum" if optimum else f"final {quantity}"
-    reference = f"the {standard} of {base:,.8g}{' km' if unit == 'km' else ''}"
+    reference = f"the {standard} of {length_text(base, unit)}"
     ax.set(
         xlabel="Seconds",
         ylabel=f"Above {reference}",

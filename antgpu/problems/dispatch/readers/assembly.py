@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from antgpu.errors import InputError, Option, warn
+from antgpu.io.measures import names_a_time
+from antgpu.io.units import Unit, split_amount
 from antgpu.places import fields
 from antgpu.places.times import duration
-from antgpu.places.units import Unit, split_amount
 from antgpu.problems.dispatch.options import Rules, Sources, StopColumns
 from antgpu.problems.dispatch.orders import USUAL_DETOUR, Orders, Vehicle
 from antgpu.problems.dispatch.readers.clock import Clock, TimeColumn, shows_a_clock
@@ -66,7 +67,9 @@ class Assembly:
             raise InputError("every row is done or cancelled, and none is a depot")
         places = only(places, kept) if left_out else places
         if self._fleet:
-            idle = [at for at, row in enumerate(kept) if row in depots or (row == 0 and not _has_work(sheet, row))]
+            idle = [
+                at for at, row in enumerate(kept) if row in depots or (row == 0 and not _has_work(sheet, row))
+            ]
             has_matrix = self._sources.matrix is not None or self._sources.time_matrix is not None
             places, self._garages = with_garages(places, self._fleet, idle, can_add=not has_matrix)
         return Rows(places, kept, len(stops.places.ids))
@@ -87,10 +90,16 @@ class Assembly:
         with naming(self._sources.stops):
             rows = self._todays_rows(stops)
             if stops.streets:
-                rows = rows._replace(places=stops_by_position(rows.places, stops.streets, self._wanted.skip_unreachable))
-        is_on_a_map = rows.places.metric == GLOBE or (bool(rows.places.network) and rows.places.latlon is not None)
+                rows = rows._replace(
+                    places=stops_by_position(rows.places, stops.streets, self._wanted.skip_unreachable)
+                )
+        is_on_a_map = rows.places.metric == GLOBE or (
+            bool(rows.places.network) and rows.places.latlon is not None
+        )
         places, has_minutes = with_matrices(rows, self._sources, self._wanted)
-        self._stops = self._stops.with_rows(places.rows or [()] * len(places.ids), list(map(repr, places.ids)))
+        self._stops = self._stops.with_rows(
+            places.rows or [()] * len(places.ids), list(map(repr, places.ids))
+        )
         self._clock = Clock(is_on_a_map or self._is_clock(places, has_minutes))
         with naming(self._sources.stops):
             self._loads = loads_in(self._stops)
@@ -103,13 +112,18 @@ class Assembly:
         self._stops = stop_sheet(orders.places, self._directions, self._wanted, ",")
         if self._fleet:
             _, self._garages = with_garages(orders.places, self._fleet, orders.depots, can_add=False)
-        places, has_minutes = with_matrices(Rows(orders.places, range(count), count), self._sources, self._wanted)
+        places, has_minutes = with_matrices(
+            Rows(orders.places, range(count), count), self._sources, self._wanted
+        )
         self._clock = Clock(self._is_clock(places, has_minutes))
         self._loads = [
-            Load(name, name, GENERAL, None, amounts) for name, amounts in zip(orders.load_names, orders.demands.T, strict=True)
+            Load(name, name, GENERAL, None, amounts)
+            for name, amounts in zip(orders.load_names, orders.demands.T, strict=True)
         ]
         has_matrix = places.metric != orders.places.metric or places.times is not None
-        return replace(orders, places=places, times=places.times, rounding="none" if has_matrix else orders.rounding)
+        return replace(
+            orders, places=places, times=places.times, rounding="none" if has_matrix else orders.rounding
+        )
 
     def _fleet_by_options(self, own: Sequence[Vehicle]) -> list[Vehicle]:
         rules = self._rules
@@ -123,9 +137,13 @@ class Assembly:
         if not (sheet := self._fleet):
             return self._fleet_by_options(own)
         if self._rules.vehicles:
-            raise InputError("the fleet's table says how many vehicles there are, so leave out ", Option("vehicles"))
+            raise InputError(
+                "the fleet's table says how many vehicles there are, so leave out ", Option("vehicles")
+            )
         if len({vehicle.kind() for vehicle in own}) > 1:
-            raise InputError("the file gives each vehicle its own rules, so ", Option("fleet"), " does not apply")
+            raise InputError(
+                "the file gives each vehicle its own rules, so ", Option("fleet"), " does not apply"
+            )
         (usual,) = self._fleet_by_options(own[:1])
         with naming(self._sources.fleet):
             fleet, self._loads = vehicles_in(sheet, self._loads, usual, self._clock, self._ruler)
@@ -135,7 +153,12 @@ class Assembly:
             }
         starts, ends = windows_in(shifts, len(fleet), self._clock.is_used)
         return [
-            vehicle._replace(depot=columns["depot"][row], end_depot=columns["end_depot"][row], earliest_start=float(starts[row]), latest_end=float(ends[row]))
+            vehicle._replace(
+                depot=columns["depot"][row],
+                end_depot=columns["end_depot"][row],
+                earliest_start=float(starts[row]),
+                latest_end=float(ends[row]),
+            )
             for row, vehicle in enumerate(fleet)
         ]
 
@@ -169,7 +192,9 @@ class Assembly:
         windows = Windows(orders.ready, orders.due)
         shifts = Windows(*np.transpose([(it.earliest_start, it.latest_end) for it in orders.fleet]))
         if not (night := night_of([windows.rows(orders.depots), shifts])):
-            first_start = min(orders.hours_of(it, depot)[0] for it in orders.fleet for depot in orders.depots_of(it))
+            first_start = min(
+                orders.hours_of(it, depot)[0] for it in orders.fleet for depot in orders.depots_of(it)
+            )
             with naming(self._sources.stops):
                 refuse_afternoons_at_night(self._stops, self._windows, orders, first_start)
             return orders
@@ -181,7 +206,7 @@ class Assembly:
         return replace(orders, ready=ready, due=due, fleet=fleet)
 
     def _speed(self, orders: Orders) -> tuple[float, Unit | None] | None:
-        of_fleet = self._fleet and common_speed(self._fleet, orders.fleet)
+        of_fleet = common_speed(self._fleet, orders.fleet) if self._fleet else None
         if self._rules.speed is None:
             return of_fleet
         (speed,), unit = option_sheet("speed", self._rules.speed, fields.SPEED).amounts(0)
@@ -194,12 +219,22 @@ class Assembly:
         if orders.times is not None and not speed:
             return replace(orders, pace=1.0)
         if orders.times is not None:
-            if not orders.places.network or orders.places.network.is_timed:
-                raise InputError("the travel times are given, so ", Option("speed"), ", or a fleet's speed, does not apply")
+            if (
+                not (network := orders.places.network)
+                or names_a_time(network.weight or "")
+                or self._sources.time_matrix is not None
+            ):
+                raise InputError(
+                    "the travel times are given, so ", Option("speed"), ", or a fleet's speed, does not apply"
+                )
             orders = replace(orders, times=None)
         if not self._clock.is_used:
             if speed and orders.has_time_rules:
-                warn("no time is written like 9:30 or has a unit, so ", Option("speed"), " is per unit of time, not per hour")
+                warn(
+                    "no time is written like 9:30 or has a unit, so ",
+                    Option("speed"),
+                    " is per unit of time, not per hour",
+                )
             return replace(orders, pace=1 / speed[0] if speed else 1.0)
         if speed:
             return replace(orders, pace=self._ruler.pace(*speed))
@@ -207,7 +242,11 @@ class Assembly:
             unit = self._ruler.speed_unit()
             raise InputError(
                 "there are times to keep, so give ",
-                *(Option("speed"), f" in {unit.name if unit else 'distance units an hour'}, or ", Option("time_matrix")),
+                *(
+                    Option("speed"),
+                    f" in {unit.name if unit else 'distance units an hour'}, or ",
+                    Option("time_matrix"),
+                ),
             )
         return replace(orders, pace=0.0)
 
@@ -225,7 +264,10 @@ class Assembly:
         refuse_doubts(self._stops, self._fleet, list(self._doubts_of_options()))
         orders = self._with_pace(self._with_nights(self._with_depots(orders)), speed)
         if unit := self._ruler.assumed:
-            warn(f"the distances name no unit, and are taken to be in {unit.name}, as the rules are; see ", Option("length_unit"))
+            warn(
+                f"the distances name no unit, and are taken to be in {unit.name}, as the rules are; see ",
+                Option("length_unit"),
+            )
         orders = replace(
             orders,
             places=replace(orders.places, length_unit=unit.name) if unit else orders.places,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option
 from antgpu.io.tabular.numbers import is_number
+from antgpu.io.units import MINUTE, SECOND
 from antgpu.places.cells import sample_of
 from antgpu.places.fields import Field, Quantity
 from antgpu.places.times import (
@@ -24,7 +25,6 @@ from antgpu.places.times import (
     sets_no_limit,
     states_a_time,
 )
-from antgpu.places.units import MINUTE, SECOND
 from antgpu.problems.dispatch.orders import Floats
 from antgpu.problems.dispatch.readers.columns import Sheet
 from antgpu.problems.dispatch.readers.notations import EARLIEST_UNIX_TIME, UNIX, Notation, notation_of
@@ -97,15 +97,21 @@ class Clock:
     def _minutes(self, time: ClockTime) -> float:
         self.zone = self.zone or time.zone
         if time.zone and time.zone != self.zone:
-            raise InputError(f"there are times in the zones {self.zone} and {time.zone}: write them all in one")
+            raise InputError(
+                f"there are times in the zones {self.zone} and {time.zone}: write them all in one"
+            )
         return max(0, time.minutes + (self._days_to(time.date) * MINUTES_IN_A_DAY if time.date else 0))
 
     def _note_first_day(self, times: Sequence[ClockTime]) -> None:
         days = [time.date for time in times if _ISO_DATE.fullmatch(time.date)]
         self.first_day = self.first_day or min(days, default="")
 
-    def _notation(self, sheet: Sheet, numbers: dict[tuple[int, int], Floats], beside_clocks: bool) -> Notation:
-        bare = [key for key, values in numbers.items() if not sheet.matches[key[0]].unit and (values > 0).any()]
+    def _notation(
+        self, sheet: Sheet, numbers: dict[tuple[int, int], Floats], beside_clocks: bool
+    ) -> Notation:
+        bare = [
+            key for key, values in numbers.items() if not sheet.matches[key[0]].unit and (values > 0).any()
+        ]
         if not (bare and self.is_used):
             return Notation.of(MINUTE)
         values = np.concatenate([numbers[key] for key in bare])
@@ -115,14 +121,19 @@ class Clock:
         column, _ = bare[0]
         row = int(np.argmax(numbers[bare[0]] > 0))
         raise InputError(
-            f"{sheet.cell_name(column, row)} is {sheet.rows[row][column]}, which could be several times of day: "
+            f"{sheet.cell_name(column, row)} is {sheet.rows[row][column]}, which could be several times of "
+            "day: "
             "write times like 9:00, or name their unit, as with ",
             Option("column", f"{sheet.header[column]}={sheet.matches[column].field.name} (min)"),
         )
 
     def time_columns(self, sheet: Sheet, start: Field, end: Field, both: Field) -> list[TimeColumn]:
         """All that hold one of these fields. Their plain numbers are taken to be written in one way."""
-        keys = [(sheet.use(it), side) for side, own in enumerate((start, end)) for it in sheet.columns_of(own, both)]
+        keys = [
+            (sheet.use(it), side)
+            for side, own in enumerate((start, end))
+            for it in sheet.columns_of(own, both)
+        ]
         texts = {key: list(map(_with_midnight, ends_in(sheet, *key))) for key in keys}
         on_clock = {text: time for ends in texts.values() for text in set(ends) if (time := clock_time(text))}
         numbers = {
@@ -165,8 +176,14 @@ class Clock:
     def durations(self, sheet: Sheet, column: int, is_shift: bool = False) -> Floats:
         """In minutes, with NaN for a blank cell."""
         cells = ["" if sets_no_limit(it) and duration(it) is None else it for it in sheet.cells(column)]
-        spelled = {cell: minutes for cell in set(cells) if not is_number(cell) and (minutes := duration(cell)) is not None}
-        numbers = sheet.sizes(column, ["" if it in spelled else it for it in cells], "minutes, or a time like 1:30")
+        spelled = {
+            cell: minutes
+            for cell in set(cells)
+            if not is_number(cell) and (minutes := duration(cell)) is not None
+        }
+        numbers = sheet.sizes(
+            column, ["" if it in spelled else it for it in cells], "minutes, or a time like 1:30"
+        )
         match = sheet.matches[column]
         size: float | None = match.unit.size if match.unit else 1
         if self.is_used and (numbers > 0).any():
@@ -179,7 +196,9 @@ class Clock:
                 f"write it like '{cells[row]} min', or name its unit, as with ",
                 Option("column", f"{sheet.header[column]}={match.field.name} (min)"),
             )
-        return np.array([spelled.get(cell, number * size) for cell, number in zip(cells, numbers, strict=True)])
+        return np.array(
+            [spelled.get(cell, number * size) for cell, number in zip(cells, numbers, strict=True)]
+        )
 
 
 def day_of(text: str) -> str:

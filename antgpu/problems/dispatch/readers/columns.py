@@ -11,11 +11,11 @@ from antgpu.errors import InputError, Option
 from antgpu.io.tabular.headers import plain_name
 from antgpu.io.tabular.numbers import Decimal, is_number, read_numbers
 from antgpu.io.tabular.table import error_cause, is_error
+from antgpu.io.units import Unit, split_amount, unit_in
 from antgpu.places.cells import SWITCHES, could_hold, is_switch, without_currency
 from antgpu.places.fields import DIMENSIONS, Field
 from antgpu.places.headers import Match, matches
 from antgpu.places.times import sets_no_limit
-from antgpu.places.units import Unit, split_amount, unit_in
 from antgpu.problems.dispatch.orders import Floats
 
 OPTIONS = "the options"
@@ -69,7 +69,9 @@ class Sheet:
                 found[column] = match
         certain = {match.field for match in found.values() if not match.is_weak}
         self.matches = {
-            column: match for column, match in sorted(found.items()) if not (match.is_weak and match.field in certain)
+            column: match
+            for column, match in sorted(found.items())
+            if not (match.is_weak and match.field in certain)
         }
 
     def _match(self, column: int, name: str) -> Match | None:

@@ -27,7 +27,9 @@ def marked_depots(sheet: Sheet) -> list[int]:
     """By a yes in a column `depot`, or by `depot` in a column `type`."""
     marked = []
     for column in sheet.columns_of(DEPOT_MARK):
-        marked += [row for row, says_yes in enumerate(sheet.switches(sheet.use(column), blank=False)) if says_yes]
+        marked += [
+            row for row, says_yes in enumerate(sheet.switches(sheet.use(column), blank=False)) if says_yes
+        ]
     for column in sheet.columns_of(TYPE):
         kinds = list(map(phrase, sheet.cells(column)))
         if rows := [row for row, kind in enumerate(kinds) if kind in DEPOTS]:
@@ -40,12 +42,16 @@ def marked_depots(sheet: Sheet) -> list[int]:
 
 def _names(sheet: Sheet, ids: Sequence[Hashable]) -> list[list[str]]:
     columns = [at for at, name in enumerate(sheet.header) if is_about(name, topics.NAMES, "id")]
-    return [[str(id_), *(row[column] for column in columns)] for id_, row in zip(ids, sheet.rows, strict=True)]
+    return [
+        [str(id_), *(row[column] for column in columns)] for id_, row in zip(ids, sheet.rows, strict=True)
+    ]
 
 
 def called_depot(sheet: Sheet, ids: Sequence[Hashable]) -> list[int]:
     """The rows with a cell that says no more than Depot, Hub 2 or the like."""
-    columns = [at for at, name in enumerate(sheet.header) if not is_about(name, "depot status from source origin")]
+    columns = [
+        at for at, name in enumerate(sheet.header) if not is_about(name, "depot status from source origin")
+    ]
     return [
         row
         for row, (id_, cells) in enumerate(zip(ids, sheet.rows, strict=True))
@@ -58,7 +64,9 @@ def places_named(names: Sequence[Hashable], sheet: Sheet, ids: Sequence[Hashable
     if not set(map(str, names)) <= set(map(str, ids)):
         for column, header in enumerate(sheet.header):
             cells = sheet.cells(column)
-            if is_about(header, topics.NAMES, "id address") and all(cells.count(str(it)) == 1 for it in set(names)):
+            if is_about(header, topics.NAMES, "id address") and all(
+                cells.count(str(it)) == 1 for it in set(names)
+            ):
                 return [cells.index(str(name)) for name in names]
     return find_nodes(ids, names, "depot")
 
@@ -70,7 +78,7 @@ def _unloaded(rows: Sequence[int], is_loaded: NDArray[np.bool_]) -> list[int]:
 def likely_depot(orders: Orders, sheet: Sheet) -> int:
     """Where nothing marks one: the row that is called so, or else the first."""
     ids = orders.places.ids
-    is_loaded = orders.demands.any(axis=1)
+    is_loaded = orders.demands.sum(axis=1) > 0
     called = called_depot(sheet, ids)
     called = _unloaded(called, is_loaded) or [row for row in called if _JUST_DEPOT.fullmatch(str(ids[row]))]
     hinted = [row for row, names in enumerate(_names(sheet, ids)) if any(map(_WITH_DEPOT.search, names))]

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 
 from antgpu.errors import InputError, Option
 from antgpu.io.tabular.numbers import is_number
+from antgpu.io.units import split_amount, unit_named
 from antgpu.places import topics
 from antgpu.places.cells import SWITCHES, is_amount, is_switch, phrase, sample_of
 from antgpu.places.fields import FLEET_FIELDS, NAME, TYPE
 from antgpu.places.headers import header_words, is_about
 from antgpu.places.statuses import FINISHED, OFF_THE_ROAD, PICKUPS
 from antgpu.places.times import date_in, duration, sets_no_limit, states_a_time
-from antgpu.places.units import split_amount, unit_named
 from antgpu.problems.dispatch.readers.columns import Sheet
 
 _COORDINATE = r"-?\d{1,3}\.\d{3,}"
@@ -40,13 +40,15 @@ def _cause_in_name(sheet: Sheet, column: int, cells: Sequence[str]) -> str:
     header = sheet.header[column]
     is_fleet = sheet.fields is FLEET_FIELDS
     has_numbers = any(map(is_amount, cells))
-    if has_numbers and is_about(header, topics.COORDINATES) or any(map(_COORDINATE_PAIR.fullmatch, cells)):
+    if (has_numbers and is_about(header, topics.COORDINATES)) or any(map(_COORDINATE_PAIR.fullmatch, cells)):
         return "further coordinates"
     if is_about(header, topics.RULES, "" if is_fleet else topics.STOP_RULES):
         return "its name suggests a rule"
     if has_numbers and is_about(header, topics.MEASURES):
         return "its name suggests a rule"
-    if is_about(header, "shipment pair") and len(set(filled := list(filter(None, sheet.cells(column))))) < len(filled):
+    if is_about(header, "shipment pair") and len(
+        set(filled := list(filter(None, sheet.cells(column))))
+    ) < len(filled):
         return "it may join stops"
     return ""
 
@@ -76,7 +78,9 @@ def _has_known_topic(header: str, cells: Sequence[str], is_fleet: bool) -> bool:
     if is_fleet:
         last = " ".join(header_words(header)[-1:])
         is_count = header_words(header)[:1] == ["number"]
-        return not is_count and is_about(last, topics.NAMES, topics.NUMBERS, topics.ADDRESSES, "year make model")
+        return not is_count and is_about(
+            last, topics.NAMES, topics.NUMBERS, topics.ADDRESSES, "year make model"
+        )
     is_status = is_about(header, "state") and bool(set(map(phrase, cells)) & FINISHED)
     if is_about(header, topics.PRICES, topics.RECORDS, topics.ADDRESSES):
         return not is_status
@@ -100,7 +104,9 @@ def _cause_of_doubt(sheet: Sheet, column: int, other: Sheet | None) -> str:
     is_fleet = sheet.fields is FLEET_FIELDS
     if _is_text_for_people(header, cells) or _says_nothing(cells):
         return ""
-    if cause := _cause_in_name(sheet, column, cells) or (other and _cause_in_both(sheet, column, cells, other)):
+    if cause := _cause_in_name(sheet, column, cells) or (
+        other and _cause_in_both(sheet, column, cells, other)
+    ):
         return cause
     return "" if _has_known_topic(header, cells, is_fleet) else _cause_in_cells(header, cells, is_fleet)
 
@@ -122,7 +128,8 @@ def refuse_doubts(stops: Sheet, fleet: Sheet | None, others: Collection[tuple[st
         sentences.insert(
             0,
             (
-                f"{opening} that the plan would not keep: {', '.join(text for _, text in doubts)}. Say what one means with ",
+                f"{opening} that the plan would not keep: {', '.join(text for _, text in doubts)}. Say what "
+                "one means with ",
                 Option("column", f"{first}=FIELD"),
                 ", or plan without its rule with ",
                 Option("ignore", first),

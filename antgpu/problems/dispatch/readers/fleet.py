@@ -7,11 +7,11 @@ import numpy as np
 
 from antgpu.errors import InputError, Option
 from antgpu.io.tabular.table import is_error
+from antgpu.io.units import Unit
 from antgpu.places import fields
 from antgpu.places.cells import phrase
 from antgpu.places.fields import Field
 from antgpu.places.statuses import OFF_THE_ROAD, ON_THE_ROAD
-from antgpu.places.units import Unit
 from antgpu.problems.dispatch.options import Rules
 from antgpu.problems.dispatch.orders import Floats, Vehicle
 from antgpu.problems.dispatch.readers.clock import Clock
@@ -29,7 +29,9 @@ def under_rules(vehicle: Vehicle, rules: Rules, loads: Sequence[Load], clock: Cl
         sheet = option_sheet("longest shift", rules.max_duration, fields.MOST_DURATION)
         vehicle = vehicle._replace(most_duration=float(clock.durations(sheet, 0, is_shift=True)[0]))
     if rules.max_distance is not None:
-        (length,), unit = option_sheet("longest route", rules.max_distance, fields.MOST_DISTANCE).amounts(0, True)
+        (length,), unit = option_sheet("longest route", rules.max_distance, fields.MOST_DISTANCE).amounts(
+            0, True
+        )
         vehicle = vehicle._replace(most_distance=float(length * ruler.size_of(unit, "the longest route")))
     if not (vehicle.most_duration >= 0 and vehicle.most_distance >= 0):
         raise InputError(Option("max_duration"), " and ", Option("max_distance"), " cannot be blank")
@@ -49,7 +51,9 @@ def counts_in(sheet: Sheet) -> list[int]:
         for row, cell in enumerate(sheet.cells(sheet.use(column))):
             counts[row] *= phrase(cell) not in OFF_THE_ROAD
             if cell and phrase(cell) not in ON_THE_ROAD | OFF_THE_ROAD:
-                sheet.doubts.setdefault(column, f"{cell!r} may or may not be free: write available or unavailable")
+                sheet.doubts.setdefault(
+                    column, f"{cell!r} may or may not be free: write available or unavailable"
+                )
     return list(map(int, counts))
 
 
@@ -71,7 +75,9 @@ def _returns(sheet: Sheet, usual: Vehicle) -> Sequence[bool]:
     return [usual.returns] * len(sheet.rows)
 
 
-def _capacities(sheet: Sheet, loads: Sequence[Load], usual: Vehicle, counts: list[int]) -> tuple[Floats, list[Load]]:
+def _capacities(
+    sheet: Sheet, loads: Sequence[Load], usual: Vehicle, counts: list[int]
+) -> tuple[Floats, list[Load]]:
     """As [row, load], and the loads, which take a capacity's unit if they name none."""
     table = np.tile(np.array(usual.capacities, float), (len(sheet.rows), 1))
     filled = [column for column in sheet.columns_of(*fields.CAPACITIES) if any(sheet.cells(column))]
@@ -91,9 +97,11 @@ def _capacities(sheet: Sheet, loads: Sequence[Load], usual: Vehicle, counts: lis
             table[~is_blank, index] = amounts[~is_blank]
             loads[index] = loads[index]._replace(unit=loads[index].unit or capacity.unit)
             if (rows := np.flatnonzero(is_blank & np.isinf(table[:, index]) & np.array(counts, bool))).size:
+                names = listed([sheet.row_names[row] for row in rows.tolist()])
                 raise InputError(
-                    f"the {capacity.header} of {listed([sheet.row_names[row] for row in rows])} is blank, though "
-                    "other vehicles have a limit: write one, or 'unlimited', or remove a row that is no vehicle"
+                    f"the {capacity.header} of {names} is blank, though "
+                    "other vehicles have a limit: write one, or 'unlimited', or remove a row that is no "
+                    "vehicle"
                 )
     return table, loads
 
@@ -103,7 +111,10 @@ def _limits_and_costs(sheet: Sheet, clock: Clock, ruler: Ruler) -> Iterator[tupl
         yield fields.FIXED_COST, sheet.amounts(column).values
     if (column := sheet.column_of(fields.DISTANCE_COST)) is not None:
         costs, unit = sheet.amounts(column)
-        yield fields.DISTANCE_COST, np.where(np.isnan(costs), 1, costs) / ruler.size_of(unit, repr(sheet.header[column]))
+        yield (
+            fields.DISTANCE_COST,
+            np.where(np.isnan(costs), 1, costs) / ruler.size_of(unit, repr(sheet.header[column])),
+        )
     for column in sheet.columns_of(fields.MOST_DISTANCE):
         lengths, unit = sheet.amounts(sheet.use(column), is_limit=True)
         yield fields.MOST_DISTANCE, lengths * ruler.size_of(unit, repr(sheet.header[column]))

@@ -1,14 +1,13 @@
 """The rows of a fleet's table, from a file of its own or from a sheet beside the stops."""
 
-from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from antgpu.errors import InputError, Option, warn
+from antgpu.errors import InputError, Option
 from antgpu.io.tabular.headers import HEADER_ROWS, check_width, without_repeats
 from antgpu.io.tabular.loading import sheets_that_suit
-from antgpu.io.tabular.table import Row, Table
+from antgpu.io.tabular.table import Table
 from antgpu.io.tabular.totals import says_total, warn_of_total
 from antgpu.places import topics
 from antgpu.places.fields import CAPACITIES, FLEET_FIELDS, NAME, START_LATITUDE, START_LONGITUDE, STOP_FIELDS
@@ -35,20 +34,31 @@ def is_plainly_a_fleet(table: Table) -> bool:
     header = table.rows[_header_index(table)].cells
     fields = {cell: match.field for cell in header if (match := next(matches(cell, FLEET_FIELDS), None))}
     positions = START_LATITUDE, START_LONGITUDE
-    own = [cell for cell, it in fields.items() if it not in (NAME, *positions) and not any(matches(cell, STOP_FIELDS))]
+    own = [
+        cell
+        for cell, it in fields.items()
+        if it not in (NAME, *positions) and not any(matches(cell, STOP_FIELDS))
+    ]
     is_called_one = is_about(table.sheet, FLEET_WORDS) or any(is_about(it, FLEET_WORDS) for it in header[:1])
     has_limits = bool(own) or any(field in CAPACITIES for field in fields.values())
-    lists_places = any(field in positions for field in fields.values()) or any(is_about(it, "address") for it in header)
+    lists_places = any(field in positions for field in fields.values()) or any(
+        is_about(it, "address") for it in header
+    )
     if is_about(table.sheet, FLEET_WORDS):
         return has_limits
-    return has_limits and (is_called_one or bool(own)) and not lists_places and not is_about(table.sheet, topics.NOTES)
+    return (
+        has_limits
+        and (is_called_one or bool(own))
+        and not lists_places
+        and not is_about(table.sheet, topics.NOTES)
+    )
 
 
 def fleet_sheet(table: Table, directions: Directions) -> Sheet:
     top = _header_index(table)
     below = without_repeats(table.rows[: top + 1], table.rows[top + 1 :])
-    header, below = with_row_of_units(table.rows[top], below)
-    rows = without_notes(below) if len(header.cells) > 1 else list(below)
+    header, vehicles = with_row_of_units(table.rows[top], below)
+    rows = without_notes(vehicles) if len(header.cells) > 1 else list(vehicles)
     if len(rows) > 1 and says_total(rows[-1].cell(rows[-1].indent)):
         warn_of_total(rows.pop())
     if not rows:
@@ -73,10 +83,10 @@ def fleet_source(fleet: Any, stops: Any, wanted: StopColumns) -> Any:
 
 def fleet_table(fleet: Any, stops: Any, wanted: StopColumns) -> Table:
     is_beside_stops = _is_path(fleet) and _is_path(stops) and Path(fleet).resolve() == Path(stops).resolve()
-    if is_beside_stops and not wanted.fleet_sheet:
-        if len(sheets := sheets_that_suit(Path(fleet), is_plainly_a_fleet)) != 1:
-            doubt = f"the fleet could be on {listed(sheets)}" if sheets else "no sheet is plainly the fleet"
-            raise InputError(f"{doubt}: name it with ", Option("fleet_sheet"))
+    must_find_it = is_beside_stops and not wanted.fleet_sheet
+    if must_find_it and len(sheets := sheets_that_suit(Path(fleet), is_plainly_a_fleet)) != 1:
+        doubt = f"the fleet could be on {listed(sheets)}" if sheets else "no sheet is plainly the fleet"
+        raise InputError(f"{doubt}: name it with ", Option("fleet_sheet"))
     if not (table := table_in(fleet, wanted, wanted.fleet_sheet, is_plainly_a_fleet, "fleet_sheet")):
         raise InputError("a fleet is a table: CSV, a workbook, a DataFrame or a list of dicts")
     return table

@@ -31,10 +31,16 @@ def _positions(fleet: Sheet, latitude: Field, longitude: Field, places: Places) 
     if not any(any(fleet.cells(column)) for column in columns):
         return None
     is_in_degrees = is_about(fleet.names[columns[0]], "latitude longitude")
-    if len(columns) < 2 or places.metric != (GLOBE if is_in_degrees else PLANE) or places.values.shape[1] != 2:
+    if (
+        len(columns) < 2
+        or places.metric != (GLOBE if is_in_degrees else PLANE)
+        or places.values.shape[1] != 2
+    ):
         fleet.doubts |= dict.fromkeys(columns, "a position that does not go with those of the stops")
         return None
-    cells = [[cell.replace(",", ".") if is_in_degrees else cell for cell in fleet.cells(it)] for it in columns]
+    cells = [
+        [cell.replace(",", ".") if is_in_degrees else cell for cell in fleet.cells(it)] for it in columns
+    ]
     fleet = replace(fleet, delimiter=",") if is_in_degrees else fleet  # degrees have no thousands
     positions = np.column_stack(list(map(fleet.numbers, columns, cells)))
     for row in np.flatnonzero(np.isnan(positions).sum(axis=1) == 1).tolist():
@@ -42,7 +48,9 @@ def _positions(fleet: Sheet, latitude: Field, longitude: Field, places: Places) 
     return positions if is_in_degrees else positions[:, ::-1]
 
 
-def with_garages(places: Places, fleet: Sheet, depots: Sequence[int], can_add: bool) -> tuple[Places, Garages]:
+def with_garages(
+    places: Places, fleet: Sheet, depots: Sequence[int], can_add: bool
+) -> tuple[Places, Garages]:
     """A position becomes a new place, unless one of these `depots` is there.
 
     Args:
@@ -50,7 +58,9 @@ def with_garages(places: Places, fleet: Sheet, depots: Sequence[int], can_add: b
     """
     ids = list(places.ids)
     known = {tuple(places.values[depot].tolist()): ids[depot] for depot in depots if not places.is_matrix}
-    names = (name for number in count(1) if (name := "Depot" if number == 1 else f"Depot {number}") not in ids)
+    names = (
+        name for number in count(1) if (name := "Depot" if number == 1 else f"Depot {number}") not in ids
+    )
     added = []
     garages: Garages = {}
     for end, (_, latitude, longitude) in ENDS.items():
@@ -64,7 +74,9 @@ def with_garages(places: Places, fleet: Sheet, depots: Sequence[int], can_add: b
     if not added:
         return places, garages
     if not can_add:
-        raise InputError("the matrix has no row for the fleet's positions: name each vehicle's depot in their place")
+        raise InputError(
+            "the matrix has no row for the fleet's positions: name each vehicle's depot in their place"
+        )
     axes = coordinate_columns(places.columns)
     rows = [
         [str(position[axes.index(column)]) if column in axes else "" for column in range(len(places.columns))]
@@ -74,10 +86,15 @@ def with_garages(places: Places, fleet: Sheet, depots: Sequence[int], can_add: b
     return replace(places, ids=ids, values=values, rows=[*places.rows, *rows] if places.rows else ()), garages
 
 
-def depots_of_rows(fleet: Sheet, end: str, garages: Garages, stops: Sheet, ids: Sequence[Hashable]) -> list[int | None]:
+def depots_of_rows(
+    fleet: Sheet, end: str, garages: Garages, stops: Sheet, ids: Sequence[Hashable]
+) -> list[int | None]:
     """By position, or else by name."""
     names = garages.get(end, [None] * len(fleet.rows))
     if (column := fleet.column_of(ENDS[end][0])) is not None:
-        names = [cell or None if name is None else name for name, cell in zip(names, fleet.cells(column), strict=True)]
+        names = [
+            cell or None if name is None else name
+            for name, cell in zip(names, fleet.cells(column), strict=True)
+        ]
     found = {name: places_named([name], stops, ids)[0] for name in dict.fromkeys(names) if name is not None}
     return [found.get(name) for name in names]

@@ -1,4 +1,4 @@
-"""A plan that the user gives: to be checked, or to start from. Its stops and vehicles may have changed since."""
+"""A plan that the user gives, to be checked or to start from. Its stops may have changed since."""
 
 import re
 from collections import Counter
@@ -26,8 +26,12 @@ _SOL_ROUTE = re.compile(r"\s*Route\s*#?\s*(\d{1,9})\s*:([\d\s]*)", re.IGNORECASE
 _NUMBER = "(id|number|no|nr|name)?"
 _ROUTE_COLUMN = re.compile(f"(plan)*(route|tour|round|run){_NUMBER}")
 _VEHICLE_COLUMNS = re.compile("(plan)*vehiclename"), re.compile(f"(plan)*(vehicle|van|truck|driver){_NUMBER}")
-_ID_COLUMN = re.compile(f"(plan)*(stop|place|customer|location|order|delivery|job|package|parcel)?{_NUMBER}|address")
-_TURN_COLUMN = re.compile("(plan)*(stop|drop|visit)?(sequence|seq|position|order|no|number|nr)|(plan)*(stop|drop)")
+_ID_COLUMN = re.compile(
+    f"(plan)*(stop|place|customer|location|order|delivery|job|package|parcel)?{_NUMBER}|address"
+)
+_TURN_COLUMN = re.compile(
+    "(plan)*(stop|drop|visit)?(sequence|seq|position|order|no|number|nr)|(plan)*(stop|drop)"
+)
 _TURN_OF_A_ROW = re.compile(r" #\d+$")
 MOST_VEHICLES_TRIED = 50
 MOST_MATCHED = 40_000  # pairs of a route and a vehicle
@@ -56,7 +60,11 @@ def wishes_in_sol(text: str, orders: Orders) -> Iterator[Wish]:
 
 def _row_in_fleet(orders: Orders, names: Sequence[str]) -> int | None:
     """By a vehicle's name, or else by its row from 1."""
-    rows = {vehicle.name.casefold(): row for row, vehicle in reversed(list(enumerate(orders.fleet))) if vehicle.name}
+    rows = {
+        vehicle.name.casefold(): row
+        for row, vehicle in reversed(list(enumerate(orders.fleet)))
+        if vehicle.name
+    }
     is_unique = len(rows) == len(orders.fleet)
     named = [rows.get(it.casefold(), rows.get(_TURN_OF_A_ROW.sub("", it).casefold())) for it in names]
     numbered = [int(it) - 1 for it in names if it.isdecimal() and 0 < int(it) <= len(orders.fleet)]
@@ -90,7 +98,13 @@ def _wishes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[Wish
     else:
         raise InputError("a plan needs a column called route or vehicle, and one called id")
     says_id = named_columns(header, re.compile(".*id"))
-    column = max(ids, key=lambda it: (it in says_id and any(row.cell(it) in known for row in below), len(known & {row.cell(it) for row in below})))
+    column = max(
+        ids,
+        key=lambda it: (
+            it in says_id and any(row.cell(it) in known for row in below),
+            len(known & {row.cell(it) for row in below}),
+        ),
+    )
     by_route: dict[tuple[str, ...], list[Row]] = {}
     key: tuple[str, ...] = ()
     for row in below:
@@ -106,7 +120,9 @@ def _wishes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[Wish
         row_in_fleet = _row_in_fleet(orders, names)
         if is_strict and row_in_fleet is None and any(key[: len(vehicles)]) and len(orders.fleet) > 1:
             raise InputError(f"the fleet has no vehicle {key[0]!r}", line=rows[0].line)
-        wishes.append(Wish(row_in_fleet, [_unguarded(it.cell(column)) for it in _in_turn(table, header, rows, column)]))
+        wishes.append(
+            Wish(row_in_fleet, [_unguarded(it.cell(column)) for it in _in_turn(table, header, rows, column)])
+        )
     return wishes
 
 
@@ -116,7 +132,10 @@ def _wishes(source: Any, orders: Orders, wanted: StopColumns, is_strict: bool) -
     if isinstance(source, str | PathLike):
         return list(wishes_in_sol(read_text(Path(source), wanted.encoding), orders))
     if hasattr(source, "routes"):
-        return [Wish(_row_in_fleet(orders, [it.name, str(it.vehicle)]), [it.depot, *it.stops]) for it in source.routes]
+        return [
+            Wish(_row_in_fleet(orders, [it.name, str(it.vehicle)]), [it.depot, *it.stops])
+            for it in source.routes
+        ]
     if not (isinstance(source, list | tuple) and all(isinstance(ids, list | tuple) for ids in source)):
         raise InputError(f"a plan is a file, a Plan, or a list of lists of stops, not {source!r:.60}")
     return [Wish(None, ids) for ids in source]
@@ -140,13 +159,18 @@ def _with_vehicles(orders: Orders, rows: Sequence[int | None], tours: Sequence[l
 
     rows = [0 if len(orders.fleet) == 1 else row for row in rows]
     unnamed = [at for at, row in enumerate(rows) if row is None]
-    free = list((Counter(orders.numbered_vehicles()) - Counter(rows)).elements())
+    free = list(
+        (Counter(orders.numbered_vehicles()) - Counter(it for it in rows if it is not None)).elements()
+    )
     spare = next(row for row, it in enumerate(orders.fleet) if it.available != 0)
     free += [spare] * (len(unnamed) - len(free))
     chosen = dict(zip(unnamed, free, strict=False))
     if 0 < len(unnamed) * len({orders.fleet[row].kind() for row in free}) <= MOST_MATCHED:
         alike = {orders.fleet[row].kind(): row for row in free}
-        ranks = {kind: [_rank(orders, _driven_by(orders, row, tours[at])) for at in unnamed] for kind, row in alike.items()}
+        ranks = {
+            kind: [_rank(orders, _driven_by(orders, row, tours[at])) for at in unnamed]
+            for kind, row in alike.items()
+        }
         faults, costs = np.transpose([ranks[orders.fleet[row].kind()] for row in free])
         costs = np.where(np.isfinite(costs), costs, 0)
         routes, vehicles = linear_sum_assignment(faults + costs / (1 + costs.max() * len(unnamed)))
@@ -206,7 +230,8 @@ def _given_plan(orders: Orders, wishes: Sequence[Wish], is_checked: bool) -> Giv
     for at in kept if is_checked else ():
         if calls := [place for place in tours[at][1:-1] if place in orders.depots]:
             raise InputError(
-                f"route {at + 1} calls at the depot {orders.places.ids[calls[0]]!r} on its way, and second trips "
+                f"route {at + 1} calls at the depot {orders.places.ids[calls[0]]!r} on its way, and second "
+                "trips "
                 "cannot be scored: give each trip a route of its own"
             )
     routes = _with_vehicles(orders, [wishes[at].row for at in kept], [tours[at] for at in kept])
@@ -224,5 +249,8 @@ def with_given_plan(orders: Orders, sources: Sources, wanted: StopColumns) -> Or
         if is_checked:
             return replace(orders, given=given, initial=())
         if given.strays:
-            warn(f"stops of the initial plan that are not among today's are passed over: {listed(list(map(repr, given.strays)))}")
+            warn(
+                "stops of the initial plan that are not among today's are passed over: "
+                f"{listed(list(map(repr, given.strays)))}"
+            )
         return replace(orders, given=given, initial=_within_the_rules(orders, given.routes))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from antgpu.errors import InputError, Option
+from antgpu.io.units import KILOMETRE, KM_AN_HOUR, MILE, MILES_AN_HOUR, MINUTE, Unit, unit_named
 from antgpu.places.times import MINUTES_IN_AN_HOUR
-from antgpu.places.units import KILOMETRE, KM_AN_HOUR, MILE, MILES_AN_HOUR, MINUTE, Unit, unit_named
 from antgpu.problems.tours.places import Places
 
 LONGEST_LIKELY_LEG = 300  # in km or miles: a larger number is likelier in metres
@@ -36,11 +36,14 @@ class Ruler:
         if unit is None:
             return 1.0
         if self.places.unit == MINUTE.name:
-            raise InputError(f"{what} is in {unit.name}, but there are only travel times: give the distances too")
+            raise InputError(
+                f"{what} is in {unit.name}, but there are only travel times: give the distances too"
+            )
         is_unlikely = unit.size >= KILOMETRE.size and usual_leg(self.places) > LONGEST_LIKELY_LEG
         if (self.unit is None and is_unlikely) or self.assumed not in (None, unit):
             raise InputError(
-                f"{what} is in {unit.name}, but the distances name no unit: give it with ", Option("length_unit")
+                f"{what} is in {unit.name}, but the distances name no unit: give it with ",
+                Option("length_unit"),
             )
         self.assumed = None if self.unit and not self.assumed else unit
         return unit.size / (self.unit or unit).size

@@ -8,9 +8,9 @@ import numpy as np
 from antgpu.errors import InputError, Option
 from antgpu.io.tabular.headers import plain_name
 from antgpu.io.tabular.numbers import readings
+from antgpu.io.units import Unit, split_amount
 from antgpu.places.fields import CAPACITIES, DEMAND, LOADS, PIECE, PIECES, VOLUME, WEIGHT
 from antgpu.places.headers import header_words, is_about, matches
-from antgpu.places.units import Unit, split_amount
 from antgpu.problems.dispatch.orders import Floats
 from antgpu.problems.dispatch.readers.columns import Sheet
 from antgpu.text import listed
@@ -35,7 +35,9 @@ class Load(NamedTuple):
 
     @property
     def own_words(self) -> set[str]:
-        return set(header_words(self.header)).difference(DEMAND.around.split(), CAPACITIES[-1].names.split(", ")[:3])
+        return set(header_words(self.header)).difference(
+            DEMAND.around.split(), CAPACITIES[-1].names.split(", ")[:3]
+        )
 
 
 def load_in(sheet: Sheet, column: int, is_limit: bool = False) -> Load:
@@ -54,9 +56,14 @@ def loads_in(sheet: Sheet) -> list[Load]:
         loads[name if name not in loads else f"{name}_{column + 1}"] = load
     counts = [it for it in loads.values() if it.is_count and (it.amounts > 1).any()]
     for column, load in zip(columns, loads.values(), strict=True):
-        if counts and load.kind != GENERAL and is_about(sheet.names[column], "package parcel"):
-            if not is_about(sheet.names[column], "total"):
-                sheet.doubts[column] = f"it may be for one of the {counts[0].header!r}, or for all"
+        name = sheet.names[column]
+        if (
+            counts
+            and load.kind != GENERAL
+            and is_about(name, "package parcel")
+            and not is_about(name, "total")
+        ):
+            sheet.doubts[column] = f"it may be for one of the {counts[0].header!r}, or for all"
     return [load._replace(name=name, amounts=np.nan_to_num(load.amounts)) for name, load in loads.items()]
 
 
@@ -90,7 +97,8 @@ def in_unit_of(load: Load, capacity: Load) -> Floats:
     if size := capacity.unit.size_in(load.unit):
         return size * capacity.amounts
     raise InputError(
-        f"{capacity.header!r} is in {capacity.unit.name}, but the stops' {load.header!r} is in {load.unit.name}: "
+        f"{capacity.header!r} is in {capacity.unit.name}, but the stops' {load.header!r} is in "
+        f"{load.unit.name}: "
         "write both in one unit"
     )
 
@@ -112,9 +120,13 @@ def _index_of(name: str, loads: Sequence[Load]) -> int:
         if plain_name(name) in (plain_name(load.name), plain_name(load.header)):
             return index
     for field, unit, _ in matches(name, CAPACITIES):
-        if isinstance(index_or_reason := limited_load(Load(name, name, _KINDS[field], unit, np.empty(0)), loads), int):
+        if isinstance(
+            index_or_reason := limited_load(Load(name, name, _KINDS[field], unit, np.empty(0)), loads), int
+        ):
             return index_or_reason
-    raise InputError(Option("capacity"), f" names {name!r}, but the stops' loads are {listed([it.name for it in loads])}")
+    raise InputError(
+        Option("capacity"), f" names {name!r}, but the stops' loads are {listed([it.name for it in loads])}"
+    )
 
 
 def stated_capacities(given: Any, loads: Sequence[Load]) -> dict[int, float]:

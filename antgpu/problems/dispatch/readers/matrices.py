@@ -19,9 +19,9 @@ from antgpu.io.tabular.frames import is_frame, table_in_object
 from antgpu.io.tabular.headers import HEADER_ROWS, plain_name
 from antgpu.io.tabular.loading import TABLE_SUFFIXES, Suits, load_table
 from antgpu.io.tabular.table import Table
+from antgpu.io.units import KILOMETRE, MINUTE, Dimension, Unit, spellings_of, unit_in, unit_named
 from antgpu.places.headers import is_about
 from antgpu.places.times import MINUTES_IN_AN_HOUR
-from antgpu.places.units import KILOMETRE, MINUTE, Dimension, Unit, spellings_of, unit_in, unit_named
 from antgpu.problems.dispatch.options import Sources, StopColumns
 from antgpu.problems.dispatch.orders import Floats
 from antgpu.problems.dispatch.readers.lengths import usual_leg
@@ -49,11 +49,15 @@ class Rows(NamedTuple):
 
     places: Places
     kept: Sequence[int]
-    count: int
+    total: int
 
 
 def table_in(
-    source: Any, wanted: Columns, sheet: str | None = None, suits: Suits | None = None, sheet_option: str = "sheet"
+    source: Any,
+    wanted: Columns,
+    sheet: str | None = None,
+    suits: Suits | None = None,
+    sheet_option: str = "sheet",
 ) -> Table | None:
     if isinstance(source, str | PathLike) and Path(source).suffix.lower() in TABLE_SUFFIXES:
         check_input(Path(source))
@@ -95,9 +99,9 @@ def _in_order(matrix: Places, stops: Rows) -> Floats:
         raise InputError("these are coordinates, not a matrix or a list of pairs")
     if not isinstance(matrix.ids, range):
         rows = _rows_by_label(matrix, stops.places)
-    elif len(matrix.ids) != stops.count:
-        raise InputError(f"the matrix has no labels and {len(matrix.ids):,} rows, for {stops.count:,} places")
-    elif len(rows := list(stops.kept)) == stops.count:
+    elif len(matrix.ids) != stops.total:
+        raise InputError(f"the matrix has no labels and {len(matrix.ids):,} rows, for {stops.total:,} places")
+    elif len(rows := list(stops.kept)) == stops.total:
         return matrix.values
     return matrix.values[np.ix_(rows, rows)]
 
@@ -114,7 +118,9 @@ def _places_in(source: Any, table: Table | None, wanted: Columns, count: int) ->
         return places_in_matrix(source.to_numpy())
     if table:
         return places_in_table(table, wanted, "")
-    return read_places(Path(source), wanted) if isinstance(source, str | PathLike) else places_in_matrix(source)
+    return (
+        read_places(Path(source), wanted) if isinstance(source, str | PathLike) else places_in_matrix(source)
+    )
 
 
 def _unit_of(source: Any, table: Table | None, column: str | None, dimension: Dimension) -> Unit | None:
@@ -126,9 +132,11 @@ def _unit_of(source: Any, table: Table | None, column: str | None, dimension: Di
     return next(filter(None, (unit_in(name, dimension) for name in names)), None)
 
 
-def _read(source: Any, table: Table | None, column: str | None, wanted: Columns, stops: Rows, dimension: Dimension) -> Matrix:
+def _read(
+    source: Any, table: Table | None, column: str | None, wanted: Columns, stops: Rows, dimension: Dimension
+) -> Matrix:
     unset = dict.fromkeys(("id", "lat", "lon", "sheet", "hidden_rows"))
-    matrix = _places_in(source, table, wanted.model_copy(update={**unset, "weight": column}), stops.count)
+    matrix = _places_in(source, table, wanted.model_copy(update={**unset, "weight": column}), stops.total)
     return Matrix(_in_order(matrix, stops), _unit_of(source, table, column, dimension))
 
 

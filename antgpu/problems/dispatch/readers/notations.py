@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from antgpu.errors import InputError
+from antgpu.io.units import MINUTE, SECOND, Unit
 from antgpu.places.times import MINUTES_IN_A_DAY, MINUTES_IN_AN_HOUR, ClockTime
-from antgpu.places.units import MINUTE, SECOND, Unit
 from antgpu.problems.dispatch.orders import Floats
 
 EARLIEST_UNIX_TIME = 1_000_000_000  # in 2001
@@ -72,13 +72,19 @@ def notation_of(values: Floats, is_padded: bool, beside_clocks: bool) -> Notatio
     """
     if values.min() >= EARLIEST_UNIX_TIME:
         return UNIX
-    could_be_hhmm = bool(((values % 100 < MINUTES_IN_AN_HOUR) & (values % 1 == 0) & (values <= LAST_HHMM)).all())
+    could_be_hhmm = bool(
+        ((values % 100 < MINUTES_IN_AN_HOUR) & (values % 1 == 0) & (values <= LAST_HHMM)).all()
+    )
     if is_padded:
         return HHMM if could_be_hhmm else None
     if values.max() <= HOURS_IN_A_DAY:
         return _in_hours(values)
     if values.max() > MOST_MINUTES:
-        return None if (values % MINUTES_IN_AN_HOUR).any() or values.min() <= MOST_MINUTES else Notation.of(SECOND)
+        return (
+            None
+            if (values % MINUTES_IN_AN_HOUR).any() or values.min() <= MOST_MINUTES
+            else Notation.of(SECOND)
+        )
     if could_be_hhmm and values.min() >= 100:
         are_quarters_as_hhmm = np.isin(values % 100, QUARTERS_AS_MINUTES).all()
         are_quarters_as_minutes = not (values % QUARTER).any() and values.max() <= MINUTES_IN_A_DAY

@@ -34,17 +34,24 @@ def warn_of_loads(orders: Orders) -> None:
     if loaded := [repr(orders.places.ids[it]) for it in orders.depots if orders.demands[it].any()]:
         warn(f"{listed(loaded)} is a depot, so its load is not carried")
     for load, name in enumerate(orders.load_names):
-        if orders.demands[orders.stops, load].any() and all(it.capacities[load] == math.inf for it in orders.fleet):
+        if orders.demands[orders.stops, load].any() and all(
+            it.capacities[load] == math.inf for it in orders.fleet
+        ):
             warn(f"no vehicle has a limit on its {name}: give ", Option("capacity"), " or ", Option("fleet"))
 
 
 def _used(sheet: Sheet) -> dict[str, str]:
-    return {sheet.header[column]: meaning for column, meaning in sorted(sheet.used.items()) if sheet.header[column]}
+    return {
+        sheet.header[column]: meaning
+        for column, meaning in sorted(sheet.used.items())
+        if sheet.header[column]
+    }
 
 
 def _lines_about(sheet: Sheet, others_are: str) -> Iterator[str]:
     used = [
-        name if name.casefold() == meaning else f"{name} = {meaning}" for name, meaning in _used(sheet).items()
+        name if name.casefold() == meaning else f"{name} = {meaning}"
+        for name, meaning in _used(sheet).items()
     ]
     others = [sheet.header[column] or f"column {column + 1}" for column in sheet.others()]
     if used:
@@ -52,7 +59,9 @@ def _lines_about(sheet: Sheet, others_are: str) -> Iterator[str]:
         yield f"Read from {sheet.title}: {listed(used, MOST_NAMED)}.{rest}"
 
 
-def input_notes(orders: Orders, stops: Sheet, fleet: Sheet | None, left_out: Mapping[Hashable, str]) -> InputNotes:
+def input_notes(
+    orders: Orders, stops: Sheet, fleet: Sheet | None, left_out: Mapping[Hashable, str]
+) -> InputNotes:
     lines = list(_lines_about(stops, "Copied to the drivers' sheets"))
     lines += _lines_about(fleet, "Taken to state no rule") if fleet else ()
     if lines:
@@ -67,7 +76,10 @@ def input_notes(orders: Orders, stops: Sheet, fleet: Sheet | None, left_out: Map
         used=(_used(fleet) if fleet else {}) | _used(stops),
         copied=list(dict.fromkeys(sheet.header[column] for sheet in sheets for column in sheet.others())),
         lines=lines,
-        left_out=[{"id": id_, "reason": why} for id_, why in zip(for_json(list(left_out)), left_out.values(), strict=True)],
+        left_out=[
+            {"id": id_, "reason": why}
+            for id_, why in zip(for_json(list(left_out)), left_out.values(), strict=True)
+        ],
         priorities=[stops.header[column] for column in priorities],
     )
 

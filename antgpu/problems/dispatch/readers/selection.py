@@ -62,7 +62,9 @@ def _depot_spans_days(sheet: Sheet, depots: Collection[int]) -> bool:
     return False
 
 
-def _on_other_dates(sheet: Sheet, chosen: str | None, rows: list[int], depots: Collection[int]) -> dict[int, str]:
+def _on_other_dates(
+    sheet: Sheet, chosen: str | None, rows: list[int], depots: Collection[int]
+) -> dict[int, str]:
     stated = _stated_dates(sheet)
     dates = stated or _dates_of_windows(sheet)
     found = list(dict.fromkeys(dates[row] for row in rows if dates[row] and row not in depots))

@@ -1,9 +1,7 @@
 """One way in for all that `dispatch` reads."""
 
-from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from antgpu.collector import collector_paused
 from antgpu.errors import InputError, Option
@@ -23,7 +21,7 @@ from antgpu.problems.dispatch.storage import read_stored_orders
 from antgpu.text import listed
 
 # Meanings for which there are options of their own.
-PLACE_OPTIONS = {("id",): "id", ("latitude",): "lat", ("longitude",): "lon"}
+PLACE_OPTIONS = {"id": "id", "latitude": "lat", "longitude": "lon"}
 MOST_NAMED = 30
 
 
@@ -32,14 +30,15 @@ def _meanings(given: list[str]) -> dict[str, str]:
     for name, _, meaning in pairs:
         if not (name.strip() and meaning.strip()):
             raise InputError(
-                Option("column"), f" takes a column's name and its meaning, like 'On site=service', not {name or meaning!r}"
+                Option("column"),
+                f" takes a column's name and its meaning, like 'On site=service', not {name or meaning!r}",
             )
     return {name.strip(): meaning.strip() for name, _, meaning in pairs}
 
 
 def _directed(wanted: StopColumns) -> tuple[StopColumns, Directions]:
     meanings = _meanings(wanted.column or [])
-    options = {name: PLACE_OPTIONS.get(tuple(header_words(meaning))) for name, meaning in meanings.items()}
+    options = {name: PLACE_OPTIONS.get(" ".join(header_words(meaning))) for name, meaning in meanings.items()}
     chosen = {option: name for name, option in options.items() if option}
     of_rules = {name: meaning for name, meaning in meanings.items() if not options[name]}
     return wanted.model_copy(update=chosen), Directions(of_rules, wanted.ignore or (), wanted.decimal)
@@ -54,7 +53,9 @@ def _check_directions(directions: Directions, sheets: list[Sheet]) -> None:
     for name, meaning in directions.meanings.items():
         owners = [sheet for sheet in sheets if columns_called(sheet.header, name)]
         if not any(sheet.explained.intersection(columns_called(sheet.header, name)) for sheet in owners):
-            known = [field.name for field in (FLEET_FIELDS if owners[0].fields is FLEET_FIELDS else STOP_FIELDS)]
+            known = [
+                field.name for field in (FLEET_FIELDS if owners[0].fields is FLEET_FIELDS else STOP_FIELDS)
+            ]
             raise InputError(
                 f"{meaning!r} is no field of {owners[0].title}{suggestion(meaning, known)}. "
                 f"They are {listed(known, MOST_NAMED)}. To plan without a column's rule, give ",

@@ -48,7 +48,9 @@ def _in_table(table: Table, sources: Sources, wanted: StopColumns, name: str) ->
     if streets is None and sources.matrix is None and sources.time_matrix is None:
         places = places_in_table(table, wanted, name)
     elif names_coordinates(table, wanted):
-        places = read_places_table(table, wanted, name, on_streets=bool(streets) or sources.matrix is not None)
+        places = read_places_table(
+            table, wanted, name, on_streets=bool(streets) or sources.matrix is not None
+        )
     else:
         stops = read_stop_list(table, wanted)
         places = Places(stops.ids, MATRIX, np.empty(0), name=name, columns=stops.columns, rows=stops.rows)
@@ -80,7 +82,9 @@ def _in_file(path: Path, sources: Sources, wanted: StopColumns) -> Orders | Stop
         return read_vrplib(text(), path.stem)
     if suffix not in TABLE_SUFFIXES:
         return None
-    table = load_table(path, wanted.encoding, wanted.sheet, wanted.hidden_rows, _test_of_sheets(sources, wanted))
+    table = load_table(
+        path, wanted.encoding, wanted.sheet, wanted.hidden_rows, _test_of_sheets(sources, wanted)
+    )
     return _in_table(table, sources, wanted, path.stem)
 
 

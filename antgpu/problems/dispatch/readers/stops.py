@@ -33,7 +33,9 @@ def stop_sheet(places: Places, directions: Directions, wanted: StopColumns, deli
     return sheet
 
 
-def orders_in(places: Places, sheet: Sheet, loads: Sequence[Load], clock: Clock) -> tuple[Orders, list[TimeColumn]]:
+def orders_in(
+    places: Places, sheet: Sheet, loads: Sequence[Load], clock: Clock
+) -> tuple[Orders, list[TimeColumn]]:
     """With no fleet yet, and with only the depots that the table marks; and the columns of its windows."""
     count = len(places.ids)
     times = clock.time_columns(sheet, fields.READY, fields.DUE, fields.WINDOW)

@@ -67,13 +67,18 @@ def through_the_night(windows: Windows, night: tuple[float, float]) -> Windows:
     ends = np.where(_goes_past_midnight(windows), ends + MINUTES_IN_A_DAY, ends)
     closed_ends = np.where(np.isfinite(ends), ends, np.maximum(starts, HALF_A_DAY))
     today, tomorrow = (
-        np.minimum(closed_ends + days, last) - np.maximum(starts + days, first) for days in (0, MINUTES_IN_A_DAY)
+        np.minimum(closed_ends + days, last) - np.maximum(starts + days, first)
+        for days in (0, MINUTES_IN_A_DAY)
     )
     is_tomorrow = tomorrow > today
-    return Windows(starts + MINUTES_IN_A_DAY * (is_tomorrow & (starts > 0)), ends + MINUTES_IN_A_DAY * is_tomorrow)
+    return Windows(
+        starts + MINUTES_IN_A_DAY * (is_tomorrow & (starts > 0)), ends + MINUTES_IN_A_DAY * is_tomorrow
+    )
 
 
-def refuse_afternoons_at_night(sheet: Sheet, columns: Sequence[TimeColumn], orders: Orders, first_start: float) -> None:
+def refuse_afternoons_at_night(
+    sheet: Sheet, columns: Sequence[TimeColumn], orders: Orders, first_start: float
+) -> None:
     """`1:00-3:00` beside `9:00-11:00`. `first_start` is when work may begin, or 0 if nothing says."""
     has_daytime = first_start > 0 or any((it.minutes >= START_OF_THE_DAY).any() for it in columns)
     for column, side, minutes, may_be_afternoon in columns if has_daytime else ():
@@ -84,6 +89,7 @@ def refuse_afternoons_at_night(sheet: Sheet, columns: Sequence[TimeColumn], orde
         is_too_early[list(orders.depots)] = False
         for row in np.flatnonzero(may_be_afternoon & is_too_early & (minutes >= ONE_O_CLOCK)).tolist():
             raise InputError(
-                f"{sheet.cell_name(column, row)} is {sheet.rows[row][column]!r}, which is before the working day: "
+                f"{sheet.cell_name(column, row)} is {sheet.rows[row][column]!r}, which is before the working "
+                "day: "
                 "write 15:00 or 3 PM for the afternoon, and 3 AM for the night"
             )

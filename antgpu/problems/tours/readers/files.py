@@ -11,7 +11,7 @@ from antgpu.errors import InputError, Option, blaming, warn
 from antgpu.io.edge_layout import lists_edges
 from antgpu.io.edge_list import read_edges
 from antgpu.io.files import check_input, is_workbook, read_lines, read_text
-from antgpu.io.graphs import Reading, read_graph, read_graph_file
+from antgpu.io.graphs import Reading, read_graph_file
 from antgpu.io.lookalikes import likeness
 from antgpu.io.network import Network
 from antgpu.io.tabular.headers import HEADER_ROWS, plain_name
@@ -137,8 +137,7 @@ def _read_file(path: Path, wanted: Columns) -> Places:
         return read_geojson(parse_json(read_text(path, wanted.encoding)), wanted, path.stem)
     _refuse_options(wanted, TABLE_OPTIONS, f"a {suffix} file")
     if suffix in GRAPH_SUFFIXES:
-        network = read_graph(path, weight=wanted.weight, encoding=wanted.encoding)
-        return places_on_network(network, path.stem, wanted.skip_unreachable)
+        return places_on_network(read_streets(path, wanted), path.stem, wanted.skip_unreachable)
     _refuse_options(wanted, ("weight",), f"a {suffix} file")
     if suffix == ".npz":
         return read_stored_places(path)

@@ -1,11 +1,14 @@
 """Tables with the distance between a pair of places in each row."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.errors import InputError, warn
 from antgpu.io.edge_list import Edges
 from antgpu.io.lookalikes import contrasted, likeness
+from antgpu.io.measures import unit_named_by
 from antgpu.io.network import build_network
 from antgpu.problems.tours.places import MOST_MATRIX_PLACES, Places, check_count, places_in_matrix
 from antgpu.problems.tours.streets import places_on_network
@@ -41,7 +44,7 @@ def places_in_pairs(edges: Edges, name: str, skip_unreachable: bool) -> Places:
     matrix = _matrix(edges)
     is_given = np.isfinite(matrix)
     if is_given.all():
-        return places_in_matrix(matrix, edges.nodes, name=name)
+        return places_in_matrix(matrix, edges.nodes, name=name, length_unit=unit_named_by(edges.weight or ""))
     _check_spelling(edges.nodes)
     first, second = (edges.nodes[place] for place in np.unravel_index(is_given.argmin(), matrix.shape))
     warn(
@@ -50,4 +53,5 @@ def places_in_pairs(edges: Edges, name: str, skip_unreachable: bool) -> Places:
     )
     is_directed = not np.array_equal(matrix, matrix.T)
     network = build_network(edges.nodes, np.argwhere(is_given), matrix[is_given], is_directed)
-    return places_on_network(network, name, skip_unreachable)
+    places = places_on_network(network, name, skip_unreachable)
+    return replace(places, length_unit=unit_named_by(edges.weight or ""))

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option, warn
 from antgpu.io.tabular.table import Row
+from antgpu.io.units import unit_named, words_of
 from antgpu.places.cells import MOST_SAMPLED, could_hold
 from antgpu.places.fields import DUE, LOADS, READY, SERVICE, WINDOW
 from antgpu.places.headers import is_about, matches
 from antgpu.places.times import states_a_time
-from antgpu.places.units import unit_named, words_of
 from antgpu.text import listed
 
 DEGREES = "degrees"

@@ -211,7 +211,9 @@ def _id_columns(layout: PlaceTable, wanted: Columns) -> tuple[list[int], list[in
 def _id_cells(layout: PlaceTable, column: int, wanted: Columns) -> list[str]:
     for row in layout.rows:
         if is_error(row.cell(column)):
-            raise InputError(f"the {layout.header.cell(column)} is {error_cause(row.cell(column))}", line=row.line)
+            raise InputError(
+                f"the {layout.header.cell(column)} is {error_cause(row.cell(column))}", line=row.line
+            )
     first, *others = (row.cell(column) for row in layout.rows)
     return [first or UNNAMED_DEPOT * wanted.keeps_rules, *others]  # a depot has no order number
 
@@ -234,7 +236,9 @@ def _ids(layout: PlaceTable, wanted: Columns) -> Sequence[Hashable]:
         ids = []
     faults = faults[: len(usual)]
     for fault, line, repeated in faults if wanted.keeps_rules and not (ids and column in usual) else ():
-        if all(repeated) and len(set(numbered := _numbered(repeated))) == len(rows):  # one customer, several orders
+        if all(repeated) and len(set(numbered := _numbered(repeated))) == len(
+            rows
+        ):  # one customer, several orders
             warn(f"{fault} is repeated, so repeats are numbered", line=line)
             return numbered
     for fault, line, _ in () if wanted.keeps_rules and ids else faults:

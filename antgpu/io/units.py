@@ -98,7 +98,7 @@ def unit_in(name: str, *dimensions: Dimension) -> Unit | None:
 
 def split_amount(text: str, *dimensions: Dimension) -> tuple[str, Unit | None]:
     """`240.5 kg` as its number and its unit. Any other text comes back as it is."""
-    if (found := _AMOUNT.fullmatch(text)) and len(words := words_of(found["unit"])) == 1:
-        if unit := unit_named(words[0], *dimensions):
-            return found["number"], unit
-    return text, None
+    found = _AMOUNT.fullmatch(text)
+    words = words_of(found["unit"]) if found else []
+    unit = unit_named(words[0], *dimensions) if len(words) == 1 else None
+    return (found["number"], unit) if found and unit else (text, None)
