@@ -4,7 +4,7 @@ import json
 import math
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from importlib import metadata
 from itertools import count
@@ -57,9 +57,16 @@ def check_is_folder(folder: Path) -> None:
         raise InputError(f"{folder} is a file, not a folder")
 
 
+def _subfolders(folder: Path, own_files: Sequence[str]) -> set[Path]:
+    return {(folder / name).parent for name in own_files} - {folder}
+
+
 def check_unused(folder: Path, own_files: Sequence[str]) -> None:
-    check_is_folder(folder)
-    if taken := [path.name for name in (*COMMON_FILES, *own_files) for path in folder.glob(name)]:
+    for each in folder, *_subfolders(folder, own_files):
+        check_is_folder(each)
+    if taken := [
+        str(path.relative_to(folder)) for name in (*COMMON_FILES, *own_files) for path in folder.glob(name)
+    ]:
         resume = f", or continue it with `{command('resume', folder)}`" if SCENARIO in taken else ""
         message = f"{folder} already holds {taken[0]}, and is never overwritten: choose another "
         raise InputError(message, Option("out"), resume)
@@ -82,20 +89,24 @@ def claimed(out: Path | FreshFolder, own_files: Sequence[str], home: Path = Path
     folder = out.make(home) if isinstance(out, FreshFolder) else home / out
     check_unused(folder, own_files)
     folder.mkdir(parents=True, exist_ok=True)
+    new_subfolders = [path for path in _subfolders(folder, own_files) if not path.exists()]
     try:
         with locked(folder):
             check_unused(folder, own_files)  # another run may have come and gone meanwhile
             yield folder
     finally:
+        for path in new_subfolders:
+            with suppress(OSError):  # it goes only if it is empty
+                path.rmdir()
         if isinstance(out, FreshFolder) and {path.name for path in folder.glob("*")} <= {LOCK}:
             shutil.rmtree(folder, ignore_errors=True)
 
 
 def run_files(folder: Path, own_files: Sequence[str]) -> Iterator[Path]:
-    """Those that exist, pictures in every format. A name may have a `*` in it."""
+    """Those that exist, pictures in every format. A name may be a pattern, and lie in a subfolder."""
     for name in (*COMMON_FILES, *own_files):
         for suffix in PICTURE_SUFFIXES if name.endswith(".png") else [Path(name).suffix]:
-            yield from folder.glob(Path(name).stem + suffix)
+            yield from folder.glob(str(Path(name).with_suffix(suffix)))
 
 
 def json_text(value: Any) -> str:

@@ -1,22 +1,32 @@
 """Pictures of a plan: the map, the timeline, and how it was found."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from colorsys import hls_to_rgb
-from itertools import count, islice
+from itertools import count, islice, takewhile
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, MultipleLocator
+from numpy.typing import NDArray
 
 from antgpu.plotting.marks import draw_arrows, name_points
 from antgpu.plotting.style import BLUE, FAINT, GREEN, INK, ORANGE, PURPLE, RED, SKY, literal, map_aspect, tidy
+from antgpu.problems.dispatch.check import length_of
 from antgpu.problems.dispatch.plan import Plan
-from antgpu.problems.tours.plots import MOST_LABELS, draw_lengths, frame_places, lines_through
+from antgpu.problems.dispatch.tracks import passable_parts
+from antgpu.problems.dispatch.wording import MINUTES_IN_A_DAY, Wording
+from antgpu.problems.tours.places import UNKNOWN_UNIT
+from antgpu.problems.tours.plots import draw_lengths, frame_places, lines_through
 
 MOST_NAMED_ROUTES = 14  # in the map's legend
+MOST_NUMBERED = 120  # positions on the map
+MOST_NAMED = 20  # positions, beside their numbers
+TEXT_SHADE = 0.7  # of a route's colour, so that a light one can be read
 MOST_TIMELINE_ROWS = 60
 GOLDEN_TURN = 0.381966  # between one hue and the next, so that no two come close soon
 MINUTES_BETWEEN_TICKS = (5, 15, 30, 60, 120, 240, 720, 1440)
@@ -28,11 +38,61 @@ def _colours() -> Iterator[Any]:
         yield hls_to_rgb((0.75 + turn * GOLDEN_TURN) % 1, 0.32 + 0.12 * (turn % 3), 0.7)
 
 
+def _lines_of(ax: Axes, plan: Plan) -> tuple[NDArray[Any], list[NDArray[Any]]]:
+    """The places' positions, and a line for each route. A leg with no way is straight."""
+    places = plan.orders.places
+    parts = list(map(passable_parts, plan.routes))
+    xy, pieces = lines_through(ax, places, [places.walk(part) for own in parts for part in own])
+    remaining = iter(pieces)
+    return xy, [np.concatenate(list(islice(remaining, len(own)))) for own in parts]
+
+
+def _turns_text(turns: Sequence[int]) -> str:
+    if len(turns) > 2 and turns[-1] - turns[0] == len(turns) - 1:
+        return f"{turns[0]}\u2013{turns[-1]}"
+    return ", ".join(map(str, turns))
+
+
+def _number_stops(ax: Axes, plan: Plan, xy: NDArray[Any], colours: Sequence[Any], aspect: float) -> None:
+    """As on the sheets. A route's stops at one position share a label, and other places have their ids."""
+    positions = len(np.unique(xy, axis=0))
+    if positions > MOST_NUMBERED:
+        return
+    ids = plan.orders.places.ids
+    labels = []
+    unvisited = dict.fromkeys(range(len(ids)))
+    for route, colour in zip(plan.routes, colours, strict=True):
+        calls: dict[tuple[float, ...], dict[int, int]] = {}
+        for turn, visit in enumerate(route.visits[1 : 1 + len(route.stops)], 1):
+            calls.setdefault(tuple(xy[visit.place]), {})[turn] = visit.place
+            unvisited.pop(visit.place, None)
+        for places in calls.values():
+            place = next(iter(places.values()))
+            name = f": {ids[place]}" if positions <= MOST_NAMED and len(places) == 1 else ""
+            labels.append((place, _turns_text(list(places)) + name, TEXT_SHADE * np.array(to_rgb(colour))))
+    # Among bare numbers, an id that is a number would pass for one.
+    named = [it for it in unvisited if positions <= MOST_NAMED or it in plan.orders.depots]
+    labels += [(it, str(ids[it]), np.array(to_rgb(INK))) for it in named if not str(ids[it]).isdecimal()]
+    if not labels:
+        return
+    earlier = len(ax.texts)
+    name_points(ax, xy[[place for place, *_ in labels]], [text for _, text, _ in labels], aspect)
+    # A phone leaves out the labels that have no room.
+    remaining = iter(labels)
+    for text in ax.texts[earlier:]:
+        label = next(it for it in remaining if (tuple(xy[it[0]]), literal(it[1])) == _key_of(text))
+        text.set(color=label[2], fontweight="bold")
+
+
+def _key_of(text: Any) -> tuple[Any, str]:
+    return text.xy, text.get_text()
+
+
 def draw_routes(ax: Axes, plan: Plan) -> Axes:
     """With many routes, the legs to and from the depots would hide the rest, so they are faint."""
     places = plan.orders.places
     alongs = [[visit.place for visit in route.visits] for route in plan.routes]
-    xy, lines = lines_through(ax, places, list(map(places.walk, alongs)))
+    xy, lines = _lines_of(ax, plan)
     colours = list(islice(_colours(), len(lines)))
     aspect = map_aspect(xy, places.latlon is not None)
     width = float(np.clip(25 / np.sqrt(len(xy)), 0.3, 1.7))
@@ -63,8 +123,7 @@ def draw_routes(ax: Axes, plan: Plan) -> Axes:
         handles += ax.plot(
             *xy[left].T, "x", color=RED, markersize=4 * width + 1, label="Not served", zorder=4
         )
-    if len(xy) <= MOST_LABELS:
-        name_points(ax, xy, places.ids, aspect)
+    _number_stops(ax, plan, xy, colours, aspect)
     frame_places(ax, places, aspect)
     ax.set_title(plan.headline(), fontsize=11, loc="left")
     ax.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8.5)
@@ -75,24 +134,34 @@ def timeline_size(plan: Plan) -> tuple[float, float]:
     return 8, 1.5 + 0.22 * min(MOST_TIMELINE_ROWS, max(4, len(plan.routes)))
 
 
+def _clock_text(minutes: float, is_time_of_day: bool) -> str:
+    shown = round(minutes) % MINUTES_IN_A_DAY if is_time_of_day else round(minutes)
+    return "{}:{:02}".format(*divmod(shown, 60)) if minutes >= 0 else ""
+
+
 def _label_time(ax: Axes, plan: Plan) -> None:
     if not plan.orders.pace:
-        ax.set_xlabel("Distance driven. With a speed, this shows times")
+        ax.set_xlabel(f"Distance driven ({plan.unit}). With a speed, this shows times")
     elif plan.orders.is_clock:
         span = np.ptp(ax.get_xlim())
         step = next((it for it in MINUTES_BETWEEN_TICKS if span <= 10 * it), None)
+        is_time_of_day = Wording(plan.orders).has_times_of_day and span <= MINUTES_IN_A_DAY
+        since = "midnight" if Wording(plan.orders).has_times_of_day else "the departure"
         ax.xaxis.set_major_locator(MultipleLocator(step) if step else MaxNLocator())
-        ax.xaxis.set_major_formatter(lambda x, _: "{}:{:02}".format(*divmod(round(x), 60)) if x >= 0 else "")
+        ax.xaxis.set_major_formatter(lambda x, _: _clock_text(x, is_time_of_day))
+        ax.set_xlabel("Time of day" if is_time_of_day else f"Hours and minutes from {since}")
     else:
-        ax.set_xlabel("Time")
+        ax.set_xlabel(f"Time ({UNKNOWN_UNIT})")
 
 
 def draw_timeline(ax: Axes, plan: Plan) -> Axes:
     routes = plan.routes[:MOST_TIMELINE_ROWS]
     for row, (route, colour) in enumerate(zip(routes, _colours(), strict=False)):
-        visits = route.visits[1 : 1 + len(route.stops)]
+        # A checked route may end at a leg with no way.
+        reached = list(takewhile(lambda it: math.isfinite(it.leg + it.departure), route.visits))
+        visits = reached[1 : 1 + len(route.stops)]
         if plan.orders.pace:
-            span = route.visits[0].departure, route.visits[-1].departure
+            span = reached[0].departure, reached[-1].departure
             starts = [visit.start for visit in visits]
             ax.broken_barh(
                 [(it.arrival, it.start - it.arrival) for it in visits],
@@ -109,7 +178,7 @@ def draw_timeline(ax: Axes, plan: Plan) -> Axes:
                 linewidth=0,
             )
         else:
-            span = 0, route.length
+            span = 0, length_of(reached)
             starts = np.cumsum([visit.leg for visit in visits]).tolist()
         ax.plot(span, (row, row), color=colour, linewidth=1.2)
         ax.vlines(starts, row - 0.35, row + 0.35, color=INK, linewidth=0.5, zorder=4)
@@ -134,8 +203,15 @@ def draw_timeline(ax: Axes, plan: Plan) -> Axes:
 def draw_costs(ax: Axes, plan: Plan) -> Axes:
     """Only the generations that served as many stops as the final plan, since fewer cost less."""
     history = plan.history
-    comparable = history[history["unserved"] == history["unserved"][-1]] if len(history) else history
+    if not len(history):
+        ax.set_axis_off()
+        ax.text(0.5, 0.5, "There was no search.", ha="center", transform=ax.transAxes)
+        return ax
+    comparable = history[history["unserved"] == history["unserved"][-1]]
     optimum = None if plan.gap is None or not plan.cost else plan.cost / (1 + plan.gap)
-    return draw_lengths(
-        ax, comparable, plan.cost, "", optimum, quantity="cost", mean_label="Mean of the plans"
-    )
+    draw_lengths(ax, comparable, plan.cost, "", optimum, mean_label="Mean of the plans")
+    is_length = math.isclose(plan.cost, plan.length)
+    standard = "optimum" if optimum else "final length" if is_length else "final cost"
+    base = optimum or plan.cost
+    ax.set_ylabel(f"Above the {standard} of {plan.orders.length_text(base) if is_length else f'{base:,.2f}'}")
+    return ax

@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from antgpu.engine.problem import hash_arrays
 from antgpu.problems.dispatch import check
 from antgpu.problems.dispatch.orders import Orders, Route
-from antgpu.problems.dispatch.plan import Plan, Unserved, VehicleRoute
+from antgpu.problems.dispatch.plan import HISTORY_COLUMNS, Plan, Unserved, VehicleRoute
 from antgpu.problems.dispatch.plots import timeline_size
 from antgpu.problems.dispatch.readers.initial import ROUTES
 from antgpu.problems.dispatch.readers.lengths import Ruler
 from antgpu.problems.dispatch.storage import ORDERS, read_stored_orders
 from antgpu.problems.dispatch.violations import Violation
 from antgpu.problems.stored import stored_options
+from antgpu.problems.tours.places import UNKNOWN_UNIT
 from antgpu.problems.tours.storage import fingerprint
 from antgpu.runs.folder import CONVERGENCE, SUMMARY, naming_lost_results, read_summary
 from antgpu.runs.report.figures import shortfalls
@@ -23,13 +27,13 @@ from antgpu.runs.report.labels import Labelled
 from antgpu.runs.report.overview import Figures, Overview, convergence, overview_layout, read_history
 from antgpu.runs.report.pictures import MAP_HEIGHT, Picture, redrawn
 from antgpu.runs.report.run import Measure, Shortfall
-from antgpu.text import counted, listed
+from antgpu.text import counted, joined, listed
 
 MOST_VISITS = 80
 MOST_LISTED_VALUES = 3  # of a fleet whose vehicles differ
 COST = Measure("cost")
 SHORTFALL_RULE = (
-    "A plan that leaves more stops unserved is worse, whatever it costs. "
+    "A plan that leaves more stops unserved is worse, whatever it costs, and a broken rule counts as one. "
     "Costs are drawn only for the plans that leave fewest."
 )
 # What the report calls a field of a vehicle, and the value that goes without saying.
@@ -43,8 +47,32 @@ VEHICLE_SETTINGS = {
 }
 
 
+@dataclass(frozen=True, kw_only=True)
+class PlanOverview(Overview):
+    remarks: Sequence[str]  # the saving, and the basis of the lengths
+    broken_rules: Sequence[str]
+    reading: Sequence[str]  # how the sheet was read
+
+
 def _amount(value: float) -> str:
     return f"{value:.6g}" if math.isfinite(value) else "unlimited"
+
+
+def _setting(orders: Orders, field: str, value: float) -> str:
+    """A field of a vehicle, with its unit."""
+    unit = orders.places.unit
+    if math.isfinite(value) and orders.is_clock and field == "most_duration":
+        return orders.duration_text(value)
+    if math.isfinite(value) and orders.is_clock and field in ("earliest_start", "latest_end"):
+        return orders.time_text(value)
+    if math.isfinite(value) and unit != UNKNOWN_UNIT and field in ("most_distance", "distance_cost"):
+        return f"{_amount(value)}{' ' if field == 'most_distance' else '/'}{unit}"
+    return _amount(value)
+
+
+def _capacities(orders: Orders, capacities: Sequence[float]) -> str:
+    limits = enumerate(capacities)
+    return "/".join(orders.load_text(load, it) if math.isfinite(it) else _amount(it) for load, it in limits)
 
 
 def _among_vehicles(values: Iterable[str]) -> str:
@@ -54,9 +82,13 @@ def _among_vehicles(values: Iterable[str]) -> str:
     )
 
 
-def _speed(orders: Orders) -> float:
-    """In the unit in which it was given."""
-    return (Ruler(orders.places).pace(1, None) if orders.is_clock else 1) / orders.pace
+def _speed(orders: Orders) -> str:
+    """In the unit that goes with the lengths."""
+    if not orders.is_clock:
+        return _amount(1 / orders.pace)
+    ruler = Ruler(orders.places)
+    unit = ruler.speed_unit()
+    return _amount(ruler.pace(1, None) / orders.pace) + (f" {unit.name}" if unit else "")
 
 
 def _rules(orders: Orders) -> dict[str, Any]:
@@ -66,18 +98,20 @@ def _rules(orders: Orders) -> dict[str, Any]:
         "vehicles": _amount(sum(math.inf if it.available is None else it.available for it in fleet))
     }
     if any(math.isfinite(capacity) for it in fleet for capacity in it.capacities):
-        rules["capacity"] = _among_vehicles("/".join(map(_amount, it.capacities)) for it in fleet)
+        rules["capacity"] = _among_vehicles(_capacities(orders, it.capacities) for it in fleet)
     for field, (name, usual) in VEHICLE_SETTINGS.items():
         if any(getattr(it, field) != usual for it in fleet):
-            rules[name] = _among_vehicles(_amount(getattr(it, field)) for it in fleet)
+            rules[name] = _among_vehicles(_setting(orders, field, getattr(it, field)) for it in fleet)
     rules["depot"] = listed([orders.places.ids[depot] for depot in orders.depots], MOST_LISTED_VALUES)
     rules["open"] = _among_vehicles(str(not it.returns) for it in fleet)
     rules["rounding"] = orders.rounding
     if orders.detour != 1:
         rules["detour"] = _amount(orders.detour)
     if orders.pace and orders.times is None:
-        rules["speed"] = _amount(_speed(orders))
-    if orders.initial:
+        rules["speed"] = _speed(orders)
+    if orders.given and orders.given.is_checked:
+        rules["check"] = Labelled(counted(len(orders.given.routes), "route"), repr(orders.given))
+    elif orders.initial:
         rules["initial"] = Labelled(counted(len(orders.initial), "route"), repr(orders.initial))
     return rules
 
@@ -88,12 +122,18 @@ def _stops_identity(orders: Orders) -> str:
     return hash_arrays(fingerprint(orders.places).encode(), *needs, *times)
 
 
+def _with_infinities(stored: dict[str, Any]) -> dict[str, Any]:
+    """JSON has null for the cost and the length of a route with no way."""
+    return stored | {name: math.inf for name in ("cost", "length") if stored[name] is None}
+
+
 def _stored_route(orders: Orders, stored: dict[str, Any], place_of: dict[str, int]) -> VehicleRoute:
     depot, *stops = (place_of[str(id_)] for id_ in [stored["depot"], *stored["stops"]])
     rows = [row for row, it in enumerate(orders.fleet) if depot in orders.depots_of(it)]
-    row = stored["vehicle"] - 1 if orders.are_rows_numbers else rows[0]
+    row = stored["vehicle"] - 1 if orders.are_rows_numbers else next(iter(rows), 0)
     return VehicleRoute(
-        **stored, visits=check.timetable(orders, Route(row, depot, stops), stored["departure"])
+        **_with_infinities(stored),
+        visits=check.timetable(orders, Route(row, depot, stops), stored["departure"]),
     )
 
 
@@ -101,11 +141,11 @@ def _stored_plan(folder: Path, summary: dict[str, Any], orders: Orders) -> Plan:
     place_of = {str(id_): place for place, id_ in enumerate(orders.places.ids)}
     names = "cost", "length", "feasible", "gap", "backend", "stopped_by", "seconds"
     return Plan(
-        **{name: summary[name] for name in names},
+        **_with_infinities({name: summary[name] for name in names}),
         unserved=[Unserved(**stop) for stop in summary["unserved"]],
         folder=folder,
         routes=[_stored_route(orders, route, place_of) for route in summary["routes"]],
-        history=read_history(folder),
+        history=read_history(folder) if summary["generations"] else np.empty(0, HISTORY_COLUMNS),
         orders=orders,
         violations=[Violation(**it) for it in summary.get("violations", ())],
         initial_cost=summary.get("initial_cost"),
@@ -120,6 +160,19 @@ def _pictures(plan: Plan, folder: Path) -> dict[str, Picture]:
     }
 
 
+def _broken_rules(plan: Plan) -> list[str]:
+    """A stop that is on no route already counts as not served."""
+    return [it.message for it in plan.violations if it.rule != "missing"]
+
+
+def _shortfall(plan: Plan) -> Shortfall:
+    left = len(plan.unserved)
+    broken = len(_broken_rules(plan))
+    remarks = [f"{counted(left, 'stop')} not served"] * bool(left)
+    remarks += [f"{counted(broken, 'rule')} broken"] * bool(broken)
+    return Shortfall(left + broken if math.isfinite(plan.cost) else math.inf, joined(remarks))
+
+
 def _load(folder: Path) -> Overview:
     summary = read_summary(folder)
     orders = read_stored_orders(folder / ORDERS)
@@ -127,25 +180,24 @@ def _load(folder: Path) -> Overview:
     identity = _stops_identity(orders)
     with naming_lost_results(folder / SUMMARY):
         plan = _stored_plan(folder, summary, orders)
-        served = sum(len(route.stops) for route in plan.routes)
         left = [f"{stop.id} ({stop.reason})" for stop in plan.unserved]
         stops = Labelled(f"{summary['name']} ({len(orders.stops):,})", identity)
         # Whatever else tells two fleets apart, such as which vehicle has which capacity.
         fleet = Labelled(counted(len(orders.fleet), "row"), summary["identity"], ("stops", *rules))
-        return Overview(
+        return PlanOverview(
             folder=folder,
             settings=stored_options(folder) | {"stops": stops, **rules, "fleet": fleet},
             summary=summary,
             value=float(plan.cost),
             measure=COST,
             problem=identity,
-            shortfall=Shortfall(len(left), f"{counted(len(left), 'stop')} not served" if left else ""),
+            shortfall=_shortfall(plan),
             implied=["fleet"],
             last_columns=[*rules, "fleet", "unserved"],
-            headline=(
-                f"{counted(len(plan.routes), 'route')} for {counted(served, 'stop')}, "
-                f"at a cost of {plan.cost:,.10g}.{f' Not served: {listed(left)}.' if left else ''}"
-            ),
+            headline=f"{plan.headline()}.{f' Not served: {listed(left)}.' if left else ''}",
+            remarks=list(filter(None, [plan.saving(), plan.basis()])),
+            broken_rules=_broken_rules(plan),
+            reading=orders.notes.lines,
             pictures=_pictures(plan, folder),
             table=ROUTES,
             curve="best",
@@ -156,12 +208,14 @@ def _load(folder: Path) -> Overview:
 
 
 def _compare(groups: Sequence[Group]) -> Figures:
-    if not any(run.shortfall.amount for group in groups for run in group.runs):
-        return convergence(groups)
-    return {
-        "Stops not served": shortfalls(groups, "Stops not served (lower is better)"),
-        **convergence(groups),
-    }
+    runs = [run for group in groups for run in group.runs]
+    searched = [group for group in groups if all(run.summary["generations"] for run in group.runs)]
+    curves = convergence(searched) if searched else {}
+    if not any(run.shortfall.amount for run in runs):
+        return curves
+    title = "Stops not served" + " and rules broken" * any(run.broken_rules for run in runs)
+    return {title: shortfalls(groups, f"{title} (lower is better)"), **curves}
 
 
-PLANS = overview_layout(_load, MOST_VISITS, "that have the same stops to serve", SHORTFALL_RULE, _compare)
+_OVERVIEW = overview_layout(_load, MOST_VISITS, "that have the same stops to serve", SHORTFALL_RULE, _compare)
+PLANS = _OVERVIEW._replace(template=Path(__file__).with_name("report.html"))

@@ -59,6 +59,7 @@ class Places:
     is_displayed_in_degrees: bool = False  # as longitude and latitude
     length_unit: str | None = None  # where the input says, and the metric does not
     times: NDArray[np.float64] | None = None  # minutes along the graph's same paths, which are not stored
+    skipped_rows: Sequence[Sequence[str]] = ()  # the cells of the places that were left out
 
     @property
     def unit(self) -> str:

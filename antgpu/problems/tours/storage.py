@@ -60,6 +60,7 @@ def places_state(places: Places) -> State:
         "columns": list(places.columns),
         "rows": places.rows,
         "skipped": for_json(places.skipped),
+        "skipped_rows": places.skipped_rows,
         "period": places.period,
         "is_displayed_in_degrees": places.is_displayed_in_degrees,
         "length_unit": places.length_unit,
