@@ -148,7 +148,7 @@ def test_the_dispatcher_sees_the_whole_day(busy_day, browser):
     assert all(it in text for it in wanted) and "Rows left out\nCustomer 03" in text
     (unserved,) = rows_in(busy_day.folder / "unserved.csv")
     assert unserved.keys() >= order(2).keys() and unserved["profit"] == "555.55"
-    assert all(cell in text for cell in unserved.values())
+    assert all(cell.lstrip("'") in text for cell in unserved.values())
     linked = {busy_day.folder / unquote(it) for it in links(browser.find_element("tag name", "header"))}
     assert linked == set((busy_day.folder / "drivers").iterdir())
     overview, *sheets = printed(browser, busy_day.folder / "routes.html")
@@ -274,9 +274,9 @@ def streets():
 
 
 ON_THE_STREETS = [
-    {"id": "Depot", "lat": 50, "lon": 10, "note": ""},
-    {"id": "Corner", "lat": 50.001, "lon": 10.001, "note": ""},
-    {"id": "Trap", "lat": 50.002, "lon": 10.002, "note": "no turning"},
+    {"id": "Depot", "node": "a", "note": ""},
+    {"id": "Corner", "node": "c", "note": ""},
+    {"id": "Trap", "node": "e", "note": "no turning"},
 ]
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from colorsys import hls_to_rgb
 from itertools import count, islice, takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from antgpu.plotting.marks import draw_arrows, name_points
 from antgpu.plotting.style import BLUE, FAINT, GREEN, INK, ORANGE, PURPLE, RED, SKY, literal, map_aspect, tidy
 from antgpu.problems.dispatch.check import length_of
-from antgpu.problems.dispatch.plan import Plan
+from antgpu.problems.dispatch.plan import Plan, VehicleRoute
 from antgpu.problems.dispatch.tracks import passable_parts
 from antgpu.problems.dispatch.wording import MINUTES_IN_A_DAY, Wording
 from antgpu.problems.tours.places import UNKNOWN_UNIT
@@ -30,6 +30,12 @@ TEXT_SHADE = 0.7  # of a route's colour, so that a light one can be read
 MOST_TIMELINE_ROWS = 60
 GOLDEN_TURN = 0.381966  # between one hue and the next, so that no two come close soon
 MINUTES_BETWEEN_TICKS = (5, 15, 30, 60, 120, 240, 720, 1440)
+
+
+class Label(NamedTuple):
+    place: int
+    text: str
+    colour: Any
 
 
 def _colours() -> Iterator[Any]:
@@ -53,39 +59,41 @@ def _turns_text(turns: Sequence[int]) -> str:
     return ", ".join(map(str, turns))
 
 
+def _stop_labels(
+    plan: Plan, route: VehicleRoute, xy: NDArray[Any], colour: Any, are_named: bool
+) -> Iterator[Label]:
+    """Stops at one position share a label."""
+    turns_at: dict[tuple[float, ...], list[int]] = {}
+    for turn in range(1, 1 + len(route.stops)):
+        turns_at.setdefault(tuple(xy[route.visits[turn].place]), []).append(turn)
+    for turns in turns_at.values():
+        place = route.visits[turns[0]].place
+        name = f": {plan.orders.places.ids[place]}" if are_named and len(turns) == 1 else ""
+        yield Label(place, _turns_text(turns) + name, TEXT_SHADE * np.array(to_rgb(colour)))
+
+
 def _number_stops(ax: Axes, plan: Plan, xy: NDArray[Any], colours: Sequence[Any], aspect: float) -> None:
-    """As on the sheets. A route's stops at one position share a label, and other places have their ids."""
+    """As on the sheets. The other places have their ids."""
     positions = len(np.unique(xy, axis=0))
     if positions > MOST_NUMBERED:
         return
     ids = plan.orders.places.ids
-    labels = []
-    unvisited = dict.fromkeys(range(len(ids)))
-    for route, colour in zip(plan.routes, colours, strict=True):
-        calls: dict[tuple[float, ...], dict[int, int]] = {}
-        for turn, visit in enumerate(route.visits[1 : 1 + len(route.stops)], 1):
-            calls.setdefault(tuple(xy[visit.place]), {})[turn] = visit.place
-            unvisited.pop(visit.place, None)
-        for places in calls.values():
-            place = next(iter(places.values()))
-            name = f": {ids[place]}" if positions <= MOST_NAMED and len(places) == 1 else ""
-            labels.append((place, _turns_text(list(places)) + name, TEXT_SHADE * np.array(to_rgb(colour))))
-    # Among bare numbers, an id that is a number would pass for one.
-    named = [it for it in unvisited if positions <= MOST_NAMED or it in plan.orders.depots]
-    labels += [(it, str(ids[it]), np.array(to_rgb(INK))) for it in named if not str(ids[it]).isdecimal()]
-    if not labels:
-        return
+    are_named = positions <= MOST_NAMED
+    labels = [
+        it
+        for route, colour in zip(plan.routes, colours, strict=True)
+        for it in _stop_labels(plan, route, xy, colour, are_named)
+    ]
+    visited = {visit.place for route in plan.routes for visit in route.visits[1 : 1 + len(route.stops)]}
+    others = sorted(set(range(len(ids))) - visited) if are_named else plan.orders.depots
+    # An id that is a number would pass for a stop's.
+    labels += [Label(it, f"id {ids[it]}" if str(ids[it]).isdecimal() else str(ids[it]), INK) for it in others]
     earlier = len(ax.texts)
-    name_points(ax, xy[[place for place, *_ in labels]], [text for _, text, _ in labels], aspect)
-    # A phone leaves out the labels that have no room.
-    remaining = iter(labels)
-    for text in ax.texts[earlier:]:
-        label = next(it for it in remaining if (tuple(xy[it[0]]), literal(it[1])) == _key_of(text))
-        text.set(color=label[2], fontweight="bold")
-
-
-def _key_of(text: Any) -> tuple[Any, str]:
-    return text.xy, text.get_text()
+    name_points(ax, xy[[it.place for it in labels]], [it.text for it in labels], aspect)
+    colour_of = {(*xy[it.place], literal(it.text)): it.colour for it in labels}
+    texts: Any = ax.texts[earlier:]  # a phone leaves out those that have no room
+    for text in texts:
+        text.set(color=colour_of[*text.xy, text.get_text()], fontweight="bold")
 
 
 def draw_routes(ax: Axes, plan: Plan) -> Axes:

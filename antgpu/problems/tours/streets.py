@@ -119,7 +119,7 @@ def _routed(stops: Places, network: Network, nodes: NDArray[np.intp], skip_unrea
         network=network,
         nodes=nodes[kept],
         skipped=skipped,
-        skipped_rows=[stops.rows[place] for place in np.flatnonzero(~is_kept)] if stops.rows else (),
+        skipped_rows=[stops.rows[place] for place in np.flatnonzero(~is_kept).tolist()] if stops.rows else (),
         length_unit=_length_unit(network),
         times=times,
     )
