@@ -44,7 +44,7 @@ def read(tmp_path, monkeypatch):
 
     def run(stops, **options):
         sources = {name: saved(name, it) for name, it in Sources.among({"stops": stops, **options}).items()}
-        return read_orders(Sources(**sources), Rules.picked_from(options), StopColumns())
+        return read_orders(Sources(**sources), Rules.picked_from(options), StopColumns.picked_from(options))
 
     return run
 
@@ -63,7 +63,7 @@ def test_times_in_their_usual_forms(read, columns):
     header, cells = columns.split("\n|")
     orders = read(f"name,lat,lon,{header}\nD,50,8,,,\nA,50.1,8,{cells}\n", speed=30)
     assert [orders.ready[1], orders.due[1], orders.service[1]] == pytest.approx([570, 855, 10])
-    assert orders.travel_times([0], [1]) == pytest.approx(22.24, abs=0.01) and orders.due[0] == math.inf
+    assert orders.travel_times([0], [1]) == pytest.approx(1.4 * 22.24, abs=0.01) and orders.due[0] == math.inf
 
 
 def test_a_workbook_and_a_european_export_read_like_the_frame(read):
@@ -89,7 +89,7 @@ def test_a_fleet_gives_each_of_its_rules(read):
         "Max hours,Shift start,Returns\n"
         "Van,2,E,900,8,50,0.4,200,7.5,6:00,no\nBike,,D,80,1,,,,,,\n"
     )
-    van, bike = read(stops, fleet=fleet, speed=30).fleet
+    van, bike = read(stops, fleet=fleet, speed=30, length_unit="km").fleet
     assert van == ([900, 8], 2, "Van", 1, None, False, 50, 0.4, 200, 450, 360, math.inf)
     assert bike == ([80, 1], 1, "Bike", 0, None, True, 0, 1, math.inf, math.inf, 0, math.inf)
     assert read(stops, capacity="volume=2,weight=7").fleet[0].capacities == [7, 2]
@@ -111,10 +111,14 @@ def test_matrices_go_by_their_labels_and_pairs_may_have_times(read):
     [
         (STOPS.replace(",2", ",-2"), {}, "demand of '007' cannot be -2"),
         (STOPS.replace(",2", ",two"), {}, "demand of '007' is 'two'"),
-        (STOPS.replace("demand", "weight (t)"), {"fleet": "max kg\n900\n"}, "is in kg, but .* in tonnes"),
-        (STOPS.replace("demand", "parcels"), {"fleet": "volume_m3\n9\n"}, "is in m3, but .* in pieces"),
-        (STOPS, {"fleet": "name,start,end\nV,22:00,6:00\n", "speed": 9}, "'V' ends before it starts"),
-        ("id,x,y,service\nD,0,0,\nA,1,1,Express\n", {}, "or rename the column"),
+        (STOPS.replace("demand", "tons"), {"fleet": "max kg\n900\n"}, "is in kg, but .* in tons"),
+        (
+            STOPS.replace("demand", "parcels"),
+            {"fleet": "volume_m3\n9\n"},
+            "'volume_m3' .* no limit on 'parcels'",
+        ),
+        (STOPS, {"fleet": "name,start,end\nV,16:00,14:00\n", "speed": 9}, "'V' ends before it starts"),
+        ("id,x,y,service\nD,0,0,\nA,1,1,Express\n", {}, "ignore='service'"),
         ("id,x,y,due\nD,0,0,2026-03-02 09:00Z\nA,1,1,2026-03-02 09:00+01:00\n", {}, "write them all in one"),
         (STOPS, {"depot": "Z"}, "depot 'Z' is unknown"),
         (STOPS, {"capacity": "5,6"}, "give a limit for each"),
@@ -122,8 +126,15 @@ def test_matrices_go_by_their_labels_and_pairs_may_have_times(read):
         (STOPS, {"fleet": "capacity\n5\n", "vehicles": 2}, "leave out vehicles"),
         ("id,lat,lon,due\nD,50,8,\nA,51,8,9:00\n", {}, "give speed= in km/h"),
         ("id,x,y,ready,due\nD,0,0,,\nA,1,1,22:00,2:00\n", {"speed": 9}, "closes before it opens"),
-        ("id,x,y,due\nD,0,0,17\nA,1,1,9:30\n", {"speed": 9}, "among times of day"),
+        ("id,x,y,due\nD,0,0,990\nA,1,1,9:30\n", {"speed": 9}, "could be several times of day"),
         (VRPLIB.replace("EOF", "PRIZE_SECTION\n1 0\n2 4"), {}, "PRIZE_SECTION states a rule"),
+        (STOPS.replace("demand", "loaves"), {"capacity": 5}, "limits nothing.*'loaves=demand'"),
+        (STOPS, {"fleet": "name,capacity\nvan,5\nbike,\n"}, "capacity of line 3 is blank"),
+        (STOPS, {"column": "demand=colour"}, "'colour' is no field of the stops"),
+        (STOPS, {"ignore": "demnd"}, "no column 'demnd'"),
+        (STOPS.replace(",2", ",#N/A"), {}, "demand of '007' is #N/A, a spreadsheet's error"),
+        (STOPS.replace("007", "#REF!"), {}, "line 3: the id is #REF!"),
+        (STOPS, {"matrix": [[0, 1, 1], [1, 0, 1], [1, 1, 0]], "detour": 1.2}, "is for straight lines"),
         (VRPLIB.replace("CVRP", "PDPTW"), {}, "rules that are not kept"),
         (VRPLIB.replace("2 3\n", ""), {}, "cut off"),
     ],
@@ -137,18 +148,11 @@ def test_bad_input_names_its_cause(read, stops, options, cause):
     ("stops", "options", "cause"),
     [
         (STOPS, {}, "no vehicle has a limit on its load"),
-        (STOPS.replace("demand", "loaves"), {"capacity": 5}, "capacity limits nothing"),
-        (STOPS.replace("demand", "pickup"), {}, "does not keep any rule in 'pickup'"),
-        (STOPS, {"fleet": "capacity,skills\n5,crane\n"}, "does not keep any rule in 'skills'"),
-        (STOPS, {"fleet": "name,capacity\nvan,5\nbike,\n"}, "no limit for 'bike'"),
-        ("id,x,y,time\nD,0,0,\nA,1,1,9-10am\n", {}, "does not keep any rule in 'time'"),
-        ("id,lat,lon,due\nD,50,8,\nA,51,8,1300\n", {"speed": 9}, "'due' are read as minutes"),
-        ("id,lat,lon\nD,50,8\nA,51,8\n", {"speed": 9, "max_duration": 8}, "only 8 minutes"),
         (STOPS, {"capacity": 5, "speed": 9, "max_duration": 60}, "not per hour"),
         (STOPS, {"capacity": 5, "depot": "B"}, "'B' is a depot, so its load"),
     ],
 )
-def test_a_rule_that_is_not_kept_gets_a_warning(read, stops, options, cause):
+def test_what_may_surprise_gets_a_warning(read, stops, options, cause):
     with pytest.warns(InputWarning, match=cause):
         read(stops, **options)
 
@@ -178,7 +182,7 @@ MAP = "name,lat,lon,{}\nD,50,8,\nA,50.1,8,{}\nB,50.2,8,{}\n"
     ],
 )
 def test_ranges_of_times(read, cells, ready, due):
-    orders = read(MAP.format("window", *cells), speed=30)
+    orders = read(MAP.format("window", *cells), speed=30, date="all")
     assert (orders.ready[1:].tolist(), orders.due[1:].tolist()) == (ready, due)
 
 

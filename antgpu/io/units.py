@@ -50,7 +50,7 @@ UNITS = (
     Unit("lb", "mass", 0.45359237, "lb lbs pound pounds"),
     Unit("tons", "mass", AMBIGUOUS, "ton tons"),
     Unit("m3", "volume", 1, "m3 cbm cum"),
-    Unit("litres", "volume", 0.001, "l ltr ltrs liter liters litre litres"),
+    Unit("litres", "volume", 0.001, "l dm3 ltr ltrs liter liters litre litres"),
     Unit("cm3", "volume", 1e-6, "cm3"),
     Unit("ft3", "volume", 0.3048**3, "ft3 cft cuft"),
     Unit("gallons", "volume", AMBIGUOUS, "gal gallon gallons"),
@@ -59,7 +59,7 @@ UNITS = (
 )
 # Units of several words, as one.
 _COMPOUNDS = {
-    r"\b(m|cm|ft) 3\b": r"\g<1>3",
+    r"\b(m|dm|cm|ft) 3\b": r"\g<1>3",
     r"\b(cubic|cu) (m|met(re|er)s?)\b": "m3",
     r"\b(cubic|cu) (ft|foot|feet)\b": "ft3",
     r"\bkm (per )?(h|hr|hour)\b": "kmh",

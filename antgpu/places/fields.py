@@ -93,6 +93,7 @@ SYNONYMS = {
     "cust": "customer",
     "veh": "vehicle",
     "dest": "destination",
+    "avail": "available",
     "canceled": "cancelled",
 }
 FILLERS = "of in the at for is total estimated expected planned average approx"
@@ -191,7 +192,29 @@ PRIORITY = Field(
 )
 DEPOT_MARK = Field("depot", "Yes marks a depot", Quantity.SWITCH, "warehouse, hub", "flag")
 TYPE = Field("type", "`depot` marks a depot", Quantity.TEXT, "kind, role", "stop location node point place")
-STOP_FIELDS = (*LOADS, DATE, READY, DUE, WINDOW, SERVICE, STATUS, DONE, ACTIVE, PRIORITY, DEPOT_MARK, TYPE)
+DEPOT_LATITUDE = Field(
+    "depot lat",
+    "The depot's position, if it has no row",
+    Quantity.COORDINATE,
+    "hub latitude, warehouse latitude",
+)
+DEPOT_LONGITUDE = Field("depot lon", "Likewise", Quantity.COORDINATE, "hub longitude, warehouse longitude")
+STOP_FIELDS = (
+    *LOADS,
+    DATE,
+    READY,
+    DUE,
+    WINDOW,
+    SERVICE,
+    STATUS,
+    DONE,
+    ACTIVE,
+    PRIORITY,
+    DEPOT_MARK,
+    TYPE,
+    DEPOT_LATITUDE,
+    DEPOT_LONGITUDE,
+)
 
 NAME = Field(
     "name",

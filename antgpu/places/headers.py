@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from antgpu.io.tabular.table import Row
 from antgpu.io.units import UNITS, Unit, unit_named, words_of
 from antgpu.places import topics
 from antgpu.places.fields import (
@@ -20,7 +19,6 @@ from antgpu.places.fields import (
 SHORTEST_PART = 3  # letters, of a word that is run together with others, but for these:
 SHORT_PARTS = ("id", "tw", "kg", "km", "of", "to", "no")
 LONGEST_COMPOUND = 40
-FORMATS = "hh mm ss hhmm deg degrees decimal pcs eur usd gbp"  # what a row of units may also say
 MOST_REMEMBERED = 4096
 
 
@@ -90,17 +88,3 @@ def matches(header: str, fields: Sequence[Field]) -> Iterator[Match]:
                 others = set(words).difference(FILLERS.split(), units)
             if any(others <= name <= set(words) for name in names):
                 yield Match(field, next(reversed(units.values()), None), is_weak)
-
-
-def _names_a_unit(cell: str) -> bool:
-    words = words_of(cell)
-    return cell == "°" or (bool(words) and all(unit_named(it) or it in FORMATS.split() for it in words))
-
-
-def with_row_of_units(header: Row, rows: Sequence[Row]) -> tuple[Row, Sequence[Row]]:
-    """If the first row gives only the columns' units, it joins the header."""
-    if len(rows) < 2 or not all(map(_names_a_unit, filter(None, rows[0].cells))) or len(header.cells) < 2:
-        return header, rows
-    units = [rows[0].cell(column).strip("()[]") for column in range(len(header.cells))]
-    cells = [f"{name} ({unit})" if unit else name for name, unit in zip(header.cells, units, strict=True)]
-    return Row(header.line, cells), rows[1:]

@@ -16,6 +16,7 @@ PRICES = (
 NAMES = "name customer client company recipient consignee label title driver"
 NUMBERS = "id number code reference ref sku barcode tracking po uuid index plate registration vin"
 RECORDS = "created updated modified placed booked ordered timestamp rating signature year make model distance"
+ENGINES = "co emission emissions consumption economy efficiency mpg kmpl odometer"
 
 # Rules that no plan keeps yet, or fields in a form that was not understood.
 RULES = (
@@ -26,7 +27,7 @@ RULES = (
     "break breaks lunch rest release reload trips precedence predecessor successor sequence before after "
     "prize optional penalty limit max capacity window deadline appointment ready due earliest latest "
     "refrigerated refrigeration reefer frozen chilled cold temperature temp hazard hazardous hazmat adr "
-    "lift liftgate tail crane forklift access equipment depot weight volume demand size status"
+    "lift liftgate tail crane forklift access equipment depot weight volume demand size status service"
 )
 # Likewise, in a table of stops alone.
 STOP_RULES = "vehicle van truck driver technician courier rider"

@@ -82,7 +82,8 @@ def _faults(plan: Plan, most: int | None) -> Iterator[str]:
 def _last_line(plan: Plan) -> str:
     saved = f" Saved in {plan.folder}" if plan.folder else ""
     if plan.stopped_by == CHECK:
-        return f"The plan breaks {counted(len(plan.violations), 'rule') if plan.violations else 'no rule'}.{saved}"
+        broken = counted(len(plan.violations), "rule") if plan.violations else "no rule"
+        return f"The plan breaks {broken}.{saved}"
     stopped = ", interrupted" if plan.stopped_by == INTERRUPT else ""
     return f"{counted(len(plan.history), 'generation')} in {plan.seconds['total']:.2f} s{stopped}.{saved}"
 

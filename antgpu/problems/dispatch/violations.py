@@ -78,7 +78,7 @@ def violations_of(orders: Orders, plan: GivenPlan) -> list[Violation]:
         vehicle = orders.fleet[row]
         if vehicle.available is not None and used > vehicle.available:
             kind = f" for {vehicle.name}" if vehicle.name else ""
-            text = f"The plan has {counted(used, 'route')}{kind}, and the fleet has {vehicle.available:,} available"
+            text = f"The plan has {counted(used, 'route')}{kind}, with {vehicle.available:,} available"
             found.append(Violation("vehicles", None, None, text))
     calls = Counter(stop for route in plan.routes for stop in route.stops)
     for stop in orders.stops.tolist():

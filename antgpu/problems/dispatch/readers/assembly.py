@@ -18,7 +18,7 @@ from antgpu.problems.dispatch.readers.columns import Directions, Sheet, option_s
 from antgpu.problems.dispatch.readers.depots import called_depot, likely_depot, marked_depots, places_named
 from antgpu.problems.dispatch.readers.doubts import refuse_doubts
 from antgpu.problems.dispatch.readers.fleet import common_speed, under_rules, vehicles_in
-from antgpu.problems.dispatch.readers.garages import ENDS, Garages, depots_of_rows, with_garages
+from antgpu.problems.dispatch.readers.garages import ENDS, OF_THE_STOPS, Garages, depots_of_rows, with_garages
 from antgpu.problems.dispatch.readers.lengths import Ruler
 from antgpu.problems.dispatch.readers.loads import GENERAL, Load, loads_in
 from antgpu.problems.dispatch.readers.matrices import Rows, naming, with_matrices
@@ -66,12 +66,11 @@ class Assembly:
         if not kept:
             raise InputError("every row is done or cancelled, and none is a depot")
         places = only(places, kept) if left_out else places
-        if self._fleet:
-            idle = [
-                at for at, row in enumerate(kept) if row in depots or (row == 0 and not _has_work(sheet, row))
-            ]
-            has_matrix = self._sources.matrix is not None or self._sources.time_matrix is not None
-            places, self._garages = with_garages(places, self._fleet, idle, can_add=not has_matrix)
+        idle = [
+            at for at, row in enumerate(kept) if row in depots or (row == 0 and not _has_work(sheet, row))
+        ]
+        has_matrix = self._sources.matrix is not None or self._sources.time_matrix is not None
+        places, self._garages = with_garages(places, sheet, self._fleet, idle, can_add=not has_matrix)
         return Rows(places, kept, len(stops.places.ids))
 
     def _is_clock(self, places: Places, has_minutes: bool) -> bool:
@@ -110,8 +109,7 @@ class Assembly:
         """Of a VRPLIB or Solomon file."""
         count = len(orders.places.ids)
         self._stops = stop_sheet(orders.places, self._directions, self._wanted, ",")
-        if self._fleet:
-            _, self._garages = with_garages(orders.places, self._fleet, orders.depots, can_add=False)
+        _, self._garages = with_garages(orders.places, self._stops, self._fleet, orders.depots, can_add=False)
         places, has_minutes = with_matrices(
             Rows(orders.places, range(count), count), self._sources, self._wanted
         )
@@ -174,7 +172,8 @@ class Assembly:
             )
 
     def _with_depots(self, orders: Orders) -> Orders:
-        usual = places_named(self._rules.depot or [], self._stops, orders.places.ids) or list(orders.depots)
+        names = self._rules.depot or [it for it in self._garages.get(OF_THE_STOPS, ()) if it is not None][:1]
+        usual = places_named(names, self._stops, orders.places.ids) or list(orders.depots)
         bases = [vehicle.depot for vehicle in orders.fleet]
         ends = [vehicle.end_depot for vehicle in orders.fleet]
         if not usual and None in bases:

@@ -8,7 +8,7 @@ from antgpu.io.tabular.numbers import is_number
 from antgpu.io.units import split_amount, unit_named
 from antgpu.places import topics
 from antgpu.places.cells import SWITCHES, is_amount, is_switch, phrase, sample_of
-from antgpu.places.fields import FLEET_FIELDS, NAME, TYPE
+from antgpu.places.fields import FLEET_FIELDS, NAME, PRIORITY, TYPE
 from antgpu.places.headers import header_words, is_about
 from antgpu.places.statuses import FINISHED, OFF_THE_ROAD, PICKUPS
 from antgpu.places.times import date_in, duration, sets_no_limit, states_a_time
@@ -78,8 +78,10 @@ def _has_known_topic(header: str, cells: Sequence[str], is_fleet: bool) -> bool:
     if is_fleet:
         last = " ".join(header_words(header)[-1:])
         is_count = header_words(header)[:1] == ["number"]
-        return not is_count and is_about(
-            last, topics.NAMES, topics.NUMBERS, topics.ADDRESSES, "year make model"
+        return (
+            is_about(header, topics.ENGINES)
+            or (not is_count
+            and is_about(last, topics.NAMES, topics.NUMBERS, topics.ADDRESSES, "year make model"))
         )
     is_status = is_about(header, "state") and bool(set(map(phrase, cells)) & FINISHED)
     if is_about(header, topics.PRICES, topics.RECORDS, topics.ADDRESSES):
@@ -102,6 +104,8 @@ def _cause_of_doubt(sheet: Sheet, column: int, other: Sheet | None) -> str:
     header = sheet.header[column]
     cells = sample_of(sheet.cells(column))
     is_fleet = sheet.fields is FLEET_FIELDS
+    if column in sheet.columns_of(PRIORITY, NAME):
+        return ""
     if _is_text_for_people(header, cells) or _says_nothing(cells):
         return ""
     if cause := _cause_in_name(sheet, column, cells) or (

@@ -111,10 +111,7 @@ def _limits_and_costs(sheet: Sheet, clock: Clock, ruler: Ruler) -> Iterator[tupl
         yield fields.FIXED_COST, sheet.amounts(column).values
     if (column := sheet.column_of(fields.DISTANCE_COST)) is not None:
         costs, unit = sheet.amounts(column)
-        yield (
-            fields.DISTANCE_COST,
-            np.where(np.isnan(costs), 1, costs) / ruler.size_of(unit, repr(sheet.header[column])),
-        )
+        yield fields.DISTANCE_COST, costs / ruler.size_of(unit, repr(sheet.header[column]))
     for column in sheet.columns_of(fields.MOST_DISTANCE):
         lengths, unit = sheet.amounts(sheet.use(column), is_limit=True)
         yield fields.MOST_DISTANCE, lengths * ruler.size_of(unit, repr(sheet.header[column]))
@@ -125,7 +122,7 @@ def _limits_and_costs(sheet: Sheet, clock: Clock, ruler: Ruler) -> Iterator[tupl
 def vehicles_in(
     sheet: Sheet, loads: Sequence[Load], usual: Vehicle, clock: Clock, ruler: Ruler
 ) -> tuple[list[Vehicle], list[Load]]:
-    """Without their depots and shifts. A cell that is blank, or a column that is missing, is as in `usual`."""
+    """Without their depots and shifts. A blank cell, or a missing column, is as in `usual`."""
     counts = counts_in(sheet)
     if not any(counts):
         raise InputError("the fleet has no vehicles")

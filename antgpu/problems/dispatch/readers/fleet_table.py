@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from antgpu.errors import InputError, Option
-from antgpu.io.tabular.headers import HEADER_ROWS, check_width, without_repeats
+from antgpu.io.tabular.headers import HEADER_ROWS, check_width
 from antgpu.io.tabular.loading import sheets_that_suit
 from antgpu.io.tabular.table import Table
 from antgpu.io.tabular.totals import says_total, warn_of_total
 from antgpu.places import topics
+from antgpu.places.body import body_of
 from antgpu.places.fields import CAPACITIES, FLEET_FIELDS, NAME, START_LATITUDE, START_LONGITUDE, STOP_FIELDS
-from antgpu.places.headers import is_about, matches, with_row_of_units
-from antgpu.places.notes import without_notes
+from antgpu.places.headers import is_about, matches
 from antgpu.problems.dispatch.options import StopColumns
 from antgpu.problems.dispatch.readers.columns import Directions, Sheet
 from antgpu.problems.dispatch.readers.matrices import table_in
@@ -56,9 +56,7 @@ def is_plainly_a_fleet(table: Table) -> bool:
 
 def fleet_sheet(table: Table, directions: Directions) -> Sheet:
     top = _header_index(table)
-    below = without_repeats(table.rows[: top + 1], table.rows[top + 1 :])
-    header, vehicles = with_row_of_units(table.rows[top], below)
-    rows = without_notes(vehicles) if len(header.cells) > 1 else list(vehicles)
+    header, rows = body_of(table, top)
     if len(rows) > 1 and says_total(rows[-1].cell(rows[-1].indent)):
         warn_of_total(rows.pop())
     if not rows:

@@ -99,7 +99,8 @@ def in_unit_of(load: Load, capacity: Load) -> Floats:
     raise InputError(
         f"{capacity.header!r} is in {capacity.unit.name}, but the stops' {load.header!r} is in "
         f"{load.unit.name}: "
-        "write both in one unit"
+        "write both in one unit, or say which is meant, as with ",
+        Option("column", "NAME=weight (t)"),
     )
 
 

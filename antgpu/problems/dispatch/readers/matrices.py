@@ -71,7 +71,7 @@ def naming(source: Any) -> Any:
 
 
 def _names_of_stops(places: Places) -> Iterator[tuple[bool, Sequence[Hashable]]]:
-    """Each column by which a matrix may know them, with whether it is one of places: many orders share one."""
+    """The columns by which a matrix may know them, each with whether it plainly names places."""
     for column, header in enumerate(places.columns):
         if is_about(header, PLACE_WORDS):
             yield True, [row[column] for row in places.rows]

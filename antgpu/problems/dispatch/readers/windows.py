@@ -81,13 +81,17 @@ def refuse_afternoons_at_night(
 ) -> None:
     """`1:00-3:00` beside `9:00-11:00`. `first_start` is when work may begin, or 0 if nothing says."""
     has_daytime = first_start > 0 or any((it.minutes >= START_OF_THE_DAY).any() for it in columns)
+    is_judged = orders.ready <= orders.due
+    is_judged[list(orders.depots)] = False
+    has_no_later_end = (orders.due < LATEST_EVENING_END) | np.isinf(orders.due)
     for column, side, minutes, may_be_afternoon in columns if has_daytime else ():
         if side == 1:
-            is_too_early = minutes < (first_start or END_OF_THE_SMALL_HOURS + 1)
+            is_too_early = minutes < (first_start or END_OF_THE_SMALL_HOURS)
         else:
-            is_too_early = minutes < min(first_start or np.inf, END_OF_THE_SMALL_HOURS)
-        is_too_early[list(orders.depots)] = False
-        for row in np.flatnonzero(may_be_afternoon & is_too_early & (minutes >= ONE_O_CLOCK)).tolist():
+            is_too_early = (minutes < min(first_start or np.inf, END_OF_THE_SMALL_HOURS)) & has_no_later_end
+        for row in np.flatnonzero(
+            is_judged & may_be_afternoon & is_too_early & (minutes >= ONE_O_CLOCK)
+        ).tolist():
             raise InputError(
                 f"{sheet.cell_name(column, row)} is {sheet.rows[row][column]!r}, which is before the working "
                 "day: "

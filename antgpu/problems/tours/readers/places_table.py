@@ -25,9 +25,9 @@ from antgpu.io.tabular.headers import (
 from antgpu.io.tabular.numbers import Decimal, is_counting, is_number, read_column
 from antgpu.io.tabular.table import Row, Table, error_cause, is_error
 from antgpu.io.tabular.totals import says_total, warn_of_total, without_totals
+from antgpu.places.body import body_of
 from antgpu.places.fields import LOADS, PLACE_WORDS
-from antgpu.places.headers import header_words, matches, with_row_of_units
-from antgpu.places.notes import without_notes
+from antgpu.places.headers import header_words, matches
 from antgpu.problems.tours.distances import GLOBE, PLANE
 from antgpu.problems.tours.options import Columns
 from antgpu.problems.tours.places import MOST_POINTS, Places, check_count, places_at
@@ -175,11 +175,10 @@ def _guess_layout(table: Table, wanted: Columns) -> PlaceTable:
 
 
 def _layout_below(table: Table, header_index: int, axes: dict[str, int]) -> PlaceTable:
-    below = without_repeats(table.rows[: header_index + 1], table.rows[header_index + 1 :])
-    header, rows = with_row_of_units(table.rows[header_index], below)
+    header, rows = body_of(table, header_index)
     if not rows:
         raise InputError("there is a header, but no places below it")
-    return PlaceTable(header, without_notes(rows) if len(header.cells) > 1 else list(rows), axes)
+    return PlaceTable(header, rows, axes)
 
 
 def _numbered(names: Sequence[str]) -> list[str]:
