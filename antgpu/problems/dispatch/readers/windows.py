@@ -70,7 +70,7 @@ def through_the_night(windows: Windows, night: tuple[float, float]) -> Windows:
         np.minimum(closed_ends + days, last) - np.maximum(starts + days, first)
         for days in (0, MINUTES_IN_A_DAY)
     )
-    is_tomorrow = tomorrow > today
+    is_tomorrow = np.where(starts > 0, tomorrow > today, ends < first)
     return Windows(
         starts + MINUTES_IN_A_DAY * (is_tomorrow & (starts > 0)), ends + MINUTES_IN_A_DAY * is_tomorrow
     )
