@@ -1,5 +1,7 @@
 """Input that could be read in two ways is settled by its data, or is an error that says how to settle it."""
 
+import warnings
+
 import pytest
 
 import antgpu
@@ -60,10 +62,12 @@ def test_a_doubt_is_settled(saved, text, options, length):
     assert antgpu.solve(saved(text), generations=3, **options).length == length
 
 
-@pytest.mark.filterwarnings("ignore:.*look alike")
 @pytest.mark.parametrize("slip", ["MILL", "Mill."])
 def test_a_slip_in_a_pair_makes_no_further_place(saved, slip):
-    with pytest.raises(InputError, match=f"'Mill' and '{slip}' may be one place"):
+    with (
+        warnings.catch_warnings(action="ignore"),
+        pytest.raises(InputError, match=f"'Mill' and '{slip}' may be one place"),
+    ):
         antgpu.solve(saved(f"from,to,km\nMill,Quay,3\nQuay,Barn,4\n{slip},Barn,5\n"))
 
 
