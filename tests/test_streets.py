@@ -416,3 +416,16 @@ def test_piedmonts_stairs_are_only_for_walkers(data):
     for travel, metres in ("drive", 2256), ("foot", 114):
         tour = antgpu.solve(latlon=stops, streets=data / "graphs/piedmont.graphml", travel=travel)
         assert tour.headline() == f"Tour of 2 places: {metres:,} m"
+
+
+@pytest.mark.parametrize("weight", ["length", "travel_time"])
+def test_an_edge_list_has_tags_lengths_and_times_as_a_graph_does(tmp_path, weight):
+    streets = tmp_path / "streets.csv"
+    streets.write_text(
+        "u,v,osmid,highway,length,travel_time\n"
+        "a,b,1,steps,100,10\na,c,2,residential,600,60\nc,b,3,residential,900,120\n"
+    )
+    stops = [{"name": "Depot", "node": "a", "opens": "8:00"}, {"name": "Inn", "node": "b"}]
+    plan = antgpu.dispatch(stops, streets=streets, weight=weight, generations=1)
+    assert (plan.length, plan.unit) == (3000, "m")
+    assert plan.routes[0].finish - plan.routes[0].departure == pytest.approx(6)

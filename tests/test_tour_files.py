@@ -189,7 +189,7 @@ def test_a_matrix_however_it_is_saved(read, monkeypatch, labels, sides, corner, 
     ("text", "message", "places"),
     [
         ("1,10,20\n2,30,40\n3,50,10\n", "read as x and y", 3),
-        ("Paris,,\nLyon,45,4\nNice,43,7\nX,1,2\n", "line 1 is read as a title", 3),
+        ("Towns\n45,4\n43,7\n1,2\n", "line 1 is read as a title", 3),
     ],
 )
 def test_doubtful_tables_are_announced(read, text, message, places):
@@ -338,3 +338,9 @@ def test_linhp318_closes_its_path_with_its_fixed_edge(data):
         antgpu.solve(data / "tsplib/lin318.tsp", generations=120, backend="cpu", start=1, end=214).length
         == 41345
     )
+
+
+def test_a_first_place_with_no_coordinates_is_no_title(read):
+    with pytest.raises(InputError, match="a place with no coordinates") as raised:
+        read("Paris,,\nLyon,45,4\nNice,43,7\nMetz,49,6\n")
+    assert raised.value.line == 1

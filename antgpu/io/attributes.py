@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option, warn
 from antgpu.io.access import TAGS, open_edges
-from antgpu.io.measures import OSMNX_TIME, names_a_length, names_a_time, unit_named_by
+from antgpu.io.measures import is_a_measure, names_a_length, names_a_time, unit_named_by
 from antgpu.io.network import Network, Ways, build_network
 from antgpu.options import suggestion
 from antgpu.progress import tracked
@@ -116,7 +116,7 @@ def _other_measures(edges: Sequence[Edge], names: set[str]) -> dict[str, NDArray
     return {
         name: np.array([_length_or_nan(edge[2].get(name)) for edge in edges])
         for name in names
-        if name == OSMNX_TIME or names_a_length(name)
+        if is_a_measure(name)
     }
 
 

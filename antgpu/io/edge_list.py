@@ -4,7 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from antgpu.errors import InputError
+from antgpu.io.access import TAGS, open_edges
 from antgpu.io.attributes import checked_length, warn_of_unit_lengths
 from antgpu.io.edge_layout import (
     EdgeColumns,
@@ -15,6 +19,8 @@ from antgpu.io.edge_layout import (
     without_other_headers,
 )
 from antgpu.io.lookalikes import warn_of_lookalikes
+from antgpu.io.measures import is_a_measure
+from antgpu.io.network import Ways
 from antgpu.io.tabular.headers import (
     check_width,
     chosen_column,
@@ -33,6 +39,8 @@ class Edges(NamedTuple):
     ends: list[int]  # each edge's tail, then its head
     lengths: list[float]
     weight: str | None  # the column that they came from
+    header: Sequence[str]  # empty if there is none
+    rows: Sequence[Row]
 
 
 def _without_totals(rows: Sequence[Row], ends: tuple[int, int]) -> list[Row]:
@@ -102,4 +110,30 @@ def read_edges(table: Table, wanted: EdgeColumns) -> Edges:
             "this could be an edge or a header: start with the header source, target", line=first.line
         )
     warn_of_lookalikes(index)
-    return Edges(list(index), indices, lengths, names[column] if header and column is not None else None)
+    weight = names[column] if header and column is not None else None
+    return Edges(list(index), indices, lengths, weight, names if header else (), rows)
+
+
+def _measure(table: Table, rows: Sequence[Row], column: int, decimal: Decimal | None) -> NDArray[np.float64]:
+    """With NaN where an edge has none."""
+    filled = [at for at, row in enumerate(rows) if is_number(row.cell(column))]
+    values = np.full(len(rows), np.nan)
+    values[filled] = read_column(table, [rows[at] for at in filled], column, "length", decimal)
+    return np.where(np.isfinite(values) & (values >= 0), values, np.nan)
+
+
+def ways_in(table: Table, edges: Edges, decimal: Decimal | None) -> Ways | None:
+    """The other lengths and times, and the OpenStreetMap tags, if the table has any."""
+    columns = {name: column for column, name in enumerate(edges.header) if name != edges.weight}
+    measures = {
+        name: _measure(table, edges.rows, column, decimal)
+        for name, column in columns.items()
+        if is_a_measure(name)
+    }
+    tags = {name.lower(): column for name, column in columns.items() if name.lower() in TAGS}
+    if not (measures or tags):
+        return None
+    tagged = [{tag: row.cell(column) for tag, column in tags.items()} for row in edges.rows]
+    is_open = open_edges(tagged, list(tags)) if tags else {}
+    ends = np.array(edges.ends, np.int32).reshape(-1, 2)
+    return Ways(ends, np.array(edges.lengths), measures, is_open, {})

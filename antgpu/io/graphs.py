@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from antgpu.collector import collector_paused
 from antgpu.errors import InputError, Option, blaming
 from antgpu.io.dimacs import read_dimacs
-from antgpu.io.edge_layout import EdgeColumns
-from antgpu.io.edge_list import read_edges
+from antgpu.io.edge_layout import EdgeColumns, lists_edges
+from antgpu.io.edge_list import read_edges, ways_in
 from antgpu.io.files import check_input, read_lines
 from antgpu.io.graphml import read_graphml
 from antgpu.io.grid_map import read_grid_map
@@ -36,14 +36,24 @@ class Reading(Decoding, EdgeColumns):
 
 def _network_in(table: Table, how: Reading) -> Network:
     edges = read_edges(table, how)
-    return build_network(edges.nodes, edges.ends, edges.lengths, how.directed, weight=edges.weight)
+    return build_network(
+        edges.nodes,
+        edges.ends,
+        edges.lengths,
+        how.directed,
+        weight=edges.weight,
+        is_metric="osmid" in edges.header,
+        ways=ways_in(table, edges, how.decimal),
+    )
 
 
 def _read_file(path: Path, how: Reading, for_routes: bool) -> Network:
     suffix = path.suffix.lower()
     check_input(path)
     if suffix in EDGE_LISTS:
-        return _network_in(load_table(path, how.encoding, how.sheet), how)
+        return _network_in(
+            load_table(path, how.encoding, how.sheet, suits=lists_edges, offers_hidden=False), how
+        )
     if suffix not in (".gr", ".graphml", ".xml", ".map"):
         raise InputError(
             f"cannot read {suffix} files: give an edge list (.csv, .xlsx, .ods), .graphml, DIMACS .gr, "

@@ -37,3 +37,8 @@ def names_a_length(name: str) -> bool:
     words = words_of(name)
     is_only_a_unit = len(words) == 1 and unit_named_by(name) is not None
     return (is_only_a_unit or not _LENGTH_WORDS.isdisjoint(words)) and not names_a_time(name)
+
+
+def is_a_measure(name: str) -> bool:
+    """Whether a route's length or time may be summed from it, when another attribute chooses the paths."""
+    return name == OSMNX_TIME or names_a_length(name)

@@ -48,13 +48,14 @@ def _only_sheet(sheets: Sequence[Worksheet], suits: Suits, option: str) -> Works
     return first
 
 
-def _table_on(sheet: Worksheet, hidden_rows: HiddenRows | None) -> Table:
+def _table_on(sheet: Worksheet, hidden_rows: HiddenRows | None, offers_hidden: bool) -> Table:
     if sheet.hidden_lines and hidden_rows is None:
         lines = listed(sorted(sheet.hidden_lines))
         rows = f"rows {lines} are" if len(sheet.hidden_lines) > 1 else f"row {lines} is"
+        choices = ("give ", Option("hidden_rows", "read"), " or ", Option("hidden_rows", "skip"))
         raise InputError(
-            f"on the sheet {sheet.name!r}, {rows} hidden or filtered out: show every row, or give ",
-            *(Option("hidden_rows", "read"), " or ", Option("hidden_rows", "skip")),
+            f"on the sheet {sheet.name!r}, {rows} hidden or filtered out: show every row, or ",
+            *(choices if offers_hidden else ["delete those"]),
         )
     return sheet.table(with_hidden=hidden_rows != "skip")
 
@@ -66,10 +67,12 @@ def load_table(
     hidden_rows: HiddenRows | None = None,
     suits: Suits | None = None,
     sheet_option: str = "sheet",
+    offers_hidden: bool = True,
 ) -> Table:
     """Its first bytes tell a workbook, since people rename one to .csv, and programs export the reverse.
 
-    With no `sheet`, the one that `suits` is read. `sheet_option` is the option that errors offer.
+    With no `sheet`, the one that `suits` is read. `sheet_option` is the option that errors offer, and
+    `offers_hidden` says whether the caller has the option `hidden_rows`.
     """
     if not is_workbook(path):
         if sheet is not None:
@@ -80,7 +83,7 @@ def load_table(
         chosen = _only_sheet(workbook.filled_sheets(), suits or _has_columns, sheet_option)
     else:
         chosen = workbook.named_sheet(sheet)
-    return _table_on(chosen, hidden_rows)
+    return _table_on(chosen, hidden_rows, offers_hidden)
 
 
 def sheets_that_suit(path: Path, suits: Suits) -> list[str]:

@@ -78,10 +78,8 @@ def _has_known_topic(header: str, cells: Sequence[str], is_fleet: bool) -> bool:
     if is_fleet:
         last = " ".join(header_words(header)[-1:])
         is_count = header_words(header)[:1] == ["number"]
-        return (
-            is_about(header, topics.ENGINES)
-            or (not is_count
-            and is_about(last, topics.NAMES, topics.NUMBERS, topics.ADDRESSES, "year make model"))
+        return is_about(header, topics.ENGINES) or (
+            not is_count and is_about(last, topics.NAMES, topics.NUMBERS, topics.ADDRESSES, "year make model")
         )
     is_status = is_about(header, "state") and bool(set(map(phrase, cells)) & FINISHED)
     if is_about(header, topics.PRICES, topics.RECORDS, topics.ADDRESSES):

@@ -7,8 +7,10 @@ import numpy as np
 
 from antgpu.errors import InputError, Option, warn
 from antgpu.places.fields import PRIORITY
+from antgpu.places.headers import header_words
 from antgpu.problems.dispatch.orders import InputNotes, Orders
 from antgpu.problems.dispatch.readers.columns import Sheet
+from antgpu.problems.dispatch.readers.stops import POSITION
 from antgpu.problems.tours.storage import for_json
 from antgpu.text import counted, listed
 
@@ -48,11 +50,14 @@ def _used(sheet: Sheet) -> dict[str, str]:
     }
 
 
+def _explained(header: str, meaning: str) -> str:
+    """A header that says all of its meaning stands alone."""
+    is_plain = meaning == POSITION or set(header_words(meaning)) <= set(header_words(header))
+    return header if is_plain else f"{header} = {meaning}"
+
+
 def _lines_about(sheet: Sheet, others_are: str) -> Iterator[str]:
-    used = [
-        name if name.casefold() == meaning else f"{name} = {meaning}"
-        for name, meaning in _used(sheet).items()
-    ]
+    used = [_explained(header, meaning) for header, meaning in _used(sheet).items()]
     others = [sheet.header[column] or f"column {column + 1}" for column in sheet.others()]
     if used:
         rest = f" {others_are}: {listed(others, MOST_NAMED)}." if others else ""

@@ -16,6 +16,8 @@ from antgpu.problems.dispatch.readers.windows import windows_in
 from antgpu.problems.tours.places import Places
 from antgpu.problems.tours.readers.places_table import coordinate_columns, id_column, node_columns
 
+POSITION = "position"  # what a column of coordinates or nodes is used as
+
 
 def stop_sheet(places: Places, directions: Directions, wanted: StopColumns, delimiter: str) -> Sheet:
     """With the columns of its ids and positions accounted for."""
@@ -27,7 +29,7 @@ def stop_sheet(places: Places, directions: Directions, wanted: StopColumns, deli
         positions = [column for column, cell in enumerate(rows[0]) if is_number(cell)]
     for column in (*positions, *(node_columns(places.columns) if places.network else ())):
         sheet.matches.pop(column, None)
-        sheet.use(column, "position")
+        sheet.use(column, POSITION)
     if (column := id_column(places)) is not None and column not in sheet.used:
         sheet.use(column, "id")
     return sheet

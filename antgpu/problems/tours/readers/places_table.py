@@ -154,6 +154,17 @@ def _guess_axes(rows: Sequence[Row], wanted: Columns) -> dict[str, int]:
     return dict(zip("xy", numeric, strict=True))
 
 
+def _refuse_lone_names(above: Sequence[Row], rows: Sequence[Row]) -> None:
+    """Above named places with no header, a title looks like a place that lacks its coordinates."""
+    names = [row for row in above if not row.cells[0].startswith(("#", "%"))]
+    if names and not is_number(rows[0].cell(rows[0].indent)):
+        raise InputError(
+            "this could be a title, or a place with no coordinates: complete it, or put a header such as "
+            "name, x, y below it",
+            line=names[-1].line,
+        )
+
+
 def _guess_layout(table: Table, wanted: Columns) -> PlaceTable:
     start = next((i for i, row in enumerate(table.rows) if sum(map(is_number, row.cells)) > 1), 0)
     above = table.rows[:start]
@@ -170,7 +181,9 @@ def _guess_layout(table: Table, wanted: Columns) -> PlaceTable:
         if choice and not choice.isdigit():
             chosen_column(header.cells, choice, option)
     axes = _guess_axes(rows, wanted)
-    warn_of_titles([] if header.line else above)
+    if not header.line:
+        _refuse_lone_names(above, rows)
+        warn_of_titles(above)
     return PlaceTable(header, rows, axes)
 
 
