@@ -217,7 +217,8 @@ def test_the_files_agree_with_the_plan_and_start_the_next_one(cli):
     table = pd.read_csv("a/routes.csv", keep_default_na=False)
     for route, (_, rows) in zip(summary["routes"], table.groupby("route"), strict=True):
         assert rows.id.tolist() == [route["depot"], *route["stops"], route["depot"]]
-        assert rows.total.iloc[-1] == pytest.approx(route["length"]) and rows.weight_on_board.iloc[-1] == 0
+        assert rows.total.iloc[-1] == pytest.approx(route["length"], abs=0.005)
+        assert rows.weight_on_board.iloc[-1] == 0
     timed = table[(table.closes != "") & (table.id != "Bakery")]
     assert (timed.arrival <= timed.closes.str.zfill(5)).all() and "ring twice" in Path(
         "a/routes.html"

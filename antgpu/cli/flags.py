@@ -24,6 +24,8 @@ def _flag_type(annotation: Any) -> Any:
     bare = _bare(annotation)
     if get_origin(bare) in (list, dict):
         return list[int] if _bare(get_args(bare)[0]) is int else list[str]
+    if get_origin(annotation) in (Union, UnionType) and str in map(_bare, get_args(annotation)):
+        return str  # a number that may have its unit
     return bare if bare in (int, float, bool) else str
 
 

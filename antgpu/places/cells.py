@@ -30,6 +30,10 @@ def without_currency(cell: str) -> str:
     return _CURRENCY.sub("", cell)
 
 
+def has_currency(cell: str) -> bool:
+    return without_currency(cell) != cell
+
+
 def is_switch(cell: str) -> bool:
     return cell.casefold() in SWITCHES
 
@@ -46,6 +50,7 @@ def _is_time_of_day(cell: str) -> bool:
 
 
 _TESTS: dict[Quantity, Callable[[str], object]] = {
+    Quantity.LOAD: lambda cell: is_amount(cell) and not has_currency(cell),
     Quantity.TIME_OF_DAY: _is_time_of_day,
     Quantity.TIME_RANGE: range_of,
     Quantity.DURATION: lambda cell: is_number(cell) or duration(cell) is not None,

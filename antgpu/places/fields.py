@@ -95,6 +95,10 @@ SYNONYMS = {
     "dest": "destination",
     "avail": "available",
     "canceled": "cancelled",
+    "appt": "appointment",
+    "finishes": "finish",
+    "tech": "technician",
+    "lorry": "truck",
 }
 FILLERS = "of in the at for is total estimated expected planned average approx"
 
@@ -109,9 +113,12 @@ _PIECES = ", ".join(
     [*PIECES.split(), *(f"{it} count, {it} quantity" for it in PIECE.split() if it != "pallet")]
 )
 _ORDER = "order delivery customer client stop job task visit shipment drop dropoff location node site store"
-_LOAD = f"{_ORDER} demand load quantity cargo goods size required gross net number n amount"
+_LOAD = f"{_ORDER} demand load quantity cargo goods size required gross net number n amount parts ordered"
 _CLOCK = "time hh mm ss hhmm 24 h 1"
-_WINDOW = f"{_ORDER} {_CLOCK} window slot preferred requested promised service arrival deliver available"
+_WINDOW = (
+    f"{_ORDER} {_CLOCK} window slot preferred requested promised booked appointment service arrival deliver "
+    "available"
+)
 _JOB = f"{_ORDER} time duration length required per service"
 _VEHICLE = "vehicle van truck car fleet driver rider courier technician"
 _CAPACITY = f"{_VEHICLE} capacity max limit load payload cargo carrying number"
@@ -119,7 +126,7 @@ _SHIFT = f"{_VEHICLE} {_CLOCK} shift work available availability window route da
 _MOST = f"{_VEHICLE} route trip tour travel daily day per allowed"
 _MONEY = f"{_VEHICLE} usd eur euro gbp inr rs aud cad chf brl idr vnd"
 _PLACE = "coord coordinate location position gps deg degrees"
-PLACE_WORDS = f"{_ORDER} {_PLACE} address destination pickup origin decimal geo"  # around a coordinate
+AROUND_A_COORDINATE = f"{_ORDER} {_PLACE} address destination pickup origin decimal geo"
 _START = f"{_VEHICLE} {_PLACE} start depot home base origin current initial garage warehouse"
 
 WEIGHT = Field("weight", "A load", Quantity.LOAD, f"mass, {_units('mass')}", f"{_LOAD} package parcel", 0)
@@ -155,7 +162,7 @@ WINDOW = Field(
     "window",
     "Both, as `9:00-12:30`",
     Quantity.TIME_RANGE,
-    "slot, open hours, hours, time, appointment, availability",
+    "slot, open hours, hours, time, appointment, availability, between, receiving",
     f"{_WINDOW} range business receiving operating",
 )
 SERVICE = Field(
@@ -181,7 +188,6 @@ DATE = Field(
     Quantity.DATE,
     "day, weekday, order due date",
     "delivery due service visit job scheduled requested route run dispatch ship week",
-    weak_names="order date",
 )
 PRIORITY = Field(
     "priority",
@@ -260,7 +266,8 @@ DEPOT = Field(
     "The id of the place where it starts",
     Quantity.TEXT,
     "base, home, warehouse, hub, start location, start node, start point",
-    f"{_VEHICLE} start home assigned id name location",
+    f"{_VEHICLE} start home assigned id name location address",
+    weak_names="start, start from, start address",
 )
 END_DEPOT = Field(
     "end depot",
@@ -268,6 +275,7 @@ END_DEPOT = Field(
     Quantity.TEXT,
     "end base, finish depot, return depot, end location, end node, end point",
     f"{_VEHICLE} id name",
+    weak_names="end, finish, end address",
 )
 START_LATITUDE = Field(
     "start lat", "Where it starts, if not at a row of the stops", Quantity.COORDINATE, "latitude, y", _START
@@ -287,9 +295,9 @@ FIXED_COST = Field(
     "fixed cost",
     "Paid if it is used",
     Quantity.MONEY,
-    "startup cost, day rate, fixed, cost per day, daily cost, daily rate, day cost, setup cost, start up "
-    "cost, "
-    "base cost, activation cost, usage cost, dispatch cost, rental cost, cost per trip, cost per route",
+    "startup cost, day rate, fixed, cost per day, daily cost, daily rate, day cost, setup cost, "
+    "start up cost, base cost, activation cost, usage cost, dispatch cost, rental cost, cost per trip, "
+    "cost per route, standing charge",
     f"{_MONEY} per day trip route use",
     default=0,
     attribute="fixed_cost",
@@ -298,9 +306,8 @@ DISTANCE_COST = Field(
     "cost per km",
     "Paid for each unit of length",
     Quantity.MONEY_PER_LENGTH,
-    "cost per mile, variable cost, distance cost, unit cost, per km, per mile, per mi, per m, per meter, per "
-    "metre, "
-    "per kilometer, per kilometre, km cost, km rate, mile cost, mile rate, mileage rate",
+    "cost per mile, variable cost, distance cost, unit cost, per km, per mile, per mi, per m, per meter, "
+    "per metre, per kilometer, per kilometre, km cost, km rate, mile cost, mile rate, mileage rate",
     f"{_MONEY} per unit rate price cost variable fuel running operating travel transport",
     default=1,
     attribute="distance_cost",
@@ -321,9 +328,9 @@ MOST_DURATION = Field(
     "max duration",
     "Its longest shift: loading, driving, waiting and service",
     Quantity.DURATION,
-    "max shift, max hours, shift length, max time, max hrs, max minutes, max work, shift duration, longest "
-    "shift, "
-    "duration limit, time limit, shift, work hours, hours, work time, work minutes, available time",
+    "max shift, max hours, shift length, max time, max hrs, max minutes, max work, shift duration, "
+    "longest shift, duration limit, time limit, shift, work hours, hours, work time, work minutes, "
+    "available time",
     f"{_MOST} shift work time duration length limit available duty",
     default=math.inf,
     attribute="most_duration",
@@ -332,7 +339,7 @@ SHIFT_START = Field(
     "shift start",
     "When it may leave",
     Quantity.TIME_OF_DAY,
-    "start, from, earliest, early, open, departure, begin, ready",
+    "start, from, earliest, early, open, departure, begin, ready, clock in",
     f"{_SHIFT} earliest",
     default=0,
     attribute="earliest_start",
@@ -341,7 +348,7 @@ SHIFT_END = Field(
     "shift end",
     "When it must be done",
     Quantity.TIME_OF_DAY,
-    "end, until, to, latest, late, close, finish, till, latest return, return by",
+    "end, until, to, latest, late, close, finish, till, latest return, return by, clock out",
     f"{_SHIFT} latest",
     default=math.inf,
     attribute="latest_end",

@@ -7,24 +7,25 @@ def _phrases(text: str) -> frozenset[str]:
 
 FINISHED = _phrases(
     "done, delivered, complete, completed, finished, closed, served, visited, fulfilled, "
-    "cancelled, canceled, void, deleted, rejected, refunded, inactive, on hold, hold, postponed"
+    "cancelled, canceled, void, deleted, rejected, refunded, inactive, on hold, hold, on stop, postponed"
 )
 TO_DO = _phrases(
     "open, pending, new, todo, to do, planned, unplanned, scheduled, unscheduled, confirmed, booked, ready, "
-    "active, "
-    "waiting, queued, created, placed, received, approved, accepted, unassigned, packed, picked, processing, "
-    "paid, "
-    "not delivered, undelivered, not started, at hub, at the hub, at depot, in warehouse, ready to ship, "
-    "ready for delivery, ready for dispatch, awaiting delivery, to deliver, ok"
+    "active, waiting, queued, created, placed, received, approved, accepted, unassigned, packed, picked, "
+    "processing, paid, not delivered, undelivered, not started, at hub, at the hub, at depot, in warehouse, "
+    "ready to ship, ready for delivery, ready for dispatch, awaiting delivery, to deliver, ok"
 )
 ON_THE_ROAD = _phrases(
     "available, active, idle, ready, free, ok, operational, in service, on duty, online, yes"
 )
 OFF_THE_ROAD = _phrases(
-    "unavailable, not available, inactive, maintenance, in maintenance, under maintenance, repair, in "
-    "repair, "
-    "workshop, out of service, off road, off the road, broken, broken down, breakdown, retired, sold, off, "
-    "off duty, offline, on leave, sick, no"
+    "unavailable, not available, inactive, maintenance, in maintenance, under maintenance, repair, "
+    "in repair, workshop, out of service, off road, off the road, vor, broken, broken down, breakdown, "
+    "retired, sold, off, day off, off duty, offline, on leave, leave, holiday, on holiday, vacation, absent, "
+    "sick, off sick, no"
 )
-PICKUPS = _phrases("pickup, pick up, pickups, collection, collect, return, backhaul, exchange, swap")
+PICKUPS = _phrases(
+    "pickup, pick up, pickups, collection, collect, uplift, return, backhaul, exchange, swap, inbound, in"
+)
+PARTS_OF_THE_DAY = _phrases("am, pm, a m, p m, morning, afternoon, evening, night, early, late, first thing")
 DEPOTS = _phrases("depot, warehouse, hub, base, yard, dc, distribution center, distribution centre, garage")

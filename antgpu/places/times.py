@@ -52,6 +52,11 @@ def sets_no_limit(text: str) -> bool:
     return bool(_NO_LIMIT.fullmatch(text))
 
 
+def says_unlimited(text: str) -> bool:
+    """A dash or `none` is no such word: a bicycle has none of a capacity for pallets."""
+    return text.casefold() in ("unlimited", "no limit", "any", "inf")
+
+
 def clock_time(text: str) -> ClockTime | None:
     if not (found := _CLOCK.fullmatch(_NAMED_TIMES.get(text.casefold(), text))):
         return None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from antgpu.io.tabular.headers import HEADER_ROWS
 from antgpu.io.tabular.numbers import is_number
 from antgpu.io.tabular.sheet_xml import CellRange
+from antgpu.io.tabular.table import MergedCell, clean
 
 
 def _join_header(cells: list[list[str]], merged: Sequence[CellRange], row: int) -> None:
@@ -33,4 +34,4 @@ def fill_merged(cells: list[list[str]], merged: Sequence[CellRange]) -> None:
     for (top, left), (bottom, _) in merged:
         if top < len(cells) and left < len(cells[top]) and (value := cells[top][left]):
             for below in filter(any, cells[top + 1 : bottom + 1]):
-                below[left] = value
+                below[left] = MergedCell(clean(value))

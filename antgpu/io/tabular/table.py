@@ -20,7 +20,13 @@ _ERROR = re.compile(
 )
 
 
+class MergedCell(str):
+    """A copy of the cell above, with which it is merged. An amount in it may be a total for both rows."""
+
+
 def clean(cell: str) -> str:
+    if isinstance(cell, MergedCell):
+        return cell
     return cell.replace("\u00a0", " ").strip()
 
 
@@ -125,6 +131,8 @@ def as_text(value: Any) -> str:
     if isinstance(value, float):
         text = repr(float(value)).removesuffix(".0")
         return f"{text}0" if _LIKE_THOUSANDS.fullmatch(text) else text
+    if isinstance(value, datetime) and value != value:  # pandas' NaT
+        return ""
     if isinstance(value, timedelta):
         return _hours_text(value)
     if isinstance(value, datetime) and value.time() == time() and not value.tzinfo:

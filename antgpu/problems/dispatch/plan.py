@@ -117,7 +117,7 @@ class Plan:
     @property
     def schedule(self) -> list[dict[str, Any]]:
         """A dict for each visit, with the columns of `routes.csv`. `pandas.DataFrame` takes it as it is."""
-        from antgpu.problems.dispatch.outputs import Timetables
+        from antgpu.problems.dispatch.timetables import Timetables
 
         tables = Timetables(self)
         rows = (row for number, route in enumerate(self.routes, 1) for row in tables.rows(number, route))

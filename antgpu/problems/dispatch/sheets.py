@@ -17,12 +17,13 @@ from antgpu.text import counted, printable
 
 START, END = "Start", "End"
 OTHER_ADDRESSES = "billing bill invoice sender pickup origin return depot warehouse seller id"
+CUSTOMER_WORDS = "name customer client company recipient consignee"
 DEGREE_DECIMALS = 6  # a tenth of a metre
 
 # They are also found inside a word, as in `grossmargin`.
 _FIRMS_MONEY = re.compile(
     r"cost|profit|margin|mark ?up|cogs|commission|revenue|earning|expense|payout|salary|\bwages?\b"
-    r"|(purchase|buy|buying|wholesale) ?price"
+    r"|\b(purchase|buy|buying|wholesale|landed|our) ?(price|value|rate)|\bgp\b"
 )
 _DIRECTION_MARKS = re.compile("[\u202a-\u202e\u2066-\u2069]")  # phones put them round a copied number
 
@@ -32,6 +33,7 @@ class Role(Enum):
 
     READ = auto()  # the plan has read it, and the card says the same in its own way
     WITHHELD = auto()
+    CUSTOMER = auto()
     ADDRESS = auto()
     PHONE = auto()
     NOTE = auto()
@@ -47,6 +49,7 @@ class Card(NamedTuple):
     place: int
     turn: str  # the stop's number, as in routes.csv, or `START` or `END`
     name: str
+    customer: str
     time: str
     pauses: list[str]
     window: str
@@ -88,6 +91,8 @@ def role_of(header: str) -> Role:
         return Role.NOTE
     if is_about(header, topics.PHONES, "contact"):
         return Role.PHONE
+    if words and set(words) <= set(CUSTOMER_WORDS.split()):
+        return Role.CUSTOMER
     is_address = is_about(header, topics.ADDRESSES) and not is_about(header, topics.CONTACTS, OTHER_ADDRESSES)
     return Role.ADDRESS if is_address else Role.DETAIL
 
@@ -147,6 +152,7 @@ class RouteSheets:
             place=place,
             turn=str(turn),
             name=name,
+            customer=", ".join(cell.text for cell in self._cells(place, Role.CUSTOMER) if cell.text != name),
             time=wording.time(visit.arrival),
             pauses=self._pauses(wait=visit.start - visit.arrival, stay=float(orders.service[place])),
             window=wording.window(place),

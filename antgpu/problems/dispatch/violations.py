@@ -67,10 +67,15 @@ def _of_route(orders: Orders, route: Route) -> Iterator[tuple[str, Hashable | No
         yield "depot", None, f"starts at {ids[route.depot]}, which is not its vehicle's depot"
 
 
+def _driver(orders: Orders, route: Route) -> str:
+    name = orders.fleet[route.vehicle].name
+    return f" ({name})" if name else ""
+
+
 def violations_of(orders: Orders, plan: GivenPlan) -> list[Violation]:
     ids = orders.places.ids
     found = [
-        Violation(rule, number, stop, f"Route {number} {text}")
+        Violation(rule, number, stop, f"Route {number}{_driver(orders, route)} {text}")
         for number, route in enumerate(plan.routes, 1)
         for rule, stop, text in _of_route(orders, route)
     ]

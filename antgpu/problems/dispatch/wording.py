@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from antgpu.places.times import MINUTES_IN_A_DAY
 from antgpu.problems.dispatch.orders import Orders
 from antgpu.problems.tours.places import UNKNOWN_UNIT
 from antgpu.text import rounded
 
-MINUTES_IN_A_DAY = 24 * 60
 PLAIN_DIGITS = 4  # of a figure in a unit of the user's own
 NO_WAY = "no way"
 
@@ -79,7 +79,7 @@ class Wording:
             if amount:
                 text = orders.load_text(load, amount)
                 is_unclear = " " not in text and len(orders.load_names) > 1
-                texts.append(f"{orders.load_names[load]} {text}" if is_unclear else text)
+                texts.append(f"{text} ({orders.load_names[load]})" if is_unclear else text)
         return texts
 
     def remarks(self) -> list[str]:

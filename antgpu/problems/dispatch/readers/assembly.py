@@ -15,7 +15,15 @@ from antgpu.problems.dispatch.options import Rules, Sources, StopColumns
 from antgpu.problems.dispatch.orders import USUAL_DETOUR, Orders, Vehicle
 from antgpu.problems.dispatch.readers.clock import Clock, TimeColumn, shows_a_clock
 from antgpu.problems.dispatch.readers.columns import Directions, Sheet, option_sheet
-from antgpu.problems.dispatch.readers.depots import called_depot, likely_depot, marked_depots, places_named
+from antgpu.problems.dispatch.readers.depots import (
+    called_depot,
+    has_load,
+    idle_depots,
+    likely_depot,
+    marked_depots,
+    places_named,
+    refuse_loaded_depots,
+)
 from antgpu.problems.dispatch.readers.doubts import refuse_doubts
 from antgpu.problems.dispatch.readers.fleet import common_speed, under_rules, vehicles_in
 from antgpu.problems.dispatch.readers.garages import ENDS, OF_THE_STOPS, Garages, depots_of_rows, with_garages
@@ -51,6 +59,7 @@ class Assembly:
         self._directions = directions
         self._fleet = fleet
         self._left_out: dict[Hashable, str] = {}
+        self._has_first_row = True
         self._garages: Garages = {}
         self._windows: list[TimeColumn] = []
 
@@ -62,13 +71,12 @@ class Assembly:
         depots = named or marked_depots(sheet) or called_depot(sheet, places.ids)
         left_out = rows_left_out(sheet, self._wanted.date, set(depots))
         self._left_out = {places.ids[row]: reason for row, reason in left_out.items()}
+        self._has_first_row = 0 not in left_out
         kept = [row for row in range(len(places.ids)) if row not in left_out]
         if not kept:
             raise InputError("every row is done or cancelled, and none is a depot")
         places = only(places, kept) if left_out else places
-        idle = [
-            at for at, row in enumerate(kept) if row in depots or (row == 0 and not _has_work(sheet, row))
-        ]
+        idle = [at for at, row in enumerate(kept) if row in depots or (row == 0 and not has_load(sheet, row))]
         has_matrix = self._sources.matrix is not None or self._sources.time_matrix is not None
         places, self._garages = with_garages(places, sheet, self._fleet, idle, can_add=not has_matrix)
         return Rows(places, kept, len(stops.places.ids))
@@ -173,17 +181,20 @@ class Assembly:
 
     def _with_depots(self, orders: Orders) -> Orders:
         names = self._rules.depot or [it for it in self._garages.get(OF_THE_STOPS, ()) if it is not None][:1]
-        usual = places_named(names, self._stops, orders.places.ids) or list(orders.depots)
+        ids = orders.places.ids
+        usual = places_named(names, self._stops, ids) or list(orders.depots)
+        stated = [*usual, *orders.depots]
         bases = [vehicle.depot for vehicle in orders.fleet]
         ends = [vehicle.end_depot for vehicle in orders.fleet]
-        if not usual and None in bases:
-            with naming(self._sources.stops):
-                usual = [likely_depot(orders, self._stops)]
-        # A row that is marked or called a depot is no stop, though no vehicle may start there.
-        called = [it for it in called_depot(self._stops, orders.places.ids) if not _has_work(self._stops, it)]
-        idle = (*orders.depots, *called) if self._stops.header else ()
-        depots = dict.fromkeys(depot for depot in (*usual, *bases, *ends, *idle) if depot is not None)
-        return replace(orders, depots=list(depots), usual_depots=list(dict.fromkeys(usual)))
+        with naming(self._sources.stops):
+            if not usual and None in bases:
+                usual = [likely_depot(orders, self._stops, self._has_first_row)]
+            # A row that is marked or called a depot is no stop, though no vehicle may start there.
+            idle = (*orders.depots, *idle_depots(self._stops, ids)) if self._stops.header else ()
+            depots = dict.fromkeys(depot for depot in (*usual, *bases, *ends, *idle) if depot is not None)
+            orders = replace(orders, depots=list(depots), usual_depots=list(dict.fromkeys(usual)))
+            refuse_loaded_depots(orders, self._stops, stated)
+        return orders
 
     def _with_nights(self, orders: Orders) -> Orders:
         if not self._clock.is_used:
@@ -275,13 +286,8 @@ class Assembly:
             counts_loading=orders.counts_loading and bool(orders.service[list(orders.depots)].any()),
             is_clock=self._clock.is_used,
             are_rows_numbers=bool(self._fleet) or len(orders.fleet) > 1,
-            load_units=[load.unit.name if load.unit else "" for load in self._loads],
+            load_units=[load.unit_name for load in self._loads],
         )
         check_order_of_times(orders)
         warn_of_loads(orders)
         return replace(orders, notes=input_notes(orders, self._stops, self._fleet, self._left_out))
-
-
-def _has_work(sheet: Sheet, row: int) -> bool:
-    cells = (sheet.rows[row][column] for column in sheet.columns_of(*fields.LOADS))
-    return any(cell.strip("0.,- ") for cell in cells)

@@ -1,7 +1,7 @@
 """Columns of times, as minutes after the first midnight, and columns of durations."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option
 from antgpu.io.tabular.numbers import is_number
-from antgpu.io.units import MINUTE, SECOND
+from antgpu.io.units import HOUR, MINUTE, SECOND, Unit, unit_in
 from antgpu.places.cells import sample_of
 from antgpu.places.fields import Field, Quantity
+from antgpu.places.headers import is_about
 from antgpu.places.times import (
     MINUTES_IN_A_DAY,
     MINUTES_IN_AN_HOUR,
@@ -22,12 +23,20 @@ from antgpu.places.times import (
     duration,
     one_end,
     range_of,
+    says_unlimited,
     sets_no_limit,
     states_a_time,
 )
 from antgpu.problems.dispatch.orders import Floats
 from antgpu.problems.dispatch.readers.columns import Sheet
-from antgpu.problems.dispatch.readers.notations import EARLIEST_UNIX_TIME, UNIX, Notation, notation_of
+from antgpu.problems.dispatch.readers.notations import (
+    EARLIEST_UNIX_TIME,
+    HHMM,
+    HOURS,
+    UNIX,
+    Notation,
+    notation_of,
+)
 
 TIMED = (Quantity.TIME_OF_DAY, Quantity.TIME_RANGE, Quantity.DURATION)
 _PADDED_HHMM = re.compile(r"(?<![\d.,:-])0\d[0-5]\d\b")
@@ -71,9 +80,43 @@ def ends_in(sheet: Sheet, column: int, side: int) -> list[str]:
     return [(ranges[cell] or sheet.refuse(column, row, advice))[side] for row, cell in enumerate(cells)]
 
 
+def _unit_of(sheet: Sheet, column: int) -> Unit | None:
+    """`Opening hours` names no unit."""
+    field, unit, _ = sheet.matches[column]
+    return None if unit == HOUR and field.quantity is Quantity.TIME_RANGE else unit
+
+
+def _time_of(text: str, number: float, notation: Notation) -> ClockTime:
+    """9-12 may stand beside 0800-1200."""
+    is_an_hour = notation == HHMM and len(text) <= 2
+    return (HOURS if is_an_hour else notation).time_of(number)
+
+
 def _with_midnight(text: str) -> str:
     """A workbook gives a time at midnight as its date alone."""
     return f"{text} 00:00" if _ISO_DATE.fullmatch(text) else text
+
+
+def _is_blank(cell: str, is_shift: bool) -> bool:
+    """A shift of `all day` has no limit, but such a job is no short one."""
+    is_long_job = not is_shift and (says_unlimited(cell) or "day" in cell.casefold())
+    return sets_no_limit(cell) and duration(cell) is None and not is_long_job
+
+
+def _refuse_unclear_clocks(sheet: Sheet, column: int, spelled: Mapping[str, float]) -> None:
+    """`14:00` under `Visit time` is likelier an appointment, and `05:00` under `(min)` five minutes."""
+    unit = sheet.matches[column].unit
+    may_be_time_of_day = is_about(sheet.names[column], "time") and not unit
+    if unit in (MINUTE, SECOND) or may_be_time_of_day:
+        for row, cell in enumerate(sheet.cells(column)):
+            if ":" in cell and spelled.get(cell, 0) > LONGEST_JOB_IN_HOURS * MINUTES_IN_AN_HOUR:
+                raise InputError(
+                    f"{sheet.cell_name(column, row)} is {cell}, which may not be hours of work: write it "
+                    "like '5 h' or '5 min', or say what the column holds, as with ",
+                    Option(
+                        "column", f"{sheet.header[column]}={'due' if may_be_time_of_day else 'service (h)'}"
+                    ),
+                )
 
 
 @dataclass
@@ -109,9 +152,7 @@ class Clock:
     def _notation(
         self, sheet: Sheet, numbers: dict[tuple[int, int], Floats], beside_clocks: bool
     ) -> Notation:
-        bare = [
-            key for key, values in numbers.items() if not sheet.matches[key[0]].unit and (values > 0).any()
-        ]
+        bare = [key for key, values in numbers.items() if not _unit_of(sheet, key[0]) and (values > 0).any()]
         if not (bare and self.is_used):
             return Notation.of(MINUTE)
         values = np.concatenate([numbers[key] for key in bare])
@@ -122,8 +163,7 @@ class Clock:
         row = int(np.argmax(numbers[bare[0]] > 0))
         raise InputError(
             f"{sheet.cell_name(column, row)} is {sheet.rows[row][column]}, which could be several times of "
-            "day: "
-            "write times like 9:00, or name their unit, as with ",
+            "day: write times like 9:00, or name their unit, as with ",
             Option("column", f"{sheet.header[column]}={sheet.matches[column].field.name} (min)"),
         )
 
@@ -143,14 +183,14 @@ class Clock:
         general = self._notation(sheet, numbers, beside_clocks=bool(on_clock))
         columns = {}
         for key, ends in texts.items():
-            unit = sheet.matches[key[0]].unit
+            unit = _unit_of(sheet, key[0])
             is_unix = self.is_used and (numbers[key] >= EARLIEST_UNIX_TIME).any()
             notation = UNIX if is_unix else Notation.of(unit) if unit else general
             self.counts_seconds |= notation in (UNIX, Notation.of(SECOND))
             if self.is_used and (numbers[key] > 0).any():
                 sheet.note_unit(key[0], notation.name)
             columns[key] = [
-                on_clock.get(text) or (None if np.isnan(number) else notation.time_of(number))
+                on_clock.get(text) or (None if np.isnan(number) else _time_of(text, number, notation))
                 for text, number in zip(ends, numbers[key].tolist(), strict=True)
             ]
         self._note_first_day([time for times in columns.values() for time in times if time])
@@ -175,7 +215,7 @@ class Clock:
 
     def durations(self, sheet: Sheet, column: int, is_shift: bool = False) -> Floats:
         """In minutes, with NaN for a blank cell."""
-        cells = ["" if sets_no_limit(it) and duration(it) is None else it for it in sheet.cells(column)]
+        cells = ["" if _is_blank(cell, is_shift) else cell for cell in sheet.cells(column)]
         spelled = {
             cell: minutes
             for cell in set(cells)
@@ -185,9 +225,13 @@ class Clock:
             column, ["" if it in spelled else it for it in cells], "minutes, or a time like 1:30"
         )
         match = sheet.matches[column]
+        if not is_shift:
+            _refuse_unclear_clocks(sheet, column, spelled)
         size: float | None = match.unit.size if match.unit else 1
         if self.is_used and (numbers > 0).any():
             size = size if match.unit else self._bare_unit(numbers[numbers > 0], is_shift)
+            if not (match.unit or is_shift) and any(unit_in(cell, "time") == HOUR for cell in spelled):
+                size = size if np.nanmin(numbers[numbers > 0]) > LONGEST_JOB_IN_HOURS else None
             sheet.note_unit(column, match.unit.name if match.unit else "min" if size == 1 else "h")
         if size is None:
             row = int(np.argmax(numbers > 0))

@@ -13,12 +13,14 @@ from antgpu.io.tabular.numbers import Decimal, is_number, read_numbers
 from antgpu.io.tabular.table import error_cause, is_error
 from antgpu.io.units import Unit, split_amount, unit_in
 from antgpu.places.cells import SWITCHES, could_hold, is_switch, without_currency
-from antgpu.places.fields import DIMENSIONS, Field
+from antgpu.places.fields import DIMENSIONS, Field, Quantity
 from antgpu.places.headers import Match, matches
-from antgpu.places.times import sets_no_limit
+from antgpu.places.times import says_unlimited, sets_no_limit
 from antgpu.problems.dispatch.orders import Floats
 
 OPTIONS = "the options"
+NOTHING = ("-", "\u2013", "\u2014")
+EVERYDAY_UNITS = ("kg", "lb", "km", "miles", "km/h", "mph")  # a bare number beside one of these shares it
 
 
 class Directions(NamedTuple):
@@ -27,6 +29,16 @@ class Directions(NamedTuple):
     meanings: Mapping[str, str]
     ignored: Collection[str]
     decimal: Decimal | None = None
+
+    def for_table(self, title: str) -> "Directions":
+        """A name such as `fleet.status` is meant for one table alone."""
+        prefix = qualified("", title)
+        meanings = {name.removeprefix(prefix): meaning for name, meaning in self.meanings.items()}
+        return Directions(meanings, [name.removeprefix(prefix) for name in self.ignored], self.decimal)
+
+
+def qualified(name: str, title: str) -> str:
+    return f"{title.removeprefix('the ')}.{name}"
 
 
 class Amounts(NamedTuple):
@@ -55,6 +67,7 @@ class Sheet:
     doubts: dict[int, str] = field(default_factory=dict)  # with the cause
 
     def __post_init__(self) -> None:
+        self.directions = self.directions.for_table(self.title)
         self.ignored = {it for name in self.directions.ignored for it in columns_called(self.header, name)}
         self.names = list(self.header)  # as the user has explained them
         self.explained: set[int] = set()
@@ -156,20 +169,28 @@ class Sheet:
             raise InputError(f"{self.cell_name(column, row)} cannot be {texts[row]}")
         return values
 
-    def amounts(self, column: int, is_limit: bool = False) -> Amounts:
-        """In the header's unit, or else in the first that a cell names."""
+    def _prices(self, column: int) -> list[str]:
+        return [without_currency(cell) for cell in self.cells(column)]
+
+    def amounts(self, column: int, is_limit: bool = False, unit_column: int | None = None) -> Amounts:
+        """In the header's unit, or else in the first that a cell names. A `unit_column` may name each's."""
         match = self.matches[column]
         dimensions = DIMENSIONS.get(match.field.quantity)
-        cells = [without_currency(cell) for cell in self.cells(column)]
-        is_unlimited = [is_limit and bool(cell) and sets_no_limit(cell) for cell in cells]
-        cells = ["" if it or cell == "-" else cell for cell, it in zip(cells, is_unlimited, strict=True)]
+        cells = self.cells(column) if match.field.quantity is Quantity.LOAD else self._prices(column)
+        is_unlimited = [is_limit and says_unlimited(cell) for cell in cells]
+        is_blank = [sets_no_limit(cell) and (is_limit or cell in NOTHING) for cell in cells]
+        cells = ["" if blank else cell for cell, blank in zip(cells, is_blank, strict=True)]
+        if unit_column is not None:
+            pairs = zip(cells, self.cells(unit_column), strict=True)
+            cells = [f"{cell} {word}".strip() if is_number(cell) else cell for cell, word in pairs]
         parts = [split_amount(cell, *dimensions) if dimensions else (cell, None) for cell in cells]
         values = self.sizes(column, [number for number, _ in parts])
         own_units = list(dict.fromkeys(unit for _, unit in parts if unit))
         unit = match.unit or next(iter(own_units), None)
+        is_plain = len(own_units) < 2 and all(it.name in EVERYDAY_UNITS for it in own_units)
         for row, (_, own) in enumerate(parts):
-            if not own and values[row] > 0 and not match.unit and len(own_units) > 1:
-                self.refuse(column, row, "write its unit, since the others differ")
+            if not own and values[row] > 0 and not match.unit and not is_plain:
+                self.refuse(column, row, "write its unit, as the others have theirs")
             if own and unit:
                 values[row] *= own.size_in(unit) or self.refuse(column, row, f"write it in {unit.name}")
         values[is_unlimited] = np.inf

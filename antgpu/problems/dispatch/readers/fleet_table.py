@@ -18,7 +18,11 @@ from antgpu.problems.dispatch.readers.columns import Directions, Sheet
 from antgpu.problems.dispatch.readers.matrices import table_in
 from antgpu.text import listed
 
-FLEET_WORDS = "fleet vehicle vehicles van vans truck trucks drivers technicians"
+FLEET_WORDS = (
+    "fleet vehicle vehicles van vans truck trucks lorries cars bikes drivers riders couriers technicians "
+    "techs engineers crew crews"
+)
+GARAGE_WORDS = "start end home depot base garage"
 
 
 def _header_index(table: Table) -> int:
@@ -39,11 +43,10 @@ def is_plainly_a_fleet(table: Table) -> bool:
         for cell, it in fields.items()
         if it not in (NAME, *positions) and not any(matches(cell, STOP_FIELDS))
     ]
-    is_called_one = is_about(table.sheet, FLEET_WORDS) or any(is_about(it, FLEET_WORDS) for it in header[:1])
+    is_called_one = is_about(header[0], FLEET_WORDS, "reg registration plate")
     has_limits = bool(own) or any(field in CAPACITIES for field in fields.values())
-    lists_places = any(field in positions for field in fields.values()) or any(
-        is_about(it, "address") for it in header
-    )
+    places = [cell for cell in header if fields.get(cell) in positions or is_about(cell, "address")]
+    lists_places = any(not is_about(cell, GARAGE_WORDS) for cell in places)
     if is_about(table.sheet, FLEET_WORDS):
         return has_limits
     return (

@@ -6,42 +6,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from antgpu.errors import InputError, warn
 from antgpu.io.files import read_text
-from antgpu.io.tabular.headers import HEADER_ROWS, named_columns
-from antgpu.io.tabular.numbers import is_number, read_column
-from antgpu.io.tabular.table import Row, Table
 from antgpu.problems.dispatch.check import broken_rules, cost_of
 from antgpu.problems.dispatch.options import Sources, StopColumns
 from antgpu.problems.dispatch.orders import GivenPlan, Orders, Route
 from antgpu.problems.dispatch.readers.matrices import naming, table_in
+from antgpu.problems.dispatch.readers.plan_table import Wish, lists_routes, row_in_fleet, wishes_in_table
 from antgpu.text import counted, listed
 
 ROUTES = "routes.csv"
 _SOL_ROUTE = re.compile(r"\s*Route\s*#?\s*(\d{1,9})\s*:([\d\s]*)", re.IGNORECASE)
-_NUMBER = "(id|number|no|nr|name)?"
-_ROUTE_COLUMN = re.compile(f"(plan)*(route|tour|round|run){_NUMBER}")
-_VEHICLE_COLUMNS = re.compile("(plan)*vehiclename"), re.compile(f"(plan)*(vehicle|van|truck|driver){_NUMBER}")
-_ID_COLUMN = re.compile(
-    f"(plan)*(stop|place|customer|location|order|delivery|job|package|parcel)?{_NUMBER}|address"
-)
-_TURN_COLUMN = re.compile(
-    "(plan)*(stop|drop|visit)?(sequence|seq|position|order|no|number|nr)|(plan)*(stop|drop)"
-)
-_TURN_OF_A_ROW = re.compile(r" #\d+$")
 MOST_VEHICLES_TRIED = 50
 MOST_MATCHED = 40_000  # pairs of a route and a vehicle
-
-
-class Wish(NamedTuple):
-    """A route as it was given."""
-
-    row: int | None  # in the fleet, if the plan says
-    ids: Sequence[object]
 
 
 def wishes_in_sol(text: str, orders: Orders) -> Iterator[Wish]:
@@ -58,82 +39,14 @@ def wishes_in_sol(text: str, orders: Orders) -> Iterator[Wish]:
             raise InputError(f"expected `Route #1: 4 2 7`, not {line[:60]!r}", line=number)
 
 
-def _row_in_fleet(orders: Orders, names: Sequence[str]) -> int | None:
-    """By a vehicle's name, or else by its row from 1."""
-    rows = {
-        vehicle.name.casefold(): row
-        for row, vehicle in reversed(list(enumerate(orders.fleet)))
-        if vehicle.name
-    }
-    is_unique = len(rows) == len(orders.fleet)
-    named = [rows.get(it.casefold(), rows.get(_TURN_OF_A_ROW.sub("", it).casefold())) for it in names]
-    numbered = [int(it) - 1 for it in names if it.isdecimal() and 0 < int(it) <= len(orders.fleet)]
-    found = [*named, *numbered] if is_unique else [*numbered, *named]
-    return next((row for row in found if row is not None), None)
-
-
-def _unguarded(cell: str) -> str:
-    """Our own files guard text that looks like a formula with an apostrophe."""
-    return re.sub("^'(?=[-=+@])", "", cell)
-
-
-def _in_turn(table: Table, header: Row, rows: list[Row], id_column: int) -> list[Row]:
-    """A sheet may be sorted by anything, if a column numbers each route's stops."""
-    for column in named_columns(header, _TURN_COLUMN):
-        if column != id_column and all(is_number(row.cell(column)) for row in rows):
-            turns = read_column(table, rows, column, header.cell(column), None)
-            return [rows[at] for at in np.argsort(turns, kind="stable")]
-    return rows
-
-
-def _wishes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[Wish]:
-    known = set(map(str, orders.places.ids))
-    for top, header in enumerate(table.rows[:HEADER_ROWS]):
-        vehicles = [column for pattern in _VEHICLE_COLUMNS for column in named_columns(header, pattern)]
-        routes = named_columns(header, _ROUTE_COLUMN) or vehicles
-        below = table.rows[top + 1 :]
-        ids = [column for column in named_columns(header, _ID_COLUMN) if header.cell(column)]
-        if routes and ids:
-            break
-    else:
-        raise InputError("a plan needs a column called route or vehicle, and one called id")
-    says_id = named_columns(header, re.compile(".*id"))
-    column = max(
-        ids,
-        key=lambda it: (
-            it in says_id and any(row.cell(it) in known for row in below),
-            len(known & {row.cell(it) for row in below}),
-        ),
-    )
-    by_route: dict[tuple[str, ...], list[Row]] = {}
-    key: tuple[str, ...] = ()
-    for row in below:
-        if row.cell(routes[0]) or row.cell(column) == "":
-            key = tuple(_unguarded(row.cell(it)) for it in (*vehicles, routes[0]))
-        elif is_strict:  # a blank could mean the route above, or none
-            raise InputError(f"the {header.cell(routes[0])} of {row.cell(column)!r} is blank", line=row.line)
-        if row.cell(routes[0]) and row.cell(column):
-            by_route.setdefault(key, []).append(row)
-    wishes = []
-    for key, rows in by_route.items():
-        names = key[: len(vehicles)] or [it for it in key if not it.isdecimal()]
-        row_in_fleet = _row_in_fleet(orders, names)
-        if is_strict and row_in_fleet is None and any(key[: len(vehicles)]) and len(orders.fleet) > 1:
-            raise InputError(f"the fleet has no vehicle {key[0]!r}", line=rows[0].line)
-        wishes.append(
-            Wish(row_in_fleet, [_unguarded(it.cell(column)) for it in _in_turn(table, header, rows, column)])
-        )
-    return wishes
-
-
 def _wishes(source: Any, orders: Orders, wanted: StopColumns, is_strict: bool) -> Sequence[Wish]:
-    if table := table_in(source, wanted):
-        return _wishes_in_table(table, orders, is_strict)
+    if table := table_in(source, wanted, suits=lists_routes):
+        return wishes_in_table(table, orders, is_strict)
     if isinstance(source, str | PathLike):
         return list(wishes_in_sol(read_text(Path(source), wanted.encoding), orders))
     if hasattr(source, "routes"):
         return [
-            Wish(_row_in_fleet(orders, [it.name, str(it.vehicle)]), [it.depot, *it.stops])
+            Wish(row_in_fleet(orders, [it.name, str(it.vehicle)]), [it.depot, *it.stops])
             for it in source.routes
         ]
     if not (isinstance(source, list | tuple) and all(isinstance(ids, list | tuple) for ids in source)):
@@ -231,10 +144,18 @@ def _given_plan(orders: Orders, wishes: Sequence[Wish], is_checked: bool) -> Giv
         if calls := [place for place in tours[at][1:-1] if place in orders.depots]:
             raise InputError(
                 f"route {at + 1} calls at the depot {orders.places.ids[calls[0]]!r} on its way, and second "
-                "trips "
-                "cannot be scored: give each trip a route of its own"
+                "trips cannot be scored: give each trip a route of its own"
             )
     routes = _with_vehicles(orders, [wishes[at].row for at in kept], [tours[at] for at in kept])
+    for at, route in zip(kept, routes, strict=True) if is_checked else ():
+        end = orders.places_along(route)[-1]
+        if tours[at][-1] in orders.depots and end in orders.depots and end != tours[at][-1]:
+            ends = (repr(orders.places.ids[place]) for place in (tours[at][-1], end))
+            raise InputError(
+                "route {} ends at {}, but its vehicle returns to {}: give the fleet an end depot".format(
+                    at + 1, *ends
+                )
+            )
     return GivenPlan(routes, [id_ for id_ in named if id_ not in place_of], is_checked)
 
 

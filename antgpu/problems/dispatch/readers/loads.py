@@ -8,7 +8,9 @@ import numpy as np
 from antgpu.errors import InputError, Option
 from antgpu.io.tabular.headers import plain_name
 from antgpu.io.tabular.numbers import readings
-from antgpu.io.units import Unit, split_amount
+from antgpu.io.tabular.table import MergedCell
+from antgpu.io.units import Unit, split_amount, unit_named
+from antgpu.places.cells import phrase, sample_of
 from antgpu.places.fields import CAPACITIES, DEMAND, LOADS, PIECE, PIECES, VOLUME, WEIGHT
 from antgpu.places.headers import header_words, is_about, matches
 from antgpu.problems.dispatch.orders import Floats
@@ -34,24 +36,58 @@ class Load(NamedTuple):
         return self.kind == GENERAL and is_about(self.header, PIECES, PIECE, "quantity")
 
     @property
+    def unit_name(self) -> str:
+        """Or what it counts, such as cages."""
+        if self.unit:
+            return self.unit.name
+        return next((word for word in header_words(self.header) if word in PIECES.split()), "")
+
+    @property
     def own_words(self) -> set[str]:
         return set(header_words(self.header)).difference(
             DEMAND.around.split(), CAPACITIES[-1].names.split(", ")[:3]
         )
 
 
-def load_in(sheet: Sheet, column: int, is_limit: bool = False) -> Load:
-    amounts, unit = sheet.amounts(sheet.use(column), is_limit)
+def load_in(sheet: Sheet, column: int, is_limit: bool = False, unit_column: int | None = None) -> Load:
+    amounts, unit = sheet.amounts(sheet.use(column), is_limit, unit_column)
     kind = _KINDS_OF_UNITS[unit.dimension] if unit else _KINDS[sheet.matches[column].field]
     return Load(kind, sheet.header[column], kind, unit, amounts)
+
+
+def _refuse_merged(sheet: Sheet, column: int) -> None:
+    for row, cell in enumerate(sheet.cells(column)):
+        if isinstance(cell, MergedCell) and cell.strip("0.,- "):
+            raise InputError(
+                f"{sheet.cell_name(column, row)} is merged with the cell above, so {cell} may be for each "
+                "row or for all: give each row its own"
+            )
+
+
+def _unit_columns(sheet: Sheet, loads: Sequence[int]) -> dict[int, int]:
+    """For a load with no unit in its header, the column of kg, tonnes or the like that goes with it."""
+    bare = [column for column in loads if not sheet.matches[column].unit]
+    found = {}
+    for column in set(sheet.others()) - sheet.ignored - {*loads}:
+        cells = sample_of(sheet.cells(column))
+        if any(unit_named(phrase(cell), "mass", "volume") for cell in cells):
+            owners = bare if len(bare) == 1 else [it for it in bare if it == column - 1]
+            is_named = is_about(sheet.header[column], "unit units uom measure")
+            if is_named and owners and owners[0] not in found:
+                found[owners[0]] = sheet.use(column, "unit")
+            elif is_named or (bare and all(unit_named(phrase(it)) for it in cells)):
+                sheet.doubts[column] = "units of a load"
+    return found
 
 
 def loads_in(sheet: Sheet) -> list[Load]:
     columns = sheet.columns_of(*LOADS)
     columns = [it for it in columns if not sheet.matches[it].is_weak] or columns
     loads: dict[str, Load] = {}
+    unit_columns = _unit_columns(sheet, columns)
     for column in columns:
-        load = load_in(sheet, column)
+        _refuse_merged(sheet, column)
+        load = load_in(sheet, column, unit_column=unit_columns.get(column))
         name = load.kind if load.kind not in loads else plain_name(load.header)
         loads[name if name not in loads else f"{name}_{column + 1}"] = load
     counts = [it for it in loads.values() if it.is_count and (it.amounts > 1).any()]
@@ -98,8 +134,7 @@ def in_unit_of(load: Load, capacity: Load) -> Floats:
         return size * capacity.amounts
     raise InputError(
         f"{capacity.header!r} is in {capacity.unit.name}, but the stops' {load.header!r} is in "
-        f"{load.unit.name}: "
-        "write both in one unit, or say which is meant, as with ",
+        f"{load.unit.name}: write both in one unit, or say which is meant, as with ",
         Option("column", "NAME=weight (t)"),
     )
 

@@ -1,7 +1,7 @@
 """Distances and travel times between the stops, from matrices or lists of pairs."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -19,7 +19,7 @@ from antgpu.io.tabular.frames import is_frame, table_in_object
 from antgpu.io.tabular.headers import HEADER_ROWS, plain_name
 from antgpu.io.tabular.loading import TABLE_SUFFIXES, Suits, load_table
 from antgpu.io.tabular.table import Table
-from antgpu.io.units import KILOMETRE, MINUTE, Dimension, Unit, spellings_of, unit_in, unit_named
+from antgpu.io.units import KILOMETRE, MINUTE, Dimension, Unit, spellings_of, unit_in, unit_named, words_of
 from antgpu.places.headers import is_about
 from antgpu.places.times import MINUTES_IN_AN_HOUR
 from antgpu.problems.dispatch.options import Sources, StopColumns
@@ -36,6 +36,8 @@ _TIMES = "|".join(word for word in spellings_of("time") if word != "m")
 DISTANCE = re.compile(f"(road|driving|travel)?((distance|dist|length)(in)?({_LENGTHS})?|{_LENGTHS})")
 TIME = re.compile(f"(travel|drive|driving)?((time|duration)(in)?({_TIMES})?|{_TIMES})")
 PLACE_WORDS = "location node place site address"
+TITLE_UNITS = "km kms kilometres kilometers metres meters miles seconds secs minutes mins"
+BEFORE_A_UNIT = "in time times duration durations distance distances matrix travel drive driving"
 SLOWEST_KM_AN_HOUR = 2  # slower than a walk: the times are likelier in seconds
 
 
@@ -70,35 +72,56 @@ def naming(source: Any) -> Any:
     return blaming(Path(source)) if isinstance(source, str | PathLike) else nullcontext()
 
 
-def _names_of_stops(places: Places) -> Iterator[tuple[bool, Sequence[Hashable]]]:
-    """The columns by which a matrix may know them, each with whether it plainly names places."""
-    for column, header in enumerate(places.columns):
-        if is_about(header, PLACE_WORDS):
-            yield True, [row[column] for row in places.rows]
-    yield True, places.ids
-    for column in range(len(places.columns)):
-        yield False, [row[column] for row in places.rows]
+class Names(NamedTuple):
+    """A column by which a matrix may know the stops."""
+
+    header: str
+    cells: Sequence[Hashable]
+    is_key: bool  # whether it plainly names places
 
 
-def _rows_by_label(matrix: Places, places: Places) -> list[int]:
+def _names_of_stops(stops: Rows, ignored: Collection[str]) -> Iterator[Names]:
+    places = stops.places
+    columns = [at for at, header in enumerate(places.columns) if header not in ignored]
+    cells = {column: [row[column] for row in places.rows] for column in columns}
+    for column in columns:
+        if is_about(places.columns[column], PLACE_WORDS):
+            yield Names(places.columns[column], cells[column], is_key=True)
+    yield Names("", places.ids, is_key=True)
+    for column in columns:
+        yield Names(places.columns[column], cells[column], is_key=False)
+
+
+def _rows_by_label(matrix: Places, stops: Rows, ignored: Collection[str]) -> list[int]:
     row_of = {likeness(str(label)): row for row, label in enumerate(matrix.ids)}
     row_of |= {str(label): row for row, label in enumerate(matrix.ids)}
-    nearest: tuple[int, Hashable] = len(places.ids) + 1, ""
-    for is_key, names in _names_of_stops(places):
-        rows = [row_of.get(str(name), row_of.get(likeness(str(name)), -1)) for name in names]
+
+    def rows_of(names: Sequence[Hashable]) -> list[int]:
+        return [row_of.get(str(name), row_of.get(likeness(str(name)), -1)) for name in names]
+
+    ids = stops.places.ids
+    by_ids = rows_of(ids)
+    nearest: tuple[int, Hashable] = len(ids) + 1, ""
+    for header, names, is_key in _names_of_stops(stops, ignored):
+        rows = rows_of(names)
+        if -1 not in rows and -1 not in by_ids and rows != by_ids:
+            raise InputError(
+                f"the labels could be the stops' ids, or their {header!r}: remove the ids, or give ",
+                Option("ignore", header),
+            )
         if -1 not in rows and (is_key or not all(str(name).isdecimal() for name in names)):
             return rows
-        if is_key and 0 < rows.count(-1) < nearest[0] + (names is places.ids):
-            nearest = rows.count(-1), names[rows.index(-1)] or places.ids[rows.index(-1)]
+        if is_key and 0 < rows.count(-1) < nearest[0] + (names is ids):
+            nearest = rows.count(-1), names[rows.index(-1)] or ids[rows.index(-1)]
     raise InputError(f"there is no distance for {nearest[1]!r}: the places here are like {matrix.ids[0]!r}")
 
 
-def _in_order(matrix: Places, stops: Rows) -> Floats:
+def _in_order(matrix: Places, stops: Rows, ignored: Collection[str]) -> Floats:
     """By their labels; or, if the matrix has none, by position."""
     if not matrix.is_matrix:
         raise InputError("these are coordinates, not a matrix or a list of pairs")
     if not isinstance(matrix.ids, range):
-        rows = _rows_by_label(matrix, stops.places)
+        rows = _rows_by_label(matrix, stops, ignored)
     elif len(matrix.ids) != stops.total:
         raise InputError(f"the matrix has no labels and {len(matrix.ids):,} rows, for {stops.total:,} places")
     elif len(rows := list(stops.kept)) == stops.total:
@@ -123,28 +146,40 @@ def _places_in(source: Any, table: Table | None, wanted: Columns, count: int) ->
     )
 
 
-def _unit_of(source: Any, table: Table | None, column: str | None, dimension: Dimension) -> Unit | None:
-    """A column names it, or else a matrix's corner, its sheet or its file, in a word of several letters."""
-    corner = table.rows[0].cell(0) if table and not column else ""
-    stem = Path(source).stem if isinstance(source, str | PathLike) else ""
-    whole_names = [corner, table.sheet if table else "", stem]
-    names = [column or "", *(re.sub(r"(?<![a-zA-Z(])[a-zA-Z](?![a-zA-Z])", "", it) for it in whole_names)]
-    return next(filter(None, (unit_in(name, dimension) for name in names)), None)
+def _unit_in_title(title: str, dimension: Dimension) -> Unit | None:
+    """`last_mile` and `peak_hours` name none."""
+    words = words_of(title)
+    for before, word in zip(["in", *words], words, strict=False):
+        is_plain = word in TITLE_UNITS.split() or (before in BEFORE_A_UNIT.split() and word == words[-1])
+        if is_plain and len(word) > 1 and (unit := unit_named(word, dimension)):
+            return unit
+    return unit_in(" ".join(re.findall(r"\((.*?)\)", title)), dimension)
 
 
 def _read(
-    source: Any, table: Table | None, column: str | None, wanted: Columns, stops: Rows, dimension: Dimension
+    source: Any,
+    table: Table | None,
+    column: str | None,
+    wanted: StopColumns,
+    stops: Rows,
+    dimension: Dimension,
 ) -> Matrix:
+    """A column or the corner names its unit. An option overrules the name of its sheet or its file."""
     unset = dict.fromkeys(("id", "lat", "lon", "sheet", "hidden_rows"))
     matrix = _places_in(source, table, wanted.model_copy(update={**unset, "weight": column}), stops.total)
-    return Matrix(_in_order(matrix, stops), _unit_of(source, table, column, dimension))
+    corner = table.rows[0].cell(0) if table else ""
+    unit = unit_in(column, dimension) if column else _unit_in_title(corner, dimension)
+    if not (unit or (wanted.length_unit if dimension == "length" else wanted.time_unit)):
+        stem = Path(source).stem if isinstance(source, str | PathLike) else ""
+        unit = _unit_in_title(table.sheet if table else "", dimension) or _unit_in_title(stem, dimension)
+    return Matrix(_in_order(matrix, stops, wanted.ignore or ()), unit)
 
 
 def _holds_a_matrix(table: Table, wanted: Columns) -> bool:
     return holds_places(table, wanted) and not names_coordinates(table, wanted)
 
 
-def _read_matrices(sources: Sources, wanted: Columns, stops: Rows) -> tuple[Matrix | None, Matrix | None]:
+def _read_matrices(sources: Sources, wanted: StopColumns, stops: Rows) -> tuple[Matrix | None, Matrix | None]:
     """The distances and the times. A list of pairs may have both."""
     distances = times = None
     suits = partial(_holds_a_matrix, wanted=Columns())

@@ -11,6 +11,7 @@ from antgpu.places.headers import header_words
 from antgpu.problems.dispatch.orders import InputNotes, Orders
 from antgpu.problems.dispatch.readers.columns import Sheet
 from antgpu.problems.dispatch.readers.stops import POSITION
+from antgpu.problems.tours.places import UNKNOWN_UNIT
 from antgpu.problems.tours.storage import for_json
 from antgpu.text import counted, listed
 
@@ -72,6 +73,8 @@ def input_notes(
     if lines:
         depots = [orders.places.ids[depot] for depot in orders.depots]
         lines.append(f"{'Depots' if len(depots) > 1 else 'Depot'}: {listed(depots)}.")
+    if lines and orders.places.is_matrix and orders.places.unit != UNKNOWN_UNIT:
+        lines.append(f"Distances are in {orders.places.unit}.")
     if left_out:
         named = [f"{id_} ({reason})" for id_, reason in left_out.items()]
         lines.append(f"Left out {counted(len(named), 'row')}: {listed(named)}.")

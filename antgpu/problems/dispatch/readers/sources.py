@@ -6,12 +6,11 @@ from pathlib import Path
 from antgpu.collector import collector_paused
 from antgpu.errors import InputError, Option
 from antgpu.options import suggestion
-from antgpu.places.fields import FLEET_FIELDS, STOP_FIELDS
 from antgpu.places.headers import header_words
 from antgpu.problems.dispatch.options import Rules, Sources, StopColumns
 from antgpu.problems.dispatch.orders import Orders
 from antgpu.problems.dispatch.readers.assembly import Assembly
-from antgpu.problems.dispatch.readers.columns import Directions, Sheet, columns_called
+from antgpu.problems.dispatch.readers.columns import Directions, Sheet, columns_called, qualified
 from antgpu.problems.dispatch.readers.fleet_table import fleet_sheet, fleet_source, fleet_table
 from antgpu.problems.dispatch.readers.initial import with_given_plan
 from antgpu.problems.dispatch.readers.matrices import naming
@@ -44,20 +43,25 @@ def _directed(wanted: StopColumns) -> tuple[StopColumns, Directions]:
     return wanted.model_copy(update=chosen), Directions(of_rules, wanted.ignore or (), wanted.decimal)
 
 
+def _owners(name: str, sheets: list[Sheet]) -> list[tuple[Sheet, list[int]]]:
+    """The tables that have such columns."""
+    found = (columns_called(it.header, name.removeprefix(qualified("", it.title))) for it in sheets)
+    return [(sheet, columns) for sheet, columns in zip(sheets, found, strict=True) if columns]
+
+
 def _check_directions(directions: Directions, sheets: list[Sheet]) -> None:
     headers = [name for sheet in sheets for name in sheet.header]
     for name in *directions.meanings, *directions.ignored:
-        if not columns_called(headers, name):
+        if not _owners(name, sheets):
             among = f" among {listed(headers, MOST_NAMED)}{suggestion(name, headers)}" if headers else ""
             raise InputError(f"there is no column {name!r}{among}")
     for name, meaning in directions.meanings.items():
-        owners = [sheet for sheet in sheets if columns_called(sheet.header, name)]
-        if not any(sheet.explained.intersection(columns_called(sheet.header, name)) for sheet in owners):
-            known = [
-                field.name for field in (FLEET_FIELDS if owners[0].fields is FLEET_FIELDS else STOP_FIELDS)
-            ]
+        owners = _owners(name, sheets)
+        if not any(sheet.explained.intersection(columns) for sheet, columns in owners):
+            owner, _ = owners[0]
+            known = [field.name for field in owner.fields]
             raise InputError(
-                f"{meaning!r} is no field of {owners[0].title}{suggestion(meaning, known)}. "
+                f"{meaning!r} is no field of {owner.title}{suggestion(meaning, known)}. "
                 f"They are {listed(known, MOST_NAMED)}. To plan without a column's rule, give ",
                 Option("ignore", name),
             )

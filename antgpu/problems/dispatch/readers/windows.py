@@ -57,7 +57,9 @@ def night_of(hours: Sequence[Windows]) -> tuple[float, float] | None:
     if not is_night.any():
         return None
     last_end = float(ends[is_night].max())
-    return float(starts[is_night | (starts > last_end)].min()), last_end + MINUTES_IN_A_DAY
+    # Hours that end within the night are a part of it. Work needs both a depot and a vehicle.
+    openings = [it.starts[_goes_past_midnight(it) | (it.ends > last_end)] for it in hours]
+    return max(float(it.min()) for it in openings if it.size), last_end + MINUTES_IN_A_DAY
 
 
 def through_the_night(windows: Windows, night: tuple[float, float]) -> Windows:
@@ -80,7 +82,9 @@ def refuse_afternoons_at_night(
     sheet: Sheet, columns: Sequence[TimeColumn], orders: Orders, first_start: float
 ) -> None:
     """`1:00-3:00` beside `9:00-11:00`. `first_start` is when work may begin, or 0 if nothing says."""
-    has_daytime = first_start > 0 or any((it.minutes >= START_OF_THE_DAY).any() for it in columns)
+    counts_from_midnight = any((it.minutes < ONE_O_CLOCK).any() for it in columns)
+    has_later_times = any((it.minutes >= START_OF_THE_DAY).any() for it in columns)
+    has_daytime = first_start > 0 or has_later_times or not counts_from_midnight
     is_judged = orders.ready <= orders.due
     is_judged[list(orders.depots)] = False
     has_no_later_end = (orders.due < LATEST_EVENING_END) | np.isinf(orders.due)
@@ -94,6 +98,5 @@ def refuse_afternoons_at_night(
         ).tolist():
             raise InputError(
                 f"{sheet.cell_name(column, row)} is {sheet.rows[row][column]!r}, which is before the working "
-                "day: "
-                "write 15:00 or 3 PM for the afternoon, and 3 AM for the night"
+                "day: write 15:00 or 3 PM for the afternoon, and 3 AM for the night"
             )

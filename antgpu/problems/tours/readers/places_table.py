@@ -26,7 +26,7 @@ from antgpu.io.tabular.numbers import Decimal, is_counting, is_number, read_colu
 from antgpu.io.tabular.table import Row, Table, error_cause, is_error
 from antgpu.io.tabular.totals import says_total, warn_of_total, without_totals
 from antgpu.places.body import body_of
-from antgpu.places.fields import LOADS, PLACE_WORDS
+from antgpu.places.fields import AROUND_A_COORDINATE, LOADS
 from antgpu.places.headers import header_words, matches
 from antgpu.problems.tours.distances import GLOBE, PLANE
 from antgpu.problems.tours.options import Columns
@@ -67,7 +67,7 @@ class PlaceTable(NamedTuple):
 def _is_loosely(name: str, axis: str) -> bool:
     """As `customer_lat` is the latitude, but Long Beach is no longitude."""
     words = header_words(name)
-    return axis in words and {*words} <= {axis, *PLACE_WORDS.split()}
+    return axis in words and {*words} <= {axis, *AROUND_A_COORDINATE.split()}
 
 
 def _one_column(header: Row, axis: str, choice: str | None) -> int | None:
@@ -210,6 +210,8 @@ def _id_columns(layout: PlaceTable, wanted: Columns) -> tuple[list[int], list[in
     if wanted.id:
         return [chosen_column(header.cells, wanted.id, "id")], []
     others = [c for c in range(len(header.cells)) if c not in axes.values() and rows[0].cell(c)]
+    if wanted.keeps_rules and 0 not in axes.values() and all(row.cell(0) for row in rows[1:]):
+        others.insert(0, 0)  # though the depot has no order number
     first = others[:1] if others and (others[0] == 0 or not is_number(rows[0].cell(others[0]))) else []
     usual = [column for pattern in _ID_NAMES for column in named_columns(header, pattern)]
     if wanted.keeps_rules:
