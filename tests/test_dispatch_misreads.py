@@ -247,3 +247,7 @@ def test_flags_take_units(cli):
     flags = "--speed", "25 mph", "--max-distance", "80 miles", "--detour", 1, "--generations", 1, "--json"
     (route,) = json.loads(cli("dispatch", "day.csv", *flags).stdout)["routes"]
     assert route["finish"] - route["departure"] == pytest.approx(60 * route["length"] / 40.2336)
+
+
+def test_a_row_of_units_may_have_dashes(read):
+    assert read(LOADED, fleet="name,payload\n-,t\nVan,1.5\n").fleet[0].capacities == [1500]

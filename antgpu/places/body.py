@@ -37,9 +37,11 @@ def _names_a_unit(cell: str) -> bool:
 
 def _with_row_of_units(header: Row, rows: Sequence[Row]) -> tuple[Row, Sequence[Row]]:
     """If the first row gives only the columns' units, it joins the header."""
-    if len(rows) < 2 or not all(map(_names_a_unit, filter(None, rows[0].cells))) or len(header.cells) < 2:
+    if len(rows) < 2 or len(header.cells) < 2:
         return header, rows
-    units = [rows[0].cell(column).strip("()[]") for column in range(len(header.cells))]
+    units = [rows[0].cell(column).strip("()[]-") for column in range(len(header.cells))]
+    if not any(units) or not all(map(_names_a_unit, filter(None, units))):
+        return header, rows
     cells = [f"{name} ({unit})" if unit else name for name, unit in zip(header.cells, units, strict=True)]
     return Row(header.line, cells), rows[1:]
 
