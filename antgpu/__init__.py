@@ -14,18 +14,18 @@ if TYPE_CHECKING:
     from antgpu.api import dispatch, evolve, minimize, replay, resume, solve, tune
     from antgpu.engine.genes import Choice, Integer, Permutation, Real
     from antgpu.engine.race import Estimate
+    from antgpu.foraging import Foraging
+    from antgpu.foraging.replay.walking import Replay
+    from antgpu.foraging.routes import Route
+    from antgpu.functions.custom import Custom
+    from antgpu.functions.optimizer import Optimizer
+    from antgpu.functions.result import Front, Minimum
     from antgpu.io.graphs import read_graph
     from antgpu.kernels import portable
-    from antgpu.problems.custom import Custom
-    from antgpu.problems.dispatch.plan import Plan
-    from antgpu.problems.foraging import Foraging
-    from antgpu.problems.foraging.replay.walking import Replay
-    from antgpu.problems.foraging.routes import Route
-    from antgpu.problems.functions.optimizer import Optimizer
-    from antgpu.problems.functions.result import Front, Minimum
     from antgpu.problems.result import Result
-    from antgpu.problems.tours.result import Tour
-    from antgpu.problems.tuning.result import Tuning
+    from antgpu.routing.dispatch.plan import Plan
+    from antgpu.routing.tours.result import Tour
+    from antgpu.routing.tuning.result import Tuning
 
 __version__ = "0.1.0"
 __all__ = [
@@ -64,26 +64,26 @@ _HOMES = {
     "Integer": "engine.genes",
     "Permutation": "engine.genes",
     "Real": "engine.genes",
-    "Front": "problems.functions.result",
-    "Minimum": "problems.functions.result",
-    "Optimizer": "problems.functions.optimizer",
+    "Front": "functions.result",
+    "Minimum": "functions.result",
+    "Optimizer": "functions.optimizer",
     "minimize": "api",
-    "Custom": "problems.custom",
+    "Custom": "functions.custom",
     "Estimate": "engine.race",
-    "Foraging": "problems.foraging",
+    "Foraging": "foraging",
     "Result": "problems.result",
-    "Route": "problems.foraging.routes",
+    "Route": "foraging.routes",
     "dispatch": "api",
-    "Plan": "problems.dispatch.plan",
+    "Plan": "routing.dispatch.plan",
     "evolve": "api",
     "read_graph": "io.graphs",
     "replay": "api",
-    "Replay": "problems.foraging.replay.walking",
+    "Replay": "foraging.replay.walking",
     "resume": "api",
     "solve": "api",
     "tune": "api",
-    "Tuning": "problems.tuning.result",
-    "Tour": "problems.tours.result",
+    "Tuning": "routing.tuning.result",
+    "Tour": "routing.tours.result",
 }
 
 

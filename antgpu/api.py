@@ -10,70 +10,54 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
+from antgpu.commands import command_of
 from antgpu.engine.problem import Problem
 from antgpu.errors import InputError, Option
+from antgpu.foraging.options import DeadEnd, Objective, Point
+from antgpu.foraging.replay import walking as replaying
+from antgpu.functions.command import Minimize
+from antgpu.functions.definition import PythonObjects
+from antgpu.functions.options import Algorithm, Failures, OnError, Workers
+from antgpu.functions.result import Minimum
 from antgpu.io.access import Travel
 from antgpu.io.tabular.loading import HiddenRows
 from antgpu.io.tabular.numbers import Decimal
 from antgpu.options import BackendName, Hardware, refuse_unknown
-from antgpu.problems.dispatch.kind import Dispatch
-from antgpu.problems.dispatch.orders import Rounding
-from antgpu.problems.dispatch.plan import Plan
 from antgpu.problems.evolve import Evolve
-from antgpu.problems.foraging.options import DeadEnd, Objective, Point
-from antgpu.problems.foraging.replay import walking as replaying
-from antgpu.problems.functions.kind import Minimize
-from antgpu.problems.functions.options import Algorithm, Failures, OnError, Workers
-from antgpu.problems.functions.result import Minimum
-from antgpu.problems.functions.subject import Given
-from antgpu.problems.registry import kind_of
 from antgpu.problems.result import Result
-from antgpu.problems.tours.kind import Solve
-from antgpu.problems.tours.result import Tour
-from antgpu.problems.tuning.kind import Tune
-from antgpu.problems.tuning.result import Tuning
+from antgpu.routing.dispatch.command import Dispatch
+from antgpu.routing.dispatch.orders import Rounding
+from antgpu.routing.dispatch.plan import Plan
+from antgpu.routing.tours.command import Solve
+from antgpu.routing.tours.result import Tour
+from antgpu.routing.tuning.command import Tune
+from antgpu.routing.tuning.result import Tuning
 from antgpu.runs import driver
+from antgpu.runs.command import Command
 from antgpu.runs.driver import Callback
 from antgpu.runs.evolution_job import Cluster
-from antgpu.runs.kind import Kind
 from antgpu.runs.limits import Force, NewLimits
 from antgpu.runs.scenario import overridden, read_scenario
-from antgpu.signatures import forwarded_to
+from antgpu.signatures import default, given, with_help_of
 
 FilePath = str | PathLike[str]
 
 
 def _start(
-    kind: Kind, given: Any, out: FilePath | None = None, callback: Callback | None = None, **options: Any
+    command: Command,
+    objects: Any,
+    out: FilePath | None = None,
+    callback: Callback | None = None,
+    **options: Any,
 ) -> Any:
-    return driver.start(kind, options, given, None if out is None else Path(out), callback)
+    return driver.start(command, options, objects, None if out is None else Path(out), callback)
 
 
-def _with_scenario(kind: Kind, name: str, source: Any, options: dict[str, Any]) -> dict[str, Any]:
+def _with_scenario(command: Command, name: str, source: Any, options: dict[str, Any]) -> dict[str, Any]:
     """The first argument is the option of this name, or the path of a scenario."""
     if isinstance(source, str | PathLike) and fspath(source).lower().endswith(".toml"):
-        return overridden(read_scenario(Path(source), kind, options.get("encoding")), options, kind)
+        return overridden(read_scenario(Path(source), command, options.get("encoding")), options, command)
     return {name: source, **options}
-
-
-def _evolve(problem: Problem, **options: Any) -> Result:
-    if not isinstance(problem, Problem):
-        raise InputError(f"evolve takes a Foraging or a Custom, not {type(problem).__name__}")
-    if options.get("record") == "all" and options.get("out") is None:
-        raise InputError(Option("record", "all"), " writes to the run folder, so it needs `out`")
-    return _start(Evolve(), problem, **options)
-
-
-def _solve(points: Any = None, **options: Any) -> Tour:
-    return _start(Solve(), None, **_with_scenario(Solve(), "points", points, options))
-
-
-def _dispatch(stops: Any, **options: Any) -> Plan:
-    return _start(Dispatch(), None, **_with_scenario(Dispatch(), "stops", stops, options))
-
-
-def _tune(files: Any, **options: Any) -> Tuning:
-    return _start(Tune(), None, **_with_scenario(Tune(), "files", files, options))
 
 
 def _shown_if(is_wanted: bool) -> AbstractContextManager[Any]:
@@ -84,58 +68,21 @@ def _taken_from(options: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: options.pop(name) for name in names if name in options}
 
 
-def _minimize(function: Any, space: Any = None, progress: bool = False, **options: Any) -> Minimum:
-    with _shown_if(progress):
-        if isinstance(function, str | PathLike) and space is None:
-            study = Minimize().options_named([fspath(function)], options.get("encoding"))
-            return _start(Minimize(), None, **overridden(study, options, Minimize()))
-        if not callable(function):
-            raise InputError(
-                f"minimize takes a function and its space, or a study's path, not {function!r:.80}"
-            )
-        given = Given(function, space, **_taken_from(options, "args", "constraints", "x0"))
-        return _start(Minimize(), given, **options)
-
-
-def _replay(folder: FilePath, out: FilePath | None = None, **options: Any) -> replaying.Replay:
-    refuse_unknown(options, replaying.OPTION_GROUPS)
-    walked = replaying.walk_again(Path(folder), options)
-    if out is None:
-        return walked
-    return resolve_name("antgpu.problems.foraging.replay.files:write_replay")(Path(out), walked)
-
-
-def _resume(
-    folder: FilePath,
-    problem: Any = None,
-    callback: Callback | None = None,
-    progress: bool = False,
-    **changes: Any,
-) -> Any:
-    kind = kind_of(Path(folder))
-    if kind.name == Minimize.name:
-        problem = Given(problem, **_taken_from(changes, "space", "args", "constraints"))
-    elif problem is not None and kind.name != Evolve.name:
-        raise InputError(f"{folder} is a run of `{kind.name}`, which takes no problem")
-    with _shown_if(progress):
-        return driver.resume(kind, Path(folder), changes, problem, callback)
-
-
-@forwarded_to(_evolve, Evolve().option_groups())
+@with_help_of(Evolve().option_groups())
 def evolve(
     problem: Problem,
     *,
-    colonies: int = 3000,
+    colonies: int = default(3000),
     generations: int | None = None,
-    trials: int = 1,
-    final_trials: int = 3000,
+    trials: int = default(1),
+    final_trials: int = default(3000),
     algorithm: str | None = None,
-    optimizer: str = "ga",
-    elitism: float = 0.1,
-    discard: float = 0.4,
-    crossover: float = 0.7,
-    mutation: float = 0.008,
-    seed: int = 0,
+    optimizer: str = default("ga"),
+    elitism: float = default(0.1),
+    discard: float = default(0.4),
+    crossover: float = default(0.7),
+    mutation: float = default(0.008),
+    seed: int = default(0),
     patience: int | None = None,
     time: float | None = None,
     ants: int | None = None,
@@ -143,12 +90,13 @@ def evolve(
     dead_end: DeadEnd | None = None,
     food_units: int | None = None,
     callback: Callback | None = None,
-    backend: BackendName = "auto",
+    backend: BackendName = default("auto"),
     threads: int | None = None,
     scheduler: Any = None,
     out: FilePath | None = None,
-    record: Literal["summary", "all"] = "summary",
-    figure_format: Literal["png", "pdf", "svg"] = "png",
+    record: Literal["summary", "all"] = default("summary"),
+    figure_format: Literal["png", "pdf", "svg"] = default("png"),
+    **others: Any,
 ) -> Result:
     """Evolve a population, race its leaders, and measure the champion. Prints nothing.
 
@@ -164,37 +112,44 @@ def evolve(
     Raises:
         InputError: An option is out of range, or the run cannot fit in memory.
     """
+    options = given(locals(), "problem")
+    if not isinstance(problem, Problem):
+        raise InputError(f"evolve takes a Foraging or a Custom, not {type(problem).__name__}")
+    if record == "all" and out is None:
+        raise InputError(Option("record", "all"), " writes to the run folder, so it needs `out`")
+    return _start(Evolve(), problem, **options)
 
 
-@forwarded_to(_minimize, Minimize().option_groups())
+@with_help_of(Minimize().option_groups())
 def minimize(
     function: Callable[..., Any] | FilePath,
     space: Any = None,
     *,
-    args: tuple[Any, ...] = (),
+    args: tuple[Any, ...] = default(()),
     constraints: Any = None,
     x0: Any = None,
     evaluations: int | None = None,
     time: float | None = None,
     target: float | None = None,
-    algorithm: Algorithm = "auto",
+    algorithm: Algorithm = default("auto"),
     population: int | None = None,
-    objectives: int = 1,
-    maximize: bool = False,
-    noisy: bool = False,
-    seed: int = 0,
-    vectorized: bool = False,
+    objectives: int = default(1),
+    maximize: bool = default(False),
+    noisy: bool = default(False),
+    seed: int = default(0),
+    vectorized: bool = default(False),
     workers: int | None = None,
     scheduler: Any = None,
-    compiled: bool = False,
-    backend: BackendName = "auto",
+    compiled: bool = default(False),
+    backend: BackendName = default("auto"),
     threads: int | None = None,
-    on_error: OnError = "raise",
+    on_error: OnError = default("raise"),
     timeout: float | None = None,
     callback: Callback | None = None,
     progress: bool = False,
     out: FilePath | None = None,
-    figure_format: Literal["png", "pdf", "svg"] = "png",
+    figure_format: Literal["png", "pdf", "svg"] = default("png"),
+    **others: Any,
 ) -> Minimum:
     """Find where a function is lowest. Prints nothing unless asked; Ctrl-C returns the best so far.
 
@@ -216,9 +171,20 @@ def minimize(
         InputError: The space or an option cannot be used, or the function does not give numbers.
         Exception: Whatever the function raises, with the point in a note.
     """
+    options = given(locals(), "function", "space", "progress")
+    with _shown_if(progress):
+        if isinstance(function, str | PathLike) and space is None:
+            study = Minimize().options_named([fspath(function)], options.get("encoding"))
+            return _start(Minimize(), None, **overridden(study, options, Minimize()))
+        if not callable(function):
+            raise InputError(
+                f"minimize takes a function and its space, or a study's path, not {function!r:.80}"
+            )
+        objects = PythonObjects(function, space, **_taken_from(options, "args", "constraints", "x0"))
+        return _start(Minimize(), objects, **options)
 
 
-@forwarded_to(_solve, Solve().option_groups())
+@with_help_of(Solve().option_groups())
 def solve(
     points: Any = None,
     *,
@@ -229,8 +195,8 @@ def solve(
     generations: int | None = None,
     start: Hashable | None = None,
     end: Hashable | None = None,
-    open: bool = False,
-    any_start: bool = False,
+    open: bool = default(False),
+    any_start: bool = default(False),
     optimum: float | None = None,
     params: FilePath | None = None,
     weight: str | None = None,
@@ -243,15 +209,16 @@ def solve(
     sheet: str | None = None,
     hidden_rows: HiddenRows | None = None,
     travel: Travel | None = None,
-    skip_unreachable: bool = False,
-    encoding: str = "utf-8",
+    skip_unreachable: bool = default(False),
+    encoding: str = default("utf-8"),
     decimal: Decimal | None = None,
-    seed: int = 0,
+    seed: int = default(0),
     callback: Callback | None = None,
-    backend: BackendName = "auto",
+    backend: BackendName = default("auto"),
     threads: int | None = None,
     out: FilePath | None = None,
-    figure_format: Literal["png", "pdf", "svg"] = "png",
+    figure_format: Literal["png", "pdf", "svg"] = default("png"),
+    **others: Any,
 ) -> Tour:
     """Find a short tour or path through all the places. Prints nothing; Ctrl-C returns the best so far.
 
@@ -266,9 +233,11 @@ def solve(
         InputError: The input cannot be used, or every tour that was found has a forbidden arc.
         OSError: `out` could not be written. The tour is then the error's `result`.
     """
+    options = given(locals(), "points")
+    return _start(Solve(), None, **_with_scenario(Solve(), "points", points, options))
 
 
-@forwarded_to(_dispatch, Dispatch().option_groups())
+@with_help_of(Dispatch().option_groups())
 def dispatch(
     stops: Any,
     *,
@@ -276,7 +245,7 @@ def dispatch(
     vehicles: int | None = None,
     fleet: Any = None,
     depot: Hashable | list[Hashable] | None = None,
-    open: bool = False,
+    open: bool = default(False),
     max_distance: float | str | None = None,
     max_duration: float | str | None = None,
     matrix: Any = None,
@@ -306,15 +275,16 @@ def dispatch(
     time_unit: Literal["min", "s", "h"] | None = None,
     travel: Travel | None = None,
     hidden_rows: HiddenRows | None = None,
-    skip_unreachable: bool = False,
-    encoding: str = "utf-8",
+    skip_unreachable: bool = default(False),
+    encoding: str = default("utf-8"),
     decimal: Decimal | None = None,
-    seed: int = 0,
+    seed: int = default(0),
     callback: Callback | None = None,
-    backend: BackendName = "auto",
+    backend: BackendName = default("auto"),
     threads: int | None = None,
     out: FilePath | None = None,
-    figure_format: Literal["png", "pdf", "svg"] = "png",
+    figure_format: Literal["png", "pdf", "svg"] = default("png"),
+    **others: Any,
 ) -> Plan:
     """Plan routes for a fleet. Prints nothing; Ctrl-C returns the best plan so far.
 
@@ -333,26 +303,28 @@ def dispatch(
         InputError: The input cannot be used. Stops that cannot be served are no error: see `Plan.unserved`.
         OSError: `out` could not be written. The plan is then the error's `result`.
     """
+    options = given(locals(), "stops")
+    return _start(Dispatch(), None, **_with_scenario(Dispatch(), "stops", stops, options))
 
 
-@forwarded_to(_tune, Tune().option_groups())
+@with_help_of(Tune().option_groups())
 def tune(
     files: Sequence[Any] | FilePath,
     *,
     test: Sequence[Any] | FilePath | None = None,
-    tours: int = 2500,
-    local_search: Literal["none", "2opt"] = "none",
-    colonies: int = 64,
+    tours: int = default(2500),
+    local_search: Literal["none", "2opt"] = default("none"),
+    colonies: int = default(64),
     generations: int | None = None,
     patience: int | None = None,
     time: float | None = None,
-    trials: int = 1,
-    final_trials: int = 16,
-    optimizer: str = "ga",
-    elitism: float = 0.1,
-    discard: float = 0.6,
-    crossover: float = 0.7,
-    mutation: float = 0.08,
+    trials: int = default(1),
+    final_trials: int = default(16),
+    optimizer: str = default("ga"),
+    elitism: float = default(0.1),
+    discard: float = default(0.6),
+    crossover: float = default(0.7),
+    mutation: float = default(0.08),
     weight: str | None = None,
     id: str | None = None,
     lat: str | None = None,
@@ -363,15 +335,16 @@ def tune(
     sheet: str | None = None,
     hidden_rows: HiddenRows | None = None,
     travel: Travel | None = None,
-    skip_unreachable: bool = False,
-    encoding: str = "utf-8",
+    skip_unreachable: bool = default(False),
+    encoding: str = default("utf-8"),
     decimal: Decimal | None = None,
-    seed: int = 0,
+    seed: int = default(0),
     callback: Callback | None = None,
-    backend: BackendName = "auto",
+    backend: BackendName = default("auto"),
     threads: int | None = None,
     out: FilePath | None = None,
-    figure_format: Literal["png", "pdf", "svg"] = "png",
+    figure_format: Literal["png", "pdf", "svg"] = default("png"),
+    **others: Any,
 ) -> Tuning:
     """Evolve the parameters of a classic ant algorithm. Prints nothing; Ctrl-C returns the best so far.
 
@@ -384,15 +357,17 @@ def tune(
     Raises:
         InputError: An instance or an option cannot be used.
     """
+    options = given(locals(), "files")
+    return _start(Tune(), None, **_with_scenario(Tune(), "files", files, options))
 
 
-@forwarded_to(_replay, replaying.OPTION_GROUPS)
+@with_help_of(replaying.OPTION_GROUPS)
 def replay(
     folder: FilePath,
     *,
     graph: Any = None,
     baseline: str | None = None,
-    seed: int = 0,
+    seed: int = default(0),
     nest: Hashable | None = None,
     food: Sequence[Hashable] | None = None,
     nest_at: Point | None = None,
@@ -409,9 +384,10 @@ def replay(
     sheet: str | None = None,
     encoding: str | None = None,
     decimal: Decimal | None = None,
-    backend: BackendName = "auto",
+    backend: BackendName = default("auto"),
     threads: int | None = None,
     out: FilePath | None = None,
+    **others: Any,
 ) -> replaying.Replay:
     """Walk a foraging run's champion afresh, beside a baseline. What is left out is as in that run.
 
@@ -423,9 +399,15 @@ def replay(
     Raises:
         InputError: The folder is no finished foraging run, or an option cannot be used.
     """
+    options = given(locals(), "folder", "out")
+    refuse_unknown(options, replaying.OPTION_GROUPS)
+    walked = replaying.walk_again(Path(folder), options)
+    if out is None:
+        return walked
+    return resolve_name("antgpu.foraging.replay.files:write_replay")(Path(out), walked)
 
 
-@forwarded_to(_resume, [NewLimits, Force, Failures, Hardware, Workers, Cluster])
+@with_help_of([NewLimits, Force, Failures, Hardware, Workers, Cluster])
 def resume(
     folder: FilePath,
     problem: Problem | Callable[..., Any] | None = None,
@@ -436,17 +418,18 @@ def resume(
     patience: int | None = None,
     time: float | None = None,
     callback: Callback | None = None,
-    backend: BackendName = "auto",
+    backend: BackendName = default("auto"),
     threads: int | None = None,
     scheduler: Any = None,
     workers: int | None = None,
     args: tuple[Any, ...] | None = None,
     constraints: Any = None,
     space: Any = None,
-    force: bool = False,
+    force: bool = default(False),
     on_error: OnError | None = None,
     timeout: float | None = None,
     progress: bool = False,
+    **others: Any,
 ) -> Any:
     """Continue an interrupted run, or extend a finished one, to the result of an unbroken run.
 
@@ -465,3 +448,12 @@ def resume(
     Raises:
         InputError: The folder is in use, damaged, in a newer format, or from another problem.
     """
+    changes = given(locals(), "folder", "problem", "callback", "progress")
+    command = command_of(Path(folder))
+    objects: Any = problem
+    if command.name == Minimize.name:
+        objects = PythonObjects(problem, **_taken_from(changes, "space", "args", "constraints"))
+    elif problem is not None and command.name != Evolve.name:
+        raise InputError(f"{folder} is a run of `{command.name}`, which takes no problem")
+    with _shown_if(progress):
+        return driver.resume(command, Path(folder), changes, objects, callback)

@@ -182,5 +182,5 @@ class Hardware(Options):
     ] = None
 
 
-class Decoding(Options):
+class TextEncoding(Options):
     encoding: Annotated[str, Help("The encoding of text files that are read.", "NAME")] = "utf-8"

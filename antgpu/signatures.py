@@ -2,14 +2,13 @@
 
 import inspect
 import textwrap
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, cast
 
 from antgpu.options import Groups, declarations
 
-P = ParamSpec("P")
-R = TypeVar("R")
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 
 DOCSTRING_WIDTH = 100
 
@@ -29,23 +28,40 @@ def _options_section(function: Callable[..., Any], groups: Groups) -> str:
     return "\n".join([own, "", "Keyword Args:", *lines]) if lines else own
 
 
-def forwarded_to(worker: Callable[..., Any], groups: Groups) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """The decorated function is only a signature and a docstring, to which the options' help is added.
+def with_help_of(groups: Groups) -> Callable[[F], F]:
+    """Adds the options' help to a function's docstring."""
 
-    `worker` gets just the arguments that the caller gave, so defaults apply in one place: the options.
-    """
-
-    def decorate(function: Callable[P, R]) -> Callable[P, R]:
-        stub: Callable[..., R] = function
-        parameters = inspect.signature(function).parameters.keys()
-
-        @wraps(function)
-        def forward(*arguments: P.args, **keywords: P.kwargs) -> R:
-            # The empty body is called for Python's own check of the arguments. Options check unknown names.
-            stub(*arguments, **{name: keywords[name] for name in keywords.keys() & parameters})
-            return worker(*arguments, **keywords)
-
-        forward.__doc__ = _options_section(function, groups)
-        return forward
+    def decorate(function: F) -> F:
+        function.__doc__ = _options_section(function, groups)
+        return function
 
     return decorate
+
+
+class _Default:
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return self.value == other
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+
+def default(value: T) -> T:
+    """Shows as the value, but marks it as not given. A scenario, or a problem, may then prefer another."""
+    return cast(T, _Default(value))
+
+
+def given(arguments: Mapping[str, Any], *without: str) -> dict[str, Any]:
+    """From a function's `locals()`: the options that its caller gave, with those in `**others`."""
+    named = {**arguments, **arguments.get("others", {})}
+    return {
+        name: value
+        for name, value in named.items()
+        if name not in ("others", *without) and value is not None and not isinstance(value, _Default)
+    }

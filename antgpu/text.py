@@ -23,7 +23,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def command(*words: str | Path | None) -> str:
+def command_line(*words: str | Path | None) -> str:
     """An antgpu command that can be pasted into a shell, whatever its paths hold."""
     texts = (
         f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words

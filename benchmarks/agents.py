@@ -8,12 +8,12 @@ from pathlib import Path
 from statistics import median
 
 from antgpu import agents
-from antgpu.problems.training.kind import SCENARIOS, Train
+from antgpu.agents.command import SCENARIOS, Train
 from antgpu.runs.scenario import read_scenario
 from benchmarks.common import ANTGPU, REPORTS, Target, measure, table, targets, write_report
 
 GOOD = 475
-KINDS = {
+COMMANDS = {
     "dqn": ("dqn", {}, 10),
     "ddqn": ("ddqn", {}, 10),
     "a2c": ("a2c", {}, 10),
@@ -30,7 +30,7 @@ def one_run(algorithm: str, options: dict, seed: int) -> dict:
 def reliability(pool: Executor) -> tuple[str, list[Target]]:
     rows = []
     goals = []
-    for name, (algorithm, options, seeds) in KINDS.items():
+    for name, (algorithm, options, seeds) in COMMANDS.items():
         runs = list(pool.map(partial(one_run, algorithm, options), range(seeds)))
         good = sum(run["score"] >= GOOD for run in runs)
         steps = median(run["steps"] for run in runs)

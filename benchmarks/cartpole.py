@@ -11,10 +11,10 @@ from sys import executable, stderr
 import numpy as np
 from scipy import stats
 
+from antgpu.agents.command import SCENARIOS, Train
 from antgpu.backends.host import available_cores
 from antgpu.io.csv_writer import write_table
 from antgpu.plotting.style import new_figure, save_figure
-from antgpu.problems.training.kind import SCENARIOS, Train
 from antgpu.runs.report.figures import draw_violins
 from antgpu.runs.scenario import read_scenario, scenario_text
 from benchmarks.common import ANTGPU, REPORTS, Target, measure, table, targets, write_report

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from antgpu.backends.host import available_cores
-from antgpu.problems.dispatch.annealing import Tactics
-from antgpu.problems.dispatch.kind import Dispatch
+from antgpu.routing.dispatch.annealing import Tactics
+from antgpu.routing.dispatch.command import Dispatch
 from antgpu.runs import driver
 from benchmarks.common import ANTGPU, Target, data_folder, measure, table, targets, write_report
 

@@ -10,10 +10,10 @@ import numpy as np
 
 import antgpu
 from antgpu.engine.problem import Gene
+from antgpu.foraging.harvest import Harvesters
+from antgpu.foraging.random_graph import random_network
+from antgpu.foraging.sites import Level, settle_sites
 from antgpu.io.network import Network
-from antgpu.problems.foraging.harvest import Harvesters
-from antgpu.problems.foraging.random_graph import random_network
-from antgpu.problems.foraging.sites import Level, settle_sites
 from benchmarks.common import (
     ANTGPU,
     REPORTS,

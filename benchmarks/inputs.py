@@ -8,8 +8,8 @@ import networkx as nx
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from antgpu.foraging.random_graph import random_network
 from antgpu.io.csv_writer import write_table
-from antgpu.problems.foraging.random_graph import random_network
 from benchmarks.common import ANTGPU, Target, measure, targets, write_report
 
 PLACES = 5000

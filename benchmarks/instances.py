@@ -4,9 +4,9 @@ import csv
 from pathlib import Path
 from typing import NamedTuple
 
-from antgpu.problems.tours.options import Columns
-from antgpu.problems.tours.places import Places
-from antgpu.problems.tours.readers.files import read_places
+from antgpu.places.options import Columns
+from antgpu.places.places import Places
+from antgpu.places.readers.files import read_places
 from benchmarks.common import data_folder
 
 

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from antgpu import Foraging
 from antgpu.backends import open_backend
 from antgpu.backends.base import GANG
+from antgpu.commands import sample_problems
 from antgpu.diagnostics.kernel_checks import compile_every_kernel
 from antgpu.diagnostics.timing import PAPER_SIZES, BenchOptions, Timings, time_backends, time_lap
 from antgpu.diagnostics.timing_report import write_timings
 from antgpu.engine.scorer import MOST_BUDGET, Scorer
-from antgpu.problems.registry import sample_problems
 from antgpu.runs.evolution import Evolution
 from benchmarks.common import REPORTS, Target, table, targets, write_report
 from benchmarks.plain_c import FLAGS, PlainC

@@ -12,8 +12,8 @@ import fast_tsp
 import numpy as np
 
 import antgpu
-from antgpu.problems.tours.colonies import Parts
-from antgpu.problems.tours.kind import Solve
+from antgpu.routing.tours.colonies import Parts
+from antgpu.routing.tours.command import Solve
 from antgpu.runs import driver
 from antgpu.runs.scenario import BUNDLED
 from benchmarks.common import ANTGPU, REPORTS, Target, measure, table, targets, write_report

@@ -6,10 +6,10 @@ from time import perf_counter
 import numpy as np
 
 from antgpu.backends import open_backend
-from antgpu.problems.tours.classic import CANDIDATES, Parameters
-from antgpu.problems.tours.encoding import encode
-from antgpu.problems.tours.places import Ends
-from antgpu.problems.tuning.job import best_lengths
+from antgpu.places.places import Ends
+from antgpu.routing.tours.classic import CANDIDATES, Parameters
+from antgpu.routing.tours.encoding import encode
+from antgpu.routing.tuning.job import best_lengths
 from benchmarks.common import ANTGPU, Target, measure, table, targets, write_report
 from benchmarks.instances import Instance, instances
 

@@ -12,7 +12,7 @@ from .shortest_paths import Frontier, Roads, spread_from
 AMOUNTS = 2
 
 
-class Tallies(NamedTuple):
+class PathSums(NamedTuple):
     by_arc: Array  # float64 [arc, amount]
     by_node: Array  # float64 [thread, node, amount]
 
@@ -37,7 +37,7 @@ def sum_from(start: Any, roads: Roads, by_arc: Array, reached: Array, sums: Arra
 
 
 def sum_row(
-    thread: u32, first_row: i64, roads: Roads, frontier: Frontier, tallies: Tallies, matrices: Array
+    thread: u32, first_row: i64, roads: Roads, frontier: Frontier, tallies: PathSums, matrices: Array
 ) -> None:
     row = first_row + thread
     reached = frontier.reached[thread]

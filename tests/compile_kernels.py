@@ -3,9 +3,9 @@
 import sys
 
 from antgpu.backends import open_backend
+from antgpu.commands import sample_problems
 from antgpu.diagnostics.checkup import DEFAULT_CAPABILITY
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
-from antgpu.problems.registry import sample_problems
 
 if sys.argv[1] == "cuda":
     compile_every_kernel(sample_problems(), DEFAULT_CAPABILITY)

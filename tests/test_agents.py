@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 from antgpu import agents
 from antgpu.agents.agent import AGENT_CLASSES
 from antgpu.agents.algorithm import ALGORITHM_CLASSES
+from antgpu.agents.command import SCENARIOS, Train, settle
 from antgpu.agents.copies import Copies, Seen
 from antgpu.agents.environments import Environment
-from antgpu.agents.evaluation import Evaluator, clearly_reaches
+from antgpu.agents.evaluation import PolicyEvaluator, clearly_reaches
 from antgpu.agents.model import Model, new_model
-from antgpu.agents.replay import Replay, Transitions
+from antgpu.agents.replay_buffer import ReplayBuffer, Transitions
 from antgpu.agents.trainer import Trainer
-from antgpu.problems.training.kind import SCENARIOS, Train, settle
 
 EAGER = {
     "dqn": {"learning_starts": 20, "train_interval": 1, "target_interval": 20, "epsilon_steps": 200},
@@ -47,7 +47,11 @@ def filled(endings, frames, size, return_steps):
     environment = Environment(
         "", None, (4, 1, 1) if frames > 1 else (1,), np.dtype(np.float32), 9, frames > 1
     )
-    memory, numbers, expected = Replay(environment, 2, size, 0.5, return_steps), iter(range(1, 10**6)), {}
+    memory, numbers, expected = (
+        ReplayBuffer(environment, 2, size, 0.5, return_steps),
+        iter(range(1, 10**6)),
+        {},
+    )
     stacks, open_steps, order = [[next(numbers)] * frames for _ in range(2)], [[], []], [[], []]
 
     def seen(copies=(0, 1)):
@@ -100,7 +104,7 @@ def test_the_replay_reads_back_stacks_and_returns(endings, frames, steps):
 def test_the_replay_offers_every_step_and_stores_a_frame_once():
     memory, expected, _ = filled([("", "truncated"), ("", ""), ("terminated", "")] * 3, 4, 100, 2)
     assert set(memory.sample(500, np.random.default_rng(0)).seen.observations[:, -1].ravel()) == set(expected)
-    assert 84 * 84 < Replay(examine("ALE/Breakout-v5"), 1, 16, 1, 1).rows.itemsize < 84 * 84 + 16
+    assert 84 * 84 < ReplayBuffer(examine("ALE/Breakout-v5"), 1, 16, 1, 1).rows.itemsize < 84 * 84 + 16
 
 
 @pytest.mark.parametrize("algorithm", EAGER)
@@ -185,7 +189,9 @@ def test_a_policy_on_the_edge_of_the_target_is_not_confirmed():
 
 
 def test_a_lucky_evaluation_does_not_stop_the_training(monkeypatch):
-    monkeypatch.setattr(Evaluator, "scores", lambda _, __, episodes, *rest: np.full(episodes, 500 - episodes))
+    monkeypatch.setattr(
+        PolicyEvaluator, "scores", lambda _, __, episodes, *rest: np.full(episodes, 500 - episodes)
+    )
     for confirm_episodes in 0, 100:
         settings, environment = settle({"algorithm": "dqn", "confirm_episodes": confirm_episodes})
         trainer = Trainer(environment, settings, torch.device("cpu"), ExitStack())

@@ -11,14 +11,14 @@ from helpers import scorer_for, start_run
 
 from antgpu import agents
 from antgpu.agents.algorithm import ALGORITHM_CLASSES
+from antgpu.agents.cartpole.problem import TEXTBOOK, CartPole
+from antgpu.agents.command import settle
 from antgpu.agents.copies import Seen
 from antgpu.agents.model import new_model, set_weights
-from antgpu.agents.replay import Transitions
+from antgpu.agents.replay_buffer import Transitions
 from antgpu.engine.race import genome_of
 from antgpu.kernels.cartpole import physics
 from antgpu.kernels.cartpole.learning import FALLEN, OPEN
-from antgpu.problems.cartpole.problem import TEXTBOOK, CartPole
-from antgpu.problems.training.kind import settle
 
 GENES = TEXTBOOK | {"learning_rate": 0.01, "discount": 0.9, "return_steps": 5, "learning_starts": 150}
 TINY = {"hidden": (16, 16), "batch_size": 6, "eval_interval": 100, "episode_steps": 30, "target_score": 25}

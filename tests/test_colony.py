@@ -11,12 +11,12 @@ from scipy import stats
 
 from antgpu import Foraging, InputWarning
 from antgpu.backends import open_backend
-from antgpu.engine.problem import ChampionRun
 from antgpu.engine.race import named_genes
+from antgpu.foraging import routes
+from antgpu.foraging.routes import routes_of, trace
 from antgpu.kernels.foraging.choice import arc_weight
 from antgpu.kernels.foraging.colony import LAST_STAMP
-from antgpu.problems.foraging import routes
-from antgpu.problems.foraging.routes import routes_of, trace
+from antgpu.runs.evolvable import ChampionRun
 
 
 def town(seed, directed=False):

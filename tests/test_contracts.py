@@ -12,18 +12,18 @@ import pytest
 from helpers import examples_in, quick, scorer_for, start_run, timeless
 
 import antgpu
-from antgpu import InputError, api
+from antgpu import InputError, api, commands
 from antgpu.engine.problem import gene_ranges
 from antgpu.io.archive import read_archive, write_archive
 from antgpu.optimizers import OPTIMIZERS
 from antgpu.options import declarations
 from antgpu.problems import registry
 from antgpu.runs import driver, journal
-from antgpu.runs.kind import SAMPLE_SIZE
+from antgpu.runs.command import SAMPLE_SIZE
 from antgpu.runs.scenario import BUNDLED
 
 EXAMPLES = examples_in("extending.md")
-SAMPLES = {problem.kernel().name: problem for problem in registry.sample_problems()}
+SAMPLES = {problem.kernel().name: problem for problem in commands.sample_problems()}
 BOWL = antgpu.Custom(lambda genes: abs(genes.x - 1) + abs(genes.y), {"x": (-4, 4), "y": (-1, 9)})
 
 
@@ -168,7 +168,7 @@ def job(request, cli, monkeypatch):
         pytest.importorskip("gymnasium")
     Path("classic.toml").write_text("tours = 20")
     monkeypatch.setattr("antgpu.plotting.style.render", lambda *_: None)
-    kind = registry.kind_named(name)
+    kind = commands.command_named(name)
     return lambda out, callback=None, **changes: driver.start(
         kind, options | changes, None, Path(out), callback
     )
@@ -213,10 +213,10 @@ def test_a_callback_stops_a_job_whose_folder_then_repeats_extends_and_reports(jo
     assert stopped.stopped_by == "callback"
     assert [tuple(row) for row in seen] == [stopped.history.dtype.names] * 2
     kind = stopped.summary()["kind"]
-    assert registry.kind_of(Path("a")).name == kind
+    assert commands.command_of(Path("a")).name == kind
     assert cli("resume", "a").returncode == cli(kind, "a/scenario.toml", "--out", "b").returncode == 0
     assert outcome("a") == outcome("b")
-    count = registry.kind_named(kind).count
+    count = commands.command_named(kind).count
     total = 2 * outcome("a")[0][count]
     assert json.loads(cli("resume", "a", f"--{count}", total, "--json").stdout)[count] == total
     assert cli("report", "a").returncode == cli("report", "a", "b", "--out", "both").returncode == 0
@@ -281,7 +281,7 @@ WITHOUT_A_DEFAULT_OF_THEIR_OWN = {
 @pytest.mark.parametrize("name", ["evolve", "minimize", "solve", "dispatch", "tune"])
 def test_a_public_signature_agrees_with_the_declarations(name):
     function = getattr(api, name)
-    declared = declarations(registry.kind_named(name).option_groups())
+    declared = declarations(commands.command_named(name).option_groups())
     parameters = inspect.signature(function).parameters
     for option in parameters.keys() - NOT_OPTIONS:
         assert f"{option}: " in function.__doc__
@@ -295,10 +295,10 @@ def test_a_public_signature_agrees_with_the_declarations(name):
 
 
 def test_every_option_has_help_and_train_takes_them_all():
-    for name in registry.KINDS:
-        assert all(it.help.text for it in declarations(registry.kind_named(name).option_groups()).values())
+    for name in commands.COMMANDS:
+        assert all(it.help.text for it in declarations(commands.command_named(name).option_groups()).values())
     agents = pytest.importorskip("gymnasium") and sys.modules["antgpu.agents"]
-    declared = declarations(registry.kind_named("train").option_groups())
+    declared = declarations(commands.command_named("train").option_groups())
     assert declared.keys() - {"encoding"} <= inspect.signature(agents.train).parameters.keys()
 
 

@@ -28,13 +28,13 @@ import antgpu
 from antgpu.backends import Kernel, open_backend
 from antgpu.backends.cubins import build_cubin
 from antgpu.backends.cuda import NEGATE
+from antgpu.commands import sample_problems
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
 from antgpu.engine.cluster import _WorkerProblem
 from antgpu.kernels import portable
 from antgpu.kernels.custom import checking_kernel
 from antgpu.kernels.shortest_paths import Frontier, Roads
-from antgpu.problems.registry import sample_problems
-from antgpu.problems.tours.routing import MEASURE_ROW
+from antgpu.places.shortest_paths import MEASURE_ROW
 
 TOUR_KERNELS = {"search", "run_classic", "search_routes"}  # these use float64, and may spill
 ARCHITECTURES = [(7, 5), (9, 0), (12, 0)]

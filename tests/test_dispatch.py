@@ -15,10 +15,10 @@ import pytest
 
 import antgpu
 from antgpu import InputWarning
-from antgpu.problems.dispatch import check
-from antgpu.problems.dispatch.options import Rules, Sources, StopColumns
-from antgpu.problems.dispatch.orders import Route
-from antgpu.problems.dispatch.readers.sources import read_orders
+from antgpu.routing.dispatch import check
+from antgpu.routing.dispatch.options import Rules, Sources, StopColumns
+from antgpu.routing.dispatch.orders import Route
+from antgpu.routing.dispatch.readers.sources import read_orders
 from antgpu.runs.scenario import BUNDLED
 
 BAKERY = BUNDLED / "bakery/bakery.toml"
@@ -178,7 +178,7 @@ def test_the_check_finds_every_kind_of_fault_and_no_broken_plan_is_returned(monk
         "'p2' is missing",
         "vehicle 1 has 2 routes, but there are 1",
     ]
-    monkeypatch.setattr("antgpu.problems.dispatch.encoding.SLACK", 10)
+    monkeypatch.setattr("antgpu.routing.dispatch.encoding.SLACK", 10)
     with pytest.raises(RuntimeError, match="broken plan"):
         antgpu.dispatch(stops, capacity=5, vehicles=1, generations=2)
 
@@ -205,9 +205,9 @@ def test_every_public_solution_passes_the_check_and_scores_its_value(data):
 
 
 def test_generations_give_one_plan_on_every_backend(cuda, monkeypatch):
-    monkeypatch.setattr("antgpu.problems.dispatch.annealing.USUAL_ROUNDS", 25)
+    monkeypatch.setattr("antgpu.routing.dispatch.annealing.USUAL_ROUNDS", 25)
     for name in "STOPS_PER_PART", "FEWEST_STOPS_PER_PART", "FEWEST_ROUTES_PER_PART":
-        monkeypatch.setattr(f"antgpu.problems.dispatch.annealing.{name}", 1 if "ROUTES" in name else 15)
+        monkeypatch.setattr(f"antgpu.routing.dispatch.annealing.{name}", 1 if "ROUTES" in name else 15)
     plans = [antgpu.dispatch(BAKERY, generations=6, backend=name) for name in ("serial", "cpu", "cuda")]
     assert plans[0].routes == plans[1].routes == plans[2].routes and plans[2].backend == "cuda"
 

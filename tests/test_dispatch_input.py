@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from antgpu import InputError, InputWarning
-from antgpu.problems.dispatch.options import Rules, Sources, StopColumns
-from antgpu.problems.dispatch.readers.sources import read_orders
+from antgpu.routing.dispatch.options import Rules, Sources, StopColumns
+from antgpu.routing.dispatch.readers.sources import read_orders
 
 STOPS = "id,x,y,demand\nD,0,0,0\n007,3,4,2\nB,6,8,3\n"
 VRPLIB = """NAME : a

@@ -18,8 +18,8 @@ from matplotlib.figure import Figure
 from pypdf import PdfReader
 
 import antgpu
-from antgpu.problems.dispatch.links import phones_in
-from antgpu.problems.dispatch.sheets import Role, role_of
+from antgpu.routing.dispatch.links import phones_in
+from antgpu.routing.dispatch.sheets import Role, role_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::antgpu.errors.InputWarning")
 

@@ -6,8 +6,8 @@ import pytest
 
 import antgpu
 from antgpu import InputError, InputWarning, read_graph
-from antgpu.problems.dispatch.readers.formats import refuse_exchange_format
-from antgpu.problems.dispatch.readers.vrplib import read_vrplib
+from antgpu.routing.dispatch.readers.formats import refuse_exchange_format
+from antgpu.routing.dispatch.readers.vrplib import read_vrplib
 
 pytestmark = pytest.mark.filterwarnings("error::antgpu.InputWarning")
 

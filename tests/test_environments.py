@@ -11,9 +11,9 @@ import torch
 from toy_envs import Counts, Doors
 
 from antgpu import InputError, InputWarning, agents
+from antgpu.agents.command import Train
 from antgpu.agents.model import Normalizer, unread_pixels
 from antgpu.io import archive
-from antgpu.problems.training.kind import Train
 
 LEARN = {
     "episode_steps": 5,

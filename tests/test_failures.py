@@ -18,7 +18,7 @@ from scipy.optimize import LinearConstraint
 
 import antgpu
 from antgpu import InputError, minimize
-from antgpu.problems.functions.fingerprint import fingerprint
+from antgpu.functions.fingerprint import fingerprint
 
 BOX = [(-5, 5)] * 3
 

@@ -7,11 +7,11 @@ from helpers import assert_matches_serial
 import antgpu
 from antgpu.kernels.tours.cities import NOBODY
 from antgpu.kernels.tours.greedy import Paths
-from antgpu.problems.tours.colonies import CANDIDATES, Parts, order_of
-from antgpu.problems.tours.distances import PLANE
-from antgpu.problems.tours.encoding import MEASURE_CANDIDATES, encode
-from antgpu.problems.tours.first_tour import JOIN_GREEDILY, colony_with_first_tour
-from antgpu.problems.tours.places import Ends, places_at
+from antgpu.places.distances import PLANE
+from antgpu.places.places import Ends, places_at
+from antgpu.routing.tours.colonies import CANDIDATES, Parts, order_of
+from antgpu.routing.tours.encoding import MEASURE_CANDIDATES, encode
+from antgpu.routing.tours.first_tour import JOIN_GREEDILY, colony_with_first_tour
 
 
 def clusters(places, count):
@@ -44,7 +44,7 @@ def test_a_search_that_is_cut_short_says_so_and_resumes_with_a_population(cli, m
     np.save("points.npy", np.random.default_rng(0).random((3000, 2)))
     assert "still improving" in cli("solve", "points.npy", "--time", 1e-6, "--out", "a").stdout
     first = antgpu.solve("points.npy", time=1e-6)
-    monkeypatch.setattr("antgpu.problems.tours.colony_search.FEWEST_TO_BEAT_ONE", 0)
+    monkeypatch.setattr("antgpu.routing.tours.colony_search.FEWEST_TO_BEAT_ONE", 0)
     later = antgpu.resume("a", time=first.seconds["total"] + 1)
     assert first.still_improving and later.length <= first.length and later.history["colonies"][-1] > 1
     assert not antgpu.solve("points.npy", generations=1).still_improving

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from antgpu import Foraging, InputError, InputWarning
+from antgpu.foraging.drawing import _draw_foods, reachable
+from antgpu.foraging.random_graph import random_network
 from antgpu.io.attributes import network_from_networkx
-from antgpu.problems.foraging.drawing import _draw_foods, reachable
-from antgpu.problems.foraging.random_graph import random_network
 
 
 @pytest.mark.parametrize("nodes", [2, 3, 4, 5, 60])

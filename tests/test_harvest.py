@@ -16,10 +16,11 @@ from scipy.sparse.csgraph import dijkstra
 import antgpu
 from antgpu import Foraging, InputError, InputWarning, read_graph
 from antgpu.backends import open_backend
-from antgpu.engine.problem import ChampionRun, gene_ranges
+from antgpu.engine.problem import gene_ranges
 from antgpu.engine.race import genome_of, named_genes
-from antgpu.problems.foraging.sites import Level
-from antgpu.problems.foraging.walks import walks_of
+from antgpu.foraging.sites import Level
+from antgpu.foraging.walks import walks_of
+from antgpu.runs.evolvable import ChampionRun
 from antgpu.runs.scenario import BUNDLED
 
 COURTYARDS = BUNDLED / "courtyards.map"

@@ -20,7 +20,7 @@ from antgpu.backends.host import HostBackend
 from antgpu.diagnostics import timing
 from antgpu.engine import timed_scoring
 from antgpu.engine.scorer import Scorer
-from antgpu.problems.functions.compiled import CompiledFunction
+from antgpu.functions.compiled import CompiledFunction
 
 PROBLEM = antgpu.Foraging.random(nodes=60, ants=5, dead_end="backtrack")
 

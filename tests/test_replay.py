@@ -85,7 +85,7 @@ def test_a_champion_walks_elsewhere(runs):
 
 
 def test_a_long_replay_stays_small(runs, tmp_path, monkeypatch):
-    monkeypatch.setattr("antgpu.problems.foraging.replay.files.write_gif", lambda *_: None)
+    monkeypatch.setattr("antgpu.foraging.replay.files.write_gif", lambda *_: None)
     replay = antgpu.replay(runs / "harvest", food_units=400, baseline="blind", out=tmp_path)
     assert replay.summary()["baselines"]["blind"]["steps"] > 500_000
     assert (tmp_path / "replay.html").stat().st_size < 5e6

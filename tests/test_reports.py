@@ -15,12 +15,12 @@ from helpers import quick
 
 import antgpu
 from antgpu.cli import terminal
+from antgpu.commands import command_of
 from antgpu.diagnostics import timing, timing_report
+from antgpu.functions.report_settings import shown_settings
 from antgpu.optimizers import OPTIMIZERS
 from antgpu.plotting.phone import fit_to_phone
 from antgpu.plotting.style import PHONE_WIDTH
-from antgpu.problems.functions.report_settings import shown_settings
-from antgpu.problems.registry import kind_of
 from antgpu.runs.report import evolution_figures, figures, overview
 from antgpu.runs.report.page import load_groups
 from antgpu.runs.report.privacy import shareable
@@ -40,7 +40,7 @@ def unrendered(monkeypatch, tmp_path):
 
 def groups_of(*folders):
     folders = list(map(Path, folders))
-    return load_groups(folders, kind_of(folders[0]).report_layout())
+    return load_groups(folders, command_of(folders[0]).report_layout())
 
 
 def names_of(*folders):

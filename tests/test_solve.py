@@ -15,13 +15,13 @@ from antgpu import InputError
 from antgpu.backends import open_backend
 from antgpu.kernels.tours.cities import distance
 from antgpu.kernels.tours.colony import Memory
-from antgpu.problems.tours.colonies import Parts
-from antgpu.problems.tours.colony_search import colony_evolution
-from antgpu.problems.tours.distances import GLOBE, PLANE
-from antgpu.problems.tours.encoding import encode
-from antgpu.problems.tours.kind import Solve
-from antgpu.problems.tours.places import Ends, places_at, places_in_matrix
-from antgpu.problems.tours.search import SearchSetting, Stopwatch
+from antgpu.places.distances import GLOBE, PLANE
+from antgpu.places.places import Ends, places_at, places_in_matrix
+from antgpu.routing.tours.colonies import Parts
+from antgpu.routing.tours.colony_search import colony_evolution
+from antgpu.routing.tours.command import Solve
+from antgpu.routing.tours.encoding import encode
+from antgpu.routing.tours.search import SearchSetting, Stopwatch
 from antgpu.runs import driver
 
 SHAPES = [{}, {"start": -1}, {"open": True}, {"end": 1}, {"any_start": True}, {"any_start": True, "end": 0}]
@@ -250,7 +250,7 @@ def test_generations_give_the_same_search_on_every_backend(cuda, kind):
 
 def test_time_ends_a_search_by_its_own_clock(monkeypatch):
     ticks = itertools.count()
-    monkeypatch.setattr("antgpu.problems.tours.search.perf_counter", lambda: next(ticks) / 1000)
+    monkeypatch.setattr("antgpu.routing.tours.search.perf_counter", lambda: next(ticks) / 1000)
     tour = solve(np.random.default_rng(0).random((200, 2)), generations=None, time=0.6)
     assert tour.stopped_by == "time" and 0.6 <= tour.seconds["total"] < 0.62
     assert tour.history["colonies"][-1] < tour.history["colonies"][0]

@@ -15,12 +15,12 @@ from scipy.sparse.csgraph import dijkstra
 import antgpu
 from antgpu import InputError, InputWarning
 from antgpu.io.network import build_network
-from antgpu.problems.dispatch.options import StopColumns
-from antgpu.problems.tours.options import PlaceSources
-from antgpu.problems.tours.readers.objects import places_from
-from antgpu.problems.tours.result import length_text
-from antgpu.problems.tours.routing import distances_between
-from antgpu.problems.tours.storage import fingerprint, places_from_state, places_state
+from antgpu.places.options import PlaceSources
+from antgpu.places.readers.objects import places_from
+from antgpu.places.shortest_paths import distances_between
+from antgpu.places.storage import fingerprint, places_from_state, places_state
+from antgpu.routing.dispatch.options import StopColumns
+from antgpu.routing.tours.result import length_text
 
 BLOCK = 0.001  # degrees
 STOPS = {"depot": "0-0", "baker": "3-1", "school": "1-4", "clinic": "4-4", "twin": "4-4", "inn": "2-2"}

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 import antgpu
 from antgpu import InputError, InputWarning
-from antgpu.problems.tours.options import Columns
-from antgpu.problems.tours.readers.files import read_places
-from antgpu.problems.tours.readers.tsplib import AXES
+from antgpu.places.options import Columns
+from antgpu.places.readers.files import read_places
+from antgpu.places.readers.tsplib import AXES
 
 MATRIX = np.array([[0, 1, 2, 3], [1, 0, 4, 5], [2, 4, 0, 6], [3, 5, 6, 0]])
 LAYOUTS = {

@@ -11,11 +11,11 @@ from helpers import runs_of, scorer_for
 import antgpu
 from antgpu.backends import open_backend
 from antgpu.kernels.tours.classic import weight_of
-from antgpu.problems.tours.classic import VARIANTS, Budget, ClassicColonies, Parameters, genome_for
-from antgpu.problems.tours.distances import PLANE
-from antgpu.problems.tours.encoding import encode
-from antgpu.problems.tours.places import Ends, places_at, places_in_matrix
-from antgpu.problems.tuning.job import best_lengths
+from antgpu.places.distances import PLANE
+from antgpu.places.places import Ends, places_at, places_in_matrix
+from antgpu.routing.tours.classic import VARIANTS, Budget, ClassicColonies, Parameters, genome_for
+from antgpu.routing.tours.encoding import encode
+from antgpu.routing.tuning.job import best_lengths
 
 POINTS = np.random.default_rng(0).random((50, 2))
 CITIES = encode(places_at(POINTS, PLANE), Ends(), 20)

@@ -186,8 +186,8 @@ def clock(monkeypatch):
     """Only the function lets time pass."""
     now = [1.0]
     for module in "standing", "evaluators", "search", "admission", "job":
-        monkeypatch.setattr(f"antgpu.problems.functions.{module}.perf_counter", lambda: now[0])
-    monkeypatch.setattr("antgpu.problems.functions.python_job.compiling_seconds", lambda: 0)
+        monkeypatch.setattr(f"antgpu.functions.{module}.perf_counter", lambda: now[0])
+    monkeypatch.setattr("antgpu.functions.python_job.compiling_seconds", lambda: 0)
     return now
 
 

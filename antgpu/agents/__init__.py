@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 from antgpu.errors import InputError
 
 if TYPE_CHECKING:
+    from antgpu.agents.api import load_model, play, resume, train
+    from antgpu.agents.cartpole.problem import CartPole
     from antgpu.agents.results import Score, Trained
-    from antgpu.problems.cartpole.problem import CartPole
-    from antgpu.problems.training.api import load_model, play, resume, train
 
 __all__ = ["CartPole", "Score", "Trained", "load_model", "play", "resume", "train"]
 
-# The public names of this package. Those that tie agents to a problem are defined with that problem.
-_HOMES = {"CartPole": "problems.cartpole.problem", "Score": "agents.results", "Trained": "agents.results"}
+_HOMES = {"CartPole": "cartpole.problem", "Score": "results", "Trained": "results"}
 
 
 def require_extra() -> None:
@@ -29,4 +28,4 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'antgpu.agents' has no attribute {name!r}")
     if name not in _HOMES:
         require_extra()
-    return getattr(import_module(f"antgpu.{_HOMES.get(name, 'problems.training.api')}"), name)
+    return getattr(import_module(f"antgpu.agents.{_HOMES.get(name, 'api')}"), name)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from antgpu.agents.copies import Copies, Seen
 from antgpu.agents.environments import Environment
 from antgpu.agents.model import Model, preferences
-from antgpu.agents.replay import Replay, Transitions
+from antgpu.agents.replay_buffer import ReplayBuffer, Transitions
 from antgpu.agents.settings import Training
 
 
@@ -32,7 +32,7 @@ class Agent(ABC):
         self.steps = 0
         self.rng = np.random.default_rng(seed)
         size = self.memory_size(environment, settings)
-        self.memory = Replay(environment, settings.envs, size, settings.discount, settings.return_steps)
+        self.memory = ReplayBuffer(environment, settings.envs, size, settings.discount, settings.return_steps)
         self.copies = Copies(environment, settings.envs, self.rng)
         self.memory.begin(np.arange(settings.envs), self.copies.seen)
 

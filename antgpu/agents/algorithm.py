@@ -9,7 +9,7 @@ from torch.nn.functional import huber_loss
 
 from antgpu.agents.copies import Seen
 from antgpu.agents.model import Model
-from antgpu.agents.replay import Transitions
+from antgpu.agents.replay_buffer import Transitions
 from antgpu.agents.settings import Training
 
 

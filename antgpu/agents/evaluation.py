@@ -49,7 +49,7 @@ def seen_by(players: Sequence[Player], masked: bool) -> Seen:
     return Seen(np.array([player.observation for player in players]), masks)
 
 
-class Evaluator:
+class PolicyEvaluator:
     def __init__(self, environment: Environment, stack: ExitStack) -> None:
         """`stack` closes the environments."""
         self._environment = environment

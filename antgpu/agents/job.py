@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from antgpu.agents.environments import Environment
-from antgpu.agents.evaluation import Evaluator
+from antgpu.agents.evaluation import PolicyEvaluator
 from antgpu.agents.model import Weights, new_model, set_weights
 from antgpu.agents.results import Evaluation, Score, Trained, TrainingProgress, history_array
 from antgpu.agents.settings import Training
@@ -79,7 +79,7 @@ class TrainingJob(Job):
         weights = self.kept_weights()
         model = new_model(self.environment.shape, self.environment.actions, self.settings)
         set_weights(model, weights)
-        evaluator = Evaluator(self.environment, self._stack)
+        evaluator = PolicyEvaluator(self.environment, self._stack)
         key = int(stream(self.settings.seed, Purpose.FINAL))
 
         def score(stage: str, episodes: int, epsilon: float) -> Score:

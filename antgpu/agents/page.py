@@ -20,7 +20,7 @@ from antgpu.runs.folder import HISTORY, SCENARIO, SUMMARY, naming_lost_results, 
 from antgpu.runs.report.figures import overlaid
 from antgpu.runs.report.groups import Group
 from antgpu.runs.report.labels import outlined
-from antgpu.runs.report.page import Layout
+from antgpu.runs.report.page import ReportLayout
 from antgpu.runs.report.privacy import private_words
 from antgpu.runs.report.run import Measure, Run
 
@@ -99,7 +99,7 @@ def overlay(groups: Sequence[Group]) -> Figure:
     return figure
 
 
-TRAININGS = Layout(
+TRAININGS = ReportLayout(
     _load,
     Path(__file__).with_name("trainings.html"),
     {

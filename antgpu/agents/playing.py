@@ -12,7 +12,7 @@ from PIL import Image
 from antgpu import progress
 from antgpu.agents.agent import epsilon_greedy
 from antgpu.agents.environments import Environment, OwnEnv, examine
-from antgpu.agents.evaluation import Evaluator, Player, seen_by
+from antgpu.agents.evaluation import Player, PolicyEvaluator, seen_by
 from antgpu.agents.model import Model, new_model, set_weights
 from antgpu.agents.results import AGENT, Score
 from antgpu.agents.settings import PlayOptions
@@ -22,7 +22,7 @@ from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError, warn
 from antgpu.io.files import replacing
 from antgpu.options import Hardware
-from antgpu.text import command
+from antgpu.text import command_line
 
 MOST_FRAMES = 1000
 SHORTEST_FRAME_MS = 20  # browsers slow down a GIF that asks for less
@@ -35,7 +35,7 @@ def _read_saved(folder: Path) -> StoredAgent:
             raise InputError(f"{folder} is not a run folder")
         raise InputError(
             f"{folder} holds no agent: give a folder from `train`, "
-            f"and if it has saved none yet, run `{command('resume', folder)}`"
+            f"and if it has saved none yet, run `{command_line('resume', folder)}`"
         )
     return read_agent(folder)
 
@@ -90,7 +90,7 @@ def play_saved(
     with ExitStack() as stack:
         use_threads(stack, settings, Hardware())
         tick = partial(progress.advance, "Scoring")
-        scores = Evaluator(environment, stack).scores(
+        scores = PolicyEvaluator(environment, stack).scores(
             model, options.episodes, settings.eval_epsilon, key, tick
         )
         if gif and not environment.drawable:

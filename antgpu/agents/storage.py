@@ -15,7 +15,7 @@ from antgpu.agents.results import AGENT, Evaluation, TrainingProgress
 from antgpu.agents.settings import BYTE_SCALE, Training
 from antgpu.agents.trainer import Trainer
 from antgpu.io.archive import State, naming_damage, read_archive, write_archive
-from antgpu.text import command
+from antgpu.text import command_line
 
 
 class StoredAgent(NamedTuple):
@@ -30,7 +30,7 @@ def write_agent(folder: Path, settings: Training, environment: Environment, weig
 
 
 def read_agent(folder: Path) -> StoredAgent:
-    with naming_damage(folder / AGENT, f"delete it, and run `{command('resume', folder)}`"):
+    with naming_damage(folder / AGENT, f"delete it, and run `{command_line('resume', folder)}`"):
         state = read_archive(folder / AGENT)
         return StoredAgent(
             stored_training(state.values["settings"]), dict(state.arrays), state.values.get("spaces")

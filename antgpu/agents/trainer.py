@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from antgpu.agents.agent import AGENT_CLASSES
 from antgpu.agents.algorithm import ALGORITHM_CLASSES
 from antgpu.agents.environments import Environment
-from antgpu.agents.evaluation import Evaluator, clearly_reaches
+from antgpu.agents.evaluation import PolicyEvaluator, clearly_reaches
 from antgpu.agents.model import Model, new_model, warn_of_unread_pixels, weights_of
-from antgpu.agents.replay import row_dtype
+from antgpu.agents.replay_buffer import row_dtype
 from antgpu.agents.results import Evaluation, TrainingProgress
 from antgpu.agents.settings import Training
 from antgpu.engine.streams import Purpose, stream
@@ -56,7 +56,7 @@ class Trainer:
             self.model, environment, settings, self._key(Purpose.SCORING)
         )
         stack.enter_context(closing(self.agent.copies))
-        self._evaluator = Evaluator(environment, stack)
+        self._evaluator = PolicyEvaluator(environment, stack)
         self.best = weights_of(self.model)
 
     def _key(self, purpose: Purpose, index: int = 0) -> int:

@@ -9,9 +9,9 @@ from antgpu.cli import terminal
 from antgpu.cli.flags import make_command, out_flag
 from antgpu.diagnostics import timing_report
 from antgpu.diagnostics.timing import BenchOptions, Timings, time_backends
-from antgpu.problems.foraging import Foraging
+from antgpu.foraging import Foraging
+from antgpu.runs.command import Paragraph, TextTable
 from antgpu.runs.folder import FreshFolder, claimed, json_text
-from antgpu.runs.kind import Paragraph, TextTable
 
 FAILURE = 1
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from antgpu.cli.flags import make_command
 from antgpu.cli.terminal import out, say
+from antgpu.commands import sample_problems
 from antgpu.diagnostics.checkup import check_up
 from antgpu.options import BackendName, Help, Options
-from antgpu.problems.registry import sample_problems
 from antgpu.runs.folder import json_text
 
 STATUS_WIDTH = 8

@@ -11,9 +11,9 @@ import typer
 from antgpu import __version__
 from antgpu.cli.streams import prepare_streams
 from antgpu.collector import collector_paused
+from antgpu.commands import COMMANDS
 from antgpu.errors import InputError, InputWarning, as_flag, cause_of, is_users
 from antgpu.interrupts import raise_if_received
-from antgpu.problems.registry import KINDS
 from antgpu.text import printable
 
 FAILURE = 1
@@ -30,7 +30,7 @@ OTHER_COMMANDS = {
     "bench": ("bench:command", "Time one generation on each backend, beside the paper's Table 1."),
     "doctor": ("doctor:command", "Check the installation, and prove each kernel on the GPU."),
 }
-COMMAND_HELP = {name: it.help for name, it in KINDS.items()} | {
+COMMAND_HELP = {name: it.help for name, it in COMMANDS.items()} | {
     name: it[1] for name, it in OTHER_COMMANDS.items()
 }
 
@@ -50,7 +50,7 @@ def _program(
 
 
 def _make_command(name: str) -> Callable[..., Any]:
-    if name in KINDS:
+    if name in COMMANDS:
         return resolve_name("antgpu.cli.runs:start_command")(name)
     return resolve_name(f"antgpu.cli.{OTHER_COMMANDS[name][0]}")()
 

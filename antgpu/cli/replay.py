@@ -6,13 +6,13 @@ from typing import Any
 
 from antgpu.cli import terminal
 from antgpu.cli.flags import argument, make_command, out_flag
-from antgpu.problems.foraging.replay.walking import OPTION_GROUPS, walk_again
+from antgpu.foraging.replay.walking import OPTION_GROUPS, walk_again
 from antgpu.runs.folder import json_text
 from antgpu.text import rounded
 
 
 def _replay(flags: dict[str, Any], words: str, out: str | None, json: bool) -> None:
-    from antgpu.problems.foraging.replay.files import GIF, PAGE, WALKS, write_replay
+    from antgpu.foraging.replay.files import GIF, PAGE, WALKS, write_replay
 
     folder = Path(out or words)
     with terminal.Display():

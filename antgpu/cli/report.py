@@ -7,22 +7,22 @@ from typing import Any
 
 from antgpu.cli import terminal
 from antgpu.cli.flags import argument, make_command, out_flag
+from antgpu.commands import command_named
 from antgpu.errors import InputError
-from antgpu.problems.registry import kind_named
-from antgpu.problems.stored import stored_kind
 from antgpu.runs.folder import FreshFolder, check_is_folder, claimed, json_text
 from antgpu.runs.report.files import PAGE, TABLE, refuse_to_overwrite, table_beside
+from antgpu.runs.stored import stored_command
 
 
 def _report(_: dict[str, Any], words: list[str], out: str | None, json: bool) -> None:
     from antgpu.runs.report.page import load_groups, write_report
 
     folders = list(map(Path, words))
-    examples = {stored_kind(folder): folder for folder in folders}
+    examples = {stored_command(folder): folder for folder in folders}
     if len(examples) > 1:
         origins = " and ".join(f"{folder} is from `{kind}`" for kind, folder in examples.items())
         raise InputError(f"{origins}: report them apart")
-    layout = kind_named(*examples).report_layout()
+    layout = command_named(*examples).report_layout()
     groups = load_groups(folders, layout)
     with ExitStack() as stack:
         if out or len(folders) == 1:

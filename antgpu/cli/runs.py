@@ -9,30 +9,30 @@ from typing import Any
 
 from antgpu.cli import terminal
 from antgpu.cli.flags import argument, make_command, out_flag
+from antgpu.commands import command_named, command_of
 from antgpu.errors import UnsavedResult, WarningLog
+from antgpu.functions.options import Failures, Workers
 from antgpu.interrupts import EXIT_STATUS
 from antgpu.options import Hardware
-from antgpu.problems.functions.options import Failures, Workers
-from antgpu.problems.registry import kind_named, kind_of
 from antgpu.runs import driver
+from antgpu.runs.command import Command
 from antgpu.runs.evolution_job import Cluster
 from antgpu.runs.folder import FreshFolder, json_text, summary_of
 from antgpu.runs.job import INTERRUPT
-from antgpu.runs.kind import Kind
 from antgpu.runs.limits import Force, NewLimits
 from antgpu.runs.scenario import overridden
 
 NO_USABLE_ANSWER = 3
 
 
-def _print(kind: Kind, outcome: Any, log: WarningLog, as_json: bool) -> None:
+def _print(kind: Command, outcome: Any, log: WarningLog, as_json: bool) -> None:
     if as_json:
         print(json_text(summary_of(outcome, log.texts)))
     else:
         terminal.print_paragraphs(kind.closing_text(outcome))
 
 
-def _run_and_print(kind: Kind, run: Callable[..., Any], as_json: bool) -> int:
+def _run_and_print(kind: Command, run: Callable[..., Any], as_json: bool) -> int:
     log = WarningLog()
     try:
         # A user's environment may print, and standard output is for the result.
@@ -49,7 +49,7 @@ def _run_and_print(kind: Kind, run: Callable[..., Any], as_json: bool) -> int:
     return 0 if kind.is_usable(outcome) else NO_USABLE_ANSWER
 
 
-def _start(kind: Kind, flags: dict[str, Any], words: str | list[str], out: str | None, json: bool) -> int:
+def _start(kind: Command, flags: dict[str, Any], words: str | list[str], out: str | None, json: bool) -> int:
     words = [words] if isinstance(words, str) else words
     options = overridden(kind.options_named(words, flags.get("encoding")), flags, kind)
     folder = Path(out) if out else FreshFolder(kind.folder_stem(words, options, flags))
@@ -57,12 +57,12 @@ def _start(kind: Kind, flags: dict[str, Any], words: str | list[str], out: str |
 
 
 def start_command(name: str) -> Callable[..., int | None]:
-    kind = kind_named(name)
+    kind = command_named(name)
     return make_command(partial(_start, kind), kind.option_groups(), [argument(*kind.argument), out_flag()])
 
 
 def _resume(flags: dict[str, Any], words: str, json: bool) -> int:
-    kind = kind_of(Path(words))
+    kind = command_of(Path(words))
     return _run_and_print(kind, partial(driver.resume, kind, Path(words), flags), json)
 
 

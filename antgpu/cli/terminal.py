@@ -12,7 +12,7 @@ from rich.table import Table
 
 from antgpu.errors import as_flag, spelled
 from antgpu.progress import Listener, listening
-from antgpu.runs.kind import Paragraph, TextTable
+from antgpu.runs.command import Paragraph, TextTable
 from antgpu.text import printable
 
 WIDEST_TABLE = 1000

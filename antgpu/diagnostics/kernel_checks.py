@@ -6,8 +6,8 @@ from antgpu.backends import Backend
 from antgpu.backends.cubins import Cubin
 from antgpu.backends.offline import OfflineCuda
 from antgpu.engine.problem import Problem, hash_arrays
+from antgpu.runs.command import SAMPLE_SIZE
 from antgpu.runs.evolution import Evolution
-from antgpu.runs.kind import SAMPLE_SIZE
 
 OPTIONS = {"colonies": SAMPLE_SIZE, "trials": 2, "mutation": 0.05, "seed": 1}
 

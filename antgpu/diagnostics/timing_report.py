@@ -8,7 +8,7 @@ from typing import Any
 from antgpu.diagnostics.timing import GPU_SIZES, MOST_LARGE_REPEATS, PAPER_SIZES, TIMES, Timing, Timings
 from antgpu.io.csv_writer import write_table
 from antgpu.io.files import replacing
-from antgpu.runs.kind import TextTable
+from antgpu.runs.command import TextTable
 from antgpu.text import counted, joined
 
 FILES = ("bench.md", "bench.csv", "bench.png")

@@ -16,15 +16,17 @@ from antgpu.kernels.search.tables import (
 )
 
 Floats = NDArray[np.float64]
-Reading = tuple[float, ...]  # of one evaluation: its objectives, then its constraints. NaN means it failed
+Measurement = tuple[
+    float, ...
+]  # of one evaluation: its objectives, then its constraints. NaN means it failed
 
 
-def as_table(readings: Sequence[Reading], least_width: int = 1) -> Floats:
+def as_table(measurements: Sequence[Measurement], least_width: int = 1) -> Floats:
     """A row for each. A failure may be shorter than the others, and is filled up with NaN."""
-    width = max([least_width, *map(len, readings)])
-    if min(map(len, readings), default=width) < width:
-        readings = [reading + (np.nan,) * (width - len(reading)) for reading in readings]
-    return np.fromiter(chain.from_iterable(readings), np.float64).reshape(len(readings), width)
+    width = max([least_width, *map(len, measurements)])
+    if min(map(len, measurements), default=width) < width:
+        measurements = [measurement + (np.nan,) * (width - len(measurement)) for measurement in measurements]
+    return np.fromiter(chain.from_iterable(measurements), np.float64).reshape(len(measurements), width)
 
 
 class Measurements(NamedTuple):

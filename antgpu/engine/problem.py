@@ -1,22 +1,17 @@
-"""The Problem contract: all that the engine knows of what it evolves. See docs/extending.md."""
+"""The Problem contract: genes, and a way to score a batch of them. See docs/extending.md."""
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from antgpu.backends import Backend, Kernel
+from antgpu.backends import Kernel
 from antgpu.backends.base import leaves
 from antgpu.errors import InputError
-from antgpu.options import Options, unknown_name
-
-if TYPE_CHECKING:
-    from antgpu.engine.race import Estimate
 
 
 class Gene(NamedTuple):
@@ -62,35 +57,6 @@ class Solution(NamedTuple):
     values: NDArray[Any]
 
 
-class ChampionRun(NamedTuple):
-    """What it takes to repeat one typical run of the champion."""
-
-    genes: Mapping[str, float]
-    backend: Backend
-    id: int
-    stream: np.uint64
-    runs: int = 1  # behind its reported fitness
-
-
-class Findings:
-    """What a problem has to show of its champion, beyond the fitness. This one has nothing."""
-
-    def summary(self) -> dict[str, Any]:
-        """Keys to add under `problem` in the summary."""
-        return {}
-
-    def write(self, folder: Path, figure_format: str) -> None:
-        """Write the problem's own files and plots."""
-
-    def remarks(self) -> list[str]:
-        """Sentences to follow the problem's explanation."""
-        return []
-
-    def advice(self, folder: Path) -> str | None:
-        """A last line for the terminal."""
-        return None
-
-
 class Problem(ABC):
     """Genes, a scoring kernel, and the arrays that the kernel needs. The rest is optional.
 
@@ -103,9 +69,6 @@ class Problem(ABC):
     first_budget: int = 1  # in the kernel's own unit; a few hundredths of a second at most
     first_race_runs: int = 4  # for each leader; fewer where a run is dear
     noisy: bool = True  # whether two runs of one genome can differ
-    steps_are: str = "evaluations"  # what the kernel counts as its work
-
-    # Scoring
 
     @abstractmethod
     def kernel(self) -> Kernel: ...
@@ -134,23 +97,9 @@ class Problem(ABC):
         """The best that a generation's state holds."""
         return None
 
-    # What people are told
-
-    report_section: ClassVar[Path | None] = None  # a Jinja template to add to the report
-
-    def introduction(self) -> list[str]:
-        """Lines to show as the run starts."""
-        return []
-
-    def check(self, colonies: int) -> None:  # noqa: B027
-        """Raise before the run if scoring so many would go wrong."""
-
     def fault(self, genome: NDArray[np.float32], key: np.uint64) -> Exception:
         """The error that ends the run, once the kernel has abandoned this genome's trial with this key."""
         return InputError(f"scoring raised an exception at {point_text(self.genes, genome)}")
-
-    def review_first_generation(self, sample: Scores) -> None:  # noqa: B027
-        """Warn if the run is unlikely to give what the user wants."""
 
     def baselines(self) -> Mapping[str, Mapping[str, float]]:
         """Named genomes that the champion is reported beside."""
@@ -160,61 +109,9 @@ class Problem(ABC):
         """What people read beside the fitness, from single runs of one genome."""
         return {}
 
-    def explanation(self, champion: "Estimate", baselines: Mapping[str, "Estimate"]) -> list[str]:
-        """What the champion achieved, in sentences."""
-        return []
-
-    def findings(self, champion: ChampionRun) -> Findings:
-        return Findings()
-
-    # Options, and what a run folder keeps
-
-    name: ClassVar[str] = ""  # in the registry
-    option_groups: ClassVar[Sequence[type[Options]]] = ()  # what `from_options` reads
-    own_files: ClassVar[Sequence[str]] = ()  # that it adds to a run folder
-    rule_names: ClassVar[Sequence[str]] = ()  # the options that `replace` can change
-
-    def usual_options(self) -> dict[str, Any]:
-        """Those of the run that suit it better than their defaults."""
-        return {}
-
-    @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> Self:
-        """The problem that a scenario or the flags describe."""
-        raise InputError(
-            "the problem is defined in Python, and code is never stored: "
-            "continue its run with antgpu.resume(folder, problem)"
-        )
-
-    @classmethod
-    def from_folder(cls, folder: Path, options: Mapping[str, Any]) -> Self:
-        """The problem that `options` and `write_inputs` stored."""
-        return cls.from_options(options)
-
-    @classmethod
-    def samples(cls) -> Iterator["Problem"]:
-        """Small instances that use all of the kernel, for `doctor` and the tests."""
-        return iter(())
-
-    def options(self) -> dict[str, Any]:
-        return {}
-
-    def write_inputs(self, folder: Path) -> None:  # noqa: B027
-        """Store what the options do not hold."""
-
-    def replace(self, **options: Any) -> Self:
-        """A copy with some of its rules changed."""
-        if options:
-            raise unknown_name(next(iter(options)), ())
-        return self
-
     def identity(self) -> str:
         """A hash of the data that scores depend on, so that a run is never resumed on another problem."""
         return hash_arrays(gene_ranges(self.genes), *leaves(self.constants()))
-
-    def code_hash(self) -> str:
-        """A hash of any code that the user supplied, so that an edit is looked into on resuming."""
-        return ""
 
 
 def hash_arrays(*arrays: Any) -> str:

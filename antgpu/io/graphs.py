@@ -18,8 +18,8 @@ from antgpu.io.tabular.frames import is_frame, own_objects, table_of
 from antgpu.io.tabular.loading import TABLE_SUFFIXES, load_table
 from antgpu.io.tabular.numbers import Decimal
 from antgpu.io.tabular.table import Table
-from antgpu.options import Decoding, Help
-from antgpu.signatures import forwarded_to
+from antgpu.options import Help, TextEncoding
+from antgpu.signatures import default, given, with_help_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -28,13 +28,13 @@ GRAPH_SUFFIXES = (*TABLE_SUFFIXES, ".graphml", ".gr", ".map")
 EDGE_LISTS = (*TABLE_SUFFIXES, ".edges", ".edgelist", "")
 
 
-class Reading(Decoding, EdgeColumns):
+class GraphOptions(TextEncoding, EdgeColumns):
     directed: Annotated[bool, Help("An edge list's edges are one-way. Other formats say so themselves.")] = (
         False
     )
 
 
-def _network_in(table: Table, how: Reading) -> Network:
+def _network_in(table: Table, how: GraphOptions) -> Network:
     edges = read_edges(table, how)
     return build_network(
         edges.nodes,
@@ -47,7 +47,7 @@ def _network_in(table: Table, how: Reading) -> Network:
     )
 
 
-def _read_file(path: Path, how: Reading, for_routes: bool) -> Network:
+def _read_file(path: Path, how: GraphOptions, for_routes: bool) -> Network:
     suffix = path.suffix.lower()
     check_input(path)
     if suffix in EDGE_LISTS:
@@ -79,33 +79,31 @@ def _read_file(path: Path, how: Reading, for_routes: bool) -> Network:
     return network
 
 
-def read_graph_file(path: Path, how: Reading, for_routes: bool = False) -> Network:
+def read_graph_file(path: Path, how: GraphOptions, for_routes: bool = False) -> Network:
     with blaming(path), collector_paused():
         return replace(_read_file(path, how, for_routes), name=path.stem)
 
 
-def _read_graph(path: "str | PathLike[str] | DataFrame", **options: Any) -> Network:
-    how = Reading.parse(options)
-    if is_frame(path):
-        network = _network_in(table_of(path), how)
-        return replace(network, nodes=own_objects(path, network.nodes))
-    return read_graph_file(Path(path), how)
-
-
-@forwarded_to(_read_graph, [Reading])
+@with_help_of([GraphOptions])
 def read_graph(
     path: "str | PathLike[str] | DataFrame",
     *,
     weight: str | None = None,
-    directed: bool = False,
+    directed: bool = default(False),
     source: str | None = None,
     target: str | None = None,
     sheet: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str = default("utf-8"),
     decimal: Decimal | None = None,
+    **others: Any,
 ) -> Network:
     """Read an edge list, GraphML, DIMACS `.gr` or `.map` file, for `Foraging`. A file's node ids are text.
 
     Args:
         path: The file, whose suffix tells the format; or a DataFrame with an edge to a row.
     """
+    how = GraphOptions.parse(given(locals(), "path"))
+    if is_frame(path):
+        network = _network_in(table_of(path), how)
+        return replace(network, nodes=own_objects(path, network.nodes))
+    return read_graph_file(Path(path), how)

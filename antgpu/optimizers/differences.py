@@ -37,12 +37,12 @@ def _are_smooth(changes: Floats) -> Any:
     return (sizes > 0) & (np.abs(predicted - changes[-1]) <= MOST_NOISE * sizes)
 
 
-def shortest_clear_step(probe: Probe, at: Floats, reading: Floats, rng: np.random.Generator) -> float:
+def shortest_clear_step(probe: Probe, at: Floats, measurement: Floats, rng: np.random.Generator) -> float:
     """The shortest over which changes in the function and the constraints stand out from rounding."""
     inwards = np.where(at > 0.5, -1, 1) * rng.uniform(0.5, 1.5, len(at)) / np.sqrt(len(at))
 
     def changes_over(step: float) -> Floats:
-        return probe(at + step * UNEVEN_DISTANCES[:, None] * inwards).table - reading
+        return probe(at + step * UNEVEN_DISTANCES[:, None] * inwards).table - measurement
 
     @cache
     def are_constant() -> Any:
@@ -68,10 +68,10 @@ def _along_each_axis(at: Floats, targets: Floats) -> Floats:
     return places
 
 
-def forward_slopes(probe: Probe, at: Floats, reading: Floats, step: float) -> Floats:
+def forward_slopes(probe: Probe, at: Floats, measurement: Floats, step: float) -> Floats:
     """As [value or constraint, axis], like the next two."""
     ahead = at + np.where(at + step <= 1, step, -step)
-    return (probe(_along_each_axis(at, ahead)).table - reading).T / (ahead - at)
+    return (probe(_along_each_axis(at, ahead)).table - measurement).T / (ahead - at)
 
 
 def central_slopes(probe: Probe, at: Floats, step: float) -> Floats:

@@ -85,7 +85,7 @@ def fitted_settings(model: GaussianProcess) -> Floats:
     gaps = _squared_gaps(model.points, model.points, model.is_choice)
     usual, lowest, highest, deviation = _priors(model.points.shape[1])
 
-    def surprise_and_slope(settings: Floats) -> tuple[float, Floats]:
+    def loss_and_gradient(settings: Floats) -> tuple[float, Floats]:
         covariance, falling = _covariance(gaps, settings)
         factor = _factor(covariance, settings)
         inverse = cho_solve((factor, True), np.eye(len(factor)))
@@ -96,9 +96,11 @@ def fitted_settings(model: GaussianProcess) -> Floats:
         slope[SIGNAL] = (sensitivity * covariance).sum()
         slope[NOISE] = sensitivity.trace() * math.exp(settings[NOISE])
         unusual = (settings - usual) / deviation
-        surprise = model.scores @ weights / 2 + np.log(factor.diagonal()).sum() + unusual @ unusual / 2
-        return surprise, slope + unusual / deviation
+        negative_log_posterior = (
+            model.scores @ weights / 2 + np.log(factor.diagonal()).sum() + unusual @ unusual / 2
+        )
+        return negative_log_posterior, slope + unusual / deviation
 
     bounds = np.column_stack([lowest, highest])
     options = {"maxiter": FITTING_STEPS}
-    return minimize(surprise_and_slope, model.settings, jac=True, bounds=bounds, options=options).x
+    return minimize(loss_and_gradient, model.settings, jac=True, bounds=bounds, options=options).x

@@ -63,8 +63,8 @@ class _Descent:
         self._base = starts[best]
         self._at = self._base[self._axes]  # as scipy has it
         self._landed = self._at  # the same, once repaired
-        self._reading = measured.table[best]
-        self._is_constrained = bool(task.region) or len(self._reading) > 1
+        self._measurement = measured.table[best]
+        self._is_constrained = bool(task.region) or len(self._measurement) > 1
         self._is_dense = len(self._axes) <= min(MOST_DENSE_AXES, stage.evaluations / FEWEST_DENSE_SLOPES)
         self._rng = rng
         self._slopes: Floats | None = None
@@ -74,7 +74,7 @@ class _Descent:
         self._region_calls = 0
         self._idle_slopes = 0
         self._best_at = self._at
-        self._best_reading = self._reading
+        self._best_measurement = self._measurement
         self._best_cost = float(measured.cost[best])
 
     def _points_at(self, places: Floats) -> Floats:
@@ -86,8 +86,8 @@ class _Descent:
         self._region_calls = 0
         points, measured = self._ask(self._points_at(places))
         table = measured.table
-        if table.shape[1] != len(self._reading):  # all failed, so the constraints are unknown
-            table = np.full((len(places), len(self._reading)), np.nan)
+        if table.shape[1] != len(self._measurement):  # all failed, so the constraints are unknown
+            table = np.full((len(places), len(self._measurement)), np.nan)
         return Probed(points[:, self._axes], table)
 
     def _ask_region(self, question: Callable[[], Any]) -> Any:
@@ -108,19 +108,21 @@ class _Descent:
             partial(region.values_at, region.decode(self._points_at(at[None].clip(0, 1))))
         )
 
-    def reading(self, at: Floats) -> Floats:
+    def measurement(self, at: Floats) -> Floats:
         at = at.clip(0, 1)
         if not np.array_equal(at, self._at):
             self._tries += 1
             if self._tries > LONGEST_LINE_SEARCH or np.isnan(at).any():
                 raise _Stuck
-            (self._landed,), (self._reading,) = self._probe(at[None])
+            (self._landed,), (self._measurement,) = self._probe(at[None])
             self._at = at
             self._slopes = None
-            self._note_progress(float(Measurements.of(self._reading[None], 1).cost[0]))
-        if np.isfinite(self._reading).all():
-            return self._reading
-        return self._best_reading + np.abs(self._best_reading) + 1  # worse, so the line search steps back
+            self._note_progress(float(Measurements.of(self._measurement[None], 1).cost[0]))
+        if np.isfinite(self._measurement).all():
+            return self._measurement
+        return (
+            self._best_measurement + np.abs(self._best_measurement) + 1
+        )  # worse, so the line search steps back
 
     def _note_progress(self, cost: float) -> None:
         if cost < self._best_cost - GAIN * abs(self._best_cost):
@@ -128,7 +130,7 @@ class _Descent:
         if cost < self._best_cost:
             self._best_cost = cost
             self._best_at = self._landed
-            self._best_reading = self._reading
+            self._best_measurement = self._measurement
 
     def _new_slopes(self) -> Floats:
         if self._region:
@@ -140,11 +142,11 @@ class _Descent:
             )
         if self._is_central:
             return differences.central_slopes(self._probe, self._at, self._step)
-        return differences.forward_slopes(self._probe, self._at, self._reading, self._step)
+        return differences.forward_slopes(self._probe, self._at, self._measurement, self._step)
 
     def slopes(self, at: Floats) -> Floats:
         """As [value or constraint, axis]."""
-        self.reading(at)
+        self.measurement(at)
         if self._slopes is None:
             self._tries = 0
             self._idle_slopes += 1
@@ -184,18 +186,18 @@ class _Descent:
     def _call_scipy(self, steepness: Floats, first_step: float) -> None:
         from scipy.optimize import Bounds, minimize
 
-        offset = self._reading[0]
+        offset = self._measurement[0]
         constraints = self._region_constraints(self._region) if self._region else []
         if len(steepness) > 1:
             measured = {
                 "type": "ineq",
-                "fun": lambda at: -self.reading(at)[1:] / steepness[1:] - SAFETY,
+                "fun": lambda at: -self.measurement(at)[1:] / steepness[1:] - SAFETY,
                 "jac": lambda at: -self.slopes(at)[1:] / steepness[1:, None],
             }
             constraints.append(measured)
         is_dense = bool(constraints) or self._is_dense
         minimize(
-            lambda at: (self.reading(at)[0] - offset) / steepness[0] * first_step,
+            lambda at: (self.measurement(at)[0] - offset) / steepness[0] * first_step,
             self._at,
             jac=lambda at: self.slopes(at)[0] / steepness[0] * first_step,
             bounds=Bounds(0, 1),
@@ -209,7 +211,7 @@ class _Descent:
         self._step = step
         self._is_central = is_central
         self._at = self._landed = self._best_at
-        self._reading = self._best_reading
+        self._measurement = self._best_measurement
         self._slopes = None
         self._tries = 0
         self._region_calls = 0
@@ -220,14 +222,14 @@ class _Descent:
 
     def run(self) -> None:
         """With cheap slopes first, and then with exact ones for as long as that pays."""
-        if np.isfinite(self._reading).all():
-            step = differences.shortest_clear_step(self._probe, self._at, self._reading, self._rng)
+        if np.isfinite(self._measurement).all():
+            step = differences.shortest_clear_step(self._probe, self._at, self._measurement, self._rng)
             self._descend(FIRST_STEP, step, is_central=False)
             self._descend(SECOND_FIRST_STEP, differences.central_step(step), is_central=True)
 
 
 def _descend(starts: Floats, task: Task, stage: Stage, rng: np.random.Generator, ask: Question) -> None:
-    # scipy says so when SLSQP oversteps a bound by a rounding error, which `reading` puts right.
+    # scipy says so when SLSQP oversteps a bound by a rounding error, which `measurement` puts right.
     warnings.filterwarnings("ignore", "Values in x were outside bounds", RuntimeWarning, "scipy")
     with np.errstate(all="ignore"):
         _Descent(ask, starts, task, stage, rng).run()

@@ -25,7 +25,7 @@ def pareto_order(costs: Floats, survivors: int) -> tuple[NDArray[Any], NDArray[A
     rows, objectives = costs.shape
     lexicographic = np.lexsort(costs.T[::-1])
     ordered = costs[lexicographic].clip(-LARGEST_COST, LARGEST_COST)
-    field = pareto.Field(ordered, np.ascontiguousarray(ordered.argsort(axis=0, kind="stable").T))
+    field = pareto.SortedCosts(ordered, np.ascontiguousarray(ordered.argsort(axis=0, kind="stable").T))
     ranking = pareto.Ranking(
         fronts=np.zeros(rows, np.int64),
         crowding=np.zeros(rows),

@@ -18,7 +18,7 @@ RELIABLE_SHARE = 0.5  # of the runs that worked for the steadiest runner
 
 class Winner(NamedTuple):
     point: Floats
-    table: Floats  # its readings since it won, but for the failures
+    table: Floats  # its measurements since it won, but for the failures
     failures: int
 
 
@@ -42,7 +42,7 @@ class Race(Lockstep):
             count -= 1
         self._runs_per_lap = int(budget / max(1, math.ceil(math.log2(count))))
         self.runners = runners[:count]
-        self.totals = np.zeros((count, 1))  # of each runner's readings that worked
+        self.totals = np.zeros((count, 1))  # of each runner's measurements that worked
         self.counts = np.zeros(count)
         self.readings: list[list[float]] = []  # of the winner, since it won
         self.failures = 0  # likewise
@@ -71,7 +71,7 @@ class Race(Lockstep):
         return np.repeat(self.runners, self._runs_per_lap // len(self.runners), axis=0)
 
     def learn(self, points: Floats, measured: Measurements) -> None:
-        """Runners rank by their mean readings, so that one failure or unlucky constraint ends no race."""
+        """Runners rank by their mean measurements, so that one failure or unlucky constraint ends no race."""
         table = measured.table.reshape(len(self.runners), -1, measured.table.shape[1])
         has_worked = _has_worked(table)[..., None]
         counts = self.counts + has_worked.sum(axis=(1, 2))

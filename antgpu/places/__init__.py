@@ -1,1 +1,1 @@
-"""What the columns of a table of places or of vehicles mean, for `solve` and `dispatch` alike."""
+"""Places, which tours and fleets visit: their tables, units, distances, streets and maps."""

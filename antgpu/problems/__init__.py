@@ -1,1 +1,1 @@
-"""A package for each problem, which owns its options, readers, result and plots; and their registry."""
+"""The `evolve` command, and the registry of the problems that it can evolve."""

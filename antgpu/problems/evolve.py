@@ -1,11 +1,12 @@
 """`evolve`: the kind of run that every problem in `registry.PROBLEMS` has."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from antgpu.engine.problem import ChampionRun, Problem
+from antgpu.engine.problem import Problem
 from antgpu.engine.race import estimate_columns
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError, Option
@@ -13,22 +14,27 @@ from antgpu.io.archive import State
 from antgpu.io.csv_writer import write_table
 from antgpu.io.graphs import GRAPH_SUFFIXES
 from antgpu.optimizers import OPTIMIZERS, optimizer_named
-from antgpu.options import Decoding, FigureFormat, Hardware, Help, Options, declarations
+from antgpu.options import FigureFormat, Hardware, Help, Options, TextEncoding, declarations
 from antgpu.problems import registry
 from antgpu.problems.result import Result, closing_text
-from antgpu.problems.stored import stored_options, stored_problem
+from antgpu.progress import Tick, note
+from antgpu.runs.command import Argument, Command, Paragraph
 from antgpu.runs.evolution import Evolution, Settings
 from antgpu.runs.evolution_job import Cluster, EvolutionJob, open_scorer
+from antgpu.runs.evolvable import ChampionRun, Evolvable, evolvable
 from antgpu.runs.folder import RESULTS
 from antgpu.runs.history import History
 from antgpu.runs.job import Counters, Recorder
-from antgpu.runs.kind import Argument, Kind, Paragraph
 from antgpu.runs.limits import GenerationLimits
 from antgpu.runs.records import RECORDS, Records
 from antgpu.runs.scenario import BUNDLED, find_scenario, read_scenario
+from antgpu.runs.stored import stored_options, stored_problem
 
 if TYPE_CHECKING:
-    from antgpu.runs.report.page import Layout
+    from antgpu.runs.report.page import ReportLayout
+
+REVIEWED_INDIVIDUALS = 128
+AGREEMENT = 1e-5  # between two float32 scores, as a share
 
 
 class EvolveOptions(Options):
@@ -52,6 +58,37 @@ class AlgorithmOption(Options):
 
 
 class EvolveJob(EvolutionJob):
+    problem: Evolvable
+
+    def __init__(self, evolution: Evolution, own_options: Mapping[str, Any]) -> None:
+        super().__init__(evolution, own_options)
+        self._code_hash = self._stored_code_hash = self.problem.code_hash()
+
+    def step(self, tick: Tick) -> None:
+        super().step(tick)
+        if self.evolution.history.generation == 1:
+            self.problem.review_first_generation(self.evolution.population.scores(1, REVIEWED_INDIVIDUALS))
+
+    def state(self) -> State | None:
+        state = super().state()
+        return state and state | State({"code_hash": self._code_hash})
+
+    def restore(self, state: State) -> None:
+        self._stored_code_hash = state.values["code_hash"]
+        super().restore(state)
+
+    def take_up(self, folder: Path, is_forced: bool) -> None:
+        """The race scores every leader afresh, so forcing leaves no old score in the result."""
+        if is_forced or self._stored_code_hash == self._code_hash:
+            return
+        stored, now = self.evolution.score_leader_again()
+        if not math.isclose(stored, now, rel_tol=AGREEMENT):
+            raise InputError(
+                f"the run was begun on another fitness function: its best genome scored {stored:.7g}, "
+                f"and now scores {now:.7g}. To go on all the same, give ",
+                Option("force", True),
+            )
+
     def finish(self, stopped_by: str, folder: Path | None) -> Result:
         evolution = self.evolution
         verdict = evolution.choose_champion()
@@ -96,7 +133,7 @@ class EvolveJob(EvolutionJob):
 def _refuse_foreign(
     options: Mapping[str, Any], own: Sequence[type[Options]], rivals: Sequence[type[Options]], owner: str
 ) -> None:
-    foreign = declarations(rivals).keys() - declarations([*own, Decoding]).keys()
+    foreign = declarations(rivals).keys() - declarations([*own, TextEncoding]).keys()
     for name in foreign.intersection(options):
         raise InputError(f"{name} is not an option of the {owner}")
 
@@ -120,11 +157,11 @@ def _with_optimizer(options: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _with_rules(problem: Problem, options: Mapping[str, Any]) -> Problem:
+def _with_rules(problem: Evolvable, options: Mapping[str, Any]) -> Evolvable:
     return problem.replace(**{name: options[name] for name in problem.rule_names if name in options})
 
 
-class Evolve(Kind):
+class Evolve(Command):
     name = "evolve"
     argument = Argument(
         "SCENARIO",
@@ -137,13 +174,13 @@ class Evolve(Kind):
         return [RECORDS, *(name for problem in problems for name in problem.own_files)]
 
     def files_outdated_by_resume(self, folder: Path) -> Sequence[Path]:
-        from antgpu.problems.foraging.replay.files import replay_files
+        from antgpu.foraging.replay.files import replay_files
 
         return replay_files(folder)
 
     def option_groups(self) -> Sequence[type[Options]]:
         search: list[type[Options]] = [Settings, AlgorithmOption, GenerationLimits, *_optimizer_groups()]
-        return *search, *_problem_groups(), EvolveOptions, Hardware, Cluster, Decoding
+        return *search, *_problem_groups(), EvolveOptions, Hardware, Cluster, TextEncoding
 
     def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
         (name,) = words
@@ -159,12 +196,14 @@ class Evolve(Kind):
         AlgorithmOption.picked_from(options)
         super().check(_with_optimizer(options))
 
-    def _job(self, problem: Problem, options: Mapping[str, Any], stack: ExitStack) -> EvolveJob:
+    def _job(self, problem: Evolvable, options: Mapping[str, Any], stack: ExitStack) -> EvolveJob:
         settings = Settings.picked_from(options)
         own_group = optimizer_named(settings.optimizer).option_group
         _refuse_foreign(options, [own_group], _optimizer_groups(), f"{settings.optimizer} optimizer")
         options = {**problem.usual_options(), **options}
         problem.check(Settings.picked_from(options).colonies)
+        for line in problem.introduction():
+            note(line)
         scorer = open_scorer(problem, options, stack)
         stored = {
             **GenerationLimits.picked_from(options).settled().model_dump(),
@@ -183,9 +222,10 @@ class Evolve(Kind):
                 options, problem_type.option_groups, _problem_groups(), f"{problem_type.name} problem"
             )
             return self._job(problem_type.from_options(options), options, stack)
-        others = {name: value for name, value in options.items() if name not in given.rule_names}
+        problem = evolvable(given)
+        others = {name: value for name, value in options.items() if name not in problem.rule_names}
         _refuse_foreign(others, [], _problem_groups(), "run, once its problem is made")
-        return self._job(_with_rules(given, options), options, stack)
+        return self._job(_with_rules(problem, options), options, stack)
 
     def stored_job(
         self, folder: Path, options: Mapping[str, Any], given: Problem | None, stack: ExitStack
@@ -193,7 +233,7 @@ class Evolve(Kind):
         if given is None:
             problem = registry.problem_named(stored_problem(folder)).from_folder(folder, options)
         else:
-            problem = _with_rules(given, options)
+            problem = _with_rules(evolvable(given), options)
         return self._job(problem, options, stack)
 
     def folder_stem(self, words: Sequence[str], options: Mapping[str, Any], flags: Mapping[str, Any]) -> str:
@@ -212,8 +252,8 @@ class Evolve(Kind):
     def closing_text(self, outcome: Result) -> Iterator[Paragraph]:
         return closing_text(outcome)
 
-    def report_layout(self) -> "Layout":
-        from antgpu.problems.foraging.report import stored_route_map
+    def report_layout(self) -> "ReportLayout":
+        from antgpu.foraging.report import stored_route_map
         from antgpu.runs.report.evolutions import evolution_layout
         from antgpu.runs.report.finished_evolution import FinishedRun, load_evolution
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from antgpu.engine.problem import Findings, Problem
 from antgpu.engine.race import Estimate
 from antgpu.errors import InputError, Option
-from antgpu.problems.foraging.findings import Routes
-from antgpu.problems.foraging.routes import Route
+from antgpu.foraging.findings import Routes
+from antgpu.foraging.routes import Route
+from antgpu.runs.command import Paragraph, TextTable
+from antgpu.runs.evolvable import Evolvable, Findings
 from antgpu.runs.folder import provenance
-from antgpu.runs.kind import Paragraph, TextTable
 from antgpu.text import counted, rounded
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Result:
     seconds: dict[str, float]
     folder: Path | None
     history: NDArray[Any] = field(repr=False)
-    problem: Problem = field(repr=False)
+    problem: Evolvable = field(repr=False)
     findings: Findings = field(repr=False)
     routes: list[Route] = field(init=False, repr=False)
 

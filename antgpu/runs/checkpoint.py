@@ -5,9 +5,9 @@ from pathlib import Path
 
 from antgpu.errors import InputError
 from antgpu.io.archive import State, write_archive
+from antgpu.runs.command import Command
 from antgpu.runs.folder import CHECKPOINT, SCENARIO
 from antgpu.runs.job import Job
-from antgpu.runs.kind import Kind
 
 REMEDY = "restore it from a backup, or delete it to resume from the beginning"
 WITHOUT_EFFECT = ("figure_format", "final_trials", "optimum")  # on the state, so they may be edited
@@ -17,13 +17,13 @@ def write_checkpoint(folder: Path, job: Job, identity: str, state: State) -> Non
     write_archive(folder / CHECKPOINT, State({"settings": job.options(), "identity": identity}) | state)
 
 
-def check_match(folder: Path, state: State, kind: Kind, job: Job) -> None:
+def check_match(folder: Path, state: State, command: Command, job: Job) -> None:
     if state.values.get("identity", "") != job.identity():
         raise InputError(
             f"{folder} was begun on another problem: its graph, rules, genes or data have changed"
         )
     before, now = json.loads(json.dumps([state.values["settings"], job.options()]))
-    for name in before.keys() & now.keys() - {*kind.limits, *kind.adjustable, *WITHOUT_EFFECT}:
+    for name in before.keys() & now.keys() - {*command.limits, *command.adjustable, *WITHOUT_EFFECT}:
         if before[name] != now[name]:
             raise InputError(
                 f"{folder / SCENARIO}: {name} was {before[name]} when the run began, and cannot change"

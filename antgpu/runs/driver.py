@@ -15,10 +15,10 @@ from antgpu.io.archive import naming_damage
 from antgpu.options import declarations, refuse_unknown
 from antgpu.runs import limits
 from antgpu.runs.checkpoint import REMEDY, check_match
+from antgpu.runs.command import Command
 from antgpu.runs.folder import CHECKPOINT, SCENARIO, FreshFolder, check_unused, locked
 from antgpu.runs.job import INTERRUPT, Job
 from antgpu.runs.journal import Journal
-from antgpu.runs.kind import Kind
 from antgpu.runs.scenario import read_scenario
 from antgpu.runs.warning_log import paths_in, read_warnings
 
@@ -33,8 +33,8 @@ class _OutOfTime(Exception):
 
 
 class Driver:
-    def __init__(self, kind: Kind, job: Job, journal: Journal, callback: Callback | None) -> None:
-        self._kind = kind
+    def __init__(self, command: Command, job: Job, journal: Journal, callback: Callback | None) -> None:
+        self._command = command
         self._job = job
         self._options = job.options()
         self._journal = journal
@@ -45,13 +45,13 @@ class Driver:
     def _stop_reason(self) -> str | None:
         if self._job.own_stop_reason:
             return self._job.own_stop_reason
-        return next(iter(limits.reached(self._kind, self._options, self._job.counters())), None)
+        return next(iter(limits.reached(self._command, self._options, self._job.counters())), None)
 
     def _show(self, part_of_step: float = 0) -> dict[str, float]:
         counters = self._job.counters()
-        counters[self._kind.count] += part_of_step
-        used = limits.shares_used(self._kind, self._options, counters)
-        fraction = max(used.get(self._kind.count, 0), used.get(limits.TIME, 0))
+        counters[self._command.count] += part_of_step
+        used = limits.shares_used(self._command, self._options, counters)
+        fraction = max(used.get(self._command.count, 0), used.get(limits.TIME, 0))
         progress.advance(self._job.stage, min(1, fraction), self._job.status())
         return used
 
@@ -110,7 +110,7 @@ class Driver:
         try:
             return self._job.finish(stopped_by, self._journal.shown_folder)
         except InputError:
-            if self._kind.is_quick_to_repeat:
+            if self._command.is_quick_to_repeat:
                 self._journal.withdraw()
             raise
 
@@ -145,7 +145,7 @@ def _home_of(out: Path | FreshFolder | None) -> Path:
 
 @own_float_errors()
 def start(
-    kind: Kind,
+    command: Command,
     options: Mapping[str, Any],
     given: Any = None,
     out: Path | FreshFolder | None = None,
@@ -154,29 +154,29 @@ def start(
 ) -> Any:
     """Run a new job, and return its outcome. Nothing is written until the job is known to be possible."""
     log = log or WarningLog()
-    refuse_unknown(options, kind.option_groups())
+    refuse_unknown(options, command.option_groups())
     options = {name: value for name, value in options.items() if value is not None}
-    kind.check(options)
+    command.check(options)
     if isinstance(out, Path):
-        check_unused(out, kind.own_files())
+        check_unused(out, command.own_files())
     home = _home_of(out)
-    log.paths += paths_in(kind, options)
+    log.paths += paths_in(command, options)
     with noting_warnings(log), ExitStack() as stack:
-        job = kind.new_job(options, given, stack)
-        journal = Journal(kind, job, stack, home)
+        job = command.new_job(options, given, stack)
+        journal = Journal(command, job, stack, home)
         if out:
             journal.begin(out)
-        return Driver(kind, job, journal, callback).run()
+        return Driver(command, job, journal, callback).run()
 
 
-def _check_changes(kind: Kind, folder: Path, changes: Mapping[str, Any]) -> None:
-    known = declarations(kind.option_groups())
+def _check_changes(command: Command, folder: Path, changes: Mapping[str, Any]) -> None:
+    known = declarations(command.option_groups())
     for name in changes:
-        if name not in (*kind.limits, *kind.adjustable) and not (name in PLACEMENT and name in known):
+        if name not in (*command.limits, *command.adjustable) and not (name in PLACEMENT and name in known):
             raise InputError(
-                f"{folder} is a run of `{kind.name}`, which ",
+                f"{folder} is a run of `{command.name}`, which ",
                 *(
-                    Option(kind.count),
+                    Option(command.count),
                     " and ",
                     Option(limits.TIME),
                     " extend; ",
@@ -188,7 +188,7 @@ def _check_changes(kind: Kind, folder: Path, changes: Mapping[str, Any]) -> None
 
 @own_float_errors()
 def resume(
-    kind: Kind,
+    command: Command,
     folder: Path,
     changes: Mapping[str, Any],
     given: Any = None,
@@ -198,32 +198,32 @@ def resume(
     """Continue the run in a folder. With no checkpoint yet, it starts again and comes to the same result."""
     changes = {name: value for name, value in changes.items() if value is not None}
     is_forced = limits.Force.parse({"force": changes.pop("force", None)}).force
-    _check_changes(kind, folder, changes)
+    _check_changes(command, folder, changes)
     if not (folder / SCENARIO).is_file():
         raise InputError(
-            f"{folder} is from a version whose `{kind.name}` kept no checkpoints, so it cannot go on"
+            f"{folder} is from a version whose `{command.name}` kept no checkpoints, so it cannot go on"
         )
     log = log or WarningLog()
     with noting_warnings(log), ExitStack() as stack:
         stack.enter_context(locked(folder))
         log.extend(read_warnings(folder))
-        options = read_scenario(folder / SCENARIO, kind)
-        log.paths += [folder, *paths_in(kind, options)]
+        options = read_scenario(folder / SCENARIO, command)
+        log.paths += [folder, *paths_in(command, options)]
         with naming_damage(folder / CHECKPOINT, REMEDY):
-            state = kind.stored_state(folder, options)
-            counters = kind.counters_in(state) if state else dict.fromkeys(kind.limits, 0.0)
-        new_limits = {name: value for name, value in changes.items() if name in kind.limits}
-        options = limits.extended(kind, options, counters, new_limits) | changes
+            state = command.stored_state(folder, options)
+            counters = command.counters_in(state) if state else dict.fromkeys(command.limits, 0.0)
+        new_limits = {name: value for name, value in changes.items() if name in command.limits}
+        options = limits.extended(command, options, counters, new_limits) | changes
         options = {name: value for name, value in options.items() if value is not None}
-        kind.check(options)
-        limits.check_totals(kind, folder, options, counters, new_limits)
+        command.check(options)
+        limits.check_totals(command, folder, options, counters, new_limits)
         home = _home_of(folder)
-        job = kind.stored_job(folder, options, given, stack)
+        job = command.stored_job(folder, options, given, stack)
         if state:
             with naming_damage(folder / CHECKPOINT, REMEDY):
-                check_match(folder, state, kind, job)
+                check_match(folder, state, command, job)
                 job.restore(state)
         job.take_up(home / folder, is_forced)
-        journal = Journal(kind, job, stack, home)
+        journal = Journal(command, job, stack, home)
         journal.carry_on(home / folder)
-        return Driver(kind, job, journal, callback).run()
+        return Driver(command, job, journal, callback).run()

@@ -1,19 +1,15 @@
 """A problem with an optimizer, as a job for the driver."""
 
-import math
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Annotated, Any
 
-from antgpu import progress
 from antgpu.backends import announce, open_backend
 from antgpu.engine.cluster import ClusterScorer, connect
 from antgpu.engine.population import population_rows
 from antgpu.engine.problem import Problem
 from antgpu.engine.scorer import Scorer
 from antgpu.engine.timed_scoring import scoring_workload
-from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.options import Hardware, Help, Options
 from antgpu.progress import Tick
@@ -22,9 +18,6 @@ from antgpu.runs.job import Counters, Job
 from antgpu.runs.limits import GenerationLimits
 from antgpu.runs.warm_up import warming_up
 from antgpu.text import rounded
-
-REVIEWED_INDIVIDUALS = 128
-AGREEMENT = 1e-5  # between two float32 scores, as a share
 
 
 class Cluster(Options):
@@ -47,8 +40,6 @@ def open_scorer(problem: Problem, options: Mapping[str, Any], stack: ExitStack) 
         else:
             client = stack.enter_context(connect(scheduler))
             scorer = stack.enter_context(closing(ClusterScorer(problem, backend, rows, client, hardware)))
-        for line in problem.introduction():
-            progress.note(line)
         announce(*scorer.describe(), backend.reason)
         scorer.compile()
     return scorer
@@ -66,7 +57,6 @@ class EvolutionJob(Job):
         self.problem = evolution.problem
         self.history_columns = evolution.history.rows.dtype.names or ()
         self._options = {**evolution.options(), **own_options}
-        self._code_hash = self._stored_code_hash = self.problem.code_hash()
 
     def options(self) -> dict[str, Any]:
         return self._options
@@ -76,8 +66,6 @@ class EvolutionJob(Job):
 
     def step(self, tick: Tick) -> None:
         self.evolution.advance(tick)
-        if self.evolution.history.generation == 1:
-            self.problem.review_first_generation(self.evolution.population.scores(1, REVIEWED_INDIVIDUALS))
 
     def counters(self) -> Counters:
         return self.evolution.history.counters()
@@ -90,22 +78,7 @@ class EvolutionJob(Job):
         return list(self.evolution.history.rows[start:])
 
     def state(self) -> State | None:
-        if not self.evolution.history.generation:
-            return None
-        return self.evolution.state() | State({"code_hash": self._code_hash})
+        return self.evolution.state() if self.evolution.history.generation else None
 
     def restore(self, state: State) -> None:
-        self._stored_code_hash = state.values["code_hash"]
         self.evolution.restore(state)
-
-    def take_up(self, folder: Path, is_forced: bool) -> None:
-        """The race scores every leader afresh, so forcing leaves no old score in the result."""
-        if is_forced or self._stored_code_hash == self._code_hash:
-            return
-        stored, now = self.evolution.score_leader_again()
-        if not math.isclose(stored, now, rel_tol=AGREEMENT):
-            raise InputError(
-                f"the run was begun on another fitness function: its best genome scored {stored:.7g}, "
-                f"and now scores {now:.7g}. To go on all the same, give ",
-                Option("force", True),
-            )

@@ -18,7 +18,7 @@ from antgpu import __version__
 from antgpu.errors import InputError, Option
 from antgpu.io.archive import FORMAT_VERSION, check_format
 from antgpu.io.files import replacing
-from antgpu.text import command
+from antgpu.text import command_line
 
 SCENARIO = "scenario.toml"
 CHECKPOINT = "checkpoint.npz"
@@ -67,7 +67,7 @@ def check_unused(folder: Path, own_files: Sequence[str]) -> None:
     if taken := [
         str(path.relative_to(folder)) for name in (*COMMON_FILES, *own_files) for path in folder.glob(name)
     ]:
-        resume = f", or continue it with `{command('resume', folder)}`" if SCENARIO in taken else ""
+        resume = f", or continue it with `{command_line('resume', folder)}`" if SCENARIO in taken else ""
         message = f"{folder} already holds {taken[0]}, and is never overwritten: choose another "
         raise InputError(message, Option("out"), resume)
 
@@ -122,12 +122,12 @@ def json_text(value: Any) -> str:
     return json.dumps(finite(value), indent=2)
 
 
-def provenance(kind: str, folder: Path | None, *libraries: str) -> dict[str, Any]:
+def provenance(command: str, folder: Path | None, *libraries: str) -> dict[str, Any]:
     """The keys that end every summary."""
     versions = {name: metadata.version(name) for name in ("numpy", "numba", "scipy", *libraries)}
     return {
         "folder": folder and str(folder),
-        "kind": kind,
+        "kind": command,
         "format": FORMAT_VERSION,
         "versions": {"antgpu": __version__, "python": python_version(), **versions},
     }
@@ -152,13 +152,15 @@ def naming_lost_results(path: Path) -> Iterator[None]:
     except InputError:
         raise
     except (LookupError, OSError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged: `{command('resume', path.parent)}` writes it again") from error
+        raise InputError(
+            f"{path} is damaged: `{command_line('resume', path.parent)}` writes it again"
+        ) from error
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
     path = folder / SUMMARY
     if not path.exists():
-        raise InputError(f"{folder} has not finished: run `{command('resume', folder)}`")
+        raise InputError(f"{folder} has not finished: run `{command_line('resume', folder)}`")
     with naming_lost_results(path):
         summary: dict[str, Any] = json.loads(path.read_bytes())
         check_format(path, int(summary["format"]))

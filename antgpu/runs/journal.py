@@ -14,6 +14,7 @@ from antgpu.errors import InputError, UnsavedResult, cause_of, noted_warnings, w
 from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import replacing
 from antgpu.runs.checkpoint import write_checkpoint
+from antgpu.runs.command import Command
 from antgpu.runs.folder import (
     CHECKPOINT,
     HISTORY,
@@ -26,11 +27,10 @@ from antgpu.runs.folder import (
     write_summary,
 )
 from antgpu.runs.job import Job, Recorder
-from antgpu.runs.kind import Kind
 from antgpu.runs.report.files import set_aside, withdraw_report
 from antgpu.runs.scenario import scenario_text
 from antgpu.runs.warning_log import write_warnings
-from antgpu.text import command
+from antgpu.text import command_line
 
 CHECKPOINT_SECONDS = 3.0
 CHECKPOINT_SHARE = 0.01  # of the run's time: a slow disk or a huge population stretches the interval
@@ -46,10 +46,10 @@ class Journal:
     `home` is where a relative path begins, since the user's code may change the working directory.
     """
 
-    def __init__(self, kind: Kind, job: Job, stack: ExitStack, home: Path) -> None:
+    def __init__(self, command: Command, job: Job, stack: ExitStack, home: Path) -> None:
         self.folder: Path | None = None
         self._home = home
-        self._kind = kind
+        self._command = command
         self._job = job
         self._stack = stack
         self._recorders: list[Recorder] = []
@@ -72,7 +72,7 @@ class Journal:
         """Remove a new run's files, so that the same command can be given again."""
         if self.folder and self._others_files is not None:
             with suppress(OSError):
-                for path in set(run_files(self.folder, self._kind.own_files())) - self._others_files:
+                for path in set(run_files(self.folder, self._command.own_files())) - self._others_files:
                     path.unlink()
             self.folder = None
 
@@ -81,18 +81,18 @@ class Journal:
         try:
             yield
         except OSError as error:
-            if not self._kind.outlives_its_folder:
+            if not self._command.outlives_its_folder:
                 raise
             warn(f"nothing more can be saved ({cause_of(error)}), so the result will be in no file")
             self._failure = error
-            if self._kind.is_quick_to_repeat or not (self.folder and (self.folder / CHECKPOINT).exists()):
+            if self._command.is_quick_to_repeat or not (self.folder and (self.folder / CHECKPOINT).exists()):
                 self.withdraw()
             self.offer_resume()
             self.folder = None
 
     def begin(self, out: Path | FreshFolder) -> None:
         with self._writing():
-            folder = self._stack.enter_context(claimed(out, self._kind.own_files(), self._home))
+            folder = self._stack.enter_context(claimed(out, self._command.own_files(), self._home))
             self._others_files = set(folder.iterdir())
             self.carry_on(folder)
 
@@ -103,7 +103,7 @@ class Journal:
         self._identity = job.identity()
         with self._writing():
             with replacing(folder / SCENARIO) as scenario:
-                scenario.write(scenario_text({"kind": self._kind.name, **job.options()}))
+                scenario.write(scenario_text({"kind": self._command.name, **job.options()}))
                 scenario.flush()
                 if self._others_files is not None:
                     job.write_inputs(folder)
@@ -123,7 +123,7 @@ class Journal:
             (self.folder / SUMMARY).unlink(missing_ok=True)
             self._withdraw_report(self.folder)
             if self._others_files is None:
-                for path in self._kind.files_outdated_by_resume(self.folder):
+                for path in self._command.files_outdated_by_resume(self.folder):
                     set_aside(path)
 
     def _withdraw_report(self, folder: Path) -> None:
@@ -135,9 +135,9 @@ class Journal:
         from antgpu.runs.report.page import renew_report
 
         try:
-            renew_report(folder, self._kind.report_layout())
+            renew_report(folder, self._command.report_layout())
         except (InputError, OSError) as error:  # the run itself is whole
-            warn(f"the report could not be made again ({error}): run `{command('report', folder)}`")
+            warn(f"the report could not be made again ({error}): run `{command_line('report', folder)}`")
 
     def record(self, rows: Sequence[Any]) -> None:
         if self.folder and len(rows):
@@ -178,4 +178,4 @@ class Journal:
 
     def offer_resume(self) -> None:
         if self.folder:
-            progress.note(f"Stopped. Continue with: {command('resume', self.shown_folder)}")
+            progress.note(f"Stopped. Continue with: {command_line('resume', self.shown_folder)}")

@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Self
 
 from antgpu.errors import InputError, Option, warn
 from antgpu.options import MOST_COUNT, Count, Help, Options, Positive
+from antgpu.runs.command import Command
 from antgpu.runs.job import Counters
-from antgpu.runs.kind import Kind
 from antgpu.runs.scenario import overridden
 
 TIME = "time"
@@ -45,30 +45,34 @@ class Force(Options):
     force: Annotated[bool, Help("Go on with a function that now gives other values.")] = False
 
 
-def shares_used(kind: Kind, options: Mapping[str, Any], counters: Counters) -> dict[str, float]:
+def shares_used(command: Command, options: Mapping[str, Any], counters: Counters) -> dict[str, float]:
     """Of each limit that is set. A run is over when one reaches 1."""
-    return {name: counters[name] / options[name] for name in kind.limits if options.get(name)}
+    return {name: counters[name] / options[name] for name in command.limits if options.get(name)}
 
 
-def reached(kind: Kind, options: Mapping[str, Any], counters: Counters) -> list[str]:
-    return [name for name, share in shares_used(kind, options, counters).items() if share >= 1]
+def reached(command: Command, options: Mapping[str, Any], counters: Counters) -> list[str]:
+    return [name for name, share in shares_used(command, options, counters).items() if share >= 1]
 
 
 def extended(
-    kind: Kind, stored: Mapping[str, Any], counters: Counters, new_limits: Mapping[str, Any]
+    command: Command, stored: Mapping[str, Any], counters: Counters, new_limits: Mapping[str, Any]
 ) -> dict[str, Any]:
     """A stored run's options under new limits, which lift any that it has already reached."""
     if not new_limits:
         return dict(stored)
-    lifted = {name: False if stored[name] is True else None for name in reached(kind, stored, counters)}
-    options = overridden({**stored, **lifted}, new_limits, kind)
-    if not (options.get(kind.count) or options.get(TIME)):  # or the default would apply again
-        options[kind.count] = MOST_COUNT
+    lifted = {name: False if stored[name] is True else None for name in reached(command, stored, counters)}
+    options = overridden({**stored, **lifted}, new_limits, command)
+    if not (options.get(command.count) or options.get(TIME)):  # or the default would apply again
+        options[command.count] = MOST_COUNT
     return options
 
 
 def check_totals(
-    kind: Kind, folder: Path, options: Mapping[str, Any], counters: Counters, new_limits: Mapping[str, Any]
+    command: Command,
+    folder: Path,
+    options: Mapping[str, Any],
+    counters: Counters,
+    new_limits: Mapping[str, Any],
 ) -> None:
     if TIME in new_limits and options[TIME] <= (spent := counters.get(TIME, 0)):
         warn(
@@ -76,8 +80,8 @@ def check_totals(
             Option(TIME),
             " is the new total, so it ends here",
         )
-    done = counters[kind.count]
-    if (total := options.get(kind.count)) and done >= total + kind.step_size(options):
+    done = counters[command.count]
+    if (total := options.get(command.count)) and done >= total + command.step_size(options):
         raise InputError(
-            f"{folder} has run {done:,} {kind.count} already; ", Option(kind.count), " is the new total"
+            f"{folder} has run {done:,} {command.count} already; ", Option(command.count), " is the new total"
         )

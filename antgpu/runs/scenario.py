@@ -9,27 +9,33 @@ import tomli_w
 import antgpu
 from antgpu.errors import InputError, blaming
 from antgpu.io.files import read_toml
-from antgpu.options import declarations, suggestion, unknown_name
-from antgpu.runs.kind import Kind
+from antgpu.options import Groups, declarations, suggestion, unknown_name
+from antgpu.runs.command import Command
 
 BUNDLED = Path(antgpu.__path__[-1], "scenarios")
 
 
-def _beside(scenario: Path, value: Any) -> Any:
+def _inside(folder: Path, value: Any) -> Any:
     if isinstance(value, list):
-        return [_beside(scenario, item) for item in value]
-    return str(scenario.parent / Path(value).expanduser()) if isinstance(value, str) else value
+        return [_inside(folder, item) for item in value]
+    return str(folder / Path(value).expanduser()) if isinstance(value, str) else value
 
 
-def read_scenario(path: Path, kind: Kind, encoding: str | None = None) -> dict[str, Any]:
+def with_paths_in(folder: Path, options: Mapping[str, Any], groups: Groups) -> dict[str, Any]:
+    """A scenario's paths count from its own folder."""
+    paths = {name for name, declared in declarations(groups).items() if declared.help.is_path}
+    return {name: _inside(folder, value) if name in paths else value for name, value in options.items()}
+
+
+def read_scenario(path: Path, command: Command, encoding: str | None = None) -> dict[str, Any]:
     """The options that a file sets, checked. Its keys may be spelt as flags are."""
-    known = declarations(kind.option_groups())
-    aliases = {alias: name for group in kind.option_groups() for alias, name in group.aliases.items()}
+    known = declarations(command.option_groups())
+    aliases = {alias: name for group in command.option_groups() for alias, name in group.aliases.items()}
     options = {}
     with blaming(path):
         written = read_toml(path, "utf-8" if path.is_relative_to(BUNDLED) else encoding or "utf-8")
-        if (stated := written.pop("kind", kind.name)) != kind.name:
-            raise InputError(f"this scenario is for `{stated}`, not for `{kind.name}`")
+        if (stated := written.pop("kind", command.name)) != command.name:
+            raise InputError(f"this scenario is for `{stated}`, not for `{command.name}`")
         for key, value in written.items():
             name = key.strip().lower().replace("-", "_")
             name = aliases.get(name, name)
@@ -39,8 +45,9 @@ def read_scenario(path: Path, kind: Kind, encoding: str | None = None) -> dict[s
                 raise unknown_name(key, known)
             if name in options:
                 raise InputError(f"{name} is given twice")
-            options[name] = _beside(path, value) if known[name].help.is_path else value
-        kind.check(options)
+            options[name] = value
+        options = with_paths_in(path.parent, options, command.option_groups())
+        command.check(options)
     return options
 
 
@@ -55,9 +62,9 @@ def find_scenario(name: str, bundled: Path, other_names: Sequence[str] = ()) -> 
     return Path(name)
 
 
-def overridden(scenario: Mapping[str, Any], flags: Mapping[str, Any], kind: Kind) -> dict[str, Any]:
+def overridden(scenario: Mapping[str, Any], flags: Mapping[str, Any], command: Command) -> dict[str, Any]:
     """A flag also sets aside whatever in the scenario it makes pointless."""
-    known = declarations(kind.option_groups())
+    known = declarations(command.option_groups())
     given = {name: value for name, value in flags.items() if value is not None}
     replaced = {other for name in given.keys() & known.keys() for other in known[name].help.replaces}
     return {name: value for name, value in scenario.items() if name not in replaced} | given

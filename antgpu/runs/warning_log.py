@@ -9,13 +9,13 @@ from typing import Any
 from antgpu.errors import InputError
 from antgpu.io.files import replacing
 from antgpu.options import declarations
+from antgpu.runs.command import Command
 from antgpu.runs.folder import WARNINGS, json_text
-from antgpu.runs.kind import Kind
 
 
-def paths_in(kind: Kind, options: Mapping[str, Any]) -> list[Path]:
+def paths_in(command: Command, options: Mapping[str, Any]) -> list[Path]:
     """The files that a run's options name."""
-    names = [name for name, it in declarations(kind.option_groups()).items() if it.help.is_path]
+    names = [name for name, it in declarations(command.option_groups()).items() if it.help.is_path]
     values = [options.get(name) for name in names]
     members = [it for value in values for it in (value if isinstance(value, list | tuple) else [value])]
     return [Path(member) for member in members if isinstance(member, str | PathLike)]

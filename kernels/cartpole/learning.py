@@ -10,7 +10,7 @@ from ..rng import below, derive, unit
 from .matrices import copy
 from .network import backward, best_action, descend, forward
 from .physics import Cart, cart_at, has_fallen, new_cart, pushed, put_cart
-from .tables import ACTIONS, OBSERVED, Genes, NetworkArrays, ReplayMemory, TrainingPlan, place
+from .tables import ACTIONS, OBSERVED, Hyperparameters, NetworkArrays, ReplayMemory, TrainingPlan, place
 
 # Marks of rows with no action. The future still counts at an OPEN one: the newest, or a truncation.
 OPEN = ACTIONS
@@ -41,7 +41,7 @@ def begin_episode(memory: ReplayMemory, progress: Record) -> None:
     _remember(memory, progress, new_cart(key_for(progress, STARTS, progress.episodes)), OPEN)
 
 
-def _epsilon(plan: TrainingPlan, genes: Genes, steps: Any) -> f32:
+def _epsilon(plan: TrainingPlan, genes: Hyperparameters, steps: Any) -> f32:
     """The chance of a random action: certain until learning starts, then on a linear schedule."""
     if steps < genes.learning_starts:
         return f32(1)
@@ -50,7 +50,7 @@ def _epsilon(plan: TrainingPlan, genes: Genes, steps: Any) -> f32:
 
 
 def take_step(
-    plan: TrainingPlan, genes: Genes, network: NetworkArrays, memory: ReplayMemory, progress: Record
+    plan: TrainingPlan, genes: Hyperparameters, network: NetworkArrays, memory: ReplayMemory, progress: Record
 ) -> None:
     """Push the cart once, remember what happened, and note any updates that are now due."""
     row = (progress.rows - 1) % memory.marks.size
@@ -90,7 +90,7 @@ def _draw_row(memory: ReplayMemory, progress: Record, key: u64) -> int:
 
 
 def _draw_batch(
-    plan: TrainingPlan, genes: Genes, values: Array, memory: ReplayMemory, progress: Record
+    plan: TrainingPlan, genes: Hyperparameters, values: Array, memory: ReplayMemory, progress: Record
 ) -> None:
     """Sum each sample's rewards, which are 1 a step, and put the cart that follows them into the network."""
     key = key_for(progress, SAMPLING, progress.updates)
@@ -140,7 +140,7 @@ def _huber_loss(plan: TrainingPlan, network: NetworkArrays, memory: ReplayMemory
 
 
 def update(
-    plan: TrainingPlan, genes: Genes, network: NetworkArrays, memory: ReplayMemory, progress: Record
+    plan: TrainingPlan, genes: Hyperparameters, network: NetworkArrays, memory: ReplayMemory, progress: Record
 ) -> None:
     """One step of gradient descent on a batch from the replay memory."""
     _draw_batch(plan, genes, network.values, memory, progress)

@@ -87,7 +87,7 @@ CURVE = np.dtype(
 )
 
 
-class Genes(NamedTuple):
+class Hyperparameters(NamedTuple):
     learning_rate: f32
     discount: f32
     epsilon_end: f32
@@ -156,8 +156,8 @@ def _whole(gene: f32) -> i64:
     return i64(gene + f32(0.5)) if gene < ALWAYS_WHOLE else i64(gene)
 
 
-def genes_in(row: Array) -> Genes:
-    return Genes(
+def genes_in(row: Array) -> Hyperparameters:
+    return Hyperparameters(
         learning_rate=row[0],
         discount=row[1],
         epsilon_end=row[2],

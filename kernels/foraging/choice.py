@@ -19,7 +19,7 @@ from ..primitives import (
     select,
 )
 from ..rng import roll, unit
-from .tables import HOME, WAIT, Ants, Choice, ColonyScratch, Offers, World
+from .tables import HOME, WAIT, Ants, ArcChoice, ColonyScratch, Offers, World
 
 # The ways to pick an arc.
 PROPORTIONAL = u32(0)
@@ -45,7 +45,7 @@ def is_stuck(world: World, arc: u32, depth: u32) -> bool:
     return bool((arc == HOME) & ((depth == 0) | (world.backtrack == 0)))
 
 
-def begin_choices(ants: Ants, choice: Choice) -> u32:
+def begin_choices(ants: Ants, choice: ArcChoice) -> u32:
     """Decide in which way each ant picks this time. Return the most arcs that any has to pick from."""
     widest = u32(0)
     for lane in range(gang_size()):
@@ -61,7 +61,7 @@ def begin_choices(ants: Ants, choice: Choice) -> u32:
     return widest
 
 
-def hold_at_hubs(scratch: ColonyScratch, first_slot: u32, choice: Choice, widest: u32, turn: int) -> u32:
+def hold_at_hubs(scratch: ColonyScratch, first_slot: u32, choice: ArcChoice, widest: u32, turn: int) -> u32:
     """One wide row slows the whole gang, so ants at hubs wait a while and then go together.
 
     Return the widest row of those that go. No colony's result depends on when it moves.
@@ -97,7 +97,7 @@ def fetch_offers(
     fetch_rows(offers.log_length, world.log_length, offers.first_arc)
 
 
-def offer_weight(ants: Ants, choice: Choice, offers: Offers, row: int, k: u32, lane: int) -> f32:
+def offer_weight(ants: Ants, choice: ArcChoice, offers: Offers, row: int, k: u32, lane: int) -> f32:
     """That of the ant's `k`th arc. One that is missing, or leads to a visited node, weighs nothing."""
     weight = arc_weight(
         offers.pheromone[row, lane], offers.log_length[row, lane], ants.alpha[lane], ants.beta[lane]
@@ -107,7 +107,7 @@ def offer_weight(ants: Ants, choice: Choice, offers: Offers, row: int, k: u32, l
     return select(allowed, weight, f32(0))
 
 
-def consider_offers(ants: Ants, choice: Choice, offers: Offers, row: int, k: u32) -> None:
+def consider_offers(ants: Ants, choice: ArcChoice, offers: Offers, row: int, k: u32) -> None:
     """Keep or replace each chosen arc.
 
     Replacing with chance `weight / sum so far` leaves every arc chosen in proportion to its weight.
@@ -125,7 +125,7 @@ def consider_offers(ants: Ants, choice: Choice, offers: Offers, row: int, k: u32
 
 
 def choose_arcs(
-    world: World, scratch: ColonyScratch, first_slot: u32, ants: Ants, choice: Choice, turn: int
+    world: World, scratch: ColonyScratch, first_slot: u32, ants: Ants, choice: ArcChoice, turn: int
 ) -> u32:
     """Leave each ant's next arc in `choice.chosen`, and return how many arcs the gang looked at."""
     offers = Offers(

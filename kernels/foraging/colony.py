@@ -18,7 +18,7 @@ from .tables import (
     UNKNOWN,
     WAIT,
     Ants,
-    Choice,
+    ArcChoice,
     ColonyOutputs,
     ColonyScratch,
     World,
@@ -136,7 +136,7 @@ def move_ant(world: World, scratch: ColonyScratch, slot: u32, ants: Ants, lane: 
 
 
 def move_ants(
-    world: World, scratch: ColonyScratch, first_slot: u32, ants: Ants, choice: Choice, ended_lanes: Array
+    world: World, scratch: ColonyScratch, first_slot: u32, ants: Ants, choice: ArcChoice, ended_lanes: Array
 ) -> u32:
     """List the lanes whose walks end, and count them. A CPU cannot predict which, so it does not branch."""
     ended = u32(0)
@@ -206,7 +206,7 @@ def forage(
         greed=lane_array(f32),
         explore=lane_array(f32),
     )
-    choice = Choice(
+    choice = ArcChoice(
         degree=lane_array(u32),
         dice=lane_array(u32),
         mode=lane_array(u32),

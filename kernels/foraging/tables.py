@@ -103,7 +103,7 @@ class Ants(NamedTuple):
     explore: Array
 
 
-class Choice(NamedTuple):
+class ArcChoice(NamedTuple):
     """Each lane's decision in the making."""
 
     degree: Array  # 0 for an ant that waits

@@ -5,7 +5,7 @@ from numpy import uint32 as u32
 
 from ..primitives import Array, cell, gang_size, keep_scalar, rarely_called
 from .choice import is_stuck
-from .tables import HOME, WAIT, Ants, Choice, ColonyOutputs, ColonyScratch, World
+from .tables import HOME, WAIT, Ants, ArcChoice, ColonyOutputs, ColonyScratch, World
 from .walk_log import BACK, END, FORWARD, TRAIL, log_entry
 
 SATURATION = f32(10_000)  # the most pheromone that an arc holds
@@ -48,7 +48,12 @@ def log_walk_end(scratch: ColonyScratch, slot: u32, trail_arcs: u32, outputs: Co
 
 @rarely_called
 def log_steps(
-    world: World, scratch: ColonyScratch, first_slot: u32, ants: Ants, choice: Choice, outputs: ColonyOutputs
+    world: World,
+    scratch: ColonyScratch,
+    first_slot: u32,
+    ants: Ants,
+    choice: ArcChoice,
+    outputs: ColonyOutputs,
 ) -> None:
     """Those that the gang is about to take."""
     for lane in range(gang_size()):

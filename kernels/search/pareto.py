@@ -16,7 +16,7 @@ NOBODY = -1
 REMOVED = -1.0  # as a crowding distance
 
 
-class Field(NamedTuple):
+class SortedCosts(NamedTuple):
     costs: Array  # float64 [row, objective], all finite; the rows are in lexicographic order
     by_objective: Array  # int64 [objective, rank]: rows from lowest to highest
 
@@ -47,7 +47,7 @@ def number_fronts(costs: Array, fronts: Array) -> None:
         fronts[row] = front
 
 
-def link_neighbours(field: Field, ranking: Ranking, front: int, objective: int) -> None:
+def link_neighbours(field: SortedCosts, ranking: Ranking, front: int, objective: int) -> None:
     lowest = NOBODY
     last = NOBODY
     for rank in range(field.costs.shape[0]):
@@ -97,7 +97,7 @@ def remove(costs: Array, ranking: Ranking, row: int) -> None:
             ranking.crowding[above] = crowding_distance(costs, ranking, above)
 
 
-def measure_front(field: Field, ranking: Ranking, front: int) -> int:
+def measure_front(field: SortedCosts, ranking: Ranking, front: int) -> int:
     """Give its members their crowding distances, and count them."""
     for objective in range(field.costs.shape[1]):
         link_neighbours(field, ranking, front, objective)
@@ -109,7 +109,7 @@ def measure_front(field: Field, ranking: Ranking, front: int) -> int:
     return int(members)
 
 
-def rank_fronts(thread: u32, field: Field, survivors: int, ranking: Ranking) -> None:
+def rank_fronts(thread: u32, field: SortedCosts, survivors: int, ranking: Ranking) -> None:
     """Afterwards the survivors are the first rows by front, and then by falling crowding distance."""
     number_fronts(field.costs, ranking.fronts)
     room = min(survivors, ranking.fronts.size)

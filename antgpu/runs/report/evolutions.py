@@ -6,10 +6,10 @@ from typing import Any
 
 from antgpu.runs.report import evolution_figures
 from antgpu.runs.report.finished_evolution import FinishedRun
-from antgpu.runs.report.page import Layout
+from antgpu.runs.report.page import ReportLayout
 
 
-def evolution_layout(load: Callable[[Path], FinishedRun], **helpers: Any) -> Layout:
+def evolution_layout(load: Callable[[Path], FinishedRun], **helpers: Any) -> ReportLayout:
     """`helpers` are for the problems' own sections."""
     template = Path(__file__).with_name("evolutions.html")
-    return Layout(load, template, {"own_figures": evolution_figures, **helpers})
+    return ReportLayout(load, template, {"own_figures": evolution_figures, **helpers})

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from antgpu.runs.report.run import Measure, Run, Score
+from antgpu.runs.report.run import Measure, Run, RunScore
 
 NO_EFFECT = ("kind", "seed", "record", "figure_format")
 MOST_NAMING_SETTINGS = 3
@@ -32,11 +32,11 @@ class Group(NamedTuple):
             firsts.setdefault(run.outcome, run)
         return list(firsts.values())
 
-    def scores(self, measure: Measure) -> list[Score]:
+    def scores(self, measure: Measure) -> list[RunScore]:
         """The best first."""
         return sorted(map(measure.score, self.evidence), key=measure.rank)
 
-    def median(self, measure: Measure) -> Score:
+    def median(self, measure: Measure) -> RunScore:
         """Between two runs of which one falls shorter than the other, it is the worse."""
         scores = self.scores(measure)
         better, worse = scores[(len(scores) - 1) // 2], scores[len(scores) // 2]

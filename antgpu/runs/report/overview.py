@@ -15,7 +15,7 @@ from antgpu.plotting.style import marker_if, tidy
 from antgpu.runs.folder import HISTORY, naming_lost_results
 from antgpu.runs.report.figures import comparable_runs, overlaid
 from antgpu.runs.report.groups import Group
-from antgpu.runs.report.page import Layout
+from antgpu.runs.report.page import ReportLayout
 from antgpu.runs.report.pictures import Picture
 from antgpu.runs.report.run import Run
 
@@ -67,7 +67,7 @@ def overview_layout(
     comparable: str = "on the same places",
     shortfall_rule: str = "",
     compare: Callable[[Sequence[Group]], Figures] = convergence,
-) -> Layout:
+) -> ReportLayout:
     """`shortfall_rule` says how runs that fall short are ranked. `compare` draws groups of one measure."""
     helpers = {
         "most_rows": most_rows,
@@ -75,4 +75,4 @@ def overview_layout(
         "shortfall_rule": shortfall_rule,
         "compare": compare,
     }
-    return Layout(load, Path(__file__).with_name("overview.html"), helpers)
+    return ReportLayout(load, Path(__file__).with_name("overview.html"), helpers)

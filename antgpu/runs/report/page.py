@@ -30,7 +30,7 @@ MOST_DIGITS = 12
 TABLE = re.compile(r"<table>.*?</table>", re.DOTALL)  # users' text is escaped, so every tag is our own
 
 
-class Layout(NamedTuple):
+class ReportLayout(NamedTuple):
     """How one kind of run is read and shown."""
 
     load: Callable[[Path], Run]
@@ -110,12 +110,12 @@ def _table_rows(groups: Sequence[Group]) -> list[dict[str, Any]]:
     return [{name: row[name] for name in sorted(row, key=last.__contains__)} for row in rows]
 
 
-def load_groups(folders: Sequence[Path], layout: Layout) -> list[Group]:
+def load_groups(folders: Sequence[Path], layout: ReportLayout) -> list[Group]:
     distinct = {folder.resolve(): folder for folder in folders}
     return group_runs(with_labels(layout.relate([layout.load(folder) for folder in distinct.values()])))
 
 
-def _html(groups: Sequence[Group], layout: Layout) -> str:
+def _html(groups: Sequence[Group], layout: ReportLayout) -> str:
     runs = [run for group in groups for run in group.runs]
     environment = Environment(
         loader=FunctionLoader(_template_text),
@@ -148,14 +148,14 @@ def _html(groups: Sequence[Group], layout: Layout) -> str:
     return TABLE.sub(_with_labelled_cells, html)
 
 
-def write_report(groups: Sequence[Group], layout: Layout, page: Path, table: Path) -> None:
+def write_report(groups: Sequence[Group], layout: ReportLayout, page: Path, table: Path) -> None:
     html = _html(groups, layout)
     page.parent.mkdir(parents=True, exist_ok=True)
     write_table(table, _table_rows(groups))
     files.write_page(page, html, files.digest_of(table))
 
 
-def renew_report(folder: Path, layout: Layout) -> None:
+def renew_report(folder: Path, layout: ReportLayout) -> None:
     """For a run whose report was withdrawn. Either name may have been taken by a file of the user's."""
     groups = load_groups([folder], layout)
     page, table = folder / files.PAGE, folder / files.TABLE

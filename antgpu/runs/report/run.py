@@ -22,7 +22,7 @@ class Shortfall(NamedTuple):
 NO_SHORTFALL = Shortfall()
 
 
-class Score(NamedTuple):
+class RunScore(NamedTuple):
     value: float
     shortfall: Shortfall
 
@@ -39,10 +39,10 @@ class Measure(NamedTuple):
     def direction(self) -> str:
         return "higher" if self.is_higher_better else "lower"
 
-    def score(self, run: "Run") -> Score:
-        return Score(getattr(run, self.attribute), run.shortfall)
+    def score(self, run: "Run") -> RunScore:
+        return RunScore(getattr(run, self.attribute), run.shortfall)
 
-    def rank(self, score: Score) -> tuple[float, float]:
+    def rank(self, score: RunScore) -> tuple[float, float]:
         """Sorts the best first."""
         return score.shortfall.amount, -score.value if self.is_higher_better else score.value
 

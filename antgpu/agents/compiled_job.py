@@ -1,0 +1,136 @@
+"""A training as one thread of the CartPole kernel.
+
+It is over in moments and repeats itself exactly, so it keeps no checkpoint: resuming runs it again.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antgpu.agents.cartpole.options import FixedOptions
+from antgpu.agents.cartpole.problem import ENV, CartPole
+from antgpu.agents.environments import Environment
+from antgpu.agents.job import TrainingJob
+from antgpu.agents.model import Weights, new_model
+from antgpu.agents.results import AGENT, Evaluation, TrainingProgress
+from antgpu.agents.settings import Training
+from antgpu.agents.storage import read_agent
+from antgpu.backends import announce, open_backend
+from antgpu.engine.race import genome_of
+from antgpu.engine.scorer import Scorer
+from antgpu.engine.streams import Purpose, stream
+from antgpu.engine.timed_scoring import scoring_workload
+from antgpu.errors import InputError, Option
+from antgpu.io.archive import State
+from antgpu.options import Hardware
+from antgpu.progress import Tick
+from antgpu.runs.folder import read_summary
+
+# The kernel knows only the defaults of these.
+_FIXED = ("env_kwargs", "envs", "convolutions", "normalize", "observation_scale", "eval_epsilon", "time")
+
+
+def check_compilable(given: Training) -> None:
+    compiled = Option("compiled", True)
+    if given.algorithm == "a2c":
+        raise InputError(compiled, " runs dqn or ddqn, not a2c")
+    if given.env != ENV:
+        raise InputError(compiled, f" has only {ENV} built in, not {given.env}")
+    plain = Training(algorithm=given.algorithm)
+    if unsupported := [name for name in _FIXED if getattr(given, name) != getattr(plain, name)]:
+        raise InputError(compiled, f" cannot change {unsupported[0]}")
+
+
+def _history(curve: NDArray[Any]) -> Iterator[Evaluation]:
+    def mean(total: float, count: int) -> float:
+        return float(total / count) if count else math.nan
+
+    last = np.zeros((), curve.dtype)
+    for row in curve[curve["step"] > 0]:
+        yield Evaluation(
+            step=int(row["step"]),
+            updates=int(row["updates"]),
+            episodes=int(row["episodes"]),
+            train_score=mean(row["ended_steps"] - last["ended_steps"], row["episodes"] - last["episodes"]),
+            loss=mean(row["loss"], row["updates"] - last["updates"]),
+            score=float(str(row["score"])),
+            seconds=math.nan,
+        )
+        last = row
+
+
+def stand_in_for_checkpoint(folder: Path) -> State | None:
+    """The settings of the stored agent, and how far it came."""
+    if not (folder / AGENT).exists():
+        return None
+    reached = {}
+    with suppress(InputError):  # an unfinished run has kept nothing
+        summary = read_summary(folder)
+        reached = {"steps": summary["steps"], "solved": summary["stopped_by"] == "early_stop"}
+    return State({"settings": read_agent(folder).settings.in_full(), "progress": reached})
+
+
+class CompiledTrainingJob(TrainingJob):
+    """Its one step is the whole training."""
+
+    def __init__(
+        self, environment: Environment, settings: Training, hardware: Hardware, stack: ExitStack
+    ) -> None:
+        super().__init__(environment, settings, stack)
+        self.progress = TrainingProgress()
+        self._weights: Weights = {}
+        self._problem = CartPole(**FixedOptions.among(settings.in_full()))
+        self._problem.keeps_agents = True
+        workload = scoring_workload(self._problem, rows=1, generations=1, seconds=None)
+        backend = stack.enter_context(closing(open_backend(hardware.backend, 1, workload)))
+        self._scorer = Scorer(self._problem, backend, rows=1, probe_rows=1)
+        self.backend, self.hardware = self._scorer.describe()
+        announce(self.backend, self.hardware, backend.reason)
+        started = perf_counter()
+        self._scorer.compile()
+        self._compile_seconds = perf_counter() - started
+
+    def step(self, tick: Tick) -> None:
+        backend = self._scorer.backend
+        buffers = self._scorer.new_buffers(1)
+        backend.write(buffers.batch.genes, genome_of(self._problem, self.settings.in_full())[None])
+        backend.write(buffers.batch.ids, np.zeros(1, np.int64))
+
+        def count_steps(_: float) -> None:
+            self.progress.steps = int(backend.read(buffers.outputs.outcome)["steps"][0])
+            tick(0)
+
+        started = perf_counter()
+        batch = buffers.batch._replace(stream=stream(self.settings.seed, Purpose.SCORING))
+        self._scorer.score(buffers._replace(batch=batch), tick=count_steps)
+        outcome, cells, curve = (array[0] for array in self._scorer.read(buffers, 1).outputs)
+        self.progress = TrainingProgress(
+            steps=int(outcome["steps"]),
+            updates=int(outcome["updates"]),
+            seconds=perf_counter() - started,
+            best_step=int(outcome["best_step"]),
+            solved=bool(outcome["solved"]),
+            history=list(_history(curve)),
+        )
+        names = new_model(self.environment.shape, self.environment.actions, self.settings).state_dict()
+        self._weights = dict(
+            zip(names, map(np.ascontiguousarray, self._problem.matrices(cells)), strict=True)
+        )
+
+    def state(self) -> None:
+        return None
+
+    def restore(self, state: State) -> None:
+        """It trains again from the first step, to the same result."""
+
+    def kept_weights(self) -> Weights:
+        return self._weights
+
+    def seconds(self) -> dict[str, float]:
+        return {"total": self.progress.seconds, "compile": self._compile_seconds}

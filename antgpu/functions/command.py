@@ -1,0 +1,84 @@
+"""`minimize`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from antgpu.errors import InputError, Option, blaming
+from antgpu.functions.definition import PythonObjects, definition_of
+from antgpu.functions.job import FRONT, MinimizeJob
+from antgpu.functions.log import EVALUATIONS
+from antgpu.functions.options import Budget, Calling, SearchSettings, Study, Workers
+from antgpu.functions.python_job import PythonJob
+from antgpu.functions.result import Minimum
+from antgpu.functions.storage import read_space
+from antgpu.io.archive import State
+from antgpu.options import Hardware, Options, TextEncoding, declarations
+from antgpu.runs.command import Argument, Command, Paragraph
+from antgpu.runs.evolution_job import Cluster
+from antgpu.runs.job import Counters
+from antgpu.runs.scenario import read_scenario
+
+if TYPE_CHECKING:
+    from antgpu.runs.report.page import ReportLayout
+
+
+def _refuse_options_among_genes(space: Any, options: Mapping[str, Any]) -> None:
+    """In TOML, every line below `[space]` belongs to it."""
+    for name, entry in space.items() if isinstance(space, Mapping) else ():
+        if name in options and not isinstance(entry, Mapping | list):
+            raise InputError(f"{name} is read as a gene: move its line above [space]")
+
+
+class Minimize(Command):
+    name = "minimize"
+    argument = Argument(
+        "STUDY", "A TOML file: a function or a command, and its space. Ctrl-C gives the best so far."
+    )
+    limits = ("evaluations", "time")
+    count = "evaluations"
+    adjustable = ("on_error", "timeout")
+
+    def own_files(self) -> Sequence[str]:
+        return [EVALUATIONS, FRONT]
+
+    def option_groups(self) -> Sequence[type[Options]]:
+        return Budget, SearchSettings, Calling, Study, Workers, Hardware, Cluster, TextEncoding
+
+    def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
+        path = Path(*words)
+        options = read_scenario(path, self, encoding)
+        with blaming(path):
+            _refuse_options_among_genes(options.get("space"), declarations(self.option_groups()))
+            read_space(options.get("space"))
+        return {"directory": str(path.parent), **options}
+
+    def new_job(
+        self, options: Mapping[str, Any], given: PythonObjects | None, stack: ExitStack
+    ) -> MinimizeJob:
+        definition = definition_of(options, given or PythonObjects())
+        if Calling.picked_from(options).compiled:
+            from antgpu.functions.compiled_job import CompiledJob
+
+            return CompiledJob(definition, options, stack)
+        if Hardware.picked_from(options).backend == "cuda":
+            raise InputError("Python code cannot run on a GPU: give ", Option("compiled", True))
+        if options.get("scheduler") is not None and options.get("workers"):
+            raise InputError("a cluster has its own workers, so leave out ", Option("workers"))
+        return PythonJob(definition, options, stack)
+
+    def counters_in(self, state: State) -> Counters:
+        progress = state.part("progress").values
+        return {"evaluations": progress["evaluations"], "time": progress["seconds"]}
+
+    def is_usable(self, outcome: Minimum) -> bool:
+        return outcome.usable
+
+    def closing_text(self, outcome: Minimum) -> Iterator[Paragraph]:
+        yield repr(outcome)
+
+    def report_layout(self) -> "ReportLayout":
+        from antgpu.functions.report import MINIMIZATIONS
+
+        return MINIMIZATIONS

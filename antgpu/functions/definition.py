@@ -1,0 +1,197 @@
+"""What a run minimizes: from the objects of a Python call, or from the text of a study."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from itertools import chain
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from antgpu.engine.measurements import Floats
+from antgpu.engine.space import SearchSpace
+from antgpu.errors import InputError, Option
+from antgpu.functions.constraints import as_constraints
+from antgpu.functions.fingerprint import fingerprint
+from antgpu.functions.modules import module_in
+from antgpu.functions.objective import Objective
+from antgpu.functions.options import Calling, SearchSettings, Study
+from antgpu.functions.program import Program, checked_words
+from antgpu.functions.storage import same_space, written_space
+from antgpu.options import suggestion
+
+
+class PythonObjects(NamedTuple):
+    """The caller's own objects, which no option can hold."""
+
+    function: Any = None
+    space: Any = None
+    args: Any = None
+    constraints: Any = None
+    x0: Any = None
+
+
+class Definition(NamedTuple):
+    objective: Objective
+    x0: Floats | None
+    stored: dict[str, Any]  # the options of `Study` that make it again
+
+    @property
+    def name(self) -> str:
+        """Without a command's arguments, which may be secret."""
+        function = self.objective.function
+        if isinstance(function, Program):
+            return Path(function.words[0]).name
+        function = getattr(function, "func", function)  # of a partial
+        return str(getattr(function, "__name__", type(function).__name__))
+
+    @property
+    def timeout(self) -> float | None:
+        """For a function. A command sees to its own."""
+        return None if isinstance(self.objective.function, Program) else self.stored["timeout"]
+
+    def fingerprint(self) -> str:
+        objective = self.objective
+        code = objective.function.code() if isinstance(objective.function, Program) else objective.function
+        return fingerprint(code, objective.args, objective.constraints)
+
+    def limits(self) -> str:
+        """A hash of the constraints' numbers alone. Unlike an edit of code, any change in it matters."""
+        linear, curved, measured = self.objective.constraints
+        ranges = [(it.lowest, it.highest) for it in (*curved, *measured) if it.own_args is not None]
+        numbers = [np.ravel(part) for part in (*linear, *chain.from_iterable(ranges))]
+        return hashlib.sha256(np.concatenate(numbers).tobytes()).hexdigest()
+
+
+def start_coordinates(space: SearchSpace, x0: Any) -> Floats | None:
+    try:
+        return None if x0 is None else space.coordinates_of(x0)
+    except InputError as error:
+        raise InputError("x0: ", *error.parts) from None
+
+
+def _absolute(reference: str) -> str:
+    file, _, name = reference.rpartition(":")
+    if not (file and name.isidentifier()):
+        raise InputError(f'a function is named as "model.py:misfit", not as {Path(reference).name!r}')
+    return f"{Path(file).resolve()}:{name}"
+
+
+def _function_at(reference: str, modules: Callable[[Path], ModuleType]) -> Callable[..., Any]:
+    file, _, name = reference.rpartition(":")
+    members = vars(modules(Path(file)))
+    if not callable(members.get(name)):
+        raise InputError(f"{file} has no function {name}{suggestion(name, members)}")
+    return members[name]
+
+
+def _from_study(study: Study, space: SearchSpace, objectives: int) -> tuple[PythonObjects, dict[str, Any]]:
+    if (study.function is None) == (study.command is None):
+        raise InputError(
+            'a study needs one of function = "model.py:misfit" and command = ["./simulate", ...]'
+        )
+    modules = cache(module_in)
+    stored: dict[str, Any] = {"constraints": list(map(_absolute, study.constraints)), "args": study.args}
+    if study.function:
+        stored["function"] = _absolute(study.function)
+        function = _function_at(stored["function"], modules)
+    elif study.args:
+        raise InputError("args is for a function: put a command's arguments in its list")
+    else:
+        directory = Path(study.directory or ".").resolve()
+        function = Program(
+            checked_words(study.command, directory, space), directory, study.timeout, objectives
+        )
+        stored |= {"command": study.command, "directory": str(directory)}
+    constraints = [_function_at(reference, modules) for reference in stored["constraints"]]
+    return PythonObjects(function, args=tuple(study.args), constraints=constraints), stored
+
+
+def _python_names(given: PythonObjects, space: SearchSpace) -> list[str]:
+    has_args = given.args is not None and not (isinstance(given.args, tuple) and not given.args)
+    present = {
+        "function": True,
+        "args": has_args,
+        "constraints": as_constraints(given.constraints, space).are_given,
+    }
+    return [name for name, is_present in present.items() if is_present]
+
+
+def _check_given_again(needed: list[str], given: PythonObjects, space: SearchSpace) -> None:
+    if given.function is None:
+        again = ", ".join(name if name == "function" else f"{name}=..." for name in needed)
+        cause = "the function was given in Python, and code is never stored"
+        raise InputError(f"{cause}: continue its run with antgpu.resume(folder, {again})")
+    for name in sorted(set(needed) ^ set(_python_names(given, space))):
+        cause = "so give them again, as " if name in needed else "so it cannot go on with "
+        raise InputError(
+            f"the run was begun {'with' if name in needed else 'without'} {name}, {cause}", Option(name)
+        )
+
+
+def _check_parameters(function: Callable[..., Any], space: SearchSpace) -> None:
+    try:
+        parameters = inspect.signature(function, follow_wrapped=False).parameters
+    except (TypeError, ValueError):  # compiled functions may not say
+        return
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return
+    for name in (name for name in space.genes if name not in parameters):
+        raise InputError(
+            f"genes go by name, and the function has no parameter {name!r}{suggestion(name, parameters)}"
+        )
+
+
+def definition_of(options: Mapping[str, Any], given: PythonObjects) -> Definition:
+    study = Study.picked_from(options)
+    calling = Calling.picked_from(options)
+    settings = SearchSettings.picked_from(options)
+    if isinstance(given.constraints, Iterator):  # it is read more than once
+        given = given._replace(constraints=list(given.constraints))
+    is_new_in_python = given.function is not None and study.space is None
+    space = SearchSpace(given.space) if is_new_in_python else same_space(study.space, given.space)
+    if study.in_python:
+        _check_given_again(study.in_python, given, space)
+    if is_new_in_python or study.in_python:
+        stored: dict[str, Any] = {"in_python": _python_names(given, space)}
+    else:
+        own_function = given.function
+        given, stored = _from_study(study, space, settings.objectives)
+        given = given._replace(function=own_function or given.function)
+    if not callable(given.function):
+        raise InputError(f"the function must be callable, not {given.function!r:.80}")
+    if space.is_named and not isinstance(given.function, Program):
+        _check_parameters(given.function, space)
+    if (calling.vectorized or calling.compiled) and isinstance(given.function, Program):
+        raise InputError("a command cannot be vectorized or compiled")
+    x0 = start_coordinates(space, given.x0) if is_new_in_python else _stored_start(study, space)
+    objective = Objective(
+        space=space,
+        function=given.function,
+        args=() if given.args is None else given.args if isinstance(given.args, tuple) else (given.args,),
+        constraints=as_constraints(given.constraints, space),
+        settings=settings,
+        calling=calling,
+    )
+    stored |= {
+        "timeout": study.timeout,
+        "x0_coordinates": None if x0 is None else x0.tolist(),
+        "space": written_space(space),
+    }
+    return Definition(objective, x0, stored)
+
+
+def _stored_start(study: Study, space: SearchSpace) -> Floats | None:
+    if study.x0_coordinates is None:
+        return start_coordinates(space, study.x0)
+    coordinates = np.array(study.x0_coordinates)
+    scale = space.scale
+    if (
+        coordinates.shape != scale.least.shape
+        or ((coordinates < scale.least) | (coordinates > scale.most)).any()
+    ):
+        raise InputError("x0_coordinates is not a point of the space: give x0 in its place")
+    return coordinates

@@ -1,0 +1,214 @@
+"""A minimization, as a job for the driver."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from antgpu.engine.measurements import Floats, Measurement
+from antgpu.errors import InputError, Option
+from antgpu.functions import recheck
+from antgpu.functions.definition import Definition
+from antgpu.functions.fingerprint import UNKNOWN
+from antgpu.functions.incumbent import COUNTS, Incumbent, Progress
+from antgpu.functions.log import EVALUATIONS, EvaluationLog, LogColumns
+from antgpu.functions.options import Budget, Calling, SearchSettings
+from antgpu.functions.pace import OVERRUN, Forecast
+from antgpu.functions.result import Ending, Minimum, minimum_of
+from antgpu.io.archive import State
+from antgpu.io.csv_writer import write_rows
+from antgpu.io.files import replacing
+from antgpu.options import MOST_COUNT
+from antgpu.runs.folder import RESULTS
+from antgpu.runs.job import INTERRUPT, Counters, Job, Recorder
+
+FRONT = "front.png"
+MOST_SETUP_SHARE = 0.5  # of a time limit: starting workers and compiling count, but leave so much
+
+
+class MinimizeJob(Job):
+    """What a search in Python and a compiled one have in common."""
+
+    stage = "Searching"
+    steps_are_atomic = True
+    saves_at_start = True  # the log must never hold values without the function's fingerprint
+    backend_name: str
+
+    def __init__(self, definition: Definition, options: Mapping[str, Any], stack: ExitStack) -> None:
+        self._made_at: float | None = perf_counter()
+        self.definition = definition
+        self.space = definition.objective.space
+        self.settings = SearchSettings.picked_from(options)
+        self.budget = Budget.picked_from(options).settled(len(self.space.cube.kinds))
+        self.columns = LogColumns(self.space, self.settings.objectives)
+        self.progress = Progress(self.settings.objectives)
+        self.history_columns = self.progress.columns
+        self.first_failure = ""
+        self.processes = 1  # that may have had copies of one random generator
+        groups = self.settings, self.budget, Calling.picked_from(options)
+        self._options = {
+            name: it for group in groups for name, it in group.model_dump().items()
+        } | definition.stored
+        self._stack = stack
+        self._log: EvaluationLog | None = None
+        self._forecast = Forecast(self.progress, self.budget.time or math.inf)
+        # Of the function as the run began, and as it ended, since it may change its own data as it goes.
+        self.fingerprints: list[str] = []
+        self._limits = UNKNOWN  # of the constraints, as the last checkpoint has them
+
+    @abstractmethod
+    def incumbent(self) -> Incumbent: ...
+
+    def options(self) -> dict[str, Any]:
+        return self._options
+
+    def counters(self) -> Counters:
+        return {"evaluations": self.progress.evaluations, "time": self.progress.seconds}
+
+    def horizon(self) -> int:
+        """The evaluations that it can count on, at its pace so far."""
+        most = self.budget.evaluations or MOST_COUNT
+        return min(most, self._forecast.evaluations() + 1) if self.budget.time else most
+
+    def seconds_left(self) -> float:
+        return (1 + OVERRUN) * (self.budget.time or math.inf) - self.progress.seconds
+
+    def start_clock(self) -> None:
+        if self._made_at and self.budget.time:
+            setup = perf_counter() - self._made_at
+            self.progress.add_seconds(min(setup, MOST_SETUP_SHARE * self.seconds_left()))
+        self._made_at = None
+        self.progress.start_clock()
+
+    @abstractmethod
+    def evaluate_aside(self, coordinates: Floats, repeat: int) -> Measurement:
+        """One evaluation that is no part of the search."""
+
+    @abstractmethod
+    def forget_values(self) -> None:
+        """Go on from the best point, as if no value were known."""
+
+    @abstractmethod
+    def open_log(self, path: Path) -> EvaluationLog:
+        """With the job brought up to its end."""
+
+    def _fits_the_log(self, measurement: Measurement) -> bool:
+        return True
+
+    def _recheck(self) -> None:
+        """At the best point, or at the middle and the ends of a front."""
+        if self._limits not in (UNKNOWN, self.definition.limits()):
+            raise recheck.refusal("a constraint's matrix or bounds differ")
+        incumbent = self.incumbent()
+        if not len(incumbent.values):
+            return
+        first_values = self.progress.rows[0][len(COUNTS) :] if self.progress.rows else incumbent.values[0]
+        middle = incumbent.values[:, 0].argsort()[len(incumbent.values) // 2]
+        for row in dict.fromkeys([middle, *incumbent.values.argmin(axis=0)]):
+            stored = recheck.Stored(
+                values=self.settings.sign * incumbent.values[row],
+                is_feasible=incumbent.violations[row] == 0,
+                constraints=None
+                if incumbent.constraints is None or self._is_old
+                else incumbent.constraints[row],
+                repeats=0 if incumbent.repeats is None else len(incumbent.repeats),
+                first_values=np.array(first_values[: self.settings.objectives]),
+            )
+            measurements = recheck.measured_again(
+                partial(self.evaluate_aside, incumbent.coordinates[row]), stored
+            )
+            if not (stored.agrees_with(measurements) and self._fits_the_log(measurements[0])):
+                raise recheck.refusal(recheck.change_in_words(stored, measurements[0]))
+
+    def _begin_again(self) -> None:
+        self.forget_values()
+        self.progress.rows.clear()
+        counters = self.counters()
+        if any(limit and counters[name] >= limit for name, limit in self.budget.model_dump().items()):
+            raise InputError(
+                "the old values would be forgotten with no budget left to find new ones: raise ",
+                Option("time" if self.budget.time else "evaluations"),
+            )
+
+    @property
+    def _is_old(self) -> bool:
+        """Whether its folder is from before there were fingerprints, or has no checkpoint."""
+        return not self.fingerprints
+
+    def take_up(self, folder: Path, is_forced: bool) -> None:
+        self._log = self._stack.enter_context(closing(self.open_log(folder / EVALUATIONS)))
+        now = self.definition.fingerprint()
+        if is_forced:
+            self._begin_again()
+        elif now != UNKNOWN and now in self.fingerprints:
+            return
+        else:
+            self._recheck()
+        self.fingerprints = [now]
+
+    def recorders(self, folder: Path) -> Sequence[Recorder]:
+        self.fingerprints = self.fingerprints or [self.definition.fingerprint()]
+        self._log = self._log or self.open_log(folder / EVALUATIONS)
+        return [self._log]
+
+    def before_last_checkpoint(self) -> None:
+        self.fingerprints[1:] = [self.definition.fingerprint()]
+
+    def state(self) -> State:
+        names = "first_failure", "processes"
+        hashes = {"fingerprints": self.fingerprints, "limits": self.definition.limits()}
+        return State(hashes | {name: getattr(self, name) for name in names})
+
+    def restore(self, state: State) -> None:
+        self.fingerprints = state.values["fingerprints"]
+        self._limits = state.values["limits"]
+        self.first_failure = state.values["first_failure"]
+        self.processes = state.values["processes"]
+
+    def status(self) -> str:
+        text = f"{self.progress.evaluations:,} evaluations"
+        if self.progress.rows and self.settings.objectives == 1:
+            *_, best, violation, _ = self.progress.rows[-1]
+            text += ", no value yet" if math.isnan(best) else f", best {best:.6g}"
+            text += " (infeasible)" if violation > 0 else ""
+        return text + (f", {self.progress.failed:,} failed" if self.progress.failed else "")
+
+    def history(self, start: int = 0) -> Sequence[Any]:
+        return self.progress.rows[start:]
+
+    def finish(self, stopped_by: str, folder: Path | None) -> Minimum:
+        ending = Ending(
+            stopped_by=stopped_by,
+            backend=self.backend_name,
+            folder=folder,
+            first_failure=self.first_failure,
+            processes=self.processes,
+            function=self.definition.name,
+            identity=next(iter(self.fingerprints), UNKNOWN),
+        )
+        return minimum_of(self.space, self.settings, self.incumbent(), self.progress, ending)
+
+    def best_so_far(self, folder: Path | None) -> Minimum | None:
+        return self.finish(INTERRUPT, folder) if self.progress.evaluations else None
+
+    def write_results(self, folder: Path, outcome: Minimum) -> None:
+        from antgpu.plotting.style import save_plot
+
+        incumbent = self.incumbent()
+        rows: list[list[Any]] = [[*self.columns.genes, *self.columns.values, "violation"]]
+        order = np.argsort(self.settings.sign * incumbent.values[:, 0], kind="stable")
+        for point, values, violation in zip(*(part[order] for part in incumbent[:3]), strict=True):
+            rows.append(
+                [*self.columns.gene_cells(point), *(self.settings.sign * values).tolist(), float(violation)]
+            )
+        with replacing(folder / RESULTS) as file:
+            write_rows(file, rows)
+        save_plot(outcome.plot_convergence, folder / "convergence", self._options["figure_format"])
+        if outcome.front:
+            save_plot(outcome.plot_front, folder / FRONT, self._options["figure_format"])

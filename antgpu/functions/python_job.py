@@ -1,0 +1,146 @@
+"""A minimization whose function is called from Python: here, on workers or on a cluster."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from antgpu import progress
+from antgpu.backends.host import available_cores
+from antgpu.backends.machine_code import compiling_seconds
+from antgpu.engine.measurements import Floats, Measurement
+from antgpu.functions.admission import Admission
+from antgpu.functions.definition import Definition
+from antgpu.functions.evaluators import Evaluator, InProcess, SideBySide
+from antgpu.functions.incumbent import Incumbent
+from antgpu.functions.job import MinimizeJob
+from antgpu.functions.log import EvaluationLog, replay
+from antgpu.functions.migrations import migrated_python_job, remeasured
+from antgpu.functions.options import Workers
+from antgpu.functions.pending import KEY_BYTES, keys_of
+from antgpu.functions.result import OUTAGE, TARGET
+from antgpu.functions.search import Search
+from antgpu.functions.values import Candidate, Failure, reason_for_failure
+from antgpu.functions.workers import cluster_workers, local_workers
+from antgpu.io.archive import State
+from antgpu.options import MOST_COUNT
+from antgpu.progress import Tick
+from antgpu.runs.job import EXHAUSTION
+from antgpu.text import printable
+
+
+class PythonJob(MinimizeJob):
+    def __init__(self, definition: Definition, options: Mapping[str, Any], stack: ExitStack) -> None:
+        super().__init__(definition, options, stack)
+        objective = definition.objective
+        admission = Admission(self.space, definition.x0)
+        if (constraints := objective.constraints).have_region:
+            admission.keep_to(constraints.linear, objective.curved_values if constraints.curved else None)
+        budget = self.budget.evaluations or MOST_COUNT
+        self._search = Search(admission, self.settings, budget, self.progress, checks_for_outages=True)
+        self._evaluator = self._open_evaluator(options, stack)
+        progress.note(f"Evaluating on: {self._evaluator.description}")
+
+    def _open_evaluator(self, options: Mapping[str, Any], stack: ExitStack) -> Evaluator:
+        objective = self.definition.objective
+        timeout = self.definition.timeout
+        workers = Workers.picked_from(options).workers or 1
+        if options.get("scheduler") is not None:
+            self.backend_name = "cluster"
+            executor = cluster_workers(objective, options["scheduler"], timeout)
+        elif workers != 1 or timeout:  # only another process can be ended from outside
+            self.backend_name = "cpu"
+            executor = local_workers(objective, available_cores() if workers < 0 else workers, timeout)
+        else:
+            self.backend_name = "serial"
+            return InProcess(self._search, objective, self._record)
+        return SideBySide(self._search, objective, self._record, stack.enter_context(executor))
+
+    def open_log(self, path: Path) -> EvaluationLog:
+        log = EvaluationLog(path, self.columns, self.progress.evaluations + self.progress.excused)
+        at_once = self.settings.population if self.definition.objective.calling.vectorized else 1
+        unheard = log.unheard
+        if self._is_old:
+            unheard = [(x, remeasured(self._search, self.definition.objective, x, it)) for x, it in unheard]
+        replay(self._search, unheard, at_once)
+        return log
+
+    def take_up(self, folder: Path, is_forced: bool) -> None:
+        super().take_up(folder, is_forced)
+        self._search.try_again()
+        self.first_failure = self.first_failure if self.progress.failed else ""
+        self._review()
+
+    def evaluate_aside(self, coordinates: Floats, repeat: int) -> Measurement:
+        region = self._search.admission.region
+        if region and not self._is_old and not region.contains(coordinates):
+            return Failure.because("it breaks a constraint")
+        key = (
+            (-1 - repeat).to_bytes(KEY_BYTES, signed=True)
+            if self.settings.noisy
+            else keys_of(coordinates[None])[0]
+        )
+        return self._evaluator.evaluate_aside(Candidate(key, coordinates))
+
+    def _fits_the_log(self, measurement: Measurement) -> bool:
+        return self._search.fits(measurement)
+
+    def forget_values(self) -> None:
+        self._search.forget_values()
+
+    def _record(self, candidates: Sequence[Candidate], measurements: Sequence[Measurement]) -> None:
+        for measurement in measurements:
+            self._search.check(measurement)
+            if math.isnan(sum(measurement)) and not self.first_failure:
+                self._note_failure(reason_for_failure(measurement))
+        if self._log:
+            self._log.append([candidate.coordinates for candidate in candidates], measurements)
+
+    def _note_failure(self, reason: str) -> None:
+        if reason:
+            self.first_failure = printable(reason)
+            progress.note(f"An evaluation failed, and ranks last: {self.first_failure}")
+
+    def _review(self) -> None:
+        if self._search.has_reached_target():
+            self.own_stop_reason = TARGET
+        elif self._search.has_failed_check:
+            self.own_stop_reason = OUTAGE
+        elif self._search.has_nothing_to_ask:
+            self.own_stop_reason = EXHAUSTION
+
+    def step(self, tick: Tick) -> None:
+        self.start_clock()
+        if self.budget.time:
+            self._search.plan_on(self.horizon())
+        compiled_before = compiling_seconds()
+        try:
+            self._evaluator.advance(self.seconds_left())
+        except Exception:
+            if self._log:  # the others' work is worth keeping
+                with suppress(Exception):
+                    self._evaluator.drain(lambda: tick(0))
+            raise
+        self.progress.add_seconds(compiled_before - compiling_seconds())  # which only a first run pays
+        if not self.definition.objective.takes_rng:
+            self.processes = max(self.processes, self._evaluator.processes)
+        self._review()
+
+    def settle(self, tick: Tick) -> None:
+        if self.own_stop_reason != TARGET:
+            self._evaluator.drain(lambda: tick(0))
+        self.progress.stop_clock()
+        self._search.settle()
+
+    def incumbent(self) -> Incumbent:
+        return self._search.incumbent()
+
+    def state(self) -> State:
+        return super().state() | self._search.state()
+
+    def restore(self, state: State) -> None:
+        state = migrated_python_job(state, self._search, self.definition.objective)
+        super().restore(state)
+        self._search.restore(state)
+        self._search.take_back()

@@ -1,1 +1,0 @@
-"""Training one agent, on PyTorch or as a kernel."""

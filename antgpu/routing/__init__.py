@@ -1,0 +1,1 @@
+"""Routing: one tour, a fleet, and the classic ant algorithms with `tune`."""

@@ -1,0 +1,153 @@
+"""`dispatch`."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from antgpu.engine.problem import Problem
+from antgpu.errors import InputError, Option
+from antgpu.io.archive import State
+from antgpu.options import Hardware, Options
+from antgpu.routing.dispatch.annealing import Tactics
+from antgpu.routing.dispatch.encoding import encode
+from antgpu.routing.dispatch.job import CHECK, DispatchJob
+from antgpu.routing.dispatch.options import DispatchOptions, Rules, Sources, StopColumns
+from antgpu.routing.dispatch.orders import Orders
+from antgpu.routing.dispatch.outputs import PLAN_FILES, UNSERVED
+from antgpu.routing.dispatch.plan import Plan
+from antgpu.routing.dispatch.readers.sources import read_orders
+from antgpu.routing.dispatch.reasons import NOT_IN_THE_PLAN
+from antgpu.routing.dispatch.searches import RouteSearches
+from antgpu.routing.dispatch.storage import ORDERS
+from antgpu.routing.tours.options import DEFAULT_SECONDS
+from antgpu.runs.command import SAMPLE_SIZE, Argument, Command, Paragraph, TextTable
+from antgpu.runs.folder import SUMMARY
+from antgpu.runs.job import INTERRUPT, Counters
+from antgpu.runs.placement import backend_for_searches
+from antgpu.runs.scenario import BUNDLED, read_scenario
+from antgpu.text import counted, printable
+
+if TYPE_CHECKING:
+    from antgpu.runs.report.page import ReportLayout
+
+SAMPLE = "bakery"
+MOST_PRINTED = 20  # routes, and stops that are not served, of a plan that is also saved
+
+
+def _orders_in(options: Mapping[str, Any]) -> Orders:
+    return read_orders(
+        Sources.picked_from(options), Rules.picked_from(options), StopColumns.picked_from(options)
+    )
+
+
+def _route_table(plan: Plan, most: int | None) -> TextTable:
+    orders = plan.orders
+    loads = {name: load for load, name in enumerate(orders.load_names) if orders.demands[:, load].any()}
+    has_times = (
+        bool(orders.pace) and (orders.is_clock or orders.has_time_rules) and math.isfinite(plan.length)
+    )
+    rows = []
+    for route in plan.routes[:most]:
+        times = [orders.time_text(route.visits[at].departure) for at in (0, -1) if has_times]
+        amounts = [orders.load_text(load, route.load[name]) for name, load in loads.items()]
+        rows.append(
+            [
+                route.name,
+                str(route.depot),
+                str(len(route.stops)),
+                orders.length_text(route.length),
+                *amounts,
+                *times,
+            ]
+        )
+    return TextTable(
+        ["vehicle", "depot", "stops", "length", *loads, *["leaves", "done"] * has_times], rows, 2
+    )
+
+
+def _faults(plan: Plan, most: int | None) -> Iterator[str]:
+    if plan.stopped_by == CHECK:
+        yield from (f"BROKEN: {printable(it.message)}." for it in plan.violations[:most])
+        if most and len(plan.violations) > most:
+            yield f"And {len(plan.violations) - most:,} more, in {SUMMARY}."
+    left = [it for it in plan.unserved if it.reason != NOT_IN_THE_PLAN]
+    yield from (f"NOT SERVED: {printable(id_)} ({reason})" for id_, reason in left[:most])
+    if most and len(left) > most:
+        yield f"And {len(left) - most:,} more, in {UNSERVED}."
+
+
+def _last_line(plan: Plan) -> str:
+    saved = f" Saved in {plan.folder}" if plan.folder else ""
+    if plan.stopped_by == CHECK:
+        broken = counted(len(plan.violations), "rule") if plan.violations else "no rule"
+        return f"The plan breaks {broken}.{saved}"
+    stopped = ", interrupted" if plan.stopped_by == INTERRUPT else ""
+    return f"{counted(len(plan.history), 'generation')} in {plan.seconds['total']:.2f} s{stopped}.{saved}"
+
+
+class Dispatch(Command):
+    name = "dispatch"
+    argument = Argument(
+        "FILE",
+        "A table of stops, a VRPLIB or Solomon file, or a TOML scenario; "
+        f"or {SAMPLE}, a sample. Ctrl-C gives the best plan so far.",
+    )
+    limits = ("generations", "time")
+    outlives_its_folder = True
+    is_quick_to_repeat = True
+
+    def own_files(self) -> Sequence[str]:
+        return [*PLAN_FILES, ORDERS]
+
+    def option_groups(self) -> Sequence[type[Options]]:
+        return Sources, Rules, DispatchOptions, StopColumns, Hardware
+
+    def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
+        path = Path(*words)
+        if str(path) == SAMPLE and not path.is_file():
+            path = BUNDLED / SAMPLE / "bakery.toml"
+        return read_scenario(path, self, encoding) if path.suffix.lower() == ".toml" else {"stops": path}
+
+    def check(self, options: Mapping[str, Any]) -> None:
+        super().check(options)
+        if "time" in options and "generations" in options:
+            raise InputError("give ", Option("time"), " or ", Option("generations"), ", not both")
+
+    def new_job(self, options: Mapping[str, Any], given: Tactics | None, stack: ExitStack) -> DispatchJob:
+        """`given` turns parts of the search off, to measure them."""
+        own = DispatchOptions.picked_from(
+            options if "generations" in options else {"time": DEFAULT_SECONDS, **options}
+        )
+        open_backend = partial(backend_for_searches, Hardware.picked_from(options), stack)
+        return DispatchJob(_orders_in(options), own, given or Tactics(), open_backend)
+
+    def counters_in(self, state: State) -> Counters:
+        return {"generations": len(state.arrays["rows"]), "time": state.values["seconds"]}
+
+    def is_usable(self, outcome: Plan) -> bool:
+        return outcome.feasible
+
+    def closing_text(self, outcome: Plan) -> Iterator[Paragraph]:
+        most = MOST_PRINTED if outcome.folder else None
+        yield from map(printable, outcome.orders.notes.lines)
+        yield outcome.headline()
+        yield from filter(None, [outcome.saving(), outcome.basis()])
+        if outcome.routes:
+            yield _route_table(outcome, most)
+        if most and len(outcome.routes) > most:
+            yield f"And {counted(len(outcome.routes) - most, 'more route')}."
+        for route in () if outcome.folder else outcome.routes:
+            yield f"{printable(route.name)}: {' > '.join(map(printable, route.stops))}"
+        yield from _faults(outcome, most)
+        yield _last_line(outcome)
+
+    def report_layout(self) -> "ReportLayout":
+        from antgpu.routing.dispatch.report import PLANS
+
+        return PLANS
+
+    def samples(self) -> Iterator[Problem]:
+        yield RouteSearches(encode(_orders_in(self.options_named([SAMPLE], None))).task, SAMPLE_SIZE)

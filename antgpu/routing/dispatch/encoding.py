@@ -1,0 +1,223 @@
+"""Orders as the arrays that the kernel reads, and plans as its rows of stops and marks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from antgpu.errors import InputError
+from antgpu.kernels.dispatch import tables
+from antgpu.kernels.dispatch.tables import FOLLOWS, FORBIDDEN, KIND, NOWHERE, UNSERVED, Geography, Task
+from antgpu.places.distances import EARTH_KM, GLOBE, PLANE, unit_vectors
+from antgpu.routing.dispatch.orders import ROUNDINGS, Floats, Orders, Route, Vehicle, rounded
+
+NEIGHBOURS = 100
+MOST_KINDS = 10_000
+MOST_TABULATED = 1500  # places on the globe, whose distances are slow to work out
+ROWS_AT_ONCE = 256
+PIVOTS = 8
+SLACK = 1e-10  # of a limit, so that one which is met exactly survives rounding
+LARGEST_LIMIT = FORBIDDEN / 2
+
+
+class Layout(NamedTuple):
+    """A plan, or a part of one, as the kernel has it."""
+
+    stops: NDArray[np.int32]
+    marks: NDArray[np.int16]
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    task: Task
+    place_of: NDArray[np.intp]  # the user's index of each of the kernel's places
+    rows_of: Sequence[Sequence[int]]  # the fleet's rows in each pool
+    fleet: Sequence[Vehicle]
+
+    @property
+    def size(self) -> int:
+        return len(self.task.demands)
+
+    def _vehicles_in(self, pool: int) -> Iterator[int]:
+        for row in self.rows_of[pool]:
+            yield from [row] * min(self.size, self.fleet[row].available or self.size)
+
+    def decode(self, layout: Layout) -> list[Route]:
+        """In the order of the fleet. Vehicles that are alike are used from the top."""
+        vehicles = [self._vehicles_in(pool) for pool in range(len(self.rows_of))]
+        firsts = np.flatnonzero(layout.marks != FOLLOWS)
+        routes = []
+        for mark, stops in zip(layout.marks[firsts], np.split(layout.stops, firsts[1:]), strict=True):
+            if mark != UNSERVED:
+                kind = self.task.kinds[mark]
+                depot = int(self.place_of[kind["start"]])
+                routes.append(Route(next(vehicles[kind["pool"]]), depot, self.place_of[stops].tolist()))
+        return sorted(routes)
+
+    def encode(self, routes: Sequence[Route]) -> Layout:
+        """The stops that no route has are unserved."""
+        own_number = {int(place): number for number, place in enumerate(self.place_of)}
+        pool_of = {row: pool for pool, rows in enumerate(self.rows_of) for row in rows}
+        command_of = {(int(kind["pool"]), int(kind["start"])): at for at, kind in enumerate(self.task.kinds)}
+        stops = [own_number[stop] for route in routes for stop in route.stops]
+        marks = []
+        for route in routes:
+            marks += [command_of[pool_of[route.vehicle], own_number[route.depot]]] + [FOLLOWS] * (
+                len(route.stops) - 1
+            )
+        others = np.setdiff1d(np.arange(self.size), stops).tolist()
+        return Layout(
+            np.array(stops + others, np.int32), np.array(marks + [UNSERVED] * len(others), np.int16)
+        )
+
+
+def _loosened(limit: Floats | float) -> Floats:
+    return np.minimum(limit + SLACK * np.abs(limit), LARGEST_LIMIT)
+
+
+def _points(orders: Orders) -> Floats | None:
+    """In space, if the kernel can work the distances out."""
+    places = orders.places
+    if places.metric == GLOBE:
+        return unit_vectors(np.radians(places.values))
+    if places.metric == PLANE:
+        return np.pad(places.values * orders.detour, ((0, 0), (0, 3 - places.values.shape[1])))
+    return None
+
+
+def _flat(matrix: Floats, place_of: NDArray[np.intp]) -> Floats:
+    flat = matrix[np.ix_(place_of, place_of)].astype(np.float64, copy=False).ravel()
+    return np.minimum(flat, FORBIDDEN, out=flat)
+
+
+def _geography(orders: Orders, place_of: NDArray[np.intp]) -> Geography:
+    places = orders.places
+    points = _points(orders)
+    metric = tables.SPHERE if places.metric == GLOBE else tables.PLANE
+    distances = np.empty(0)
+    if points is None or (metric == tables.SPHERE and len(place_of) <= MOST_TABULATED):
+        metric = tables.MATRIX
+        matrix = places.values if places.is_matrix else places.tabulated().values
+        distances = _flat(
+            rounded(matrix * orders.detour if orders.detour != 1 else matrix, orders.rounding), place_of
+        )
+    steps, bias = ROUNDINGS[orders.rounding]
+    return Geography(
+        points=np.zeros((len(place_of), 3)) if points is None else points[place_of],
+        distances=distances,
+        times=np.empty(0) if orders.times is None else _flat(orders.times, place_of),
+        metric=np.int64(metric),
+        radius=np.float64(EARTH_KM * orders.detour),
+        steps=np.float64(steps),
+        bias=np.float64(bias),
+        pace=np.float64(orders.pace),
+        is_symmetric=np.int64(not places.is_directed),
+    )
+
+
+def _neighbours(geography: Geography, stops: int) -> NDArray[np.int32]:
+    width = min(NEIGHBOURS, stops - 1)
+    if not width:
+        return np.empty((stops, 0), np.int32)
+    if geography.metric != tables.MATRIX:
+        points = geography.points[:stops]
+        # The tree is quadratic on equal points, and would give them all the same neighbours.
+        jitter = np.random.default_rng(0).random(points.shape) * 1e-9 * (np.ptp(points) or 1)
+        tree = KDTree(points - points.min(axis=0) + jitter)
+        return np.asarray(tree.query(tree.data, range(2, width + 2))[1], np.int32)
+    matrix = geography.distances.reshape(len(geography.points), -1)[:stops, :stops]
+    parts = []
+    for first in range(0, stops, ROWS_AT_ONCE):
+        rows = slice(first, first + ROWS_AT_ONCE)
+        both_ways = np.minimum(matrix[rows], matrix[:, rows].T)
+        np.fill_diagonal(both_ways[:, rows], np.inf)
+        parts.append(both_ways.argsort(axis=1, kind="stable")[:, :width].astype(np.int32))
+    return np.concatenate(parts)
+
+
+def _orderings(orders: Orders, stops: NDArray[np.intp]) -> NDArray[np.float32]:
+    """A key that is listed twice is used twice as often."""
+    away = np.min([orders.distances(np.full_like(stops, depot), stops) for depot in orders.depots], axis=0)
+    demands = orders.demands[stops]
+    bulk = (demands / np.where(demands.any(axis=0), demands.mean(axis=0), 1)).sum(axis=1)
+    keys = [away, -away, -away, -bulk, -bulk, -bulk]
+    if np.isfinite(orders.due[stops]).any():
+        keys += [orders.due[stops] - orders.ready[stops], orders.ready[stops], -orders.due[stops]]
+    return np.clip(keys, -FORBIDDEN, FORBIDDEN).astype(np.float32)
+
+
+def _pools(fleet: Sequence[Vehicle]) -> list[list[int]]:
+    alike: dict[Vehicle, list[int]] = {}
+    for row, vehicle in enumerate(fleet):
+        if vehicle.available != 0:
+            alike.setdefault(vehicle.kind(), []).append(row)
+    return list(alike.values())
+
+
+def _kind(orders: Orders, vehicle: Vehicle, depot: int, pool: int, number_of: NDArray[np.intp]) -> tuple:
+    earliest_start, latest_end = orders.hours_of(vehicle, depot)
+    end = depot if vehicle.end_depot is None else vehicle.end_depot
+    fields = {
+        "start": number_of[depot],
+        "end": number_of[end] if vehicle.returns else NOWHERE,
+        "pool": pool,
+        "fixed_cost": vehicle.fixed_cost,
+        "distance_cost": vehicle.distance_cost,
+        "most_distance": _loosened(vehicle.most_distance),
+        "most_duration": _loosened(orders.longest_time_away(vehicle, depot)),
+        "earliest_start": earliest_start,
+        "latest_end": _loosened(latest_end),
+    }
+    return tuple(fields[name] for name in KIND.names or ())
+
+
+def _near_ones_together(orders: Orders) -> NDArray[np.intp]:
+    """The stops in an order that keeps memory close, and fills a first plan's routes with neighbours."""
+    stops = orders.stops
+    points = _points(orders)
+    if points is None:  # a stop's distances from a few others stand in for its position
+        pivots = stops[:: 1 + len(stops) // PIVOTS]
+        away = np.column_stack([orders.distances(np.full_like(stops, pivot), stops) for pivot in pivots])
+        return stops[KDTree(np.minimum(away, FORBIDDEN), leafsize=2).indices]
+    return stops[KDTree(points[stops], leafsize=2).indices]
+
+
+def encode(orders: Orders) -> Encoding:
+    """For one stop or more."""
+    stops = _near_ones_together(orders)
+    place_of = np.concatenate([stops, orders.depots]).astype(np.intp)
+    number_of = np.argsort(place_of)
+    rows_of = _pools(orders.fleet)
+    based = [
+        (pool, orders.fleet[rows[0]], depot)
+        for pool, rows in enumerate(rows_of)
+        for depot in orders.depots_of(orders.fleet[rows[0]])
+    ]
+    if len(based) > MOST_KINDS:
+        raise InputError(
+            f"the limit is {MOST_KINDS:,} pairs of a kind of vehicle and a depot, not {len(based):,}"
+        )
+    counts = [sum(orders.fleet[row].available or len(stops) for row in rows) for rows in rows_of]
+    windows = np.zeros(len(stops), tables.WINDOW)
+    windows["ready"] = orders.ready[stops]
+    windows["due"] = _loosened(orders.due[stops])
+    windows["service"] = orders.service[stops]
+    geography = _geography(orders, place_of)
+    task = Task(
+        geography=geography,
+        neighbours=_neighbours(geography, len(stops)),
+        demands=orders.demands[stops],
+        windows=windows,
+        orderings=_orderings(orders, stops),
+        kinds=np.array(
+            [_kind(orders, vehicle, depot, pool, number_of) for pool, vehicle, depot in based], KIND
+        ),
+        capacities=_loosened(np.array([vehicle.capacities for _, vehicle, _ in based], np.float64)),
+        pool_sizes=np.minimum(counts, len(stops)).astype(np.int64),
+        is_timed=np.int64(orders.has_time_rules or orders.times is not None),
+        searches=np.int64(0),
+    )
+    return Encoding(task, place_of, rows_of, orders.fleet)

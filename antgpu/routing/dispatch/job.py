@@ -1,0 +1,132 @@
+"""The search for a plan, as a job for the driver."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from antgpu.backends import Backend
+from antgpu.engine.scorer import Scorer
+from antgpu.io.archive import State
+from antgpu.kernels.dispatch.tables import UNSERVED
+from antgpu.progress import Tick
+from antgpu.routing.dispatch.annealing import Annealing, Tactics
+from antgpu.routing.dispatch.encoding import encode
+from antgpu.routing.dispatch.options import DispatchOptions
+from antgpu.routing.dispatch.orders import Orders
+from antgpu.routing.dispatch.outputs import write_plan
+from antgpu.routing.dispatch.plan import HISTORY_COLUMNS, Plan, make_plan
+from antgpu.routing.dispatch.searches import RouteSearches
+from antgpu.routing.dispatch.storage import ORDERS, identity_of, write_orders
+from antgpu.routing.tours.search import Stopwatch
+from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job
+from antgpu.runs.warm_up import warming_up
+
+CHECK = "check"  # as the reason why a run stopped
+
+
+class DispatchJob(Job):
+    stage = "Planning"
+    history_columns = HISTORY_COLUMNS.names or ()
+
+    def __init__(
+        self, orders: Orders, options: DispatchOptions, tactics: Tactics, open_backend: Callable[[], Backend]
+    ) -> None:
+        self._orders = orders
+        self._options = options
+        self._clock = Stopwatch()
+        self._rows: list[tuple[Any, ...]] = []
+        self._search: Annealing | None = None
+        self._checked = orders.given if orders.given and orders.given.is_checked else None
+        if self._checked or not len(orders.stops):
+            self.own_stop_reason = CHECK if self._checked else EXHAUSTION
+            self._backend = open_backend()
+            return
+        with self._clock.running():
+            encoding = encode(orders)
+        with warming_up():
+            self._backend = open_backend()
+            Scorer(RouteSearches(encoding.task, 1), self._backend, probe_rows=1).compile()
+        self._search = Annealing(orders, encoding, self._backend, options.seed, tactics)
+
+    def options(self) -> dict[str, Any]:
+        return {"stops": ORDERS, **self._options.model_dump()}
+
+    def identity(self) -> str:
+        return identity_of(self._orders)
+
+    def write_inputs(self, folder: Path) -> None:
+        write_orders(folder / ORDERS, self._orders)
+
+    def _share_done(self) -> float:
+        if self._options.time:
+            return self._clock.seconds / self._options.time
+        return len(self._rows) / max(1, (self._options.generations or 1) - 1)
+
+    def step(self, tick: Tick) -> None:
+        search = self._search
+        assert search
+        with self._clock.running():
+            search.advance(min(1, self._share_done()), self._options.time)
+        assert search.best
+        unserved, best = search.best.standing
+        mean = fmean(plan.standing.cost for plan in search.plans)
+        self._rows.append(
+            (len(self._rows) + 1, self._clock.seconds, search.shape.searches, best, mean, unserved)
+        )
+
+    def counters(self) -> Counters:
+        """The time cannot run out before there is a plan to give."""
+        return {"generations": len(self._rows), "time": self._clock.seconds if self._rows else 0}
+
+    def history(self, start: int = 0) -> Sequence[Any]:
+        return self._rows[start:]
+
+    def status(self) -> str:
+        if not (self._search and self._search.best):
+            return ""
+        unserved, cost = self._search.best.standing
+        return f"cost {cost:,.8g}" + (f", {unserved:,} not served" if unserved else "")
+
+    def state(self) -> State | None:
+        if not (self._search and self._rows):
+            return None
+        own = State({"seconds": self._clock.seconds}, {"rows": np.array(self._rows, HISTORY_COLUMNS)})
+        return own | self._search.state().named("search")
+
+    def restore(self, state: State) -> None:
+        assert self._search
+        self._clock.banked = state.values["seconds"]
+        self._rows = state.arrays["rows"].tolist()
+        self._search.restore(state.part("search"))
+
+    def finish(self, stopped_by: str, folder: Path | None) -> Plan:
+        routes = []
+        left = []
+        if self._checked:
+            routes = list(self._checked.routes)
+            left = np.setdiff1d(self._orders.stops, [stop for it in routes for stop in it.stops]).tolist()
+        elif self._search and self._search.best:
+            encoding = self._search.encoding
+            layout = self._search.best.layout
+            routes = encoding.decode(layout)
+            left = sorted(encoding.place_of[layout.stops[layout.marks == UNSERVED]].tolist())
+        return make_plan(
+            self._orders,
+            routes,
+            left,
+            self._rows,
+            self._options.optimum,
+            backend=self._backend.name,
+            stopped_by=stopped_by,
+            seconds={"total": self._clock.seconds},
+            folder=folder,
+        )
+
+    def best_so_far(self, folder: Path | None) -> Plan | None:
+        return self.finish(INTERRUPT, folder) if self._rows else None
+
+    def write_results(self, folder: Path, outcome: Plan) -> None:
+        write_plan(folder, outcome, self._options.figure_format)

@@ -1,0 +1,296 @@
+"""The result of `dispatch`."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antgpu.errors import InputError, Option, noted_warnings
+from antgpu.io.access import TRAVELLERS
+from antgpu.places.distances import GLOBE
+from antgpu.places.storage import for_json
+from antgpu.routing.dispatch import check
+from antgpu.routing.dispatch.orders import Orders, Route
+from antgpu.routing.dispatch.reasons import NOT_IN_THE_PLAN, OFF_THE_STREETS, TOO_FEW, reasons_for
+from antgpu.routing.dispatch.storage import identity_of
+from antgpu.routing.dispatch.violations import Violation, violations_of
+from antgpu.runs.folder import provenance
+from antgpu.text import counted, joined, listed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+HISTORY_COLUMNS = np.dtype(
+    [
+        ("generation", "i8"),
+        ("seconds", "f8"),
+        ("searches", "i8"),
+        ("best", "f8"),
+        ("mean", "f8"),
+        ("unserved", "i8"),
+    ]
+)
+
+
+class Unserved(NamedTuple):
+    id: Hashable
+    reason: str
+
+
+@dataclass(frozen=True)
+class VehicleRoute:
+    """One vehicle's part of a `Plan`.
+
+    Attributes:
+        vehicle: Its row in the fleet, or its number in the file, from 1.
+        name: What the fleet calls it.
+        depot: Where it starts.
+        stops: Their ids in order, without the depots.
+        length: The distance that it drives.
+        cost: Its fixed cost, and that of the distance.
+        load: What it carries out, by the name of each load.
+        departure: When it leaves. With times of day, in minutes after midnight. None if there are no times.
+        finish: When it is done.
+        visits: What the files are made from. It is not part of the stable interface.
+    """
+
+    vehicle: int
+    name: str
+    depot: Hashable
+    stops: list[Hashable]
+    length: float
+    cost: float
+    load: dict[str, float]
+    departure: float | None
+    finish: float | None
+    visits: Sequence[check.Visit] = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What `dispatch` returns. Every route in it has passed the check, but for those given as `check`.
+
+    Attributes:
+        cost: Of all the routes. Unless the fleet gives costs, that is their length.
+        length: Of all the routes.
+        feasible: Whether every stop is served, and no rule is broken.
+        violations: With `check`, the `rule`, `route`, `stop` and `message` of each rule that is broken.
+        initial_cost: With `initial`, the cost of that plan as it was given. Otherwise None.
+        warnings: Those that reading the input gave, as text.
+        unserved: The `id` and the `reason` of each stop that is not.
+        gap: The share by which `cost` exceeds the `optimum` that was given, or None.
+        backend: `cuda`, `cpu` or `serial`.
+        stopped_by: `time`, `generations`, `callback`, `interrupt`, `check`, or `exhaustion` with no stops.
+        seconds: `total`, for the search alone.
+        folder: The run folder, if one was written.
+        routes: A `VehicleRoute` for each vehicle that is used.
+        history: A structured array with a row per generation.
+        orders: What the files are made from. It is not part of the stable interface.
+    """
+
+    cost: float
+    length: float
+    feasible: bool
+    unserved: list[Unserved]
+    gap: float | None
+    backend: str
+    stopped_by: str
+    seconds: dict[str, float]
+    folder: Path | None
+    routes: list[VehicleRoute] = field(repr=False)
+    history: NDArray[Any] = field(repr=False)
+    orders: Orders = field(repr=False)
+    violations: list[Violation] = field(default_factory=list)
+    initial_cost: float | None = None
+    warnings: list[str] = field(default_factory=list, repr=False)
+
+    @property
+    def left_out(self) -> list[Unserved]:
+        """The rows that are not today's work, such as those that are done."""
+        return [Unserved(**row) for row in self.orders.notes.left_out]
+
+    @property
+    def schedule(self) -> list[dict[str, Any]]:
+        """A dict for each visit, with the columns of `routes.csv`. `pandas.DataFrame` takes it as it is."""
+        from antgpu.routing.dispatch.timetables import Timetables
+
+        tables = Timetables(self)
+        rows = (row for number, route in enumerate(self.routes, 1) for row in tables.rows(number, route))
+        return [dict(zip([*tables.own, *tables.users], row, strict=True)) for row in rows]
+
+    @property
+    def unit(self) -> str:
+        return self.orders.places.unit
+
+    def summary(self) -> dict[str, Any]:
+        """The object that the command prints as JSON, and that `summary.json` holds."""
+        names = "cost", "length", "unit", "feasible", "gap", "backend", "stopped_by", "seconds"
+        notes = self.orders.notes
+        routes = [
+            {name: value for name, value in vars(route).items() if name != "visits"}
+            | {"depot": for_json([route.depot])[0], "stops": for_json(route.stops)}
+            for route in self.routes
+        ]
+        return {name: getattr(self, name) for name in names} | {
+            "unserved": [{"id": for_json([id_])[0], "reason": reason} for id_, reason in self.unserved],
+            "routes": routes,
+            "violations": [
+                it._asdict() | {"stop": None if it.stop is None else for_json([it.stop])[0]}
+                for it in self.violations
+            ],
+            "initial_cost": self.initial_cost,
+            "detour": self.orders.detour,
+            "load_units": dict(zip(self.orders.load_names, self.orders.load_units, strict=False)),
+            "columns": {"used": dict(notes.used), "copied": list(notes.copied)},
+            "reading": list(notes.lines),
+            "left_out": list(notes.left_out),
+            "warnings": self.warnings,
+            "generations": len(self.history),
+            "name": self.orders.places.name,
+            "identity": identity_of(self.orders),
+            **provenance("dispatch", self.folder),
+        }
+
+    def headline(self) -> str:
+        """One line on the plan, for people."""
+        served = len({stop for route in self.routes for stop in route.stops})
+        stops = f"{served:,} of " * bool(self.unserved) + counted(served + len(self.unserved), "stop")
+        about = "about " if self.orders.detour != 1 else ""
+        line = (
+            f"{counted(len(self.routes), 'route')} for {stops}: {about}{self.orders.length_text(self.length)}"
+        )
+        line += "" if math.isclose(self.cost, self.length) else f", at a cost of {self.cost:,.2f}"
+        if self.gap is None:
+            return line
+        return f"{line}, {abs(self.gap):.3%} {'below' if self.gap < 0 else 'above'} the optimum"
+
+    def basis(self) -> str | None:
+        """How its lengths were measured, where that could surprise."""
+        places = self.orders.places
+        if (detour := self.orders.detour) != 1:
+            lines = "great circles" if places.metric == GLOBE else "straight lines"
+            return f"Lengths and times are estimates: {lines} times {detour:g}, not measured roads."
+        if places.metric == GLOBE:
+            return "Lengths are estimates: great circles, and roads are longer."
+        if (network := places.network) and network.weight:
+            manner = f" {TRAVELLERS[network.travel].manner}" if network.travel else ""
+            return f"Routes follow the graph's best paths by {network.weight!r}{manner}."
+        return None
+
+    def saving(self) -> str | None:
+        """One line on how it compares with the `initial` plan."""
+        given = self.orders.given
+        if given is None or not self.initial_cost or not math.isfinite(self.initial_cost):
+            return None
+        is_length = math.isclose(self.cost, self.length)
+        shown = self.orders.length_text if is_length else "{:,.2f}".format
+        gain = self.initial_cost - self.cost
+        change = (
+            f"{'saves' if gain >= 0 else 'adds'} {shown(abs(gain))} ({abs(gain) / self.initial_cost:.1%})"
+        )
+        faults = Counter(it.rule for it in violations_of(self.orders, given) if it.rule != "unknown")
+        missing = faults.pop("missing", 0)
+        flaws = [f"lacks {counted(missing, 'stop')}"] * bool(missing)
+        flaws += [f"breaks {counted(faults.total(), 'rule')}"] * bool(faults)
+        which = f", which {joined(flaws)}," if flaws else ""
+        return f"The initial plan{which} comes to {shown(self.initial_cost)}: this one {change}."
+
+    def plot_routes(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the map on `ax`, or on a new pyplot figure, and return the axes."""
+        from antgpu.plotting.style import axes_or_new
+        from antgpu.routing.dispatch.plots import draw_routes
+
+        return draw_routes(axes_or_new(ax), self)
+
+    def plot_timeline(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each vehicle's day on `ax`, or on a new pyplot figure, and return the axes."""
+        from antgpu.plotting.style import axes_or_new
+        from antgpu.routing.dispatch.plots import draw_timeline
+
+        return draw_timeline(axes_or_new(ax), self)
+
+    def plot_convergence(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the cost by time on `ax`, or on a new pyplot figure, and return the axes."""
+        from antgpu.plotting.style import axes_or_new
+        from antgpu.routing.dispatch.plots import draw_costs
+
+        return draw_costs(axes_or_new(ax), self)
+
+
+def _described(orders: Orders, route: Route, turn: int) -> VehicleRoute:
+    """`turn` counts, from 1, among the routes of its row in the fleet."""
+    ids = orders.places.ids
+    vehicle = orders.fleet[route.vehicle]
+    visits = check.timetable(orders, route)
+    number = route.vehicle + 1 if orders.are_rows_numbers else turn
+    name = vehicle.name or f"Vehicle {number}"
+    return VehicleRoute(
+        vehicle=number,
+        name=f"{name} #{turn}" if orders.are_rows_numbers and vehicle.available != 1 else name,
+        depot=ids[route.depot],
+        stops=[ids[stop] for stop in route.stops],
+        length=check.length_of(visits),
+        cost=check.cost_of(orders, route),
+        load=dict(zip(orders.load_names, check.loads_of(orders, route.stops), strict=True)),
+        departure=visits[0].departure if orders.pace else None,
+        finish=visits[-1].departure if orders.pace else None,
+        visits=visits,
+    )
+
+
+def _unkept_priority(orders: Orders, left: int) -> InputError:
+    name = orders.notes.priorities[0]
+    return InputError(
+        f"the fleet has no room for {counted(left, 'stop')}, and the column {name!r} may say which come "
+        "first, "
+        "which a plan cannot keep: add a vehicle, take out the stops that can wait, or give ",
+        Option("ignore", name),
+    )
+
+
+def make_plan(
+    orders: Orders,
+    routes: Sequence[Route],
+    left: Sequence[int],
+    history: Sequence[Any],
+    optimum: float | None,
+    **about_the_run: Any,
+) -> Plan:
+    """Check the routes, and score them again with the distances as they were given."""
+    is_checked = bool(orders.given and orders.given.is_checked)
+    if not is_checked and (faults := check.faults_of(orders, routes, left)):
+        raise RuntimeError(f"the search made a broken plan, which is a fault in antgpu: {listed(faults)}")
+    turns: Counter[int] = Counter()
+    described = []
+    for route in routes:
+        turns[route.vehicle] += 1
+        described.append(_described(orders, route, turns[route.vehicle]))
+    reasons = [NOT_IN_THE_PLAN] * len(left) if is_checked else reasons_for(orders, left)
+    if TOO_FEW in reasons and orders.notes.priorities:
+        raise _unkept_priority(orders, reasons.count(TOO_FEW))
+    unserved = [Unserved(orders.places.ids[stop], why) for stop, why in zip(left, reasons, strict=True)]
+    violations = violations_of(orders, orders.given) if orders.given and is_checked else []
+    initial = orders.given.routes if orders.given and not is_checked else None
+    unserved += [Unserved(id_, OFF_THE_STREETS) for id_ in orders.places.skipped]
+    cost = math.fsum(route.cost for route in described)
+    return Plan(
+        cost=cost,
+        length=math.fsum(route.length for route in described),
+        feasible=not (unserved or violations),
+        violations=violations,
+        initial_cost=None
+        if initial is None
+        else math.fsum(check.cost_of(orders, route) for route in initial),
+        warnings=noted_warnings(),
+        unserved=unserved,
+        gap=cost / optimum - 1 if optimum else None,
+        routes=described,
+        history=np.array(list(map(tuple, history)), HISTORY_COLUMNS),
+        orders=orders,
+        **about_the_run,
+    )

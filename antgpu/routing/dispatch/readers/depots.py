@@ -1,0 +1,149 @@
+"""Which rows of a table of stops are depots."""
+
+import re
+from collections.abc import Collection, Hashable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antgpu.errors import InputError, Option
+from antgpu.io.network import find_nodes
+from antgpu.places import topics
+from antgpu.places.cells import phrase
+from antgpu.places.fields import DEPOT_MARK, LOADS, SERVICE, TYPE, Field
+from antgpu.places.headers import is_about
+from antgpu.places.statuses import DEPOTS, PICKUPS
+from antgpu.routing.dispatch.orders import Orders
+from antgpu.routing.dispatch.readers.columns import Sheet
+from antgpu.text import listed
+
+_ANY_DEPOT_WORD = "|".join(sorted(DEPOTS))
+_JUST_DEPOT = re.compile(rf"(?i)((main|central|the|our)[ _-])?({_ANY_DEPOT_WORD})([ _-]?\d+|[ _-][a-z])?")
+_WITH_DEPOT = re.compile(rf"(?i)(?<![a-z])({_ANY_DEPOT_WORD})(?![a-z])")
+NAMING_WORDS = "id type kind role category location place site stop address"
+OTHER_PLACES = "depot status from source origin"  # such a column says where the goods are
+ASK_FOR_IT = ": say which with ", Option("depot")
+
+
+def _has_any(sheet: Sheet, row: int, *fields: Field) -> bool:
+    return any(sheet.rows[row][column].strip("0.,-: ") for column in sheet.columns_of(*fields))
+
+
+def has_load(sheet: Sheet, row: int) -> bool:
+    return _has_any(sheet, row, *LOADS)
+
+
+def marked_depots(sheet: Sheet) -> list[int]:
+    """By a yes in a column `depot`, or by `depot` in a column `type`."""
+    marked = []
+    for column in sheet.columns_of(DEPOT_MARK):
+        marked += [
+            row for row, says_yes in enumerate(sheet.switches(sheet.use(column), blank=False)) if says_yes
+        ]
+    for column in sheet.columns_of(TYPE):
+        kinds = list(map(phrase, sheet.cells(column)))
+        # A warehouse that has an order is a customer's.
+        rows = [
+            row
+            for row, it in enumerate(kinds)
+            if it in DEPOTS and (it == "depot" or not has_load(sheet, row))
+        ]
+        if rows:
+            marked += rows
+            sheet.use(column)
+        if PICKUPS.intersection(kinds):
+            sheet.doubts[column] = "pickups"
+    return sorted(set(marked))
+
+
+def _names(sheet: Sheet, ids: Sequence[Hashable]) -> list[list[str]]:
+    columns = [at for at, name in enumerate(sheet.header) if is_about(name, topics.NAMES, "id")]
+    return [
+        [str(id_), *(row[column] for column in columns)] for id_, row in zip(ids, sheet.rows, strict=True)
+    ]
+
+
+def called_depot(sheet: Sheet, ids: Sequence[Hashable]) -> list[int]:
+    """The rows with a cell that says no more than Depot, Hub 2 or the like."""
+    columns = [
+        at
+        for at, name in enumerate(sheet.header)
+        if is_about(name, topics.NAMES, NAMING_WORDS) and not is_about(name, OTHER_PLACES, topics.NOTES)
+    ]
+    return [
+        row
+        for row, (id_, cells) in enumerate(zip(ids, sheet.rows, strict=True))
+        if any(map(_JUST_DEPOT.fullmatch, [str(id_), *(cells[column] for column in columns)]))
+    ]
+
+
+def idle_depots(sheet: Sheet, ids: Sequence[Hashable]) -> list[int]:
+    """The rows that are called a depot and are plainly no stop, as a customer called Garage may be."""
+    has_work = [_has_any(sheet, row, *LOADS, SERVICE) for row in range(len(ids))]
+    return [
+        row
+        for row in called_depot(sheet, ids)
+        if not has_load(sheet, row) and (_says_depot(sheet, row) or (any(has_work) and not has_work[row]))
+    ]
+
+
+def _says_depot(sheet: Sheet, row: int) -> bool:
+    return any(_JUST_DEPOT.fullmatch(cell) and "depot" in cell.casefold() for cell in sheet.rows[row])
+
+
+def refuse_loaded_depots(orders: Orders, sheet: Sheet, stated: Collection[int]) -> None:
+    """Its order would not be delivered. `stated` are those that the user has plainly made depots."""
+    for row in orders.depots:
+        if orders.demands[row].any() and row not in stated and not (sheet.header and _says_depot(sheet, row)):
+            raise InputError(
+                f"{orders.places.ids[row]!r} would be a depot, but has a load: give the depot a row of its "
+                "own. If the load is no order, blank it or name that row with ",
+                Option("depot"),
+            )
+
+
+def places_named(names: Sequence[Hashable], sheet: Sheet, ids: Sequence[Hashable]) -> list[int]:
+    """By their ids, or else by another column of names in which each is found once."""
+    if not set(map(str, names)) <= set(map(str, ids)):
+        for column, header in enumerate(sheet.header):
+            cells = sheet.cells(column)
+            if is_about(header, topics.NAMES, "id address") and all(
+                cells.count(str(it)) == 1 for it in set(names)
+            ):
+                return [cells.index(str(name)) for name in names]
+    try:
+        return find_nodes(ids, names, "depot")
+    except InputError as error:
+        raise InputError(*error.parts, ". A depot needs a row among the stops") from None
+
+
+def _unloaded(rows: Sequence[int], is_loaded: NDArray[np.bool_]) -> list[int]:
+    return [row for row in rows if not is_loaded[row]]
+
+
+def likely_depot(orders: Orders, sheet: Sheet, has_first_row: bool) -> int:
+    """Where nothing marks one: the row that is called so, or else the first."""
+    ids = orders.places.ids
+    is_loaded = orders.demands.sum(axis=1) > 0
+    called = called_depot(sheet, ids)
+    called = _unloaded(called, is_loaded) or [row for row in called if _JUST_DEPOT.fullmatch(str(ids[row]))]
+    hinted = [row for row, names in enumerate(_names(sheet, ids)) if any(map(_WITH_DEPOT.search, names))]
+    is_busy = is_loaded if is_loaded.any() else orders.service > 0
+    hinted = _unloaded(hinted, is_busy)
+    if len(called) == 1:
+        return called[0]
+    if not called and len(hinted) == 1 and is_busy[0]:
+        return hinted[0]
+    if rivals := called or (hinted and list(dict.fromkeys([0, *hinted]))):
+        if rivals != [0]:
+            raise InputError(f"the depot could be {listed([repr(ids[row]) for row in rivals])}", *ASK_FOR_IT)
+    elif is_busy[0]:
+        need = "a load" if is_loaded[0] else "a service time"
+        raise InputError(
+            f"no row is plainly the depot, since the first, {ids[0]!r}, has {need}. Add a row called Depot, "
+            "or give the fleet a start lat and a start lon; if it is one of the rows",
+            *ASK_FOR_IT,
+        )
+    if (orders.places.skipped or not has_first_row) and not hinted:
+        raise InputError("some places were left out, so the first row may not be the depot", *ASK_FOR_IT)
+    return 0

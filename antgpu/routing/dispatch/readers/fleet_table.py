@@ -1,0 +1,93 @@
+"""The rows of a fleet's table, from a file of its own or from a sheet beside the stops."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from antgpu.errors import InputError, Option
+from antgpu.io.tabular.headers import HEADER_ROWS, check_width
+from antgpu.io.tabular.loading import sheets_that_suit
+from antgpu.io.tabular.table import Table
+from antgpu.io.tabular.totals import says_total, warn_of_total
+from antgpu.places import topics
+from antgpu.places.body import body_of
+from antgpu.places.fields import CAPACITIES, FLEET_FIELDS, NAME, START_LATITUDE, START_LONGITUDE, STOP_FIELDS
+from antgpu.places.headers import is_about, matches
+from antgpu.routing.dispatch.options import StopColumns
+from antgpu.routing.dispatch.readers.columns import Directions, Sheet
+from antgpu.routing.dispatch.readers.matrices import table_in
+from antgpu.text import listed
+
+FLEET_WORDS = (
+    "fleet vehicle vehicles van vans truck trucks lorries cars bikes drivers riders couriers technicians "
+    "techs engineers crew crews"
+)
+GARAGE_WORDS = "start end home depot base garage"
+
+
+def _header_index(table: Table) -> int:
+    """The first row in which most cells name fields, since titles and labels may stand above it."""
+    top = table.rows[:HEADER_ROWS]
+    named = [sum(any(matches(cell, FLEET_FIELDS)) for cell in row.cells) for row in top]
+    first_wide = next((at for at, row in enumerate(top) if len(row.cells) > 1), 0)
+    return named.index(max(named)) if max(named) > max(1, named[first_wide]) else first_wide
+
+
+def is_plainly_a_fleet(table: Table) -> bool:
+    """It has a column that only a fleet has, or is called one, and does not list places."""
+    header = table.rows[_header_index(table)].cells
+    fields = {cell: match.field for cell in header if (match := next(matches(cell, FLEET_FIELDS), None))}
+    positions = START_LATITUDE, START_LONGITUDE
+    own = [
+        cell
+        for cell, it in fields.items()
+        if it not in (NAME, *positions) and not any(matches(cell, STOP_FIELDS))
+    ]
+    is_called_one = is_about(header[0], FLEET_WORDS, "reg registration plate")
+    has_limits = bool(own) or any(field in CAPACITIES for field in fields.values())
+    places = [cell for cell in header if fields.get(cell) in positions or is_about(cell, "address")]
+    lists_places = any(not is_about(cell, GARAGE_WORDS) for cell in places)
+    if is_about(table.sheet, FLEET_WORDS):
+        return has_limits
+    return (
+        has_limits
+        and (is_called_one or bool(own))
+        and not lists_places
+        and not is_about(table.sheet, topics.NOTES)
+    )
+
+
+def fleet_sheet(table: Table, directions: Directions) -> Sheet:
+    top = _header_index(table)
+    header, rows = body_of(table, top)
+    if len(rows) > 1 and says_total(rows[-1].cell(rows[-1].indent)):
+        warn_of_total(rows.pop())
+    if not rows:
+        raise InputError("there is a header, but no vehicles below it")
+    for row in rows:
+        check_width(row, len(header.cells))
+    cells = [[row.cell(column) for column in range(len(header.cells))] for row in rows]
+    names = [f"line {row.line}" for row in rows]
+    return Sheet("the fleet", header.cells, cells, names, FLEET_FIELDS, directions, table.delimiter)
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | PathLike)
+
+
+def fleet_source(fleet: Any, stops: Any, wanted: StopColumns) -> Any:
+    """The stops' own workbook, if no fleet is given and it has one."""
+    if fleet is not None or not _is_path(stops):
+        return fleet
+    return stops if wanted.fleet_sheet or sheets_that_suit(Path(stops), is_plainly_a_fleet) else None
+
+
+def fleet_table(fleet: Any, stops: Any, wanted: StopColumns) -> Table:
+    is_beside_stops = _is_path(fleet) and _is_path(stops) and Path(fleet).resolve() == Path(stops).resolve()
+    must_find_it = is_beside_stops and not wanted.fleet_sheet
+    if must_find_it and len(sheets := sheets_that_suit(Path(fleet), is_plainly_a_fleet)) != 1:
+        doubt = f"the fleet could be on {listed(sheets)}" if sheets else "no sheet is plainly the fleet"
+        raise InputError(f"{doubt}: name it with ", Option("fleet_sheet"))
+    if not (table := table_in(fleet, wanted, wanted.fleet_sheet, is_plainly_a_fleet, "fleet_sheet")):
+        raise InputError("a fleet is a table: CSV, a workbook, a DataFrame or a list of dicts")
+    return table

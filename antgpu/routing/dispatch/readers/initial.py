@@ -1,0 +1,177 @@
+"""A plan that the user gives, to be checked or to start from. Its stops may have changed since."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from antgpu.errors import InputError, warn
+from antgpu.io.files import read_text
+from antgpu.routing.dispatch.check import broken_rules, cost_of
+from antgpu.routing.dispatch.options import Sources, StopColumns
+from antgpu.routing.dispatch.orders import GivenPlan, Orders, Route
+from antgpu.routing.dispatch.readers.matrices import naming, table_in
+from antgpu.routing.dispatch.readers.plan_table import Wish, lists_routes, row_in_fleet, wishes_in_table
+from antgpu.text import counted, listed
+
+ROUTES = "routes.csv"
+_SOL_ROUTE = re.compile(r"\s*Route\s*#?\s*(\d{1,9})\s*:([\d\s]*)", re.IGNORECASE)
+MOST_VEHICLES_TRIED = 50
+MOST_MATCHED = 40_000  # pairs of a route and a vehicle
+
+
+def wishes_in_sol(text: str, orders: Orders) -> Iterator[Wish]:
+    in_order = orders.numbered_places()
+    row_of = dict(enumerate(orders.numbered_vehicles(), 1))
+    for number, line in enumerate(text.splitlines(), 1):
+        if found := _SOL_ROUTE.fullmatch(line):
+            places = list(map(int, found[2].split()))
+            yield Wish(
+                row_of.get(int(found[1])),
+                [orders.places.ids[in_order[it]] if it < len(in_order) else f"number {it}" for it in places],
+            )
+        elif line.strip().lower().startswith("route"):
+            raise InputError(f"expected `Route #1: 4 2 7`, not {line[:60]!r}", line=number)
+
+
+def _wishes(source: Any, orders: Orders, wanted: StopColumns, is_strict: bool) -> Sequence[Wish]:
+    if table := table_in(source, wanted, suits=lists_routes):
+        return wishes_in_table(table, orders, is_strict)
+    if isinstance(source, str | PathLike):
+        return list(wishes_in_sol(read_text(Path(source), wanted.encoding), orders))
+    if hasattr(source, "routes"):
+        return [
+            Wish(row_in_fleet(orders, [it.name, str(it.vehicle)]), [it.depot, *it.stops])
+            for it in source.routes
+        ]
+    if not (isinstance(source, list | tuple) and all(isinstance(ids, list | tuple) for ids in source)):
+        raise InputError(f"a plan is a file, a Plan, or a list of lists of stops, not {source!r:.60}")
+    return [Wish(None, ids) for ids in source]
+
+
+def _driven_by(orders: Orders, row: int, places: Sequence[int]) -> Route:
+    """From the depot that the places begin with, or else from the one that suits best."""
+    stops = [place for place in places if place not in orders.depots]
+    depots = [places[0]] if places[0] in orders.depots else orders.depots_of(orders.fleet[row])
+    routes = [Route(row, depot, stops) for depot in depots]
+    return min(routes, key=lambda it: _rank(orders, it)) if len(routes) > 1 else routes[0]
+
+
+def _rank(orders: Orders, route: Route) -> tuple[int, float]:
+    return len(broken_rules(orders, route)), cost_of(orders, route)
+
+
+def _with_vehicles(orders: Orders, rows: Sequence[int | None], tours: Sequence[list[int]]) -> list[Route]:
+    """Routes that name no vehicle get those that break the fewest rules, and then cost least."""
+    from scipy.optimize import linear_sum_assignment
+
+    rows = [0 if len(orders.fleet) == 1 else row for row in rows]
+    unnamed = [at for at, row in enumerate(rows) if row is None]
+    free = list(
+        (Counter(orders.numbered_vehicles()) - Counter(it for it in rows if it is not None)).elements()
+    )
+    spare = next(row for row, it in enumerate(orders.fleet) if it.available != 0)
+    free += [spare] * (len(unnamed) - len(free))
+    chosen = dict(zip(unnamed, free, strict=False))
+    if 0 < len(unnamed) * len({orders.fleet[row].kind() for row in free}) <= MOST_MATCHED:
+        alike = {orders.fleet[row].kind(): row for row in free}
+        ranks = {
+            kind: [_rank(orders, _driven_by(orders, row, tours[at])) for at in unnamed]
+            for kind, row in alike.items()
+        }
+        faults, costs = np.transpose([ranks[orders.fleet[row].kind()] for row in free])
+        costs = np.where(np.isfinite(costs), costs, 0)
+        routes, vehicles = linear_sum_assignment(faults + costs / (1 + costs.max() * len(unnamed)))
+        chosen = {unnamed[route]: free[vehicle] for route, vehicle in zip(routes, vehicles, strict=True)}
+    return [_driven_by(orders, chosen[at] if row is None else row, tours[at]) for at, row in enumerate(rows)]
+
+
+def _kept(orders: Orders, route: Route) -> Route:
+    """Stops are dropped from the end until it keeps the rules."""
+    fitting, too_many = 0, len(route.stops) + 1
+    count = len(route.stops)
+    while fitting + 1 < too_many:
+        if broken_rules(orders, route._replace(stops=route.stops[:count])):
+            too_many = count
+        else:
+            fitting = count
+        count = (fitting + too_many) // 2
+    return route._replace(stops=route.stops[:fitting])
+
+
+def _best_fit(orders: Orders, wish: Route, used: Counter[int]) -> Route | None:
+    """With the vehicle that it had, or else the first that can do most of it."""
+    rows = [row for row, it in enumerate(orders.fleet) if it.available is None or used[row] < it.available]
+    rows.sort(key=lambda row: row != wish.vehicle)
+    best = None
+    for row in rows[:MOST_VEHICLES_TRIED] if wish.stops else ():
+        for depot in sorted(orders.depots_of(orders.fleet[row]), key=lambda depot: depot != wish.depot):
+            route = _kept(orders, Route(row, depot, wish.stops))
+            if len(route.stops) == len(wish.stops):
+                return route
+            best = route if len(route.stops) > len(best.stops if best else ()) else best
+    return best
+
+
+def _within_the_rules(orders: Orders, given: Sequence[Route]) -> list[Route]:
+    routes = []
+    used: Counter[int] = Counter()
+    left = set(orders.stops.tolist())
+    for wish in given:
+        stops = [stop for stop in dict.fromkeys(wish.stops) if stop in left]
+        if route := _best_fit(orders, wish._replace(stops=stops), used):
+            routes.append(route)
+            used[route.vehicle] += 1
+            left.difference_update(route.stops)
+    if dropped := left.intersection(stop for route in given for stop in route.stops):
+        warn(f"the initial plan breaks today's rules, so {counted(len(dropped), 'stop')} must move")
+    return routes
+
+
+def _given_plan(orders: Orders, wishes: Sequence[Wish], is_checked: bool) -> GivenPlan:
+    place_of = {str(id_): place for place, id_ in enumerate(orders.places.ids)}
+    named = dict.fromkeys(str(id_) for wish in wishes for id_ in wish.ids)
+    if not place_of.keys() & named:
+        raise InputError(f"the {'' if is_checked else 'initial '}plan has none of these stops")
+    tours = [[place_of[id_] for id_ in map(str, wish.ids) if id_ in place_of] for wish in wishes]
+    kept = [at for at, tour in enumerate(tours) if set(tour).difference(orders.depots)]
+    for at in kept if is_checked else ():
+        if calls := [place for place in tours[at][1:-1] if place in orders.depots]:
+            raise InputError(
+                f"route {at + 1} calls at the depot {orders.places.ids[calls[0]]!r} on its way, and second "
+                "trips cannot be scored: give each trip a route of its own"
+            )
+    routes = _with_vehicles(orders, [wishes[at].row for at in kept], [tours[at] for at in kept])
+    for at, route in zip(kept, routes, strict=True) if is_checked else ():
+        end = orders.places_along(route)[-1]
+        if tours[at][-1] in orders.depots and end in orders.depots and end != tours[at][-1]:
+            ends = (repr(orders.places.ids[place]) for place in (tours[at][-1], end))
+            raise InputError(
+                "route {} ends at {}, but its vehicle returns to {}: give the fleet an end depot".format(
+                    at + 1, *ends
+                )
+            )
+    return GivenPlan(routes, [id_ for id_ in named if id_ not in place_of], is_checked)
+
+
+def with_given_plan(orders: Orders, sources: Sources, wanted: StopColumns) -> Orders:
+    is_checked = sources.check is not None
+    if (source := sources.check if is_checked else sources.initial) is None:
+        return orders
+    if isinstance(source, str | PathLike) and Path(source).is_dir():
+        source = Path(source, ROUTES)
+    with naming(source):
+        given = _given_plan(orders, _wishes(source, orders, wanted, is_checked), is_checked)
+        if is_checked:
+            return replace(orders, given=given, initial=())
+        if given.strays:
+            warn(
+                "stops of the initial plan that are not among today's are passed over: "
+                f"{listed(list(map(repr, given.strays)))}"
+            )
+        return replace(orders, given=given, initial=_within_the_rules(orders, given.routes))

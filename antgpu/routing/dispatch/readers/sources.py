@@ -1,0 +1,97 @@
+"""One way in for all that `dispatch` reads."""
+
+from os import PathLike
+from pathlib import Path
+
+from antgpu.collector import collector_paused
+from antgpu.errors import InputError, Option
+from antgpu.options import suggestion
+from antgpu.places.headers import header_words
+from antgpu.routing.dispatch.options import Rules, Sources, StopColumns
+from antgpu.routing.dispatch.orders import Orders
+from antgpu.routing.dispatch.readers.assembly import Assembly
+from antgpu.routing.dispatch.readers.columns import Directions, Sheet, columns_called, qualified
+from antgpu.routing.dispatch.readers.fleet_table import fleet_sheet, fleet_source, fleet_table
+from antgpu.routing.dispatch.readers.initial import with_given_plan
+from antgpu.routing.dispatch.readers.matrices import naming
+from antgpu.routing.dispatch.readers.stop_sources import load_stops
+from antgpu.routing.dispatch.readers.stops import stop_sheet
+from antgpu.routing.dispatch.storage import read_stored_orders
+from antgpu.text import listed
+
+# Meanings for which there are options of their own.
+PLACE_OPTIONS = {"id": "id", "latitude": "lat", "longitude": "lon"}
+MOST_NAMED = 30
+
+
+def _meanings(given: list[str]) -> dict[str, str]:
+    pairs = [text.rpartition("=") for text in given]
+    for name, _, meaning in pairs:
+        if not (name.strip() and meaning.strip()):
+            raise InputError(
+                Option("column"),
+                f" takes a column's name and its meaning, like 'On site=service', not {name or meaning!r}",
+            )
+    return {name.strip(): meaning.strip() for name, _, meaning in pairs}
+
+
+def _directed(wanted: StopColumns) -> tuple[StopColumns, Directions]:
+    meanings = _meanings(wanted.column or [])
+    options = {name: PLACE_OPTIONS.get(" ".join(header_words(meaning))) for name, meaning in meanings.items()}
+    chosen = {option: name for name, option in options.items() if option}
+    of_rules = {name: meaning for name, meaning in meanings.items() if not options[name]}
+    return wanted.model_copy(update=chosen), Directions(of_rules, wanted.ignore or (), wanted.decimal)
+
+
+def _owners(name: str, sheets: list[Sheet]) -> list[tuple[Sheet, list[int]]]:
+    """The tables that have such columns."""
+    found = (columns_called(it.header, name.removeprefix(qualified("", it.title))) for it in sheets)
+    return [(sheet, columns) for sheet, columns in zip(sheets, found, strict=True) if columns]
+
+
+def _check_directions(directions: Directions, sheets: list[Sheet]) -> None:
+    headers = [name for sheet in sheets for name in sheet.header]
+    for name in *directions.meanings, *directions.ignored:
+        if not _owners(name, sheets):
+            among = f" among {listed(headers, MOST_NAMED)}{suggestion(name, headers)}" if headers else ""
+            raise InputError(f"there is no column {name!r}{among}")
+    for name, meaning in directions.meanings.items():
+        owners = _owners(name, sheets)
+        if not any(sheet.explained.intersection(columns) for sheet, columns in owners):
+            owner, _ = owners[0]
+            known = [field.name for field in owner.fields]
+            raise InputError(
+                f"{meaning!r} is no field of {owner.title}{suggestion(meaning, known)}. "
+                f"They are {listed(known, MOST_NAMED)}. To plan without a column's rule, give ",
+                Option("ignore", name),
+            )
+
+
+def _stored(sources: Sources, rules: Rules, wanted: StopColumns) -> Orders:
+    for name in sorted({*rules.model_fields_set, *sources.model_fields_set} - {"stops", "check"}):
+        raise InputError("a run folder's orders hold their own rules, so ", Option(name), " does not apply")
+    return with_given_plan(read_stored_orders(Path(sources.stops)), sources, wanted)
+
+
+def read_orders(sources: Sources, rules: Rules, wanted: StopColumns) -> Orders:
+    if sources.stops is None:
+        raise InputError("there are no stops: give a file, a DataFrame or a list of dicts")
+    for first, second in ("streets", "matrix"), ("initial", "check"):
+        if getattr(sources, first) is not None and getattr(sources, second) is not None:
+            raise InputError("give ", Option(first), " or ", Option(second), ", not both")
+    if isinstance(sources.stops, str | PathLike) and Path(sources.stops).suffix == ".npz":
+        return _stored(sources, rules, wanted)
+    wanted, directions = _directed(wanted)
+    with collector_paused():
+        with naming(sources.stops):
+            stops = load_stops(sources, wanted)
+            sources = sources.model_copy(update={"fleet": fleet_source(sources.fleet, sources.stops, wanted)})
+        fleet = None
+        if sources.fleet is not None:
+            with naming(sources.fleet):
+                fleet = fleet_sheet(fleet_table(sources.fleet, sources.stops, wanted), directions)
+        if directions.meanings or directions.ignored:
+            sheet = stop_sheet(stops.places, directions, wanted, ",")
+            _check_directions(directions, [sheet, fleet] if fleet else [sheet])
+        orders = Assembly(sources, rules, wanted, directions, fleet).orders(stops)
+    return with_given_plan(orders, sources, wanted)

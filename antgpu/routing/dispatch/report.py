@@ -1,0 +1,221 @@
+"""Plans in `antgpu report`."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from antgpu.engine.problem import hash_arrays
+from antgpu.places.places import UNKNOWN_UNIT
+from antgpu.places.storage import fingerprint
+from antgpu.routing.dispatch import check
+from antgpu.routing.dispatch.orders import Orders, Route
+from antgpu.routing.dispatch.plan import HISTORY_COLUMNS, Plan, Unserved, VehicleRoute
+from antgpu.routing.dispatch.plots import timeline_size
+from antgpu.routing.dispatch.readers.initial import ROUTES
+from antgpu.routing.dispatch.readers.lengths import Ruler
+from antgpu.routing.dispatch.storage import ORDERS, read_stored_orders
+from antgpu.routing.dispatch.violations import Violation
+from antgpu.runs.folder import CONVERGENCE, SUMMARY, naming_lost_results, read_summary
+from antgpu.runs.report.figures import shortfalls
+from antgpu.runs.report.groups import Group
+from antgpu.runs.report.labels import Labelled
+from antgpu.runs.report.overview import Figures, Overview, convergence, overview_layout, read_history
+from antgpu.runs.report.pictures import MAP_HEIGHT, Picture, redrawn
+from antgpu.runs.report.run import Measure, Shortfall
+from antgpu.runs.stored import stored_options
+from antgpu.text import counted, joined, listed
+
+MOST_VISITS = 80
+MOST_LISTED_VALUES = 3  # of a fleet whose vehicles differ
+COST = Measure("cost")
+SHORTFALL_RULE = (
+    "A plan that leaves more stops unserved is worse, whatever it costs, and a broken rule counts as one. "
+    "Costs are drawn only for the plans that leave fewest."
+)
+# What the report calls a field of a vehicle, and the value that goes without saying.
+VEHICLE_SETTINGS = {
+    "most_distance": ("max_distance", math.inf),
+    "most_duration": ("max_duration", math.inf),
+    "earliest_start": ("earliest_start", 0),
+    "latest_end": ("latest_end", math.inf),
+    "fixed_cost": ("fixed_cost", 0),
+    "distance_cost": ("distance_cost", 1),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanOverview(Overview):
+    remarks: Sequence[str]  # the saving, and the basis of the lengths
+    broken_rules: Sequence[str]
+    reading: Sequence[str]  # how the sheet was read
+
+
+def _amount(value: float) -> str:
+    return f"{value:.6g}" if math.isfinite(value) else "unlimited"
+
+
+def _setting(orders: Orders, field: str, value: float) -> str:
+    """A field of a vehicle, with its unit."""
+    unit = orders.places.unit
+    if math.isfinite(value) and orders.is_clock and field == "most_duration":
+        return orders.duration_text(value)
+    if math.isfinite(value) and orders.is_clock and field in ("earliest_start", "latest_end"):
+        return orders.time_text(value)
+    if math.isfinite(value) and unit != UNKNOWN_UNIT and field in ("most_distance", "distance_cost"):
+        return f"{_amount(value)}{' ' if field == 'most_distance' else '/'}{unit}"
+    return _amount(value)
+
+
+def _capacities(orders: Orders, capacities: Sequence[float]) -> str:
+    limits = enumerate(capacities)
+    return "/".join(orders.load_text(load, it) if math.isfinite(it) else _amount(it) for load, it in limits)
+
+
+def _among_vehicles(values: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(values))
+    return " or ".join(distinct[:MOST_LISTED_VALUES]) + (
+        " or others" if distinct[MOST_LISTED_VALUES:] else ""
+    )
+
+
+def _speed(orders: Orders) -> str:
+    """In the unit that goes with the lengths."""
+    if not orders.is_clock:
+        return _amount(1 / orders.pace)
+    ruler = Ruler(orders.places)
+    unit = ruler.speed_unit()
+    return _amount(ruler.pace(1, None) / orders.pace) + (f" {unit.name}" if unit else "")
+
+
+def _rules(orders: Orders) -> dict[str, Any]:
+    """The fleet and its rules, which the scenario leaves to the stored orders."""
+    fleet = orders.fleet
+    rules: dict[str, Any] = {
+        "vehicles": _amount(sum(math.inf if it.available is None else it.available for it in fleet))
+    }
+    if any(math.isfinite(capacity) for it in fleet for capacity in it.capacities):
+        rules["capacity"] = _among_vehicles(_capacities(orders, it.capacities) for it in fleet)
+    for field, (name, usual) in VEHICLE_SETTINGS.items():
+        if any(getattr(it, field) != usual for it in fleet):
+            rules[name] = _among_vehicles(_setting(orders, field, getattr(it, field)) for it in fleet)
+    rules["depot"] = listed([orders.places.ids[depot] for depot in orders.depots], MOST_LISTED_VALUES)
+    rules["open"] = _among_vehicles(str(not it.returns) for it in fleet)
+    rules["rounding"] = orders.rounding
+    if orders.detour != 1:
+        rules["detour"] = _amount(orders.detour)
+    if orders.pace and orders.times is None:
+        rules["speed"] = _speed(orders)
+    if orders.given and orders.given.is_checked:
+        rules["check"] = Labelled(counted(len(orders.given.routes), "route"), repr(orders.given))
+    elif orders.initial:
+        rules["initial"] = Labelled(counted(len(orders.initial), "route"), repr(orders.initial))
+    return rules
+
+
+def _stops_identity(orders: Orders) -> str:
+    needs = orders.demands, orders.ready, orders.due, orders.service
+    times = [] if orders.times is None else [orders.times]
+    return hash_arrays(fingerprint(orders.places).encode(), *needs, *times)
+
+
+def _with_infinities(stored: dict[str, Any]) -> dict[str, Any]:
+    """JSON has null for the cost and the length of a route with no way."""
+    return stored | {name: math.inf for name in ("cost", "length") if stored[name] is None}
+
+
+def _stored_route(orders: Orders, stored: dict[str, Any], place_of: dict[str, int]) -> VehicleRoute:
+    depot, *stops = (place_of[str(id_)] for id_ in [stored["depot"], *stored["stops"]])
+    rows = [row for row, it in enumerate(orders.fleet) if depot in orders.depots_of(it)]
+    row = stored["vehicle"] - 1 if orders.are_rows_numbers else next(iter(rows), 0)
+    return VehicleRoute(
+        **_with_infinities(stored),
+        visits=check.timetable(orders, Route(row, depot, stops), stored["departure"]),
+    )
+
+
+def _stored_plan(folder: Path, summary: dict[str, Any], orders: Orders) -> Plan:
+    place_of = {str(id_): place for place, id_ in enumerate(orders.places.ids)}
+    names = "cost", "length", "feasible", "gap", "backend", "stopped_by", "seconds"
+    return Plan(
+        **_with_infinities({name: summary[name] for name in names}),
+        unserved=[Unserved(**stop) for stop in summary["unserved"]],
+        folder=folder,
+        routes=[_stored_route(orders, route, place_of) for route in summary["routes"]],
+        history=read_history(folder) if summary["generations"] else np.empty(0, HISTORY_COLUMNS),
+        orders=orders,
+        violations=[Violation(**it) for it in summary.get("violations", ())],
+        initial_cost=summary.get("initial_cost"),
+    )
+
+
+def _pictures(plan: Plan, folder: Path) -> dict[str, Picture]:
+    return {
+        "The routes": redrawn(folder / "routes.png", plan.plot_routes, MAP_HEIGHT),
+        "The day": redrawn(folder / "timeline.png", plan.plot_timeline, timeline_size(plan)[1]),
+        "The cost over the search": redrawn(folder / CONVERGENCE, plan.plot_convergence),
+    }
+
+
+def _broken_rules(plan: Plan) -> list[str]:
+    """A stop that is on no route already counts as not served."""
+    return [it.message for it in plan.violations if it.rule != "missing"]
+
+
+def _shortfall(plan: Plan) -> Shortfall:
+    left = len(plan.unserved)
+    broken = len(_broken_rules(plan))
+    remarks = [f"{counted(left, 'stop')} not served"] * bool(left)
+    remarks += [f"{counted(broken, 'rule')} broken"] * bool(broken)
+    return Shortfall(left + broken if math.isfinite(plan.cost) else math.inf, joined(remarks))
+
+
+def _load(folder: Path) -> Overview:
+    summary = read_summary(folder)
+    orders = read_stored_orders(folder / ORDERS)
+    rules = _rules(orders)
+    identity = _stops_identity(orders)
+    with naming_lost_results(folder / SUMMARY):
+        plan = _stored_plan(folder, summary, orders)
+        left = [f"{stop.id} ({stop.reason})" for stop in plan.unserved]
+        stops = Labelled(f"{summary['name']} ({len(orders.stops):,})", identity)
+        # Whatever else tells two fleets apart, such as which vehicle has which capacity.
+        fleet = Labelled(counted(len(orders.fleet), "row"), summary["identity"], ("stops", *rules))
+        return PlanOverview(
+            folder=folder,
+            settings=stored_options(folder) | {"stops": stops, **rules, "fleet": fleet},
+            summary=summary,
+            value=float(plan.cost),
+            measure=COST,
+            problem=identity,
+            shortfall=_shortfall(plan),
+            implied=["fleet"],
+            last_columns=[*rules, "fleet", "unserved"],
+            headline=f"{plan.headline()}.{f' Not served: {listed(left)}.' if left else ''}",
+            remarks=list(filter(None, [plan.saving(), plan.basis()])),
+            broken_rules=_broken_rules(plan),
+            reading=orders.notes.lines,
+            pictures=_pictures(plan, folder),
+            table=ROUTES,
+            curve="best",
+            shortfall_curve="unserved",
+            quantity="cost",
+            further_columns={"unserved": len(left)},
+        )
+
+
+def _compare(groups: Sequence[Group]) -> Figures:
+    runs = [run for group in groups for run in group.runs]
+    searched = [group for group in groups if all(run.summary["generations"] for run in group.runs)]
+    curves = convergence(searched) if searched else {}
+    if not any(run.shortfall.amount for run in runs):
+        return curves
+    title = "Stops not served" + " and rules broken" * any(run.broken_rules for run in runs)
+    return {title: shortfalls(groups, f"{title} (lower is better)"), **curves}
+
+
+_OVERVIEW = overview_layout(_load, MOST_VISITS, "that have the same stops to serve", SHORTFALL_RULE, _compare)
+PLANS = _OVERVIEW._replace(template=Path(__file__).with_name("report.html"))

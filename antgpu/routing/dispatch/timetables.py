@@ -1,0 +1,122 @@
+"""A plan as a table: `routes.csv`, and `Plan.schedule`."""
+
+import math
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any
+
+from antgpu.io.csv_writer import Verbatim
+from antgpu.io.tabular.numbers import is_number
+from antgpu.places.places import UNKNOWN_UNIT
+from antgpu.routing.dispatch.plan import Plan, VehicleRoute
+from antgpu.routing.tours.outputs import place_columns
+from antgpu.routing.tours.result import DECIMALS
+
+OWN_COLUMNS = (
+    "route",
+    "vehicle",
+    "vehicle_name",
+    "stop",
+    "id",
+    "arrival",
+    "wait",
+    "departure",
+    "leg",
+    "total",
+)
+PLAIN_DIGITS = 6  # of the largest figure of a column, in a unit of the user's own
+LOAD_DECIMALS = 9  # only to hide the errors of adding
+
+
+def _plain_decimals(figures: list[float]) -> int:
+    largest = max(filter(math.isfinite, figures), default=0) or 1
+    return max(0, PLAIN_DIGITS - 1 - math.floor(math.log10(largest)))
+
+
+def _length_decimals(plan: Plan) -> int:
+    """A measured length has one more than people are shown, and more than an estimate."""
+    if plan.unit in DECIMALS:
+        return DECIMALS[plan.unit] + (plan.orders.detour == 1)
+    return _plain_decimals([route.length for route in plan.routes])
+
+
+def _units(plan: Plan) -> dict[str, str]:
+    """By the names of their columns, those that are known."""
+    orders = plan.orders
+    units = {
+        "wait": "min" if orders.is_clock and orders.pace else "",
+        "length": "" if plan.unit == UNKNOWN_UNIT else plan.unit,
+        **dict(zip(orders.load_names, orders.load_units, strict=False)),
+    }
+    return {f"{name}_unit": unit for name, unit in units.items() if unit}
+
+
+class Timetables:
+    """A row for each visit: our own columns, what is still on board after it, the units, and the user's."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        places = plan.orders.places
+        columns, cells = place_columns(places)
+        # The user's column of ids would only repeat ours.
+        shown = [
+            column
+            for column, name in enumerate(columns)
+            if name.lower() != "id" or [str(row[column]) for row in cells] != list(map(str, places.ids))
+        ]
+        skipped = [[Verbatim(it) if is_number(it) else it for it in row] for row in places.skipped_rows]
+        self._cells = dict(zip([*places.ids, *places.skipped], [*cells, *skipped], strict=False))
+        self._shown = shown
+        self._units = _units(plan)
+        self._length_decimals = _length_decimals(plan)
+        self._time_decimals = _plain_decimals([route.visits[-1].departure for route in plan.routes])
+        self.users = [columns[column] for column in shown]
+        self.own = [*OWN_COLUMNS, *(f"{name}_on_board" for name in plan.orders.load_names), *self._units]
+        while clashes := {*self.own} & {name.lower() for name in self.users}:
+            self.own = [f"plan_{name}" if name in clashes else name for name in self.own]
+
+    def users_cells(self, id_: Any) -> list[Any]:
+        """An older run folder has none for a stop that is off the streets."""
+        row = self._cells.get(id_)
+        return [row[column] if row else "" for column in self._shown]
+
+    def length(self, length: float) -> float:
+        return round(length, self._length_decimals)
+
+    def _time(self, time: float) -> Any:
+        """A time of day to the minute, and any other as a number."""
+        orders = self._plan.orders
+        if not (orders.pace and math.isfinite(time)):
+            return None
+        return orders.time_text(time) if orders.is_clock else round(time, self._time_decimals)
+
+    def _wait(self, time: float) -> float | None:
+        orders = self._plan.orders
+        if not (orders.pace and math.isfinite(time)):
+            return None
+        return round(time, 1 if orders.is_clock else self._time_decimals)
+
+    def rows(self, number: int, route: VehicleRoute) -> Iterator[list[Any]]:
+        orders = self._plan.orders
+        stops = [visit.place for visit in route.visits[1 : 1 + len(route.stops)]]
+        # From the last stop back, so that the vehicle ends with exactly nothing.
+        on_board = orders.demands[stops[::-1]].cumsum(axis=0)[::-1].round(LOAD_DECIMALS).tolist()
+        on_board += [[0] * len(orders.load_names)] * 2
+        totals = accumulate(visit.leg for visit in route.visits)
+        for turn, (visit, total, loads) in enumerate(zip(route.visits, totals, on_board, strict=False)):
+            id_ = orders.places.ids[visit.place]
+            yield [
+                number,
+                route.vehicle,
+                route.name,
+                turn,
+                id_,
+                self._time(visit.arrival) if turn else None,
+                self._wait(visit.start - visit.arrival),
+                self._time(visit.departure) if turn <= len(stops) else None,
+                self.length(visit.leg),
+                self.length(total),
+                *loads,
+                *self._units.values(),
+                *self.users_cells(id_),
+            ]

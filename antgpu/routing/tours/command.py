@@ -1,0 +1,120 @@
+"""`solve`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from antgpu.engine.problem import Problem
+from antgpu.errors import InputError, Option
+from antgpu.io.archive import State
+from antgpu.options import Hardware, Options
+from antgpu.places.distances import GLOBE
+from antgpu.places.options import Columns, PlaceSources
+from antgpu.places.places import Ends, places_at
+from antgpu.places.readers.objects import places_from
+from antgpu.places.storage import PLACES
+from antgpu.routing.tours.classic import Budget, ClassicColonies, read_parameters
+from antgpu.routing.tours.colonies import CANDIDATES, Parts, TourColonies
+from antgpu.routing.tours.encoding import encode
+from antgpu.routing.tours.job import STORED_PARAMETERS, TourJob
+from antgpu.routing.tours.options import DEFAULT_SECONDS, TourOptions
+from antgpu.routing.tours.outputs import TOUR_FILES
+from antgpu.routing.tours.result import Tour
+from antgpu.runs.command import SAMPLE_SIZE, Argument, Command, Paragraph
+from antgpu.runs.job import INTERRUPT, Counters
+from antgpu.runs.placement import backend_for_searches
+from antgpu.runs.scenario import BUNDLED, read_scenario
+from antgpu.text import counted, printable
+
+if TYPE_CHECKING:
+    from antgpu.runs.report.page import ReportLayout
+
+SAMPLE = "islands"
+MOST_PRINTED = 12  # places of a tour that is also saved
+FIRST_PRINTED = 6
+LAST_PRINTED = 3
+
+
+class Solve(Command):
+    name = "solve"
+    argument = Argument(
+        "FILE",
+        "TSPLIB, a table of places or distances, GeoJSON, .npy, a graph, or a TOML scenario; "
+        f"or {SAMPLE}, a sample. Ctrl-C gives the best tour so far.",
+    )
+    limits = ("generations", "time")
+    outlives_its_folder = True
+    is_quick_to_repeat = True
+
+    def own_files(self) -> Sequence[str]:
+        return [*TOUR_FILES, PLACES, STORED_PARAMETERS]
+
+    def option_groups(self) -> Sequence[type[Options]]:
+        return PlaceSources, TourOptions, Columns, Hardware
+
+    def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
+        path = Path(*words)
+        if path.suffix.lower() == ".toml":
+            return read_scenario(path, self, encoding)
+        return {"file": BUNDLED / f"{SAMPLE}.csv" if str(path) == SAMPLE and not path.is_file() else path}
+
+    def check(self, options: Mapping[str, Any]) -> None:
+        super().check(options)
+        if "time" in options and "generations" in options:
+            raise InputError("give ", Option("time"), " or ", Option("generations"), ", not both")
+
+    def new_job(self, options: Mapping[str, Any], given: Parts | None, stack: ExitStack) -> TourJob:
+        """`given` turns parts of the search off, to measure them."""
+        limit = {} if "generations" in options else {"time": DEFAULT_SECONDS}
+        return self.stored_job(Path(), {**limit, **options}, given, stack)
+
+    def stored_job(
+        self, folder: Path, options: Mapping[str, Any], given: Parts | None, stack: ExitStack
+    ) -> TourJob:
+        own = TourOptions.picked_from(options)
+        method = read_parameters(Path(own.params)) if own.params else given or Parts()
+        columns = Columns.picked_from(options)
+        places = places_from(PlaceSources.picked_from(options), columns)
+        if columns.travel and not (places.network and places.network.travel == columns.travel):
+            raise InputError(Option("travel"), " is for stops on ", Option("streets"))
+        hardware = Hardware.picked_from(options)
+        return TourJob(places, own, method, partial(backend_for_searches, hardware, stack))
+
+    def counters_in(self, state: State) -> Counters:
+        return {"generations": len(state.arrays["rows"]), "time": state.values["seconds"]}
+
+    def closing_text(self, outcome: Tour) -> Iterator[Paragraph]:
+        yield outcome.headline()
+        if basis := outcome.itinerary.basis():
+            yield basis
+        ids = outcome.tour
+        if outcome.folder and len(ids) > MOST_PRINTED:
+            ids = [*ids[:FIRST_PRINTED], "...", *ids[-LAST_PRINTED:]]
+        home = outcome.tour[:1] if outcome.closed else []
+        yield " > ".join(map(printable, [*ids, *home]))
+        stopped = ", interrupted" if outcome.stopped_by == INTERRUPT else ""
+        saved = f" Saved in {outcome.folder}" if outcome.folder else ""
+        generations = counted(len(outcome.history), "generation")
+        yield f"{generations} in {outcome.seconds['total']:.2f} s{stopped}.{saved}"
+        if outcome.still_improving:
+            gain = f", by {outcome.recent_gain:.1%} in the last quarter" if outcome.recent_gain else ""
+            yield (
+                f"The time ran out while the tour was still improving{gain}: more ",
+                Option("time"),
+                " may help.",
+            )
+
+    def report_layout(self) -> "ReportLayout":
+        from antgpu.routing.tours.report import TOURS
+
+        return TOURS
+
+    def samples(self) -> Iterator[Problem]:
+        places = places_at(np.random.default_rng(0).uniform(-60, 60, (40, 2)), GLOBE)
+        encoding = encode(places, Ends(is_open=True), CANDIDATES)
+        yield TourColonies(encoding.cities, SAMPLE_SIZE, Parts())
+        yield ClassicColonies([encoding], [10**11], Budget(tours=45, local_search="2opt"))

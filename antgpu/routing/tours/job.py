@@ -1,0 +1,161 @@
+"""The search for a tour, as a job for the driver."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise, permutations
+from pathlib import Path
+from typing import Any
+
+from antgpu.backends import Backend
+from antgpu.errors import InputError
+from antgpu.io.archive import State
+from antgpu.places.places import Ends, Places
+from antgpu.places.storage import PLACES, fingerprint, for_json, write_places
+from antgpu.progress import Tick
+from antgpu.routing.tours import classic, colonies
+from antgpu.routing.tours.classic_search import ClassicSearch
+from antgpu.routing.tours.colony_search import ColonySearch, has_time_for_a_population
+from antgpu.routing.tours.encoding import FEWEST_CITIES, any_cities, encode
+from antgpu.routing.tours.ends import settle_ends
+from antgpu.routing.tours.first_tour import compile_first_tour
+from antgpu.routing.tours.lone_search import LoneSearch
+from antgpu.routing.tours.options import TourOptions
+from antgpu.routing.tours.outputs import write_tour_outputs
+from antgpu.routing.tours.result import HISTORY_COLUMNS, Itinerary, Tour, make_tour
+from antgpu.routing.tours.search import Search, SearchSetting, Stopwatch
+from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job
+from antgpu.runs.warm_up import warming_up
+
+STORED_PARAMETERS = "classic.toml"
+
+
+def _best_of_all_orders(places: Places, ends: Ends) -> list[int]:
+    lengths = {}
+    for order in permutations(range(len(places.ids))):
+        stops = order if ends.is_open else order + order[:1]
+        legs = {*pairwise(stops), *(() if places.is_directed else pairwise(stops[::-1]))}
+        if ends.start in (None, order[0]) and ends.end in (None, order[-1]) and legs >= {*places.fixed_edges}:
+            lengths[order] = float(places.lengths(stops[:-1], stops[1:]).sum())
+    if not lengths:
+        raise InputError("no tour can hold all the fixed edges")
+    return list(min(lengths, key=lengths.__getitem__))
+
+
+class TourJob(Job):
+    """`method` is the parameters of a classic algorithm, or the parts of our own search to use."""
+
+    stage = "Solving"
+    history_columns = HISTORY_COLUMNS.names or ()
+    stops_mid_step = True
+
+    def __init__(
+        self,
+        places: Places,
+        options: TourOptions,
+        method: classic.Parameters | colonies.Parts,
+        open_backend: Callable[[], Backend],
+    ) -> None:
+        self._places = places
+        self._options = options
+        self._method = method
+        self._ends = settle_ends(places, options)
+        self._clock = Stopwatch()
+        self.own_stop_reason = EXHAUSTION if len(places.ids) < FEWEST_CITIES else None
+        self._search = None if self.own_stop_reason else self._prepare_search(open_backend)
+        self._backend = self._search.setting.backend if self._search else open_backend()
+
+    def _prepare_search(self, open_backend: Callable[[], Backend]) -> Search:
+        is_classic = isinstance(self._method, classic.Parameters)
+        cities = any_cities()  # compiling is kept off the clock
+        if not is_classic:
+            with warming_up():
+                compile_first_tour(cities)
+        with self._clock.running():
+            width = classic.CANDIDATES if is_classic else colonies.CANDIDATES
+            encoding = encode(self._places, self._ends, width, spread=not is_classic)
+        backend = open_backend()
+        setting = SearchSetting(encoding, backend, self._options.seed, self._options.time, self._clock)
+        if isinstance(self._method, classic.Parameters):
+            return ClassicSearch(setting, self._method)
+        are_many = has_time_for_a_population(encoding.size, backend.most_workers(), self._options.time)
+        return (ColonySearch if are_many else LoneSearch)(setting, self._method)
+
+    def options(self) -> dict[str, Any]:
+        ends = {"start": self._ends.start, "end": self._ends.end}
+        return {
+            "file": PLACES,
+            **self._options.model_dump(exclude={*ends}),
+            **{
+                name: None if place is None else for_json([self._places.ids[place]])[0]
+                for name, place in ends.items()
+            },
+            "params": STORED_PARAMETERS if isinstance(self._method, classic.Parameters) else None,
+        }
+
+    def identity(self) -> str:
+        return f"{fingerprint(self._places)} {self._method}"
+
+    def write_inputs(self, folder: Path) -> None:
+        write_places(folder / PLACES, self._places)
+        if isinstance(self._method, classic.Parameters):
+            classic.write_parameters(folder / STORED_PARAMETERS, self._method)
+
+    def step(self, tick: Tick) -> None:
+        assert self._search
+        with self._clock.running():
+            self._search.step(tick)
+
+    def settle(self, tick: Tick) -> None:
+        if self._search:
+            self._search.settle()
+
+    def counters(self) -> Counters:
+        """The time cannot run out before there is a tour to give."""
+        if not (self._search and self._search.has_tour()):
+            return {"generations": 0, "time": 0}
+        return {"generations": len(self._search.rows), "time": self._clock.seconds}
+
+    def history(self, start: int = 0) -> Sequence[Any]:
+        if not self._search:
+            return []
+        true_length = self._search.setting.encoding.true_length
+        rows = self._search.rows[start:]
+        return [row._replace(best=true_length(row.best), mean=true_length(row.mean)) for row in rows]
+
+    def status(self) -> str:
+        latest = self.history(-1)
+        return f"length {latest[0].best:,.10g}" if latest else ""
+
+    def state(self) -> State | None:
+        return self._search.state() if self._search else None
+
+    def restore(self, state: State) -> None:
+        assert self._search
+        self._search.restore(state)
+
+    def _best_order(self) -> list[int]:
+        if not self._search:
+            return _best_of_all_orders(self._places, self._ends)
+        best = self._search.best()
+        assert best
+        return self._search.setting.encoding.decode(best.values)
+
+    def finish(self, stopped_by: str, folder: Path | None) -> Tour:
+        itinerary = Itinerary(self._places, self._best_order(), is_closed=not self._ends.is_open)
+        return make_tour(
+            itinerary,
+            self.history(),
+            self._options.optimum,
+            backend=self._backend.name,
+            stopped_by=stopped_by,
+            seconds={"total": self._clock.seconds},
+            folder=folder,
+        )
+
+    def best_so_far(self, folder: Path | None) -> Tour | None:
+        if self._search and not self._search.has_tour():
+            return None
+        self.settle(lambda _: None)
+        return self.finish(INTERRUPT, folder)
+
+    def write_results(self, folder: Path, outcome: Tour) -> None:
+        write_tour_outputs(folder, outcome, self._options.figure_format)

@@ -1,0 +1,137 @@
+"""`tune`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from antgpu.errors import InputError, Option
+from antgpu.io.archive import State
+from antgpu.optimizers.genetic import Rates
+from antgpu.options import Count, FigureFormat, Hardware, Help, OneOrMore, Options
+from antgpu.places.options import Columns, PlaceSources
+from antgpu.places.readers.objects import places_from
+from antgpu.routing.tours.classic import Budget
+from antgpu.routing.tuning.job import PARAMETERS, TuningJob, instance_file
+from antgpu.routing.tuning.result import TEST_RUNS, Tuning
+from antgpu.runs.command import Argument, Command, Paragraph, TextTable
+from antgpu.runs.evolution import Settings
+from antgpu.runs.history import History
+from antgpu.runs.job import Counters
+from antgpu.runs.limits import GenerationLimits
+from antgpu.runs.placement import announced_backend
+from antgpu.runs.scenario import read_scenario
+from antgpu.text import command_line, counted
+
+if TYPE_CHECKING:
+    from antgpu.runs.report.page import ReportLayout
+
+
+class Instances(Options):
+    files: Annotated[list[Any], OneOrMore, Help("The instances to tune on.", is_flag=False, is_path=True)] = (
+        Field(default_factory=list)
+    )
+    test: Annotated[
+        list[Any], OneOrMore, Help("An instance to test the champion on.", "FILE", is_path=True)
+    ] = Field(default_factory=list)
+
+
+# Each score takes thousands of tours, so the population is small and leans on mutation.
+TuningSettings = Settings.with_defaults(colonies=64, final_trials=16)
+TuningRates = Rates.with_defaults(discard=0.6, mutation=0.08)
+
+
+class TuningLimits(GenerationLimits):
+    usual_generations: ClassVar[int] = 18
+
+    generations: Annotated[
+        Count | None, GenerationLimits.help_for("generations", default="18, or no limit if a time is given")
+    ] = None
+
+
+class TuningOutput(Options):
+    figure_format: FigureFormat = "png"
+
+
+def _table(tuning: Tuning) -> TextTable:
+    rows = [
+        (
+            trial.name,
+            name,
+            f"{it.length:,.6g}",
+            "{:,.6g} to {:,.6g}".format(*it.interval),
+            f"{it.length / (trial.default.length or 1) - 1:+.2%}",
+        )
+        for trial in tuning.tests
+        for name, it in trial.contenders().items()
+    ]
+    return TextTable(
+        ("test file", "", "mean length", "95% interval", "against default"), rows, text_columns=2
+    )
+
+
+class Tune(Command):
+    name = "tune"
+    argument = Argument(
+        "FILE...", "Instances to tune on, or a TOML scenario. Ctrl-C gives the best so far.", repeats=True
+    )
+    outlives_its_folder = True
+
+    def own_files(self) -> Sequence[str]:
+        return [PARAMETERS, instance_file("*")]
+
+    def option_groups(self) -> Sequence[type[Options]]:
+        return Instances, Budget, TuningSettings, TuningLimits, TuningRates, Columns, TuningOutput, Hardware
+
+    def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
+        if len(words) == 1 and Path(*words).suffix.lower() == ".toml":
+            return read_scenario(Path(*words), self, encoding)
+        return {"files": list(words)}
+
+    def new_job(self, options: Mapping[str, Any], given: None, stack: ExitStack) -> TuningJob:
+        instances = Instances.picked_from(options)
+        if not (instances.files and instances.test):
+            raise InputError(
+                "give instances to tune on, and with ", Option("test"), " at least one to test on"
+            )
+        columns = Columns.picked_from(options)
+        training = [places_from(PlaceSources(points=source), columns) for source in instances.files]
+        testing = [places_from(PlaceSources(points=source), columns) for source in instances.test]
+        settled = TuningLimits.picked_from(options).settled().model_dump()
+        for group in Budget, TuningSettings, TuningRates, TuningOutput:
+            settled |= group.picked_from(options).model_dump()
+        hardware = Hardware.picked_from(options)
+        return TuningJob(training, testing, settled, partial(announced_backend, hardware, stack))
+
+    def counters_in(self, state: State) -> Counters:
+        return History.from_state(state).counters()
+
+    def closing_text(self, outcome: Tuning) -> Iterator[Paragraph]:
+        if outcome.tests:
+            yield _table(outcome)
+            tours = outcome.parameters["tours"]
+            yield f"Means of {TEST_RUNS} runs of {tours:,} tours. The default is Ant Colony System."
+        else:
+            generations = counted(len(outcome.history), "generation")
+            yield f"Interrupted after {generations}, so the champion is untested."
+        chosen = {
+            name: value for name, value in outcome.parameters.items() if name not in Budget.model_fields
+        }
+        variant = chosen.pop("variant")
+        digits = 3 if outcome.folder else 8  # all of them, if they are in no file
+        yield f"Champion: {variant}, " + ", ".join(
+            f"{name} {value:.{digits}g}" for name, value in chosen.items()
+        )
+        if outcome.folder:
+            yield (
+                f"Run it with: {command_line('solve', 'FILE')} ",
+                Option("params", outcome.folder / PARAMETERS),
+            )
+
+    def report_layout(self) -> "ReportLayout":
+        from antgpu.routing.tuning.report import TUNINGS
+
+        return TUNINGS

@@ -1,0 +1,108 @@
+"""A kind of run, such as `evolve`: how its options become a job, and how its result is shown."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from antgpu.errors import Option
+from antgpu.io.archive import State, read_archive
+from antgpu.options import Options
+from antgpu.runs.folder import CHECKPOINT
+from antgpu.runs.job import Counters, Job
+
+if TYPE_CHECKING:
+    from antgpu.engine.problem import Problem
+    from antgpu.runs.report.page import ReportLayout
+
+
+SAMPLE_SIZE = 35  # of the population in which a sample problem is tried
+
+
+class Argument(NamedTuple):
+    """What its command takes before the flags."""
+
+    metavar: str
+    help: str
+    default: str | None = None
+    repeats: bool = False
+
+
+class TextTable(NamedTuple):
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1  # the others hold numbers
+
+
+Paragraph = str | tuple[str | Option, ...] | TextTable
+
+
+class Command(ABC):
+    """Each has a command, a Python function, scenarios, `resume` and `report`."""
+
+    name: ClassVar[str]
+    argument: ClassVar[Argument]
+    limits: ClassVar[Sequence[str]] = ("generations", "patience", "time")  # the options that stop a run
+    count: ClassVar[str] = "generations"  # the limit that counts its work
+    adjustable: ClassVar[Sequence[str]] = ()  # other options that may change when it is resumed
+    outlives_its_folder: ClassVar[bool] = False  # whether the result is worth having though nothing is saved
+    is_quick_to_repeat: ClassVar[bool] = False  # whether a new run that fails should leave no files
+
+    @abstractmethod
+    def option_groups(self) -> Sequence[type[Options]]: ...
+
+    @abstractmethod
+    def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
+        """The options that the command's argument stands for."""
+
+    @abstractmethod
+    def new_job(self, options: Mapping[str, Any], given: Any, stack: ExitStack) -> Job:
+        """`given` is an object of the caller's that no option can hold. `stack` closes what the job opens."""
+
+    @abstractmethod
+    def counters_in(self, state: State) -> Counters:
+        """What a job with this state would count."""
+
+    @abstractmethod
+    def closing_text(self, outcome: Any) -> Iterator[Paragraph]:
+        """What its command prints at the end."""
+
+    @abstractmethod
+    def report_layout(self) -> "ReportLayout": ...
+
+    def is_usable(self, outcome: Any) -> bool:
+        """Whether the run ended with an answer that can be acted on. If not, its command exits with 3."""
+        return True
+
+    def own_files(self) -> Sequence[str]:
+        """Those that its run folders have beside the common ones."""
+        return ()
+
+    def files_outdated_by_resume(self, folder: Path) -> Sequence[Path]:
+        """Those that another command made from the run's result, and that `resume` cannot make again."""
+        return ()
+
+    def stored_job(self, folder: Path, options: Mapping[str, Any], given: Any, stack: ExitStack) -> Job:
+        """A job for the run in this folder, at its beginning."""
+        return self.new_job(options, given, stack)
+
+    def stored_state(self, folder: Path, options: Mapping[str, Any]) -> State | None:
+        return read_archive(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else None
+
+    def folder_stem(self, words: Sequence[str], options: Mapping[str, Any], flags: Mapping[str, Any]) -> str:
+        """How the name of a fresh run folder begins."""
+        return self.name if self.argument.repeats else Path(*words).stem
+
+    def step_size(self, options: Mapping[str, Any]) -> int:
+        """By how much one step raises the `count`."""
+        return 1
+
+    def check(self, options: Mapping[str, Any]) -> None:
+        """Refuse a bad value before any slow work."""
+        for group in self.option_groups():
+            group.picked_from(options)
+
+    def samples(self) -> Iterator["Problem"]:
+        """Small problems that use all of its kernels, for `doctor` and the tests."""
+        return iter(())
