@@ -141,6 +141,7 @@ def minimize(
     workers: int | None = None,
     scheduler: Any = None,
     compiled: bool = default(False),
+    scratch: Mapping[str, Any] | None = None,
     backend: BackendName = default("auto"),
     threads: int | None = None,
     on_error: OnError = default("raise"),

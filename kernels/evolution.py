@@ -1,6 +1,6 @@
 """The genetic algorithm: one thread makes one individual.
 
-Rows past `Breeding.colonies` are copies of the leader. They are scored with the generation, on
+Rows past `Breeding.size` are copies of the leader. They are scored with the generation, on
 seeds of their own, and take no part in ranking.
 """
 
@@ -26,8 +26,8 @@ MASK_DRAW = 3
 class Breeding(NamedTuple):
     """The settings of the genetic algorithm."""
 
-    ranges: Array  # float32 [gene, 2]: lowest and highest
-    colonies: u32
+    ranges: Array  # float [gene, 2]: lowest and highest
+    size: u32
     elites: u32
     parents: u32
     crossover: f32
@@ -49,7 +49,7 @@ def record_lineage(batch: Batch, place: u32, first_parent: Any, second_parent: A
 
 def create(place: u32, breeding: Breeding, stream: u64, batch: Batch) -> None:
     """A random individual. Nothing is ranked yet, so the leader is the first."""
-    individual = place if place < breeding.colonies else u32(0)
+    individual = place if place < breeding.size else u32(0)
     key = derive(stream, individual)
     for gene in range(batch.genes.shape[1]):
         batch.genes[place, gene] = draw_gene(breeding.ranges, gene, derive(key, gene))
@@ -92,7 +92,7 @@ def make_child(
 
 def breed(place: u32, breeding: Breeding, stream: u64, order: Array, genes: Array, children: Batch) -> None:
     """Fill one place of the next generation from `genes`, whose rows `order` ranks best first."""
-    if place >= breeding.colonies:
+    if place >= breeding.size:
         keep(place, order[0], genes, children)
     elif place < breeding.elites:
         keep(place, order[place], genes, children)

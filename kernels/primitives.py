@@ -71,10 +71,10 @@ def fetch_own_rows(rows: Array, table: Array, first_slot: u32, firsts: Array) ->
             rows[row, lane] = table[cell(u32(first_slot + lane), firsts[lane] + row)]
 
 
-def fetch_and_increment(counters: Array, index: int) -> int:
-    """Atomically add one to an int64 counter, and return its old value."""
-    counters[index] += 1
-    return int(counters[index]) - 1
+def fetch_and_add(counters: Array, index: int, amount: int) -> int:
+    """Atomically add to an int64 counter, and return its old value."""
+    counters[index] += amount
+    return int(counters[index]) - amount
 
 
 def raises(function: Callable[..., None], arguments: tuple) -> bool:

@@ -11,7 +11,7 @@ import pytest
 from antgpu.backends import Kernel, cache_keys, cubins, machine_code
 from antgpu.backends.cuda import NEGATE
 from antgpu.kernels.primitives import in_caller, rarely_called
-from antgpu.kernels.search.maths import SUBSTITUTES
+from antgpu.kernels.maths import SUBSTITUTES
 
 VALUES = np.zeros(1, np.float32)
 BUILDERS = {

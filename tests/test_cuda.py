@@ -32,7 +32,7 @@ from antgpu.commands import sample_problems
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
 from antgpu.engine.cluster import _WorkerProblem
 from antgpu.kernels import portable
-from antgpu.kernels.custom import checking_kernel
+from antgpu.kernels.user_function import checking_kernel
 from antgpu.kernels.shortest_paths import Frontier, Roads
 from antgpu.places.shortest_paths import MEASURE_ROW
 

@@ -14,7 +14,7 @@ from antgpu.backends.host import HostBackend
 from antgpu.engine.measurements import Measurements
 from antgpu.engine.space import real_cube
 from antgpu.io.archive import read_archive, write_archive
-from antgpu.kernels.search import maths
+from antgpu.kernels import maths
 from antgpu.optimizers.cmaes import DRAW_SAMPLES, LEARN_FROM_SAMPLES
 from antgpu.optimizers.nsga2 import pareto_order
 from antgpu.optimizers.portfolio import STRATEGIES, started

@@ -82,7 +82,10 @@ class Binder:
         in_caller: Decorator,
         primitives: Mapping[Any, Any],
         substitutes: Iterable[tuple[Any, FunctionType]] = (),
+        opaque: str = "",
     ) -> None:
+        """The functions of the package `opaque` are known by name alone, and are not followed."""
+        self._opaque = opaque
         self._substitutes = dict(substitutes)
         self._helper = helper
         self._in_caller = in_caller
@@ -101,6 +104,8 @@ class Binder:
     def bind(self, function: Any) -> Any:
         if (library := _home(function).partition(".")[0]) in INTERPRETED_LIBRARIES:
             raise InputError(f"{function.__name__}() is from {library}, whose code numba cannot compile")
+        if library == self._opaque and self._open:
+            return function
         if function in self._open:
             raise InputError(f"{function.__name__}() calls itself, which a kernel cannot do: use a loop")
         if function not in self._bound:
@@ -165,8 +170,8 @@ class Binder:
         return value
 
 
-def fingerprint(function: Callable[..., Any]) -> str:
+def fingerprint(function: Callable[..., Any], opaque: str = "") -> str:
     """A hash of a function with all that it calls and reads."""
-    binder = Binder(lambda helper: helper, lambda helper: helper, {})
+    binder = Binder(lambda helper: helper, lambda helper: helper, {}, opaque=opaque)
     binder.bind(function)
     return binder.fingerprint

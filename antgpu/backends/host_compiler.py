@@ -130,13 +130,12 @@ def _stack_array(*shape: int) -> Any:
 
 
 @intrinsic
-def _fetch_and_increment(_: Any, counters: Any, index: Any) -> Any:
+def _fetch_and_add(_: Any, counters: Any, index: Any, amount: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         data = context.make_array(counters)(context, builder, args[0]).data
-        one = context.get_constant(types.int64, 1)
-        return builder.atomic_rmw("add", builder.gep(data, [args[1]]), one, "monotonic")
+        return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[2], "monotonic")
 
-    return types.int64(counters, types.intp), generate
+    return types.int64(counters, types.intp, types.int64), generate
 
 
 @intrinsic
@@ -176,7 +175,7 @@ _PRIMITIVES = LANE_PRIMITIVES | {
     primitives.gang_size: _helper()(lambda: GANG),
     primitives.lane_array: _stack_array(GANG),
     primitives.lane_rows: _stack_array(primitives.MOST_LANE_ROWS, GANG),
-    primitives.fetch_and_increment: _fetch_and_increment,
+    primitives.fetch_and_add: _fetch_and_add,
     primitives.raises: _raises,
     primitives.select: _select,
     primitives.keep_scalar: _keep_as_written,

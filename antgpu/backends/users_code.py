@@ -18,6 +18,8 @@ def users_kernel(function: Callable[..., None], **settings: Any) -> Kernel:
     return _kernels[key]
 
 
-def written_call(source: str, scope: dict[str, Any]) -> Callable[..., Any]:
-    """A lambda from text, since the compilers need every argument of a call spelled out."""
-    return eval(compile(source, "<antgpu>", "eval"), {"__name__": __name__, **scope})
+def written_function(name: str, source: str, scope: dict[str, Any]) -> Callable[..., Any]:
+    """A function from its text, since the compilers need every argument of a call spelled out."""
+    names = {"__name__": __name__, **scope}
+    exec(compile(source, "<antgpu>", "exec"), names)
+    return names[name]

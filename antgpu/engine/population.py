@@ -10,8 +10,18 @@ from antgpu.engine.problem import Problem, Scores, hash_arrays
 from antgpu.engine.scorer import Scorer
 from antgpu.engine.statistics import Statistics, Summariser
 from antgpu.engine.timed_scoring import ShapeTuner
+from functools import cached_property
+from antgpu.backends import Kernel
+from antgpu.engine.generation import Generation, Proposal, Space
+from antgpu.engine.measurements import Floats, Measurements
+from antgpu.io.archive import State
+from antgpu.kernels.search import transfer
+from antgpu.kernels.search.tables import Pool
 from antgpu.progress import Tick
 
+SCALE_POINTS = Kernel(transfer.scale_points)
+COPY_COSTS = Kernel(transfer.copy_costs)
+FILLED_ARRAYS = ("genes", "ids", "parents")  # of a batch
 INDIVIDUALS_PER_COPY = 64
 FEWEST_COPIES = 4
 MOST_COPIES = 64
@@ -35,67 +45,117 @@ def population_rows(problem: Problem, size: int) -> int:
     return size + (copies if problem.noisy else 1)
 
 
-class Generation:
-    """One generation, on the backend. An optimizer fills it when it is asked, and reads it when it is told.
+class ResidentGeneration(Generation):
+    """A generation that a kernel scores where it is. Rows past its population are copies of a leader."""
 
-    Attributes:
-        number: From 1.
-        size: How many individuals it has.
-        batch: Its arrays, for an optimizer that is a kernel. Rows past `size` are copies of the last leader.
-        order: Once it is scored, its rows from best to worst, on the backend.
-    """
-
-    def __init__(self, scorer: Scorer, size: int) -> None:
-        self.number = 0
-        self.size = size
-        self.rows = population_rows(scorer.problem, size)
-        self.buffers = scorer.new_buffers(self.rows)
+    def __init__(self, space: Space, scorer: Scorer, size: int, rows: int) -> None:
+        super().__init__(space, 0, size)
+        self.buffers = scorer.new_buffers(rows)
         self.batch = self.buffers.batch
-        self.order: DeviceArray = None
-        self.last_leader: NDArray[np.float32] | None = None
         self.is_rewound = True  # whether its batch's counters are at zero, as summing up leaves them
-        self._backend = scorer.backend
+        self._backend = space.backend
+        self._rows = rows
+        self._is_unit = space.low.dtype == np.float64 and bool((space.ranges == (0, 1)).all())
+        self._leader: NDArray[Any] | None = None
+        self._trials: tuple[Pool, DeviceArray] | None = None  # an optimizer's, if it was filled from those
+
+    def begin(self, number: int, size: int, leader: NDArray[Any] | None = None) -> None:
+        self.number = number
+        self.size = size
+        self._leader = leader
+        self._proposal = self._trials = None
 
     def set_genes(self, genes: ArrayLike) -> None:
-        """Fill it from the host, with a row per individual. Each inherits the state of its own row."""
-        own = np.asarray(genes, np.float32).reshape(self.size, -1)
-        leader = own[0] if self.last_leader is None else self.last_leader
-        rows = np.arange(self.rows)
-        self._backend.write(self.batch.genes, np.vstack([own, np.tile(leader, (self.rows - self.size, 1))]))
+        """Each inherits the state of its own row."""
+        own = np.asarray(genes, self.space.low.dtype).reshape(self.size, -1)
+        leader = own[0] if self._leader is None else self._leader
+        rows = np.arange(self._rows)
+        self._backend.write(self.batch.genes, np.vstack([own, np.tile(leader, (self._rows - self.size, 1))]))
         self._backend.write(self.batch.ids, rows)
         self._backend.write(self.batch.parents, np.column_stack([rows, rows]) % self.size)
 
-    def genes(self) -> NDArray[np.float32]:
+    def genes(self) -> NDArray[Any]:
         return self._backend.read(self.batch.genes, self.size)
 
-    def fitness(self) -> NDArray[np.float32]:
-        """Lower is better. NaN has become infinity."""
+    def fitness(self) -> NDArray[Any]:
         return self._backend.read(self.batch.fitness, self.size)
 
     def work(self) -> NDArray[np.int64]:
         return self._backend.read(self.batch.work, self.size)
 
+    def set_points(self, points: Floats, notes: Floats | None = None) -> None:
+        low, high = self.space.ranges.T.astype(np.float64)
+        self.set_genes((low + points * (high - low)).clip(low, high))
+        super().set_points(points, notes)
+
+    def proposal(self) -> Proposal:
+        if self._trials:
+            trials, notes = self._trials
+            return Proposal(self._backend.read(trials.points, self.size), self._backend.read(notes, self.size))
+        low, high = self.space.ranges.T.astype(np.float64)
+        return self._proposal or Proposal.of((self.genes() - low) / (high - low))
+
+    def measured(self) -> Measurements:
+        costs = self.fitness().astype(np.float64)[:, None]
+        return Measurements(values=costs, constraints=costs[:, :0], costs=costs)
+
+    @cached_property
+    def _scaling(self) -> tuple[DeviceArray, DeviceArray]:
+        """The genes' ranges, and room for the leader."""
+        ranges = self.space.ranges
+        return self._backend.upload(ranges), self._backend.empty((len(ranges),), ranges.dtype)
+
+    def take_trials(self, trials: Pool, notes: DeviceArray, rows: int) -> None:
+        self._trials = trials, notes
+        self.size = rows
+        if self._is_unit:  # the kernel then scores the optimizer's own array
+            self.batch = self.batch._replace(genes=trials.points)
+            return
+        ranges, leader = self._scaling
+        self._backend.write(leader, np.full(self.space.axes, np.nan) if self._leader is None else self._leader)
+        self._backend.launch(SCALE_POINTS, self._rows, trials.points, np.int64(rows), ranges, leader, self.batch)
+
+    def return_trials(self, trials: Pool, notes: DeviceArray) -> None:
+        if self._trials:
+            self._backend.launch(COPY_COSTS, self.size, self.batch.fitness, trials.costs)
+        else:
+            super().return_trials(trials, notes)
+
     def snapshot(self) -> Snapshot:
         state = map_arrays(lambda array: self._backend.read(array, self.size), self.buffers.state)
         return Snapshot(self.genes(), self.fitness(), state)
+
+    def unscored_state(self) -> State:
+        """What it was filled with, for a run that is interrupted before its scores are in."""
+        if self._trials or self._proposal:
+            return State({}, self.proposal()._asdict())
+        return State({}, {name: self._backend.read(getattr(self.batch, name)) for name in FILLED_ARRAYS})
+
+    def restore_unscored(self, state: State) -> None:
+        if "points" in state.arrays:
+            self.set_points(state.arrays["points"], state.arrays["notes"])
+            return
+        for name in FILLED_ARRAYS:
+            self._backend.write(getattr(self.batch, name), state.arrays[name])
 
 
 class Population:
     """Two generations that take turns, so that one stays whole while the next is made."""
 
-    def __init__(self, scorer: Scorer, size: int) -> None:
+    def __init__(self, space: Space, scorer: Scorer, size: int) -> None:
+        rows = population_rows(scorer.problem, size)
         self._scorer = scorer
         self._backend = scorer.backend
         self._size = size
-        self._generations = Generation(scorer, size), Generation(scorer, size)
-        self.tuner = ShapeTuner(scorer, population_rows(scorer.problem, size))
+        self._generations = [ResidentGeneration(space, scorer, size, rows) for _ in range(2)]
+        self.tuner = ShapeTuner(scorer, rows)
         self.summariser = Summariser(scorer.backend, scorer.problem.genes, size)
 
     def compile(self) -> None:
         self._scorer.compile()
         self.summariser.compile(self._generations[0].batch)
 
-    def generation(self, number: int) -> Generation:
+    def generation(self, number: int) -> ResidentGeneration:
         """It takes the place of the one before the last."""
         generation = self._generations[number % 2]
         generation.number = number
@@ -113,7 +173,7 @@ class Population:
         generation.is_rewound = True
         return statistics
 
-    def _rank(self, generation: Generation) -> None:
+    def _rank(self, generation: ResidentGeneration) -> None:
         for each in self._generations:
             each.order = None  # freed first, so that the device never holds two
         generation.order = self._backend.argsort(generation.batch.fitness, self._size)
@@ -121,7 +181,7 @@ class Population:
     def scores(self, number: int, most: int) -> Scores:
         return self._scorer.read(self.generation(number).buffers, min(most, self._size))
 
-    def restore(self, number: int, snapshot: Snapshot) -> Generation:
+    def restore(self, number: int, snapshot: Snapshot) -> ResidentGeneration:
         generation = self.generation(number)
         targets = generation.batch.genes, generation.batch.fitness, *generation.buffers.state
         for target, rows in zip(targets, (snapshot.genes, snapshot.fitness, *snapshot.state), strict=True):

@@ -20,9 +20,9 @@ class Gene(NamedTuple):
     high: float
 
 
-def gene_ranges(genes: Sequence[Gene]) -> NDArray[np.float32]:
+def gene_ranges(genes: Sequence[Gene], dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """A row per gene: its lowest and its highest value."""
-    return np.array([(gene.low, gene.high) for gene in genes], np.float32)
+    return np.array([(gene.low, gene.high) for gene in genes], dtype)
 
 
 def point_text(genes: Sequence[Gene], genome: NDArray[np.float32]) -> str:
@@ -66,6 +66,7 @@ class Problem(ABC):
     """
 
     genes: tuple[Gene, ...]
+    dtype: DTypeLike = np.float32  # of its genes and its fitness
     first_budget: int = 1  # in the kernel's own unit; a few hundredths of a second at most
     first_race_runs: int = 4  # for each leader; fewer where a run is dear
     noisy: bool = True  # whether two runs of one genome can differ

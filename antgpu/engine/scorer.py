@@ -5,7 +5,7 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from antgpu.backends import Backend
 from antgpu.backends.base import WARP, LaunchShape, leaves, map_arrays
@@ -36,7 +36,7 @@ def _bytes_each(specs: tuple) -> int:
 
 
 def row_bytes(problem: Problem) -> int:
-    batch = np.dtype(np.float32).itemsize * len(problem.genes) + BATCH_BYTES
+    batch = np.dtype(problem.dtype).itemsize * len(problem.genes) + BATCH_BYTES
     return batch + SORTING_BYTES + _bytes_each(problem.outputs()) + _bytes_each(problem.state())
 
 
@@ -47,12 +47,12 @@ def least_bytes(problem: Problem, rows: int) -> int:
     return 2 * rows * row_bytes(problem) + probe + constants + WARP * _bytes_each(problem.scratch())
 
 
-def blank_batch(backend: Backend, rows: int, genes: int) -> Batch:
+def blank_batch(backend: Backend, rows: int, genes: int, dtype: DTypeLike = np.float32) -> Batch:
     return Batch(
-        genes=backend.empty((rows, genes), np.float32),
+        genes=backend.empty((rows, genes), dtype),
         ids=backend.empty((rows,), np.int64),
         parents=backend.zeros((rows, 2), np.int32),
-        fitness=backend.empty((rows,), np.float32),
+        fitness=backend.empty((rows,), dtype),
         work=backend.empty((rows,), np.int64),
         progress=backend.zeros((COUNTERS,), np.int64),
         jobs=np.int64(rows),
@@ -114,7 +114,7 @@ class Scorer:
         return self.backend.zeros(extents, spec.dtype)
 
     def new_buffers(self, rows: int) -> Buffers:
-        batch = blank_batch(self.backend, rows, len(self.problem.genes))
+        batch = blank_batch(self.backend, rows, len(self.problem.genes), self.problem.dtype)
 
         def per_row(spec: ArraySpec) -> Any:
             return self.backend.zeros((rows, *spec.shape), spec.dtype)

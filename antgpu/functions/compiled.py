@@ -1,199 +1,115 @@
-"""`compiled=True`: the user's function as a kernel, beside the optimizer's own."""
+"""A user's function as a scoring kernel: the one path behind `Custom` and `minimize(compiled=True)`."""
 
 import keyword
-from collections.abc import Callable
-from contextlib import suppress
-from time import perf_counter
+from collections import namedtuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from numbers import Integral
 from types import FunctionType
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from antgpu.backends import Backend, Kernel
-from antgpu.backends.base import DeviceArray, map_arrays
-from antgpu.backends.toolkit import DeviceUnusable
-from antgpu.backends.users_code import users_kernel, written_call
-from antgpu.engine.genes import AnyGene, Choice, Integer, Permutation
-from antgpu.engine.measurements import Floats
-from antgpu.engine.space import permutation_spans, random_points
-from antgpu.engine.timed_scoring import Timed, sampled_seconds
-from antgpu.errors import InputError, Option
-from antgpu.functions.constraints import Constraint
-from antgpu.functions.objective import Objective
-from antgpu.functions.values import Candidate, refuse_truth_values
-from antgpu.kernels.search import maths, scoring
-from antgpu.kernels.search.exceptions import catching_kernel
-from antgpu.kernels.search.tables import Pool
-from antgpu.optimizers.resident import Resident
+from antgpu.backends import Kernel
+from antgpu.backends.base import map_arrays
+from antgpu.backends.users_code import users_kernel, written_function
+from antgpu.engine.problem import ArraySpec, Problem, spec
+from antgpu.errors import InputError
+from antgpu.kernels import user_function
+from antgpu.kernels.primitives import column
 
-DESCRIBE_BEST = Kernel(scoring.describe_best)
+ScratchSizes = Mapping[str, Any]  # each a size, for float32, or (size, dtype)
 
-EXAMPLE_POINTS = 100  # the most at which a constraint is tried, to see how many values it gives
+CACHE_LINE = 64  # items of padding, so that two threads' scratch never shares a line
 
 
-def not_compilable(*cause: str | Option) -> InputError:
-    return InputError(*cause, ". It runs without ", Option("compiled", True))
+@cache
+def named_tuple(name: str, fields: tuple[str, ...]) -> Any:
+    """One class for each set of names: numba tells named tuples apart by their names alone."""
+    return namedtuple(name, fields)
 
 
-def _plain_function(function: Any) -> FunctionType:
+def check_names(kind: str, names: Iterable[str]) -> None:
+    for name in names:
+        if not (isinstance(name, str) and name.isidentifier()) or keyword.iskeyword(name) or name[0] == "_":
+            raise InputError(f"{kind} name {name!r} must be a Python name that does not start with _")
+
+
+def plain_function(function: Any) -> FunctionType:
     function = getattr(function, "py_func", function)
     if not isinstance(function, FunctionType):
-        raise not_compilable(f"only a plain function or a lambda can be compiled, not {function!r:.80}")
+        raise InputError(f"only a plain function or lambda can be compiled, not {function!r:.80}")
     return function
 
 
-def _constant(value: Any) -> Any:
-    array = (
-        np.asarray(value) if isinstance(value, int | float | list | tuple | np.ndarray | np.generic) else None
-    )
-    if array is None or array.dtype.kind not in "biuf" or array.dtype.char in "eg":
-        raise not_compilable(f"a kernel's args are numbers and arrays of numbers, not {value!r:.80}")
-    return np.array(array, array.dtype.newbyteorder("="), order="C")[()]
+def _numeric(name: str, dtype: DTypeLike) -> np.dtype[Any]:
+    kind = np.dtype(dtype)
+    if kind.kind not in "biuf" or kind.char in "eg":
+        raise InputError(f"{name} must hold booleans, integers, float32 or float64, not {kind}")
+    return kind.newbyteorder("=")
 
 
-class _Calls:
-    """Writes the calls of a user's functions, as functions of `(x, orders, args)`."""
+def kernel_constant(name: str, value: ArrayLike) -> Any:
+    array = np.asarray(value)
+    return np.array(array, _numeric(name, array.dtype), order="C")[()]
 
-    def __init__(self, objective: Objective) -> None:
-        self._objective = objective
-        self._scope: dict[str, Any] = {"excess": scoring.excess, "total_excess": scoring.total_excess}
 
-    def _named(self, value: Any) -> str:
+def _scratch_spec(name: str, given: Any) -> ArraySpec:
+    size, dtype = given if isinstance(given, tuple | list) and len(given) == 2 else (given, np.float32)
+    if not isinstance(size, Integral) or size < 1 or isinstance(dtype, Integral):
+        raise InputError(f"scratch {name!r} needs a size, or (size, dtype), not {given!r}")
+    return ArraySpec(_numeric(repr(name), dtype), (int(size),))
+
+
+class CompiledFunction(Problem):
+    """A subclass writes the calls of the user's functions, and says what their exceptions mean.
+
+    Every index is checked. The calls may use `genes`, `data`, `rng`, `scratch`, and their own `tables`.
+    """
+
+    substitutes: ClassVar[tuple[tuple[Any, Any], ...]] = ()
+    skips_errors = False  # whether an exception is only a failed evaluation
+
+    def __init__(self, scratch: ScratchSizes, own_tables: ScratchSizes | None = None) -> None:
+        check_names("array", scratch)
+        self._users_tables = tuple(scratch)
+        sizes = {**{f"users_{name}": it for name, it in scratch.items()}, **(own_tables or {})}
+        self._tables = {name: _scratch_spec(name.removeprefix("users_"), it) for name, it in sizes.items()}
+        self._scope: dict[str, Any] = {"f64": np.float64}
+        self._statements: Sequence[str] = ()
+
+    def named(self, value: Any) -> str:
+        """What the written calls are to call this object."""
         name = f"object_{len(self._scope)}"
         self._scope[name] = value
         return name
 
-    def _gene(self, name: str, gene: AnyGene) -> str:
-        span = self._objective.space.spans[name]
-        if isinstance(gene, Permutation):
-            if gene.items != tuple(range(len(gene.items))):
-                raise not_compilable(f"a kernel orders the numbers from 0, so {name} must be Permutation(n)")
-            return f"orders[{span.start}:{span.stop}]"
-        if isinstance(gene, Choice):
-            if not all(isinstance(choice, int | float | np.number) for choice in gene.choices):
-                raise not_compilable(
-                    f"a kernel has no text or objects, so the choices of {name} must be numbers"
-                )
-            return f"{self._named(tuple(np.array(gene.choices).tolist()))}[int(x[{span.start}])]"
-        return f"int(x[{span.start}])" if isinstance(gene, Integer) else f"x[{span.start}]"
+    def own_table(self, name: str) -> str:
+        return f"column(tables.{name}, slot)[:{self._tables[name].shape[0]}]"
 
-    def _call(self, function: Any) -> str:
-        space = self._objective.space
-        args = [f"args[{index}]" for index in range(len(self._objective.args))]
-        if space.is_array:
-            arguments = ["x", *args]
-        elif not space.is_named:
-            arguments = [f"({', '.join(self._gene(*it) for it in space.genes.items())},)", *args]
-        elif strays := [name for name in space.genes if not name.isidentifier() or keyword.iskeyword(name)]:
-            raise not_compilable(f"the gene {strays[0]!r} is not a name that a parameter can have")
-        else:
-            arguments = [*args, *(f"{name}={self._gene(name, gene)}" for name, gene in space.genes.items())]
-        return f"{self._named(_plain_function(function))}({', '.join(arguments)})"
+    def scratch_argument(self) -> str:
+        tables = (f"blanked({self.own_table(f'users_{name}')})" for name in self._users_tables)
+        return f"{self.named(named_tuple('Scratch', self._users_tables))}({', '.join(tables)})"
 
-    def _example_values(self, constraint: Constraint) -> Any:
-        """It may raise at some points, which is for the search to deal with."""
-        space = self._objective.space
-        examples = space.decode(random_points(space.cube, EXAMPLE_POINTS, np.random.default_rng(0)))
-        for example in examples:
-            with suppress(Exception):
-                return self._objective.call(constraint, space.x_at(example))
-        self._objective([Candidate(b"", examples[0])])  # raises it with its point, unless errors are skipped
-        raise not_compilable(f"a constraint raised an exception at each of {EXAMPLE_POINTS} random points")
+    def written(self, statements: Sequence[str]) -> Callable[..., Any]:
+        source = "\n    ".join(["def run_once(genes, data, tables, slot, rng):", *statements])
+        helpers = {"blanked": user_function.blanked, "column": column}
+        return written_function("run_once", source, self._scope | helpers)
 
-    def _excess(self, constraint: Constraint) -> str:
-        values = self._example_values(constraint)
-        refuse_truth_values(values)
-        gives_several = np.ndim(values) > 0
-        return f"{'total_excess' if gives_several else 'excess'}({self._call(constraint.function)})"
+    def call_in_python(self, statements: Sequence[str], genome: NDArray[Any], key: np.uint64) -> Any:
+        """Compiled code keeps no exception, so a call that raised one is repeated like this."""
+        tables = map_arrays(lambda table: np.zeros((1, *table.shape), table.dtype), self.scratch())
+        with np.errstate(all="ignore"):
+            return self.written(statements)(genome.copy(), self.constants(), tables, 0, np.array([key]))
 
-    def value(self) -> Callable[..., Any]:
-        return written_call(f"lambda x, orders, args: {self._call(self._objective.function)}", self._scope)
+    def kernel(self) -> Kernel:
+        function = user_function.scoring_kernel(self.written(self._statements), self.dtype, self.skips_errors)
+        return users_kernel(function, checked=True, substitutes=self.substitutes)
 
-    def violation(self) -> Callable[..., Any]:
-        constraints = self._objective.constraints
-        if constraints.have_region or any(it.own_args is not None for it in constraints.measured):
-            raise not_compilable("scipy's constraint objects cannot be compiled, but plain functions can")
-        terms = list(map(self._excess, constraints.measured))
-        return written_call(f"lambda x, orders, args: {' + '.join(terms) or 0.0}", self._scope)
+    def scratch(self) -> tuple:
+        padded = [spec(table.dtype, table.shape[0] + CACHE_LINE) for table in self._tables.values()]
+        return named_tuple("Tables", tuple(self._tables))(*padded) if padded else ()
 
-
-class CompiledFunction:
-    """Scores up to `rows` points where they are."""
-
-    def __init__(self, objective: Objective, sign: float, backend: Backend, rows: int) -> None:
-        self._objective = objective
-        self._backend = backend
-        space = objective.space
-        first_axes = np.zeros(len(space.cube.kinds), np.int64)
-        for span in permutation_spans(space.cube):
-            first_axes[span] = span.start
-        self._decoding = map_arrays(backend.upload, scoring.Decoding(space.cube, space.scale, first_axes))
-        width = len(space.scale.least)
-        has_orders = any(isinstance(gene, Permutation) for gene in space.genes.values())
-        self._workspace = scoring.Workspace(
-            coordinates=backend.zeros((rows, width), np.float64),
-            orders=backend.zeros((rows, width * has_orders), np.int64),
-            failures=backend.zeros((1,), np.int64),
-        )
-        self._description = backend.zeros((scoring.FIRST_COORDINATE + width,), np.float64)
-        self._constants = np.float64(sign), map_arrays(backend.upload, tuple(map(_constant, objective.args)))
-        self._has_raised = backend.zeros((rows,), np.bool_)
-        calls = _Calls(objective)
-        self._function = catching_kernel(scoring.scoring_kernel(calls.value(), calls.violation()))
-
-    def _arguments(self, trials: Pool) -> tuple:
-        return self._decoding, trials, self._workspace, *self._constants, self._has_raised
-
-    def compile(self, trials: Pool, pool: Pool, order: DeviceArray) -> None:
-        try:
-            self._kernel = users_kernel(self._function, checked=True, substitutes=maths.SUBSTITUTES)
-            self._backend.compile(self._kernel, *self._arguments(trials))
-        except DeviceUnusable:
-            raise
-        except InputError as error:
-            raise not_compilable(*error.parts) from error.__cause__
-        self._backend.compile(DESCRIBE_BEST, self._decoding, pool, order, self._description)
-
-    def _raise_first_error(self, trials: Pool, rows: int) -> None:
-        """Compiled code keeps no exception, so the call is repeated in Python, which raises it again."""
-        raised = np.flatnonzero(self._backend.read(self._has_raised, rows))
-        if not len(raised):
-            return
-        (coordinates,) = self._objective.space.decode(self._backend.read(trials.points, rows)[raised[:1]])
-        self._objective([Candidate(b"", coordinates)])
-        place = self._objective.place(coordinates)
-        raise not_compilable(
-            f"the compiled function raised an exception, or has an index out of range, {place}"
-        )
-
-    def score(self, trials: Pool, rows: int) -> int:
-        """Return how many evaluations failed."""
-        self._backend.write(self._workspace.failures, np.zeros(1, np.int64))
-        self._backend.launch(self._kernel, rows, *self._arguments(trials), heavy=True)
-        failures = int(self._backend.read(self._workspace.failures)[0])
-        if failures and self._objective.calling.on_error == "raise":
-            self._raise_first_error(trials, rows)
-        return failures
-
-    def time_generation(self, strategy: Resident) -> float:
-        """Of the first generation's proposing and scoring, which it then forgets.
-
-        A launch cannot pause, so only a sample is scored: at first, one point for each thread.
-        """
-        before = strategy.host_state()
-        started = perf_counter()
-        rows = strategy.propose()
-        self._backend.synchronize()
-        proposing = perf_counter() - started
-        strategy.restore_host_state(before)
-
-        def time_first(points: int) -> Timed:
-            started = perf_counter()
-            self.score(strategy.trials, points)
-            return Timed(perf_counter() - started)
-
-        return proposing + sampled_seconds(time_first, rows, self._backend.most_workers())
-
-    def describe_best(self, pool: Pool, order: DeviceArray) -> Floats:
-        self._backend.launch(DESCRIBE_BEST, 1, self._decoding, pool, order, self._description)
-        return self._backend.read(self._description)
+    def outputs(self) -> user_function.FunctionOutputs:
+        return user_function.FunctionOutputs(values=spec(np.float64), violations=spec(np.float64))

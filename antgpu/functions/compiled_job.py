@@ -24,7 +24,7 @@ from antgpu.functions.result import TARGET
 from antgpu.functions.storage import label_of
 from antgpu.functions.values import Candidate
 from antgpu.io.archive import State
-from antgpu.kernels.search.scoring import BEST_COST, BEST_VALUE, FIRST_COORDINATE
+from antgpu.kernels.search.decoding import BEST_COST, BEST_VALUE, FIRST_COORDINATE
 from antgpu.kernels.search.tables import COST_PER_VIOLATION, HIGHEST_FEASIBLE_COST, PERMUTATION
 from antgpu.optimizers.differential import DifferentialEvolution
 from antgpu.optimizers.mixed_genetic import MixedGeneticAlgorithm

@@ -26,6 +26,7 @@ RECOUNT_SECONDS = 5.0
 HARMLESS_WAIT_SECONDS = 0.1
 MOST_LOST_SECONDS = 0.5
 
+AtOnce = Callable[[Sequence[Candidate]], list[Measurement]]
 Record = Callable[[Sequence[Candidate], Sequence[Measurement]], None]
 
 
@@ -63,10 +64,15 @@ class Evaluator(ABC):
 class InProcess(Evaluator):
     """Ctrl-C may come anywhere in an evaluation. One that is only in the log is read on resuming."""
 
-    def _evaluate_at_once(self, seconds_left: float, measurements: dict[Key, Measurement]) -> None:
+    def __init__(self, search: Search, objective: Objective, record: Record, at_once: AtOnce | None) -> None:
+        """`at_once` evaluates a batch, if the function is vectorized or compiled."""
+        super().__init__(search, objective, record)
+        self._at_once = at_once
+
+    def _evaluate_at_once(self, at_once: AtOnce, seconds_left: float, measurements: dict[Key, Measurement]) -> None:
         if candidates := self._ask_for_batches(1, seconds_left):
             started = perf_counter()
-            new = interruptible(self._objective, candidates)
+            new = interruptible(at_once, candidates)
             self._calls.note(len(candidates), perf_counter() - started)
             self._record(candidates, new)
             measurements.update(zip([candidate.key for candidate in candidates], new, strict=True))
@@ -86,8 +92,8 @@ class InProcess(Evaluator):
     def advance(self, seconds_left: float) -> None:
         measurements: dict[Key, Measurement] = {}
         try:
-            if self._objective.calling.vectorized:
-                self._evaluate_at_once(seconds_left, measurements)
+            if self._at_once:
+                self._evaluate_at_once(self._at_once, seconds_left, measurements)
             else:
                 deadline = perf_counter() + min(STEP_SECONDS, seconds_left)
                 interruptible(
@@ -98,7 +104,7 @@ class InProcess(Evaluator):
             self._search.take_back()
 
     def evaluate_aside(self, candidate: Candidate) -> Measurement:
-        return self._objective([candidate])[0]
+        return (self._at_once or self._objective)([candidate])[0]
 
 
 class _Call(NamedTuple):

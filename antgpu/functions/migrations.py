@@ -20,7 +20,7 @@ from antgpu.functions.values import has_failed
 from antgpu.io.archive import State
 from antgpu.optimizers.leaders import Leaders
 from antgpu.optimizers.portfolio import OUTSIDE, PILOT
-from antgpu.optimizers.strategy import Proposal
+from antgpu.engine.generation import Proposal
 
 PRESENT_FORMAT = 3
 OLD_TOLERANCE = 1.000001e-6  # of an equality. A search used to settle at its very edge

@@ -82,7 +82,10 @@ class Objective:
 
     @property
     def takes_rng(self) -> bool:
-        return self.function in self._with_rng
+        return self.gives_rng_to(self.function)
+
+    def gives_rng_to(self, function: Callable[..., Any]) -> bool:
+        return function in self._with_rng
 
     def call(self, constraint: Constraint, x: Any, key: bytes = b"") -> Any:
         """Call a constraint, or the function as `own`. `key` seeds its random numbers."""
@@ -94,7 +97,7 @@ class Objective:
         rng = np.random.default_rng([self.settings.seed, int.from_bytes(key)])
         return function(*self.args, **x, rng=rng) if self.space.is_named else function(x, *self.args, rng=rng)
 
-    def _failure(self, error: BaseException, place: str) -> Failure:
+    def failure(self, error: BaseException, place: str) -> Failure:
         raise_if_received()  # the error may be what Ctrl-C was turned into
         if self.calling.on_error == "skip":
             return Failure.because(f"{type(error).__name__}: {error}")
@@ -132,7 +135,7 @@ class Objective:
             returned = self.call(self.own, x_at(coordinates), key)
             limits = measured and [self.call(it, x_at(coordinates), key) for it in measured]
         except (Exception, SystemExit) as error:
-            return self._failure(error, self.place(coordinates))
+            return self.failure(error, self.place(coordinates))
         raise_if_received()  # a function that has caught Ctrl-C returns a value that is cut short
         try:
             measurement = as_objectives(returned, self.settings.objectives)
@@ -186,7 +189,7 @@ class Objective:
             if not self._gives_columns and self.calling.on_error == "raise":
                 self._refuse_if_transposed(constraint, coordinates[0], error)
             points = f"{counted(len(coordinates), 'point')}, {self.space.stacked_x_at(coordinates)!r}"
-            return self._failure(error, f"given a row for each of {points}")
+            return self.failure(error, f"given a row for each of {points}")
         raise_if_received()
         return self._rows_of(returned, len(coordinates), slot)
 
@@ -224,7 +227,7 @@ class Objective:
         try:
             returned = self.call(constraint, self.space.x_at(coordinates))
         except (Exception, SystemExit) as error:
-            return self._failure(error, self.place(coordinates))
+            return self.failure(error, self.place(coordinates))
         return as_constraint_values(returned)
 
     def _curved_rows(self, constraint: Constraint, slot: int, coordinates: Floats) -> list[Any]:

@@ -2,11 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from collections.abc import Mapping
+from antgpu.optimizers import optimizer_named
 from antgpu.options import Count, FigureFormat, Help, OneOrMore, Options, Positive, Seed, Text
 
-Algorithm = Literal["auto", "cmaes", "de", "ga", "nsga2"]
+Algorithm = str
 OnError = Literal["raise", "skip"]
 
 USUAL_EVALUATIONS_PER_DIMENSION = 1000
@@ -16,10 +19,18 @@ MOST_FRONT = 10_000  # ranking by fronts takes quadratic time
 MOST_WORKERS = 1024
 
 
+def own_options(algorithm: Any) -> type[Options]:
+    return Options if algorithm in (None, "auto") else optimizer_named(str(algorithm), for_functions=True).option_group
+
+
 class SearchSettings(Options):
     """All that decides which points are tried."""
 
-    algorithm: Annotated[Algorithm, Help("auto chooses and combines the others, and says how.")] = "auto"
+    model_config = ConfigDict(extra="allow")  # for the algorithm's own options
+
+    algorithm: Annotated[
+        str, Help("cmaes, de, ga or nsga2. auto chooses and combines the others, and says how.", "NAME")
+    ] = "auto"
     population: Annotated[
         Annotated[int, Field(ge=4, le=MOST_POPULATION)] | None,
         Help("The points in a generation, which then stays that size.", default="to suit the budget"),
@@ -34,10 +45,20 @@ class SearchSettings(Options):
     target: Annotated[float | None, Help("Stop at a feasible value that is this good.")] = None
     seed: Seed = 0
 
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        return super().among(values) | own_options(values.get("algorithm")).among(values)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        group = own_options(values.get("algorithm"))
+        general = super().parse({name: it for name, it in values.items() if name not in group.model_fields})
+        return general.model_copy(update=group.picked_from(values).model_dump())
+
     @model_validator(mode="after")
     def _go_together(self) -> Self:
         if self.objectives > 1:
-            if self.algorithm not in ("auto", "nsga2"):
+            if self.algorithm != "auto" and not optimizer_named(self.algorithm, for_functions=True).ranks_fronts:
                 raise ValueError(f"{self.algorithm} takes one objective: for several, use auto or nsga2")
             if self.noisy or self.target is not None:
                 raise ValueError(f"{'noisy' if self.noisy else 'target'} needs one objective")
@@ -69,9 +90,23 @@ class Budget(Options):
         return self.model_copy(update={"evaluations": USUAL_EVALUATIONS_PER_DIMENSION * dimensions})
 
 
+def _as_plain_size(given: Any) -> Any:
+    """As a scenario can hold it."""
+    if isinstance(given, tuple | list) and len(given) == 2:
+        try:
+            return [given[0], np.dtype(given[1]).name]
+        except TypeError:
+            raise ValueError(f"scratch needs a size, or (size, dtype), not {given!r}") from None
+    return given
+
+
 class Calling(Options):
     vectorized: Annotated[bool, Help("Call the function with many points at once, a row for each.")] = False
     compiled: Annotated[bool, Help("Compile the function, and keep the population on the backend.")] = False
+    scratch: Annotated[
+        dict[str, Annotated[Any, BeforeValidator(_as_plain_size)]] | None,
+        Help("Working arrays for a compiled function, each as a size or (size, dtype).", is_flag=False),
+    ] = None
     on_error: Annotated[OnError, Help("skip counts an exception or a crash as a failed evaluation.")] = (
         "raise"
     )

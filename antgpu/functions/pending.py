@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from antgpu.engine.measurements import Floats, Measurement, as_table
 from antgpu.functions.values import Candidate, Key
 from antgpu.io.archive import State
-from antgpu.optimizers.strategy import Proposal
+from antgpu.engine.generation import Proposal
 
 KEY_BYTES = 16
 MOST_REMEMBERED = 2**16
@@ -64,7 +64,7 @@ class KnownPoints(dict[Key, Measurement]):
 
 @dataclass
 class PendingBatch:
-    """The rows of a proposal that its strategy has not been told of. Those with a key are *admitted*."""
+    """The rows of a proposal that its optimizer has not been told of. Those with a key are *admitted*."""
 
     source: int
     proposal: Proposal
@@ -87,7 +87,7 @@ class PendingBatch:
     def admit(self, points: Floats, violations: Floats | None, keys: list[Key], known: KnownPoints) -> None:
         """The next rows, which are now at these points."""
         rows = slice(len(self.keys), len(self.keys) + len(keys))
-        if not self.keys:  # the strategy may still hold the array
+        if not self.keys:  # the optimizer may still hold the array
             self.proposal = Proposal(self.proposal.points.copy(), self.proposal.notes)
         self.proposal.points[rows] = points
         if violations is not None:

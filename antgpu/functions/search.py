@@ -1,6 +1,6 @@
 """A search of a user's space: it hands out points, and takes their results in any order.
 
-It keeps to the budget and to the region, and pays for no point twice. Strategies hear of results when a
+It keeps to the budget and to the region, and pays for no point twice. Optimizers hear of results when a
 whole proposal is in, or when more points are wanted. So the order in which results come matters only if
 somebody asks for more before all are in.
 """
@@ -41,9 +41,10 @@ from antgpu.functions.pending import (
 from antgpu.functions.values import Candidate, Key, all_finite, has_failed
 from antgpu.io.archive import State
 from antgpu.optimizers.leaders import Leaders
-from antgpu.optimizers.plans import Brief
-from antgpu.optimizers.portfolio import OUTSIDE, SPARE, Portfolio, strategy_named
-from antgpu.optimizers.strategy import Proposal, Task
+from antgpu.optimizers.plans import Preferences
+from antgpu.optimizers.portfolio import OUTSIDE, SPARE, Portfolio
+from antgpu.optimizers import OPTIMIZERS, full_name
+from antgpu.engine.generation import Proposal, Space
 
 MOST_IDLE_PROPOSALS = 30  # in a row with nothing new, before random points fill in
 MOST_IDLE_STAGES = 20  # in a row, after which a region is taken to have no new point
@@ -85,7 +86,7 @@ class Search:
         settings = self.settings
         backend = HostBackend("serial", 1)
         region = self.admission.region
-        task = Task(
+        space = Space.unit(
             cube=self.space.cube,
             backend=backend,
             seed=settings.seed,
@@ -95,18 +96,19 @@ class Search:
             is_vast=self.space.is_vast,
         )
         self._start = start
-        brief = Brief(
-            algorithm=settings.algorithm,
+        preferences = Preferences(
+            algorithm=full_name(settings.algorithm, for_functions=True),
+            options=settings.model_dump(),
             population=settings.population,
             start=None if start is None else start[0].tolist(),
             experiments=self.admission.experiments,
         )
-        self._portfolio = Portfolio(task, brief)
+        self._portfolio = Portfolio(space, preferences)
         self.is_exhausted = False
         self._queue: deque[Candidate] = deque()
         self._batches: list[PendingBatch] = []
         self._known = KnownPoints()
-        self._streak = FailureStreak(task.axes)
+        self._streak = FailureStreak(space.axes)
         self._proposed = self.progress.evaluations  # candidates, ever
         self._has_begun = False
         self._idle_proposals = 0
@@ -439,7 +441,7 @@ class Search:
     def _stages(self) -> dict[str, int]:
         stages: dict[str, int] = {}
         for entry in self._portfolio.entries(self.progress.evaluations):
-            title = strategy_named(entry.strategy).title
+            title = OPTIMIZERS[entry.optimizer].title or entry.optimizer
             stages[title] = stages.get(title, 0) + max(0, entry.evaluations)
         stages["other points"] = max(0, self.progress.evaluations - sum(stages.values()))
         return stages

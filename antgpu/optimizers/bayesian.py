@@ -13,7 +13,9 @@ from antgpu.engine.measurements import Floats, Measurements
 from antgpu.engine.space import snapped
 from antgpu.kernels.search.tables import CHOICE, HIGHEST_FEASIBLE_COST
 from antgpu.optimizers.gaussian_process import GaussianProcess, first_settings, fitted_settings
-from antgpu.optimizers.strategy import Proposal, Stage, Strategy, Task
+from antgpu.engine.generation import Generation, Proposal, Space, Stage
+from antgpu.optimizers.base import Optimizer
+from antgpu.options import Options
 
 # Before the model is used, points are spread evenly: a share of the stage, within these.
 FIRST_SHARE = 0.2
@@ -49,30 +51,32 @@ def expected_improvement(mean: Floats, deviation: Floats, best: float) -> Floats
     return deviation * (lead * ndtr(lead) + np.exp(-(lead**2) / 2) / math.sqrt(math.tau))
 
 
-class BayesianSearch(Strategy):
+class BayesianSearch(Optimizer):
     title = "Bayesian optimization"
     saved = ("points", "costs", "settings", "fitted_count", "proposed")
+    has_population = False
+    is_asynchronous = True
 
-    def __init__(self, task: Task, stage: Stage) -> None:
-        super().__init__(task, stage)
-        self._is_choice = task.cube.kinds == CHOICE
-        wanted = round(FIRST_SHARE * stage.evaluations)
+    def __init__(self, space: Space, options: Options) -> None:
+        super().__init__(space, options)
+        self._is_choice = space.cube.kinds == CHOICE
+        wanted = round(FIRST_SHARE * space.stage.evaluations)
         self._first_points = min(MOST_FIRST_POINTS, max(FEWEST_FIRST_POINTS, wanted))
-        self._flat_region = task.region and task.region.flattened(mends=False)
-        self.points = np.empty((0, task.axes))
+        self._flat_region = space.region and space.region.flattened(mends=False)
+        self.points = np.empty((0, space.axes))
         self.costs = np.empty(0)  # NaN until it is told
-        self.settings = first_settings(task.axes)
+        self.settings = first_settings(space.axes)
         self.fitted_count = 0
         self.proposed = 0
 
     def _design(self) -> Floats:
         """A Latin hypercube: every gene is spread evenly over its range."""
-        strata = self.rng.random((self._first_points, self.task.axes)).argsort(axis=0)
-        return self._admissible((strata + self.rng.random(strata.shape)) / self._first_points)
+        strata = self.generator.random((self._first_points, self.space.axes)).argsort(axis=0)
+        return self._admissible((strata + self.generator.random(strata.shape)) / self._first_points)
 
     def _admissible(self, points: Floats) -> Floats:
         """Within the linear constraints, so that the model need not learn what lies beside them."""
-        points = snapped(self.task.cube, points)
+        points = snapped(self.space.cube, points)
         return self._flat_region.repair(points).points if self._flat_region else points
 
     def _model(self) -> GaussianProcess:
@@ -83,25 +87,25 @@ class BayesianSearch(Strategy):
 
     def _near(self, parents: Floats) -> Floats:
         """Each moves along some of its axes, by a distance of its own."""
-        points = parents[self.rng.integers(len(parents), size=NEARBY_CANDIDATES)]
-        spreads = np.exp(self.rng.uniform(math.log(LEAST_SPREAD), math.log(MOST_SPREAD), (len(points), 1)))
-        one_level = 1 / np.where(self.task.cube.levels > 0, self.task.cube.levels, np.inf)
-        moved = points + np.maximum(spreads, one_level / 2) * self.rng.standard_normal(points.shape)
-        moved = np.where(self._is_choice, self.rng.random(points.shape), moved.clip(0, 1))
-        moves = self.rng.random(points.shape) < self.rng.uniform(1 / self.task.axes, 1, (len(points), 1))
+        points = parents[self.generator.integers(len(parents), size=NEARBY_CANDIDATES)]
+        spreads = np.exp(self.generator.uniform(math.log(LEAST_SPREAD), math.log(MOST_SPREAD), (len(points), 1)))
+        one_level = 1 / np.where(self.space.cube.levels > 0, self.space.cube.levels, np.inf)
+        moved = points + np.maximum(spreads, one_level / 2) * self.generator.standard_normal(points.shape)
+        moved = np.where(self._is_choice, self.generator.random(points.shape), moved.clip(0, 1))
+        moves = self.generator.random(points.shape) < self.generator.uniform(1 / self.space.axes, 1, (len(points), 1))
         return self._admissible(np.where(moves, moved, points))
 
     def _most_promising(self, model: GaussianProcess) -> Floats:
         believed = model.predict(model.points)[0]
         leaders = model.points[believed.argsort()[:PARENTS]]
-        anywhere = self._admissible(self.rng.random((RANDOM_CANDIDATES, self.task.axes)))
+        anywhere = self._admissible(self.generator.random((RANDOM_CANDIDATES, self.space.axes)))
         candidates = np.vstack([anywhere, self._near(leaders)])
         for _ in range(REFINEMENTS):
             promise = expected_improvement(*model.predict(candidates), believed.min())
             parents = candidates[(-promise).argsort()[:PARENTS]]
             candidates = np.vstack([parents, self._near(parents)])
         promise = expected_improvement(*model.predict(candidates), believed.min())
-        promise[(candidates[:, None] == model.points).all(axis=2).any(axis=1) & (not self.task.is_noisy)] = -1
+        promise[(candidates[:, None] == model.points).all(axis=2).any(axis=1) & (not self.space.is_noisy)] = -1
         return candidates[promise.argmax()]
 
     def _chosen(self, told: int) -> Floats:
@@ -110,7 +114,7 @@ class BayesianSearch(Strategy):
             self.fitted_count = told
         return self._most_promising(self._model().expecting(self.points[np.isnan(self.costs)]))[None]
 
-    def ask(self) -> Proposal:
+    def ask(self, generation: Generation) -> None:
         told = int(np.count_nonzero(~np.isnan(self.costs)))
         is_informed = self.proposed > 0 and told > self._first_points // 2
         points = self._chosen(told) if is_informed else self._design()
@@ -120,17 +124,16 @@ class BayesianSearch(Strategy):
         # In a small discrete space it would go on proposing what is known, at a growing cost.
         self.proposed += len(points)
         self.is_done = self.proposed > 2 * self.evaluations + self._first_points
-        return Proposal(points, rows[:, None])
+        generation.set_points(points, rows[:, None])
 
-    def tell(self, proposal: Proposal, measured: Measurements) -> None:
-        self.costs[proposal.notes[:, 0].astype(np.int64)] = measured.cost
+    def tell(self, generation: Generation) -> None:
+        self.costs[generation.proposal().notes[:, 0].astype(np.int64)] = generation.fitness()
 
     def overhear(self, points: Floats, costs: Floats) -> None:
         for row in costs.argsort(kind="stable"):
             gaps = np.abs(self.points - points[row]).max(axis=1)
-            self.costs[(gaps == 0) & (self.costs == np.inf)] = costs[
-                row
-            ]  # it was tried again after an outage
+            was_lost_to_outage = (gaps == 0) & (self.costs == np.inf)
+            self.costs[was_lost_to_outage] = costs[row]
             if (gaps >= LEAST_NEWS).all():
                 self.points = np.vstack([self.points, points[row]])
                 self.costs = np.append(self.costs, costs[row])

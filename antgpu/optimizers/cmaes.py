@@ -2,7 +2,7 @@
 
 The update is Akimoto and Hansen's (2020, "Diagonal acceleration"). It is *active*: the worst samples shrink
 the distribution. It learns a scale for each axis apart from the correlations, and in many dimensions the
-scales alone. Restarts are the portfolio's business.
+scales alone. Restarts are its caller's business.
 """
 
 import math
@@ -17,7 +17,9 @@ from antgpu.engine.measurements import Floats, Measurements
 from antgpu.kernels.search import covariance
 from antgpu.kernels.search.covariance import EDGE, Distribution, Learner, Learning, Path, Workspace
 from antgpu.optimizers.margin import Margin
-from antgpu.optimizers.strategy import Proposal, Stage, Strategy, Task
+from antgpu.engine.generation import Generation, Proposal, Space, Stage
+from antgpu.optimizers.base import Optimizer
+from antgpu.options import Options
 
 DRAW_SAMPLES = Kernel(covariance.draw_samples)
 LEARN_FROM_SAMPLES = Kernel(covariance.learn_from_samples)
@@ -121,22 +123,23 @@ def _decompose(distribution: Distribution) -> None:
     change.fill(0)
 
 
-class Cmaes(Strategy):
+class Cmaes(Optimizer):
     title = "CMA-ES"
     saved = ("generation", "mean_of_means", "heard_samples", "heard_costs", "best_costs", "median_costs")
+    is_asynchronous = True
 
-    def __init__(self, task: Task, stage: Stage) -> None:
-        super().__init__(task, stage)
-        axes = task.axes
-        self.size = max(2, stage.population or usual_population(axes))
-        start = self.rng.uniform(0.1, 0.9, axes) if stage.start is None else np.array(stage.start)
-        self.mean_of_means = np.where(task.cube.levels, start, unfolded(start))
-        self.distribution = _new_distribution(self.mean_of_means.copy(), stage.spread)
+    def __init__(self, space: Space, options: Options) -> None:
+        super().__init__(space, options)
+        axes = space.axes
+        self.size = max(2, self.size)
+        start = self.generator.uniform(0.1, 0.9, axes) if space.stage.start is None else np.array(space.stage.start)
+        self.mean_of_means = np.where(space.cube.levels, start, unfolded(start))
+        self.distribution = _new_distribution(self.mean_of_means.copy(), space.stage.spread)
         self.learning = _new_learning(axes, self.size)
         self.work = Workspace(*np.zeros((3, self.size, axes)), *np.zeros((4, axes)))
-        self._draw = prepared_call(DRAW_SAMPLES, self.distribution, task.cube.levels, self.work)
+        self._draw = prepared_call(DRAW_SAMPLES, self.distribution, space.cube.levels, self.work)
         self._learn = prepared_call(LEARN_FROM_SAMPLES, self.distribution, self.learning, self.work)
-        self._margin = Margin(task.cube, self.size) if task.cube.levels.any() else None
+        self._margin = Margin(space.cube, self.size) if space.cube.levels.any() else None
         change = self.learning.matrix.rank_one + self.learning.matrix.rank_mu
         self._decomposition_gap = max(1, min(int(MOST_PENDING_CHANGE / change), max(USUAL_GAP, axes // 8)))
         self._patience = 10 + math.ceil(30 * axes / self.size)
@@ -146,13 +149,16 @@ class Cmaes(Strategy):
         self.best_costs: list[float] = []
         self.median_costs: list[float] = []
 
-    def ask(self) -> Proposal:
-        self.rng.standard_normal(out=self.work.normals)
+    @staticmethod
+    def usual_size(space: Space) -> int:
+        return usual_population(space.axes)
+
+    def ask(self, generation: Generation) -> None:
+        self.generator.standard_normal(out=self.work.normals)
         self._draw()
         points = self.work.points.copy()
-        return Proposal(
-            points, np.hstack([self.work.samples, points]) if self.task.region else self.work.samples.copy()
-        )
+        notes = np.hstack([self.work.samples, points]) if self.space.region else self.work.samples.copy()
+        generation.set_points(points, notes)
 
     def _repair_lengths(self, repairs: Floats) -> Floats:
         """As the distribution measures them."""
@@ -161,17 +167,17 @@ class Cmaes(Strategy):
         return np.linalg.norm(steps @ distribution.inverse_root if distribution.root.size else steps, axis=1)
 
     def _ranked(self, samples: Floats, costs: Floats) -> Any:
-        if self.task.region:
-            costs = _ranks(costs) + REPAIR_WEIGHT * _ranks(self._repair_lengths(samples[:, self.task.axes :]))
+        if self.space.region:
+            costs = _ranks(costs) + REPAIR_WEIGHT * _ranks(self._repair_lengths(samples[:, self.space.axes :]))
         return costs.argsort(kind="stable")
 
-    def tell(self, proposal: Proposal, measured: Measurements) -> None:
+    def tell(self, generation: Generation) -> None:
         """In a region, each sample is followed by the step that repaired it."""
-        axes = self.task.axes
-        samples = proposal.notes
-        if self.task.region:
-            samples = np.hstack([samples[:, :axes], proposal.points - samples[:, axes:]])
-        costs = measured.cost
+        axes = self.space.axes
+        points, samples = generation.proposal()
+        if self.space.region:
+            samples = np.hstack([samples[:, :axes], points - samples[:, axes:]])
+        costs = generation.measured().cost
         if len(self.heard_costs):
             samples = np.vstack([self.heard_samples, samples])
             costs = np.concatenate([self.heard_costs, costs])
@@ -195,7 +201,7 @@ class Cmaes(Strategy):
         if self._margin:
             deviations = distribution.sigma * distribution.scales
             distribution.mean[:], distribution.stretch[:] = self._margin.kept(distribution.mean, deviations)
-        if self.task.is_noisy:
+        if self.space.is_noisy:
             self.mean_of_means += NOISY_MEMORY * (distribution.mean - self.mean_of_means)
 
     def _review(self) -> None:
@@ -206,7 +212,7 @@ class Cmaes(Strategy):
         has_collapsed = spreads.max() < NARROWEST_SPREAD or spreads.min() < NARROWEST_SPREAD**2
         is_degenerate = bool(has_collapsed or self.distribution.condition[0] > WORST_CONDITION)
         self.is_done = (
-            is_degenerate or self._is_flat() or (not self.task.is_noisy and self._has_stalled(window))
+            is_degenerate or self._is_flat() or (not self.space.is_noisy and self._has_stalled(window))
         )
 
     def _is_flat(self) -> bool:
@@ -223,7 +229,7 @@ class Cmaes(Strategy):
 
     def favourites(self) -> Floats:
         means = np.vstack([self.mean_of_means, self.distribution.mean])
-        return np.where(self.task.cube.levels, means.clip(0, 1), np.vectorize(covariance.folded)(means))
+        return np.where(self.space.cube.levels, means.clip(0, 1), np.vectorize(covariance.folded)(means))
 
     def lasting_arrays(self) -> list[Floats]:
         return [leaf for leaf in leaves((self.distribution, self.learning)) if isinstance(leaf, np.ndarray)]

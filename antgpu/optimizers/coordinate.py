@@ -8,7 +8,9 @@ import numpy as np
 
 from antgpu.engine.measurements import Floats, Measurements
 from antgpu.kernels.search.tables import HIGHEST_FEASIBLE_COST
-from antgpu.optimizers.strategy import Lockstep, Stage, Task
+from antgpu.engine.generation import Generation, Proposal, Space, Stage
+from antgpu.optimizers.base import Optimizer
+from antgpu.options import Options
 
 ADDITIVE = 1e-6  # the share of the changes that a sum of terms may leave unexplained
 NARROWEST_GAP = 1e-11
@@ -37,16 +39,17 @@ def _easiest_gap(places: Floats, costs: Floats, wanted: float) -> float:
     return float(places[easiest] + gaps[easiest] / 2)
 
 
-class CoordinateSearch(Lockstep):
+class CoordinateSearch(Optimizer):
     title = "a search along each axis"
-    saved = (*Lockstep.saved, "places", "costs")
+    saved = ("places", "costs")
+    has_population = False
 
-    def __init__(self, task: Task, stage: Stage) -> None:
-        super().__init__(task, stage)
-        self._base = np.array(stage.start)
+    def __init__(self, space: Space, options: Options) -> None:
+        super().__init__(space, options)
+        self._base = np.array(space.stage.start)
         # As [round, axis]: where that axis was tried while all others were at the base.
-        self.places = np.empty((0, task.axes))
-        self.costs = np.empty((0, task.axes))
+        self.places = np.empty((0, space.axes))
+        self.costs = np.empty((0, space.axes))
 
     def _next_place(self, axis: int) -> float:
         places, firsts = np.unique(self.places[:, axis], return_index=True)
@@ -55,7 +58,7 @@ class CoordinateSearch(Lockstep):
                 return bound
         costs = self.costs[firsts, axis]
         wanted = costs.min() - GAIN * (np.median(costs) - costs.min())
-        explores = len(self.places) % EXPLORING_GAP == 0 or self.task.cube.levels[axis]
+        explores = len(self.places) % EXPLORING_GAP == 0 or self.space.cube.levels[axis]
         with np.errstate(all="ignore"):
             vertex = None if explores else _parabola_step(places, costs, wanted)
             return _easiest_gap(places, costs, wanted) if vertex is None else vertex
@@ -65,14 +68,17 @@ class CoordinateSearch(Lockstep):
         np.fill_diagonal(points, places)
         return points
 
-    def next_points(self) -> Floats:
+    def _next_points(self) -> Floats:
         if not len(self.places):
-            places = (self._base + self.rng.uniform(0.25, 0.75, len(self._base))) % 1
+            places = (self._base + self.generator.uniform(0.25, 0.75, len(self._base))) % 1
             return np.vstack([self._one_axis_at_a_time(places), places, self._base])
-        points = self._one_axis_at_a_time(np.array([self._next_place(it) for it in range(self.task.axes)]))
+        points = self._one_axis_at_a_time(np.array([self._next_place(it) for it in range(self.space.axes)]))
         if len(self.places) % COMBINING_GAP:
             return points
-        return np.vstack([points, self.places[self.costs.argmin(axis=0), np.arange(self.task.axes)]])
+        return np.vstack([points, self.places[self.costs.argmin(axis=0), np.arange(self.space.axes)]])
+
+    def ask(self, generation: Generation) -> None:
+        generation.set_points(self._next_points())
 
     def _test_additivity(self, costs: Floats) -> None:
         *alone, together, base = costs.clip(-HIGHEST_FEASIBLE_COST, HIGHEST_FEASIBLE_COST)
@@ -80,13 +86,15 @@ class CoordinateSearch(Lockstep):
         is_additive = abs(together - base - changes.sum()) < ADDITIVE * np.abs(changes).sum()
         self.is_done = not (is_additive and costs.max() < HIGHEST_FEASIBLE_COST)
         self.places = self._base[None]
-        self.costs = np.full((1, self.task.axes), base)
+        self.costs = np.full((1, self.space.axes), base)
 
-    def learn(self, points: Floats, measured: Measurements) -> None:
+    def tell(self, generation: Generation) -> None:
+        points = generation.proposal().points
+        costs = generation.fitness()
         if not len(self.places):
-            self._test_additivity(measured.cost)
-        axes = self.task.axes
+            self._test_additivity(costs)
+        axes = self.space.axes
         self.places = np.vstack([self.places, points[:axes].diagonal()])
         self.costs = np.vstack(
-            [self.costs, measured.cost[:axes].clip(-HIGHEST_FEASIBLE_COST, HIGHEST_FEASIBLE_COST)]
+            [self.costs, costs[:axes].clip(-HIGHEST_FEASIBLE_COST, HIGHEST_FEASIBLE_COST)]
         )

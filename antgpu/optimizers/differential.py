@@ -9,7 +9,9 @@ from antgpu.backends.base import DeviceArray
 from antgpu.engine.measurements import Measurements
 from antgpu.kernels.search import differential as kernels
 from antgpu.optimizers.resident import FEWEST_MEMBERS, Resident
-from antgpu.optimizers.strategy import Proposal, Stage, Task
+from antgpu.engine.generation import Generation, Proposal, Space, Stage
+from antgpu.optimizers.base import Optimizer
+from antgpu.options import Options
 
 MAKE_TRIAL = Kernel(kernels.make_trial)
 JUDGE_TRIAL = Kernel(kernels.judge_trial)
@@ -33,26 +35,27 @@ class DifferentialEvolution(Resident):
     saved = (*Resident.saved, "size", "proposed", "entry")
     note_columns = kernels.NOTES
 
-    def __init__(self, task: Task, stage: Stage) -> None:
-        size = max(FEWEST_MEMBERS, stage.population or self.usual_size(task.axes, stage))
-        super().__init__(task, stage, size, slots=size)
+    def __init__(self, space: Space, options: Options) -> None:
+        super().__init__(space, options)
+        size = self.size
         self._first_size = size
         self.proposed = 0
         self.entry = 0  # of the memory, which is written in turn
         self._weights = self.backend.zeros((size,), np.float64)
         self._members = kernels.Members(
             pool=self.pool,
-            archive=self.backend.empty((size, task.axes), np.float64),
+            archive=self.backend.empty((size, space.axes), np.float64),
             memory=self.backend.empty((MEMORY_ENTRIES, 2), np.float64),
         )
         self.backend.write(self._members.archive, self.first_points)
         self.backend.write(self._members.memory, np.tile([FIRST_SCALE, FIRST_CROSSOVER], (MEMORY_ENTRIES, 1)))
-        self.compile()
+        self.compile_kernels()
 
     @staticmethod
-    def usual_size(axes: int, stage: Stage) -> int:
-        wanted = MEMBERS_PER_ROOT * math.sqrt(axes * stage.evaluations)
-        affordable = stage.evaluations / (FEWEST_GENERATIONS_PER_ROOT_AXIS * axes)
+    def usual_size(space: Space) -> int:
+        axes = space.axes
+        wanted = MEMBERS_PER_ROOT * math.sqrt(axes * space.stage.evaluations)
+        affordable = space.stage.evaluations / (FEWEST_GENERATIONS_PER_ROOT_AXIS * axes)
         return max(LEAST_FIRST_SIZE, round(min(wanted, affordable, MOST_FIRST_NUMBERS / axes)))
 
     def lasting_arrays(self) -> list[DeviceArray]:
@@ -74,13 +77,13 @@ class DifferentialEvolution(Resident):
     def _remembering(self, rows: int) -> tuple:
         return self.notes, self._weights, np.int64(rows), self._members.memory, np.int64(self.entry)
 
-    def compile(self) -> None:
+    def compile_kernels(self) -> None:
         self.backend.compile(MAKE_TRIAL, *self._making(np.uint64(0)))
         self.backend.compile(JUDGE_TRIAL, *self._judging())
         self.backend.compile(REMEMBER_SUCCESSES, *self._remembering(0))
 
     def propose(self) -> int:
-        if not self.stage.population:
+        if not self.space.stage.population:
             left = max(0, 1 - self.proposed / self.evaluations)
             self.size = round(FEWEST_MEMBERS + left * (self._first_size - FEWEST_MEMBERS))
         self.launch(MAKE_TRIAL, self.size, *self._making(self.next_key()))
@@ -88,16 +91,18 @@ class DifferentialEvolution(Resident):
         self.proposed += self.size
         return self.size
 
-    def ask(self) -> Proposal:
-        points, notes = super().ask()
-        return Proposal(points, np.hstack([notes, points]) if self.task.region else notes)
+    def ask(self, generation: Generation) -> None:
+        super().ask(generation)
+        if self.space.region:
+            points, notes = generation.proposal()
+            generation.set_points(points, np.hstack([notes, points]))
 
-    def tell(self, proposal: Proposal, measured: Measurements) -> None:
+    def tell(self, generation: Generation) -> None:
         """Members stay unrepaired: repair puts many on one face, which their differences cannot leave."""
-        if self.task.region:
-            notes, unrepaired = np.hsplit(proposal.notes, [self.note_columns])
-            proposal = Proposal(unrepaired, notes)
-        super().tell(proposal, measured)
+        if self.space.region:
+            notes, unrepaired = np.hsplit(generation.proposal().notes, [self.note_columns])
+            generation.set_points(unrepaired, notes)
+        super().tell(generation)
 
     def absorb(self, rows: int) -> None:
         self.launch(JUDGE_TRIAL, rows, *self._judging())

@@ -7,8 +7,7 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cho_solve, cholesky, solve_triangular
-from scipy.optimize import minimize
+import scipy  # which loads its slow parts on first use
 
 from antgpu.engine.measurements import Floats
 
@@ -48,7 +47,7 @@ def _covariance(gaps: Floats, settings: Floats) -> tuple[Floats, Floats]:
 
 
 def _factor(covariance: Floats, settings: Floats) -> Floats:
-    return cholesky(covariance + math.exp(settings[NOISE]) * np.eye(len(covariance)), lower=True)
+    return scipy.linalg.cholesky(covariance + math.exp(settings[NOISE]) * np.eye(len(covariance)), lower=True)
 
 
 class GaussianProcess:
@@ -60,7 +59,7 @@ class GaussianProcess:
         self.is_choice = is_choice
         self.settings = settings
         self._factor = _factor(self._covariance_with(points), settings)
-        self._weights = cho_solve((self._factor, True), scores)
+        self._weights = scipy.linalg.cho_solve((self._factor, True), scores)
 
     def _covariance_with(self, points: Floats) -> Floats:
         return _covariance(_squared_gaps(points, self.points, self.is_choice), self.settings)[0]
@@ -68,7 +67,7 @@ class GaussianProcess:
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         """The mean and the standard deviation at each."""
         covariance = self._covariance_with(points)
-        explained = solve_triangular(self._factor, covariance.T, lower=True)
+        explained = scipy.linalg.solve_triangular(self._factor, covariance.T, lower=True)
         variance = math.exp(self.settings[SIGNAL]) - (explained**2).sum(axis=0)
         return covariance @ self._weights, np.sqrt(variance.clip(min=LEAST_VARIANCE))
 
@@ -88,7 +87,7 @@ def fitted_settings(model: GaussianProcess) -> Floats:
     def loss_and_gradient(settings: Floats) -> tuple[float, Floats]:
         covariance, falling = _covariance(gaps, settings)
         factor = _factor(covariance, settings)
-        inverse = cho_solve((factor, True), np.eye(len(factor)))
+        inverse = scipy.linalg.cho_solve((factor, True), np.eye(len(factor)))
         weights = inverse @ model.scores
         sensitivity = (inverse - np.outer(weights, weights)) / 2
         slope = np.empty(len(settings))
@@ -103,4 +102,4 @@ def fitted_settings(model: GaussianProcess) -> Floats:
 
     bounds = np.column_stack([lowest, highest])
     options = {"maxiter": FITTING_STEPS}
-    return minimize(loss_and_gradient, model.settings, jac=True, bounds=bounds, options=options).x
+    return scipy.optimize.minimize(loss_and_gradient, model.settings, jac=True, bounds=bounds, options=options).x

@@ -9,11 +9,11 @@ from pydantic import Field, model_validator
 
 from antgpu.backends import Backend, Kernel
 from antgpu.backends.base import DeviceArray
-from antgpu.engine.population import Generation
+from antgpu.engine.generation import Generation, Space
 from antgpu.io.archive import State
 from antgpu.kernels import evolution
 from antgpu.kernels.batch import Batch
-from antgpu.optimizers.base import Optimizer, Space
+from antgpu.optimizers.base import Optimizer
 from antgpu.options import Help, Options, Rate
 
 CREATE = Kernel(evolution.create)
@@ -54,7 +54,7 @@ class Rates(Options):
 def _breeding(ranges: DeviceArray, size: int, rates: Rates) -> evolution.Breeding:
     return evolution.Breeding(
         ranges=ranges,
-        colonies=np.uint32(size),
+        size=np.uint32(size),
         elites=np.uint32(rates.elites(size)),
         parents=np.uint32(rates.parents(size)),
         crossover=np.float32(rates.crossover),
@@ -73,27 +73,29 @@ def compile_breeding(backend: Backend, ranges: DeviceArray, batch: Batch) -> Non
 class GeneticAlgorithm(Optimizer):
     """It remembers nothing but the last generation."""
 
+    title = "the paper's genetic algorithm"
     option_group = Rates
 
     def __init__(self, space: Space, options: Rates) -> None:
         super().__init__(space, options)
         self._parents: Generation | None = None
-        self._breeding = _breeding(space.ranges, space.size, options)
+        self._breeding = _breeding(space.backend.upload(space.ranges), self.size, options)
 
     def compile(self, example: Generation) -> None:
-        compile_breeding(self.space.backend, self.space.ranges, example.batch)
+        compile_breeding(self.space.backend, self._breeding.ranges, example.batch)
 
     def ask(self, generation: Generation) -> None:
         launch = self.space.backend.launch
         key = self.key(generation)
+        rows = generation.batch.genes.shape[0]
         if generation.number == 1 or self._parents is None:
-            launch(CREATE, generation.rows, self._breeding, key, generation.batch)
+            launch(CREATE, rows, self._breeding, key, generation.batch)
         else:
             ranked = self._parents.order, self._parents.batch.genes
-            launch(BREED, generation.rows, self._breeding, key, *ranked, generation.batch)
+            launch(BREED, rows, self._breeding, key, *ranked, generation.batch)
 
     def tell(self, generation: Generation) -> None:
         self._parents = generation
 
-    def restore(self, state: State, last: Generation) -> None:
+    def restore(self, state: State, last: Generation | None) -> None:
         self._parents = last

@@ -7,7 +7,9 @@ import numpy as np
 from antgpu.engine.measurements import Floats, Measurements, violations
 from antgpu.kernels.search.tables import HIGHEST_FEASIBLE_COST
 from antgpu.optimizers.nsga2 import pareto_order
-from antgpu.optimizers.strategy import Task
+from antgpu.engine.generation import Generation, Proposal, Space, Stage
+from antgpu.optimizers.base import Optimizer
+from antgpu.options import Options
 
 
 def _summed(measured: Measurements) -> Measurements:
@@ -23,9 +25,9 @@ class Leaders(NamedTuple):
     most: int
 
     @classmethod
-    def none_yet(cls, task: Task, most: int) -> Self:
+    def none_yet(cls, space: Space, most: int) -> Self:
         return cls(
-            np.empty((0, task.axes)), Measurements.of(np.empty((0, task.objectives)), task.objectives), most
+            np.empty((0, space.axes)), Measurements.of(np.empty((0, space.objectives)), space.objectives), most
         )
 
     @property

@@ -18,7 +18,9 @@ from antgpu.io.archive import State
 from antgpu.optimizers import differences
 from antgpu.optimizers.differences import Probed
 from antgpu.optimizers.inversion import Inverted, Question
-from antgpu.optimizers.strategy import Lockstep, Stage, Task
+from antgpu.engine.generation import Generation, Proposal, Space, Stage
+from antgpu.optimizers.base import Optimizer
+from antgpu.options import Options
 
 # SLSQP takes cubic time, so beyond these it is L-BFGS-B, which knows no constraints, or nothing.
 MOST_DENSE_AXES = 100
@@ -53,19 +55,19 @@ class _Descent:
     """The function as scipy sees it: of the free axes alone, with the constraints after the value."""
 
     def __init__(
-        self, ask: Question, starts: Floats, task: Task, stage: Stage, rng: np.random.Generator
+        self, ask: Question, starts: Floats, space: Space, rng: np.random.Generator
     ) -> None:
         self._ask = ask
-        self._region = task.region
-        self._axes = np.flatnonzero(task.cube.levels == 0)
+        self._region = space.region
+        self._axes = np.flatnonzero(space.cube.levels == 0)
         starts, measured = ask(starts)
         best = measured.cost.argmin()
         self._base = starts[best]
         self._at = self._base[self._axes]  # as scipy has it
         self._landed = self._at  # the same, once repaired
         self._measurement = measured.table[best]
-        self._is_constrained = bool(task.region) or len(self._measurement) > 1
-        self._is_dense = len(self._axes) <= min(MOST_DENSE_AXES, stage.evaluations / FEWEST_DENSE_SLOPES)
+        self._is_constrained = bool(space.region) or len(self._measurement) > 1
+        self._is_dense = len(self._axes) <= min(MOST_DENSE_AXES, space.stage.evaluations / FEWEST_DENSE_SLOPES)
         self._rng = rng
         self._slopes: Floats | None = None
         self._step = 0.0
@@ -228,31 +230,35 @@ class _Descent:
             self._descend(SECOND_FIRST_STEP, differences.central_step(step), is_central=True)
 
 
-def _descend(starts: Floats, task: Task, stage: Stage, rng: np.random.Generator, ask: Question) -> None:
+def _descend(starts: Floats, space: Space, rng: np.random.Generator, ask: Question) -> None:
     # scipy says so when SLSQP oversteps a bound by a rounding error, which `measurement` puts right.
     warnings.filterwarnings("ignore", "Values in x were outside bounds", RuntimeWarning, "scipy")
     with np.errstate(all="ignore"):
-        _Descent(ask, starts, task, stage, rng).run()
+        _Descent(ask, starts, space, rng).run()
 
 
-class LocalSearch(Lockstep):
+class LocalSearch(Optimizer):
     """Its stage's `start` may be several points, one after another, and it begins at the best of them.
 
     scipy's state cannot be saved, so `restore` answers the same questions again.
     """
 
     title = "a quasi-Newton descent"
+    has_population = False
 
-    def __init__(self, task: Task, stage: Stage) -> None:
-        super().__init__(task, stage)
-        starts = np.reshape(stage.start or self.rng.random(task.axes), (-1, task.axes))
+    def __init__(self, space: Space, options: Options) -> None:
+        super().__init__(space, options)
+        starts = np.reshape(space.stage.start or self.generator.random(space.axes), (-1, space.axes))
         self._answers: list[Floats] = []
-        self._scipy = Inverted(partial(_descend, starts, task, stage, self.rng.spawn(1)[0]))
+        self._scipy = Inverted(partial(_descend, starts, space, self.generator.spawn(1)[0]))
 
-    def next_points(self) -> Floats:
-        return self._scipy.question
+    def ask(self, generation: Generation) -> None:
+        generation.set_points(self._scipy.question)
 
-    def learn(self, points: Floats, measured: Measurements) -> None:
+    def tell(self, generation: Generation) -> None:
+        self._answer(generation.proposal().points, generation.measured())
+
+    def _answer(self, points: Floats, measured: Measurements) -> None:
         # After a restore under another scipy the questions may differ, and the descent is then given up.
         if self._scipy.question is None or len(self._scipy.question) != len(points):
             self.is_done = True
@@ -265,14 +271,14 @@ class LocalSearch(Lockstep):
         answers = as_table([tuple(row) for table in self._answers for row in table])
         return super().state() | State({"shapes": [it.shape for it in self._answers]}, {"answers": answers})
 
-    def restore(self, state: State) -> None:
-        region = self.task.region
+    def restore(self, state: State, last: Generation | None) -> None:
+        region = self.space.region
         first = 0
         for rows, width in state.values["shapes"]:
             if not self.is_done:
                 points = region.repair(self._scipy.question).points if region else self._scipy.question
-                self.learn(points, Measurements.of(state.arrays["answers"][first : first + rows, :width], 1))
+                self._answer(points, Measurements.of(state.arrays["answers"][first : first + rows, :width], 1))
             first += rows
         has_ended = self.is_done
-        super().restore(state)
+        super().restore(state, last)
         self.is_done |= has_ended

@@ -10,7 +10,9 @@ from antgpu.backends.host import HostBackend
 from antgpu.engine.measurements import Floats, Measurements
 from antgpu.kernels.search import pareto
 from antgpu.optimizers.mixed_genetic import MixedGeneticAlgorithm
-from antgpu.optimizers.strategy import Proposal, Stage, Task
+from antgpu.engine.generation import Generation, Proposal, Space, Stage
+from antgpu.optimizers.base import Optimizer
+from antgpu.options import Options
 
 RANK_FRONTS = Kernel(pareto.rank_fronts)
 
@@ -41,38 +43,39 @@ def pareto_order(costs: Floats, survivors: int) -> tuple[NDArray[Any], NDArray[A
 class Nsga2(MixedGeneticAlgorithm):
     title = "NSGA-II"
     saved = (*MixedGeneticAlgorithm.saved, "costs", "table")
+    ranks_fronts = True
 
-    def __init__(self, task: Task, stage: Stage) -> None:
-        super().__init__(task, stage)
-        self.costs = np.full((2 * self.size, task.objectives), np.inf)  # by slot, like the next
+    def __init__(self, space: Space, options: Options) -> None:
+        super().__init__(space, options)
+        self.costs = np.full((2 * self.size, space.objectives), np.inf)  # by slot, like the next
         self.table = np.full((2 * self.size, 1), np.nan)
         self._front = np.empty(0, np.intp)
 
     @staticmethod
-    def usual_size(axes: int, stage: Stage) -> int:
-        return min(USUAL_SIZE, max(LEAST_USUAL_SIZE, stage.evaluations // FEWEST_GENERATIONS))
+    def usual_size(space: Space) -> int:
+        return min(USUAL_SIZE, max(LEAST_USUAL_SIZE, space.stage.evaluations // FEWEST_GENERATIONS))
 
-    def tell(self, proposal: Proposal, measured: Measurements) -> None:
+    def tell(self, generation: Generation) -> None:
+        measured = generation.measured()
         slots = self.backend.read(self.order)[self.size :]
         self.costs[slots[: len(measured.costs)]] = measured.costs
         table = measured.table
-        if (
-            table.shape[1] > self.table.shape[1]
-        ):  # until one works, nobody knows how many constraints there are
+        # Until one works, nobody knows how many constraints there are.
+        if table.shape[1] > self.table.shape[1]:
             self.table = np.full((len(self.costs), table.shape[1]), np.nan)
         self.table[slots[: len(table)]] = table
-        super().tell(proposal, measured)
+        super().tell(generation)
 
     def front(self) -> tuple[Floats, Measurements]:
         """The first front, as of the last `tell`."""
         slots = self._front[~np.isnan(self.table[self._front]).any(axis=1)]
         points = self.backend.read(self.pool.points)[slots]
-        return points, Measurements.of(self.table[slots], self.task.objectives)
+        return points, Measurements.of(self.table[slots], self.space.objectives)
 
     def rank(self) -> None:
         order, fronts = pareto_order(self.costs, self.size)
         self._front = order[fronts == 0][: self.size]
         self.backend.write(self.order, order)
 
-    def has_converged(self) -> bool:
-        return False
+    def review(self) -> None:
+        """A front is never done."""

@@ -1,16 +1,18 @@
-"""Which strategy runs next, and for how long. `auto` is here; docs/minimize.md has it in words."""
+"""Which optimizer runs next, and for how long. `auto` is here; docs/minimize.md has it in words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from antgpu.kernels.search.tables import CHOICE, PERMUTATION
 from antgpu.optimizers.cmaes import MOST_CORRELATED_AXES, usual_population
 from antgpu.optimizers.local import MOST_CONSTRAINED_AXES
-from antgpu.optimizers.strategy import Stage, Task
+from antgpu.engine.generation import Generation, Proposal, Space, Stage
+from antgpu.optimizers.base import Optimizer
+from antgpu.options import Options
 
 # Bayesian optimization costs tens of milliseconds a point, and pays only while evaluations are few.
 MOST_BAYESIAN_AXES = 30
@@ -41,65 +43,66 @@ NOISY_GENERATIONS = 30  # and so many more for each axis:
 NOISY_GENERATIONS_PER_AXIS = 5
 
 
-class Brief(NamedTuple):
+class Preferences(NamedTuple):
     """What the user has asked for."""
 
     algorithm: str = "auto"
     population: int | None = None
     start: list[float] | None = None
+    options: Mapping[str, Any] = {}  # of that algorithm
     experiments: int = 0  # so many first evaluations are run by hand, and cannot measure a slope
 
 
-class Entry(NamedTuple):
+class PastStage(NamedTuple):
     """A stage that has run."""
 
     role: str
-    strategy: str
+    optimizer: str
     evaluations: int
     has_improved: bool
 
 
-class Choice(NamedTuple):
+class NextStage(NamedTuple):
     role: str
     stage: Stage
 
 
 @dataclass
 class Planner:
-    task: Task
-    brief: Brief
-    past: Sequence[Entry]
+    space: Space
+    preferences: Preferences
+    past: Sequence[PastStage]
     budget: int  # for the whole search
     left: int
     best: list[float] | None
     is_constrained: bool
     rng: np.random.Generator
 
-    def next(self) -> Choice:
-        algorithm = self.brief.algorithm
+    def next(self) -> NextStage:
+        algorithm = self.preferences.algorithm
         if algorithm == "cmaes":
             return (
                 self._noisy_cmaes()
-                if self.task.is_noisy
+                if self.space.is_noisy
                 else self._cmaes_restart(["wide", "narrow"], self.left)
             )
-        if algorithm != "auto" or self.task.objectives > 1:
+        if algorithm != "auto" or self.space.objectives > 1:
             return self._evolution("nsga2" if algorithm == "auto" else algorithm, self.left)
-        if self.task.is_noisy:
+        if self.space.is_noisy:
             return self._under_noise()
         if choice := self._descent() or self._bayesian() or self._along_axes():
             return choice
         room = max(1, self.left - self._kept_for_last_polish())
         if self._has(PERMUTATION):
-            return self._evolution("ga", room)
-        if self.is_constrained and not self.task.cube.levels.any() and self._suits_long_evolution():
+            return self._evolution("mixed-ga", room)
+        if self.is_constrained and not self.space.cube.levels.any() and self._suits_long_evolution():
             return self._evolution("de", min(room, int(CONSTRAINED_EVOLUTION_SHARE * self.budget)))
-        if self.task.cube.levels.any() or self.is_constrained:
+        if self.space.cube.levels.any() or self.is_constrained:
             return self._mixed(room)
         return self._real(room)
 
     def _has(self, kind: int) -> bool:
-        return bool((self.task.cube.kinds == kind).any())
+        return bool((self.space.cube.kinds == kind).any())
 
     def _runs(self, role: str) -> int:
         return sum(entry.role == role for entry in self.past)
@@ -109,11 +112,11 @@ class Planner:
 
     @property
     def _reals(self) -> int:
-        return int(np.count_nonzero(self.task.cube.levels == 0))
+        return int(np.count_nonzero(self.space.cube.levels == 0))
 
     @property
     def _is_by_hand(self) -> bool:
-        return self.budget - self.left < self.brief.experiments
+        return self.budget - self.left < self.preferences.experiments
 
     @property
     def _can_descend(self) -> bool:
@@ -129,75 +132,75 @@ class Planner:
 
     def _first_starts(self, best: list[float]) -> list[float]:
         """One after another. Without `x0` there are several, or every seed would find the same minimum."""
-        if self.brief.start:
+        if self.preferences.start:
             return best
-        offsets = self.rng.uniform(-FIRST_OFFSET, FIRST_OFFSET, (OTHER_FIRST_STARTS, self.task.axes))
+        offsets = self.rng.uniform(-FIRST_OFFSET, FIRST_OFFSET, (OTHER_FIRST_STARTS, self.space.axes))
         return [*best, *(best + offsets).clip(0, 1).ravel().tolist()]
 
-    def _descent(self) -> Choice | None:
-        """At the start, and whenever another strategy has found a better point."""
+    def _descent(self) -> NextStage | None:
+        """At the start, and whenever another optimizer has found a better point."""
         if not self._can_descend or self.best is None:
             return None
-        if not self.past and not self.task.cube.levels.any():
+        if not self.past and not self.space.cube.levels.any():
             most = max(MOST_FOR_A_DESCENT * self._reals, self.budget // 20)
             is_alone = self.budget < LEAST_FOR_A_DESCENT * (self._reals + 1)
             share = self.budget if is_alone else int(FIRST_DESCENT_SHARE * self.budget)
-            return Choice("first", Stage("local", min(most, share), start=self._first_starts(self.best)))
-        if self.past and self.past[-1].has_improved and self.past[-1].strategy != "local":
-            return Choice("polish", Stage("local", MOST_FOR_A_POLISH * self._reals, start=self.best))
+            return NextStage("first", Stage("local", min(most, share), start=self._first_starts(self.best)))
+        if self.past and self.past[-1].has_improved and self.past[-1].optimizer != "local":
+            return NextStage("polish", Stage("local", MOST_FOR_A_POLISH * self._reals, start=self.best))
         return None
 
     def _suits_a_model(self) -> bool:
-        small = SMALL_MIXED_BUDGET if self.task.cube.levels.any() else SMALL_BUDGET
+        small = SMALL_MIXED_BUDGET if self.space.cube.levels.any() else SMALL_BUDGET
         is_small = self.budget <= small or self._is_by_hand
-        return is_small and self.task.axes <= MOST_BAYESIAN_AXES and not self._has(PERMUTATION)
+        return is_small and self.space.axes <= MOST_BAYESIAN_AXES and not self._has(PERMUTATION)
 
-    def _bayesian(self) -> Choice | None:
+    def _bayesian(self) -> NextStage | None:
         if self._runs("model") or not self._suits_a_model():
             return None
-        return Choice("model", Stage("bayesian", min(self.budget, MOST_BAYESIAN_EVALUATIONS)))
+        return NextStage("model", Stage("bayesian", min(self.budget, MOST_BAYESIAN_EVALUATIONS)))
 
-    def _along_axes(self) -> Choice | None:
-        most = min(MOST_FOR_COORDINATES * self.task.axes, int(COORDINATE_SHARE * self.budget))
+    def _along_axes(self) -> NextStage | None:
+        most = min(MOST_FOR_COORDINATES * self.space.axes, int(COORDINATE_SHARE * self.budget))
         is_possible = self.best is not None and not self._has(PERMUTATION) and not self.is_constrained
         if (
             self._runs("axes")
             or self._is_by_hand
             or not is_possible
-            or most < LEAST_FOR_A_DESCENT * self.task.axes
+            or most < LEAST_FOR_A_DESCENT * self.space.axes
         ):
             return None
-        return Choice("axes", Stage("coordinate", most, start=self.best))
+        return NextStage("axes", Stage("coordinate", most, start=self.best))
 
-    def _evolution(self, strategy: str, evaluations: int) -> Choice:
+    def _evolution(self, optimizer: str, evaluations: int) -> NextStage:
         """Only a first one is given the best point: later ones are there to look elsewhere."""
-        is_first = all(entry.role == "model" for entry in self.past) and self.task.objectives == 1
+        is_first = all(entry.role == "model" for entry in self.past) and self.space.objectives == 1
         start = self.best if is_first else None
-        if self.task.objectives > 1 and not self.past:
-            start = self.brief.start
-        return Choice(strategy, Stage(strategy, evaluations, self.brief.population, start))
+        if self.space.objectives > 1 and not self.past:
+            start = self.preferences.start
+        return NextStage(optimizer, Stage(optimizer, evaluations, self.preferences.population, start))
 
-    def _cmaes_restart(self, roles: Sequence[str], room: int) -> Choice:
+    def _cmaes_restart(self, roles: Sequence[str], room: int) -> NextStage:
         """Hansen's BIPOP (2009): ever larger populations take turns with small ones in small regions."""
-        usual = self.brief.population or usual_population(self.task.axes)
+        usual = self.preferences.population or usual_population(self.space.axes)
         wide_runs = self._runs("wide")
         if not wide_runs:
-            return Choice("wide", Stage("cmaes", room, usual, self.best or [0.5] * self.task.axes))
+            return NextStage("wide", Stage("cmaes", room, usual, self.best or [0.5] * self.space.axes))
         role = min(roles, key=lambda role: self._spent(role) / RESTART_SHARES[role])
-        growth = 1 if self.brief.population else min(MOST_POPULATION_GROWTH, 2**wide_runs)
+        growth = 1 if self.preferences.population else min(MOST_POPULATION_GROWTH, 2**wide_runs)
         if role == "wide":
-            return Choice(role, Stage("cmaes", room, usual * growth))
+            return NextStage(role, Stage("cmaes", room, usual * growth))
         if role == "descent":
-            return Choice(role, Stage("local", min(room, MOST_FOR_A_POLISH * self._reals)))
+            return NextStage(role, Stage("local", min(room, MOST_FOR_A_POLISH * self._reals)))
         size = int(usual * max(1, growth / 2) ** (self.rng.random() ** 2))
         spread = Stage._field_defaults["spread"] * 0.01 ** self.rng.random()
         start = self.best if self._runs("narrow") % 2 == 0 else None
-        return Choice(role, Stage("cmaes", min(room, self._spent("wide") // 2 + usual), size, start, spread))
+        return NextStage(role, Stage("cmaes", min(room, self._spent("wide") // 2 + usual), size, start, spread))
 
-    def _real(self, room: int) -> Choice:
+    def _real(self, room: int) -> NextStage:
         roles = list(RESTART_SHARES) if self._can_descend else ["wide", "narrow"]
         for_evolution = int(EVOLUTION_SHARE * self.budget)
-        if for_evolution < LEAST_FOR_EVOLUTION * self.task.axes or self._spent("de") > for_evolution / 2:
+        if for_evolution < LEAST_FOR_EVOLUTION * self.space.axes or self._spent("de") > for_evolution / 2:
             return self._cmaes_restart(roles, room)
         if self.left <= for_evolution:
             return self._evolution("de", room)
@@ -205,27 +208,27 @@ class Planner:
 
     def _suits_long_evolution(self) -> bool:
         """Once, since descents settle smooth constrained problems, and what is left has many minima."""
-        return not self._runs("de") and self.budget >= LEAST_FOR_CONSTRAINED_EVOLUTION * self.task.axes
+        return not self._runs("de") and self.budget >= LEAST_FOR_CONSTRAINED_EVOLUTION * self.space.axes
 
-    def _mixed(self, room: int) -> Choice:
-        """No one strategy suits all of these, so the one that has had least goes next."""
+    def _mixed(self, room: int) -> NextStage:
+        """No one optimizer suits all of these, so the one that has had least goes next."""
         turn = min(room, math.ceil(MIXED_FIRST_SHARE * self.budget))
-        evolutions = ["ga", "de"] if self._has(CHOICE) else ["de"]
-        if self.task.axes > MOST_CORRELATED_AXES and not self._has(CHOICE):
+        evolutions = ["mixed-ga", "de"] if self._has(CHOICE) else ["de"]
+        if self.space.axes > MOST_CORRELATED_AXES and not self._has(CHOICE):
             return self._cmaes_restart(["wide", "narrow"], room)
         spent = {name: self._spent(name) for name in evolutions}
-        strategy = min(spent, key=spent.__getitem__)
-        if self._spent("wide") + self._spent("narrow") <= spent[strategy]:
+        optimizer = min(spent, key=spent.__getitem__)
+        if self._spent("wide") + self._spent("narrow") <= spent[optimizer]:
             return self._cmaes_restart(["wide", "narrow"], turn)
-        return self._evolution(strategy, turn)
+        return self._evolution(optimizer, turn)
 
-    def _noisy_cmaes(self) -> Choice:
+    def _noisy_cmaes(self) -> NextStage:
         """A large population averages the noise out."""
-        generations = NOISY_GENERATIONS + NOISY_GENERATIONS_PER_AXIS * self.task.axes
-        size = self.brief.population or max(usual_population(self.task.axes), self.left // generations)
-        return Choice("wide", Stage("cmaes", self.left, size, None if self._runs("wide") else self.best))
+        generations = NOISY_GENERATIONS + NOISY_GENERATIONS_PER_AXIS * self.space.axes
+        size = self.preferences.population or max(usual_population(self.space.axes), self.left // generations)
+        return NextStage("wide", Stage("cmaes", self.left, size, None if self._runs("wide") else self.best))
 
-    def _under_noise(self) -> Choice:
+    def _under_noise(self) -> NextStage:
         if self._has(PERMUTATION):
-            return self._evolution("ga", self.left)
+            return self._evolution("mixed-ga", self.left)
         return self._bayesian() or self._noisy_cmaes()

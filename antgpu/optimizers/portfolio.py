@@ -1,4 +1,4 @@
-"""Strategies one after another, as `plans` chooses them."""
+"""Optimizers one after another, as `plans` chooses them."""
 
 import math
 from itertools import zip_longest
@@ -13,24 +13,14 @@ from antgpu.io.archive import State
 from antgpu.kernels.search.tables import PERMUTATION
 from antgpu.optimizers.leaders import Leaders
 from antgpu.optimizers.nsga2 import USUAL_SIZE, Nsga2
-from antgpu.optimizers.plans import Brief, Choice, Entry, Planner
+from antgpu.optimizers.plans import Preferences, NextStage, PastStage, Planner
 from antgpu.optimizers.racing import MOST_RUNNERS, Race, Winner
-from antgpu.optimizers.strategy import Proposal, Stage, Strategy, Task
-
-# Each is imported when it is used, since some need scipy's slower modules.
-STRATEGIES = {
-    "cmaes": "antgpu.optimizers.cmaes:Cmaes",
-    "de": "antgpu.optimizers.differential:DifferentialEvolution",
-    "ga": "antgpu.optimizers.mixed_genetic:MixedGeneticAlgorithm",
-    "nsga2": "antgpu.optimizers.nsga2:Nsga2",
-    "local": "antgpu.optimizers.local:LocalSearch",
-    "coordinate": "antgpu.optimizers.coordinate:CoordinateSearch",
-    "bayesian": "antgpu.optimizers.bayesian:BayesianSearch",
-    "race": "antgpu.optimizers.racing:Race",
-}
+from antgpu.engine.generation import Generation, Proposal, Space, Stage
+from antgpu.optimizers.stage import RunningStage
+from antgpu.options import Options
 
 # A proposal's source is the number of its stage, or one of these.
-OUTSIDE = -1  # no strategy made it
+OUTSIDE = -1  # no optimizer made it
 SPARE = -2
 
 RACE_SHARE = 0.25  # of a noisy search's budget, beyond what any search needs:
@@ -44,39 +34,23 @@ SPARE_STAGE_NUMBER = 2**32
 MOST_OVERHEARD = 150  # of the first evaluations, which each new stage hears of
 
 
-def strategy_named(name: str) -> type[Strategy]:
-    return resolve_name(STRATEGIES[name])
-
-
-def started(task: Task, stage: Stage) -> Strategy:
-    return strategy_named(stage.strategy)(task, stage)
-
-
-def _state_of(strategy: Strategy | None, name: str) -> State:
-    return State() if strategy is None else (strategy.state() | State({"stage": strategy.stage})).named(name)
-
-
-def _restored(task: Task, state: State) -> Strategy | None:
-    if not state.values:
-        return None
-    strategy = started(task, Stage(*state.values["stage"]))
-    strategy.restore(state)
-    return strategy
+def _state_of(running: RunningStage | None, name: str) -> State:
+    return (running.state() if running else State()).named(name)
 
 
 class Portfolio:
-    """While the current strategy waits for results, a *spare* one can keep other workers busy."""
+    """While the current optimizer waits for results, a *spare* one can keep other workers busy."""
 
-    def __init__(self, task: Task, brief: Brief) -> None:
-        self.task = task
-        self._brief = brief
-        most_leaders = (brief.population or USUAL_SIZE) if task.objectives > 1 else 1
-        self.leaders = Leaders.none_yet(task, MOST_RUNNERS if task.is_noisy else most_leaders)
-        self.current: Strategy | None = None
-        self._spare: Strategy | None = None
-        self._past: list[Entry] = []
+    def __init__(self, space: Space, preferences: Preferences) -> None:
+        self.space = space
+        self._preferences = preferences
+        most_leaders = (preferences.population or USUAL_SIZE) if space.objectives > 1 else 1
+        self.leaders = Leaders.none_yet(space, MOST_RUNNERS if space.is_noisy else most_leaders)
+        self.current: RunningStage | None = None
+        self._spare: RunningStage | None = None
+        self._past: list[PastStage] = []
         self._favourites: list[list[float]] = []
-        self._first_results = np.empty((0, task.axes + 1))  # a point, then its cost
+        self._first_results = np.empty((0, space.axes + 1))  # a point, then its cost
         self._has_outsiders = False
         self._has_constraints = False
         # Of the current stage:
@@ -85,15 +59,30 @@ class Portfolio:
         self._cost_before = np.inf
         self._planned_budget = 0
 
-    def _entry(self, current: Strategy, spent: int) -> Entry:
-        has_improved = self.leaders.best_cost < self._cost_before
-        return Entry(self._role, current.stage.strategy, spent - self._spent_before, has_improved)
+    def _started(self, stage: Stage) -> RunningStage:
+        return RunningStage(self.space._replace(stage=stage), self._preferences.options)
 
-    def entries(self, spent: int) -> list[Entry]:
+    def _restored(self, state: State) -> RunningStage | None:
+        if not state.values:
+            return None
+        running = self._started(Stage(*state.values["stage"]))
+        running.restore(state)
+        return running
+
+    @property
+    def _race_now(self) -> Race | None:
+        optimizer = self.current and self.current.optimizer
+        return optimizer if isinstance(optimizer, Race) else None
+
+    def _entry(self, current: RunningStage, spent: int) -> PastStage:
+        has_improved = self.leaders.best_cost < self._cost_before
+        return PastStage(self._role, current.stage.optimizer, spent - self._spent_before, has_improved)
+
+    def entries(self, spent: int) -> list[PastStage]:
         return [*self._past, self._entry(self.current, spent)] if self.current else []
 
     def _search_budget(self, budget: int) -> int:
-        if not self.task.is_noisy:
+        if not self.space.is_noisy:
             return budget
         for_race = max(FEWEST_REPEATS, int(RACE_SHARE * (budget - LEAST_FOR_SEARCHING)))
         return budget - min(for_race, budget // 2)
@@ -101,41 +90,41 @@ class Portfolio:
     def _best(self) -> list[float] | None:
         if len(self.leaders.points):
             return self.leaders.points[0].tolist()
-        if self._brief.start is None and not len(self._first_results) and self._brief.algorithm == "auto":
-            return middle(self.task.cube)[0].tolist()  # it was handed out first, and its result is not in yet
-        return self._brief.start
+        if self._preferences.start is None and not len(self._first_results) and self._preferences.algorithm == "auto":
+            return middle(self.space.cube)[0].tolist()  # it was handed out first, and its result is not in yet
+        return self._preferences.start
 
-    def _race(self, evaluations: int, favourites: list[list[float]]) -> Choice:
-        if self.task.region and favourites:
-            points, violations = self.task.region.repair(np.array(favourites))
+    def _race(self, evaluations: int, favourites: list[list[float]]) -> NextStage:
+        if self.space.region and favourites:
+            points, violations = self.space.region.repair(np.array(favourites))
             favourites = points[violations == 0].tolist()
         # A short race has room for only the first few. A model's favourite then beats the luckiest point.
         leaders = self.leaders.points.tolist()
-        has_model = self.current and self.current.stage.strategy == "bayesian"
+        has_model = self.current and self.current.stage.optimizer == "bayesian"
         pairs = zip_longest(favourites, leaders) if has_model else zip_longest(leaders, favourites)
         runners = dict.fromkeys(tuple(point) for pair in pairs for point in pair if point)
-        return Choice("race", Stage("race", evaluations, start=[number for it in runners for number in it]))
+        return NextStage("race", Stage("race", evaluations, start=[number for it in runners for number in it]))
 
-    def _begin_stage(self, spent: int, budget: int) -> Strategy:
-        """Nothing changes until the strategy is there, since Ctrl-C may come while it compiles."""
+    def _begin_stage(self, spent: int, budget: int) -> RunningStage:
+        """Nothing changes until the optimizer is there, since Ctrl-C may come while it compiles."""
         past = self.entries(spent)
         favourites = self._favourites
-        if self.current and self.task.is_noisy:
-            favourites = [*self.current.favourites().tolist(), *favourites][:MOST_RUNNERS]
+        if self.current and self.space.is_noisy:
+            favourites = [*self.current.optimizer.favourites().tolist(), *favourites][:MOST_RUNNERS]
         search_budget = self._search_budget(budget)
         if self._is_time_to_race(spent, budget):
             role, stage = self._race(budget - spent, favourites)
         else:
-            rng = np.random.default_rng(stream(self.task.seed, Purpose.PLANNING, len(past)))
+            rng = np.random.default_rng(stream(self.space.seed, Purpose.PLANNING, len(past)))
             left = max(1, search_budget - spent)
-            is_constrained = bool(self.task.region) or self._has_constraints
+            is_constrained = bool(self.space.region) or self._has_constraints
             in_earnest = [entry for entry in past if entry.role != PILOT]
             planner = Planner(
-                self.task, self._brief, in_earnest, search_budget, left, self._best(), is_constrained, rng
+                self.space, self._preferences, in_earnest, search_budget, left, self._best(), is_constrained, rng
             )
             role, stage = planner.next()
-        self.current = started(self.task, stage._replace(number=len(past)))
-        self.current.overhear(self._first_results[:, :-1], self._first_results[:, -1])
+        self.current = self._started(stage._replace(number=len(past)))
+        self.current.optimizer.overhear(self._first_results[:, :-1], self._first_results[:, -1])
         self._past = past
         self._favourites = favourites
         self._role = role
@@ -145,32 +134,32 @@ class Portfolio:
         return self.current
 
     def _is_time_to_race(self, spent: int, budget: int) -> bool:
-        return self.task.is_noisy and spent >= self._search_budget(budget) and len(self.leaders.points) > 0
+        return self.space.is_noisy and spent >= self._search_budget(budget) and len(self.leaders.points) > 0
 
     @property
     def is_measuring(self) -> bool:
-        return isinstance(self.current, Race) and len(self.current.runners) == 1
+        return bool(self._race_now and len(self._race_now.runners) == 1)
 
     def would_begin_race(self, spent: int, budget: int) -> bool:
-        return not isinstance(self.current, Race) and self._is_time_to_race(spent, budget)
+        return not self._race_now and self._is_time_to_race(spent, budget)
 
-    def _is_over(self, current: Strategy, spent: int, budget: int) -> bool:
-        if isinstance(current, Race):  # only a larger budget ends it, and not a flicker in its estimate
+    def _is_over(self, current: RunningStage, spent: int, budget: int) -> bool:
+        if self._race_now:  # only a larger budget ends it, and not a flicker in its estimate
             return spent < self._search_budget(self._search_budget(budget))
         if self._role == PILOT:
             return True
-        if self.task.objectives > 1:  # a front gains nothing from a restart
+        if self.space.objectives > 1:  # a front gains nothing from a restart
             return False
-        is_spent = spent - self._spent_before >= current.evaluations
-        return current.is_done or is_spent or self._is_time_to_race(spent, budget)
+        is_spent = spent - self._spent_before >= current.optimizer.evaluations
+        return current.optimizer.is_done or is_spent or self._is_time_to_race(spent, budget)
 
     def replan(self, spent: int, budget: int) -> bool:
         """Fit the current stage to a new estimate of the budget. Return whether it is given up instead."""
         current = self.current
-        if current is None or isinstance(current, Race) or self._role == PILOT:
+        if current is None or self._race_now or self._role == PILOT:
             return False
         change = max(1, budget - self._spent_before) / max(1, self._planned_budget - self._spent_before)
-        current.evaluations = math.ceil(change * current.stage.evaluations)
+        current.optimizer.evaluations = math.ceil(change * current.stage.evaluations)
         pilots = sum(entry.role == PILOT for entry in self._past)
         if 1 / MISPLANNED < change < MISPLANNED or 2 * spent > budget or pilots >= MOST_PILOTS:
             return False
@@ -179,9 +168,9 @@ class Portfolio:
         return True
 
     def end_stage(self) -> None:
-        """For a strategy that proposes only what is known already."""
-        if self.current and not isinstance(self.current, Race):
-            self.current.is_done = True
+        """For a optimizer that proposes only what is known already."""
+        if self.current and not self._race_now:
+            self.current.optimizer.is_done = True
 
     def ask(self, spent: int, budget: int) -> tuple[int, Proposal] | None:
         """A proposal with its source. `spent` counts the evaluations that have been asked for."""
@@ -189,28 +178,28 @@ class Portfolio:
         if current is None or self._is_over(current, spent, budget):
             current = self._begin_stage(spent, budget)
         proposal = current.ask()
-        if isinstance(current, Race):
+        if self._race_now:
             most = budget - spent if self.is_measuring and spent < budget else None
             return proposal and (current.stage.number, proposal.rows(slice(most)))
         if proposal is None:
             return SPARE, self._ask_spare(budget - spent)
-        if self.task.is_noisy:  # so that the race gets its share
+        if self.space.is_noisy:  # so that the race gets its share
             proposal = proposal.rows(slice(max(1, self._search_budget(budget) - spent)))
         return current.stage.number, proposal
 
     def _ask_spare(self, left: int) -> Proposal:
-        if self._spare is None or self._spare.is_done:
-            name = "ga" if (self.task.cube.kinds == PERMUTATION).any() else "cmaes"
+        if self._spare is None or self._spare.optimizer.is_done:
+            name = "mixed-ga" if (self.space.cube.kinds == PERMUTATION).any() else "cmaes"
             number = SPARE_STAGE_NUMBER + (
                 self._spare.stage.number % SPARE_STAGE_NUMBER + 1 if self._spare else 0
             )
-            self._spare = started(self.task, Stage(name, max(1, left), start=self._best(), number=number))
+            self._spare = self._started(Stage(name, max(1, left), start=self._best(), number=number))
         proposal = self._spare.ask()
         assert proposal is not None  # neither of the two ever waits
         return proposal
 
     def excuse(self, evaluations: int) -> None:
-        """So many were the spare strategy's, and do not count against the current stage."""
+        """So many were the spare optimizer's, and do not count against the current stage."""
         self._spent_before += evaluations
 
     def tell(self, source: int, proposal: Proposal, measured: Measurements) -> None:
@@ -218,15 +207,16 @@ class Portfolio:
             results = np.column_stack([proposal.points, measured.cost])
             self._first_results = np.vstack([self._first_results, results])[:MOST_OVERHEARD]
         if self.current and source != self.current.stage.number:
-            self.current.overhear(proposal.points, measured.cost)
+            self.current.optimizer.overhear(proposal.points, measured.cost)
         self._has_outsiders |= source == OUTSIDE
         self._has_constraints |= measured.constraints.size > 0
         current = self.current
         # NSGA-II ranks its population anyway, which serves as the front if it has seen every point.
-        is_its_own = self.task.objectives > 1 and not self._has_outsiders
-        if is_its_own and isinstance(current, Nsga2) and current.size == self.leaders.most:
+        is_its_own = self.space.objectives > 1 and not self._has_outsiders
+        ranker = current and current.optimizer
+        if is_its_own and current and isinstance(ranker, Nsga2) and ranker.size == self.leaders.most:
             current.tell(proposal, measured)
-            self.leaders = Leaders(*current.front(), self.leaders.most)
+            self.leaders = Leaders(*ranker.front(), self.leaders.most)
             return
         self.leaders = self.leaders.merged(proposal.points, measured)
         if source == SPARE and self._spare:
@@ -235,7 +225,7 @@ class Portfolio:
             current.tell(proposal, measured)
 
     def winner(self) -> Winner | None:
-        return self.current.winner() if isinstance(self.current, Race) else None
+        return self._race_now.winner() if self._race_now else None
 
     def state(self) -> State:
         values = {
@@ -256,12 +246,12 @@ class Portfolio:
         return State(values, arrays) | _state_of(self.current, "current") | _state_of(self._spare, "spare")
 
     def restore(self, state: State) -> None:
-        measured = Measurements.of(state.arrays["leaders_table"], self.task.objectives)
+        measured = Measurements.of(state.arrays["leaders_table"], self.space.objectives)
         self.leaders = self.leaders._replace(points=state.arrays["leaders"], measured=measured)
-        self.current = _restored(self.task, state.part("current"))
-        self._spare = _restored(self.task, state.part("spare"))
+        self.current = self._restored(state.part("current"))
+        self._spare = self._restored(state.part("spare"))
         self._first_results = state.arrays["first_results"]
-        self._past = [Entry(*entry) for entry in state.values["past"]]
+        self._past = [PastStage(*entry) for entry in state.values["past"]]
         self._favourites = state.values["favourites"]
         self._has_outsiders = state.values["has_outsiders"]
         self._has_constraints = state.values["has_constraints"]

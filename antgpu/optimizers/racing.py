@@ -7,7 +7,9 @@ import numpy as np
 
 from antgpu.engine.measurements import Floats, Measurements
 from antgpu.engine.race import better_half
-from antgpu.optimizers.strategy import Lockstep, Proposal, Stage, Task
+from antgpu.engine.generation import Generation, Proposal, Space, Stage
+from antgpu.optimizers.base import Optimizer
+from antgpu.options import Options
 
 RACING_SHARE = 0.6  # of the stage; the rest measures the winner
 MOST_RUNNERS = 32
@@ -27,16 +29,17 @@ def _has_worked(table: Floats) -> Any:
     return np.isfinite(table[..., 0]) & ~np.isnan(table).any(axis=-1)
 
 
-class Race(Lockstep):
+class Race(Optimizer):
     """Its stage's `start` is all the runners, one after another, the most promising first."""
 
     title = "a race"
-    saved = (*Lockstep.saved, "runners", "totals", "counts", "readings", "failures")
+    saved = ("runners", "totals", "counts", "repeats", "failures")
+    has_population = False
 
-    def __init__(self, task: Task, stage: Stage) -> None:
-        super().__init__(task, stage)
-        runners = np.reshape(stage.start or [], (-1, task.axes))
-        budget = RACING_SHARE * stage.evaluations
+    def __init__(self, space: Space, options: Options) -> None:
+        super().__init__(space, options)
+        runners = np.reshape(space.stage.start or [], (-1, space.axes))
+        budget = RACING_SHARE * space.stage.evaluations
         count = min(len(runners), MOST_RUNNERS)
         while count > 1 and LEAST_FIRST_RUNS * count * math.ceil(math.log2(count)) > budget:
             count -= 1
@@ -44,35 +47,37 @@ class Race(Lockstep):
         self.runners = runners[:count]
         self.totals = np.zeros((count, 1))  # of each runner's measurements that worked
         self.counts = np.zeros(count)
-        self.readings: list[list[float]] = []  # of the winner, since it won
+        self.repeats: list[list[float]] = []  # of the winner, since it won
         self.failures = 0  # likewise
 
-    def ask(self) -> Proposal | None:
-        if len(self.runners) > 1:
-            return super().ask()
-        return Proposal.of(np.repeat(self.runners, MEASURING_BATCH, axis=0))
+    @property
+    def is_asynchronous(self) -> bool:  # type: ignore[override]
+        """A lap needs all its results, but each measurement of the winner stands alone."""
+        return len(self.runners) == 1
 
-    def tell(self, proposal: Proposal, measured: Measurements) -> None:
+    def ask(self, generation: Generation) -> None:
+        runs = MEASURING_BATCH if len(self.runners) == 1 else self._runs_per_lap // len(self.runners)
+        generation.set_points(np.repeat(self.runners, runs, axis=0))
+
+    def tell(self, generation: Generation) -> None:
+        table = generation.measured().table
         if len(self.runners) > 1:
-            super().tell(proposal, measured)
+            self._end_lap(table)
         else:
-            has_worked = _has_worked(measured.table)
-            self.runners = proposal.points[:1]  # as it was evaluated
-            self.readings = [*self.readings, *measured.table[has_worked].tolist()]
+            has_worked = _has_worked(table)
+            self.runners = generation.proposal().points[:1]  # as it was evaluated
+            self.repeats = [*self.repeats, *table[has_worked].tolist()]
             self.failures += int(np.count_nonzero(~has_worked))
 
     def winner(self) -> Winner | None:
         """Once it has been measured."""
-        if not (self.readings or self.failures):
+        if not (self.repeats or self.failures):
             return None
-        return Winner(self.runners[0], np.array(self.readings or np.empty((0, 1))), self.failures)
+        return Winner(self.runners[0], np.array(self.repeats or np.empty((0, 1))), self.failures)
 
-    def next_points(self) -> Floats:
-        return np.repeat(self.runners, self._runs_per_lap // len(self.runners), axis=0)
-
-    def learn(self, points: Floats, measured: Measurements) -> None:
+    def _end_lap(self, table: Floats) -> None:
         """Runners rank by their mean measurements, so that one failure or unlucky constraint ends no race."""
-        table = measured.table.reshape(len(self.runners), -1, measured.table.shape[1])
+        table = table.reshape(len(self.runners), -1, table.shape[1])
         has_worked = _has_worked(table)[..., None]
         counts = self.counts + has_worked.sum(axis=(1, 2))
         with np.errstate(all="ignore"):

@@ -1,4 +1,4 @@
-"""Strategies that are kernels, and whose population stays on its backend."""
+"""Optimizers that are kernels in the unit cube, and whose population stays on its backend."""
 
 import math
 from abc import abstractmethod
@@ -11,7 +11,9 @@ from antgpu.backends.base import DeviceArray, leaves
 from antgpu.engine.measurements import Floats, Measurements
 from antgpu.engine.space import random_points, snapped
 from antgpu.kernels.search.tables import Pool
-from antgpu.optimizers.strategy import Proposal, Stage, Strategy, Task
+from antgpu.engine.generation import Generation, Proposal, Space, Stage
+from antgpu.optimizers.base import Optimizer
+from antgpu.options import Options
 
 FEWEST_MEMBERS = 4
 COPIES_IN_MEMORY = 6  # of a population's points, on the backend and on their way there
@@ -20,35 +22,35 @@ FAVOURITES = 4
 FLAT = 1e-14  # costs that differ by less than this share are taken to be equal
 
 
-class Resident(Strategy):
-    """`propose` fills `trials`, and `absorb` learns from their costs. Between the two, a kernel may
-    score them where they are. `ask` and `tell` are the same steps, with a copy to the host and back.
-    """
+class Resident(Optimizer):
+    """It keeps a `pool` of members. `propose` fills `trials`, and `absorb` learns from their costs."""
 
     saved: ClassVar[tuple[str, ...]] = ("generation",)
+    is_asynchronous = True
     note_columns: ClassVar[int] = 0
+    slots_per_member: ClassVar[int] = 1  # in the pool
 
-    def __init__(self, task: Task, stage: Stage, size: int, slots: int) -> None:
-        super().__init__(task, stage)
-        self.backend = task.backend
-        self.backend.require_memory(COPIES_IN_MEMORY * size * task.axes * np.dtype(np.float64).itemsize)
-        self.size = size
+    def __init__(self, space: Space, options: Options) -> None:
+        super().__init__(space, options)
+        size = self.size = max(FEWEST_MEMBERS, self.size)
+        slots = self.slots_per_member * size
+        self.backend = space.backend
+        self.backend.require_memory(COPIES_IN_MEMORY * size * space.axes * np.dtype(np.float64).itemsize)
         self.generation = 0
         self.pool = self._new_pool(slots)
         self.trials = self._new_pool(size)
         self.notes = self.backend.zeros((size, self.note_columns), np.float64)
-        self.first_points = random_points(task.cube, slots, self.rng)
-        if stage.start is not None:
-            self.first_points[0] = snapped(task.cube, np.array([stage.start]))
+        self.first_points = random_points(space.cube, slots, self.generator)
+        if space.stage.start is not None:
+            self.first_points[0] = snapped(space.cube, np.array([space.stage.start]))
         self.backend.write(self.pool.points, self.first_points)
         self.backend.write(self.pool.costs, np.full(slots, np.inf))
         self.order = self.backend.argsort(self.pool.costs, slots)  # the pool's slots, best first
 
     def _new_pool(self, rows: int) -> Pool:
         return Pool(
-            points=self.backend.zeros((rows, self.task.axes), np.float64),
+            points=self.backend.zeros((rows, self.space.axes), np.float64),
             costs=self.backend.zeros((rows,), np.float64),
-            values=self.backend.zeros((rows,), np.float64),
         )
 
     @abstractmethod
@@ -59,17 +61,14 @@ class Resident(Strategy):
     def absorb(self, rows: int) -> None:
         """Learn from the first rows of `trials`."""
 
-    @abstractmethod
-    def compile(self) -> None: ...
-
     def lasting_arrays(self) -> list[DeviceArray]:
         return [*leaves(self.pool), self.order]
 
     def launch(self, kernel: Kernel, threads: int, *arguments: Any) -> None:
-        self.backend.launch(kernel, threads, *arguments, heavy=threads * self.task.axes >= HEAVY_NUMBERS)
+        self.backend.launch(kernel, threads, *arguments, heavy=threads * self.space.axes >= HEAVY_NUMBERS)
 
     def next_key(self) -> np.uint64:
-        return np.uint64(self.rng.bit_generator.random_raw())
+        return np.uint64(self.generator.bit_generator.random_raw())
 
     def rank(self) -> None:
         self.order = self.backend.argsort(self.pool.costs, self.pool.costs.shape[0])
@@ -82,23 +81,19 @@ class Resident(Strategy):
         self.generation = 0
         self.rank()
 
-    def ask(self) -> Proposal:
-        rows = self.propose()
-        return Proposal(self.backend.read(self.trials.points, rows), self.backend.read(self.notes, rows))
+    def ask(self, generation: Generation) -> None:
+        generation.take_trials(self.trials, self.notes, self.propose())
 
-    def tell(self, proposal: Proposal, measured: Measurements) -> None:
-        self.backend.write(self.trials.points, proposal.points)
-        self.backend.write(self.trials.costs, measured.cost)
-        self.backend.write(self.notes, proposal.notes)
-        self.absorb(len(proposal.points))
-        self.is_done = self.has_converged()
+    def tell(self, generation: Generation) -> None:
+        generation.return_trials(self.trials, self.notes)
+        self.absorb(generation.size)
 
-    def has_converged(self) -> bool:
+    def review(self) -> None:
         costs = self.backend.read(self.pool.costs)[self.backend.read(self.order, self.size)]
-        return bool(costs[-1] < math.inf and costs[-1] <= costs[0] + FLAT * min(abs(costs[0]), 1e300))
+        self.is_done = bool(costs[-1] < math.inf and costs[-1] <= costs[0] + FLAT * min(abs(costs[0]), 1e300))
 
     def favourites(self) -> Floats:
         best_first = self.backend.read(self.pool.points)[self.backend.read(self.order, self.size)]
         return np.vstack(
-            [snapped(self.task.cube, np.median(best_first, axis=0)[None]), best_first[:FAVOURITES]]
+            [snapped(self.space.cube, np.median(best_first, axis=0)[None]), best_first[:FAVOURITES]]
         )

@@ -13,7 +13,7 @@ from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.io.csv_writer import write_table
 from antgpu.io.graphs import GRAPH_SUFFIXES
-from antgpu.optimizers import OPTIMIZERS, optimizer_named
+from antgpu import optimizers
 from antgpu.options import FigureFormat, Hardware, Help, Options, TextEncoding, declarations
 from antgpu.problems import registry
 from antgpu.problems.result import Result, closing_text
@@ -142,16 +142,12 @@ def _problem_groups() -> list[type[Options]]:
     return [group for name in registry.PROBLEMS for group in registry.problem_named(name).option_groups]
 
 
-def _optimizer_groups() -> list[type[Options]]:
-    return [optimizer.option_group for optimizer in OPTIMIZERS.values()]
-
-
 def _with_optimizer(options: Mapping[str, Any]) -> dict[str, Any]:
     """`algorithm` names an optimizer, unless a problem has an option of that name, with other values."""
     options = dict(options)
     name = options.get("algorithm")
     problem = registry.problem_named(EvolveOptions.picked_from(options).problem)
-    if name in ("auto", *OPTIMIZERS) or (name and "algorithm" not in declarations(problem.option_groups)):
+    if name in ("auto", *optimizers.offered_names()) or (name and "algorithm" not in declarations(problem.option_groups)):
         del options["algorithm"]
         options["optimizer"] = Settings.model_fields["optimizer"].default if name == "auto" else name
     return options
@@ -179,7 +175,7 @@ class Evolve(Command):
         return replay_files(folder)
 
     def option_groups(self) -> Sequence[type[Options]]:
-        search: list[type[Options]] = [Settings, AlgorithmOption, GenerationLimits, *_optimizer_groups()]
+        search: list[type[Options]] = [Settings, AlgorithmOption, GenerationLimits, *optimizers.option_groups()]
         return *search, *_problem_groups(), EvolveOptions, Hardware, Cluster, TextEncoding
 
     def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
@@ -198,10 +194,9 @@ class Evolve(Command):
 
     def _job(self, problem: Evolvable, options: Mapping[str, Any], stack: ExitStack) -> EvolveJob:
         settings = Settings.picked_from(options)
-        own_group = optimizer_named(settings.optimizer).option_group
-        _refuse_foreign(options, [own_group], _optimizer_groups(), f"{settings.optimizer} optimizer")
+        own_group = optimizers.optimizer_named(settings.optimizer).option_group
+        _refuse_foreign(options, [own_group], optimizers.option_groups(), f"{settings.optimizer} optimizer")
         options = {**problem.usual_options(), **options}
-        problem.check(Settings.picked_from(options).colonies)
         for line in problem.introduction():
             note(line)
         scorer = open_scorer(problem, options, stack)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 PROBLEMS: dict[str, Any] = {
     "foraging": "antgpu.foraging.problem:Foraging",
     "cartpole": "antgpu.agents.cartpole.problem:CartPole",
-    "custom": "antgpu.functions.custom.problem:Custom",
+    "custom": "antgpu.functions.custom:Custom",
 }
 
 

@@ -8,17 +8,21 @@ import numpy as np
 from pydantic import Field
 
 from antgpu.backends import Backend
-from antgpu.engine.population import Generation, Population, Snapshot, population_rows
+from antgpu.engine.population import ResidentGeneration, Population, Snapshot, population_rows
 from antgpu.engine.problem import Problem, Solution, gene_ranges
 from antgpu.engine.race import Estimate, Verdict, judge, named_genes
 from antgpu.engine.scorer import Scorer
 from antgpu.engine.streams import Purpose, stream
 from antgpu.io.archive import State
-from antgpu.optimizers import Space, optimizer_named
+from antgpu.optimizers import Optimizer, full_name, optimizer_named, started
+from antgpu.engine.generation import Space, Stage
+from antgpu.engine.space import real_cube
+from antgpu.errors import InputError, Option
 from antgpu.options import Count, Help, Options, Seed
 from antgpu.progress import Tick
 from antgpu.runs.history import History
 
+FIRST_SPREAD = 0.3  # wide, since a first generation of thousands can afford to cover the space
 Runs = Annotated[int, Field(ge=1, le=10**6)]
 
 
@@ -41,20 +45,24 @@ class Evolution:
         self.problem = scorer.problem
         self.settings = Settings.picked_from(options)
         self.history = History.empty(self.problem.genes)
-        self.population = Population(scorer, self.settings.colonies)
+        size = self.settings.colonies
+        optimizer_named(self.settings.optimizer)
         low, high = gene_ranges(self.problem.genes).T
-        space = Space(
-            low=low,
-            high=high,
-            size=self.settings.colonies,
-            seed=self.settings.seed,
-            backend=scorer.backend,
-            ranges=self.population.summariser.ranges,
-        )
-        algorithm = optimizer_named(self.settings.optimizer)
-        self.optimizer = algorithm(space, algorithm.option_group.picked_from(options))
+        centre = [0.5] * len(low)
+        stage = Stage(full_name(self.settings.optimizer), population=size, start=centre, spread=FIRST_SPREAD)
+        self._space = Space(low, high, real_cube(len(low)), scorer.backend, self.settings.seed, stage)
+        self._options = options
+        self._asked = 0  # the number of the last generation that was filled
+        self.population = Population(self._space, scorer, size)
+        self.optimizer = self._started(0)
+        if self.optimizer.size != size:
+            raise InputError(f"{self.settings.optimizer} needs ", Option("colonies", self.optimizer.size), " or more")
         self.population.compile()
         self.optimizer.compile(self.latest)
+
+    def _started(self, restarts: int) -> Optimizer:
+        stage = self._space.stage._replace(number=restarts)
+        return started(self._space._replace(stage=stage), self._options)
 
     @classmethod
     def on(cls, backend: Backend, problem: Problem, **options: Any) -> Self:
@@ -66,26 +74,43 @@ class Evolution:
         return {**self.settings.model_dump(), **self.optimizer.options.model_dump()}
 
     @property
-    def latest(self) -> Generation:
+    def latest(self) -> ResidentGeneration:
         """The last generation that was scored."""
         return self.population.generation(self.history.generation)
 
-    def propose(self) -> Generation:
+    @property
+    def _is_asked(self) -> bool:
+        """Whether the next generation is filled, and awaits its scores."""
+        return self._asked == self.history.generation + 1
+
+    def _next_generation(self) -> ResidentGeneration:
         generation = self.population.generation(self.history.generation + 1)
-        generation.last_leader = self.history.samples[-1].leaders[0] if self.history.samples else None
-        self.optimizer.ask(generation)
+        if not self._is_asked:
+            leader = self.history.samples[-1].leaders[0] if self.history.samples else None
+            generation.begin(generation.number, self.settings.colonies, leader)
+        return generation
+
+    def propose(self) -> ResidentGeneration:
+        """The next generation, unscored. An optimizer that is done starts afresh."""
+        generation = self._next_generation()
+        if not self._is_asked:
+            if self.optimizer.is_done:
+                self.optimizer = self._started(self.optimizer.space.stage.number + 1)
+            self.optimizer.ask(generation)
+            self._asked = generation.number
         return generation
 
     def advance(self, tick: Tick | None = None) -> None:
         """Make and score a generation. If that is cut short, the last one is still whole."""
-        started = perf_counter()
+        began = perf_counter()
         generation = self.propose()
         key = stream(self.settings.seed, Purpose.SCORING, generation.number)
         statistics = self.population.score(generation.number, self.settings.trials, key, tick)
         self.optimizer.tell(generation)
+        self.optimizer.review()
         # Under noise the best score is luck, so progress is judged by the median.
         watched = "median" if self.problem.noisy else "best"
-        self.history = self.history.extended(statistics, perf_counter() - started, watched)
+        self.history = self.history.extended(statistics, perf_counter() - began, watched)
 
     def snapshot(self) -> Snapshot:
         return self.latest.snapshot()
@@ -118,14 +143,22 @@ class Evolution:
     def state(self) -> State:
         genes, fitness, inherited = self.snapshot()
         arrays = {f"state_{index}": array for index, array in enumerate(inherited)}
-        own = State({"state_arrays": len(inherited)}, {"genes": genes, "fitness": fitness, **arrays})
-        return own | self.history.state() | self.optimizer.state().named("optimizer")
+        values = {"state_arrays": len(inherited), "restarts": self.optimizer.space.stage.number}
+        own = State(values, {"genes": genes, "fitness": fitness, **arrays})
+        unscored = self._next_generation().unscored_state() if self._is_asked else State()
+        return own | self.history.state() | self.optimizer.state().named("optimizer") | unscored.named("unscored")
 
     def continue_from(self, history: History, snapshot: Snapshot, optimizer_state: State) -> None:
         self.history = history
+        self._asked = history.generation
         self.optimizer.restore(optimizer_state, self.population.restore(history.generation, snapshot))
 
     def restore(self, state: State) -> None:
         inherited = tuple(state.arrays[f"state_{index}"] for index in range(state.values["state_arrays"]))
         snapshot = Snapshot(state.arrays["genes"], state.arrays["fitness"], inherited)
+        if restarts := state.values["restarts"]:
+            self.optimizer = self._started(restarts)
         self.continue_from(History.from_state(state), snapshot, state.part("optimizer"))
+        if (unscored := state.part("unscored")).arrays:
+            self._next_generation().restore_unscored(unscored)
+            self._asked += 1

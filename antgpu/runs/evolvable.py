@@ -56,9 +56,6 @@ class Evolvable(Problem):
         """Lines to show as the run starts."""
         return []
 
-    def check(self, colonies: int) -> None:
-        """Raise before the run if scoring so many would go wrong."""
-
     def review_first_generation(self, sample: Scores) -> None:
         """Warn if the run is unlikely to give what the user wants."""
 

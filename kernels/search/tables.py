@@ -47,7 +47,6 @@ class Pool(NamedTuple):
 
     points: Array  # float64 [row, axis]
     costs: Array  # float64 [row]: see `engine.measurements`
-    values: Array  # float64 [row]: the objective, feasible or not
 
 
 def copy_point(source: Array, source_row: int, target: Array, target_row: int) -> None:
@@ -58,4 +57,3 @@ def copy_point(source: Array, source_row: int, target: Array, target_row: int) -
 def copy_individual(source: Pool, source_row: int, target: Pool, target_row: int) -> None:
     copy_point(source.points, source_row, target.points, target_row)
     target.costs[target_row] = source.costs[source_row]
-    target.values[target_row] = source.values[source_row]
