@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from numpy import float32 as f32
 from numpy import int32 as i32
-from numpy import uint32 as u32
 from numpy import uint64 as u64
 
 from .powers import split_mantissa
-from .series import SINGLE, log_of_parts, split_exp, turned_sine, two_to
-from .primitives import Array, bits_of, float_from
+from .primitives import Array
 from .rng import below, derive, unit
+from .series import SINGLE, log_of_parts, split_exp, turned_sine, two_to
 
 __all__ = ["cos", "exp", "integer", "log", "normal", "sin", "uniform"]
 

@@ -83,7 +83,13 @@ def scoring_kernel(run_once: Callable[..., Any], dtype: Any, skips_errors: bool)
         outputs.violations[job] = violation if cost < np.inf else np.inf
 
     def score_function(
-        thread: u32, batch: Batch, budget: i64, data: tuple, tables: tuple, outputs: FunctionOutputs, state: tuple
+        thread: u32,
+        batch: Batch,
+        budget: i64,
+        data: tuple,
+        tables: tuple,
+        outputs: FunctionOutputs,
+        state: tuple,
     ) -> None:
         claim = max(1, min(MOST_JOBS_PER_CLAIM, batch.jobs // FEWEST_CLAIMS)) if gang_size() > 1 else 1
         for _ in range(budget):

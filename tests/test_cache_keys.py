@@ -10,8 +10,8 @@ import pytest
 
 from antgpu.backends import Kernel, cache_keys, cubins, machine_code
 from antgpu.backends.cuda import NEGATE
-from antgpu.kernels.primitives import in_caller, rarely_called
 from antgpu.kernels.maths import SUBSTITUTES
+from antgpu.kernels.primitives import in_caller, rarely_called
 
 VALUES = np.zeros(1, np.float32)
 BUILDERS = {

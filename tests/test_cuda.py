@@ -32,8 +32,8 @@ from antgpu.commands import sample_problems
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
 from antgpu.engine.cluster import _WorkerProblem
 from antgpu.kernels import portable
-from antgpu.kernels.user_function import checking_kernel
 from antgpu.kernels.shortest_paths import Frontier, Roads
+from antgpu.kernels.user_function import checking_kernel
 from antgpu.places.shortest_paths import MEASURE_ROW
 
 TOUR_KERNELS = {"search", "run_classic", "search_routes"}  # these use float64, and may spill

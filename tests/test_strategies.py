@@ -5,6 +5,7 @@ import statistics
 
 import numpy as np
 import pytest
+from antgpu.optimizers.strategy import Stage, Task
 from helpers import assert_matches_serial, timeless
 
 import antgpu
@@ -18,7 +19,6 @@ from antgpu.kernels import maths
 from antgpu.optimizers.cmaes import DRAW_SAMPLES, LEARN_FROM_SAMPLES
 from antgpu.optimizers.nsga2 import pareto_order
 from antgpu.optimizers.portfolio import STRATEGIES, started
-from antgpu.optimizers.strategy import Stage, Task
 from benchmarks.functions import rastrigin
 
 SEARCHING = [name for name in STRATEGIES if name != "race"]

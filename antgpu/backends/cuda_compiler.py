@@ -80,7 +80,9 @@ _PRIMITIVES = {
     # A thread has one slot, and a warp one tile. So a single cubin serves every number of lanes.
     primitives.cell: _helper(lambda slot, item: (_own_warp(), item, _own_lane())),
     primitives.column: _in_caller(lambda table, slot: table[_own_warp(), :, _own_lane()]),
-    primitives.fetch_and_add: _helper(lambda counters, index, amount: cuda.atomic.add(counters, index, amount)),
+    primitives.fetch_and_add: _helper(
+        lambda counters, index, amount: cuda.atomic.add(counters, index, amount)
+    ),
     primitives.raises: _raises,
     primitives.bits_of: _helper(lambda value: np.uint32(libdevice.float_as_int(value))),
     primitives.float_from: _helper(lambda bits: libdevice.int_as_float(np.int32(bits))),

@@ -1,19 +1,19 @@
 """A population on its backend, where it is scored, ranked and summed up."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from antgpu.backends import Kernel
 from antgpu.backends.base import DeviceArray, map_arrays
+from antgpu.engine.generation import Generation, Proposal, Space
+from antgpu.engine.measurements import Floats, Measurements
 from antgpu.engine.problem import Problem, Scores, hash_arrays
 from antgpu.engine.scorer import Scorer
 from antgpu.engine.statistics import Statistics, Summariser
 from antgpu.engine.timed_scoring import ShapeTuner
-from functools import cached_property
-from antgpu.backends import Kernel
-from antgpu.engine.generation import Generation, Proposal, Space
-from antgpu.engine.measurements import Floats, Measurements
 from antgpu.io.archive import State
 from antgpu.kernels.search import transfer
 from antgpu.kernels.search.tables import Pool
@@ -91,7 +91,9 @@ class ResidentGeneration(Generation):
     def proposal(self) -> Proposal:
         if self._trials:
             trials, notes = self._trials
-            return Proposal(self._backend.read(trials.points, self.size), self._backend.read(notes, self.size))
+            return Proposal(
+                self._backend.read(trials.points, self.size), self._backend.read(notes, self.size)
+            )
         low, high = self.space.ranges.T.astype(np.float64)
         return self._proposal or Proposal.of((self.genes() - low) / (high - low))
 
@@ -112,8 +114,12 @@ class ResidentGeneration(Generation):
             self.batch = self.batch._replace(genes=trials.points)
             return
         ranges, leader = self._scaling
-        self._backend.write(leader, np.full(self.space.axes, np.nan) if self._leader is None else self._leader)
-        self._backend.launch(SCALE_POINTS, self._rows, trials.points, np.int64(rows), ranges, leader, self.batch)
+        self._backend.write(
+            leader, np.full(self.space.axes, np.nan) if self._leader is None else self._leader
+        )
+        self._backend.launch(
+            SCALE_POINTS, self._rows, trials.points, np.int64(rows), ranges, leader, self.batch
+        )
 
     def return_trials(self, trials: Pool, notes: DeviceArray) -> None:
         if self._trials:

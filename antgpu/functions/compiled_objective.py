@@ -58,7 +58,9 @@ class CompiledObjective(CompiledFunction):
         self._objective = objective
         self._in_cube = in_cube
         self.skips_errors = objective.calling.on_error == "skip"
-        self.genes = tuple(Gene(f"x{axis}", 0, 1) for axis in range(len(space.cube.kinds) if in_cube else width))
+        self.genes = tuple(
+            Gene(f"x{axis}", 0, 1) for axis in range(len(space.cube.kinds) if in_cube else width)
+        )
         first_axes = np.zeros(len(space.cube.kinds), np.int64)
         for span in permutation_spans(space.cube):
             first_axes[span] = span.start
@@ -108,7 +110,10 @@ class CompiledObjective(CompiledFunction):
     def _unpacking(self, in_cube: bool) -> list[str]:
         statements = ["x = genes"]
         if in_cube:
-            statements = [f"x = {self.own_table('x')}", f"{self.named(decoding.decode)}(data.decoding, genes, x)"]
+            statements = [
+                f"x = {self.own_table('x')}",
+                f"{self.named(decoding.decode)}(data.decoding, genes, x)",
+            ]
         if any(isinstance(gene, Permutation) for gene in self._objective.space.genes.values()):
             statements.append(f"orders = {self.own_table('orders')}")
             statements.append(f"{self.named(decoding.copy_as_integers)}(x, orders)")
@@ -132,7 +137,9 @@ class CompiledObjective(CompiledFunction):
             self._in_python(statements, examples[0], np.uint64(0))  # raises it, unless errors are skipped
             raise InputError(f"a constraint raised an exception at each of {EXAMPLE_POINTS} random points")
         refuse_truth_values(values)
-        return f"{self.named(user_function.total_excess if np.ndim(values) else user_function.excess)}({call})"
+        return (
+            f"{self.named(user_function.total_excess if np.ndim(values) else user_function.excess)}({call})"
+        )
 
     def _in_python(self, statements: Sequence[str], coordinates: Floats, key: np.uint64) -> Any:
         try:

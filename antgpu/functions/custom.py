@@ -15,7 +15,13 @@ from antgpu.engine.problem import Gene, Problem, gene_ranges, point_text
 from antgpu.engine.race import genome_of
 from antgpu.engine.scorer import Scorer
 from antgpu.errors import InputError, warn
-from antgpu.functions.compiled import CompiledFunction, check_names, kernel_constant, named_tuple, plain_function
+from antgpu.functions.compiled import (
+    CompiledFunction,
+    check_names,
+    kernel_constant,
+    named_tuple,
+    plain_function,
+)
 from antgpu.kernels import portable, series
 from antgpu.runs.evolvable import ChampionRun, Evolvable, Findings
 
@@ -46,9 +52,7 @@ def _asked_for(fitness: Callable[..., Any]) -> list[str]:
     kinds = {parameter.kind for parameter in parameters}
     asked = [p for p in parameters[1:] if p.default is p.empty or p.name in OFFERED]
     if kinds != {inspect.Parameter.POSITIONAL_OR_KEYWORD} or any(p.name not in OFFERED for p in asked):
-        raise InputError(
-            f"{fitness.__name__}() must take the genes first, then any of data, scratch and rng"
-        )
+        raise InputError(f"{fitness.__name__}() must take the genes first, then any of data, scratch and rng")
     return [parameter.name for parameter in asked]
 
 
@@ -159,4 +163,3 @@ class Custom(CompiledFunction, Evolvable):
     def samples(cls) -> Iterator[Problem]:
         data = {"angles": np.arange(8, dtype=np.float32)}
         yield cls(_every_portable_function, {"x": (-3, 3), "y": (0, 9)}, data=data, scratch={"waves": 8})
-

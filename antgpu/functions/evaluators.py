@@ -69,7 +69,9 @@ class InProcess(Evaluator):
         super().__init__(search, objective, record)
         self._at_once = at_once
 
-    def _evaluate_at_once(self, at_once: AtOnce, seconds_left: float, measurements: dict[Key, Measurement]) -> None:
+    def _evaluate_at_once(
+        self, at_once: AtOnce, seconds_left: float, measurements: dict[Key, Measurement]
+    ) -> None:
         if candidates := self._ask_for_batches(1, seconds_left):
             started = perf_counter()
             new = interruptible(at_once, candidates)

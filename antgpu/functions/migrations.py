@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from antgpu.engine.generation import Proposal
 from antgpu.engine.measurements import Floats, Measurement, Measurements, as_table, violations
 from antgpu.engine.space import SearchSpace
 from antgpu.functions.admission import Admission
@@ -20,7 +21,6 @@ from antgpu.functions.values import has_failed
 from antgpu.io.archive import State
 from antgpu.optimizers.leaders import Leaders
 from antgpu.optimizers.portfolio import OUTSIDE, PILOT
-from antgpu.engine.generation import Proposal
 
 PRESENT_FORMAT = 3
 OLD_TOLERANCE = 1.000001e-6  # of an equality. A search used to settle at its very edge

@@ -1,11 +1,11 @@
 """The options of `minimize`."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from collections.abc import Mapping
 from antgpu.optimizers import optimizer_named
 from antgpu.options import Count, FigureFormat, Help, OneOrMore, Options, Positive, Seed, Text
 
@@ -20,7 +20,11 @@ MOST_WORKERS = 1024
 
 
 def own_options(algorithm: Any) -> type[Options]:
-    return Options if algorithm in (None, "auto") else optimizer_named(str(algorithm), for_functions=True).option_group
+    return (
+        Options
+        if algorithm in (None, "auto")
+        else optimizer_named(str(algorithm), for_functions=True).option_group
+    )
 
 
 class SearchSettings(Options):
@@ -58,7 +62,10 @@ class SearchSettings(Options):
     @model_validator(mode="after")
     def _go_together(self) -> Self:
         if self.objectives > 1:
-            if self.algorithm != "auto" and not optimizer_named(self.algorithm, for_functions=True).ranks_fronts:
+            if (
+                self.algorithm != "auto"
+                and not optimizer_named(self.algorithm, for_functions=True).ranks_fronts
+            ):
                 raise ValueError(f"{self.algorithm} takes one objective: for several, use auto or nsga2")
             if self.noisy or self.target is not None:
                 raise ValueError(f"{'noisy' if self.noisy else 'target'} needs one objective")

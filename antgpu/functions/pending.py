@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from antgpu.engine.generation import Proposal
 from antgpu.engine.measurements import Floats, Measurement, as_table
 from antgpu.functions.values import Candidate, Key
 from antgpu.io.archive import State
-from antgpu.engine.generation import Proposal
 
 KEY_BYTES = 16
 MOST_REMEMBERED = 2**16

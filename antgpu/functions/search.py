@@ -13,6 +13,7 @@ from time import perf_counter
 import numpy as np
 
 from antgpu.backends.host import HostBackend
+from antgpu.engine.generation import Proposal, Space
 from antgpu.engine.measurements import (
     Floats,
     Measurement,
@@ -40,11 +41,10 @@ from antgpu.functions.pending import (
 )
 from antgpu.functions.values import Candidate, Key, all_finite, has_failed
 from antgpu.io.archive import State
+from antgpu.optimizers import OPTIMIZERS, full_name
 from antgpu.optimizers.leaders import Leaders
 from antgpu.optimizers.plans import Preferences
 from antgpu.optimizers.portfolio import OUTSIDE, SPARE, Portfolio
-from antgpu.optimizers import OPTIMIZERS, full_name
-from antgpu.engine.generation import Proposal, Space
 
 MOST_IDLE_PROPOSALS = 30  # in a row with nothing new, before random points fill in
 MOST_IDLE_STAGES = 20  # in a row, after which a region is taken to have no new point

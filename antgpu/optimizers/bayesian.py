@@ -9,12 +9,12 @@ import math
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from antgpu.engine.measurements import Floats, Measurements
+from antgpu.engine.generation import Generation, Space
+from antgpu.engine.measurements import Floats
 from antgpu.engine.space import snapped
 from antgpu.kernels.search.tables import CHOICE, HIGHEST_FEASIBLE_COST
-from antgpu.optimizers.gaussian_process import GaussianProcess, first_settings, fitted_settings
-from antgpu.engine.generation import Generation, Proposal, Space, Stage
 from antgpu.optimizers.base import Optimizer
+from antgpu.optimizers.gaussian_process import GaussianProcess, first_settings, fitted_settings
 from antgpu.options import Options
 
 # Before the model is used, points are spread evenly: a share of the stage, within these.
@@ -88,11 +88,15 @@ class BayesianSearch(Optimizer):
     def _near(self, parents: Floats) -> Floats:
         """Each moves along some of its axes, by a distance of its own."""
         points = parents[self.generator.integers(len(parents), size=NEARBY_CANDIDATES)]
-        spreads = np.exp(self.generator.uniform(math.log(LEAST_SPREAD), math.log(MOST_SPREAD), (len(points), 1)))
+        spreads = np.exp(
+            self.generator.uniform(math.log(LEAST_SPREAD), math.log(MOST_SPREAD), (len(points), 1))
+        )
         one_level = 1 / np.where(self.space.cube.levels > 0, self.space.cube.levels, np.inf)
         moved = points + np.maximum(spreads, one_level / 2) * self.generator.standard_normal(points.shape)
         moved = np.where(self._is_choice, self.generator.random(points.shape), moved.clip(0, 1))
-        moves = self.generator.random(points.shape) < self.generator.uniform(1 / self.space.axes, 1, (len(points), 1))
+        moves = self.generator.random(points.shape) < self.generator.uniform(
+            1 / self.space.axes, 1, (len(points), 1)
+        )
         return self._admissible(np.where(moves, moved, points))
 
     def _most_promising(self, model: GaussianProcess) -> Floats:
@@ -105,7 +109,9 @@ class BayesianSearch(Optimizer):
             parents = candidates[(-promise).argsort()[:PARENTS]]
             candidates = np.vstack([parents, self._near(parents)])
         promise = expected_improvement(*model.predict(candidates), believed.min())
-        promise[(candidates[:, None] == model.points).all(axis=2).any(axis=1) & (not self.space.is_noisy)] = -1
+        promise[
+            (candidates[:, None] == model.points).all(axis=2).any(axis=1) & (not self.space.is_noisy)
+        ] = -1
         return candidates[promise.argmax()]
 
     def _chosen(self, told: int) -> Floats:

@@ -13,12 +13,12 @@ import numpy as np
 from antgpu.backends import Kernel
 from antgpu.backends.base import leaves
 from antgpu.backends.host import prepared_call
-from antgpu.engine.measurements import Floats, Measurements
+from antgpu.engine.generation import Generation, Space
+from antgpu.engine.measurements import Floats
 from antgpu.kernels.search import covariance
 from antgpu.kernels.search.covariance import EDGE, Distribution, Learner, Learning, Path, Workspace
-from antgpu.optimizers.margin import Margin
-from antgpu.engine.generation import Generation, Proposal, Space, Stage
 from antgpu.optimizers.base import Optimizer
+from antgpu.optimizers.margin import Margin
 from antgpu.options import Options
 
 DRAW_SAMPLES = Kernel(covariance.draw_samples)
@@ -132,7 +132,11 @@ class Cmaes(Optimizer):
         super().__init__(space, options)
         axes = space.axes
         self.size = max(2, self.size)
-        start = self.generator.uniform(0.1, 0.9, axes) if space.stage.start is None else np.array(space.stage.start)
+        start = (
+            self.generator.uniform(0.1, 0.9, axes)
+            if space.stage.start is None
+            else np.array(space.stage.start)
+        )
         self.mean_of_means = np.where(space.cube.levels, start, unfolded(start))
         self.distribution = _new_distribution(self.mean_of_means.copy(), space.stage.spread)
         self.learning = _new_learning(axes, self.size)
@@ -168,7 +172,9 @@ class Cmaes(Optimizer):
 
     def _ranked(self, samples: Floats, costs: Floats) -> Any:
         if self.space.region:
-            costs = _ranks(costs) + REPAIR_WEIGHT * _ranks(self._repair_lengths(samples[:, self.space.axes :]))
+            costs = _ranks(costs) + REPAIR_WEIGHT * _ranks(
+                self._repair_lengths(samples[:, self.space.axes :])
+            )
         return costs.argsort(kind="stable")
 
     def tell(self, generation: Generation) -> None:

@@ -6,9 +6,9 @@ as in Brent-STEP (Baudiš and Pošík, 2015): by parabolas in a valley, and else
 
 import numpy as np
 
-from antgpu.engine.measurements import Floats, Measurements
+from antgpu.engine.generation import Generation, Space
+from antgpu.engine.measurements import Floats
 from antgpu.kernels.search.tables import HIGHEST_FEASIBLE_COST
-from antgpu.engine.generation import Generation, Proposal, Space, Stage
 from antgpu.optimizers.base import Optimizer
 from antgpu.options import Options
 
@@ -95,6 +95,4 @@ class CoordinateSearch(Optimizer):
             self._test_additivity(costs)
         axes = self.space.axes
         self.places = np.vstack([self.places, points[:axes].diagonal()])
-        self.costs = np.vstack(
-            [self.costs, costs[:axes].clip(-HIGHEST_FEASIBLE_COST, HIGHEST_FEASIBLE_COST)]
-        )
+        self.costs = np.vstack([self.costs, costs[:axes].clip(-HIGHEST_FEASIBLE_COST, HIGHEST_FEASIBLE_COST)])

@@ -6,11 +6,9 @@ import numpy as np
 
 from antgpu.backends import Kernel
 from antgpu.backends.base import DeviceArray
-from antgpu.engine.measurements import Measurements
+from antgpu.engine.generation import Generation, Space
 from antgpu.kernels.search import differential as kernels
 from antgpu.optimizers.resident import FEWEST_MEMBERS, Resident
-from antgpu.engine.generation import Generation, Proposal, Space, Stage
-from antgpu.optimizers.base import Optimizer
 from antgpu.options import Options
 
 MAKE_TRIAL = Kernel(kernels.make_trial)

@@ -6,8 +6,8 @@ Its *settings* are the logarithms of those length scales, of the signal's varian
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 import scipy  # which loads its slow parts on first use
+from numpy.typing import NDArray
 
 from antgpu.engine.measurements import Floats
 
@@ -102,4 +102,6 @@ def fitted_settings(model: GaussianProcess) -> Floats:
 
     bounds = np.column_stack([lowest, highest])
     options = {"maxiter": FITTING_STEPS}
-    return scipy.optimize.minimize(loss_and_gradient, model.settings, jac=True, bounds=bounds, options=options).x
+    return scipy.optimize.minimize(
+        loss_and_gradient, model.settings, jac=True, bounds=bounds, options=options
+    ).x

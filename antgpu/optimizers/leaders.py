@@ -4,12 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from antgpu.engine.generation import Space
 from antgpu.engine.measurements import Floats, Measurements, violations
 from antgpu.kernels.search.tables import HIGHEST_FEASIBLE_COST
 from antgpu.optimizers.nsga2 import pareto_order
-from antgpu.engine.generation import Generation, Proposal, Space, Stage
-from antgpu.optimizers.base import Optimizer
-from antgpu.options import Options
 
 
 def _summed(measured: Measurements) -> Measurements:
@@ -27,7 +25,9 @@ class Leaders(NamedTuple):
     @classmethod
     def none_yet(cls, space: Space, most: int) -> Self:
         return cls(
-            np.empty((0, space.axes)), Measurements.of(np.empty((0, space.objectives)), space.objectives), most
+            np.empty((0, space.axes)),
+            Measurements.of(np.empty((0, space.objectives)), space.objectives),
+            most,
         )
 
     @property

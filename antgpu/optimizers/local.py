@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats, Measurements, as_table
 from antgpu.engine.projection import lengths
 from antgpu.engine.region import Region, Tangent, Values
 from antgpu.io.archive import State
 from antgpu.optimizers import differences
+from antgpu.optimizers.base import Optimizer
 from antgpu.optimizers.differences import Probed
 from antgpu.optimizers.inversion import Inverted, Question
-from antgpu.engine.generation import Generation, Proposal, Space, Stage
-from antgpu.optimizers.base import Optimizer
 from antgpu.options import Options
 
 # SLSQP takes cubic time, so beyond these it is L-BFGS-B, which knows no constraints, or nothing.
@@ -54,9 +54,7 @@ def _independent_rows(normals: Floats) -> Any:
 class _Descent:
     """The function as scipy sees it: of the free axes alone, with the constraints after the value."""
 
-    def __init__(
-        self, ask: Question, starts: Floats, space: Space, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, ask: Question, starts: Floats, space: Space, rng: np.random.Generator) -> None:
         self._ask = ask
         self._region = space.region
         self._axes = np.flatnonzero(space.cube.levels == 0)
@@ -67,7 +65,9 @@ class _Descent:
         self._landed = self._at  # the same, once repaired
         self._measurement = measured.table[best]
         self._is_constrained = bool(space.region) or len(self._measurement) > 1
-        self._is_dense = len(self._axes) <= min(MOST_DENSE_AXES, space.stage.evaluations / FEWEST_DENSE_SLOPES)
+        self._is_dense = len(self._axes) <= min(
+            MOST_DENSE_AXES, space.stage.evaluations / FEWEST_DENSE_SLOPES
+        )
         self._rng = rng
         self._slopes: Floats | None = None
         self._step = 0.0
@@ -277,7 +277,9 @@ class LocalSearch(Optimizer):
         for rows, width in state.values["shapes"]:
             if not self.is_done:
                 points = region.repair(self._scipy.question).points if region else self._scipy.question
-                self._answer(points, Measurements.of(state.arrays["answers"][first : first + rows, :width], 1))
+                self._answer(
+                    points, Measurements.of(state.arrays["answers"][first : first + rows, :width], 1)
+                )
             first += rows
         has_ended = self.is_done
         super().restore(state, last)

@@ -8,12 +8,11 @@ import numpy as np
 
 from antgpu.backends import Kernel
 from antgpu.backends.base import map_arrays
+from antgpu.engine.generation import Space
 from antgpu.engine.space import permutation_spans
 from antgpu.kernels.search import variation as kernels
 from antgpu.kernels.search.tables import PERMUTATION
-from antgpu.optimizers.resident import FEWEST_MEMBERS, Resident
-from antgpu.engine.generation import Generation, Proposal, Space, Stage
-from antgpu.optimizers.base import Optimizer
+from antgpu.optimizers.resident import Resident
 from antgpu.options import Options
 
 MAKE_OFFSPRING = Kernel(kernels.make_offspring)

@@ -7,11 +7,10 @@ from numpy.typing import NDArray
 
 from antgpu.backends import Kernel
 from antgpu.backends.host import HostBackend
+from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats, Measurements
 from antgpu.kernels.search import pareto
 from antgpu.optimizers.mixed_genetic import MixedGeneticAlgorithm
-from antgpu.engine.generation import Generation, Proposal, Space, Stage
-from antgpu.optimizers.base import Optimizer
 from antgpu.options import Options
 
 RANK_FRONTS = Kernel(pareto.rank_fronts)

@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from antgpu.engine.generation import Space, Stage
 from antgpu.kernels.search.tables import CHOICE, PERMUTATION
 from antgpu.optimizers.cmaes import MOST_CORRELATED_AXES, usual_population
 from antgpu.optimizers.local import MOST_CONSTRAINED_AXES
-from antgpu.engine.generation import Generation, Proposal, Space, Stage
-from antgpu.optimizers.base import Optimizer
-from antgpu.options import Options
 
 # Bayesian optimization costs tens of milliseconds a point, and pays only while evaluations are few.
 MOST_BAYESIAN_AXES = 30
@@ -195,7 +193,9 @@ class Planner:
         size = int(usual * max(1, growth / 2) ** (self.rng.random() ** 2))
         spread = Stage._field_defaults["spread"] * 0.01 ** self.rng.random()
         start = self.best if self._runs("narrow") % 2 == 0 else None
-        return NextStage(role, Stage("cmaes", min(room, self._spent("wide") // 2 + usual), size, start, spread))
+        return NextStage(
+            role, Stage("cmaes", min(room, self._spent("wide") // 2 + usual), size, start, spread)
+        )
 
     def _real(self, room: int) -> NextStage:
         roles = list(RESTART_SHARES) if self._can_descend else ["wide", "narrow"]

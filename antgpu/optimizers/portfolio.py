@@ -2,10 +2,10 @@
 
 import math
 from itertools import zip_longest
-from pkgutil import resolve_name
 
 import numpy as np
 
+from antgpu.engine.generation import Proposal, Space, Stage
 from antgpu.engine.measurements import Measurements
 from antgpu.engine.space import middle
 from antgpu.engine.streams import Purpose, stream
@@ -13,11 +13,9 @@ from antgpu.io.archive import State
 from antgpu.kernels.search.tables import PERMUTATION
 from antgpu.optimizers.leaders import Leaders
 from antgpu.optimizers.nsga2 import USUAL_SIZE, Nsga2
-from antgpu.optimizers.plans import Preferences, NextStage, PastStage, Planner
+from antgpu.optimizers.plans import NextStage, PastStage, Planner, Preferences
 from antgpu.optimizers.racing import MOST_RUNNERS, Race, Winner
-from antgpu.engine.generation import Generation, Proposal, Space, Stage
 from antgpu.optimizers.stage import RunningStage
-from antgpu.options import Options
 
 # A proposal's source is the number of its stage, or one of these.
 OUTSIDE = -1  # no optimizer made it
@@ -90,8 +88,14 @@ class Portfolio:
     def _best(self) -> list[float] | None:
         if len(self.leaders.points):
             return self.leaders.points[0].tolist()
-        if self._preferences.start is None and not len(self._first_results) and self._preferences.algorithm == "auto":
-            return middle(self.space.cube)[0].tolist()  # it was handed out first, and its result is not in yet
+        if (
+            self._preferences.start is None
+            and not len(self._first_results)
+            and self._preferences.algorithm == "auto"
+        ):
+            return middle(self.space.cube)[
+                0
+            ].tolist()  # it was handed out first, and its result is not in yet
         return self._preferences.start
 
     def _race(self, evaluations: int, favourites: list[list[float]]) -> NextStage:
@@ -103,7 +107,9 @@ class Portfolio:
         has_model = self.current and self.current.stage.optimizer == "bayesian"
         pairs = zip_longest(favourites, leaders) if has_model else zip_longest(leaders, favourites)
         runners = dict.fromkeys(tuple(point) for pair in pairs for point in pair if point)
-        return NextStage("race", Stage("race", evaluations, start=[number for it in runners for number in it]))
+        return NextStage(
+            "race", Stage("race", evaluations, start=[number for it in runners for number in it])
+        )
 
     def _begin_stage(self, spent: int, budget: int) -> RunningStage:
         """Nothing changes until the optimizer is there, since Ctrl-C may come while it compiles."""
@@ -120,7 +126,14 @@ class Portfolio:
             is_constrained = bool(self.space.region) or self._has_constraints
             in_earnest = [entry for entry in past if entry.role != PILOT]
             planner = Planner(
-                self.space, self._preferences, in_earnest, search_budget, left, self._best(), is_constrained, rng
+                self.space,
+                self._preferences,
+                in_earnest,
+                search_budget,
+                left,
+                self._best(),
+                is_constrained,
+                rng,
             )
             role, stage = planner.next()
         self.current = self._started(stage._replace(number=len(past)))

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats, Measurements
 from antgpu.engine.race import better_half
-from antgpu.engine.generation import Generation, Proposal, Space, Stage
 from antgpu.optimizers.base import Optimizer
 from antgpu.options import Options
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from antgpu.backends import Kernel
 from antgpu.backends.base import DeviceArray, leaves
-from antgpu.engine.measurements import Floats, Measurements
+from antgpu.engine.generation import Generation, Space
+from antgpu.engine.measurements import Floats
 from antgpu.engine.space import random_points, snapped
 from antgpu.kernels.search.tables import Pool
-from antgpu.engine.generation import Generation, Proposal, Space, Stage
 from antgpu.optimizers.base import Optimizer
 from antgpu.options import Options
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+from antgpu import optimizers
 from antgpu.engine.problem import Problem
 from antgpu.engine.race import estimate_columns
 from antgpu.engine.streams import Purpose, stream
@@ -13,7 +14,6 @@ from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.io.csv_writer import write_table
 from antgpu.io.graphs import GRAPH_SUFFIXES
-from antgpu import optimizers
 from antgpu.options import FigureFormat, Hardware, Help, Options, TextEncoding, declarations
 from antgpu.problems import registry
 from antgpu.problems.result import Result, closing_text
@@ -147,7 +147,9 @@ def _with_optimizer(options: Mapping[str, Any]) -> dict[str, Any]:
     options = dict(options)
     name = options.get("algorithm")
     problem = registry.problem_named(EvolveOptions.picked_from(options).problem)
-    if name in ("auto", *optimizers.offered_names()) or (name and "algorithm" not in declarations(problem.option_groups)):
+    if name in ("auto", *optimizers.offered_names()) or (
+        name and "algorithm" not in declarations(problem.option_groups)
+    ):
         del options["algorithm"]
         options["optimizer"] = Settings.model_fields["optimizer"].default if name == "auto" else name
     return options
@@ -175,7 +177,12 @@ class Evolve(Command):
         return replay_files(folder)
 
     def option_groups(self) -> Sequence[type[Options]]:
-        search: list[type[Options]] = [Settings, AlgorithmOption, GenerationLimits, *optimizers.option_groups()]
+        search: list[type[Options]] = [
+            Settings,
+            AlgorithmOption,
+            GenerationLimits,
+            *optimizers.option_groups(),
+        ]
         return *search, *_problem_groups(), EvolveOptions, Hardware, Cluster, TextEncoding
 
     def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:

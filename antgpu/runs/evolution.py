@@ -8,16 +8,16 @@ import numpy as np
 from pydantic import Field
 
 from antgpu.backends import Backend
-from antgpu.engine.population import ResidentGeneration, Population, Snapshot, population_rows
+from antgpu.engine.generation import Space, Stage
+from antgpu.engine.population import Population, ResidentGeneration, Snapshot, population_rows
 from antgpu.engine.problem import Problem, Solution, gene_ranges
 from antgpu.engine.race import Estimate, Verdict, judge, named_genes
 from antgpu.engine.scorer import Scorer
+from antgpu.engine.space import real_cube
 from antgpu.engine.streams import Purpose, stream
+from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.optimizers import Optimizer, full_name, optimizer_named, started
-from antgpu.engine.generation import Space, Stage
-from antgpu.engine.space import real_cube
-from antgpu.errors import InputError, Option
 from antgpu.options import Count, Help, Options, Seed
 from antgpu.progress import Tick
 from antgpu.runs.history import History
@@ -56,7 +56,9 @@ class Evolution:
         self.population = Population(self._space, scorer, size)
         self.optimizer = self._started(0)
         if self.optimizer.size != size:
-            raise InputError(f"{self.settings.optimizer} needs ", Option("colonies", self.optimizer.size), " or more")
+            raise InputError(
+                f"{self.settings.optimizer} needs ", Option("colonies", self.optimizer.size), " or more"
+            )
         self.population.compile()
         self.optimizer.compile(self.latest)
 
@@ -146,7 +148,12 @@ class Evolution:
         values = {"state_arrays": len(inherited), "restarts": self.optimizer.space.stage.number}
         own = State(values, {"genes": genes, "fitness": fitness, **arrays})
         unscored = self._next_generation().unscored_state() if self._is_asked else State()
-        return own | self.history.state() | self.optimizer.state().named("optimizer") | unscored.named("unscored")
+        return (
+            own
+            | self.history.state()
+            | self.optimizer.state().named("optimizer")
+            | unscored.named("unscored")
+        )
 
     def continue_from(self, history: History, snapshot: Snapshot, optimizer_state: State) -> None:
         self.history = history

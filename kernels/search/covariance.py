@@ -9,8 +9,8 @@ from typing import NamedTuple
 from numpy import float64 as f64
 from numpy import uint32 as u32
 
-from ..primitives import Array
 from ..maths import exp
+from ..primitives import Array
 
 EDGE = 0.05  # of the cube: within it, the way to a bound is bent so that the bound can be hit exactly
 WIDEST_SPREAD = 0.6

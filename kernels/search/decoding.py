@@ -1,26 +1,18 @@
 """From points of the cube to a user's coordinates, and finding a generation's best, where it is."""
 
-import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float64 as f64
+from numpy import int64 as i64
 from numpy import uint32 as u32
 
-from ..batch import Batch
-from numpy import int64 as i64
-from ..primitives import Array, fetch_and_add
 from .. import maths
+from ..batch import Batch
+from ..primitives import Array
 from .tables import (
-    COST_PER_VIOLATION,
-    HIGHEST_FEASIBLE_COST,
-    HIGHEST_PLAIN_COST,
-    LEAST_VIOLATION,
-    MOST_VIOLATION,
     PERMUTATION,
     Cube,
-    Pool,
     Scale,
 )
 
