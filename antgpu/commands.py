@@ -47,10 +47,11 @@ def command_named(name: str) -> "Command":
 
 
 def command_of(folder: "Path") -> "Command":
-    from antgpu.runs.stored import stored_command, stored_problem
+    from antgpu.runs.stored import stored_options
 
-    name = stored_command(folder)
-    if name == "evolve" and (problem := stored_problem(folder)) not in PROBLEMS:
+    options = stored_options(folder)
+    name = options["kind"]
+    if name == "evolve" and (problem := options["problem"]) not in PROBLEMS:
         raise InputError(f"{folder} evolves {problem!r}: import that problem in Python, and resume it there")
     return command_named(name)
 

@@ -19,6 +19,7 @@ from antgpu.agents.environments import Environment
 from antgpu.agents.evaluation import PolicyEvaluator, clearly_reaches
 from antgpu.agents.model import Model, new_model
 from antgpu.agents.replay_buffer import ReplayBuffer, Transitions
+from antgpu.agents.progress import TrainingProgress
 from antgpu.agents.trainer import Trainer
 
 EAGER = {
@@ -194,8 +195,9 @@ def test_a_lucky_evaluation_does_not_stop_the_training(monkeypatch):
     )
     for confirm_episodes in 0, 100:
         settings, environment = settle({"algorithm": "dqn", "confirm_episodes": confirm_episodes})
-        trainer = Trainer(environment, settings, torch.device("cpu"), ExitStack())
-        assert trainer.evaluate().score == 490
+        trainer = Trainer(environment, settings, TrainingProgress(), torch.device("cpu"), ExitStack())
+        trainer.evaluate()
+        assert trainer.progress.history.rows["score"].tolist() == [490]
         assert trainer.progress.solved == (not confirm_episodes)
 
 

@@ -12,7 +12,7 @@ import antgpu
 from antgpu.backends import host_arguments, open_backend
 from antgpu.engine.race import genome_of
 from antgpu.optimizers.genetic import Rates
-from antgpu.runs.history import MOST_SAMPLES
+from antgpu.runs.evolution_history import MOST_SAMPLES
 
 
 def two_generations(**options):

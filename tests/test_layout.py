@@ -112,5 +112,5 @@ def test_the_engine_names_no_problem_and_only_the_commands_name_a_flag():
         package = package_of(module)
         words = " ".join(code_words(tree))
         is_engine = LEVEL[package] <= LEVEL["runs"] and package != "kernels"
-        assert not is_engine or module == "runs.migrations" or not problem.search(words), module
+        assert not is_engine or module.startswith("runs.migrations") or not problem.search(words), module
         assert package in ("cli", "errors") or not re.search(r"(?<![\w-])--[a-z]", words), module

@@ -21,8 +21,9 @@ from antgpu.routing.tours.colonies import Parts
 from antgpu.routing.tours.colony_search import colony_evolution
 from antgpu.routing.tours.command import Solve
 from antgpu.routing.tours.encoding import encode
-from antgpu.routing.tours.search import SearchSetting, Stopwatch
+from antgpu.routing.tours.search import SearchSetting
 from antgpu.runs import driver
+from antgpu.runs.clock import Stopwatch
 
 SHAPES = [{}, {"start": -1}, {"open": True}, {"end": 1}, {"any_start": True}, {"any_start": True, "end": 0}]
 

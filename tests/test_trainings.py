@@ -250,8 +250,8 @@ def test_damaged_edited_and_newer_files_are_named(tmp_path, monkeypatch):
         agents.resume(folder)
 
 
-@pytest.mark.parametrize("version", range(1, archive.FORMAT_VERSION + 1))
-def test_a_training_of_every_format_opens(version, cli):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_training_of_every_released_format_opens(version, cli):
     shutil.copytree(FIXTURES / f"training-format-{version}", "old")
     stored = json.loads(Path("old/summary.json").read_text())
     assert cli("report", "old").returncode == 0

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from antgpu.agents import require_extra
-from antgpu.agents.results import AGENT, Trained, TrainingProgress
+from antgpu.agents.progress import TrainingProgress
+from antgpu.agents.results import AGENT, Trained
 from antgpu.agents.settings import ALGORITHMS, Training
 from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
@@ -101,7 +102,9 @@ class Train(Command):
         return stand_in_for_checkpoint(folder)
 
     def counters_in(self, state: State) -> Counters:
-        return TrainingProgress(**state.values["progress"]).counters()
+        progress = TrainingProgress()
+        progress.restore(state.part("progress"))
+        return progress.counters()
 
     def folder_stem(self, words: Sequence[str], options: Mapping[str, Any], flags: Mapping[str, Any]) -> str:
         return str(options["algorithm"])

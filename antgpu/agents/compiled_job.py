@@ -4,7 +4,6 @@ It is over in moments and repeats itself exactly, so it keeps no checkpoint: res
 """
 
 import math
-from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from time import perf_counter
@@ -18,7 +17,8 @@ from antgpu.agents.cartpole.problem import ENV, CartPole
 from antgpu.agents.environments import Environment
 from antgpu.agents.job import TrainingJob
 from antgpu.agents.model import Weights, new_model
-from antgpu.agents.results import AGENT, Evaluation, TrainingProgress
+from antgpu.agents.progress import TrainingProgress
+from antgpu.agents.results import AGENT
 from antgpu.agents.settings import Training
 from antgpu.agents.storage import read_agent
 from antgpu.backends import announce, open_backend
@@ -30,7 +30,8 @@ from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.options import Hardware
 from antgpu.progress import Tick
-from antgpu.runs.folder import read_summary
+from antgpu.runs.history import History
+from antgpu.runs.stored import read_summary
 
 # The kernel knows only the defaults of these.
 _FIXED = ("env_kwargs", "envs", "convolutions", "normalize", "observation_scale", "eval_epsilon", "time")
@@ -47,21 +48,16 @@ def check_compilable(given: Training) -> None:
         raise InputError(compiled, f" cannot change {unsupported[0]}")
 
 
-def _history(curve: NDArray[Any]) -> Iterator[Evaluation]:
+def _add_rows(history: History, curve: NDArray[Any]) -> None:
     def mean(total: float, count: int) -> float:
         return float(total / count) if count else math.nan
 
     last = np.zeros((), curve.dtype)
     for row in curve[curve["step"] > 0]:
-        yield Evaluation(
-            step=int(row["step"]),
-            updates=int(row["updates"]),
-            episodes=int(row["episodes"]),
-            train_score=mean(row["ended_steps"] - last["ended_steps"], row["episodes"] - last["episodes"]),
-            loss=mean(row["loss"], row["updates"] - last["updates"]),
-            score=float(str(row["score"])),
-            seconds=math.nan,
-        )
+        train_score = mean(row["ended_steps"] - last["ended_steps"], row["episodes"] - last["episodes"])
+        loss = mean(row["loss"], row["updates"] - last["updates"])
+        score = float(str(row["score"]))
+        history.append(row["step"], row["updates"], row["episodes"], train_score, loss, score, math.nan)
         last = row
 
 
@@ -69,11 +65,12 @@ def stand_in_for_checkpoint(folder: Path) -> State | None:
     """The settings of the stored agent, and how far it came."""
     if not (folder / AGENT).exists():
         return None
-    reached = {}
+    progress = TrainingProgress()
     with suppress(InputError):  # an unfinished run has kept nothing
         summary = read_summary(folder)
-        reached = {"steps": summary["steps"], "solved": summary["stopped_by"] == "early_stop"}
-    return State({"settings": read_agent(folder).settings.in_full(), "progress": reached})
+        progress.steps = summary["steps"]
+        progress.solved = summary["stopped_by"] == "early_stop"
+    return State({"settings": read_agent(folder).settings.in_full()}) | progress.state().named("progress")
 
 
 class CompiledTrainingJob(TrainingJob):
@@ -83,7 +80,6 @@ class CompiledTrainingJob(TrainingJob):
         self, environment: Environment, settings: Training, hardware: Hardware, stack: ExitStack
     ) -> None:
         super().__init__(environment, settings, stack)
-        self.progress = TrainingProgress()
         self._weights: Weights = {}
         self._problem = CartPole(**FixedOptions.among(settings.in_full()))
         self._problem.keeps_agents = True
@@ -106,18 +102,15 @@ class CompiledTrainingJob(TrainingJob):
             self.progress.steps = int(backend.read(buffers.outputs.outcome)["steps"][0])
             tick(0)
 
-        started = perf_counter()
         batch = buffers.batch._replace(stream=stream(self.settings.seed, Purpose.SCORING))
-        self._scorer.score(buffers._replace(batch=batch), tick=count_steps)
+        with self.history.clock.running():
+            self._scorer.score(buffers._replace(batch=batch), tick=count_steps)
         outcome, cells, curve = (array[0] for array in self._scorer.read(buffers, 1).outputs)
-        self.progress = TrainingProgress(
-            steps=int(outcome["steps"]),
-            updates=int(outcome["updates"]),
-            seconds=perf_counter() - started,
-            best_step=int(outcome["best_step"]),
-            solved=bool(outcome["solved"]),
-            history=list(_history(curve)),
-        )
+        self.progress.steps = int(outcome["steps"])
+        self.progress.updates = int(outcome["updates"])
+        self.progress.best_step = int(outcome["best_step"])
+        self.progress.solved = bool(outcome["solved"])
+        _add_rows(self.history, curve)
         names = new_model(self.environment.shape, self.environment.actions, self.settings).state_dict()
         self._weights = dict(
             zip(names, map(np.ascontiguousarray, self._problem.matrices(cells)), strict=True)
@@ -133,4 +126,4 @@ class CompiledTrainingJob(TrainingJob):
         return self._weights
 
     def seconds(self) -> dict[str, float]:
-        return {"total": self.progress.seconds, "compile": self._compile_seconds}
+        return {"total": self.history.clock.seconds, "compile": self._compile_seconds}

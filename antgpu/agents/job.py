@@ -10,7 +10,8 @@ from typing import Any
 from antgpu.agents.environments import Environment
 from antgpu.agents.evaluation import PolicyEvaluator
 from antgpu.agents.model import Weights, new_model, set_weights
-from antgpu.agents.results import Evaluation, Score, Trained, TrainingProgress, history_array
+from antgpu.agents.progress import TrainingProgress
+from antgpu.agents.results import Score, Trained
 from antgpu.agents.settings import Training
 from antgpu.agents.storage import write_agent
 from antgpu.engine.problem import hash_arrays
@@ -41,15 +42,14 @@ class _AgentFile(Recorder):
 
 class TrainingJob(Job):
     stage = "Training"
-    history_columns = Evaluation._fields
-
-    progress: TrainingProgress
     backend: str
     hardware: str
 
     def __init__(self, environment: Environment, settings: Training, stack: ExitStack) -> None:
         self.environment = environment
         self.settings = settings
+        self.progress = TrainingProgress()
+        self.history = self.progress.history
         self._stack = stack
 
     @abstractmethod
@@ -66,11 +66,8 @@ class TrainingJob(Job):
         return self.progress.counters()
 
     def status(self) -> str:
-        score = f", score {rounded(self.progress.last_row.score)}" if self.progress.history else ""
+        score = f", score {rounded(self.history.rows['score'][-1])}" if self.history else ""
         return f"step {self.progress.steps:,}{score}"
-
-    def history(self, start: int = 0) -> Sequence[Any]:
-        return self.progress.history[start:]
 
     def recorders(self, folder: Path) -> Sequence[Recorder]:
         return [_AgentFile(folder, self)]
@@ -98,7 +95,7 @@ class TrainingJob(Job):
             hardware=self.hardware,
             folder=folder,
             model=model,
-            history=history_array(self.progress.history),
+            history=self.history.rows.copy(),
             settings=self.settings,
         )
 

@@ -1,7 +1,6 @@
 """The files of a training: its checkpoint and its agent."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from antgpu.agents.environments import Environment, examine
 from antgpu.agents.model import Weights, set_weights, weights_of
-from antgpu.agents.results import AGENT, Evaluation, TrainingProgress
+from antgpu.agents.results import AGENT
 from antgpu.agents.settings import BYTE_SCALE, Training
 from antgpu.agents.trainer import Trainer
 from antgpu.io.archive import State, naming_damage, read_archive, write_archive
@@ -54,7 +53,6 @@ def trainer_state(trainer: Trainer) -> State:
     agent = trainer.agent
     algorithm = trainer.algorithm
     values = {
-        "progress": asdict(trainer.progress),
         "rng": agent.rng.bit_generator.state,
         "seeds": agent.copies.seeds,
         "actions": agent.copies.actions,
@@ -64,7 +62,8 @@ def trainer_state(trainer: Trainer) -> State:
         "replay_counts": agent.memory.counts,
         "observations": agent.copies.seen.observations,
     }
-    state = State(values, arrays) | _part("model", weights_of(trainer.model)) | _part("best", trainer.best)
+    state = State(values, arrays) | trainer.progress.state().named("progress")
+    state |= _part("model", weights_of(trainer.model)) | _part("best", trainer.best)
     if algorithm.target:
         state |= _part("target", weights_of(algorithm.target))
     for index, moments in algorithm.optimiser.state_dict()["state"].items():
@@ -86,10 +85,7 @@ def _restore_networks(trainer: Trainer, state: State) -> None:
 
 
 def restore_trainer(trainer: Trainer, state: State) -> None:
-    stored = state.values["progress"]
-    trainer.progress = TrainingProgress(
-        **stored | {"history": [Evaluation(*row) for row in stored["history"]]}
-    )
+    trainer.progress.restore(state.part("progress"))
     _restore_networks(trainer, state)
     agent = trainer.agent
     agent.steps = trainer.progress.steps

@@ -55,8 +55,7 @@ class TorchJob(TrainingJob):
         super().__init__(environment, settings, stack)
         self.backend, device, reason = _choose_device(hardware)
         self.hardware = _describe(device)
-        self._trainer = Trainer(environment, settings, device, stack)
-        self.progress = self._trainer.progress
+        self._trainer = Trainer(environment, settings, self.progress, device, stack)
         announce(self.backend, self.hardware, reason)
 
     def step(self, tick: Tick) -> None:
@@ -66,7 +65,7 @@ class TorchJob(TrainingJob):
             self._trainer.advance()
 
     def settle(self, tick: Tick) -> None:
-        if self.progress.steps > self.progress.last_row.step:
+        if self.progress.steps > self.progress.at_last_evaluation("step"):
             self._trainer.evaluate(tick)
 
     def state(self) -> State:
@@ -74,10 +73,9 @@ class TorchJob(TrainingJob):
 
     def restore(self, state: State) -> None:
         restore_trainer(self._trainer, state)
-        self.progress = self._trainer.progress
 
     def kept_weights(self) -> Weights:
-        return self._trainer.best if self.progress.history else weights_of(self._trainer.model)
+        return self._trainer.best if self.history else weights_of(self._trainer.model)
 
     def seconds(self) -> dict[str, float]:
-        return {"total": self.progress.seconds, "updates": self.progress.update_seconds}
+        return {"total": self.history.clock.seconds, "updates": self.progress.update_seconds}

@@ -14,8 +14,8 @@ from antgpu.agents.algorithm import ALGORITHM_CLASSES
 from antgpu.agents.environments import Environment
 from antgpu.agents.evaluation import PolicyEvaluator, clearly_reaches
 from antgpu.agents.model import Model, new_model, warn_of_unread_pixels, weights_of
+from antgpu.agents.progress import TrainingProgress
 from antgpu.agents.replay_buffer import row_dtype
-from antgpu.agents.results import Evaluation, TrainingProgress
 from antgpu.agents.settings import Training
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError
@@ -41,12 +41,17 @@ def _require_memory(environment: Environment, settings: Training) -> None:
 
 class Trainer:
     def __init__(
-        self, environment: Environment, settings: Training, device: torch.device, stack: ExitStack
+        self,
+        environment: Environment,
+        settings: Training,
+        progress: TrainingProgress,
+        device: torch.device,
+        stack: ExitStack,
     ) -> None:
         """`stack` closes the environments."""
         _require_memory(environment, settings)
         self.settings = settings
-        self.progress = TrainingProgress()
+        self.progress = progress
         self.model = new_model(
             environment.shape, environment.actions, settings, self._key(Purpose.BREEDING)
         ).to(device)
@@ -83,9 +88,9 @@ class Trainer:
         progress.steps = self.agent.steps
         now = perf_counter()
         progress.update_seconds += now - collected
-        progress.seconds += now - started
+        progress.history.clock.add(now - started)
 
-    def evaluate(self, tick: Tick | None = None) -> Evaluation:
+    def evaluate(self, tick: Tick | None = None) -> None:
         """Add a row to the history. If `tick` raises, nothing has changed."""
         settings = self.settings
         progress = self.progress
@@ -105,8 +110,8 @@ class Trainer:
                 not settings.confirm_episodes or clearly_reaches(scores(settings.confirm_episodes, 1), target)
             )
         )
-        if progress.solved or all(score >= row.score for row in progress.history):
+        if progress.solved or (score >= progress.history.rows["score"]).all():
             self.best = weights_of(self.model)
             progress.best_step = progress.steps
-        progress.seconds += perf_counter() - started
-        return progress.note(score)
+        progress.history.clock.add(perf_counter() - started)
+        progress.add_evaluation(score)

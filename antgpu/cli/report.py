@@ -20,7 +20,7 @@ def _report(_: dict[str, Any], words: list[str], out: str | None, json: bool) ->
     folders = list(map(Path, words))
     examples = {stored_command(folder): folder for folder in folders}
     if len(examples) > 1:
-        origins = " and ".join(f"{folder} is from `{kind}`" for kind, folder in examples.items())
+        origins = " and ".join(f"{folder} is from `{command}`" for command, folder in examples.items())
         raise InputError(f"{origins}: report them apart")
     layout = command_named(*examples).report_layout()
     groups = load_groups(folders, layout)

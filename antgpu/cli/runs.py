@@ -25,45 +25,49 @@ from antgpu.runs.scenario import overridden
 NO_USABLE_ANSWER = 3
 
 
-def _print(kind: Command, outcome: Any, log: WarningLog, as_json: bool) -> None:
+def _print(command: Command, outcome: Any, log: WarningLog, as_json: bool) -> None:
     if as_json:
         print(json_text(summary_of(outcome, log.texts)))
     else:
-        terminal.print_paragraphs(kind.closing_text(outcome))
+        terminal.print_paragraphs(command.closing_text(outcome))
 
 
-def _run_and_print(kind: Command, run: Callable[..., Any], as_json: bool) -> int:
+def _run_and_print(command: Command, run: Callable[..., Any], as_json: bool) -> int:
     log = WarningLog()
     try:
         # A user's environment may print, and standard output is for the result.
         with redirect_stdout(sys.stderr), terminal.Display():
             outcome = run(log=log)
     except UnsavedResult as error:
-        _print(kind, error.result, log, as_json)
+        _print(command, error.result, log, as_json)
         raise
     except SystemExit as error:  # its status might say that all went well
         raise RuntimeError(f"your own code called sys.exit({error.code!r})") from error
-    _print(kind, outcome, log, as_json)
+    _print(command, outcome, log, as_json)
     if outcome.stopped_by == INTERRUPT:
         return EXIT_STATUS
-    return 0 if kind.is_usable(outcome) else NO_USABLE_ANSWER
+    return 0 if outcome.usable else NO_USABLE_ANSWER
 
 
-def _start(kind: Command, flags: dict[str, Any], words: str | list[str], out: str | None, json: bool) -> int:
+def _start(
+    command: Command, flags: dict[str, Any], words: str | list[str], out: str | None, json: bool
+) -> int:
     words = [words] if isinstance(words, str) else words
-    options = overridden(kind.options_named(words, flags.get("encoding")), flags, kind)
-    folder = Path(out) if out else FreshFolder(kind.folder_stem(words, options, flags))
-    return _run_and_print(kind, partial(driver.start, kind, options, out=folder), json)
+    options = overridden(command.options_named(words, flags.get("encoding")), flags, command)
+    folder = Path(out) if out else FreshFolder(command.folder_stem(words, options, flags))
+    return _run_and_print(command, partial(driver.start, command, options, out=folder), json)
 
 
 def start_command(name: str) -> Callable[..., int | None]:
-    kind = command_named(name)
-    return make_command(partial(_start, kind), kind.option_groups(), [argument(*kind.argument), out_flag()])
+    command = command_named(name)
+    return make_command(
+        partial(_start, command), command.option_groups(), [argument(*command.argument), out_flag()]
+    )
 
 
 def _resume(flags: dict[str, Any], words: str, json: bool) -> int:
-    kind = command_of(Path(words))
-    return _run_and_print(kind, partial(driver.resume, kind, Path(words), flags), json)
+    command = command_of(Path(words))
+    return _run_and_print(command, partial(driver.resume, command, Path(words), flags), json)
 
 
 def resume_command() -> Callable[..., int | None]:

@@ -14,10 +14,9 @@ from antgpu.foraging.routes import Trace
 from antgpu.foraging.sites import Level, Sites
 from antgpu.io.graphs import read_graph
 from antgpu.io.network import Network
-from antgpu.runs.folder import read_summary
 from antgpu.runs.report.page import csv_rows
 from antgpu.runs.report.pictures import Picture
-from antgpu.runs.stored import stored_options
+from antgpu.runs.stored import read_summary, stored_options
 
 
 def _arcs_by_food(

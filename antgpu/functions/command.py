@@ -72,9 +72,6 @@ class Minimize(Command):
         progress = state.part("progress").values
         return {"evaluations": progress["evaluations"], "time": progress["seconds"]}
 
-    def is_usable(self, outcome: Minimum) -> bool:
-        return outcome.usable
-
     def closing_text(self, outcome: Minimum) -> Iterator[Paragraph]:
         yield repr(outcome)
 

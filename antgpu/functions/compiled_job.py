@@ -179,7 +179,7 @@ class CompiledJob(MinimizeJob):
             self._log.append([best[FIRST_COORDINATE:]], [measurement], self.progress.evaluations)
 
     def settle(self, tick: Tick) -> None:
-        self.progress.stop_clock()
+        self.history.clock.stop()
 
     def incumbent(self) -> Incumbent:
         found = int(self._best[BEST_COST] < np.inf)

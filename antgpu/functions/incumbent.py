@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Collection, Sequence
-from time import perf_counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from antgpu.engine.measurements import Floats, Measurement
 from antgpu.io.archive import State
+from antgpu.runs.history import History
 
 COUNTS = ("generation", "evaluations", "failed")
 
@@ -42,36 +41,20 @@ class Incumbent(NamedTuple):
 
 
 class Progress:
-    """Counts, and the rows of the history."""
+    """The counts of a search, and its history."""
 
     def __init__(self, objectives: int) -> None:
-        self.columns = [*COUNTS, *numbered("best", objectives), "violation", "seconds"]
-        self.rows: list[tuple[float, ...]] = []
+        measured = [*numbered("best", objectives), "violation", "seconds"]
+        self.history = History([*((it, np.int64) for it in COUNTS), *((it, np.float64) for it in measured)])
         self.evaluations = 0
         self.failed = 0
         self.excused = 0  # evaluations that were lost to an outage, and count no more
-        self._earlier_seconds = 0.0
-        self._started: float | None = None
-
-    @property
-    def seconds(self) -> float:
-        return self._earlier_seconds + (0 if self._started is None else perf_counter() - self._started)
-
-    def start_clock(self) -> None:
-        self._started = self._started or perf_counter()
-
-    def stop_clock(self) -> None:
-        self._earlier_seconds = self.seconds
-        self._started = None
-
-    def add_seconds(self, seconds: float) -> None:
-        self._earlier_seconds += seconds
 
     def excuse(self, evaluations: int, failures: int) -> None:
         self.excused += evaluations
         self.evaluations -= evaluations
         self.failed -= failures
-        self.rows = [row for row in self.rows if row[COUNTS.index("evaluations")] <= self.evaluations]
+        self.history.truncate(int(np.count_nonzero(self.history.rows["evaluations"] <= self.evaluations)))
 
     def count(self, measurements: Collection[Measurement]) -> None:
         self.evaluations += len(measurements)
@@ -80,23 +63,20 @@ class Progress:
 
     @property
     def is_up_to_date(self) -> bool:
-        return self.evaluations == (self.rows[-1][COUNTS.index("evaluations")] if self.rows else 0)
+        return self.evaluations == (self.history.rows["evaluations"][-1] if self.history else 0)
 
     def add_row(self, best: Sequence[float], violation: float) -> None:
-        self.rows.append((len(self.rows) + 1, self.evaluations, self.failed, *best, violation, self.seconds))
-
-    def history(self) -> NDArray[Any]:
-        return np.array(
-            self.rows, [(name, np.int64 if name in COUNTS else np.float64) for name in self.columns]
+        history = self.history
+        history.append(
+            len(history) + 1, self.evaluations, self.failed, *best, violation, history.clock.seconds
         )
 
     def state(self) -> State:
         counts = {"evaluations": self.evaluations, "failed": self.failed, "excused": self.excused}
-        return State({**counts, "seconds": self.seconds}, {"history": self.history()})
+        return State(counts) | self.history.state()
 
     def restore(self, state: State) -> None:
-        self.rows = state.arrays["history"].tolist()
+        self.history.restore(state)
         self.evaluations = state.values["evaluations"]
         self.failed = state.values["failed"]
         self.excused = state.values["excused"]
-        self._earlier_seconds = state.values["seconds"]

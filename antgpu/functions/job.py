@@ -48,7 +48,7 @@ class MinimizeJob(Job):
         self.budget = Budget.picked_from(options).settled(len(self.space.cube.kinds))
         self.columns = LogColumns(self.space, self.settings.objectives)
         self.progress = Progress(self.settings.objectives)
-        self.history_columns = self.progress.columns
+        self.history = self.progress.history
         self.first_failure = ""
         self.processes = 1  # that may have had copies of one random generator
         groups = self.settings, self.budget, Calling.picked_from(options)
@@ -69,7 +69,7 @@ class MinimizeJob(Job):
         return self._options
 
     def counters(self) -> Counters:
-        return {"evaluations": self.progress.evaluations, "time": self.progress.seconds}
+        return {"evaluations": self.progress.evaluations, "time": self.history.clock.seconds}
 
     def horizon(self) -> int:
         """The evaluations that it can count on, at its pace so far."""
@@ -77,14 +77,14 @@ class MinimizeJob(Job):
         return min(most, self._forecast.evaluations() + 1) if self.budget.time else most
 
     def seconds_left(self) -> float:
-        return (1 + OVERRUN) * (self.budget.time or math.inf) - self.progress.seconds
+        return (1 + OVERRUN) * (self.budget.time or math.inf) - self.history.clock.seconds
 
     def start_clock(self) -> None:
         if self._made_at and self.budget.time:
             setup = perf_counter() - self._made_at
-            self.progress.add_seconds(min(setup, MOST_SETUP_SHARE * self.seconds_left()))
+            self.history.clock.add(min(setup, MOST_SETUP_SHARE * self.seconds_left()))
         self._made_at = None
-        self.progress.start_clock()
+        self.history.clock.start()
 
     @abstractmethod
     def evaluate_aside(self, coordinates: Floats, repeat: int) -> Measurement:
@@ -108,7 +108,7 @@ class MinimizeJob(Job):
         incumbent = self.incumbent()
         if not len(incumbent.values):
             return
-        first_values = self.progress.rows[0][len(COUNTS) :] if self.progress.rows else incumbent.values[0]
+        first_values = self.history.rows[0].item()[len(COUNTS) :] if self.history else incumbent.values[0]
         middle = incumbent.values[:, 0].argsort()[len(incumbent.values) // 2]
         for row in dict.fromkeys([middle, *incumbent.values.argmin(axis=0)]):
             stored = recheck.Stored(
@@ -128,7 +128,7 @@ class MinimizeJob(Job):
 
     def _begin_again(self) -> None:
         self.forget_values()
-        self.progress.rows.clear()
+        self.history.truncate(0)
         counters = self.counters()
         if any(limit and counters[name] >= limit for name, limit in self.budget.model_dump().items()):
             raise InputError(
@@ -173,14 +173,11 @@ class MinimizeJob(Job):
 
     def status(self) -> str:
         text = f"{self.progress.evaluations:,} evaluations"
-        if self.progress.rows and self.settings.objectives == 1:
-            *_, best, violation, _ = self.progress.rows[-1]
+        if self.history and self.settings.objectives == 1:
+            best, violation = self.history.rows[["best", "violation"]][-1]
             text += ", no value yet" if math.isnan(best) else f", best {best:.6g}"
             text += " (infeasible)" if violation > 0 else ""
         return text + (f", {self.progress.failed:,} failed" if self.progress.failed else "")
-
-    def history(self, start: int = 0) -> Sequence[Any]:
-        return self.progress.rows[start:]
 
     def finish(self, stopped_by: str, folder: Path | None) -> Minimum:
         ending = Ending(

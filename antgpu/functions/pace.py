@@ -24,7 +24,7 @@ class Forecast:
         self._marks: list[_Mark] = []
 
     def evaluations(self) -> int:
-        now = _Mark(self._progress.evaluations, self._progress.seconds)
+        now = _Mark(self._progress.evaluations, self._progress.history.clock.seconds)
         marks = self._marks
         if not marks:
             marks += [now] if now.evaluations else []

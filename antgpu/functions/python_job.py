@@ -122,7 +122,7 @@ class PythonJob(MinimizeJob):
                 with suppress(Exception):
                     self._evaluator.drain(lambda: tick(0))
             raise
-        self.progress.add_seconds(compiled_before - compiling_seconds())  # which only a first run pays
+        self.history.clock.add(compiled_before - compiling_seconds())  # which only a first run pays
         if not self.definition.objective.takes_rng:
             self.processes = max(self.processes, self._evaluator.processes)
         self._review()
@@ -130,7 +130,7 @@ class PythonJob(MinimizeJob):
     def settle(self, tick: Tick) -> None:
         if self.own_stop_reason != TARGET:
             self._evaluator.drain(lambda: tick(0))
-        self.progress.stop_clock()
+        self.history.clock.stop()
         self._search.settle()
 
     def incumbent(self) -> Incumbent:

@@ -24,14 +24,14 @@ from antgpu.functions.report_settings import (
 )
 from antgpu.functions.result import OUTAGE
 from antgpu.plotting.style import tidy
-from antgpu.runs.folder import CONVERGENCE, RESULTS, SUMMARY, naming_lost_results, read_summary
+from antgpu.runs.folder import CONVERGENCE, RESULTS, SUMMARY, naming_lost_results
 from antgpu.runs.report.figures import comparable_runs, overlaid
 from antgpu.runs.report.groups import Group
-from antgpu.runs.report.overview import Figures, Overview, convergence, overview_layout, read_history
+from antgpu.runs.report.overview import Curve, Figures, overview_layout
 from antgpu.runs.report.pictures import MAP_HEIGHT, Picture, redrawn
 from antgpu.runs.report.privacy import private_words
-from antgpu.runs.report.run import NO_SHORTFALL, Measure, Shortfall
-from antgpu.runs.stored import stored_options
+from antgpu.runs.report.run import NO_SHORTFALL, FinishedRun, Measure, Shortfall
+from antgpu.runs.stored import read_history, read_summary, stored_options
 from antgpu.text import counted
 
 MOST_RESULTS = 200
@@ -40,7 +40,8 @@ INFEASIBLE = Shortfall(math.inf, "infeasible")
 NO_VALUE = Shortfall(math.inf, "no value")
 CUT_SHORT = Shortfall(math.inf, "outage")
 UNUSABLE = Shortfall(math.inf, "unusable")
-VERDICTS = ("success", "stopped_by")  # of the summary, for the table of runs
+CURVE = Curve("best", "evaluations", "violation")
+VERDICTS = ("feasible", "success", "stopped_by")  # of the summary, for the table of runs
 # Where a message goes on from why the search ended to remarks, which may quote a failure's text.
 _REMARKS = re.compile(r"\. (?:[\d,]+ evaluations? failed|The value is the mean)")
 
@@ -112,11 +113,11 @@ def _pictures(folder: Path, summary: Mapping[str, Any], settings: SearchSettings
     }
 
 
-def _load(folder: Path) -> Overview:
+def _load(folder: Path) -> FinishedRun:
     summary = read_summary(folder)
     stored = stored_options(folder)
     with naming_lost_results(folder / SUMMARY):
-        summary["warnings"] = without_failure_text(summary.get("warnings") or [], folder)
+        summary["warnings"] = without_failure_text(summary["warnings"], folder)
         search = SearchSettings.model_construct(
             **{name: stored[name] for name in ("objectives", "maximize", "noisy")}
         )
@@ -124,24 +125,21 @@ def _load(folder: Path) -> Overview:
         shortfall = _shortfall(summary, search.objectives)
         if shortfall.amount:
             summary["warnings"].insert(0, f"there is no usable answer. {_ending(summary, folder)}.")
-        return Overview(
+        value = search.sign * math.inf if shortfall.amount or summary["front"] else summary["fun"]
+        verdicts = {name: summary[name] for name in VERDICTS}
+        return FinishedRun(
             folder=folder,
             settings=settings,
             summary=summary,
-            value=search.sign * math.inf if shortfall.amount or summary["front"] else summary["fun"],
+            value=value,
             measure=Measure("value", search.maximize),
             problem=repr([settings.get(name) for name in DEFINING]),
             shortfall=shortfall,
             private=list(private_words([stored.get(name) for name in ("command", "args")])),
-            last_columns=[*(settings.keys() - stored.keys()), "feasible", *VERDICTS, "reference_point"],
+            last_columns=[*(settings.keys() - stored.keys()), *VERDICTS, "reference_point"],
             headline=". ".join(_sentences(folder, summary, search, shortfall)) + ".",
             pictures=_pictures(folder, summary, search),
-            table=RESULTS,
-            curve="best",
-            clock="evaluations",
-            shortfall_curve="violation",
-            quantity="fun",
-            further_columns={name: summary[name] for name in ("feasible", *VERDICTS)},
+            columns={"fun": value, "generations_run": summary["generations"], **verdicts},
         )
 
 
@@ -149,7 +147,7 @@ def _point(values: Floats) -> str:
     return f"({', '.join(f'{value:.6g}' for value in values + 0)})"
 
 
-def _by_hypervolume(runs: Sequence[Overview], objectives: int, maximize: bool) -> Iterator[Overview]:
+def _by_hypervolume(runs: Sequence[FinishedRun], objectives: int, maximize: bool) -> Iterator[FinishedRun]:
     sign = -1 if maximize else 1
     fronts = {
         run.folder: sign * _finite_points(run.summary, objectives) for run in runs if not run.shortfall.amount
@@ -165,19 +163,20 @@ def _by_hypervolume(runs: Sequence[Overview], objectives: int, maximize: bool) -
         )
         definition += " With so many objectives it is an estimate." * (objectives > MOST_EXACT_OBJECTIVES)
     for run in runs:
+        hypervolume = box.hypervolume(fronts[run.folder]) if box and run.folder in fronts else 0.0
+        others = {name: value for name, value in run.columns.items() if name != "fun"}
         yield replace(
             run,
-            value=box.hypervolume(fronts[run.folder]) if box and run.folder in fronts else 0.0,
+            value=hypervolume,
             measure=Measure("hypervolume", is_higher_better=True, definition=definition),
-            quantity="hypervolume",
-            further_columns={**run.further_columns, "reference_point": reference},
+            columns={"hypervolume": hypervolume, **others, "reference_point": reference},
         )
 
 
-def _relate(runs: Sequence[Overview]) -> list[Overview]:
+def _relate(runs: Sequence[FinishedRun]) -> list[FinishedRun]:
     """Fronts with the same objectives share one reference point."""
     related = {run.folder: run for run in with_functions_told_apart(runs)}
-    with_fronts: dict[tuple[int, bool], list[Overview]] = defaultdict(list)
+    with_fronts: dict[tuple[int, bool], list[FinishedRun]] = defaultdict(list)
     for run in related.values():
         if run.summary["front"]:
             with_fronts[run.settings["objectives"], run.settings["maximize"]].append(run)
@@ -186,7 +185,7 @@ def _relate(runs: Sequence[Overview]) -> list[Overview]:
     return list(related.values())
 
 
-def _draw_pairs(ax: Axes, run: Overview, **style: Any) -> None:
+def _draw_pairs(ax: Axes, run: FinishedRun, **style: Any) -> None:
     """As steps, which bound what the front dominates."""
     points = _finite_points(run.summary, 2)
     is_higher_better = run.settings["maximize"]
@@ -199,7 +198,7 @@ def _draw_pairs(ax: Axes, run: Overview, **style: Any) -> None:
 def _compare(groups: Sequence[Group]) -> Figures:
     objectives = groups[0].runs[0].settings["objectives"]
     if objectives == 1:
-        return convergence(groups)
+        return CURVE.compare(groups)
     return (
         {"The fronts": overlaid(groups, _draw_pairs)}
         if objectives == 2 and any(comparable_runs(groups))
@@ -208,5 +207,5 @@ def _compare(groups: Sequence[Group]) -> Figures:
 
 
 MINIMIZATIONS = overview_layout(
-    _load, MOST_RESULTS, "of the same function", SHORTFALL_RULE, _compare
+    _load, RESULTS, MOST_RESULTS, _compare, "of the same function", SHORTFALL_RULE
 )._replace(relate=_relate)

@@ -12,8 +12,8 @@ from typing import Any
 
 from antgpu.functions.log import EVALUATIONS
 from antgpu.runs.report.labels import Labelled, outlined
-from antgpu.runs.report.overview import Overview
 from antgpu.runs.report.privacy import WITHHELD, file_name
+from antgpu.runs.report.run import FinishedRun
 from antgpu.text import listed
 
 BOOKKEEPING = ("in_python", "first_budget", "x0_coordinates")
@@ -112,7 +112,7 @@ def without_failure_text(messages: Sequence[str], folder: Path) -> list[str]:
     return shortened
 
 
-def _values_by_point(run: Overview) -> dict[str, str]:
+def _values_by_point(run: FinishedRun) -> dict[str, str]:
     values = {}
     for row in islice(_evaluations(run.folder), COMPARED_EVALUATIONS):
         results = [name for name in row if re.fullmatch(r"value(_\d+)?|constraints", str(name))]
@@ -129,7 +129,7 @@ def _disagree(samples: Sequence[Mapping[str, str]]) -> bool:
     )
 
 
-def _versions(runs: Sequence[Overview]) -> Iterator[tuple[Path, str]]:
+def _versions(runs: Sequence[FinishedRun]) -> Iterator[tuple[Path, str]]:
     """For runs that seem to be of one function, but gave different values at one point."""
     samples = {run.folder: _values_by_point(run) for run in runs}
     if not _disagree(list(samples.values())):
@@ -142,15 +142,15 @@ def _versions(runs: Sequence[Overview]) -> Iterator[tuple[Path, str]]:
         yield from ((folder, str(folder) if is_mixed else first) for folder in folders)
 
 
-def with_functions_told_apart(runs: Sequence[Overview]) -> list[Overview]:
+def with_functions_told_apart(runs: Sequence[FinishedRun]) -> list[FinishedRun]:
     """In a folder that has no identity, only the evaluations can show that the function was another."""
-    alike: dict[str, list[Overview]] = defaultdict(list)
+    alike: dict[str, list[FinishedRun]] = defaultdict(list)
     for run in runs:
         if "identity" not in run.summary and not run.settings.get("noisy"):
             alike[run.problem].append(run)
     versions = {folder: it for own in alike.values() if own[1:] for folder, it in _versions(own)}
 
-    def marked(run: Overview, version: str) -> Overview:
+    def marked(run: FinishedRun, version: str) -> FinishedRun:
         name = "command" if "command" in run.settings else "function"
         code = run.settings[name]._replace(key=run.settings[name].key + version)
         return replace(run, settings=run.settings | {name: code}, problem=run.problem + version)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from antgpu.engine.measurements import Floats
 from antgpu.engine.race import mean_and_interval
@@ -17,8 +16,8 @@ from antgpu.errors import InputError, Option
 from antgpu.functions.incumbent import Incumbent, Progress
 from antgpu.functions.options import SearchSettings
 from antgpu.functions.storage import label_of, plain
-from antgpu.runs.folder import provenance
 from antgpu.runs.job import EXHAUSTION, INTERRUPT
+from antgpu.runs.result import RunResult
 from antgpu.text import counted, listed, printable
 
 if TYPE_CHECKING:
@@ -84,7 +83,7 @@ def _shown(value: Any) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Minimum:
+class Minimum(RunResult):
     """What `minimize` returns. The first five are named as in scipy.
 
     Attributes:
@@ -104,26 +103,21 @@ class Minimum:
         algorithm: What ran, with the evaluations that each part took.
         stopped_by: `evaluations`, `time`, `target`, `callback`, `exhaustion`, `outage`, `interrupt` or
             `unfinished`.
-        history: A structured array with a row per generation and the columns of `history.csv`.
     """
+
+    command = "minimize"
 
     x: Any
     fun: Any
     nfev: int
     success: bool
     message: str
-    usable: bool
     feasible: bool
     violation: float
     failed: int
     front: Front | None
     interval: tuple[float, float] | None
     algorithm: str
-    stopped_by: str
-    backend: str
-    seconds: dict[str, float]
-    folder: Path | None
-    history: NDArray[Any]
     _settings: SearchSettings = field(repr=False)
     _ending: Ending = field(repr=False)
 
@@ -131,17 +125,15 @@ class Minimum:
     def nit(self) -> int:
         return len(self.history)
 
-    def summary(self) -> dict[str, Any]:
-        """The object that the command prints as JSON, and that `summary.json` holds."""
+    def _own_summary(self) -> dict[str, Any]:
         names = ["x", "fun", "nfev", "success", "message", "feasible", "violation", "failed", "interval"]
-        names += ("usable", "algorithm", "stopped_by", "backend", "seconds")
         return {
             **{name: _for_json(getattr(self, name)) for name in names},
             "front": self.front and _for_json(vars(self.front)),
+            "algorithm": self.algorithm,
             "generations": self.nit,
             "function": self._ending.function,
             "identity": self._ending.identity,
-            **provenance("minimize", self.folder),
         }
 
     def _lines(self) -> Iterator[tuple[str, str]]:
@@ -173,13 +165,11 @@ class Minimum:
         rows = "".join(row.format(name, html.escape(text)) for name, text in self._lines())
         return f'<table class="tex2jax_ignore mathjax_ignore">{rows}</table>'
 
-    def plot_convergence(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the best value by evaluation on `ax`, or on a new pyplot figure, and return the axes."""
+    def _draw_convergence(self, ax: "Axes") -> "Axes":
         from antgpu.functions.plots import draw_convergence
-        from antgpu.plotting.style import axes_or_new
 
         estimate = (self.fun, self.interval) if self.interval else None
-        return draw_convergence(axes_or_new(ax), self.history, self._settings, estimate)
+        return draw_convergence(ax, self.history, self._settings, estimate)
 
     def plot_front(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the front on `ax`, or on a new pyplot figure, and return the axes."""
@@ -313,9 +303,9 @@ def minimum_of(
         algorithm=_algorithm(settings, incumbent.stages),
         stopped_by=ending.stopped_by,
         backend=ending.backend,
-        seconds={"total": progress.seconds},
+        seconds={"total": progress.history.clock.seconds},
         folder=ending.folder,
-        history=progress.history(),
+        history=progress.history.rows.copy(),
         _settings=settings,
         _ending=ending,
     )

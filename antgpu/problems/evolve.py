@@ -20,15 +20,15 @@ from antgpu.problems.result import Result, closing_text
 from antgpu.progress import Tick, note
 from antgpu.runs.command import Argument, Command, Paragraph
 from antgpu.runs.evolution import Evolution, Settings
+from antgpu.runs.evolution_history import EvolutionHistory
 from antgpu.runs.evolution_job import Cluster, EvolutionJob, open_scorer
 from antgpu.runs.evolvable import ChampionRun, Evolvable, evolvable
 from antgpu.runs.folder import RESULTS
-from antgpu.runs.history import History
 from antgpu.runs.job import Counters, Recorder
 from antgpu.runs.limits import GenerationLimits
 from antgpu.runs.records import RECORDS, Records
 from antgpu.runs.scenario import BUNDLED, find_scenario, read_scenario
-from antgpu.runs.stored import stored_options, stored_problem
+from antgpu.runs.stored import stored_options
 
 if TYPE_CHECKING:
     from antgpu.runs.report.page import ReportLayout
@@ -107,7 +107,7 @@ class EvolveJob(EvolutionJob):
             backend=backend,
             hardware=hardware,
             stopped_by=stopped_by,
-            seconds={"colonies": evolution.history.scoring_seconds, "total": evolution.history.seconds},
+            seconds={"colonies": evolution.history.scoring_seconds, "total": evolution.history.clock.seconds},
             folder=folder,
             history=evolution.history.rows.copy(),
             problem=self.problem,
@@ -231,7 +231,7 @@ class Evolve(Command):
         self, folder: Path, options: Mapping[str, Any], given: Problem | None, stack: ExitStack
     ) -> EvolveJob:
         if given is None:
-            problem = registry.problem_named(stored_problem(folder)).from_folder(folder, options)
+            problem = registry.problem_named(options["problem"]).from_folder(folder, options)
         else:
             problem = _with_rules(evolvable(given), options)
         return self._job(problem, options, stack)
@@ -247,22 +247,25 @@ class Evolve(Command):
         return Path(first[0] if isinstance(first, list) else first).stem
 
     def counters_in(self, state: State) -> Counters:
-        return History.from_state(state).counters()
+        return EvolutionHistory.from_state(state).counters()
 
     def closing_text(self, outcome: Result) -> Iterator[Paragraph]:
         return closing_text(outcome)
 
     def report_layout(self) -> "ReportLayout":
         from antgpu.foraging.report import stored_route_map
-        from antgpu.runs.report.evolutions import evolution_layout
-        from antgpu.runs.report.finished_evolution import FinishedRun, load_evolution
+        from antgpu.runs.report import evolution_figures
+        from antgpu.runs.report.finished_evolution import load_evolution
+        from antgpu.runs.report.page import ReportLayout
+        from antgpu.runs.report.run import FinishedRun
 
         def load(folder: Path) -> FinishedRun:
-            name = stored_problem(folder)
+            name = stored_options(folder)["problem"]
             section = registry.problem_named(name).report_section if name in registry.PROBLEMS else None
-            return load_evolution(folder, stored_options(folder), name, section)
+            return load_evolution(folder, section)
 
-        return evolution_layout(load, stored_route_map=stored_route_map)
+        helpers = {"own_figures": evolution_figures, "stored_route_map": stored_route_map}
+        return ReportLayout(load, evolution_figures.TEMPLATE, helpers)
 
     def samples(self) -> Iterator[Problem]:
         for name in registry.PROBLEMS:

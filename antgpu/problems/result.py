@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from numpy.typing import NDArray
 
 from antgpu.engine.race import Estimate
 from antgpu.errors import InputError, Option
@@ -13,7 +10,7 @@ from antgpu.foraging.findings import Routes
 from antgpu.foraging.routes import Route
 from antgpu.runs.command import Paragraph, TextTable
 from antgpu.runs.evolvable import Evolvable, Findings
-from antgpu.runs.folder import provenance
+from antgpu.runs.result import RunResult
 from antgpu.text import counted, rounded
 
 if TYPE_CHECKING:
@@ -21,33 +18,27 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class Result(RunResult):
     """What `evolve` and `resume` return.
 
     Attributes:
         champion: The winner of the final race.
         baselines: The problem's reference genomes by name, measured on the champion's seeds.
         digest: A hash of the last generation's genes and scores, equal on every backend.
-        backend: `cuda`, `cpu`, `serial` or `cluster`.
-        hardware: What that backend ran on.
+        hardware: What the backend ran on.
         stopped_by: `generations`, `patience`, `time` or `callback`.
         seconds: For the generations alone: `colonies` (scoring) and `total`.
-        folder: The run folder, if one was written.
-        history: A structured array with a row per generation and the columns of `history.csv`.
         problem: What was evolved.
         findings: What that problem has to show of the champion.
         routes: For a `Foraging`, a `Route` to each food from one typical run of the champion.
     """
 
+    command = "evolve"
+
     champion: Estimate
     baselines: dict[str, Estimate]
     digest: str
-    backend: str
     hardware: str
-    stopped_by: str
-    seconds: dict[str, float]
-    folder: Path | None
-    history: NDArray[Any] = field(repr=False)
     problem: Evolvable = field(repr=False)
     findings: Findings = field(repr=False)
     routes: list[Route] = field(init=False, repr=False)
@@ -69,32 +60,26 @@ class Result:
         """What the champion achieved, in sentences."""
         return [*self.problem.explanation(self.champion, self.baselines), *self.findings.remarks()]
 
-    def summary(self) -> dict[str, Any]:
-        """The object that the command prints as JSON, and that `summary.json` holds."""
+    def _own_summary(self) -> dict[str, Any]:
         described = {
             "identity": self.problem.identity(),
             "steps_are": self.problem.steps_are,
             "genes": {gene.name: (gene.low, gene.high) for gene in self.problem.genes},
             **self.findings.summary(),
         }
-        names = "backend", "hardware", "generations", "stopped_by", "digest", "steps", "seconds"
+        names = "hardware", "generations", "digest", "steps"
         return {
             **{name: getattr(self, name) for name in names},
             "champion": asdict(self.champion),
             "baselines": {name: asdict(baseline) for name, baseline in self.baselines.items()},
             "explanation": self.explanation,
             "problem": described,
-            **provenance("evolve", self.folder),
         }
 
-    def plot_convergence(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw fitness by generation on `ax`, or on a new pyplot figure, and return the axes."""
-        from antgpu.plotting.style import axes_or_new
+    def _draw_convergence(self, ax: "Axes") -> "Axes":
         from antgpu.runs.convergence import draw_convergence
 
-        return draw_convergence(
-            axes_or_new(ax), self.history, self.champion, self.baselines, self.problem.noisy
-        )
+        return draw_convergence(ax, self.history, self.champion, self.baselines, self.problem.noisy)
 
     def plot_routes(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a `Foraging`'s graph, pheromone and routes on `ax`, or on a new pyplot figure."""

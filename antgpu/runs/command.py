@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from antgpu.errors import Option
-from antgpu.io.archive import State, read_archive
+from antgpu.io.archive import State
 from antgpu.options import Options
-from antgpu.runs.folder import CHECKPOINT
 from antgpu.runs.job import Counters, Job
+from antgpu.runs.stored import read_checkpoint
 
 if TYPE_CHECKING:
     from antgpu.engine.problem import Problem
@@ -71,10 +71,6 @@ class Command(ABC):
     @abstractmethod
     def report_layout(self) -> "ReportLayout": ...
 
-    def is_usable(self, outcome: Any) -> bool:
-        """Whether the run ended with an answer that can be acted on. If not, its command exits with 3."""
-        return True
-
     def own_files(self) -> Sequence[str]:
         """Those that its run folders have beside the common ones."""
         return ()
@@ -88,7 +84,7 @@ class Command(ABC):
         return self.new_job(options, given, stack)
 
     def stored_state(self, folder: Path, options: Mapping[str, Any]) -> State | None:
-        return read_archive(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else None
+        return read_checkpoint(folder)
 
     def folder_stem(self, words: Sequence[str], options: Mapping[str, Any], flags: Mapping[str, Any]) -> str:
         """How the name of a fresh run folder begins."""

@@ -19,7 +19,10 @@ from antgpu.runs.command import Command
 from antgpu.runs.folder import CHECKPOINT, SCENARIO, FreshFolder, check_unused, locked
 from antgpu.runs.job import INTERRUPT, Job
 from antgpu.runs.journal import Journal
-from antgpu.runs.scenario import read_scenario
+from antgpu.runs.migrations import check_resumable
+from antgpu.runs.result import RunResult
+from antgpu.runs.scenario import checked_scenario
+from antgpu.runs.stored import stored_options
 from antgpu.runs.warning_log import paths_in, read_warnings
 
 Callback = Callable[[dict[str, Any]], object]
@@ -39,7 +42,7 @@ class Driver:
         self._options = job.options()
         self._journal = journal
         self._callback = callback
-        self._rows_seen = len(job.history())
+        self._rows_seen = len(job.history)
         self._is_whole = True  # whether the job's state can be trusted
 
     def _stop_reason(self) -> str | None:
@@ -69,7 +72,7 @@ class Driver:
         self._is_whole = self._job.steps_are_atomic
         with suppress(_OutOfTime):
             step(self._tick)
-        rows = self._job.history(self._rows_seen)
+        rows = self._job.history.rows[self._rows_seen :]
         self._rows_seen += len(rows)
         self._is_whole = False  # a checkpoint must not be ahead of the files
         self._journal.record(rows)
@@ -80,10 +83,9 @@ class Driver:
         return bool(self._callback) and any(self._call_back(row) for row in rows)
 
     def _call_back(self, row: Any) -> bool:
-        values = (value.item() if isinstance(value, np.generic) else value for value in row)
+        named = dict(zip(self._job.history.columns, row.item(), strict=True))
         try:
             with np.errstate(**callers_float_errors()):
-                named = dict(zip(self._job.history_columns, values, strict=True))
                 return bool(self._callback and self._callback(named))
         except StopIteration:  # which is how a callback stops scipy
             return True
@@ -106,7 +108,7 @@ class Driver:
                 self._journal.save()
         return "callback" if called_off else str(self._stop_reason())
 
-    def _finish(self, stopped_by: str) -> Any:
+    def _finish(self, stopped_by: str) -> RunResult:
         try:
             return self._job.finish(stopped_by, self._journal.shown_folder)
         except InputError:
@@ -114,7 +116,7 @@ class Driver:
                 self._journal.withdraw()
             raise
 
-    def _outcome(self) -> Any:
+    def _outcome(self) -> RunResult:
         try:
             with interrupts_held():
                 stopped_by = self._loop()
@@ -126,7 +128,7 @@ class Driver:
                 return outcome
             raise
 
-    def run(self) -> Any:
+    def run(self) -> RunResult:
         try:
             outcome = self._outcome()
             self._journal.write_results(outcome)
@@ -199,15 +201,12 @@ def resume(
     changes = {name: value for name, value in changes.items() if value is not None}
     is_forced = limits.Force.parse({"force": changes.pop("force", None)}).force
     _check_changes(command, folder, changes)
-    if not (folder / SCENARIO).is_file():
-        raise InputError(
-            f"{folder} is from a version whose `{command.name}` kept no checkpoints, so it cannot go on"
-        )
+    check_resumable(folder, command.name)
     log = log or WarningLog()
     with noting_warnings(log), ExitStack() as stack:
         stack.enter_context(locked(folder))
         log.extend(read_warnings(folder))
-        options = read_scenario(folder / SCENARIO, command)
+        options = checked_scenario(folder / SCENARIO, stored_options(folder), command)
         log.paths += [folder, *paths_in(command, options)]
         with naming_damage(folder / CHECKPOINT, REMEDY):
             state = command.stored_state(folder, options)

@@ -17,7 +17,7 @@ from antgpu.io.archive import State
 from antgpu.optimizers import Space, optimizer_named
 from antgpu.options import Count, Help, Options, Seed
 from antgpu.progress import Tick
-from antgpu.runs.history import History
+from antgpu.runs.evolution_history import EvolutionHistory
 
 Runs = Annotated[int, Field(ge=1, le=10**6)]
 
@@ -40,7 +40,7 @@ class Evolution:
         self.scorer = scorer
         self.problem = scorer.problem
         self.settings = Settings.picked_from(options)
-        self.history = History.empty(self.problem.genes)
+        self.history = EvolutionHistory.empty(self.problem.genes)
         self.population = Population(scorer, self.settings.colonies)
         low, high = gene_ranges(self.problem.genes).T
         space = Space(
@@ -85,7 +85,7 @@ class Evolution:
         self.optimizer.tell(generation)
         # Under noise the best score is luck, so progress is judged by the median.
         watched = "median" if self.problem.noisy else "best"
-        self.history = self.history.extended(statistics, perf_counter() - started, watched)
+        self.history.add_generation(statistics, perf_counter() - started, watched)
 
     def snapshot(self) -> Snapshot:
         return self.latest.snapshot()
@@ -121,11 +121,11 @@ class Evolution:
         own = State({"state_arrays": len(inherited)}, {"genes": genes, "fitness": fitness, **arrays})
         return own | self.history.state() | self.optimizer.state().named("optimizer")
 
-    def continue_from(self, history: History, snapshot: Snapshot, optimizer_state: State) -> None:
+    def continue_from(self, history: EvolutionHistory, snapshot: Snapshot, optimizer_state: State) -> None:
         self.history = history
         self.optimizer.restore(optimizer_state, self.population.restore(history.generation, snapshot))
 
     def restore(self, state: State) -> None:
         inherited = tuple(state.arrays[f"state_{index}"] for index in range(state.values["state_arrays"]))
         snapshot = Snapshot(state.arrays["genes"], state.arrays["fitness"], inherited)
-        self.continue_from(History.from_state(state), snapshot, state.part("optimizer"))
+        self.continue_from(EvolutionHistory.from_state(state), snapshot, state.part("optimizer"))

@@ -1,6 +1,6 @@
 """A problem with an optimizer, as a job for the driver."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from typing import Annotated, Any
 
@@ -55,7 +55,7 @@ class EvolutionJob(Job):
         """`own_options` are those that the evolution does not have, such as the limits."""
         self.evolution = evolution
         self.problem = evolution.problem
-        self.history_columns = evolution.history.rows.dtype.names or ()
+        self.history = evolution.history
         self._options = {**evolution.options(), **own_options}
 
     def options(self) -> dict[str, Any]:
@@ -74,11 +74,9 @@ class EvolutionJob(Job):
         rows = self.evolution.history.rows
         return f"generation {len(rows)}, median {rounded(rows['median'][-1])}" if len(rows) else ""
 
-    def history(self, start: int = 0) -> Sequence[Any]:
-        return list(self.evolution.history.rows[start:])
-
     def state(self) -> State | None:
         return self.evolution.state() if self.evolution.history.generation else None
 
     def restore(self, state: State) -> None:
         self.evolution.restore(state)
+        self.history = self.evolution.history

@@ -6,17 +6,13 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from importlib import metadata
 from itertools import count
 from pathlib import Path
-from platform import python_version
 from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from antgpu import __version__
 from antgpu.errors import InputError, Option
-from antgpu.io.archive import FORMAT_VERSION, check_format
 from antgpu.io.files import replacing
 from antgpu.text import command_line
 
@@ -122,17 +118,6 @@ def json_text(value: Any) -> str:
     return json.dumps(finite(value), indent=2)
 
 
-def provenance(command: str, folder: Path | None, *libraries: str) -> dict[str, Any]:
-    """The keys that end every summary."""
-    versions = {name: metadata.version(name) for name in ("numpy", "numba", "scipy", *libraries)}
-    return {
-        "folder": folder and str(folder),
-        "kind": command,
-        "format": FORMAT_VERSION,
-        "versions": {"antgpu": __version__, "python": python_version(), **versions},
-    }
-
-
 def summary_of(outcome: Any, warnings: list[str]) -> dict[str, Any]:
     """What summary.json holds, and `--json` prints."""
     return {**outcome.summary(), "warnings": warnings}
@@ -155,13 +140,3 @@ def naming_lost_results(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path} is damaged: `{command_line('resume', path.parent)}` writes it again"
         ) from error
-
-
-def read_summary(folder: Path) -> dict[str, Any]:
-    path = folder / SUMMARY
-    if not path.exists():
-        raise InputError(f"{folder} has not finished: run `{command_line('resume', folder)}`")
-    with naming_lost_results(path):
-        summary: dict[str, Any] = json.loads(path.read_bytes())
-        check_format(path, int(summary["format"]))
-    return summary

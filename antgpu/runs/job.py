@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 
 from antgpu.io.archive import State
 from antgpu.progress import Tick
+from antgpu.runs.history import History
+from antgpu.runs.result import RunResult
 
 INTERRUPT = "interrupt"  # as the reason why a run stopped
 EXHAUSTION = "exhaustion"  # likewise
@@ -28,7 +30,7 @@ class Job(ABC):
     """Work in steps. It knows nothing of stop rules, signals, checkpoints or progress bars."""
 
     stage: ClassVar[str]  # what the progress bar calls it
-    history_columns: Sequence[str]
+    history: History
     steps_are_atomic: ClassVar[bool] = False  # whether a step that fails leaves the state as it was
     stops_mid_step: ClassVar[bool] = False  # whether a step may be abandoned when the time is up
     saves_at_start: ClassVar[bool] = False  # whether it needs a checkpoint before its first step
@@ -51,10 +53,6 @@ class Job(ABC):
         """A few words for the progress bar."""
 
     @abstractmethod
-    def history(self, start: int = 0) -> Sequence[Any]:
-        """The rows of `history.csv` from this index on."""
-
-    @abstractmethod
     def state(self) -> State | None:
         """All that later steps depend on, or None if there is nothing worth a checkpoint."""
 
@@ -62,8 +60,8 @@ class Job(ABC):
     def restore(self, state: State) -> None: ...
 
     @abstractmethod
-    def finish(self, stopped_by: str, folder: Path | None) -> Any:
-        """The outcome: a dataclass with `stopped_by`, `folder` and `summary()`. It changes no state."""
+    def finish(self, stopped_by: str, folder: Path | None) -> RunResult:
+        """It changes no state."""
 
     @abstractmethod
     def write_results(self, folder: Path, outcome: Any) -> None:
@@ -78,8 +76,8 @@ class Job(ABC):
     def before_last_checkpoint(self) -> None:  # noqa: B027
         """Add to the state what is too slow to keep up to date."""
 
-    def best_so_far(self, folder: Path | None) -> Any:
-        """The outcome after an interrupt, or None if it has none worth giving."""
+    def best_so_far(self, folder: Path | None) -> RunResult | None:
+        """The result after an interrupt, or None if it has none worth giving."""
         return None
 
     def write_inputs(self, folder: Path) -> None:  # noqa: B027

@@ -1,12 +1,14 @@
 """What is written to a run folder as the run goes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
+
+from numpy.typing import NDArray
 
 from antgpu import progress
 from antgpu.collector import collector_paused
@@ -28,6 +30,7 @@ from antgpu.runs.folder import (
 )
 from antgpu.runs.job import Job, Recorder
 from antgpu.runs.report.files import set_aside, withdraw_report
+from antgpu.runs.result import RunResult
 from antgpu.runs.scenario import scenario_text
 from antgpu.runs.warning_log import write_warnings
 from antgpu.text import command_line
@@ -36,7 +39,7 @@ CHECKPOINT_SECONDS = 3.0
 CHECKPOINT_SHARE = 0.01  # of the run's time: a slow disk or a huge population stretches the interval
 
 
-def _cells(rows: Sequence[Any]) -> Iterator[list[Any]]:
+def _cells(rows: NDArray[Any]) -> Iterator[list[Any]]:
     return ([None if math.isnan(value) else value for value in row] for row in rows)
 
 
@@ -110,7 +113,7 @@ class Journal:
                 self._save_warnings(folder)
             self._recorders = [self._stack.enter_context(closing(each)) for each in job.recorders(folder)]
             with replacing(folder / HISTORY) as history:
-                write_rows(history, [job.history_columns, *_cells(job.history())])
+                write_rows(history, [job.history.columns, *_cells(job.history.rows)])
 
     def _save_warnings(self, folder: Path) -> None:
         """Those about the outcome come after the last checkpoint, so a resumed run does not inherit them."""
@@ -139,7 +142,7 @@ class Journal:
         except (InputError, OSError) as error:  # the run itself is whole
             warn(f"the report could not be made again ({error}): run `{command_line('report', folder)}`")
 
-    def record(self, rows: Sequence[Any]) -> None:
+    def record(self, rows: NDArray[Any]) -> None:
         if self.folder and len(rows):
             with self._writing(), (self.folder / HISTORY).open("a", encoding="utf-8", newline="") as history:
                 for recorder in self._recorders:
@@ -162,7 +165,7 @@ class Journal:
         if perf_counter() >= self._due:
             self.save()
 
-    def write_results(self, outcome: Any) -> None:
+    def write_results(self, outcome: RunResult) -> None:
         if self.folder:
             with self._writing():
                 progress.advance("Drawing", 0)

@@ -28,12 +28,17 @@ def with_paths_in(folder: Path, options: Mapping[str, Any], groups: Groups) -> d
 
 
 def read_scenario(path: Path, command: Command, encoding: str | None = None) -> dict[str, Any]:
-    """The options that a file sets, checked. Its keys may be spelt as flags are."""
+    with blaming(path):
+        written = read_toml(path, "utf-8" if path.is_relative_to(BUNDLED) else encoding or "utf-8")
+    return checked_scenario(path, written, command)
+
+
+def checked_scenario(path: Path, written: dict[str, Any], command: Command) -> dict[str, Any]:
+    """The options that a file sets. Its keys may be spelt as flags are."""
     known = declarations(command.option_groups())
     aliases = {alias: name for group in command.option_groups() for alias, name in group.aliases.items()}
     options = {}
     with blaming(path):
-        written = read_toml(path, "utf-8" if path.is_relative_to(BUNDLED) else encoding or "utf-8")
         if (stated := written.pop("kind", command.name)) != command.name:
             raise InputError(f"this scenario is for `{stated}`, not for `{command.name}`")
         for key, value in written.items():

@@ -16,9 +16,9 @@ from antgpu.foraging.walks import Walks, walks_of
 from antgpu.io.graphs import GraphOptions
 from antgpu.options import Hardware, Help, Options, Seed, suggestion
 from antgpu.runs.evolvable import ChampionRun
-from antgpu.runs.folder import SUMMARY, naming_lost_results, read_summary
+from antgpu.runs.folder import SUMMARY, naming_lost_results
 from antgpu.runs.scenario import with_paths_in
-from antgpu.runs.stored import stored_command, stored_options, stored_problem
+from antgpu.runs.stored import read_summary, stored_command, stored_options
 
 CHAMPION = "champion"
 
@@ -101,7 +101,7 @@ class Replay:
 
 def _problem(folder: Path, changes: Mapping[str, Any]) -> Foraging:
     """The run's first level, unless the changes place the ants elsewhere."""
-    if stored_command(folder) != "evolve" or stored_problem(folder) != Foraging.name:
+    if stored_command(folder) != "evolve" or stored_options(folder)["problem"] != Foraging.name:
         raise InputError(f"{folder} is not a run of foraging ants, so there is nothing to replay")
     stored = Foraging.from_folder(
         folder, with_paths_in(folder, stored_options(folder), Foraging.option_groups)

@@ -127,9 +127,6 @@ class Dispatch(Command):
     def counters_in(self, state: State) -> Counters:
         return {"generations": len(state.arrays["rows"]), "time": state.values["seconds"]}
 
-    def is_usable(self, outcome: Plan) -> bool:
-        return outcome.feasible
-
     def closing_text(self, outcome: Plan) -> Iterator[Paragraph]:
         most = MOST_PRINTED if outcome.folder else None
         yield from map(printable, outcome.orders.notes.lines)

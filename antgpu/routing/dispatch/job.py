@@ -1,6 +1,6 @@
 """The search for a plan, as a job for the driver."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -20,7 +20,7 @@ from antgpu.routing.dispatch.outputs import write_plan
 from antgpu.routing.dispatch.plan import HISTORY_COLUMNS, Plan, make_plan
 from antgpu.routing.dispatch.searches import RouteSearches
 from antgpu.routing.dispatch.storage import ORDERS, identity_of, write_orders
-from antgpu.routing.tours.search import Stopwatch
+from antgpu.runs.history import History
 from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job
 from antgpu.runs.warm_up import warming_up
 
@@ -29,15 +29,14 @@ CHECK = "check"  # as the reason why a run stopped
 
 class DispatchJob(Job):
     stage = "Planning"
-    history_columns = HISTORY_COLUMNS.names or ()
 
     def __init__(
         self, orders: Orders, options: DispatchOptions, tactics: Tactics, open_backend: Callable[[], Backend]
     ) -> None:
         self._orders = orders
         self._options = options
-        self._clock = Stopwatch()
-        self._rows: list[tuple[Any, ...]] = []
+        self.history = History(HISTORY_COLUMNS)
+        self._clock = self.history.clock
         self._search: Annealing | None = None
         self._checked = orders.given if orders.given and orders.given.is_checked else None
         if self._checked or not len(orders.stops):
@@ -63,7 +62,7 @@ class DispatchJob(Job):
     def _share_done(self) -> float:
         if self._options.time:
             return self._clock.seconds / self._options.time
-        return len(self._rows) / max(1, (self._options.generations or 1) - 1)
+        return len(self.history) / max(1, (self._options.generations or 1) - 1)
 
     def step(self, tick: Tick) -> None:
         search = self._search
@@ -73,16 +72,13 @@ class DispatchJob(Job):
         assert search.best
         unserved, best = search.best.standing
         mean = fmean(plan.standing.cost for plan in search.plans)
-        self._rows.append(
-            (len(self._rows) + 1, self._clock.seconds, search.shape.searches, best, mean, unserved)
+        self.history.append(
+            len(self.history) + 1, self._clock.seconds, search.shape.searches, best, mean, unserved
         )
 
     def counters(self) -> Counters:
         """The time cannot run out before there is a plan to give."""
-        return {"generations": len(self._rows), "time": self._clock.seconds if self._rows else 0}
-
-    def history(self, start: int = 0) -> Sequence[Any]:
-        return self._rows[start:]
+        return {"generations": len(self.history), "time": self._clock.seconds if self.history else 0}
 
     def status(self) -> str:
         if not (self._search and self._search.best):
@@ -91,15 +87,13 @@ class DispatchJob(Job):
         return f"cost {cost:,.8g}" + (f", {unserved:,} not served" if unserved else "")
 
     def state(self) -> State | None:
-        if not (self._search and self._rows):
+        if not (self._search and self.history):
             return None
-        own = State({"seconds": self._clock.seconds}, {"rows": np.array(self._rows, HISTORY_COLUMNS)})
-        return own | self._search.state().named("search")
+        return self.history.state() | self._search.state().named("search")
 
     def restore(self, state: State) -> None:
         assert self._search
-        self._clock.banked = state.values["seconds"]
-        self._rows = state.arrays["rows"].tolist()
+        self.history.restore(state)
         self._search.restore(state.part("search"))
 
     def finish(self, stopped_by: str, folder: Path | None) -> Plan:
@@ -117,7 +111,7 @@ class DispatchJob(Job):
             self._orders,
             routes,
             left,
-            self._rows,
+            self.history.rows.tolist(),
             self._options.optimum,
             backend=self._backend.name,
             stopped_by=stopped_by,
@@ -126,7 +120,7 @@ class DispatchJob(Job):
         )
 
     def best_so_far(self, folder: Path | None) -> Plan | None:
-        return self.finish(INTERRUPT, folder) if self._rows else None
+        return self.finish(INTERRUPT, folder) if self.history else None
 
     def write_results(self, folder: Path, outcome: Plan) -> None:
         write_plan(folder, outcome, self._options.figure_format)

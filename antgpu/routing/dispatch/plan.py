@@ -4,11 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option, noted_warnings
 from antgpu.io.access import TRAVELLERS
@@ -19,7 +17,7 @@ from antgpu.routing.dispatch.orders import Orders, Route
 from antgpu.routing.dispatch.reasons import NOT_IN_THE_PLAN, OFF_THE_STREETS, TOO_FEW, reasons_for
 from antgpu.routing.dispatch.storage import identity_of
 from antgpu.routing.dispatch.violations import Violation, violations_of
-from antgpu.runs.folder import provenance
+from antgpu.runs.result import RunResult
 from antgpu.text import counted, joined, listed
 
 if TYPE_CHECKING:
@@ -72,7 +70,7 @@ class VehicleRoute:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Plan(RunResult):
     """What `dispatch` returns. Every route in it has passed the check, but for those given as `check`.
 
     Attributes:
@@ -84,26 +82,20 @@ class Plan:
         warnings: Those that reading the input gave, as text.
         unserved: The `id` and the `reason` of each stop that is not.
         gap: The share by which `cost` exceeds the `optimum` that was given, or None.
-        backend: `cuda`, `cpu` or `serial`.
         stopped_by: `time`, `generations`, `callback`, `interrupt`, `check`, or `exhaustion` with no stops.
         seconds: `total`, for the search alone.
-        folder: The run folder, if one was written.
         routes: A `VehicleRoute` for each vehicle that is used.
-        history: A structured array with a row per generation.
         orders: What the files are made from. It is not part of the stable interface.
     """
+
+    command = "dispatch"
 
     cost: float
     length: float
     feasible: bool
     unserved: list[Unserved]
     gap: float | None
-    backend: str
-    stopped_by: str
-    seconds: dict[str, float]
-    folder: Path | None
     routes: list[VehicleRoute] = field(repr=False)
-    history: NDArray[Any] = field(repr=False)
     orders: Orders = field(repr=False)
     violations: list[Violation] = field(default_factory=list)
     initial_cost: float | None = None
@@ -127,9 +119,8 @@ class Plan:
     def unit(self) -> str:
         return self.orders.places.unit
 
-    def summary(self) -> dict[str, Any]:
-        """The object that the command prints as JSON, and that `summary.json` holds."""
-        names = "cost", "length", "unit", "feasible", "gap", "backend", "stopped_by", "seconds"
+    def _own_summary(self) -> dict[str, Any]:
+        names = "cost", "length", "unit", "feasible", "gap"
         notes = self.orders.notes
         routes = [
             {name: value for name, value in vars(route).items() if name != "visits"}
@@ -153,7 +144,6 @@ class Plan:
             "generations": len(self.history),
             "name": self.orders.places.name,
             "identity": identity_of(self.orders),
-            **provenance("dispatch", self.folder),
         }
 
     def headline(self) -> str:
@@ -214,12 +204,10 @@ class Plan:
 
         return draw_timeline(axes_or_new(ax), self)
 
-    def plot_convergence(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the cost by time on `ax`, or on a new pyplot figure, and return the axes."""
-        from antgpu.plotting.style import axes_or_new
+    def _draw_convergence(self, ax: "Axes") -> "Axes":
         from antgpu.routing.dispatch.plots import draw_costs
 
-        return draw_costs(axes_or_new(ax), self)
+        return draw_costs(ax, self)
 
 
 def _described(orders: Orders, route: Route, turn: int) -> VehicleRoute:
@@ -282,6 +270,7 @@ def make_plan(
         cost=cost,
         length=math.fsum(route.length for route in described),
         feasible=not (unserved or violations),
+        usable=not (unserved or violations),
         violations=violations,
         initial_cost=None
         if initial is None

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,14 +18,14 @@ from antgpu.routing.dispatch.readers.initial import ROUTES
 from antgpu.routing.dispatch.readers.lengths import Ruler
 from antgpu.routing.dispatch.storage import ORDERS, read_stored_orders
 from antgpu.routing.dispatch.violations import Violation
-from antgpu.runs.folder import CONVERGENCE, SUMMARY, naming_lost_results, read_summary
+from antgpu.runs.folder import CONVERGENCE, SUMMARY, naming_lost_results
 from antgpu.runs.report.figures import shortfalls
 from antgpu.runs.report.groups import Group
 from antgpu.runs.report.labels import Labelled
-from antgpu.runs.report.overview import Figures, Overview, convergence, overview_layout, read_history
+from antgpu.runs.report.overview import Curve, Figures, overview_layout
 from antgpu.runs.report.pictures import MAP_HEIGHT, Picture, redrawn
-from antgpu.runs.report.run import Measure, Shortfall
-from antgpu.runs.stored import stored_options
+from antgpu.runs.report.run import FinishedRun, Measure, Shortfall
+from antgpu.runs.stored import read_history, read_summary, stored_options
 from antgpu.text import counted, joined, listed
 
 MOST_VISITS = 80
@@ -47,8 +46,7 @@ VEHICLE_SETTINGS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class PlanOverview(Overview):
+class PlanDetails(NamedTuple):
     remarks: Sequence[str]  # the saving, and the basis of the lengths
     broken_rules: Sequence[str]
     reading: Sequence[str]  # how the sheet was read
@@ -147,8 +145,8 @@ def _stored_plan(folder: Path, summary: dict[str, Any], orders: Orders) -> Plan:
         routes=[_stored_route(orders, route, place_of) for route in summary["routes"]],
         history=read_history(folder) if summary["generations"] else np.empty(0, HISTORY_COLUMNS),
         orders=orders,
-        violations=[Violation(**it) for it in summary.get("violations", ())],
-        initial_cost=summary.get("initial_cost"),
+        violations=[Violation(**it) for it in summary["violations"]],
+        initial_cost=summary["initial_cost"],
     )
 
 
@@ -173,7 +171,7 @@ def _shortfall(plan: Plan) -> Shortfall:
     return Shortfall(left + broken if math.isfinite(plan.cost) else math.inf, joined(remarks))
 
 
-def _load(folder: Path) -> Overview:
+def _load(folder: Path) -> FinishedRun:
     summary = read_summary(folder)
     orders = read_stored_orders(folder / ORDERS)
     rules = _rules(orders)
@@ -184,7 +182,7 @@ def _load(folder: Path) -> Overview:
         stops = Labelled(f"{summary['name']} ({len(orders.stops):,})", identity)
         # Whatever else tells two fleets apart, such as which vehicle has which capacity.
         fleet = Labelled(counted(len(orders.fleet), "row"), summary["identity"], ("stops", *rules))
-        return PlanOverview(
+        return FinishedRun(
             folder=folder,
             settings=stored_options(folder) | {"stops": stops, **rules, "fleet": fleet},
             summary=summary,
@@ -195,27 +193,29 @@ def _load(folder: Path) -> Overview:
             implied=["fleet"],
             last_columns=[*rules, "fleet", "unserved"],
             headline=f"{plan.headline()}.{f' Not served: {listed(left)}.' if left else ''}",
-            remarks=list(filter(None, [plan.saving(), plan.basis()])),
-            broken_rules=_broken_rules(plan),
-            reading=orders.notes.lines,
+            details=PlanDetails(
+                list(filter(None, [plan.saving(), plan.basis()])), _broken_rules(plan), orders.notes.lines
+            ),
             pictures=_pictures(plan, folder),
-            table=ROUTES,
-            curve="best",
-            shortfall_curve="unserved",
-            quantity="cost",
-            further_columns={"unserved": len(left)},
+            columns={
+                "cost": float(plan.cost),
+                "generations_run": summary["generations"],
+                "unserved": len(left),
+            },
         )
 
 
 def _compare(groups: Sequence[Group]) -> Figures:
     runs = [run for group in groups for run in group.runs]
     searched = [group for group in groups if all(run.summary["generations"] for run in group.runs)]
-    curves = convergence(searched) if searched else {}
+    curves = Curve("best", shortfall="unserved").compare(searched) if searched else {}
     if not any(run.shortfall.amount for run in runs):
         return curves
-    title = "Stops not served" + " and rules broken" * any(run.broken_rules for run in runs)
+    title = "Stops not served" + " and rules broken" * any(run.details.broken_rules for run in runs)
     return {title: shortfalls(groups, f"{title} (lower is better)"), **curves}
 
 
-_OVERVIEW = overview_layout(_load, MOST_VISITS, "that have the same stops to serve", SHORTFALL_RULE, _compare)
+_OVERVIEW = overview_layout(
+    _load, ROUTES, MOST_VISITS, _compare, "that have the same stops to serve", SHORTFALL_RULE
+)
 PLANS = _OVERVIEW._replace(template=Path(__file__).with_name("report.html"))

@@ -119,7 +119,8 @@ class ColonySearch(Search):
     def _regroup(self, population: _Population, size: int) -> None:
         """Go on with the best `size` colonies, the last of which takes the best earlier tour."""
         genes, fitness, state = self._evolution.snapshot()
-        history = replace(self._evolution.history, samples=())
+        history = self._evolution.history
+        history.samples = ()
         best = np.argsort(Memory(*state).length, kind="stable")[:size]
         memory = Memory(*(array[best] for array in state))
         if self.kept:

@@ -1,6 +1,6 @@
 """The search for a tour, as a job for the driver."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise, permutations
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,8 @@ from antgpu.routing.tours.lone_search import LoneSearch
 from antgpu.routing.tours.options import TourOptions
 from antgpu.routing.tours.outputs import write_tour_outputs
 from antgpu.routing.tours.result import HISTORY_COLUMNS, Itinerary, Tour, make_tour
-from antgpu.routing.tours.search import Search, SearchSetting, Stopwatch
+from antgpu.routing.tours.search import Search, SearchSetting
+from antgpu.runs.history import History
 from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job
 from antgpu.runs.warm_up import warming_up
 
@@ -44,7 +45,6 @@ class TourJob(Job):
     """`method` is the parameters of a classic algorithm, or the parts of our own search to use."""
 
     stage = "Solving"
-    history_columns = HISTORY_COLUMNS.names or ()
     stops_mid_step = True
 
     def __init__(
@@ -58,7 +58,8 @@ class TourJob(Job):
         self._options = options
         self._method = method
         self._ends = settle_ends(places, options)
-        self._clock = Stopwatch()
+        self.history = History(HISTORY_COLUMNS)
+        self._clock = self.history.clock
         self.own_stop_reason = EXHAUSTION if len(places.ids) < FEWEST_CITIES else None
         self._search = None if self.own_stop_reason else self._prepare_search(open_backend)
         self._backend = self._search.setting.backend if self._search else open_backend()
@@ -103,10 +104,12 @@ class TourJob(Job):
         assert self._search
         with self._clock.running():
             self._search.step(tick)
+        self._extend_history(self._search)
 
     def settle(self, tick: Tick) -> None:
         if self._search:
             self._search.settle()
+            self._extend_history(self._search)
 
     def counters(self) -> Counters:
         """The time cannot run out before there is a tour to give."""
@@ -114,16 +117,13 @@ class TourJob(Job):
             return {"generations": 0, "time": 0}
         return {"generations": len(self._search.rows), "time": self._clock.seconds}
 
-    def history(self, start: int = 0) -> Sequence[Any]:
-        if not self._search:
-            return []
-        true_length = self._search.setting.encoding.true_length
-        rows = self._search.rows[start:]
-        return [row._replace(best=true_length(row.best), mean=true_length(row.mean)) for row in rows]
+    def _extend_history(self, search: Search) -> None:
+        true_length = search.setting.encoding.true_length
+        for row in search.rows[len(self.history) :]:
+            self.history.append(*row._replace(best=true_length(row.best), mean=true_length(row.mean)))
 
     def status(self) -> str:
-        latest = self.history(-1)
-        return f"length {latest[0].best:,.10g}" if latest else ""
+        return f"length {self.history.rows['best'][-1]:,.10g}" if self.history else ""
 
     def state(self) -> State | None:
         return self._search.state() if self._search else None
@@ -131,6 +131,7 @@ class TourJob(Job):
     def restore(self, state: State) -> None:
         assert self._search
         self._search.restore(state)
+        self._extend_history(self._search)
 
     def _best_order(self) -> list[int]:
         if not self._search:
@@ -143,7 +144,7 @@ class TourJob(Job):
         itinerary = Itinerary(self._places, self._best_order(), is_closed=not self._ends.is_open)
         return make_tour(
             itinerary,
-            self.history(),
+            self.history.rows.tolist(),
             self._options.optimum,
             backend=self._backend.name,
             stopped_by=stopped_by,

@@ -10,28 +10,21 @@ from antgpu.routing.tours.classic import read_parameters
 from antgpu.routing.tours.job import STORED_PARAMETERS
 from antgpu.routing.tours.plots import draw_lengths, draw_tour
 from antgpu.routing.tours.result import Itinerary, length_text
-from antgpu.runs.folder import CONVERGENCE, SUMMARY, naming_lost_results, read_summary
+from antgpu.runs.folder import CONVERGENCE, SUMMARY, naming_lost_results
 from antgpu.runs.report.labels import Labelled
-from antgpu.runs.report.overview import Overview, overview_layout, read_history
+from antgpu.runs.report.overview import Curve, overview_layout
 from antgpu.runs.report.pictures import MAP_HEIGHT, Picture, redrawn
-from antgpu.runs.report.run import Measure
-from antgpu.runs.stored import stored_options
+from antgpu.runs.report.run import FinishedRun, Measure
+from antgpu.runs.stored import read_history, read_summary, stored_options
 from antgpu.text import counted
 
 MOST_STOPS = 60
 LENGTH = Measure("length")
 
 
-def unknown_settings(folder: Path) -> dict[str, Any]:
-    """Format 1 did not say what was solved, or how, so each such run is a group of its own."""
-    return {"run": Labelled(folder.resolve().name, str(folder.resolve()))}
-
-
 def _settings(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
     """With what the stored files hold in place of their names, which are the same in every folder."""
     settings = stored_options(folder)
-    if not settings:
-        return unknown_settings(folder)
     settings["file"] = Labelled(summary["name"], summary["identity"])
     if "params" in settings:
         del settings["params"]
@@ -56,24 +49,23 @@ def _pictures(folder: Path, summary: dict[str, Any]) -> dict[str, Picture]:
     }
 
 
-def _load(folder: Path) -> Overview:
+def _load(folder: Path) -> FinishedRun:
     summary = read_summary(folder)
     with naming_lost_results(folder / SUMMARY):
         kind = "A round trip" if summary["closed"] else "An open path"
         gap = "" if summary["gap"] is None else f", {summary['gap']:+.3%} from the optimum"
         length = length_text(summary["length"], summary["unit"])
-        return Overview(
+        return FinishedRun(
             folder=folder,
             settings=_settings(folder, summary),
             summary=summary,
             value=float(summary["length"]),
             measure=LENGTH,
-            problem=f"{summary.get('identity')} {kind}",
+            problem=f"{summary['identity']} {kind}",
             headline=f"{kind} through {counted(len(summary['tour']), 'place')}: {length}{gap}.",
             pictures=_pictures(folder, summary),
-            table="tour.csv",
-            curve="best",
+            columns={"length": float(summary["length"]), "generations_run": summary["generations"]},
         )
 
 
-TOURS = overview_layout(_load, MOST_STOPS)
+TOURS = overview_layout(_load, "tour.csv", MOST_STOPS, Curve("best").compare)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from antgpu.io.access import TRAVELLERS
 from antgpu.places.distances import GLOBE, PLANE
 from antgpu.places.places import UNKNOWN_UNIT, Places
 from antgpu.places.storage import fingerprint, for_json
-from antgpu.runs.folder import provenance
+from antgpu.runs.result import RunResult
 from antgpu.text import counted, rounded
 
 if TYPE_CHECKING:
@@ -71,7 +70,7 @@ class Itinerary:
 
 
 @dataclass(frozen=True, eq=False)
-class Tour:
+class Tour(RunResult):
     """What `solve` returns.
 
     Attributes:
@@ -79,27 +78,22 @@ class Tour:
         unit: `km` on the globe; what a graph measures in, such as `m` or `s`; or `input units`.
         closed: Whether the tour returns to its start.
         gap: The share by which `length` exceeds the `optimum` that was given, or None.
-        backend: `cuda`, `cpu` or `serial`.
         stopped_by: `time`, `generations`, `callback`, `interrupt`, or `exhaustion` for three places or fewer.
         seconds: `total`, for preparing and searching.
-        folder: The run folder, if one was written.
         tour: The places in order, by their ids. The start is not repeated.
         legs: The length from each place to the next, and last the way home if `closed`.
         history: A structured array with a row per generation: the best length so far, and the mean.
         itinerary: What the files and pictures are made from. It is not part of the stable interface.
     """
 
+    command = "solve"
+
     length: float
     unit: str
     closed: bool
     gap: float | None
-    backend: str
-    stopped_by: str
-    seconds: dict[str, float]
-    folder: Path | None
     tour: list[Hashable] = field(repr=False)
     legs: list[float] = field(repr=False)
-    history: NDArray[Any] = field(repr=False)
     itinerary: Itinerary = field(repr=False)
     _optimum: float | None = field(repr=False)
 
@@ -129,16 +123,14 @@ class Tour:
         """The places that `skip_unreachable` left out."""
         return list(self.itinerary.places.skipped)
 
-    def summary(self) -> dict[str, Any]:
-        """The object that the command prints as JSON, and that `summary.json` holds."""
-        names = "length", "unit", "closed", "gap", "backend", "stopped_by", "still_improving", "seconds"
+    def _own_summary(self) -> dict[str, Any]:
+        names = "length", "unit", "closed", "gap", "still_improving"
         return {name: getattr(self, name) for name in names} | {
             "generations": len(self.history),
             "tour": for_json(self.tour),
             "skipped": for_json(self.skipped),
             "name": self.itinerary.places.name,
             "identity": fingerprint(self.itinerary.places),
-            **provenance("solve", self.folder),
         }
 
     def plot_tour(self, ax: "Axes | None" = None) -> "Axes":
@@ -148,12 +140,10 @@ class Tour:
 
         return draw_tour(axes_or_new(ax), self.itinerary, self.headline())
 
-    def plot_convergence(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the length by time on `ax`, or on a new pyplot figure, and return the axes."""
-        from antgpu.plotting.style import axes_or_new
+    def _draw_convergence(self, ax: "Axes") -> "Axes":
         from antgpu.routing.tours.plots import draw_lengths
 
-        return draw_lengths(axes_or_new(ax), self.history, self.length, self.unit, self._optimum)
+        return draw_lengths(ax, self.history, self.length, self.unit, self._optimum)
 
     def headline(self) -> str:
         """One line on the tour, for people."""

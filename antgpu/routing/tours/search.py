@@ -1,9 +1,6 @@
 """What every way of searching for a tour has: a clock, a history, and the best tour so far."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
-from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,29 +12,9 @@ from antgpu.engine.scorer import LAUNCH_SECONDS
 from antgpu.io.archive import State
 from antgpu.progress import Tick
 from antgpu.routing.tours.encoding import Encoding
+from antgpu.runs.clock import Stopwatch
 
 LAUNCHES_PER_SEARCH = 100  # at least, so that a short search ends on time
-
-
-class Stopwatch:
-    """Counts only the time that is spent on the search."""
-
-    def __init__(self) -> None:
-        self.banked = 0.0
-        self._since: float | None = None
-
-    @property
-    def seconds(self) -> float:
-        return self.banked + (0 if self._since is None else perf_counter() - self._since)
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        self._since = perf_counter()
-        try:
-            yield
-        finally:
-            self.banked = self.seconds
-            self._since = None
 
 
 class GenerationRow(NamedTuple):
@@ -110,6 +87,6 @@ class Search(ABC):
         return Solution(state.values["best"], state.arrays["best"]) if "best" in state.values else None
 
     def restore(self, state: State) -> None:
-        self.setting.clock.banked = state.values["seconds"]
+        self.setting.clock.set(state.values["seconds"])
         self.rows = [GenerationRow(*row) for row in state.arrays["rows"].tolist()]
         self.kept = Solution(state.values["kept"], state.arrays["kept"]) if "kept" in state.values else None

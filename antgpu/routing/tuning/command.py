@@ -19,7 +19,7 @@ from antgpu.routing.tuning.job import PARAMETERS, TuningJob, instance_file
 from antgpu.routing.tuning.result import TEST_RUNS, Tuning
 from antgpu.runs.command import Argument, Command, Paragraph, TextTable
 from antgpu.runs.evolution import Settings
-from antgpu.runs.history import History
+from antgpu.runs.evolution_history import EvolutionHistory
 from antgpu.runs.job import Counters
 from antgpu.runs.limits import GenerationLimits
 from antgpu.runs.placement import announced_backend
@@ -107,7 +107,7 @@ class Tune(Command):
         return TuningJob(training, testing, settled, partial(announced_backend, hardware, stack))
 
     def counters_in(self, state: State) -> Counters:
-        return History.from_state(state).counters()
+        return EvolutionHistory.from_state(state).counters()
 
     def closing_text(self, outcome: Tuning) -> Iterator[Paragraph]:
         if outcome.tests:

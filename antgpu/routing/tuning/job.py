@@ -140,7 +140,7 @@ class TuningJob(EvolutionJob):
             overall=overall,
             backend=self.evolution.scorer.backend.name,
             stopped_by=stopped_by,
-            seconds={"total": self.evolution.history.seconds + perf_counter() - started},
+            seconds={"total": self.evolution.history.clock.seconds + perf_counter() - started},
             folder=folder,
             history=self.evolution.history.rows.copy(),
             _verdict=verdict,

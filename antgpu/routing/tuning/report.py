@@ -9,15 +9,14 @@ from matplotlib.axes import Axes
 
 from antgpu.engine.race import Estimate
 from antgpu.places.storage import fingerprint, read_stored_places
-from antgpu.routing.tours.report import unknown_settings
 from antgpu.routing.tuning.result import FITNESS_LABEL
 from antgpu.runs.convergence import draw_convergence
-from antgpu.runs.folder import CONVERGENCE, RESULTS, SUMMARY, naming_lost_results, read_summary
+from antgpu.runs.folder import CONVERGENCE, RESULTS, SUMMARY, naming_lost_results
 from antgpu.runs.report.labels import Labelled
-from antgpu.runs.report.overview import Overview, overview_layout, read_history
+from antgpu.runs.report.overview import Curve, overview_layout
 from antgpu.runs.report.pictures import redrawn
-from antgpu.runs.report.run import NO_SHORTFALL, Measure, Shortfall
-from antgpu.runs.stored import stored_options
+from antgpu.runs.report.run import NO_SHORTFALL, FinishedRun, Measure, Shortfall
+from antgpu.runs.stored import read_history, read_summary, stored_options
 
 MOST_RESULTS = 100
 TEST_LENGTH = Measure("length", definition="It is the champion's mean on the test instances.")
@@ -29,8 +28,6 @@ NO_CHAMPION = Estimate({}, math.inf, (math.inf, math.inf), 1)  # its fitness is 
 def _settings(folder: Path) -> dict[str, Any]:
     """With the instances' own names, since their files are called the same in every folder."""
     settings = stored_options(folder)
-    if not settings:
-        return unknown_settings(folder)
     for role in "files", "test":
         instances = [read_stored_places(folder / name) for name in settings[role]]
         names = ", ".join(places.name for places in instances)
@@ -42,7 +39,7 @@ def _draw_fitness(folder: Path, ax: Axes) -> None:
     draw_convergence(ax, read_history(folder), NO_CHAMPION, {}, noisy=True).set_ylabel(FITNESS_LABEL)
 
 
-def _load(folder: Path) -> Overview:
+def _load(folder: Path) -> FinishedRun:
     summary = read_summary(folder)
     with naming_lost_results(folder / SUMMARY):
         champion = ", ".join(f"{name} {value}" for name, value in summary["parameters"].items())
@@ -56,7 +53,7 @@ def _load(folder: Path) -> Overview:
             length = math.inf
             verdict = "The run was interrupted, so it is untested."
         settings = _settings(folder)
-        return Overview(
+        return FinishedRun(
             folder=folder,
             settings=settings,
             summary=summary,
@@ -66,9 +63,10 @@ def _load(folder: Path) -> Overview:
             shortfall=NO_SHORTFALL if test else UNTESTED,
             headline=f"The champion has {champion}. {verdict}",
             pictures={"Fitness by generation": redrawn(folder / CONVERGENCE, partial(_draw_fitness, folder))},
-            table=RESULTS,
-            curve="median",
+            columns={"length": length, "generations_run": summary["generations"]},
         )
 
 
-TUNINGS = overview_layout(_load, MOST_RESULTS, "with the same test instances", SHORTFALL_RULE)
+TUNINGS = overview_layout(
+    _load, RESULTS, MOST_RESULTS, Curve("median").compare, "with the same test instances", SHORTFALL_RULE
+)

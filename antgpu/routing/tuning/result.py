@@ -1,13 +1,10 @@
 """The result of `tune`."""
 
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from numpy.typing import NDArray
-
 from antgpu.engine.race import Verdict
-from antgpu.runs.folder import provenance
+from antgpu.runs.result import RunResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,7 +37,7 @@ def _as_json(trial: Trial) -> dict[str, Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class Tuning:
+class Tuning(RunResult):
     """What `tune` returns.
 
     Attributes:
@@ -48,43 +45,28 @@ class Tuning:
         tests: For each test instance, its `name` and the lengths of the `champion` and the `default`.
             It is empty after an interrupt.
         overall: The same, averaged over the test instances, or None.
-        backend: `cuda`, `cpu` or `serial`.
         stopped_by: `generations`, `patience`, `time`, `callback` or `interrupt`.
         seconds: `total`, for evolving, racing and testing.
-        folder: The run folder, if one was written.
-        history: A structured array with a row per generation and the columns of `history.csv`.
     """
+
+    command = "tune"
 
     parameters: dict[str, Any]
     tests: list[Trial]
     overall: Trial | None
-    backend: str
-    stopped_by: str
-    seconds: dict[str, float]
-    folder: Path | None
-    history: NDArray[Any] = field(repr=False)
     _verdict: Verdict = field(repr=False)
 
-    def summary(self) -> dict[str, Any]:
-        """The object that the command prints as JSON, and that `summary.json` holds."""
+    def _own_summary(self) -> dict[str, Any]:
         files = [{"name": trial.name, **_as_json(trial)} for trial in self.tests]
         return {
             "parameters": self.parameters,
             "test": {**_as_json(self.overall), "runs": TEST_RUNS, "files": files} if self.overall else None,
-            "stopped_by": self.stopped_by,
-            "backend": self.backend,
             "generations": len(self.history),
-            "seconds": self.seconds,
-            **provenance("tune", self.folder),
         }
 
-    def plot_convergence(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw fitness by generation on `ax`, or on a new pyplot figure, and return the axes."""
-        from antgpu.plotting.style import axes_or_new
+    def _draw_convergence(self, ax: "Axes") -> "Axes":
         from antgpu.runs.convergence import draw_convergence
 
-        ax = draw_convergence(
-            axes_or_new(ax), self.history, self._verdict.champion, self._verdict.baselines, noisy=True
-        )
+        ax = draw_convergence(ax, self.history, self._verdict.champion, self._verdict.baselines, noisy=True)
         ax.set_ylabel(FITNESS_LABEL)
         return ax

@@ -16,7 +16,7 @@ from antgpu.plotting.phone import phone_figure
 from antgpu.plotting.style import INK, PALETTE, PHONE_WIDTH, new_figure, tidy
 from antgpu.runs.report.groups import Group
 from antgpu.runs.report.pictures import PLOT_HEIGHT, Picture
-from antgpu.runs.report.run import Measure, Run
+from antgpu.runs.report.run import FinishedRun, Measure
 from antgpu.text import printable
 
 LEGEND_WIDTH = 34  # characters
@@ -36,13 +36,13 @@ def _label(text: str, width: int) -> str:
     return textwrap.fill(printable(text), width).replace("$", r"\$")
 
 
-def comparable_runs(groups: Sequence[Group]) -> list[list[Run]]:
+def comparable_runs(groups: Sequence[Group]) -> list[list[FinishedRun]]:
     """Of each group, those whose values can share an axis. A run that did less would look better there."""
     least = min(run.shortfall.amount for group in groups for run in group.runs)
     return [[run for run in group.evidence if run.shortfall.amount == least < math.inf] for group in groups]
 
 
-def _names(groups: Sequence[Group], drawn: Sequence[Sequence[Run]]) -> list[str]:
+def _names(groups: Sequence[Group], drawn: Sequence[Sequence[FinishedRun]]) -> list[str]:
     names = []
     for group, runs in zip(groups, drawn, strict=True):
         left_out = len(group.evidence) - len(runs)

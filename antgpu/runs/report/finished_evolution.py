@@ -2,38 +2,30 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from antgpu.engine.race import Estimate, estimate_columns
 from antgpu.io.archive import naming_damage, read_archive
 from antgpu.optimizers import OPTIMIZERS
 from antgpu.runs.checkpoint import REMEDY
 from antgpu.runs.evolution import Settings
-from antgpu.runs.folder import CHECKPOINT, SUMMARY, naming_lost_results, read_summary
-from antgpu.runs.history import History
+from antgpu.runs.evolution_history import EvolutionHistory
+from antgpu.runs.folder import CHECKPOINT, SUMMARY, naming_lost_results
 from antgpu.runs.limits import GenerationLimits
 from antgpu.runs.report.groups import NO_EFFECT
 from antgpu.runs.report.labels import Labelled
-from antgpu.runs.report.run import Measure, Run
+from antgpu.runs.report.run import FinishedRun, Measure
+from antgpu.runs.stored import read_summary, stored_options
 
 FITNESS = Measure("champion's fitness")
 
 
-@dataclass(frozen=True, kw_only=True)
-class FinishedRun(Run):
+class EvolutionDetails(NamedTuple):
     champion: Estimate
     baselines: dict[str, Estimate]
-    history: History
+    history: EvolutionHistory
     section: Path | None  # the problem's own template
-
-    def columns(self) -> dict[str, Any]:
-        return {
-            "generations_run": self.summary["generations"],
-            **{f"champion_{name}": value for name, value in estimate_columns(self.champion).items()},
-            **{f"baseline_{name}": baseline.fitness for name, baseline in self.baselines.items()},
-        }
 
 
 def _estimate(stored: Mapping[str, Any]) -> Estimate:
@@ -51,15 +43,14 @@ def _optimizer_defaults(name: str) -> dict[str, Any]:
     return {option: field.default for option, field in fields.items()}
 
 
-def load_evolution(
-    folder: Path, options: Mapping[str, Any], problem_name: str, section: Path | None
-) -> FinishedRun:
+def load_evolution(folder: Path, section: Path | None) -> FinishedRun:
     summary = read_summary(folder)
+    options = stored_options(folder)
     settings = {name: value for name, value in options.items() if name not in ("kind", "graph")}
-    defaults = _optimizer_defaults(settings.setdefault("optimizer", Settings().optimizer))  # format 1 had one
+    defaults = _optimizer_defaults(options["optimizer"])
     with naming_damage(folder / CHECKPOINT, REMEDY):
         state = read_archive(folder / CHECKPOINT)
-        history = History.from_state(state)
+        history = EvolutionHistory.from_state(state)
         code = state.values["code_hash"]
     with naming_lost_results(folder / SUMMARY):
         problem = summary["problem"]
@@ -69,8 +60,14 @@ def load_evolution(
         of_the_search = {*Settings.model_fields, *GenerationLimits.model_fields, *defaults, *NO_EFFECT}
         of_the_problem = tuple(sorted(settings.keys() - of_the_search - {"problem"}))
         identity = f"{problem['identity']} {code}"
-        settings["problem"] = Labelled(problem_name, identity, of_the_problem)
+        settings["problem"] = Labelled(options["problem"], identity, of_the_problem)
         champion = _estimate(summary["champion"])
+        baselines = {name: _estimate(stored) for name, stored in summary["baselines"].items()}
+        columns = {
+            "generations_run": summary["generations"],
+            **{f"champion_{name}": value for name, value in estimate_columns(champion).items()},
+            **{f"baseline_{name}": baseline.fitness for name, baseline in baselines.items()},
+        }
         return FinishedRun(
             folder=folder,
             settings=settings,
@@ -80,8 +77,6 @@ def load_evolution(
             problem=identity,
             implied=[name for name, default in defaults.items() if settings.get(name) == default],
             last_columns=["optimizer"],
-            champion=champion,
-            baselines={name: _estimate(stored) for name, stored in summary["baselines"].items()},
-            history=history,
-            section=section,
+            columns=columns,
+            details=EvolutionDetails(champion, baselines, history, section),
         )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from antgpu.runs.report.run import Measure, Run, RunScore
+from antgpu.runs.report.run import FinishedRun, Measure, RunScore
 
 NO_EFFECT = ("kind", "seed", "record", "figure_format")
 MOST_NAMING_SETTINGS = 3
@@ -18,16 +18,16 @@ class Group(NamedTuple):
     letter: str  # in the table of runs
     name: str
     other_differences: str  # for which its name has no room
-    runs: list[Any]  # of one subclass of `Run`
+    runs: list[FinishedRun]
 
     @property
     def measure(self) -> Measure:
         return self.runs[0].measure
 
     @property
-    def evidence(self) -> list[Any]:
+    def evidence(self) -> list[FinishedRun]:
         """Its runs, but for those that repeat an earlier one exactly."""
-        firsts: dict[str, Any] = {}
+        firsts: dict[str, FinishedRun] = {}
         for run in self.runs:
             firsts.setdefault(run.outcome, run)
         return list(firsts.values())
@@ -44,7 +44,7 @@ class Group(NamedTuple):
             return worse
         return worse._replace(value=better.value / 2 + worse.value / 2)
 
-    def middle_run(self) -> Any:
+    def middle_run(self) -> FinishedRun:
         measure = self.measure
         ranked = sorted(self.evidence, key=lambda run: measure.rank(measure.score(run)))
         return ranked[len(ranked) // 2]
@@ -54,15 +54,15 @@ def _letter(index: int) -> str:
     return (_letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
-def _values(run: Run, names: Sequence[str]) -> tuple[str, ...]:
+def _values(run: FinishedRun, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(repr(run.settings.get(name)) for name in names)
 
 
-def _count_groups(runs: Sequence[Run], names: Sequence[str]) -> int:
+def _count_groups(runs: Sequence[FinishedRun], names: Sequence[str]) -> int:
     return len({_values(run, names) for run in runs})
 
 
-def _naming_settings(runs: Sequence[Run], varying: Sequence[str]) -> tuple[list[str], list[str]]:
+def _naming_settings(runs: Sequence[FinishedRun], varying: Sequence[str]) -> tuple[list[str], list[str]]:
     """Those that name the groups, and those for which a name has no room."""
     naming = sorted(varying, key=lambda name: TELLING.index(name) if name in TELLING else len(TELLING))
     groups = _count_groups(runs, varying)
@@ -83,11 +83,11 @@ def _shown(value: Any) -> str:
     return " ".join(map(str, value)) or "none" if isinstance(value, list | tuple) else str(value)
 
 
-def _described(run: Run, names: Sequence[str]) -> str:
+def _described(run: FinishedRun, names: Sequence[str]) -> str:
     return ", ".join(f"{name} {_shown(run.settings[name])}" for name in names if name in run.settings)
 
 
-def _name_and_rest(run: Run, naming: Sequence[str], surplus: Sequence[str]) -> tuple[str, str]:
+def _name_and_rest(run: FinishedRun, naming: Sequence[str], surplus: Sequence[str]) -> tuple[str, str]:
     if not run.settings.keys() & naming:  # better named by what it has than by what it lacks
         own = [name for name in surplus if name in run.settings]
         lacking = ", ".join(f"{name} not set" for name in naming)
@@ -96,11 +96,11 @@ def _name_and_rest(run: Run, naming: Sequence[str], surplus: Sequence[str]) -> t
     return _described(run, naming), _described(run, surplus)
 
 
-def group_runs(runs: Sequence[Run]) -> list[Group]:
+def group_runs(runs: Sequence[FinishedRun]) -> list[Group]:
     names = dict.fromkeys(name for run in runs for name in run.settings)
     varying = [name for name in names if name not in NO_EFFECT and _count_groups(runs, [name]) > 1]
     naming, surplus = _naming_settings(runs, varying)
-    members: dict[tuple[str, ...], list[Run]] = {}
+    members: dict[tuple[str, ...], list[FinishedRun]] = {}
     for run in runs:
         members.setdefault(_values(run, varying), []).append(run)
     return [

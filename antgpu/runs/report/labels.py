@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from antgpu.runs.report.privacy import WITHHELD, outline, shareable
-from antgpu.runs.report.run import Run
+from antgpu.runs.report.run import FinishedRun
 
 PRIVATE_SETTING = re.compile("scheduler|directory|token$|secret|password|credential|api_?key")
 
@@ -32,7 +32,7 @@ def _guarded(name: str, value: Any) -> Any:
     return value if label == str(value) else Labelled(label, str(value))
 
 
-def _shown_settings(runs: Sequence[Run]) -> list[dict[str, Any]]:
+def _shown_settings(runs: Sequence[FinishedRun]) -> list[dict[str, Any]]:
     keys: dict[tuple[str, ...], list[str]] = defaultdict(list)  # of the values that would look alike
 
     def lookalikes(settings: dict[str, Any], name: str) -> list[str]:
@@ -72,7 +72,7 @@ def _folder_labels(folders: Sequence[Path]) -> list[str]:
             lengths[at] += 1
 
 
-def with_labels(runs: Sequence[Run]) -> list[Run]:
+def with_labels(runs: Sequence[FinishedRun]) -> list[FinishedRun]:
     labels = _folder_labels([run.folder for run in runs])
     return [
         replace(run, settings=settings, label=label)

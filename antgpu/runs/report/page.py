@@ -20,7 +20,7 @@ from antgpu.runs.report.groups import Group, by_measure, group_runs
 from antgpu.runs.report.labels import with_labels
 from antgpu.runs.report.pictures import embedded
 from antgpu.runs.report.privacy import shareable
-from antgpu.runs.report.run import Measure, Run
+from antgpu.runs.report.run import FinishedRun, Measure
 from antgpu.runs.report.significance import compare_groups
 
 MOST_RUNS_IN_FULL = 6  # beyond that, one run stands for each group
@@ -31,12 +31,14 @@ TABLE = re.compile(r"<table>.*?</table>", re.DOTALL)  # users' text is escaped, 
 
 
 class ReportLayout(NamedTuple):
-    """How one kind of run is read and shown."""
+    """How the runs of one command are read and shown."""
 
-    load: Callable[[Path], Run]
+    load: Callable[[Path], FinishedRun]
     template: Path
     helpers: Mapping[str, Any]  # for the template
-    relate: Callable[[list[Any]], Sequence[Run]] = list  # settles what depends on all the runs together
+    relate: Callable[[list[Any]], Sequence[FinishedRun]] = (
+        list  # settles what depends on all the runs together
+    )
 
 
 def _number(value: Any, digits: int = USUAL_DIGITS) -> str:
@@ -98,7 +100,7 @@ def _table_rows(groups: Sequence[Group]) -> list[dict[str, Any]]:
             "folder": run.label,
             "group": group.letter,
             **{"most_steps" if name == "steps" else name: value for name, value in run.settings.items()},
-            **run.columns(),
+            **run.columns,
             **{name: run.summary[name] for name in ("backend", "digest", "steps") if name in run.summary},
             "seconds": run.summary["seconds"]["total"],
             "group_name": group.name,

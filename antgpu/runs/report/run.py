@@ -1,12 +1,18 @@
-"""What a report knows of a finished run, whatever its kind."""
+"""What a report knows of a finished run, whatever its command."""
 
 import json
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from numpy.typing import NDArray
+
+from antgpu.runs.report.pictures import Picture
 from antgpu.runs.report.privacy import without_private
+from antgpu.runs.stored import read_history
 
 # The keys of a summary that say where and how fast it ran, not what it found.
 CIRCUMSTANCES = ("folder", "seconds", "backend", "hardware", "versions", "format", "warnings")
@@ -32,15 +38,15 @@ class Measure(NamedTuple):
 
     name: str
     is_higher_better: bool = False
-    attribute: str = "value"  # of a run
+    read: Callable[[Any], float] = attrgetter("value")  # from a run
     definition: str = ""
 
     @property
     def direction(self) -> str:
         return "higher" if self.is_higher_better else "lower"
 
-    def score(self, run: "Run") -> RunScore:
-        return RunScore(getattr(run, self.attribute), run.shortfall)
+    def score(self, run: "FinishedRun") -> RunScore:
+        return RunScore(self.read(run), run.shortfall)
 
     def rank(self, score: RunScore) -> tuple[float, float]:
         """Sorts the best first."""
@@ -48,15 +54,18 @@ class Measure(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
-    """A subclass adds what its page shows.
+class FinishedRun:
+    """A run folder, as a report sees it.
 
     Attributes:
         settings: Runs with equal settings, seeds aside, form a group. A value may be `Labelled`.
+        columns: Its results, for the table of runs.
         problem: Equal for runs that solved the same problem. It is never shown.
         implied: Settings that go without saying, such as an optimizer's own defaults.
         private: Text that is taken out of its warnings.
         last_columns: They end the table of runs, so that the older columns keep their places.
+        pictures: Those that the run stored, by title.
+        details: Whatever else its command's own page shows.
         label: What the report calls its folder.
     """
 
@@ -66,19 +75,23 @@ class Run:
     value: float
     measure: Measure
     problem: str
+    columns: Mapping[str, Any]
     shortfall: Shortfall = NO_SHORTFALL
     implied: Collection[str] = ()
     private: Collection[str] = ()
     last_columns: Collection[str] = ()
+    headline: str = ""
+    pictures: Mapping[str, Picture] = field(default_factory=dict)
+    details: Any = None
     label: str = ""
 
-    def columns(self) -> dict[str, Any]:
-        """Its results, for the table of runs."""
-        raise NotImplementedError
+    @cached_property
+    def history(self) -> NDArray[Any]:
+        return read_history(self.folder)
 
     @property
     def warnings(self) -> list[str]:
-        return [without_private(str(it), self.private) for it in self.summary.get("warnings") or ()]
+        return [without_private(str(it), self.private) for it in self.summary["warnings"]]
 
     @property
     def outcome(self) -> str:

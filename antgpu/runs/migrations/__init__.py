@@ -1,0 +1,55 @@
+"""Bringing what older versions stored to the present format. No other code knows of old formats.
+
+A migration works on stored data alone, as a folder is opened, and writes nothing.
+"""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from antgpu.errors import InputError
+from antgpu.io.archive import FORMAT_VERSION, State
+from antgpu.runs.folder import SCENARIO
+from antgpu.runs.migrations import evolutions, routes, trainings
+
+# By command. Each is given the checkpoint or the summary, and the run's options.
+CHECKPOINTS: dict[str, Callable[[State, Mapping[str, Any]], State]] = {
+    "solve": routes.checkpoint,
+    "dispatch": routes.checkpoint,
+    "train": trainings.checkpoint,
+}
+SUMMARIES: dict[str, Callable[[dict[str, Any], Mapping[str, Any]], dict[str, Any]]] = {
+    "evolve": evolutions.summary,
+    "solve": routes.tour_summary,
+    "tune": routes.tuning_summary,
+    "dispatch": routes.plan_summary,
+}
+
+
+def migrated_options(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 did not name its command, and for `solve` and `tune` it kept no scenario at all."""
+    if "kind" in options:
+        return options
+    if not options:
+        return routes.options(folder)
+    return trainings.options(folder, options) if "env" in options else evolutions.options(folder, options)
+
+
+def migrated_checkpoint(state: State, options: Mapping[str, Any]) -> State:
+    migrate = CHECKPOINTS.get(options["kind"])
+    return migrate(state, options) if migrate and state.values["format"] < FORMAT_VERSION else state
+
+
+def migrated_summary(summary: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    if summary["format"] == FORMAT_VERSION:
+        return summary
+    if migrate := SUMMARIES.get(options["kind"]):
+        summary = migrate(summary, options)
+    return {"usable": True, "warnings": []} | summary
+
+
+def check_resumable(folder: Path, command: str) -> None:
+    if not (folder / SCENARIO).is_file():
+        raise InputError(
+            f"{folder} is from a version whose `{command}` kept no checkpoints, so it cannot go on"
+        )
