@@ -18,8 +18,8 @@ from antgpu.agents.copies import Copies, Seen
 from antgpu.agents.environments import Environment
 from antgpu.agents.evaluation import PolicyEvaluator, clearly_reaches
 from antgpu.agents.model import Model, new_model
-from antgpu.agents.replay_buffer import ReplayBuffer, Transitions
 from antgpu.agents.progress import TrainingProgress
+from antgpu.agents.replay_buffer import ReplayBuffer, Transitions
 from antgpu.agents.trainer import Trainer
 
 EAGER = {
