@@ -1,4 +1,4 @@
-"""The public functions. Each option's default, limits and help are declared with its kind of run."""
+"""The public functions. Each option's default, limits and help are declared with its command."""
 
 import datetime
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -417,6 +417,8 @@ def resume(
     steps: int | None = None,
     patience: int | None = None,
     time: float | None = None,
+    target: float | None = None,
+    target_score: float | None = None,
     callback: Callback | None = None,
     backend: BackendName = default("auto"),
     threads: int | None = None,
@@ -433,10 +435,10 @@ def resume(
 ) -> Any:
     """Continue an interrupted run, or extend a finished one, to the result of an unbroken run.
 
-    A new limit lifts those that the run has already reached.
+    A new limit lifts any limit or target that the run has already reached.
 
     Args:
-        folder: A run folder of any kind. The result is what the function that began it returns.
+        folder: A run folder of any command. The result is what the function that began it returns.
         problem: A `Custom`, or the function that was minimized, since no code is stored. For a `Foraging`
             it is optional, and makes the routes hold your own node objects instead of text.
         args: Those of a minimization, again.

@@ -16,7 +16,7 @@ from antgpu.agents.algorithm import ALGORITHM_CLASSES
 from antgpu.agents.command import SCENARIOS, Train, settle
 from antgpu.agents.copies import Copies, Seen
 from antgpu.agents.environments import Environment
-from antgpu.agents.evaluation import PolicyEvaluator, clearly_reaches
+from antgpu.agents.evaluation import PolicyEvaluator, lower_bound
 from antgpu.agents.model import Model, new_model
 from antgpu.agents.progress import TrainingProgress
 from antgpu.agents.replay_buffer import ReplayBuffer, Transitions
@@ -185,8 +185,8 @@ def test_intervals_count_steps_whatever_the_number_of_copies(envs):
 
 
 def test_a_policy_on_the_edge_of_the_target_is_not_confirmed():
-    assert clearly_reaches(np.full(100, 475), 475)
-    assert not clearly_reaches(np.repeat([500, 300], [90, 10]), 475)
+    assert lower_bound(np.full(100, 475)) == 475
+    assert lower_bound(np.repeat([500, 300], [90, 10])) < 475
 
 
 def test_a_lucky_evaluation_does_not_stop_the_training(monkeypatch):
@@ -198,7 +198,7 @@ def test_a_lucky_evaluation_does_not_stop_the_training(monkeypatch):
         trainer = Trainer(environment, settings, TrainingProgress(), torch.device("cpu"), ExitStack())
         trainer.evaluate()
         assert trainer.progress.history.rows["score"].tolist() == [490]
-        assert trainer.progress.solved == (not confirm_episodes)
+        assert trainer.progress.confirmed_score == (400 if confirm_episodes else 490)
 
 
 def test_a_lost_life_ends_the_return_but_not_the_game():

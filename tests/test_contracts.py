@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import examples_in, quick, scorer_for, start_run, timeless
+from matplotlib.figure import Figure
 
 import antgpu
 from antgpu import InputError, api, commands
@@ -20,6 +21,8 @@ from antgpu.options import declarations
 from antgpu.problems import registry
 from antgpu.runs import driver, journal
 from antgpu.runs.command import SAMPLE_SIZE
+from antgpu.runs.folder import json_text
+from antgpu.runs.result import RunResult
 from antgpu.runs.scenario import BUNDLED
 
 EXAMPLES = examples_in("extending.md")
@@ -138,7 +141,16 @@ def test_the_examples_work_together_from_the_command_line(examples, cli):
 
 POINTS = np.random.default_rng(0).random((70, 2))
 TRAINING = {"algorithm": "a2c", "steps": 640, "eval_interval": 160, "eval_episodes": 2, "early_stop": False}
+STUDY = {
+    "function": "ripples.py:ripples",
+    "space": [{"low": -2, "high": 3}] * 2,
+    "population": 6,
+    "evaluations": 48,
+}
+RIPPLES = "def ripples(x):\n    return abs(x[0] - 1) + abs(x[1]) + x[0] * x[1] % 0.3\n"
 JOBS = {
+    "minimize": ("minimize", STUDY | {"algorithm": "cmaes"}),
+    "compiled-minimize": ("minimize", STUDY | {"algorithm": "de", "compiled": True}),
     "evolve": ("evolve", {"nodes": 40, "colonies": 30, "generations": 8, "final_trials": 9}),
     "solve": ("solve", {"points": POINTS, "generations": 40, "end": 5}),
     "streets": ("solve", {"file": BUNDLED / "riverside.graphml", "generations": 8}),
@@ -152,6 +164,7 @@ JOBS = {
         {"files": [POINTS[:20]], "test": [POINTS[:9]], "tours": 9, "colonies": 6, "generations": 8},
     ),
     "train": ("train", TRAINING),
+    "compiled-train": ("train", TRAINING | {"algorithm": "dqn", "compiled": True}),
 }
 TIMINGS = ("seconds", "folder")
 
@@ -167,6 +180,8 @@ def job(request, cli, monkeypatch):
     if name == "train":
         pytest.importorskip("gymnasium")
     Path("classic.toml").write_text("tours = 20")
+    Path("ripples.py").write_text(RIPPLES)
+    monkeypatch.setattr(sys, "path", [*sys.path])  # a study adds its folder
     monkeypatch.setattr("antgpu.plotting.style.render", lambda *_: None)
     kind = commands.command_named(name)
     return lambda out, callback=None, **changes: driver.start(
@@ -217,10 +232,45 @@ def test_a_callback_stops_a_job_whose_folder_then_repeats_extends_and_reports(jo
     assert cli("resume", "a").returncode == cli(kind, "a/scenario.toml", "--out", "b").returncode == 0
     assert outcome("a") == outcome("b")
     count = commands.command_named(kind).count
-    total = 2 * outcome("a")[0][count]
-    assert json.loads(cli("resume", "a", f"--{count}", total, "--json").stdout)[count] == total
+    key = "nfev" if count == "evaluations" else count
+    total = 2 * outcome("a")[0][key]
+    assert json.loads(cli("resume", "a", f"--{count}", total, "--json").stdout)[key] == total
     assert cli("report", "a").returncode == cli("report", "a", "b", "--out", "both").returncode == 0
     assert len(pd.read_csv("both/runs.csv")) == 2
+
+
+def test_a_result_agrees_with_its_folder(job):
+    result = job("a")
+    assert isinstance(result, RunResult) and result.folder == Path("a") and result.usable
+    assert result.stopped_by == commands.command_of(result.folder).count
+    assert result.backend in ("cpu", "serial") and result.seconds["total"] > 0
+    stored = json.loads(Path("a/summary.json").read_text())
+    assert {"warnings": stored["warnings"]} | json.loads(json_text(result.summary())) == stored
+    for name in "stopped_by", "usable", "backend", "seconds":
+        assert stored[name] == getattr(result, name)
+    table = pd.read_csv("a/history.csv")
+    assert tuple(table.columns) == result.history.dtype.names
+    for name in table.columns:
+        np.testing.assert_allclose(table[name], result.history[name], rtol=1e-6)
+    ax = Figure().subplots()
+    assert result.plot_convergence(ax) is ax and ax.lines
+
+
+@pytest.mark.parametrize("job", ["minimize", "compiled-minimize"], indirect=True)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_target_stops_a_search_until_it_is_replaced_or_lifted(job, sign):
+    options = {"maximize": sign < 0, "evaluations": 120}
+    whole = job("whole", **options)
+    first, second = sign * np.unique(sign * whole.history["best"])[[-1, -2]]
+    stopped = job("a", target=first, **options)
+    assert (stopped.stopped_by, stopped.success, stopped.fun) == ("target", True, first)
+    assert antgpu.resume("a").nfev == stopped.nfev
+    further = antgpu.resume("a", target=second)
+    assert further.stopped_by == "target" and sign * further.fun <= sign * second and further.nfev < 120
+    lifted = antgpu.resume("a", evaluations=120)
+    assert (lifted.stopped_by, lifted.success, lifted.fun) == ("evaluations", True, whole.fun)
+    missed = antgpu.resume("a", target=-100 * sign)
+    assert (missed.stopped_by, missed.success, missed.nfev) == ("evaluations", False, 120)
 
 
 def test_a_tour_can_be_given_more_time(tmp_path):

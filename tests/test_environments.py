@@ -12,7 +12,8 @@ from toy_envs import Counts, Doors
 
 from antgpu import InputError, InputWarning, agents
 from antgpu.agents.command import Train
-from antgpu.agents.model import Normalizer, unread_pixels
+from antgpu.agents.model import Normalizer, new_model, unread_pixels, weights_of
+from antgpu.agents.settings import PIXEL_DEFAULTS, Training
 from antgpu.io import archive
 
 LEARN = {
@@ -48,12 +49,25 @@ def test_an_agent_of_format_1_still_divides_its_bytes_by_255(tmp_path):
         state = archive.read_archive(tmp_path / name)
         header = {key: value for key, value in state.values.items() if key not in ("spaces", "identity")}
         header["settings"] = {key: value for key, value in header["settings"].items() if key not in added}
-        archive.write_archive(tmp_path / name, archive.State(header | {"format": 1}, state.arrays))
+        if name == "agent.npz":  # the fixtures have checkpoints of that format
+            header["format"] = 1
+        archive.write_archive(tmp_path / name, archive.State(header, state.arrays))
     (tmp_path / "scenario.toml").write_text(
         "".join(f"{key} = {json.dumps(value)}\n" for key, value in header["settings"].items())
     )
     assert torch.equal(agents.load_model(tmp_path)([[1, 0, 0]]), trained.model([[1, 0, 0]]))
     assert agents.resume(tmp_path, steps=60).settings.observation_scale == 1 / 255
+
+
+@pytest.mark.parametrize(("algorithm", "shape"), [("dqn", (7,)), ("dqn", (4, 84, 84)), ("a2c", (4, 84, 84))])
+def test_an_agent_of_format_1_loads_without_its_checkpoint(algorithm, shape, tmp_path):
+    convolutions = PIXEL_DEFAULTS["convolutions"] if shape[1:] else ()
+    settings = Training(algorithm=algorithm, convolutions=convolutions, hidden=(8,))
+    stored = {name: it for name, it in settings.in_full().items() if name != "observation_scale"}
+    weights = weights_of(new_model(shape, 3, settings))
+    archive.write_archive(tmp_path / "agent.npz", archive.State({"settings": stored, "format": 1}, weights))
+    model = agents.load_model(tmp_path)
+    assert (model.shape, model.actions) == (shape, 3)
 
 
 def test_normalizing_finds_a_signal_on_a_high_level(tmp_path):

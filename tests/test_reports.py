@@ -132,7 +132,7 @@ def test_inputs_of_one_name_are_numbered():
 @pytest.mark.parametrize("has_identity", [False, True])
 def test_functions_with_one_seed_stay_apart_and_a_repeat_counts_once(cli, has_identity):
     for folder, floor in {"five": 5, "fifty": 50, "again": 5}.items():
-        edit_summary(bowl(folder, floor), without=["function", "identity"])
+        edit_summary(bowl(folder, floor), function="", identity="")
         if has_identity:
             edit_summary(folder, function="bowl", identity=f"code{floor}")
     page, table = report(cli, "five", "fifty", "again")

@@ -99,6 +99,15 @@ def test_a_new_limit_lifts_the_early_stop(tmp_path):
         agents.resume(tmp_path, steps=300)
 
 
+def test_a_new_target_takes_the_place_of_one_that_was_reached_or_lifted(tmp_path):
+    assert brief(target_score=1, steps=450, out=tmp_path).stopped_by == "early_stop"
+    missed = agents.resume(tmp_path, target_score=1000)
+    assert (missed.steps, missed.stopped_by) == (450, "steps")
+    assert agents.resume(tmp_path, target_score=1, steps=900).steps == 600
+    assert agents.resume(tmp_path, steps=750).steps == 750
+    assert agents.resume(tmp_path, target_score=1, steps=1500).steps == 900
+
+
 def test_a_time_limit_alone_leaves_the_steps_open():
     trained = agents.train("a2c", time=1e-6)
     assert (trained.stopped_by, trained.settings.steps, len(trained.history)) == ("time", 10**9, 1)

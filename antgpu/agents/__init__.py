@@ -1,10 +1,9 @@
 """Reinforcement-learning agents: DQN, Double DQN and A2C. Training needs the `agents` extra."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from antgpu.errors import InputError
+from antgpu.agents.extra import require_extra
 
 if TYPE_CHECKING:
     from antgpu.agents.api import load_model, play, resume, train
@@ -14,13 +13,6 @@ if TYPE_CHECKING:
 __all__ = ["CartPole", "Score", "Trained", "load_model", "play", "resume", "train"]
 
 _HOMES = {"CartPole": "cartpole.problem", "Score": "results", "Trained": "results"}
-
-
-def require_extra() -> None:
-    if missing := [name for name in ("torch", "gymnasium", "ale_py") if not find_spec(name)]:
-        raise InputError(
-            f'agents need {" and ".join(missing)}: in a clone of antgpu, run pip install ".[agents]"'
-        )
 
 
 def __getattr__(name: str) -> Any:

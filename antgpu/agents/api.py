@@ -95,6 +95,7 @@ def resume(
     *,
     steps: int | None = None,
     time: float | None = None,
+    target_score: float | None = None,
     callback: Callback | None = None,
     backend: BackendName = default("auto"),
     threads: int | None = None,

@@ -5,14 +5,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from antgpu.agents import require_extra
+from antgpu.agents.extra import require_extra
 from antgpu.agents.progress import TrainingProgress
 from antgpu.agents.results import AGENT, Trained
 from antgpu.agents.settings import ALGORITHMS, Training
 from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.options import MOST_COUNT, Hardware, Options, TextEncoding
-from antgpu.runs.command import Argument, Command, Paragraph
+from antgpu.runs.command import Argument, Command, Paragraph, Target
 from antgpu.runs.job import Counters, Job
 from antgpu.runs.scenario import BUNDLED, find_scenario, read_scenario
 from antgpu.text import command_line, rounded
@@ -53,8 +53,9 @@ class Train(Command):
         "dqn, ddqn or a2c; or a scenario that names one. Flags override it. "
         "Defaults suit the algorithm and the environment.",
     )
-    limits = ("early_stop", "steps", "time")
+    limits = ("steps", "time")
     count = "steps"
+    target = Target("target_score", is_higher_better=lambda _: True, switch="early_stop")
 
     def own_files(self) -> Sequence[str]:
         return [AGENT]
@@ -84,14 +85,6 @@ class Train(Command):
         return (CompiledTrainingJob if settings.compiled else TorchJob)(
             environment, settings, hardware, stack
         )
-
-    def stored_job(
-        self, folder: Path, options: Mapping[str, Any], given: "OwnEnv | None", stack: ExitStack
-    ) -> Job:
-        require_extra()
-        from antgpu.agents.storage import stored_training
-
-        return self.new_job({**options, **stored_training(options).given()}, given, stack)
 
     def stored_state(self, folder: Path, options: Mapping[str, Any]) -> State | None:
         if not options.get("compiled"):

@@ -65,12 +65,14 @@ def stand_in_for_checkpoint(folder: Path) -> State | None:
     """The settings of the stored agent, and how far it came."""
     if not (folder / AGENT).exists():
         return None
+    settings = read_agent(folder).settings.in_full()
     progress = TrainingProgress()
     with suppress(InputError):  # an unfinished run has kept nothing
         summary = read_summary(folder)
         progress.steps = summary["steps"]
-        progress.solved = summary["stopped_by"] == "early_stop"
-    return State({"settings": read_agent(folder).settings.in_full()}) | progress.state().named("progress")
+        if summary["stopped_by"] == "early_stop":
+            progress.confirmed_score = settings["target_score"]
+    return State({"settings": settings}) | progress.state().named("progress")
 
 
 class CompiledTrainingJob(TrainingJob):
@@ -109,7 +111,8 @@ class CompiledTrainingJob(TrainingJob):
         self.progress.steps = int(outcome["steps"])
         self.progress.updates = int(outcome["updates"])
         self.progress.best_step = int(outcome["best_step"])
-        self.progress.solved = bool(outcome["solved"])
+        if outcome["solved"]:  # a kernel has to watch the target itself
+            self.progress.confirmed_score = self.options()["target_score"]
         _add_rows(self.history, curve)
         names = new_model(self.environment.shape, self.environment.actions, self.settings).state_dict()
         self._weights = dict(

@@ -20,9 +20,9 @@ from antgpu.progress import Tick
 MOST_COPIES = 10
 
 
-def clearly_reaches(scores: NDArray[Any], target: float) -> bool:
-    """With a margin, since training is stopped at the first evaluation that looks good enough."""
-    return bool(scores.mean() - MARGIN_ERRORS * scores.std() / math.sqrt(len(scores)) >= target)
+def lower_bound(scores: NDArray[Any]) -> float:
+    """Of their mean, with a wide margin, since training stops at the first evaluation that passes."""
+    return float(scores.mean() - MARGIN_ERRORS * scores.std() / math.sqrt(len(scores)))
 
 
 class Player:

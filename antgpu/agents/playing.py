@@ -51,10 +51,7 @@ def _model_of(agent: StoredAgent, shape: Sequence[int], actions: int) -> Model:
 
 def load_saved_model(folder: Path) -> Model:
     agent = _read_saved(folder)
-    if agent.spaces:
-        return _model_of(agent, *agent.spaces)
-    environment = examine(agent.settings)
-    return _model_of(agent, environment.shape, environment.actions)
+    return _model_of(agent, *agent.spaces)
 
 
 def _frame(env: gym.Env) -> Image.Image:

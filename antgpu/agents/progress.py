@@ -16,7 +16,15 @@ HISTORY_COLUMNS = [
     ("score", "f8"),
     ("seconds", "f8"),
 ]
-_SAVED = ("steps", "updates", "update_seconds", "solved", "best_step", "recent_returns", "recent_loss")
+_SAVED = (
+    "steps",
+    "updates",
+    "update_seconds",
+    "confirmed_score",
+    "best_step",
+    "recent_returns",
+    "recent_loss",
+)
 
 
 class TrainingProgress:
@@ -27,7 +35,9 @@ class TrainingProgress:
         self.steps = 0
         self.updates = 0
         self.update_seconds = 0.0
-        self.solved = False
+        self.confirmed_score = (
+            math.nan
+        )  # that the last evaluation showed beyond doubt, if it was put to the test
         self.best_step = 0
         self.recent_returns: list[float] = []
         self.recent_loss = 0.0
@@ -50,7 +60,7 @@ class TrainingProgress:
         self.recent_loss = 0.0
 
     def counters(self) -> Counters:
-        return {"early_stop": self.solved, "steps": self.steps, "time": self.history.clock.seconds}
+        return {"target_score": self.confirmed_score, "steps": self.steps, "time": self.history.clock.seconds}
 
     def state(self) -> State:
         return State({name: getattr(self, name) for name in _SAVED}) | self.history.state()

@@ -8,19 +8,20 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from antgpu.agents.environments import Environment, examine
+from antgpu.agents.environments import Environment
 from antgpu.agents.model import Weights, set_weights, weights_of
 from antgpu.agents.results import AGENT
-from antgpu.agents.settings import BYTE_SCALE, Training
+from antgpu.agents.settings import Training
 from antgpu.agents.trainer import Trainer
 from antgpu.io.archive import State, naming_damage, read_archive, write_archive
+from antgpu.runs.migrations import migrated_agent
 from antgpu.text import command_line
 
 
 class StoredAgent(NamedTuple):
     settings: Training
     weights: Weights
-    spaces: tuple[list[int], int] | None  # an observation's shape and the number of actions, since format 2
+    spaces: tuple[list[int], int]  # an observation's shape and the number of actions
 
 
 def write_agent(folder: Path, settings: Training, environment: Environment, weights: Weights) -> None:
@@ -30,19 +31,9 @@ def write_agent(folder: Path, settings: Training, environment: Environment, weig
 
 def read_agent(folder: Path) -> StoredAgent:
     with naming_damage(folder / AGENT, f"delete it, and run `{command_line('resume', folder)}`"):
-        state = read_archive(folder / AGENT)
-        return StoredAgent(
-            stored_training(state.values["settings"]), dict(state.arrays), state.values.get("spaces")
-        )
-
-
-def stored_training(options: Mapping[str, Any]) -> Training:
-    """Format 1 knew no action masks, and divided every observation of bytes by 255, picture or not."""
-    settings = Training.picked_from(options)
-    if "observation_scale" in options:
-        return settings
-    scale = BYTE_SCALE if examine(settings).dtype == np.uint8 else 1.0
-    return Training.parse(settings.given() | {"observation_scale": scale, "action_mask": False})
+        state = migrated_agent(folder, read_archive(folder / AGENT))
+        settings = Training.picked_from(state.values["settings"])
+        return StoredAgent(settings, dict(state.arrays), state.values["spaces"])
 
 
 def _part(name: str, arrays: Mapping[str, NDArray[Any]]) -> State:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from antgpu.agents.agent import AGENT_CLASSES
 from antgpu.agents.algorithm import ALGORITHM_CLASSES
 from antgpu.agents.environments import Environment
-from antgpu.agents.evaluation import PolicyEvaluator, clearly_reaches
+from antgpu.agents.evaluation import PolicyEvaluator, lower_bound
 from antgpu.agents.model import Model, new_model, warn_of_unread_pixels, weights_of
 from antgpu.agents.progress import TrainingProgress
 from antgpu.agents.replay_buffer import row_dtype
@@ -101,16 +101,13 @@ class Trainer:
             return self._evaluator.scores(self.model, episodes, settings.eval_epsilon, key, tick)
 
         score = float(scores(settings.eval_episodes, 0).mean())
-        target = settings.target_score
-        progress.solved = (
-            settings.early_stop
-            and target is not None
-            and score >= target
-            and (
-                not settings.confirm_episodes or clearly_reaches(scores(settings.confirm_episodes, 1), target)
-            )
-        )
-        if progress.solved or (score >= progress.history.rows["score"]).all():
+        target = settings.target_score if settings.early_stop else None
+        confirmed = math.nan
+        if target is not None and score >= target:
+            more = settings.confirm_episodes
+            confirmed = min(score, lower_bound(scores(more, 1))) if more else score
+        progress.confirmed_score = confirmed
+        if (target is not None and confirmed >= target) or (score >= progress.history.rows["score"]).all():
             self.best = weights_of(self.model)
             progress.best_step = progress.steps
         progress.history.clock.add(perf_counter() - started)

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from antgpu.agents import require_extra
+from antgpu.agents.extra import require_extra
 from antgpu.agents.settings import PlayOptions
 from antgpu.cli import terminal
 from antgpu.cli.flags import argument, make_command, out_flag

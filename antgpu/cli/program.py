@@ -21,7 +21,7 @@ BAD_INPUT = 2
 # Typer exports this exception only through its subclass.
 USAGE_ERROR: Any = typer.BadParameter.__base__
 
-# Beside one for each kind of run: where each command is made, and its line of help.
+# Beside those that run a job: where each command is made, and its line of help.
 OTHER_COMMANDS = {
     "resume": ("runs:resume_command", "Continue an interrupted run, or extend a finished one."),
     "report": ("report:command", "Write one HTML page about a run, or comparing several."),

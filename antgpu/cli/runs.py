@@ -1,4 +1,4 @@
-"""The commands that run a job: one for each kind of run, and `resume`."""
+"""The commands that run a job, and `resume`."""
 
 import sys
 from collections.abc import Callable

@@ -5,15 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from antgpu.foraging.routes import Route, routes_of, trace
+from antgpu.foraging.routes import Route, Trace, routes_of
 from antgpu.foraging.sites import Level
-from antgpu.foraging.unseen import try_unseen
+from antgpu.foraging.unseen import Unseen
 from antgpu.io.csv_writer import write_table
-from antgpu.runs.evolvable import ChampionRun, Findings
+from antgpu.runs.evolvable import Findings
 from antgpu.text import command_line
 
 if TYPE_CHECKING:
-    from antgpu.foraging.problem import Foraging
     from antgpu.foraging.route_map import RouteMap
 
 ROUTES = "routes.csv"
@@ -34,11 +33,11 @@ def _columns(route: Route) -> Mapping[str, Any]:
 
 
 class Routes(Findings):
-    def __init__(self, problem: "Foraging", champion: ChampionRun, unseen: Sequence[Level]) -> None:
-        self._problem = problem
-        self._trace = trace(problem, champion)
-        self.routes = routes_of(problem, self._trace)
-        self._tests = [try_unseen(level, problem.rules.food_units, champion) for level in unseen]
+    def __init__(self, level: Level, trace: Trace, tests: Sequence[Unseen]) -> None:
+        self._level = level
+        self._trace = trace
+        self._tests = tests
+        self.routes = routes_of(level, trace)
 
     def remarks(self) -> list[str]:
         return [test.in_words() for test in self._tests]
@@ -49,13 +48,14 @@ class Routes(Findings):
     def route_map(self) -> "RouteMap":
         from antgpu.foraging.route_map import RouteMap
 
-        return RouteMap(Level(self._problem.network, self._problem.places), self._trace)
+        return RouteMap(self._level, self._trace)
 
     def summary(self) -> dict[str, Any]:
+        network, sites = self._level
         return {
-            "nodes": len(self._problem.network.nodes),
-            "arcs": len(self._problem.network.head),
-            "nest": str(self._problem.nest),
+            "nodes": len(network.nodes),
+            "arcs": len(network.head),
+            "nest": str(network.nodes[sites.nest]),
             "foods": [str(route.food) for route in self.routes],
         } | ({"unseen": list(map(asdict, self._tests))} if self._tests else {})
 

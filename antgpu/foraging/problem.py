@@ -28,7 +28,9 @@ from antgpu.foraging.options import (
     RandomGraph,
 )
 from antgpu.foraging.random_graph import random_network
+from antgpu.foraging.routes import trace
 from antgpu.foraging.sites import Level, nearest_node, settle_sites
+from antgpu.foraging.unseen import try_unseen
 from antgpu.io.attributes import network_from_networkx
 from antgpu.io.graphs import GraphOptions, read_graph
 from antgpu.io.network import Network, find_nodes
@@ -254,7 +256,10 @@ class Foraging(Evolvable):
         ]
 
     def findings(self, champion: ChampionRun) -> Routes:
-        return Routes(self, champion, self._unseen)
+        level = Level(self.network, self.places)
+        food_units = self.rules.food_units
+        tests = [try_unseen(unseen, food_units, champion) for unseen in self._unseen]
+        return Routes(level, trace(self.colony, level, food_units, champion), tests)
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,6 @@ from antgpu.foraging.walks import walks_of
 from antgpu.io.network import Network, path_to
 from antgpu.kernels.foraging.tables import HOME
 from antgpu.runs.evolvable import ChampionRun
-
-if TYPE_CHECKING:
-    from antgpu.foraging.problem import Foraging
 
 FIRST_LOG_SIZE = 2**16
 
@@ -84,14 +81,13 @@ def _harvested(level: Level, food_units: int, champion: ChampionRun) -> Trails:
     return laid.astype(np.float32), sorted(trails, key=lambda arcs: -level.network.length[arcs].sum())
 
 
-def trace(problem: "Foraging", champion: ChampionRun) -> Trace:
-    network = problem.network
-    nest, foods = problem.places
-    if isinstance(problem.colony, Foragers):
-        pheromone, routes = _foraged(problem.colony, network, champion)
+def trace(colony: Foragers | Harvesters, level: Level, food_units: int, champion: ChampionRun) -> Trace:
+    network, (nest, foods) = level
+    if isinstance(colony, Foragers):
+        pheromone, routes = _foraged(colony, network, champion)
         stops = foods
     else:
-        pheromone, routes = _harvested(Level(network, problem.places), problem.rules.food_units, champion)
+        pheromone, routes = _harvested(level, food_units, champion)
         stops = ()
     found = {int(network.head[arcs[-1]]): arcs for arcs in routes}
     _, before = dijkstra(network.matrix(stops), indices=nest, return_predecessors=True)
@@ -99,16 +95,16 @@ def trace(problem: "Foraging", champion: ChampionRun) -> Trace:
     return Trace(pheromone, found, shortest)
 
 
-def routes_of(problem: "Foraging", traced: Trace) -> list[Route]:
-    network = problem.network
+def routes_of(level: Level, traced: Trace) -> list[Route]:
+    network, sites = level
 
     def described(arcs: NDArray[np.intp] | None) -> tuple[list[Hashable], float | None]:
         if arcs is None:
             return [], None
-        path = [problem.nest, *(network.nodes[node] for node in network.head[arcs])]
+        path = [network.nodes[node] for node in (sites.nest, *network.head[arcs])]
         return path, float(network.length[arcs].sum())
 
     return [
         Route(network.nodes[food], *described(traced.found.get(food)), *described(traced.shortest.get(food)))
-        for food in sorted(problem.places.foods)
+        for food in sorted(sites.foods)
     ]

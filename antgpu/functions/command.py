@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 from antgpu.errors import InputError, Option, blaming
 from antgpu.functions.definition import PythonObjects, definition_of
+from antgpu.functions.incumbent import best_feasible_in
 from antgpu.functions.job import FRONT, MinimizeJob
 from antgpu.functions.log import EVALUATIONS
 from antgpu.functions.options import Budget, Calling, SearchSettings, Study, Workers
 from antgpu.functions.python_job import PythonJob
-from antgpu.functions.result import Minimum
+from antgpu.functions.result import TARGET, Minimum
 from antgpu.functions.storage import read_space
 from antgpu.io.archive import State
 from antgpu.options import Hardware, Options, TextEncoding, declarations
-from antgpu.runs.command import Argument, Command, Paragraph
+from antgpu.runs.command import Argument, Command, Paragraph, Target
 from antgpu.runs.evolution_job import Cluster
 from antgpu.runs.job import Counters
 from antgpu.runs.scenario import read_scenario
@@ -38,6 +39,7 @@ class Minimize(Command):
     )
     limits = ("evaluations", "time")
     count = "evaluations"
+    target = Target(TARGET, is_higher_better=lambda options: bool(options.get("maximize")))
     adjustable = ("on_error", "timeout")
 
     def own_files(self) -> Sequence[str]:
@@ -69,8 +71,12 @@ class Minimize(Command):
         return PythonJob(definition, options, stack)
 
     def counters_in(self, state: State) -> Counters:
-        progress = state.part("progress").values
-        return {"evaluations": progress["evaluations"], "time": progress["seconds"]}
+        progress = state.part("progress")
+        return {
+            "evaluations": progress.values["evaluations"],
+            "time": progress.values["seconds"],
+            TARGET: best_feasible_in(progress.arrays["history"]),
+        }
 
     def closing_text(self, outcome: Minimum) -> Iterator[Paragraph]:
         yield repr(outcome)

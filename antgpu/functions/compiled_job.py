@@ -18,9 +18,7 @@ from antgpu.functions.definition import Definition
 from antgpu.functions.incumbent import Incumbent
 from antgpu.functions.job import MinimizeJob
 from antgpu.functions.log import EvaluationLog
-from antgpu.functions.migrations import migrated_compiled_job
 from antgpu.functions.objective import Objective
-from antgpu.functions.result import TARGET
 from antgpu.functions.storage import label_of
 from antgpu.functions.values import Candidate
 from antgpu.io.archive import State
@@ -129,19 +127,9 @@ class CompiledJob(MinimizeJob):
         self._strategy.forget_costs()
         self._best[[BEST_COST, BEST_VALUE]] = np.inf, np.nan
 
-    def take_up(self, folder: Path, is_forced: bool) -> None:
-        super().take_up(folder, is_forced)
-        self._review()
-
     def _violation(self) -> float:
         cost = float(self._best[BEST_COST])
         return cost / COST_PER_VIOLATION if cost > HIGHEST_FEASIBLE_COST else 0.0
-
-    def _review(self) -> None:
-        target = self.settings.target
-        is_feasible = self._best[BEST_COST] <= HIGHEST_FEASIBLE_COST
-        if target is not None and is_feasible and self._best[BEST_VALUE] <= self.settings.sign * target:
-            self.own_stop_reason = TARGET
 
     def _affordable_rows(self) -> int:
         rows = (self.budget.evaluations or MOST_COUNT) - self.progress.evaluations
@@ -168,7 +156,6 @@ class CompiledJob(MinimizeJob):
             self._note_improvement(best)
         self.progress.add_row([self.settings.sign * float(self._best[BEST_VALUE])], self._violation())
         self._seconds_per_point = (perf_counter() - started) / rows
-        self._review()
 
     def _note_improvement(self, best: Any) -> None:
         self._best = best
@@ -200,7 +187,6 @@ class CompiledJob(MinimizeJob):
         )
 
     def restore(self, state: State) -> None:
-        state = migrated_compiled_job(state, self.space)
         super().restore(state)
         self._improvements = state.values["improvements"]
         self._best = state.arrays["best"]

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from antgpu.engine.measurements import Floats, Measurement
 from antgpu.io.archive import State
@@ -15,6 +16,12 @@ COUNTS = ("generation", "evaluations", "failed")
 
 def numbered(name: str, count: int) -> list[str]:
     return [name] if count == 1 else [f"{name}_{number}" for number in range(1, count + 1)]
+
+
+def best_feasible_in(history: NDArray[Any]) -> float:
+    """At its end. It is NaN if there is none, or if there are several objectives."""
+    has_one = len(history) and "best" in (history.dtype.names or ()) and history["violation"][-1] == 0
+    return float(history["best"][-1]) if has_one else math.nan
 
 
 class NearestMiss(NamedTuple):

@@ -16,11 +16,11 @@ from antgpu.errors import InputError, Option
 from antgpu.functions import recheck
 from antgpu.functions.definition import Definition
 from antgpu.functions.fingerprint import UNKNOWN
-from antgpu.functions.incumbent import COUNTS, Incumbent, Progress
+from antgpu.functions.incumbent import COUNTS, Incumbent, Progress, best_feasible_in
 from antgpu.functions.log import EVALUATIONS, EvaluationLog, LogColumns
 from antgpu.functions.options import Budget, Calling, SearchSettings
 from antgpu.functions.pace import OVERRUN, Forecast
-from antgpu.functions.result import Ending, Minimum, minimum_of
+from antgpu.functions.result import TARGET, Ending, Minimum, minimum_of
 from antgpu.io.archive import State
 from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import replacing
@@ -68,8 +68,12 @@ class MinimizeJob(Job):
     def options(self) -> dict[str, Any]:
         return self._options
 
+    def _best_value(self) -> float:
+        return best_feasible_in(self.history.rows)
+
     def counters(self) -> Counters:
-        return {"evaluations": self.progress.evaluations, "time": self.history.clock.seconds}
+        counters = {"evaluations": self.progress.evaluations, "time": self.history.clock.seconds}
+        return counters if self.settings.target is None else counters | {TARGET: self._best_value()}
 
     def horizon(self) -> int:
         """The evaluations that it can count on, at its pace so far."""
@@ -98,6 +102,9 @@ class MinimizeJob(Job):
     def open_log(self, path: Path) -> EvaluationLog:
         """With the job brought up to its end."""
 
+    def _is_in_region(self, coordinates: Floats) -> bool:
+        return True
+
     def _fits_the_log(self, measurement: Measurement) -> bool:
         return True
 
@@ -111,12 +118,14 @@ class MinimizeJob(Job):
         first_values = self.history.rows[0].item()[len(COUNTS) :] if self.history else incumbent.values[0]
         middle = incumbent.values[:, 0].argsort()[len(incumbent.values) // 2]
         for row in dict.fromkeys([middle, *incumbent.values.argmin(axis=0)]):
+            if not self._is_in_region(incumbent.coordinates[row]):  # where the function is never called
+                if incumbent.violations[row] == 0:
+                    raise recheck.refusal("its best point now breaks a constraint")
+                continue
             stored = recheck.Stored(
                 values=self.settings.sign * incumbent.values[row],
                 is_feasible=incumbent.violations[row] == 0,
-                constraints=None
-                if incumbent.constraints is None or self._is_old
-                else incumbent.constraints[row],
+                constraints=None if incumbent.constraints is None else incumbent.constraints[row],
                 repeats=0 if incumbent.repeats is None else len(incumbent.repeats),
                 first_values=np.array(first_values[: self.settings.objectives]),
             )
@@ -135,11 +144,6 @@ class MinimizeJob(Job):
                 "the old values would be forgotten with no budget left to find new ones: raise ",
                 Option("time" if self.budget.time else "evaluations"),
             )
-
-    @property
-    def _is_old(self) -> bool:
-        """Whether its folder is from before there were fingerprints, or has no checkpoint."""
-        return not self.fingerprints
 
     def take_up(self, folder: Path, is_forced: bool) -> None:
         self._log = self._stack.enter_context(closing(self.open_log(folder / EVALUATIONS)))

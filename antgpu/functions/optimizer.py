@@ -16,7 +16,6 @@ from antgpu.float_errors import own_float_errors
 from antgpu.functions.admission import Admission
 from antgpu.functions.definition import start_coordinates
 from antgpu.functions.incumbent import Progress
-from antgpu.functions.migrations import migrated_optimizer
 from antgpu.functions.options import Algorithm, Budget, SearchSettings
 from antgpu.functions.pending import keys_of
 from antgpu.functions.result import TARGET, UNFINISHED, Ending, Minimum, minimum_of
@@ -25,6 +24,7 @@ from antgpu.functions.storage import same_space, written_space
 from antgpu.functions.values import Key, as_constraint_values, as_objectives
 from antgpu.io.archive import State, naming_damage, read_archive, write_archive
 from antgpu.runs.job import EXHAUSTION
+from antgpu.runs.migrations import migrated_optimizer
 
 KIND = "optimizer"
 MOST_BY_HAND = 300  # experiments. A larger budget is taken to be a program's
@@ -204,6 +204,5 @@ class Optimizer:
             x0 = None if stored["x0"] is None else np.array(stored["x0"])
             budget = stored["evaluations"] if evaluations is None else evaluations
             optimizer._begin(same_space(stored["space"], space), stored["settings"], budget, x0)  # noqa: SLF001
-            search = optimizer._search  # noqa: SLF001
-            search.restore(migrated_optimizer(state, search))
+            optimizer._search.restore(migrated_optimizer(state).part("search"))  # noqa: SLF001
         return optimizer

@@ -10,24 +10,26 @@ from antgpu import progress
 from antgpu.backends.host import available_cores
 from antgpu.backends.machine_code import compiling_seconds
 from antgpu.engine.measurements import Floats, Measurement
+from antgpu.engine.region import EQUALITY_TOLERANCE
 from antgpu.functions.admission import Admission
 from antgpu.functions.definition import Definition
 from antgpu.functions.evaluators import Evaluator, InProcess, SideBySide
 from antgpu.functions.incumbent import Incumbent
 from antgpu.functions.job import MinimizeJob
 from antgpu.functions.log import EvaluationLog, replay
-from antgpu.functions.migrations import migrated_python_job, remeasured
 from antgpu.functions.options import Workers
-from antgpu.functions.pending import KEY_BYTES, keys_of
-from antgpu.functions.result import OUTAGE, TARGET
+from antgpu.functions.pending import FAILED, KEY_BYTES, keys_of
+from antgpu.functions.result import OUTAGE
 from antgpu.functions.search import Search
-from antgpu.functions.values import Candidate, Failure, reason_for_failure
+from antgpu.functions.values import Candidate, has_failed, reason_for_failure
 from antgpu.functions.workers import cluster_workers, local_workers
 from antgpu.io.archive import State
 from antgpu.options import MOST_COUNT
 from antgpu.progress import Tick
 from antgpu.runs.job import EXHAUSTION
 from antgpu.text import printable
+
+REGION_SLACK = 2 * EQUALITY_TOLERANCE  # for a stored point, which may lie on the very edge
 
 
 class PythonJob(MinimizeJob):
@@ -57,12 +59,25 @@ class PythonJob(MinimizeJob):
             return InProcess(self._search, objective, self._record)
         return SideBySide(self._search, objective, self._record, stack.enter_context(executor))
 
+    def _is_in_region(self, coordinates: Floats) -> bool:
+        region = self._search.admission.region
+        if region is None or region.contains(coordinates):
+            return True
+        values = region.values_at(coordinates[None])
+        return not values.excess(REGION_SLACK * (values.lowest == values.highest)).any()
+
+    def _with_present_constraints(self, coordinates: Floats, logged: Measurement) -> Measurement:
+        """A point outside the region has no value."""
+        if has_failed(logged) or not self._is_in_region(coordinates):
+            return FAILED
+        return logged[: self.settings.objectives] + self.definition.objective.measured_at(coordinates)
+
     def open_log(self, path: Path) -> EvaluationLog:
         log = EvaluationLog(path, self.columns, self.progress.evaluations + self.progress.excused)
         at_once = self.settings.population if self.definition.objective.calling.vectorized else 1
         unheard = log.unheard
-        if self._is_old:
-            unheard = [(x, remeasured(self._search, self.definition.objective, x, it)) for x, it in unheard]
+        if self._search.admission.region and not self.fingerprints:  # the log may be of other constraints
+            unheard = [(x, self._with_present_constraints(x, logged)) for x, logged in unheard]
         replay(self._search, unheard, at_once)
         return log
 
@@ -73,9 +88,6 @@ class PythonJob(MinimizeJob):
         self._review()
 
     def evaluate_aside(self, coordinates: Floats, repeat: int) -> Measurement:
-        region = self._search.admission.region
-        if region and not self._is_old and not region.contains(coordinates):
-            return Failure.because("it breaks a constraint")
         key = (
             (-1 - repeat).to_bytes(KEY_BYTES, signed=True)
             if self.settings.noisy
@@ -103,9 +115,7 @@ class PythonJob(MinimizeJob):
             progress.note(f"An evaluation failed, and ranks last: {self.first_failure}")
 
     def _review(self) -> None:
-        if self._search.has_reached_target():
-            self.own_stop_reason = TARGET
-        elif self._search.has_failed_check:
+        if self._search.has_failed_check:
             self.own_stop_reason = OUTAGE
         elif self._search.has_nothing_to_ask:
             self.own_stop_reason = EXHAUSTION
@@ -128,10 +138,14 @@ class PythonJob(MinimizeJob):
         self._review()
 
     def settle(self, tick: Tick) -> None:
-        if self.own_stop_reason != TARGET:
+        if not self._search.has_reached_target():
             self._evaluator.drain(lambda: tick(0))
         self.history.clock.stop()
         self._search.settle()
+
+    def _best_value(self) -> float:
+        """Also in the middle of a generation."""
+        return self.settings.sign * self._search.best_feasible_value()
 
     def incumbent(self) -> Incumbent:
         return self._search.incumbent()
@@ -140,7 +154,6 @@ class PythonJob(MinimizeJob):
         return super().state() | self._search.state()
 
     def restore(self, state: State) -> None:
-        state = migrated_python_job(state, self._search, self.definition.objective)
         super().restore(state)
         self._search.restore(state)
         self._search.take_back()

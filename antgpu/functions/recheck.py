@@ -47,10 +47,9 @@ class Stored(NamedTuple):
     def _constraints_agree(self, fresh: Floats) -> bool:
         if self.is_feasible and not (fresh <= CONSTRAINT_SLACK).all(axis=1).any():
             return False
-        if self.constraints is None or (fresh != fresh[0]).any():
-            return True
-        is_alike = fresh[0].shape == self.constraints.shape
-        return is_alike and np.allclose(fresh[0], self.constraints, SHARE_OF_VALUE, CONSTRAINT_SLACK)
+        if self.constraints is None or fresh[0].shape != self.constraints.shape or (fresh != fresh[0]).any():
+            return True  # they cannot be compared one by one
+        return np.allclose(fresh[0], self.constraints, SHARE_OF_VALUE, CONSTRAINT_SLACK)
 
     def agrees_with(self, measurements: list[Measurement]) -> bool:
         table = as_table(measurements)

@@ -62,7 +62,7 @@ def _shortfall(summary: Mapping[str, Any], objectives: int) -> Shortfall:
         return NO_VALUE
     if not summary["feasible"]:
         return INFEASIBLE
-    if summary.get("usable", True):  # older folders do not say
+    if summary["usable"]:
         return NO_SHORTFALL
     return CUT_SHORT if summary["stopped_by"] == OUTAGE else UNUSABLE
 

@@ -61,8 +61,8 @@ def _program(words: Sequence[Any]) -> str:
 
 
 def _code(stored: Mapping[str, Any], summary: Mapping[str, Any]) -> dict[str, Labelled]:
-    """The function or the command. Older folders have neither a function's name nor its identity."""
-    identity = summary.get("identity")
+    """The function or the command."""
+    identity = summary["identity"]
     if "command" in stored:
         return {
             "command": Labelled(
@@ -72,7 +72,7 @@ def _code(stored: Mapping[str, Any], summary: Mapping[str, Any]) -> dict[str, La
     if "function" in stored:
         label = file_name(stored["function"])
     else:  # the name of a partial function, or of an object, may go on to its arguments
-        name = _NAME.match(summary.get("function") or "")
+        name = _NAME.match(summary["function"])
         label = name[0] if name else IN_PYTHON
     return {"function": Labelled(label, identity or stored.get("function", ""), ("args", "constraints"))}
 
@@ -83,7 +83,7 @@ def shown_settings(stored: Mapping[str, Any], summary: Mapping[str, Any]) -> dic
         settings["args"] = outlined(settings["args"])
     if references := settings.get("constraints"):
         names = listed(list(map(file_name, references)), len(references))
-        settings["constraints"] = Labelled(names, "" if "identity" in summary else repr(references))
+        settings["constraints"] = Labelled(names, "" if summary["identity"] else repr(references))
     settings["space"] = _space(stored["space"])
     settings |= dict.fromkeys(stored.get("in_python", ()), IN_PYTHON) | _code(stored, summary)
     if start := stored.get("x0_coordinates"):
@@ -143,10 +143,10 @@ def _versions(runs: Sequence[FinishedRun]) -> Iterator[tuple[Path, str]]:
 
 
 def with_functions_told_apart(runs: Sequence[FinishedRun]) -> list[FinishedRun]:
-    """In a folder that has no identity, only the evaluations can show that the function was another."""
+    """If a function has no fingerprint, only the evaluations can show that it was another."""
     alike: dict[str, list[FinishedRun]] = defaultdict(list)
     for run in runs:
-        if "identity" not in run.summary and not run.settings.get("noisy"):
+        if not (run.summary["identity"] or run.settings["noisy"]):
             alike[run.problem].append(run)
     versions = {folder: it for own in alike.values() if own[1:] for folder, it in _versions(own)}
 

@@ -422,9 +422,13 @@ class Search:
         shown = slice(None if self.settings.objectives > 1 else 1)
         return leaders.points[shown], leaders.measured.rows(shown)
 
+    def best_feasible_value(self) -> float:
+        """Lower is better."""
+        return self._leaders().best_feasible_value
+
     def has_reached_target(self) -> bool:
         target = self.settings.target
-        return target is not None and self._leaders().best_feasible_value <= self.settings.sign * target
+        return target is not None and self.best_feasible_value() <= self.settings.sign * target
 
     def note_progress(self) -> None:
         leaders = self._leaders()

@@ -58,7 +58,8 @@ class Race(Lockstep):
         else:
             has_worked = _has_worked(measured.table)
             self.runners = proposal.points[:1]  # as it was evaluated
-            self.readings = [*self.readings, *measured.table[has_worked].tolist()]
+            if fresh := measured.table[has_worked].tolist():  # with other constraints, earlier ones are void
+                self.readings = [*(it for it in self.readings if len(it) == len(fresh[0])), *fresh]
             self.failures += int(np.count_nonzero(~has_worked))
 
     def winner(self) -> Winner | None:

@@ -1,4 +1,4 @@
-"""`evolve`: the kind of run that every problem in `registry.PROBLEMS` has."""
+"""`evolve`: the command that every problem in `registry.PROBLEMS` has."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -23,7 +23,7 @@ def check_match(folder: Path, state: State, command: Command, job: Job) -> None:
             f"{folder} was begun on another problem: its graph, rules, genes or data have changed"
         )
     before, now = json.loads(json.dumps([state.values["settings"], job.options()]))
-    for name in before.keys() & now.keys() - {*command.limits, *command.adjustable, *WITHOUT_EFFECT}:
+    for name in before.keys() & now.keys() - {*command.stop_options, *command.adjustable, *WITHOUT_EFFECT}:
         if before[name] != now[name]:
             raise InputError(
                 f"{folder / SCENARIO}: {name} was {before[name]} when the run began, and cannot change"

@@ -1,7 +1,7 @@
-"""A kind of run, such as `evolve`: how its options become a job, and how its result is shown."""
+"""A command that runs a job, such as `evolve`: how its options become a job, and how its result is shown."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -35,19 +35,33 @@ class TextTable(NamedTuple):
     text_columns: int = 1  # the others hold numbers
 
 
+class Target(NamedTuple):
+    """A stop rule that is met by a good enough value. The job gives its value as a counter."""
+
+    option: str
+    is_higher_better: Callable[[Mapping[str, Any]], bool]  # for a run's options
+    switch: str | None = None  # an option that turns the rule on, and that it then goes by
+
+
 Paragraph = str | tuple[str | Option, ...] | TextTable
 
 
 class Command(ABC):
-    """Each has a command, a Python function, scenarios, `resume` and `report`."""
+    """Each has flags, a Python function, scenarios, `resume` and `report`."""
 
     name: ClassVar[str]
     argument: ClassVar[Argument]
-    limits: ClassVar[Sequence[str]] = ("generations", "patience", "time")  # the options that stop a run
+    limits: ClassVar[Sequence[str]] = ("generations", "patience", "time")  # the options that bound its work
     count: ClassVar[str] = "generations"  # the limit that counts its work
+    target: ClassVar[Target | None] = None
     adjustable: ClassVar[Sequence[str]] = ()  # other options that may change when it is resumed
     outlives_its_folder: ClassVar[bool] = False  # whether the result is worth having though nothing is saved
     is_quick_to_repeat: ClassVar[bool] = False  # whether a new run that fails should leave no files
+
+    @property
+    def stop_options(self) -> list[str]:
+        target = (self.target.option, self.target.switch) if self.target else ()
+        return [*filter(None, target), *self.limits]
 
     @abstractmethod
     def option_groups(self) -> Sequence[type[Options]]: ...

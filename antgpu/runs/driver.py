@@ -46,9 +46,7 @@ class Driver:
         self._is_whole = True  # whether the job's state can be trusted
 
     def _stop_reason(self) -> str | None:
-        if self._job.own_stop_reason:
-            return self._job.own_stop_reason
-        return next(iter(limits.reached(self._command, self._options, self._job.counters())), None)
+        return limits.stop_reason(self._command, self._options, self._job)
 
     def _show(self, part_of_step: float = 0) -> dict[str, float]:
         counters = self._job.counters()
@@ -174,7 +172,9 @@ def start(
 def _check_changes(command: Command, folder: Path, changes: Mapping[str, Any]) -> None:
     known = declarations(command.option_groups())
     for name in changes:
-        if name not in (*command.limits, *command.adjustable) and not (name in PLACEMENT and name in known):
+        if name not in (*command.stop_options, *command.adjustable) and not (
+            name in PLACEMENT and name in known
+        ):
             raise InputError(
                 f"{folder} is a run of `{command.name}`, which ",
                 *(
@@ -211,7 +211,7 @@ def resume(
         with naming_damage(folder / CHECKPOINT, REMEDY):
             state = command.stored_state(folder, options)
             counters = command.counters_in(state) if state else dict.fromkeys(command.limits, 0.0)
-        new_limits = {name: value for name, value in changes.items() if name in command.limits}
+        new_limits = {name: value for name, value in changes.items() if name in command.stop_options}
         options = limits.extended(command, options, counters, new_limits) | changes
         options = {name: value for name, value in options.items() if value is not None}
         command.check(options)

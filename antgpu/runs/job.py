@@ -34,7 +34,7 @@ class Job(ABC):
     steps_are_atomic: ClassVar[bool] = False  # whether a step that fails leaves the state as it was
     stops_mid_step: ClassVar[bool] = False  # whether a step may be abandoned when the time is up
     saves_at_start: ClassVar[bool] = False  # whether it needs a checkpoint before its first step
-    own_stop_reason: str | None = None  # set when it has reached its goal, or has nothing left to try
+    own_stop_reason: str | None = None  # set when it has nothing left to try
 
     @abstractmethod
     def options(self) -> dict[str, Any]:
@@ -46,7 +46,7 @@ class Job(ABC):
 
     @abstractmethod
     def counters(self) -> Counters:
-        """How far it has come, under the name of each option that can limit it."""
+        """How far it has come, under the name of each option that can stop it."""
 
     @abstractmethod
     def status(self) -> str:

@@ -1,13 +1,14 @@
-"""Stop rules. Each is an option that limits one of a job's counters."""
+"""Stop rules. Each is an option that is compared with one of a job's counters."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from antgpu.errors import InputError, Option, warn
 from antgpu.options import MOST_COUNT, Count, Help, Options, Positive
-from antgpu.runs.command import Command
-from antgpu.runs.job import Counters
+from antgpu.runs.command import Command, Target
+from antgpu.runs.job import Counters, Job
 from antgpu.runs.scenario import overridden
 
 TIME = "time"
@@ -32,13 +33,15 @@ class GenerationLimits(Options):
 
 
 class NewLimits(Options):
-    """Those of every kind of run, as `resume` takes them."""
+    """The stop rules of all commands, as `resume` takes them."""
 
     generations: Annotated[Count | None, Help("The new total.")] = None
     steps: Annotated[Count | None, Help("The new total, for a training.")] = None
     evaluations: Annotated[Count | None, Help("The new total, for a minimization.")] = None
     patience: Annotated[Count | None, GenerationLimits.help_for("patience")] = None
     time: Annotated[Positive | None, Help("The new total, in seconds.", "SECONDS")] = None
+    target: Annotated[float | None, Help("The new target, for a minimization.")] = None
+    target_score: Annotated[float | None, Help("The new target, for a training.")] = None
 
 
 class Force(Options):
@@ -50,18 +53,50 @@ def shares_used(command: Command, options: Mapping[str, Any], counters: Counters
     return {name: counters[name] / options[name] for name in command.limits if options.get(name)}
 
 
-def reached(command: Command, options: Mapping[str, Any], counters: Counters) -> list[str]:
+def _reached_limits(command: Command, options: Mapping[str, Any], counters: Counters) -> list[str]:
     return [name for name, share in shares_used(command, options, counters).items() if share >= 1]
+
+
+def _is_reached(target: Target, options: Mapping[str, Any], counters: Counters) -> bool:
+    goal = options.get(target.option)
+    if goal is None or (target.switch and not options[target.switch]):
+        return False
+    value = counters.get(target.option, math.nan)
+    return value >= goal if target.is_higher_better(options) else value <= goal
+
+
+def stop_reason(command: Command, options: Mapping[str, Any], job: Job) -> str | None:
+    """If several rules are met at once, a target is the one to name."""
+    counters = job.counters()
+    if (target := command.target) and _is_reached(target, options, counters):
+        return target.switch or target.option
+    return job.own_stop_reason or next(iter(_reached_limits(command, options, counters)), None)
+
+
+def _target_changes(
+    target: Target, stored: Mapping[str, Any], counters: Counters, new_limits: Mapping[str, Any]
+) -> dict[str, Any]:
+    if target.option in new_limits:
+        return {target.switch: True} if target.switch else {}
+    if _is_reached(target, stored, counters):
+        return {target.switch: False} if target.switch else {target.option: None}
+    return {}
 
 
 def extended(
     command: Command, stored: Mapping[str, Any], counters: Counters, new_limits: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """A stored run's options under new limits, which lift any that it has already reached."""
+    """A stored run's options under new stop rules.
+
+    A new limit lifts the rules that it has already met. A new target does not, as it may never be reached.
+    """
     if not new_limits:
         return dict(stored)
-    lifted = {name: False if stored[name] is True else None for name in reached(command, stored, counters)}
-    options = overridden({**stored, **lifted}, new_limits, command)
+    has_new_limit = any(name in new_limits for name in command.limits)
+    changes = dict.fromkeys(_reached_limits(command, stored, counters) if has_new_limit else ())
+    if command.target:
+        changes |= _target_changes(command.target, stored, counters, new_limits)
+    options = overridden({**stored, **changes}, new_limits, command)
     if not (options.get(command.count) or options.get(TIME)):  # or the default would apply again
         options[command.count] = MOST_COUNT
     return options

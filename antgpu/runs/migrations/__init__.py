@@ -10,20 +10,26 @@ from typing import Any
 from antgpu.errors import InputError
 from antgpu.io.archive import FORMAT_VERSION, State
 from antgpu.runs.folder import SCENARIO
-from antgpu.runs.migrations import evolutions, routes, trainings
+from antgpu.runs.migrations import evolutions, minimizations, routes, trainings
 
 # By command. Each is given the checkpoint or the summary, and the run's options.
 CHECKPOINTS: dict[str, Callable[[State, Mapping[str, Any]], State]] = {
+    "minimize": minimizations.checkpoint,
     "solve": routes.checkpoint,
     "dispatch": routes.checkpoint,
     "train": trainings.checkpoint,
 }
 SUMMARIES: dict[str, Callable[[dict[str, Any], Mapping[str, Any]], dict[str, Any]]] = {
     "evolve": evolutions.summary,
+    "minimize": minimizations.summary,
     "solve": routes.tour_summary,
     "tune": routes.tuning_summary,
     "dispatch": routes.plan_summary,
 }
+
+
+def _is_old(state: State) -> bool:
+    return state.values["format"] < FORMAT_VERSION
 
 
 def migrated_options(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
@@ -37,7 +43,15 @@ def migrated_options(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
 
 def migrated_checkpoint(state: State, options: Mapping[str, Any]) -> State:
     migrate = CHECKPOINTS.get(options["kind"])
-    return migrate(state, options) if migrate and state.values["format"] < FORMAT_VERSION else state
+    return migrate(state, options) if migrate and _is_old(state) else state
+
+
+def migrated_optimizer(saved: State) -> State:
+    return minimizations.optimizer(saved) if _is_old(saved) else saved
+
+
+def migrated_agent(folder: Path, saved: State) -> State:
+    return trainings.agent(folder, saved) if _is_old(saved) else saved
 
 
 def migrated_summary(summary: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Pictures that compare runs of any kind."""
+"""Pictures that compare runs of any command."""
 
 import math
 import textwrap
