@@ -19,6 +19,8 @@ from antgpu.optimizers.portfolio import OUTSIDE, PILOT
 from antgpu.options import MOST_COUNT
 
 COMPILED_POINTS = ("strategy/lasting_0", "strategy/lasting_4")  # the pool, and any archive
+FRONT_SIZE = 100  # unless a population was given
+NOISY_LEADERS = 32
 JOB_DEFAULTS = State({"fingerprints": [], "limits": "", "first_failure": "", "processes": 1})
 
 
@@ -28,6 +30,7 @@ class StoredSearch(NamedTuple):
     objectives: int
     sign: float
     budget: int
+    most_leaders: int
 
     def start(self) -> Floats | None:
         return None if self.x0 is None else self.space.encode(self.x0[None])
@@ -56,12 +59,14 @@ def _gene(written: Mapping[str, Any]) -> AnyGene:
 
 
 def _stored_search(space: Any, x0: list[float] | None, settings: Mapping[str, Any]) -> StoredSearch:
+    front_size = settings["population"] or FRONT_SIZE
     return StoredSearch(
         space=SearchSpace(list(map(_gene, space.values() if isinstance(space, dict) else space))),
         x0=None if x0 is None else np.array(x0),
         objectives=settings["objectives"],
         sign=-1 if settings["maximize"] else 1,
         budget=settings.get("evaluations") or MOST_COUNT,
+        most_leaders=front_size if settings["objectives"] > 1 else NOISY_LEADERS if settings["noisy"] else 1,
     )
 
 
@@ -77,9 +82,8 @@ def _results(state: State, search: StoredSearch) -> Iterator[tuple[Floats, Float
 
 
 def _best_points(state: State, search: StoredSearch) -> State:
-    earlier = state.arrays["portfolio/leaders"]
     nothing = Measurements.of(np.empty((0, search.objectives)), search.objectives)
-    leaders = Leaders(earlier[:0], nothing, max(1, len(earlier)))
+    leaders = Leaders(state.arrays["portfolio/leaders"][:0], nothing, search.most_leaders)
     for points, table in _results(state, search):
         if len(points):
             leaders = leaders.merged(search.rescaled(points), Measurements.of(table, search.objectives))
