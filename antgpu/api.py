@@ -1,4 +1,4 @@
-"""The public functions. Each option's default, limits and help are declared with its kind of run."""
+"""The public functions. Each option's default, limits and help are declared with its command."""
 
 import datetime
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -17,7 +17,7 @@ from antgpu.foraging.options import DeadEnd, Objective, Point
 from antgpu.foraging.replay import walking as replaying
 from antgpu.functions.command import Minimize
 from antgpu.functions.definition import PythonObjects
-from antgpu.functions.options import Algorithm, Failures, OnError, Workers
+from antgpu.functions.options import Failures, OnError, Workers
 from antgpu.functions.result import Minimum
 from antgpu.io.access import Travel
 from antgpu.io.tabular.loading import HiddenRows
@@ -131,7 +131,7 @@ def minimize(
     evaluations: int | None = None,
     time: float | None = None,
     target: float | None = None,
-    algorithm: Algorithm = default("auto"),
+    algorithm: str = default("auto"),
     population: int | None = None,
     objectives: int = default(1),
     maximize: bool = default(False),
@@ -418,6 +418,8 @@ def resume(
     steps: int | None = None,
     patience: int | None = None,
     time: float | None = None,
+    target: float | None = None,
+    target_score: float | None = None,
     callback: Callback | None = None,
     backend: BackendName = default("auto"),
     threads: int | None = None,
@@ -434,10 +436,10 @@ def resume(
 ) -> Any:
     """Continue an interrupted run, or extend a finished one, to the result of an unbroken run.
 
-    A new limit lifts those that the run has already reached.
+    A new limit lifts any limit or target that the run has already reached.
 
     Args:
-        folder: A run folder of any kind. The result is what the function that began it returns.
+        folder: A run folder of any command. The result is what the function that began it returns.
         problem: A `Custom`, or the function that was minimized, since no code is stored. For a `Foraging`
             it is optional, and makes the routes hold your own node objects instead of text.
         args: Those of a minimization, again.

@@ -184,3 +184,10 @@ class Hardware(Options):
 
 class TextEncoding(Options):
     encoding: Annotated[str, Help("The encoding of text files that are read.", "NAME")] = "utf-8"
+
+
+def refuse_foreign(names: Iterable[str], own: Groups, rivals: Groups, owner: str) -> None:
+    """Those that only another problem, or another optimizer, has."""
+    foreign = declarations(rivals).keys() - declarations([*own, TextEncoding]).keys()
+    for name in foreign.intersection(names):
+        raise InputError(f"{name} is not an option of the {owner}")

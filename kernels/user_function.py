@@ -26,7 +26,7 @@ FEWEST_CLAIMS = 64  # for a batch, so that threads end together
 
 
 class FunctionOutputs(NamedTuple):
-    """Of each job's last trial, as float64. A failure has infinity, as a NaN's bits differ between devices."""
+    """Of each job's last trial, as float64. A failure has infinity: a NaN's bits differ between devices."""
 
     values: Array
     violations: Array
@@ -91,13 +91,14 @@ def scoring_kernel(run_once: Callable[..., Any], dtype: Any, skips_errors: bool)
         outputs: FunctionOutputs,
         state: tuple,
     ) -> None:
-        claim = max(1, min(MOST_JOBS_PER_CLAIM, batch.jobs // FEWEST_CLAIMS)) if gang_size() > 1 else 1
+        jobs = int(batch.jobs)
+        claim = max(1, min(MOST_JOBS_PER_CLAIM, jobs // FEWEST_CLAIMS)) if gang_size() > 1 else 1
         for _ in range(budget):
             first = fetch_and_add(batch.progress, CLAIMED, claim)
-            if first >= batch.jobs:
+            if first >= jobs:
                 return
             finished = 0
-            for job in range(first, min(first + claim, batch.jobs)):
+            for job in range(first, min(first + claim, jobs)):
                 if not raises(score_job, (thread, batch, job, data, tables, outputs)):
                     finished += 1
                 elif skips_errors:

@@ -18,7 +18,6 @@ from antgpu.cli import terminal
 from antgpu.commands import command_of
 from antgpu.diagnostics import timing, timing_report
 from antgpu.functions.report_settings import shown_settings
-from antgpu.optimizers import OPTIMIZERS
 from antgpu.plotting.phone import fit_to_phone
 from antgpu.plotting.style import PHONE_WIDTH
 from antgpu.runs.report import evolution_figures, figures, overview
@@ -89,9 +88,10 @@ def fleet_of(out, vehicles, **options):
 
 
 def test_every_pair_of_optimizers_is_named_by_its_optimizers():
-    for name in OPTIMIZERS:
+    optimizers = "ga", "mixed-ga", "cmaes", "de", "nsga2"
+    for name in optimizers:
         quick(algorithm=name, colonies=12, generations=1, out=name)
-    for pair in combinations(OPTIMIZERS, 2):
+    for pair in combinations(optimizers, 2):
         assert names_of(*pair) == [f"optimizer {name}" for name in pair]
     quick(mutation=0.1, colonies=12, generations=1, out="wild")
     assert names_of("ga", "wild", "cmaes") == [
@@ -132,7 +132,7 @@ def test_inputs_of_one_name_are_numbered():
 @pytest.mark.parametrize("has_identity", [False, True])
 def test_functions_with_one_seed_stay_apart_and_a_repeat_counts_once(cli, has_identity):
     for folder, floor in {"five": 5, "fifty": 50, "again": 5}.items():
-        edit_summary(bowl(folder, floor), without=["function", "identity"])
+        edit_summary(bowl(folder, floor), function="", identity="")
         if has_identity:
             edit_summary(folder, function="bowl", identity=f"code{floor}")
     page, table = report(cli, "five", "fifty", "again")

@@ -5,13 +5,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from antgpu.agents import require_extra
-from antgpu.agents.results import AGENT, Trained, TrainingProgress
+from antgpu.agents.extra import require_extra
+from antgpu.agents.progress import TrainingProgress
+from antgpu.agents.results import AGENT, Trained
 from antgpu.agents.settings import ALGORITHMS, Training
 from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.options import MOST_COUNT, Hardware, Options, TextEncoding
-from antgpu.runs.command import Argument, Command, Paragraph
+from antgpu.runs.command import Argument, Command, Paragraph, Target
 from antgpu.runs.job import Counters, Job
 from antgpu.runs.scenario import BUNDLED, find_scenario, read_scenario
 from antgpu.text import command_line, rounded
@@ -52,8 +53,9 @@ class Train(Command):
         "dqn, ddqn or a2c; or a scenario that names one. Flags override it. "
         "Defaults suit the algorithm and the environment.",
     )
-    limits = ("early_stop", "steps", "time")
+    limits = ("steps", "time")
     count = "steps"
+    target = Target("target_score", is_higher_better=lambda _: True, switch="early_stop")
 
     def own_files(self) -> Sequence[str]:
         return [AGENT]
@@ -84,14 +86,6 @@ class Train(Command):
             environment, settings, hardware, stack
         )
 
-    def stored_job(
-        self, folder: Path, options: Mapping[str, Any], given: "OwnEnv | None", stack: ExitStack
-    ) -> Job:
-        require_extra()
-        from antgpu.agents.storage import stored_training
-
-        return self.new_job({**options, **stored_training(options).given()}, given, stack)
-
     def stored_state(self, folder: Path, options: Mapping[str, Any]) -> State | None:
         if not options.get("compiled"):
             return super().stored_state(folder, options)
@@ -101,7 +95,9 @@ class Train(Command):
         return stand_in_for_checkpoint(folder)
 
     def counters_in(self, state: State) -> Counters:
-        return TrainingProgress(**state.values["progress"]).counters()
+        progress = TrainingProgress()
+        progress.restore(state.part("progress"))
+        return progress.counters()
 
     def folder_stem(self, words: Sequence[str], options: Mapping[str, Any], flags: Mapping[str, Any]) -> str:
         return str(options["algorithm"])

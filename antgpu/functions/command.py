@@ -5,17 +5,19 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from antgpu import optimizers
 from antgpu.errors import InputError, Option, blaming
-from antgpu.functions.definition import PythonObjects, definition_of
+from antgpu.functions.definition import Definition, PythonObjects, definition_of
+from antgpu.functions.incumbent import best_feasible_in
 from antgpu.functions.job import FRONT, MinimizeJob
 from antgpu.functions.log import EVALUATIONS
-from antgpu.functions.options import Budget, Calling, SearchSettings, Study, Workers
+from antgpu.functions.options import Budget, Calling, SearchSettings, Study, Workers, own_options
 from antgpu.functions.python_job import PythonJob
-from antgpu.functions.result import Minimum
+from antgpu.functions.result import TARGET, Minimum
 from antgpu.functions.storage import read_space
 from antgpu.io.archive import State
-from antgpu.options import Hardware, Options, TextEncoding, declarations
-from antgpu.runs.command import Argument, Command, Paragraph
+from antgpu.options import Hardware, Options, TextEncoding, declarations, refuse_foreign
+from antgpu.runs.command import Argument, Command, Paragraph, Target
 from antgpu.runs.evolution_job import Cluster
 from antgpu.runs.job import Counters
 from antgpu.runs.scenario import read_scenario
@@ -31,6 +33,17 @@ def _refuse_options_among_genes(space: Any, options: Mapping[str, Any]) -> None:
             raise InputError(f"{name} is read as a gene: move its line above [space]")
 
 
+def _check_compiled(definition: Definition, options: Mapping[str, Any]) -> None:
+    way_out = ". It runs without ", Option("compiled", True)
+    if definition.objective.settings.objectives > 1:
+        raise InputError("a compiled search takes one objective", *way_out)
+    if definition.timeout:
+        raise InputError("a kernel cannot be ended by ", Option("timeout"), *way_out)
+    for name in "vectorized", "workers", "scheduler":
+        if options.get(name) and (name, options[name]) != ("workers", 1):
+            raise InputError("a compiled function runs on its backend's threads, so leave out ", Option(name))
+
+
 class Minimize(Command):
     name = "minimize"
     argument = Argument(
@@ -38,13 +51,31 @@ class Minimize(Command):
     )
     limits = ("evaluations", "time")
     count = "evaluations"
+    target = Target(TARGET, is_higher_better=lambda options: bool(options.get("maximize")))
     adjustable = ("on_error", "timeout")
 
     def own_files(self) -> Sequence[str]:
         return [EVALUATIONS, FRONT]
 
     def option_groups(self) -> Sequence[type[Options]]:
-        return Budget, SearchSettings, Calling, Study, Workers, Hardware, Cluster, TextEncoding
+        return (
+            Budget,
+            SearchSettings,
+            Calling,
+            Study,
+            Workers,
+            Hardware,
+            Cluster,
+            TextEncoding,
+            *optimizers.option_groups(),
+        )
+
+    def check(self, options: Mapping[str, Any]) -> None:
+        algorithm = options.get("algorithm", "auto")
+        refuse_foreign(
+            options, [own_options(algorithm)], optimizers.option_groups(), f"{algorithm} algorithm"
+        )
+        super().check(options)
 
     def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
         path = Path(*words)
@@ -58,10 +89,16 @@ class Minimize(Command):
         self, options: Mapping[str, Any], given: PythonObjects | None, stack: ExitStack
     ) -> MinimizeJob:
         definition = definition_of(options, given or PythonObjects())
-        if Calling.picked_from(options).compiled:
-            from antgpu.functions.compiled_job import CompiledJob
+        objective = definition.objective
+        if objective.calling.compiled:
+            from antgpu.functions.compiled_job import CompiledJob, resident_optimizer
 
-            return CompiledJob(definition, options, stack)
+            _check_compiled(definition, options)
+            if name := resident_optimizer(objective):
+                return CompiledJob(definition, name, options, stack)
+            return PythonJob(definition, options, stack)
+        if objective.calling.scratch:
+            raise InputError(Option("scratch"), " is for a function with ", Option("compiled", True))
         if Hardware.picked_from(options).backend == "cuda":
             raise InputError("Python code cannot run on a GPU: give ", Option("compiled", True))
         if options.get("scheduler") is not None and options.get("workers"):
@@ -69,11 +106,12 @@ class Minimize(Command):
         return PythonJob(definition, options, stack)
 
     def counters_in(self, state: State) -> Counters:
-        progress = state.part("progress").values
-        return {"evaluations": progress["evaluations"], "time": progress["seconds"]}
-
-    def is_usable(self, outcome: Minimum) -> bool:
-        return outcome.usable
+        progress = state.part("progress")
+        return {
+            "evaluations": progress.values["evaluations"],
+            "time": progress.values["seconds"],
+            TARGET: best_feasible_in(progress.arrays["history"]),
+        }
 
     def closing_text(self, outcome: Minimum) -> Iterator[Paragraph]:
         yield repr(outcome)

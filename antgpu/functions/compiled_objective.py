@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from antgpu.backends import Backend
 from antgpu.backends.toolkit import DeviceUnusable
@@ -155,7 +156,7 @@ class CompiledObjective(CompiledFunction):
         """All the constraints count as one."""
         return (value, violation) if self._objective.constraints.measured else (value,)
 
-    def fault(self, genome: Floats, key: np.uint64) -> Exception:
+    def fault(self, genome: NDArray[Any], key: np.uint64) -> Exception:
         coordinates = self._objective.space.decode(genome[None])[0] if self._in_cube else genome
         self.measure_in_python(coordinates, key)
         place = self._objective.place(coordinates)

@@ -21,6 +21,7 @@ from antgpu.functions.objective import Objective
 from antgpu.functions.options import Calling, SearchSettings, Study
 from antgpu.functions.program import Program, checked_words
 from antgpu.functions.storage import same_space, written_space
+from antgpu.kernels import series
 from antgpu.options import suggestion
 
 
@@ -56,7 +57,7 @@ class Definition(NamedTuple):
     def fingerprint(self) -> str:
         objective = self.objective
         code = objective.function.code() if isinstance(objective.function, Program) else objective.function
-        return fingerprint(code, objective.args, objective.constraints)
+        return fingerprint(code, objective.args, objective.constraints, series.VERSION)
 
     def limits(self) -> str:
         """A hash of the constraints' numbers alone. Unlike an edit of code, any change in it matters."""

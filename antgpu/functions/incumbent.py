@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Sequence
-from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +9,19 @@ from numpy.typing import NDArray
 
 from antgpu.engine.measurements import Floats, Measurement
 from antgpu.io.archive import State
+from antgpu.runs.history import History
 
 COUNTS = ("generation", "evaluations", "failed")
 
 
 def numbered(name: str, count: int) -> list[str]:
     return [name] if count == 1 else [f"{name}_{number}" for number in range(1, count + 1)]
+
+
+def best_feasible_in(history: NDArray[Any]) -> float:
+    """At its end. It is NaN if there is none, or if there are several objectives."""
+    has_one = len(history) and "best" in (history.dtype.names or ()) and history["violation"][-1] == 0
+    return float(history["best"][-1]) if has_one else math.nan
 
 
 class NearestMiss(NamedTuple):
@@ -31,7 +37,7 @@ class Incumbent(NamedTuple):
     coordinates: Floats
     values: Floats  # [point, objective]; lower is better
     violations: Floats
-    stages: dict[str, int]  # the evaluations that each strategy took
+    stages: dict[str, int]  # the evaluations that each optimizer took
     repeats: Floats | None = None  # under noise, the values whose mean `values` is
     failed_repeats: int = 0
     nearest_miss: NearestMiss | None = None  # if no point at all was in the region
@@ -42,36 +48,20 @@ class Incumbent(NamedTuple):
 
 
 class Progress:
-    """Counts, and the rows of the history."""
+    """The counts of a search, and its history."""
 
     def __init__(self, objectives: int) -> None:
-        self.columns = [*COUNTS, *numbered("best", objectives), "violation", "seconds"]
-        self.rows: list[tuple[float, ...]] = []
+        measured = [*numbered("best", objectives), "violation", "seconds"]
+        self.history = History([*((it, np.int64) for it in COUNTS), *((it, np.float64) for it in measured)])
         self.evaluations = 0
         self.failed = 0
         self.excused = 0  # evaluations that were lost to an outage, and count no more
-        self._earlier_seconds = 0.0
-        self._started: float | None = None
-
-    @property
-    def seconds(self) -> float:
-        return self._earlier_seconds + (0 if self._started is None else perf_counter() - self._started)
-
-    def start_clock(self) -> None:
-        self._started = self._started or perf_counter()
-
-    def stop_clock(self) -> None:
-        self._earlier_seconds = self.seconds
-        self._started = None
-
-    def add_seconds(self, seconds: float) -> None:
-        self._earlier_seconds += seconds
 
     def excuse(self, evaluations: int, failures: int) -> None:
         self.excused += evaluations
         self.evaluations -= evaluations
         self.failed -= failures
-        self.rows = [row for row in self.rows if row[COUNTS.index("evaluations")] <= self.evaluations]
+        self.history.truncate(int(np.count_nonzero(self.history.rows["evaluations"] <= self.evaluations)))
 
     def count(self, measurements: Collection[Measurement]) -> None:
         self.evaluations += len(measurements)
@@ -80,23 +70,20 @@ class Progress:
 
     @property
     def is_up_to_date(self) -> bool:
-        return self.evaluations == (self.rows[-1][COUNTS.index("evaluations")] if self.rows else 0)
+        return self.evaluations == (self.history.rows["evaluations"][-1] if self.history else 0)
 
     def add_row(self, best: Sequence[float], violation: float) -> None:
-        self.rows.append((len(self.rows) + 1, self.evaluations, self.failed, *best, violation, self.seconds))
-
-    def history(self) -> NDArray[Any]:
-        return np.array(
-            self.rows, [(name, np.int64 if name in COUNTS else np.float64) for name in self.columns]
+        history = self.history
+        history.append(
+            len(history) + 1, self.evaluations, self.failed, *best, violation, history.clock.seconds
         )
 
     def state(self) -> State:
         counts = {"evaluations": self.evaluations, "failed": self.failed, "excused": self.excused}
-        return State({**counts, "seconds": self.seconds}, {"history": self.history()})
+        return State(counts) | self.history.state()
 
     def restore(self, state: State) -> None:
-        self.rows = state.arrays["history"].tolist()
+        self.history.restore(state)
         self.evaluations = state.values["evaluations"]
         self.failed = state.values["failed"]
         self.excused = state.values["excused"]
-        self._earlier_seconds = state.values["seconds"]

@@ -16,11 +16,11 @@ from antgpu.errors import InputError, Option
 from antgpu.functions import recheck
 from antgpu.functions.definition import Definition
 from antgpu.functions.fingerprint import UNKNOWN
-from antgpu.functions.incumbent import COUNTS, Incumbent, Progress
+from antgpu.functions.incumbent import COUNTS, Incumbent, Progress, best_feasible_in
 from antgpu.functions.log import EVALUATIONS, EvaluationLog, LogColumns
 from antgpu.functions.options import Budget, Calling, SearchSettings
 from antgpu.functions.pace import OVERRUN, Forecast
-from antgpu.functions.result import Ending, Minimum, minimum_of
+from antgpu.functions.result import TARGET, Ending, Minimum, minimum_of
 from antgpu.io.archive import State
 from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import replacing
@@ -48,7 +48,7 @@ class MinimizeJob(Job):
         self.budget = Budget.picked_from(options).settled(len(self.space.cube.kinds))
         self.columns = LogColumns(self.space, self.settings.objectives)
         self.progress = Progress(self.settings.objectives)
-        self.history_columns = self.progress.columns
+        self.history = self.progress.history
         self.first_failure = ""
         self.processes = 1  # that may have had copies of one random generator
         groups = self.settings, self.budget, Calling.picked_from(options)
@@ -68,8 +68,12 @@ class MinimizeJob(Job):
     def options(self) -> dict[str, Any]:
         return self._options
 
+    def _best_value(self) -> float:
+        return best_feasible_in(self.history.rows)
+
     def counters(self) -> Counters:
-        return {"evaluations": self.progress.evaluations, "time": self.progress.seconds}
+        counters = {"evaluations": self.progress.evaluations, "time": self.history.clock.seconds}
+        return counters if self.settings.target is None else counters | {TARGET: self._best_value()}
 
     def horizon(self) -> int:
         """The evaluations that it can count on, at its pace so far."""
@@ -77,14 +81,14 @@ class MinimizeJob(Job):
         return min(most, self._forecast.evaluations() + 1) if self.budget.time else most
 
     def seconds_left(self) -> float:
-        return (1 + OVERRUN) * (self.budget.time or math.inf) - self.progress.seconds
+        return (1 + OVERRUN) * (self.budget.time or math.inf) - self.history.clock.seconds
 
     def start_clock(self) -> None:
         if self._made_at and self.budget.time:
             setup = perf_counter() - self._made_at
-            self.progress.add_seconds(min(setup, MOST_SETUP_SHARE * self.seconds_left()))
+            self.history.clock.add(min(setup, MOST_SETUP_SHARE * self.seconds_left()))
         self._made_at = None
-        self.progress.start_clock()
+        self.history.clock.start()
 
     @abstractmethod
     def evaluate_aside(self, coordinates: Floats, repeat: int) -> Measurement:
@@ -98,6 +102,9 @@ class MinimizeJob(Job):
     def open_log(self, path: Path) -> EvaluationLog:
         """With the job brought up to its end."""
 
+    def _is_in_region(self, coordinates: Floats) -> bool:
+        return True
+
     def _fits_the_log(self, measurement: Measurement) -> bool:
         return True
 
@@ -108,15 +115,17 @@ class MinimizeJob(Job):
         incumbent = self.incumbent()
         if not len(incumbent.values):
             return
-        first_values = self.progress.rows[0][len(COUNTS) :] if self.progress.rows else incumbent.values[0]
+        first_values = self.history.rows[0].item()[len(COUNTS) :] if self.history else incumbent.values[0]
         middle = incumbent.values[:, 0].argsort()[len(incumbent.values) // 2]
         for row in dict.fromkeys([middle, *incumbent.values.argmin(axis=0)]):
+            if not self._is_in_region(incumbent.coordinates[row]):  # where the function is never called
+                if incumbent.violations[row] == 0:
+                    raise recheck.refusal("its best point now breaks a constraint")
+                continue
             stored = recheck.Stored(
                 values=self.settings.sign * incumbent.values[row],
                 is_feasible=incumbent.violations[row] == 0,
-                constraints=None
-                if incumbent.constraints is None or self._is_old
-                else incumbent.constraints[row],
+                constraints=None if incumbent.constraints is None else incumbent.constraints[row],
                 repeats=0 if incumbent.repeats is None else len(incumbent.repeats),
                 first_values=np.array(first_values[: self.settings.objectives]),
             )
@@ -128,18 +137,13 @@ class MinimizeJob(Job):
 
     def _begin_again(self) -> None:
         self.forget_values()
-        self.progress.rows.clear()
+        self.history.truncate(0)
         counters = self.counters()
         if any(limit and counters[name] >= limit for name, limit in self.budget.model_dump().items()):
             raise InputError(
                 "the old values would be forgotten with no budget left to find new ones: raise ",
                 Option("time" if self.budget.time else "evaluations"),
             )
-
-    @property
-    def _is_old(self) -> bool:
-        """Whether its folder is from before there were fingerprints, or has no checkpoint."""
-        return not self.fingerprints
 
     def take_up(self, folder: Path, is_forced: bool) -> None:
         self._log = self._stack.enter_context(closing(self.open_log(folder / EVALUATIONS)))
@@ -173,14 +177,11 @@ class MinimizeJob(Job):
 
     def status(self) -> str:
         text = f"{self.progress.evaluations:,} evaluations"
-        if self.progress.rows and self.settings.objectives == 1:
-            *_, best, violation, _ = self.progress.rows[-1]
+        if self.history and self.settings.objectives == 1:
+            best, violation = self.history.rows[["best", "violation"]][-1]
             text += ", no value yet" if math.isnan(best) else f", best {best:.6g}"
             text += " (infeasible)" if violation > 0 else ""
         return text + (f", {self.progress.failed:,} failed" if self.progress.failed else "")
-
-    def history(self, start: int = 0) -> Sequence[Any]:
-        return self.progress.rows[start:]
 
     def finish(self, stopped_by: str, folder: Path | None) -> Minimum:
         ending = Ending(

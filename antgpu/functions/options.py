@@ -9,7 +9,6 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from antgpu.optimizers import optimizer_named
 from antgpu.options import Count, FigureFormat, Help, OneOrMore, Options, Positive, Seed, Text
 
-Algorithm = str
 OnError = Literal["raise", "skip"]
 
 USUAL_EVALUATIONS_PER_DIMENSION = 1000

@@ -1,4 +1,4 @@
-"""A minimization whose function is called from Python: here, on workers or on a cluster."""
+"""A minimization that searches on the host. Its function runs here, on workers or on a cluster."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,24 +10,27 @@ from antgpu import progress
 from antgpu.backends.host import available_cores
 from antgpu.backends.machine_code import compiling_seconds
 from antgpu.engine.measurements import Floats, Measurement
+from antgpu.engine.region import EQUALITY_TOLERANCE
 from antgpu.functions.admission import Admission
 from antgpu.functions.definition import Definition
 from antgpu.functions.evaluators import Evaluator, InProcess, SideBySide
 from antgpu.functions.incumbent import Incumbent
 from antgpu.functions.job import MinimizeJob
 from antgpu.functions.log import EvaluationLog, replay
-from antgpu.functions.migrations import migrated_python_job, remeasured
 from antgpu.functions.options import Workers
-from antgpu.functions.pending import KEY_BYTES, keys_of
-from antgpu.functions.result import OUTAGE, TARGET
+from antgpu.functions.pending import FAILED, KEY_BYTES, keys_of
+from antgpu.functions.result import OUTAGE
 from antgpu.functions.search import Search
-from antgpu.functions.values import Candidate, Failure, reason_for_failure
+from antgpu.functions.values import Candidate, has_failed, reason_for_failure
 from antgpu.functions.workers import cluster_workers, local_workers
 from antgpu.io.archive import State
-from antgpu.options import MOST_COUNT
+from antgpu.options import MOST_COUNT, Hardware
 from antgpu.progress import Tick
 from antgpu.runs.job import EXHAUSTION
+from antgpu.runs.placement import backend_for_searches
 from antgpu.text import printable
+
+REGION_SLACK = 2 * EQUALITY_TOLERANCE  # for a stored point, which may lie on the very edge
 
 
 class PythonJob(MinimizeJob):
@@ -46,6 +49,12 @@ class PythonJob(MinimizeJob):
         objective = self.definition.objective
         timeout = self.definition.timeout
         workers = Workers.picked_from(options).workers or 1
+        if objective.calling.compiled:
+            from antgpu.functions.compiled_objective import CompiledCalls
+
+            backend = backend_for_searches(Hardware.picked_from(options), stack)
+            self.backend_name = backend.name
+            return InProcess(self._search, objective, self._record, CompiledCalls(objective, backend))
         if options.get("scheduler") is not None:
             self.backend_name = "cluster"
             executor = cluster_workers(objective, options["scheduler"], timeout)
@@ -54,15 +63,31 @@ class PythonJob(MinimizeJob):
             executor = local_workers(objective, available_cores() if workers < 0 else workers, timeout)
         else:
             self.backend_name = "serial"
-            return InProcess(self._search, objective, self._record)
+            return InProcess(
+                self._search, objective, self._record, objective if objective.calling.vectorized else None
+            )
         return SideBySide(self._search, objective, self._record, stack.enter_context(executor))
+
+    def _is_in_region(self, coordinates: Floats) -> bool:
+        region = self._search.admission.region
+        if region is None or region.contains(coordinates):
+            return True
+        values = region.values_at(coordinates[None])
+        return not values.excess(REGION_SLACK * (values.lowest == values.highest)).any()
+
+    def _with_present_constraints(self, coordinates: Floats, logged: Measurement) -> Measurement:
+        """A point outside the region has no value."""
+        if has_failed(logged) or not self._is_in_region(coordinates):
+            return FAILED
+        return logged[: self.settings.objectives] + self.definition.objective.measured_at(coordinates)
 
     def open_log(self, path: Path) -> EvaluationLog:
         log = EvaluationLog(path, self.columns, self.progress.evaluations + self.progress.excused)
-        at_once = self.settings.population if self.definition.objective.calling.vectorized else 1
+        calling = self.definition.objective.calling
+        at_once = self.settings.population if calling.vectorized or calling.compiled else 1
         unheard = log.unheard
-        if self._is_old:
-            unheard = [(x, remeasured(self._search, self.definition.objective, x, it)) for x, it in unheard]
+        if self._search.admission.region and not self.fingerprints:  # the log may be of other constraints
+            unheard = [(x, self._with_present_constraints(x, logged)) for x, logged in unheard]
         replay(self._search, unheard, at_once)
         return log
 
@@ -73,9 +98,6 @@ class PythonJob(MinimizeJob):
         self._review()
 
     def evaluate_aside(self, coordinates: Floats, repeat: int) -> Measurement:
-        region = self._search.admission.region
-        if region and not self._is_old and not region.contains(coordinates):
-            return Failure.because("it breaks a constraint")
         key = (
             (-1 - repeat).to_bytes(KEY_BYTES, signed=True)
             if self.settings.noisy
@@ -103,9 +125,7 @@ class PythonJob(MinimizeJob):
             progress.note(f"An evaluation failed, and ranks last: {self.first_failure}")
 
     def _review(self) -> None:
-        if self._search.has_reached_target():
-            self.own_stop_reason = TARGET
-        elif self._search.has_failed_check:
+        if self._search.has_failed_check:
             self.own_stop_reason = OUTAGE
         elif self._search.has_nothing_to_ask:
             self.own_stop_reason = EXHAUSTION
@@ -122,16 +142,20 @@ class PythonJob(MinimizeJob):
                 with suppress(Exception):
                     self._evaluator.drain(lambda: tick(0))
             raise
-        self.progress.add_seconds(compiled_before - compiling_seconds())  # which only a first run pays
+        self.history.clock.add(compiled_before - compiling_seconds())  # which only a first run pays
         if not self.definition.objective.takes_rng:
             self.processes = max(self.processes, self._evaluator.processes)
         self._review()
 
     def settle(self, tick: Tick) -> None:
-        if self.own_stop_reason != TARGET:
+        if not self._search.has_reached_target():
             self._evaluator.drain(lambda: tick(0))
-        self.progress.stop_clock()
+        self.history.clock.stop()
         self._search.settle()
+
+    def _best_value(self) -> float:
+        """Also in the middle of a generation."""
+        return self.settings.sign * self._search.best_feasible_value()
 
     def incumbent(self) -> Incumbent:
         return self._search.incumbent()
@@ -140,7 +164,6 @@ class PythonJob(MinimizeJob):
         return super().state() | self._search.state()
 
     def restore(self, state: State) -> None:
-        state = migrated_python_job(state, self._search, self.definition.objective)
         super().restore(state)
         self._search.restore(state)
         self._search.take_back()

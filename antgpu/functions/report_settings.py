@@ -12,8 +12,8 @@ from typing import Any
 
 from antgpu.functions.log import EVALUATIONS
 from antgpu.runs.report.labels import Labelled, outlined
-from antgpu.runs.report.overview import Overview
 from antgpu.runs.report.privacy import WITHHELD, file_name
+from antgpu.runs.report.run import FinishedRun
 from antgpu.text import listed
 
 BOOKKEEPING = ("in_python", "first_budget", "x0_coordinates")
@@ -61,8 +61,8 @@ def _program(words: Sequence[Any]) -> str:
 
 
 def _code(stored: Mapping[str, Any], summary: Mapping[str, Any]) -> dict[str, Labelled]:
-    """The function or the command. Older folders have neither a function's name nor its identity."""
-    identity = summary.get("identity")
+    """The function or the command."""
+    identity = summary["identity"]
     if "command" in stored:
         return {
             "command": Labelled(
@@ -72,7 +72,7 @@ def _code(stored: Mapping[str, Any], summary: Mapping[str, Any]) -> dict[str, La
     if "function" in stored:
         label = file_name(stored["function"])
     else:  # the name of a partial function, or of an object, may go on to its arguments
-        name = _NAME.match(summary.get("function") or "")
+        name = _NAME.match(summary["function"])
         label = name[0] if name else IN_PYTHON
     return {"function": Labelled(label, identity or stored.get("function", ""), ("args", "constraints"))}
 
@@ -83,7 +83,7 @@ def shown_settings(stored: Mapping[str, Any], summary: Mapping[str, Any]) -> dic
         settings["args"] = outlined(settings["args"])
     if references := settings.get("constraints"):
         names = listed(list(map(file_name, references)), len(references))
-        settings["constraints"] = Labelled(names, "" if "identity" in summary else repr(references))
+        settings["constraints"] = Labelled(names, "" if summary["identity"] else repr(references))
     settings["space"] = _space(stored["space"])
     settings |= dict.fromkeys(stored.get("in_python", ()), IN_PYTHON) | _code(stored, summary)
     if start := stored.get("x0_coordinates"):
@@ -112,7 +112,7 @@ def without_failure_text(messages: Sequence[str], folder: Path) -> list[str]:
     return shortened
 
 
-def _values_by_point(run: Overview) -> dict[str, str]:
+def _values_by_point(run: FinishedRun) -> dict[str, str]:
     values = {}
     for row in islice(_evaluations(run.folder), COMPARED_EVALUATIONS):
         results = [name for name in row if re.fullmatch(r"value(_\d+)?|constraints", str(name))]
@@ -129,7 +129,7 @@ def _disagree(samples: Sequence[Mapping[str, str]]) -> bool:
     )
 
 
-def _versions(runs: Sequence[Overview]) -> Iterator[tuple[Path, str]]:
+def _versions(runs: Sequence[FinishedRun]) -> Iterator[tuple[Path, str]]:
     """For runs that seem to be of one function, but gave different values at one point."""
     samples = {run.folder: _values_by_point(run) for run in runs}
     if not _disagree(list(samples.values())):
@@ -142,15 +142,15 @@ def _versions(runs: Sequence[Overview]) -> Iterator[tuple[Path, str]]:
         yield from ((folder, str(folder) if is_mixed else first) for folder in folders)
 
 
-def with_functions_told_apart(runs: Sequence[Overview]) -> list[Overview]:
-    """In a folder that has no identity, only the evaluations can show that the function was another."""
-    alike: dict[str, list[Overview]] = defaultdict(list)
+def with_functions_told_apart(runs: Sequence[FinishedRun]) -> list[FinishedRun]:
+    """If a function has no fingerprint, only the evaluations can show that it was another."""
+    alike: dict[str, list[FinishedRun]] = defaultdict(list)
     for run in runs:
-        if "identity" not in run.summary and not run.settings.get("noisy"):
+        if not (run.summary["identity"] or run.settings["noisy"]):
             alike[run.problem].append(run)
     versions = {folder: it for own in alike.values() if own[1:] for folder, it in _versions(own)}
 
-    def marked(run: Overview, version: str) -> Overview:
+    def marked(run: FinishedRun, version: str) -> FinishedRun:
         name = "command" if "command" in run.settings else "function"
         code = run.settings[name]._replace(key=run.settings[name].key + version)
         return replace(run, settings=run.settings | {name: code}, problem=run.problem + version)

@@ -66,7 +66,8 @@ class Race(Optimizer):
         else:
             has_worked = _has_worked(table)
             self.runners = generation.proposal().points[:1]  # as it was evaluated
-            self.repeats = [*self.repeats, *table[has_worked].tolist()]
+            if fresh := table[has_worked].tolist():  # with other constraints, earlier ones are void
+                self.repeats = [*(it for it in self.repeats if len(it) == len(fresh[0])), *fresh]
             self.failures += int(np.count_nonzero(~has_worked))
 
     def winner(self) -> Winner | None:

@@ -1,4 +1,4 @@
-"""`evolve`: the kind of run that every problem in `registry.PROBLEMS` has."""
+"""`evolve`: the command that every problem in `registry.PROBLEMS` has."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,21 +14,21 @@ from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.io.csv_writer import write_table
 from antgpu.io.graphs import GRAPH_SUFFIXES
-from antgpu.options import FigureFormat, Hardware, Help, Options, TextEncoding, declarations
+from antgpu.options import FigureFormat, Hardware, Help, Options, TextEncoding, declarations, refuse_foreign
 from antgpu.problems import registry
 from antgpu.problems.result import Result, closing_text
 from antgpu.progress import Tick, note
 from antgpu.runs.command import Argument, Command, Paragraph
 from antgpu.runs.evolution import Evolution, Settings
+from antgpu.runs.evolution_history import EvolutionHistory
 from antgpu.runs.evolution_job import Cluster, EvolutionJob, open_scorer
 from antgpu.runs.evolvable import ChampionRun, Evolvable, evolvable
 from antgpu.runs.folder import RESULTS
-from antgpu.runs.history import History
 from antgpu.runs.job import Counters, Recorder
 from antgpu.runs.limits import GenerationLimits
 from antgpu.runs.records import RECORDS, Records
 from antgpu.runs.scenario import BUNDLED, find_scenario, read_scenario
-from antgpu.runs.stored import stored_options, stored_problem
+from antgpu.runs.stored import stored_options
 
 if TYPE_CHECKING:
     from antgpu.runs.report.page import ReportLayout
@@ -107,7 +107,7 @@ class EvolveJob(EvolutionJob):
             backend=backend,
             hardware=hardware,
             stopped_by=stopped_by,
-            seconds={"colonies": evolution.history.scoring_seconds, "total": evolution.history.seconds},
+            seconds={"colonies": evolution.history.scoring_seconds, "total": evolution.history.clock.seconds},
             folder=folder,
             history=evolution.history.rows.copy(),
             problem=self.problem,
@@ -128,14 +128,6 @@ class EvolveJob(EvolutionJob):
         write_table(folder / RESULTS, [{"name": name} | estimate_columns(it) for name, it in estimates])
         save_plot(outcome.plot_convergence, folder / "convergence", figure_format)
         outcome.findings.write(folder, figure_format)
-
-
-def _refuse_foreign(
-    options: Mapping[str, Any], own: Sequence[type[Options]], rivals: Sequence[type[Options]], owner: str
-) -> None:
-    foreign = declarations(rivals).keys() - declarations([*own, TextEncoding]).keys()
-    for name in foreign.intersection(options):
-        raise InputError(f"{name} is not an option of the {owner}")
 
 
 def _problem_groups() -> list[type[Options]]:
@@ -202,7 +194,7 @@ class Evolve(Command):
     def _job(self, problem: Evolvable, options: Mapping[str, Any], stack: ExitStack) -> EvolveJob:
         settings = Settings.picked_from(options)
         own_group = optimizers.optimizer_named(settings.optimizer).option_group
-        _refuse_foreign(options, [own_group], optimizers.option_groups(), f"{settings.optimizer} optimizer")
+        refuse_foreign(options, [own_group], optimizers.option_groups(), f"{settings.optimizer} optimizer")
         options = {**problem.usual_options(), **options}
         for line in problem.introduction():
             note(line)
@@ -220,20 +212,20 @@ class Evolve(Command):
         options = _with_optimizer(options)
         if given is None:
             problem_type = registry.problem_named(EvolveOptions.picked_from(options).problem)
-            _refuse_foreign(
+            refuse_foreign(
                 options, problem_type.option_groups, _problem_groups(), f"{problem_type.name} problem"
             )
             return self._job(problem_type.from_options(options), options, stack)
         problem = evolvable(given)
         others = {name: value for name, value in options.items() if name not in problem.rule_names}
-        _refuse_foreign(others, [], _problem_groups(), "run, once its problem is made")
+        refuse_foreign(others, [], _problem_groups(), "run, once its problem is made")
         return self._job(_with_rules(problem, options), options, stack)
 
     def stored_job(
         self, folder: Path, options: Mapping[str, Any], given: Problem | None, stack: ExitStack
     ) -> EvolveJob:
         if given is None:
-            problem = registry.problem_named(stored_problem(folder)).from_folder(folder, options)
+            problem = registry.problem_named(options["problem"]).from_folder(folder, options)
         else:
             problem = _with_rules(evolvable(given), options)
         return self._job(problem, options, stack)
@@ -249,22 +241,25 @@ class Evolve(Command):
         return Path(first[0] if isinstance(first, list) else first).stem
 
     def counters_in(self, state: State) -> Counters:
-        return History.from_state(state).counters()
+        return EvolutionHistory.from_state(state).counters()
 
     def closing_text(self, outcome: Result) -> Iterator[Paragraph]:
         return closing_text(outcome)
 
     def report_layout(self) -> "ReportLayout":
         from antgpu.foraging.report import stored_route_map
-        from antgpu.runs.report.evolutions import evolution_layout
-        from antgpu.runs.report.finished_evolution import FinishedRun, load_evolution
+        from antgpu.runs.report import evolution_figures
+        from antgpu.runs.report.finished_evolution import load_evolution
+        from antgpu.runs.report.page import ReportLayout
+        from antgpu.runs.report.run import FinishedRun
 
         def load(folder: Path) -> FinishedRun:
-            name = stored_problem(folder)
+            name = stored_options(folder)["problem"]
             section = registry.problem_named(name).report_section if name in registry.PROBLEMS else None
-            return load_evolution(folder, stored_options(folder), name, section)
+            return load_evolution(folder, section)
 
-        return evolution_layout(load, stored_route_map=stored_route_map)
+        helpers = {"own_figures": evolution_figures, "stored_route_map": stored_route_map}
+        return ReportLayout(load, evolution_figures.TEMPLATE, helpers)
 
     def samples(self) -> Iterator[Problem]:
         for name in registry.PROBLEMS:

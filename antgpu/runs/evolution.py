@@ -20,7 +20,7 @@ from antgpu.io.archive import State
 from antgpu.optimizers import Optimizer, full_name, optimizer_named, started
 from antgpu.options import Count, Help, Options, Seed
 from antgpu.progress import Tick
-from antgpu.runs.history import History
+from antgpu.runs.evolution_history import EvolutionHistory
 
 FIRST_SPREAD = 0.3  # wide, since a first generation of thousands can afford to cover the space
 Runs = Annotated[int, Field(ge=1, le=10**6)]
@@ -44,7 +44,7 @@ class Evolution:
         self.scorer = scorer
         self.problem = scorer.problem
         self.settings = Settings.picked_from(options)
-        self.history = History.empty(self.problem.genes)
+        self.history = EvolutionHistory.empty(self.problem.genes)
         size = self.settings.colonies
         optimizer_named(self.settings.optimizer)
         low, high = gene_ranges(self.problem.genes).T
@@ -112,7 +112,7 @@ class Evolution:
         self.optimizer.review()
         # Under noise the best score is luck, so progress is judged by the median.
         watched = "median" if self.problem.noisy else "best"
-        self.history = self.history.extended(statistics, perf_counter() - began, watched)
+        self.history.add_generation(statistics, perf_counter() - began, watched)
 
     def snapshot(self) -> Snapshot:
         return self.latest.snapshot()
@@ -155,7 +155,7 @@ class Evolution:
             | unscored.named("unscored")
         )
 
-    def continue_from(self, history: History, snapshot: Snapshot, optimizer_state: State) -> None:
+    def continue_from(self, history: EvolutionHistory, snapshot: Snapshot, optimizer_state: State) -> None:
         self.history = history
         self._asked = history.generation
         self.optimizer.restore(optimizer_state, self.population.restore(history.generation, snapshot))
@@ -165,7 +165,7 @@ class Evolution:
         snapshot = Snapshot(state.arrays["genes"], state.arrays["fitness"], inherited)
         if restarts := state.values["restarts"]:
             self.optimizer = self._started(restarts)
-        self.continue_from(History.from_state(state), snapshot, state.part("optimizer"))
+        self.continue_from(EvolutionHistory.from_state(state), snapshot, state.part("optimizer"))
         if (unscored := state.part("unscored")).arrays:
             self._next_generation().restore_unscored(unscored)
             self._asked += 1

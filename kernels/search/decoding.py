@@ -16,11 +16,10 @@ from .tables import (
     Scale,
 )
 
-# What `describe_best` writes. The best point's coordinates follow.
+# What `describe_best` writes. The best point's coordinates follow, and last the generation's failures.
 BEST_COST = 0
 BEST_VALUE = 1
-FAILURES = 2  # in the whole generation
-FIRST_COORDINATE = 3
+FIRST_COORDINATE = 2
 
 
 class Decoding(NamedTuple):
@@ -66,7 +65,7 @@ def best_in_stripe(stripe: u32, costs: Array, rows: i64, stripes: Array) -> None
     """`stripes` is int64 [stripe, 2]. Each gets the first of its best rows, and its number of failures."""
     first = i64(stripe) * rows // stripes.shape[0]
     end = (i64(stripe) + 1) * rows // stripes.shape[0]
-    best = first
+    best = min(first, rows - 1)  # a stripe may be empty
     failures = 0
     for row in range(first, end):
         best = row if costs[row] < costs[best] else best
@@ -86,5 +85,5 @@ def describe_best(
         failures += stripes[stripe, 1]
     description[BEST_COST] = batch.fitness[best]
     description[BEST_VALUE] = values[best]
-    description[FAILURES] = failures
-    decode(decoding, batch.genes[best], description[FIRST_COORDINATE:])
+    description[description.size - 1] = failures
+    decode(decoding, batch.genes[best], description[FIRST_COORDINATE : description.size - 1])

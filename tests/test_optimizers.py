@@ -1,56 +1,59 @@
-"""The contract of `minimize`'s strategies, and their kernels on every backend."""
+"""Optimizers in a search on the host, and their kernels on every backend."""
 
 import math
 import statistics
 
 import numpy as np
 import pytest
-from antgpu.optimizers.strategy import Stage, Task
 from helpers import assert_matches_serial, timeless
+from scipy.optimize import LinearConstraint
 
 import antgpu
-from antgpu import Choice, InputError, Integer, Permutation, Real, minimize
+from antgpu import Choice, InputError, Integer, Permutation, Real, minimize, portable
 from antgpu.backends import Kernel, open_backend
 from antgpu.backends.host import HostBackend
+from antgpu.engine.generation import Space, Stage
 from antgpu.engine.measurements import Measurements
 from antgpu.engine.space import real_cube
 from antgpu.io.archive import read_archive, write_archive
 from antgpu.kernels import maths
+from antgpu.optimizers import OPTIMIZERS
 from antgpu.optimizers.cmaes import DRAW_SAMPLES, LEARN_FROM_SAMPLES
 from antgpu.optimizers.nsga2 import pareto_order
-from antgpu.optimizers.portfolio import STRATEGIES, started
+from antgpu.optimizers.stage import RunningStage, Stage
 from benchmarks.functions import rastrigin
 
-SEARCHING = [name for name in STRATEGIES if name != "race"]
+SEARCHING = [name for name in OPTIMIZERS if name != "race"]
 CENTRE = np.array([0.2, 0.7, 1.0])  # one axis has its best on the bound
 
 
-def new_strategy(name):
-    return started(Task(real_cube(3), open_backend("serial"), seed=1), Stage(name, 2000, start=[0.5] * 3))
+def new_stage(name):
+    space = Space.unit(real_cube(3), open_backend("serial"), seed=1, stage=Stage(name, 2000, start=[0.5] * 3))
+    return RunningStage(space, {"mutation": 0.2})
 
 
-def advance(strategy, evaluations):
+def advance(stage, evaluations):
     """Return the points that it proposed. It hears of each proposal in two parts, the later one first."""
     points = []
-    while len(points) < evaluations and not strategy.is_done:
-        proposal = strategy.ask()
+    while len(points) < evaluations and not stage.optimizer.is_done:
+        proposal = stage.ask()
         for part in proposal.rows(slice(1, None)), proposal.rows(slice(1)):
             if len(part.points):
-                strategy.tell(part, Measurements.of(((part.points - CENTRE) ** 2).sum(axis=1)[:, None], 1))
+                stage.tell(part, Measurements.of(((part.points - CENTRE) ** 2).sum(axis=1)[:, None], 1))
         points += proposal.points.tolist()
     return np.array(points)
 
 
 @pytest.mark.parametrize("name", SEARCHING)
-def test_a_strategy_stays_in_the_cube_and_finds_the_best(name):
-    points = advance(new_strategy(name), 40 if name == "bayesian" else 2000)
+def test_an_optimizer_stays_in_the_cube_and_finds_the_best(name):
+    points = advance(new_stage(name), 40 if name == "bayesian" else 2000)
     assert ((points >= 0) & (points <= 1)).all()
     assert np.linalg.norm(points - CENTRE, axis=1).min() < 0.02
 
 
 @pytest.mark.parametrize("name", SEARCHING)
-def test_a_strategy_continues_from_its_archived_state(name, tmp_path):
-    whole, resumed = new_strategy(name), new_strategy(name)
+def test_an_optimizer_continues_from_its_archived_state(name, tmp_path):
+    whole, resumed = new_stage(name), new_stage(name)
     advance(whole, 5)
     write_archive(tmp_path / "state.npz", whole.state())
     resumed.restore(read_archive(tmp_path / "state.npz"))
@@ -69,8 +72,9 @@ def test_cmaes_learns_a_rotation_and_its_margin_frees_an_integer():
 
 
 def test_the_kernels_of_cmaes_match_serial(cuda):
-    cmaes = new_strategy("cmaes")
+    cmaes = new_stage("cmaes")
     advance(cmaes, 100)
+    cmaes = cmaes.optimizer
     assert_matches_serial(DRAW_SAMPLES, 1, cmaes.distribution, np.array([0, 4, 0]), cmaes.work)
     assert_matches_serial(LEARN_FROM_SAMPLES, 1, cmaes.distribution, cmaes.learning, cmaes.work)
 
@@ -141,6 +145,42 @@ def test_what_cannot_be_compiled_says_why_and_what_to_do():
         minimize(lambda x: statistics.fmean(x), [(0, 1)], compiled=True)
     with pytest.raises(IndexError):
         minimize(lambda x: x[2], [(0, 1)], compiled=True)
+
+
+def noisy_sum(x, scratch, rng):
+    for gene in range(x.size):
+        scratch.squares[gene] += (x[gene] - 1) ** 2
+    return scratch.squares[0] + scratch.squares[1] + 0.1 * portable.normal(rng)
+
+
+def test_a_compiled_function_may_have_noise_and_scratch(cuda, tmp_path, no_pictures):
+    options = {"compiled": True, "noisy": True, "scratch": {"squares": (2, np.float64)}, "evaluations": 1500}
+    serial, on_cuda = (minimize(noisy_sum, [(-4, 4)] * 2, backend=it, **options) for it in ("serial", "cuda"))
+    assert (serial.fun, serial.interval) == (on_cuda.fun, on_cuda.interval) and serial.success
+    assert serial.x == pytest.approx([1, 1], abs=0.2)
+    assert serial.interval[0] < ((serial.x - 1) ** 2).sum() < serial.interval[1]
+    minimize(noisy_sum, [(-4, 4)] * 2, out=tmp_path, callback=lambda row: row["generation"] == 9, **options)
+    assert antgpu.resume(tmp_path, noisy_sum).fun == serial.fun
+    with pytest.raises(InputError, match="scratch= is for a function with compiled=True"):
+        minimize(noisy_sum, [(-4, 4)] * 2, scratch={"squares": 2})
+
+
+def bowl(x):
+    return (x[0] - 1) ** 2 + (x[1] - 1) ** 2
+
+
+def left_half(x):
+    return x[0] - 0.5
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "cmaes", "de", "mixed-ga", "nsga2", "paper-ga"])
+@pytest.mark.parametrize(("equalities", "best"), [([], 0.25), ([LinearConstraint([1, -1], 0, 0)], 0.5)])
+def test_every_optimizer_takes_a_compiled_function_with_constraints(algorithm, equalities, best):
+    constraints = [left_half, *equalities]
+    options = {"algorithm": algorithm, "maximize": False, "evaluations": 3000, "compiled": True}
+    result = minimize(bowl, [(-2, 2)] * 2, constraints=constraints, **options)
+    assert result.success and result.fun == bowl(result.x) and result.x[0] <= 0.5
+    assert result.fun == pytest.approx(best, abs=0.25 if algorithm == "paper-ga" else 0.01)
 
 
 def every_function(thread, x, results):
