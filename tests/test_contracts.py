@@ -359,7 +359,7 @@ def test_an_edited_scenario_or_input_is_refused(tmp_path):
 
 # Options
 
-NOT_OPTIONS = {"problem", "callback", "out", "progress"}
+NOT_OPTIONS = {"problem", "callback", "out", "progress", "others"}
 WITHOUT_A_DEFAULT_OF_THEIR_OWN = {
     "ants",
     "objective",

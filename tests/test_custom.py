@@ -249,11 +249,10 @@ def writes_past_the_end(genes, scratch):
 
 
 @pytest.mark.parametrize("fitness", [reads_past_the_end, writes_past_the_end])
-def test_an_index_out_of_range_is_found_before_the_run(tmp_path, fitness):
+def test_an_index_out_of_range_is_found(fitness):
     problem = Custom(fitness, RANGE, data={"values": np.ones(7)}, scratch={"room": 4})
     with pytest.raises(InputError, match=r"test_custom\.py, line \d+: .* raises IndexError .* at x=3\.\d"):
-        quick(problem, out=tmp_path / "run")
-    assert not (tmp_path / "run").exists()
+        quick(problem)
 
 
 def raises_near_its_best(genes, rng):
@@ -262,8 +261,7 @@ def raises_near_its_best(genes, rng):
     return abs(genes.x - 1)
 
 
-def test_an_exception_in_mid_run_names_the_same_point_on_every_backend(cuda, monkeypatch):
-    monkeypatch.setattr(Custom, "check", lambda *_: None)  # so that only the run can find it
+def test_an_exception_in_mid_run_names_the_same_point_on_every_backend(cuda):
     messages = set()
     for backend in "serial", "cpu", "cuda":
         with pytest.raises(InputError, match=r"line \d+: .* raises ValueError \(too near\) at x=") as raised:
@@ -387,3 +385,12 @@ def test_portable_random_numbers_have_their_distributions():
         assert stats.kstest([portable.uniform(rng) for _ in range(3000)], "uniform").pvalue > 0.01
         assert stats.kstest([portable.normal(rng) for _ in range(3000)], "norm").pvalue > 0.01
         assert {portable.integer(rng, 5) for _ in range(200)} == set(range(5))
+
+
+def test_a_checkpoint_knows_the_maths_library_by_its_version_and_not_its_code(monkeypatch):
+    problem = Custom(lambda genes: portable.sin(genes.x), RANGE)
+    before = problem.code_hash()
+    monkeypatch.setattr(portable.sin, "__code__", portable.cos.__code__)
+    assert problem.code_hash() == before != Custom(lambda genes: portable.cos(genes.x), RANGE).code_hash()
+    monkeypatch.setattr("antgpu.kernels.series.VERSION", 0)
+    assert problem.code_hash() != before

@@ -20,7 +20,7 @@ from antgpu.kernels import maths
 from antgpu.optimizers import OPTIMIZERS
 from antgpu.optimizers.cmaes import DRAW_SAMPLES, LEARN_FROM_SAMPLES
 from antgpu.optimizers.nsga2 import pareto_order
-from antgpu.optimizers.stage import RunningStage, Stage
+from antgpu.optimizers.stage import RunningStage
 from benchmarks.functions import rastrigin
 
 SEARCHING = [name for name in OPTIMIZERS if name != "race"]

@@ -139,6 +139,9 @@ class Generation:
         """Once it is scored, its rows from best to worst, on the backend."""
         return self.space.backend.argsort(self.batch.fitness, self.size)
 
+    def compile_for(self, trials: Pool) -> None:
+        """Get ready for the next two."""
+
     def take_trials(self, trials: Pool, notes: DeviceArray, rows: int) -> None:
         """Like `set_points`, from the first rows of arrays on the backend."""
         read = self.space.backend.read

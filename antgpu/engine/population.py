@@ -107,6 +107,11 @@ class ResidentGeneration(Generation):
         ranges = self.space.ranges
         return self._backend.upload(ranges), self._backend.empty((len(ranges),), ranges.dtype)
 
+    def compile_for(self, trials: Pool) -> None:
+        self._backend.compile(COPY_COSTS, self.batch.fitness, trials.costs)
+        if not self._is_unit:
+            self._backend.compile(SCALE_POINTS, trials.points, np.int64(0), *self._scaling, self.batch)
+
     def take_trials(self, trials: Pool, notes: DeviceArray, rows: int) -> None:
         self._trials = trials, notes
         self.size = rows

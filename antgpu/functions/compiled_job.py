@@ -24,6 +24,7 @@ from antgpu.functions.job import MinimizeJob
 from antgpu.functions.log import EvaluationLog
 from antgpu.functions.objective import Objective
 from antgpu.io.archive import State
+from antgpu.kernels.batch import Batch
 from antgpu.kernels.search import decoding
 from antgpu.kernels.search.decoding import BEST_COST, BEST_VALUE, FIRST_COORDINATE
 from antgpu.kernels.search.tables import COST_PER_VIOLATION, HIGHEST_FEASIBLE_COST, PERMUTATION
@@ -98,17 +99,26 @@ class CompiledJob(MinimizeJob):
         self._decoding = map_arrays(backend.upload, self._function.constants().decoding)
         self._stripes = backend.zeros((math.isqrt(size), 2), np.int64)
         self._description = backend.zeros((FIRST_COORDINATE + len(self.space.scale.least) + 1,), np.float64)
+        self._optimizer.compile(self._generation)
+        for kernel, _, *arguments in self._searches_for_best(self._generation.batch):
+            backend.compile(kernel, *arguments)
+
+    def _searches_for_best(self, batch: Batch) -> list[tuple[Any, ...]]:
+        """Two launches: each a kernel, its threads and its arguments."""
+        stripes = self._stripes
+        values = self._generation.buffers.outputs.values
+        return [
+            (BEST_IN_STRIPE, stripes.shape[0], batch.fitness, batch.jobs, stripes),
+            (DESCRIBE_BEST, 1, self._decoding, batch, values, stripes, self._description),
+        ]
 
     def _score(self, generation: ResidentGeneration, tick: Tick) -> tuple[Floats, int]:
         """Return its best point, and how many evaluations failed."""
-        rows = np.int64(generation.size)
         key = stream(self.settings.seed, Purpose.SCORING, self.progress.evaluations)
-        batch = generation.batch._replace(jobs=rows, stream=key)
+        batch = generation.batch._replace(jobs=np.int64(generation.size), stream=key)
         self._scorer.score(generation.buffers._replace(batch=batch), tick=lambda _: tick(0))
-        stripes = self._stripes
-        values = generation.buffers.outputs.values
-        self._backend.launch(BEST_IN_STRIPE, stripes.shape[0], batch.fitness, rows, stripes)
-        self._backend.launch(DESCRIBE_BEST, 1, self._decoding, batch, values, stripes, self._description)
+        for launch in self._searches_for_best(batch):
+            self._backend.launch(*launch)
         description = self._backend.read(self._description)
         return description[:-1], int(description[-1])
 

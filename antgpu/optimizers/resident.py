@@ -81,6 +81,9 @@ class Resident(Optimizer):
         self.generation = 0
         self.rank()
 
+    def compile(self, example: Generation) -> None:
+        example.compile_for(self.trials)
+
     def ask(self, generation: Generation) -> None:
         generation.take_trials(self.trials, self.notes, self.propose())
 
