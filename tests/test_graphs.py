@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from antgpu import Foraging, InputError, InputWarning
-from antgpu.foraging.drawing import _draw_foods, reachable
 from antgpu.foraging.random_graph import random_network
+from antgpu.foraging.random_sites import _draw_foods, reachable
 from antgpu.io.attributes import network_from_networkx
 
 

@@ -19,8 +19,8 @@ from antgpu.places.options import PlaceSources
 from antgpu.places.readers.objects import places_from
 from antgpu.places.shortest_paths import distances_between
 from antgpu.places.storage import fingerprint, places_from_state, places_state
+from antgpu.places.writing import length_text
 from antgpu.routing.dispatch.options import StopColumns
-from antgpu.routing.tours.result import length_text
 
 BLOCK = 0.001  # degrees
 STOPS = {"depot": "0-0", "baker": "3-1", "school": "1-4", "clinic": "4-4", "twin": "4-4", "inn": "2-2"}

@@ -9,8 +9,8 @@ from typing import Any
 
 from antgpu.engine.problem import hash_arrays
 from antgpu.errors import blaming
-from antgpu.foraging.drawing import draw_sites
 from antgpu.foraging.land import shortest_distances
+from antgpu.foraging.random_sites import draw_sites
 from antgpu.foraging.sites import Level, Sites, settle_sites
 from antgpu.io.files import replacing
 from antgpu.io.graphml_writer import write_graphml

@@ -10,11 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
+from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 
 from antgpu.foraging.routes import Trace
 from antgpu.foraging.sites import Level
-from antgpu.plotting.layout import lay_out
+from antgpu.places.maps import draw_streets, node_positions, note_missing_coordinates
 from antgpu.plotting.phone import phone_figure
 from antgpu.plotting.style import (
     BLUE,
@@ -28,11 +29,10 @@ from antgpu.plotting.style import (
     literal,
     map_aspect,
     new_figure,
-    with_gaps,
 )
 
 MOST_LABELS = 12
-MOST_VECTOR_EDGES = 20_000
+MOST_DOTS = 500
 CLOSE_UP_BELOW = 0.3  # of the map's width: trails smaller than this get a panel of their own
 
 FOUND: dict[str, Any] = {"color": BLUE, "linewidth": 2.2}
@@ -53,27 +53,23 @@ class RouteMap:
         network, self._places = level
         self._network = network
         self._trace = trace
-        self._xy = lay_out(network) if network.xy is None else network.xy
+        self._xy = node_positions(network)
         self._aspect = map_aspect(self._xy, network.geographic)
         self._size = np.maximum(np.ptp(self._xy, axis=0) * (1, self._aspect), 1e-100)
 
     def _lines(self, arcs: NDArray[np.intp]) -> list[NDArray[np.float64]]:
         return self._network.polylines(arcs, self._xy)
 
-    def _draw_edges(self, ax: Axes, close_up: bool) -> None:
+    def _draw_graph(self, ax: Axes, subject: NDArray[np.float64]) -> None:
         network = self._network
         if network.grid is not None:
             ax.imshow(
                 network.grid, cmap=ListedColormap([FAINT, "white"]), vmin=0, vmax=1, interpolation="nearest"
             )
             return
-        arcs = np.flatnonzero((network.tail < network.head) | network.directed)
-        width = 0.9 if close_up else float(np.clip(25 / np.sqrt(len(arcs)), 0.15, 0.9))
-        for piece in with_gaps(self._lines(arcs)):
-            ax.plot(
-                *piece.T, color=FAINT, linewidth=width, zorder=1, rasterized=len(arcs) > MOST_VECTOR_EDGES
-            )
-        if len(self._xy) <= 500:
+        draw_streets(ax, network, self._xy, subject)
+        ax.update_datalim(subject)
+        if len(self._xy) <= MOST_DOTS:
             ax.plot(*self._xy.T, ".", color="#a0a0a0", markersize=3, zorder=1)
 
     def _draw_trails(self, ax: Axes) -> None:
@@ -125,8 +121,8 @@ class RouteMap:
         nest, foods = self._places
         return [nest, *foods] if len(foods) <= MOST_LABELS else [nest]
 
-    def _draw(self, ax: Axes, close_up: bool = False) -> None:
-        self._draw_edges(ax, close_up)
+    def _draw(self, ax: Axes, close_up: Bbox | None = None) -> None:
+        self._draw_graph(ax, close_up.get_points() if close_up else self._xy)
         self._draw_trails(ax)
         self._draw_places(ax)
         is_grid = self._network.grid is not None
@@ -136,11 +132,7 @@ class RouteMap:
         else:
             frame_map(ax, self._network.geographic)
         if self._network.xy is None and not close_up:
-            ax.set_xlabel(
-                "The graph has no coordinates: positions follow distances along its edges",
-                fontsize=8,
-                color=GREY,
-            )
+            note_missing_coordinates(ax)
 
     def _legend(self) -> dict[str, Any]:
         entries = {
@@ -195,7 +187,7 @@ class RouteMap:
         if frame:
             detail = figure.add_subplot(grid[1])
             box = frame.get_bbox()
-            self._draw(detail, close_up=True)
+            self._draw(detail, close_up=box)
             detail.set(xlim=box.intervalx, ylim=box.intervaly[:: -1 if whole.yaxis_inverted() else 1])
             detail.set_title("Around the nest", fontsize=11)
             whole.add_patch(frame)

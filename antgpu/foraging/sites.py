@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option, warn
-from antgpu.foraging.drawing import draw_nest, draw_sites, reachable
 from antgpu.foraging.options import DEFAULT_FOOD_COUNT, Point
+from antgpu.foraging.random_sites import draw_nest, draw_sites, reachable
 from antgpu.io.network import Network
 from antgpu.text import listed
 

@@ -2,11 +2,10 @@
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -30,7 +29,6 @@ PLOT_SIZE = (7.2, 4.4)  # inches
 PHONE_WIDTH = 3.6  # inches. On a screen of 390 pixels, text of 8 points is then 11 pixels high
 MOST_MARKERS = 100  # on a line
 LONGEST_LABEL = 28
-LINES_AT_ONCE = 5000
 PNG_COMPRESSION = 3  # zlib's usual 6 takes twice as long
 
 
@@ -38,16 +36,6 @@ def literal(text: object) -> str:
     """Users' text as a label: on one line, not too long, and never read as mathematics."""
     line = printable(" ".join(str(text).split()))
     return (line if len(line) <= LONGEST_LABEL else f"{line[: LONGEST_LABEL - 1]}…").replace("$", r"\$")
-
-
-def with_gaps(lines: Sequence[NDArray[Any]] | NDArray[Any]) -> list[NDArray[Any]]:
-    """Many lines as a few with gaps in them, which are far lighter to draw."""
-    if isinstance(lines, np.ndarray):
-        points = np.pad(lines, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2)
-    else:
-        gap = np.full((1, 2), np.nan)
-        points = np.concatenate([gap, *(part for line in lines for part in (line, gap))])
-    return np.array_split(points, np.flatnonzero(np.isnan(points[:, 0]))[LINES_AT_ONCE::LINES_AT_ONCE])
 
 
 def marker_if(is_wanted: bool, marker: str = "o") -> str:

@@ -22,7 +22,7 @@ from antgpu.routing.dispatch.readers.sources import read_orders
 from antgpu.routing.dispatch.reasons import NOT_IN_THE_PLAN
 from antgpu.routing.dispatch.searches import RouteSearches
 from antgpu.routing.dispatch.storage import ORDERS
-from antgpu.routing.tours.options import DEFAULT_SECONDS
+from antgpu.routing.options import DEFAULT_SECONDS
 from antgpu.runs.command import SAMPLE_SIZE, Argument, Command, Paragraph, TextTable
 from antgpu.runs.folder import SUMMARY
 from antgpu.runs.job import INTERRUPT, Counters

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from antgpu.options import Count, FigureFormat, Help, OneOrMore, Options, Positive, Seed, Text
 from antgpu.places.options import Columns
 from antgpu.routing.dispatch.orders import USUAL_DETOUR, Rounding
-from antgpu.routing.tours.options import TourOptions
+from antgpu.routing.options import SearchLimits
 
 MOST_DETOUR = 10
 
@@ -76,9 +76,7 @@ class Rules(Options):
     ] = None
 
 
-class DispatchOptions(Options):
-    time: Annotated[Positive | None, TourOptions.help_for("time")] = None
-    generations: Annotated[Count | None, TourOptions.help_for("generations")] = None
+class DispatchOptions(SearchLimits):
     optimum: Annotated[Positive | None, Help("A known best cost, to report the gap to.", "COST")] = None
     seed: Seed = 0
     figure_format: FigureFormat = "png"

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from antgpu.places.places import Places
-from antgpu.routing.tours.result import length_text
+from antgpu.places.writing import length_text
 
 Floats = NDArray[np.float64]
 Rounding = Literal["nearest", "tenths", "none"]

@@ -15,7 +15,6 @@ from antgpu.routing.dispatch.readers.initial import ROUTES
 from antgpu.routing.dispatch.sheets import Cell
 from antgpu.routing.dispatch.timetables import OWN_COLUMNS, Timetables
 from antgpu.routing.dispatch.tracks import Line, track_of
-from antgpu.routing.tours.outputs import MAP_SIZE
 
 UNSERVED = "unserved.csv"
 SOLUTION = "plan.sol"
@@ -81,6 +80,7 @@ def _write_tables(folder: Path, plan: Plan, tables: Timetables) -> None:
 
 
 def _write_pictures(folder: Path, plan: Plan, figure_format: str) -> None:
+    from antgpu.places.maps import MAP_SIZE
     from antgpu.plotting.style import save_plot
     from antgpu.routing.dispatch.plots import timeline_size
 

@@ -14,14 +14,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, MultipleLocator
 from numpy.typing import NDArray
 
+from antgpu.places.maps import frame_places, lines_through
 from antgpu.places.places import UNKNOWN_UNIT
 from antgpu.plotting.marks import draw_arrows, name_points
 from antgpu.plotting.style import BLUE, FAINT, GREEN, INK, ORANGE, PURPLE, RED, SKY, literal, map_aspect, tidy
+from antgpu.routing.convergence import draw_lengths
 from antgpu.routing.dispatch.check import length_of
 from antgpu.routing.dispatch.plan import Plan, VehicleRoute
 from antgpu.routing.dispatch.tracks import passable_parts
 from antgpu.routing.dispatch.wording import MINUTES_IN_A_DAY, Wording
-from antgpu.routing.tours.plots import draw_lengths, frame_places, lines_through
 
 MOST_NAMED_ROUTES = 14  # in the map's legend
 MOST_NUMBERED = 120  # positions on the map

@@ -8,9 +8,8 @@ from typing import Any
 from antgpu.io.csv_writer import Verbatim
 from antgpu.io.tabular.numbers import is_number
 from antgpu.places.places import UNKNOWN_UNIT
+from antgpu.places.writing import DECIMALS, place_columns
 from antgpu.routing.dispatch.plan import Plan, VehicleRoute
-from antgpu.routing.tours.outputs import place_columns
-from antgpu.routing.tours.result import DECIMALS
 
 OWN_COLUMNS = (
     "route",

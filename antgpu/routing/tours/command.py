@@ -17,11 +17,12 @@ from antgpu.places.options import Columns, PlaceSources
 from antgpu.places.places import Ends, places_at
 from antgpu.places.readers.objects import places_from
 from antgpu.places.storage import PLACES
+from antgpu.routing.options import DEFAULT_SECONDS
 from antgpu.routing.tours.classic import Budget, ClassicColonies, read_parameters
 from antgpu.routing.tours.colonies import CANDIDATES, Parts, TourColonies
 from antgpu.routing.tours.encoding import encode
 from antgpu.routing.tours.job import STORED_PARAMETERS, TourJob
-from antgpu.routing.tours.options import DEFAULT_SECONDS, TourOptions
+from antgpu.routing.tours.options import TourOptions
 from antgpu.routing.tours.outputs import TOUR_FILES
 from antgpu.routing.tours.result import Tour
 from antgpu.runs.command import SAMPLE_SIZE, Argument, Command, Paragraph

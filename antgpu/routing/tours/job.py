@@ -17,10 +17,11 @@ from antgpu.routing.tours.colony_search import ColonySearch, has_time_for_a_popu
 from antgpu.routing.tours.encoding import FEWEST_CITIES, any_cities, encode
 from antgpu.routing.tours.ends import settle_ends
 from antgpu.routing.tours.first_tour import compile_first_tour
+from antgpu.routing.tours.itinerary import Itinerary
 from antgpu.routing.tours.lone_search import LoneSearch
 from antgpu.routing.tours.options import TourOptions
 from antgpu.routing.tours.outputs import write_tour_outputs
-from antgpu.routing.tours.result import HISTORY_COLUMNS, Itinerary, Tour, make_tour
+from antgpu.routing.tours.result import HISTORY_COLUMNS, Tour, make_tour
 from antgpu.routing.tours.search import Search, SearchSetting, Stopwatch
 from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job
 from antgpu.runs.warm_up import warming_up

@@ -2,25 +2,11 @@
 
 from typing import Annotated, Any
 
-from antgpu.options import Count, FigureFormat, Help, Options, Positive, Seed, Text
+from antgpu.options import FigureFormat, Help, Positive, Seed, Text
+from antgpu.routing.options import SearchLimits
 
-DEFAULT_SECONDS = 5.0
 
-
-class TourOptions(Options):
-    time: Annotated[
-        Positive | None,
-        Help(
-            "How long to search, not counting compilation.",
-            "SECONDS",
-            f"{DEFAULT_SECONDS:g}",
-            replaces=("generations",),
-        ),
-    ] = None
-    generations: Annotated[
-        Count | None,
-        Help("In place of a time, for a result that is the same on every backend.", replaces=("time",)),
-    ] = None
+class TourOptions(SearchLimits):
     start: Annotated[
         Any, Help("The first place.", "ID", "the first in the input", replaces=("any_start",))
     ] = None

@@ -2,34 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from antgpu.io.csv_writer import Verbatim, write_rows
+from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import replacing
-from antgpu.io.tabular.numbers import is_number
-from antgpu.places.places import Places
 from antgpu.places.readers.tsplib import write_tour
+from antgpu.places.writing import place_columns
 from antgpu.plotting.geojson import feature, line_feature, wrapped
 from antgpu.routing.tours.result import Tour
 from antgpu.text import printable
 
-MAP_SIZE = (8, 6.4)  # inches
 TOUR_FILES = ("tour.tour", "tour.csv", "tour.geojson", "tour.png")
-
-
-def place_columns(places: Places) -> tuple[Sequence[str], Sequence[Sequence[Any]]]:
-    if places.columns:
-        return places.columns, [
-            [Verbatim(cell) if is_number(cell) else cell for cell in row] for row in places.rows
-        ]
-    ids = [id_ if isinstance(id_, int) else str(id_) for id_ in places.ids]
-    if places.is_matrix:
-        return ["id"], [[id_] for id_ in ids]
-    axes = ["latitude", "longitude"] if places.latlon is not None else [*"xyz"[: places.values.shape[1]]]
-    return ["id", *axes], [[id_, *point] for id_, point in zip(ids, places.values.tolist(), strict=True)]
 
 
 def stop_rows(tour: Tour) -> Iterator[list[Any]]:
@@ -63,6 +49,7 @@ def geojson(tour: Tour, latlon: Any) -> dict[str, Any]:
 
 
 def write_tour_outputs(folder: Path, tour: Tour, figure_format: str) -> None:
+    from antgpu.places.maps import MAP_SIZE
     from antgpu.plotting.style import save_plot
 
     places = tour.itinerary.places

@@ -6,10 +6,12 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from antgpu.places.storage import PLACES, for_json, read_stored_places
+from antgpu.places.writing import length_text
+from antgpu.routing.convergence import draw_lengths
 from antgpu.routing.tours.classic import read_parameters
+from antgpu.routing.tours.itinerary import Itinerary
 from antgpu.routing.tours.job import STORED_PARAMETERS
-from antgpu.routing.tours.plots import draw_lengths, draw_tour
-from antgpu.routing.tours.result import Itinerary, length_text
+from antgpu.routing.tours.plots import draw_tour
 from antgpu.runs.folder import CONVERGENCE, SUMMARY, naming_lost_results, read_summary
 from antgpu.runs.report.labels import Labelled
 from antgpu.runs.report.overview import Overview, overview_layout, read_history

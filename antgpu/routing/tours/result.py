@@ -3,7 +3,6 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,63 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option
-from antgpu.io.access import TRAVELLERS
 from antgpu.places.distances import GLOBE, PLANE
-from antgpu.places.places import UNKNOWN_UNIT, Places
 from antgpu.places.storage import fingerprint, for_json
+from antgpu.places.writing import length_text
+from antgpu.routing.tours.itinerary import Itinerary
 from antgpu.runs.folder import provenance
-from antgpu.text import counted, rounded
+from antgpu.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 EARLIER_SHARE = 0.75
 FAST_GAIN = 0.001
-DECIMALS = {"m": 0, "feet": 0, "s": 0, "min": 1, "km": 2, "miles": 2, "h": 2}
-FEWEST_DIGITS = 3
 HISTORY_COLUMNS = np.dtype(
     [("generation", "i8"), ("seconds", "f8"), ("colonies", "i8"), ("best", "f8"), ("mean", "f8")]
 )
-
-
-def length_text(length: float, unit: str) -> str:
-    """With its unit and the digits that suit it. A length in an unknown unit stands alone."""
-    if isinstance(length, int):
-        number = f"{length:,}"
-    elif unit not in DECIMALS:
-        number = f"{length:,.8g}"
-    elif abs(length) * 10 ** DECIMALS[unit] < 10 ** (FEWEST_DIGITS - 1):
-        number = rounded(length, FEWEST_DIGITS)
-    else:
-        number = f"{length:,.{DECIMALS[unit]}f}"
-    return number if unit == UNKNOWN_UNIT else f"{number} {unit}"
-
-
-@dataclass(frozen=True, eq=False)
-class Itinerary:
-    """An order of places, by their indices."""
-
-    places: Places
-    order: list[int]
-    is_closed: bool
-
-    @property
-    def stops(self) -> list[int]:
-        """With the start again if it is closed."""
-        return self.order + self.order[:1] if self.is_closed else self.order
-
-    @cached_property
-    def walk(self) -> list[int]:
-        return self.places.walk(self.stops)
-
-    def basis(self) -> str | None:
-        """How its lengths were measured, where that could surprise."""
-        if self.places.metric == GLOBE:
-            return "Lengths are great-circle kilometres, not road distances."
-        if (network := self.places.network) and network.weight:
-            manner = f" {TRAVELLERS[network.travel].manner}" if network.travel else ""
-            return f"Lengths are sums of {network.weight!r} along the graph's shortest paths{manner}."
-        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +108,7 @@ class Tour:
     def plot_convergence(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the length by time on `ax`, or on a new pyplot figure, and return the axes."""
         from antgpu.plotting.style import axes_or_new
-        from antgpu.routing.tours.plots import draw_lengths
+        from antgpu.routing.convergence import draw_lengths
 
         return draw_lengths(axes_or_new(ax), self.history, self.length, self.unit, self._optimum)
 
