@@ -17,7 +17,7 @@ import antgpu
 from antgpu import InputWarning
 from antgpu.routing.dispatch import check
 from antgpu.routing.dispatch.options import Rules, Sources, StopColumns
-from antgpu.routing.dispatch.orders import Route
+from antgpu.routing.dispatch.orders import IndexedRoute
 from antgpu.routing.dispatch.readers.sources import read_orders
 from antgpu.runs.scenario import BUNDLED
 
@@ -165,14 +165,14 @@ def test_a_fleet_that_is_just_large_enough_is_packed():
 def test_the_check_finds_every_kind_of_fault_and_no_broken_plan_is_returned(monkeypatch):
     stops = on_a_line([0, 10, 20], demand=[0, 4, 4], due=[35, 15, 99])
     orders = orders_of(stops, capacity=5, vehicles=1, max_distance=30, max_duration=30)
-    assert check.broken_rules(orders, Route(0, 0, [2, 1])) == [
+    assert check.broken_rules(orders, IndexedRoute(0, 0, [2, 1])) == [
         "capacity",
         "window",
         "hours",
         "distance",
         "duration",
     ]
-    faults = check.faults_of(orders, [Route(0, 0, [1]), Route(0, 0, [1])], [])
+    faults = check.faults_of(orders, [IndexedRoute(0, 0, [1]), IndexedRoute(0, 0, [1])], [])
     assert faults == [
         "'p1' is listed too often",
         "'p2' is missing",

@@ -9,9 +9,9 @@ from antgpu.kernels.tours.cities import NOBODY
 from antgpu.kernels.tours.greedy import Paths
 from antgpu.places.distances import PLANE
 from antgpu.places.places import Ends, places_at
-from antgpu.routing.tours.colonies import CANDIDATES, Parts, order_of
+from antgpu.routing.tours.colonies import CANDIDATES, Operators, order_of
 from antgpu.routing.tours.encoding import MEASURE_CANDIDATES, encode
-from antgpu.routing.tours.first_tour import JOIN_GREEDILY, colony_with_first_tour
+from antgpu.routing.tours.first_tour import JOIN_GREEDILY, search_with_first_tour
 
 
 def clusters(places, count):
@@ -29,10 +29,10 @@ def test_the_first_tour_visits_clusters_in_a_good_order():
 def test_a_lone_colony_keeps_its_ends_and_knows_its_length(ends):
     points = clusters(900, 7)[1]
     encoding = encode(places_at(points, PLANE), ends, CANDIDATES, spread=True)
-    colony = colony_with_first_tour(encoding.cities, 0, Parts())
+    search = search_with_first_tour(encoding.cities, 0, Operators())
     for _ in range(5):
-        length = colony.advance(ants=200, tolerance=encoding.scale)
-    order = encoding.decode(order_of(colony.links()))
+        length = search.advance(ants=200, tolerance=encoding.scale)
+    order = encoding.decode(order_of(search.links()))
     stops = order if ends.is_open else order + order[:1]
     assert (
         sorted(order) == list(range(900)) and ends.start in (None, order[0]) and ends.end in (None, order[-1])
@@ -44,7 +44,7 @@ def test_a_search_that_is_cut_short_says_so_and_resumes_with_a_population(cli, m
     np.save("points.npy", np.random.default_rng(0).random((3000, 2)))
     assert "still improving" in cli("solve", "points.npy", "--time", 1e-6, "--out", "a").stdout
     first = antgpu.solve("points.npy", time=1e-6)
-    monkeypatch.setattr("antgpu.routing.tours.colony_search.FEWEST_TO_BEAT_ONE", 0)
+    monkeypatch.setattr("antgpu.routing.tours.population_search.FEWEST_TO_BEAT_ONE", 0)
     later = antgpu.resume("a", time=first.seconds["total"] + 1)
     assert first.still_improving and later.length <= first.length and later.history["colonies"][-1] > 1
     assert not antgpu.solve("points.npy", generations=1).still_improving

@@ -18,7 +18,7 @@ from antgpu.kernels.tours.colony import Memory
 from antgpu.places.distances import GLOBE, PLANE
 from antgpu.places.places import Ends, places_at, places_in_matrix
 from antgpu.routing.tours.colonies import Parts
-from antgpu.routing.tours.colony_search import colony_evolution
+from antgpu.routing.tours.population_search import colony_evolution
 from antgpu.routing.tours.command import Solve
 from antgpu.routing.tours.encoding import encode
 from antgpu.routing.tours.search import SearchSetting, Stopwatch

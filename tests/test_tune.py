@@ -13,7 +13,7 @@ from antgpu.backends import open_backend
 from antgpu.kernels.tours.classic import weight_of
 from antgpu.places.distances import PLANE
 from antgpu.places.places import Ends, places_at, places_in_matrix
-from antgpu.routing.tours.classic import VARIANTS, Budget, ClassicColonies, Parameters, genome_for
+from antgpu.routing.tours.classic import VARIANTS, TourBudget, ClassicColonies, Parameters, genome_for
 from antgpu.routing.tours.encoding import encode
 from antgpu.routing.tuning.job import best_lengths
 
@@ -61,7 +61,7 @@ def test_instances_of_different_scale_weigh_equally():
     def fitness(scale):
         matrix = np.rint(1e4 * np.linalg.norm(POINTS[:, None] - POINTS, axis=2)) * scale
         encodings = [CITIES, encode(places_in_matrix(matrix), Ends(), 20)]
-        problem = ClassicColonies(encodings, [int(5 * CITIES.scale), 50_000 * scale], Budget(tours=30))
+        problem = ClassicColonies(encodings, [int(5 * CITIES.scale), 50_000 * scale], TourBudget(tours=30))
         return runs_of(problem, genome_for(Parameters()), 200).fitness.mean()
 
     assert fitness(1) == pytest.approx(fitness(10**6), abs=0.005) and fitness(1) > 0.1
@@ -71,7 +71,7 @@ def test_a_larger_instance_leaves_no_trace_on_a_smaller_one():
     def lengths(seed):
         larger, smaller = np.random.default_rng(seed).random((60, 2)), POINTS[:30]
         encodings = [encode(places_at(points, PLANE), Ends(), 20) for points in (larger, smaller)]
-        problem = ClassicColonies(encodings, [1, 1], Budget(tours=60))
+        problem = ClassicColonies(encodings, [1, 1], TourBudget(tours=60))
         return runs_of(problem, genome_for(Parameters()), 50).outputs.length.tolist()
 
     assert lengths(1) == lengths(2)
@@ -82,7 +82,7 @@ def test_any_backend_and_budget_gives_the_same_result(cuda, monkeypatch, local_s
     rng = np.random.default_rng(0)
     matrix = rng.random((25, 25))
     other = encode(places_in_matrix(matrix if local_search == "none" else matrix + matrix.T), Ends(), 20)
-    problem = ClassicColonies([CITIES, other], [10**12, 10**15], Budget(tours=60, local_search=local_search))
+    problem = ClassicColonies([CITIES, other], [10**12, 10**15], TourBudget(tours=60, local_search=local_search))
     low, high = np.array([gene[1:] for gene in problem.genes]).T
     job = rng.uniform(low, high, (24, len(low))).astype(np.float32), np.arange(24), np.uint64(1), 2
     expected = scorer_for(problem).evaluate(*job).fitness.tolist()

@@ -31,20 +31,26 @@ class Buffers(NamedTuple):
     state: Any
 
 
-def _bytes_each(specs: tuple) -> int:
+def bytes_of(specs: tuple) -> int:
     return sum(np.dtype(spec.dtype).itemsize * math.prod(spec.shape) for spec in leaves(specs))
 
 
 def row_bytes(problem: Problem) -> int:
     batch = np.dtype(np.float32).itemsize * len(problem.genes) + BATCH_BYTES
-    return batch + SORTING_BYTES + _bytes_each(problem.outputs()) + _bytes_each(problem.state())
+    return batch + SORTING_BYTES + bytes_of(problem.outputs()) + bytes_of(problem.state())
 
 
 def least_bytes(problem: Problem, rows: int) -> int:
     """The memory that a population of `rows` needs on a device, with a single warp to score it."""
     constants = sum(array.nbytes for array in leaves(problem.constants()))
     probe = min(PROBE_ROWS * row_bytes(problem), PROBE_BYTES)
-    return 2 * rows * row_bytes(problem) + probe + constants + WARP * _bytes_each(problem.scratch())
+    return 2 * rows * row_bytes(problem) + probe + constants + WARP * bytes_of(problem.scratch())
+
+
+def adapted_budget(budget: int, seconds: float, wanted_seconds: float) -> int:
+    """For the next launch, after one with this budget took so many seconds."""
+    growth = min(FASTEST_GROWTH, wanted_seconds / max(seconds, 1e-9))
+    return max(1, min(MOST_BUDGET, math.floor(budget * growth)))
 
 
 def blank_batch(backend: Backend, rows: int, genes: int) -> Batch:
@@ -95,7 +101,7 @@ class Scorer:
 
     def _count_workers(self, jobs: int, fixed_bytes: int) -> int:
         """As many as are useful and fit; the jobs then pass through them in waves."""
-        slot_bytes = max(1, _bytes_each(self.problem.scratch()))
+        slot_bytes = max(1, bytes_of(self.problem.scratch()))
         least_slots = math.prod(self.backend.table_shape(self.gang, 1))
         free = self.backend.require_memory(fixed_bytes + least_slots * slot_bytes)
         tiles = max(1, int((free - fixed_bytes) * SCRATCH_SHARE) // (least_slots * slot_bytes))
@@ -159,7 +165,7 @@ class Scorer:
                 tick(finished / jobs)
             if finished == jobs:
                 return
-            self._adapt_budget(perf_counter() - started)
+            self._budget = adapted_budget(self._budget, perf_counter() - started, self.launch_seconds)
 
     def _first_fault(self, batch: Batch) -> Exception:
         """Of the first job that was abandoned, so that every backend names the same one."""
@@ -168,10 +174,6 @@ class Scorer:
         with np.errstate(over="ignore"):
             key = trial_key(on_host, job, on_host.work[job])
         return self.problem.fault(on_host.genes[job], key)
-
-    def _adapt_budget(self, seconds: float) -> None:
-        growth = min(FASTEST_GROWTH, self.launch_seconds / max(seconds, 1e-9))
-        self._budget = max(1, min(MOST_BUDGET, math.floor(self._budget * growth)))
 
     def read(self, buffers: Buffers, rows: int) -> Scores:
         batch = buffers.batch

@@ -6,7 +6,7 @@ from numpy import float32 as f32
 
 from ..portable import integer, uniform
 from ..primitives import Array
-from ..tours.cities import wide
+from ..indices import wide
 from .routes import (
     close_route,
     fill_route,
@@ -16,118 +16,116 @@ from .routes import (
     open_route,
     save_route,
     start_of,
-    take_in_hand,
+    remove_stop,
 )
-from .tables import WAITING, Draft, Task
+from .tables import WAITING, WorkingPlan, ProblemData
 
 MOST_RECALLED = 8  # waiting stops near the seed that get another try
-KEEPING_ON = f32(0.9)  # the chance that the part kept inside a split string grows by one more
-SWEEPING = f32(0.05)  # the chance that a round may take out whole routes, which frees their vehicles
+SPLIT_GROWTH_RATE = f32(0.9)  # the chance that the part kept inside a split string grows by one more
+WHOLE_ROUTE_RATE = f32(0.05)  # the chance that a round may take out whole routes, which frees their vehicles
 MOST_REMOVED = 30  # from one route, in such a round
-REFITTING = f32(0.1)  # the chance that a ruined route gets another kind of vehicle
+VEHICLE_CHANGE_RATE = f32(0.1)  # the chance that a ruined route gets another kind of vehicle
 
 
-class Habits(NamedTuple):
-    """A search's genes."""
-
+class RuinParameters(NamedTuple):
     most_strings: f32  # that a round takes out, each from a route of its own
     longest_string: f32
-    splitting: f32  # the chance that a string leaves some stops in its middle
-    opening: f32  # the chance that a new route is considered for a stop that fits elsewhere
+    split_rate: f32  # the chance that a string leaves some stops in its middle
+    new_route_rate: f32  # the chance that a new route is considered for a stop that fits elsewhere
 
 
-def stops_before(task: Task, draft: Draft, stop: int) -> int:
-    start = start_of(task, wide(draft.nodes[stop].route))
+def stops_before(data: ProblemData, plan: WorkingPlan, stop: int) -> int:
+    start = start_of(data, wide(plan.nodes[stop].route))
     count = 0
-    while draft.nodes[stop].previous != start:
-        stop = wide(draft.nodes[stop].previous)
+    while plan.nodes[stop].previous != start:
+        stop = wide(plan.nodes[stop].previous)
         count += 1
     return count
 
 
-def remove_string(task: Task, draft: Draft, stop: int, longest: f32, splitting: f32, rng: Array) -> None:
+def remove_string(data: ProblemData, plan: WorkingPlan, stop: int, longest: f32, split_rate: f32, rng: Array) -> None:
     """One that has `stop` in it, or spans it."""
-    size = wide(draft.routes[draft.nodes[stop].route].size)
+    size = wide(plan.routes[plan.nodes[stop].route].size)
     removed = min(size, 1 + int(uniform(rng) * min(f32(size), longest)))
     kept = 0
-    if 1 < removed < size and uniform(rng) < splitting:
+    if 1 < removed < size and uniform(rng) < split_rate:
         kept = 1
-        while removed + kept < size and uniform(rng) < KEEPING_ON:
+        while removed + kept < size and uniform(rng) < SPLIT_GROWTH_RATE:
             kept += 1
     span = removed + kept
-    position = stops_before(task, draft, stop)
+    position = stops_before(data, plan, stop)
     lowest = max(0, position - span + 1)
     first = lowest + integer(rng, min(position, size - span) - lowest + 1)
     for _ in range(position - first):
-        stop = wide(draft.nodes[stop].previous)
+        stop = wide(plan.nodes[stop].previous)
     gap = 1 + integer(rng, removed - 1)
     for index in range(span):
-        after = following(draft, stop)
+        after = following(plan, stop)
         if not gap <= index < gap + kept:
-            take_in_hand(task, draft, stop)
+            remove_stop(data, plan, stop)
         stop = after
 
 
-def refit(task: Task, draft: Draft, route: int, kind: int, rng: Array) -> None:
+def change_vehicle(data: ProblemData, plan: WorkingPlan, route: int, kind: int, rng: Array) -> None:
     """Hand the route to a spare vehicle of this kind, and take out stops until it can do it."""
-    start = start_of(task, route)
-    size = wide(draft.routes[route].size)
-    first = draft.counters.saved_stops  # the room past the journal's end
+    start = start_of(data, route)
+    size = wide(plan.routes[route].size)
+    first = plan.counters.saved_stops  # the room past the journal's end
     stop = start
     for index in range(size):
-        stop = following(draft, stop)
-        draft.saved_stops[first + index] = stop
-    close_route(task, draft, route)
-    open_route(task, draft, route, kind)
-    fill_route(task, draft, route, first, size)
-    trim(task, draft, route, uniform(rng) < f32(0.5))
+        stop = following(plan, stop)
+        plan.saved_stops[first + index] = stop
+    close_route(data, plan, route)
+    open_route(data, plan, route, kind)
+    fill_route(data, plan, route, first, size)
+    trim(data, plan, route, uniform(rng) < f32(0.5))
 
 
-def trim(task: Task, draft: Draft, route: int, from_the_start: Any) -> None:
-    start = start_of(task, route)
-    while draft.routes[route].is_broken:
-        end = draft.nodes[start].next if from_the_start else draft.nodes[start + 1].previous
-        take_in_hand(task, draft, wide(end))
-        measure_route(task, draft, route)
+def trim(data: ProblemData, plan: WorkingPlan, route: int, from_the_start: Any) -> None:
+    start = start_of(data, route)
+    while plan.routes[route].is_broken:
+        end = plan.nodes[start].next if from_the_start else plan.nodes[start + 1].previous
+        remove_stop(data, plan, wide(end))
+        measure_route(data, plan, route)
 
 
-def ruin_route(task: Task, draft: Draft, stop: int, longest: f32, habits: Habits, rng: Array) -> None:
-    route = wide(draft.nodes[stop].route)
-    save_route(task, draft, route)
-    remove_string(task, draft, stop, longest, habits.splitting, rng)
-    measure_route(task, draft, route)
-    if task.kinds.size > 1 and uniform(rng) < REFITTING:
-        kind = wide(integer(rng, task.kinds.size))
-        pool = task.kinds[kind].pool
-        if draft.spare[pool] > 0 or pool == task.kinds[draft.routes[route].kind].pool:
-            refit(task, draft, route, kind, rng)
-    if draft.routes[route].size == 0:
-        close_route(task, draft, route)
+def ruin_route(data: ProblemData, plan: WorkingPlan, stop: int, longest: f32, parameters: RuinParameters, rng: Array) -> None:
+    route = wide(plan.nodes[stop].route)
+    save_route(data, plan, route)
+    remove_string(data, plan, stop, longest, parameters.split_rate, rng)
+    measure_route(data, plan, route)
+    if data.kinds.size > 1 and uniform(rng) < VEHICLE_CHANGE_RATE:
+        kind = wide(integer(rng, data.kinds.size))
+        pool = data.kinds[kind].pool
+        if plan.spare[pool] > 0 or pool == data.kinds[plan.routes[route].kind].pool:
+            change_vehicle(data, plan, route, kind, rng)
+    if plan.routes[route].size == 0:
+        close_route(data, plan, route)
 
 
-def ruin(task: Task, draft: Draft, seed: int, size: int, habits: Habits, rng: Array) -> None:
+def ruin(data: ProblemData, plan: WorkingPlan, seed: int, size: int, parameters: RuinParameters, rng: Array) -> None:
     """Around the stop `seed`, in a plan of `size` stops."""
-    counters = draft.counters
+    counters = plan.counters
     usual_size = f32(size - counters.waiting) / f32(max(1, counters.routes))
-    longest = f32(MOST_REMOVED) if uniform(rng) < SWEEPING else min(habits.longest_string, usual_size)
+    longest = f32(MOST_REMOVED) if uniform(rng) < WHOLE_ROUTE_RATE else min(parameters.longest_string, usual_size)
     # Where the routes are short, it takes more of them to free as many stops.
     most_strings = (
-        habits.most_strings
-        * (f32(1) + habits.longest_string)
-        / (f32(1) + min(habits.longest_string, usual_size))
+        parameters.most_strings
+        * (f32(1) + parameters.longest_string)
+        / (f32(1) + min(parameters.longest_string, usual_size))
     )
     strings = 1 + int(uniform(rng) * most_strings)
     recalled = 0
-    for k in range(-1, task.neighbours.shape[1]):
-        stop = seed if k < 0 else wide(task.neighbours[seed, k])
-        route = wide(draft.nodes[stop].route)
+    for k in range(-1, data.neighbours.shape[1]):
+        stop = seed if k < 0 else wide(data.neighbours[seed, k])
+        route = wide(plan.nodes[stop].route)
         if route == WAITING and recalled < MOST_RECALLED:
-            take_in_hand(task, draft, stop)
+            remove_stop(data, plan, stop)
             recalled += 1
-        elif route > 0 and not is_saved(draft, route):
-            ruin_route(task, draft, stop, longest, habits, rng)
+        elif route > 0 and not is_saved(plan, route):
+            ruin_route(data, plan, stop, longest, parameters, rng)
             strings -= 1
             if strings == 0:
                 break
     if counters.waiting:
-        take_in_hand(task, draft, wide(draft.waiting[integer(rng, counters.waiting)]))
+        remove_stop(data, plan, wide(plan.waiting[integer(rng, counters.waiting)]))

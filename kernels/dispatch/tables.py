@@ -21,7 +21,7 @@ UNSERVED = -2
 # As a stop's route. Real routes are numbered from 1.
 ELSEWHERE = 0  # another search has it
 WAITING = -1
-IN_HAND = -2
+REMOVED = -2
 
 
 class Geography(NamedTuple):
@@ -55,7 +55,7 @@ KIND = np.dtype(
 )
 
 
-class Task(NamedTuple):
+class ProblemData(NamedTuple):
     """The stops come first among the places, and then the depots."""
 
     geography: Geography
@@ -66,8 +66,7 @@ class Task(NamedTuple):
     kinds: Array  # KIND [kind]
     capacities: Array  # [kind, dimension]
     pool_sizes: Array  # int64 [pool]
-    is_timed: Any  # int64, like the next
-    searches: Any
+    is_timed: Any  # int64
 
 
 # A stop, or one of a route's two ends.
@@ -83,8 +82,8 @@ NODE = np.dtype(
     align=True,
 )
 
-# A `Stretch`, as it is kept.
-STRETCH = np.dtype([("duration", np.float64), ("earliest", np.float64), ("latest", np.float64)], align=True)
+# A `DurationSegment`, as it is kept.
+SEGMENT = np.dtype([("duration", np.float64), ("earliest", np.float64), ("latest", np.float64)], align=True)
 
 ROUTE = np.dtype(
     [
@@ -94,7 +93,7 @@ ROUTE = np.dtype(
         ("tried_for", np.int64),  # the last insertion that looked at it
         ("kind", np.int32),
         ("size", np.int32),
-        ("rank", np.int32),  # its index in `Draft.ranking`
+        ("rank", np.int32),  # its index in `WorkingPlan.ranking`
         ("is_broken", np.int32),
     ],
     align=True,
@@ -104,13 +103,12 @@ COUNTERS = np.dtype(
     [
         ("routes", np.int64),  # in use
         ("waiting", np.int64),
-        ("in_hand", np.int64),
+        ("removed", np.int64),
         ("saved_routes", np.int64),
         ("saved_stops", np.int64),
         ("saved_cost", np.float64),
         ("round", np.int64),
         ("insertion", np.int64),
-        ("work", np.int64),  # stands in for time, and is the same on every device
     ],
     align=True,
 )
@@ -118,8 +116,8 @@ COUNTERS = np.dtype(
 SAVED_ROUTE = np.dtype([("route", np.int32), ("kind", np.int32), ("size", np.int32)], align=True)
 
 
-class Draft(NamedTuple):
-    """A plan that is being worked on. As a slot's scratch they are tables; a kernel has its own columns."""
+class WorkingPlan(NamedTuple):
+    """The solution that is being worked on. As a slot's scratch they are tables; a kernel has its own columns."""
 
     nodes: Array  # NODE [stop], then two for each route
     up_to: Array  # STRETCH [node]: from its route's start
@@ -130,25 +128,22 @@ class Draft(NamedTuple):
     spare: Array  # int64 [pool]: vehicles that are not in use
     waiting: Array  # int32: the stops that no route has
     absences: Array  # int32 [stop]: how often it was left waiting
-    in_hand: Array  # int32: the stops that this round has to place
+    removed: Array  # int32: the stops that this round has to place
     keys: Array  # float32: for sorting those
     saved_routes: Array  # SAVED_ROUTE: as they were before this round
     saved_stops: Array  # int32: their stops, one route after another
     counters: Record
 
 
-class Memory(NamedTuple):
-    """Per search. It goes on from its own plan, unless the host gives it another, or a part of one."""
+class Subproblems(NamedTuple):
+    """A row for each search: a plan, or a part of one. The kernel changes it in place."""
 
-    size: Array  # int64: the stops in its plan
+    sizes: Array  # int64: the stops in its plan
+    spare: Array  # int64 [search, pool]: the vehicles that it may use, those in its plan included
+    rounds: Array  # int64: to run
     stops: Array  # int32 [search, stop]
     marks: Array  # int16 [search, stop]
-    spare: Array  # int64 [search, pool]: the vehicles that it may use, those in its plan included
-    rounds: Array  # int64: to run. 0 asks for a first plan of all the stops
-    temperature: Array
-    is_packing: Array  # int64: whether it cares which stops wait more than what the plan costs
     cost: Array
     best_stops: Array  # of the best plan that it passed, like the rest
     best_marks: Array
     best_cost: Array
-    best_unserved: Array

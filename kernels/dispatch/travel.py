@@ -7,8 +7,8 @@ from numpy import float64 as f64
 from numpy import uint64 as u64
 
 from ..primitives import Array, rarely_called
-from ..tours.cities import arc_of_chord
-from .tables import MATRIX, NOWHERE, SPHERE, Geography, Task
+from ..sphere import arc_of_chord
+from .tables import MATRIX, NOWHERE, SPHERE, Geography, ProblemData
 
 
 @rarely_called
@@ -39,7 +39,7 @@ def travel_time(geography: Geography, a: int, b: int, length: float) -> float:
     return geography.times[u64(a * geography.points.shape[0] + b)]
 
 
-class Stretch(NamedTuple):
+class DurationSegment(NamedTuple):
     """Consecutive visits, summed up as by Vidal and others (2013)."""
 
     duration: float  # the least, with any waiting that cannot be avoided; infinite if a window is missed
@@ -47,35 +47,35 @@ class Stretch(NamedTuple):
     latest: float  # the last start that keeps every window
 
 
-def joined(first: Stretch, travel: float, second: Stretch) -> Stretch:
+def joined(first: DurationSegment, travel: float, second: DurationSegment) -> DurationSegment:
     offset = first.duration + travel
     if first.earliest + offset > second.latest:
-        return Stretch(math.inf, first.earliest, first.latest)
+        return DurationSegment(math.inf, first.earliest, first.latest)
     wait = max(second.earliest - offset - first.latest, 0.0)
-    return Stretch(
+    return DurationSegment(
         offset + wait + second.duration,
         max(second.earliest - offset, first.earliest) - wait,
         min(second.latest - offset, first.latest),
     )
 
 
-def visit_to(task: Task, stop: int) -> Stretch:
-    window = task.windows[u64(stop)]
-    return Stretch(window.service, window.ready, window.due)
+def visit_to(data: ProblemData, stop: int) -> DurationSegment:
+    window = data.windows[u64(stop)]
+    return DurationSegment(window.service, window.ready, window.due)
 
 
-def shift_of(task: Task, kind: int) -> Stretch:
+def shift_of(data: ProblemData, kind: int) -> DurationSegment:
     """As a visit to the depot, at either end of a route."""
-    return Stretch(0.0, task.kinds[kind].earliest_start, task.kinds[kind].latest_end)
+    return DurationSegment(0.0, data.kinds[kind].earliest_start, data.kinds[kind].latest_end)
 
 
-def stretch_at(table: Array, node: Any) -> Stretch:
+def segment_at(table: Array, node: Any) -> DurationSegment:
     kept = table[u64(node)]
-    return Stretch(kept.duration, kept.earliest, kept.latest)
+    return DurationSegment(kept.duration, kept.earliest, kept.latest)
 
 
-def keep_stretch(table: Array, node: Any, stretch: Stretch) -> None:
+def store_segment(table: Array, node: Any, segment: DurationSegment) -> None:
     kept = table[u64(node)]
-    kept.duration = stretch.duration
-    kept.earliest = stretch.earliest
-    kept.latest = stretch.latest
+    kept.duration = segment.duration
+    kept.earliest = segment.earliest
+    kept.latest = segment.latest

@@ -1,4 +1,4 @@
-"""Travelling-salesman kernels. `colony.search` is behind `solve`, and `classic.run_classic` behind `tune`.
+"""Travelling-salesman kernels. `colony.advance_colonies` is behind `solve`, and `classic.run_classic` behind `tune`.
 
 They see only symmetric, closed problems with fixed edges; the host turns the others into those.
 Lengths are 64-bit integers. Distances between points use float64, and the kernels may spill.

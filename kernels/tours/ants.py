@@ -1,6 +1,6 @@
 """Ants that edit a good tour instead of building one (after Skinderowicz's Focused ACO)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy import float32 as f32
 from numpy import int32 as i32
@@ -9,9 +9,10 @@ from numpy import uint8 as u8
 from ..portable import integer, uniform
 from ..powers import rough_exp2
 from ..primitives import Array
-from .cities import NOBODY, Cities, count, is_fixed, wide
+from ..indices import wide
+from .cities import NOBODY, Cities, count, is_fixed
 from .construction import draw_from_sums
-from .crossover import Couple
+from .crossover import Parents
 from .tour import WorkingTour, flipped_length, make_flips, neighbour, note_flip, note_swap, wake_flipped
 
 # The bounds of an arc's pheromone, as in MAX-MIN Ant System.
@@ -20,24 +21,23 @@ STRONGEST = 255
 
 EVAPORATION_BITS = 8  # evaporation is a fixed-point fraction with this many bits
 LOWEST_EXPONENT = f32(-100)  # keeps `rough_exp2` within its range
-EDIT_WORK = 40  # charged for each edit, besides its flips
 
 
-class Habits(NamedTuple):
-    """A colony's genes, decoded."""
+class AntParameters(NamedTuple):
+    """How ants edit a tour. All are int64, but for the two floats."""
 
-    ants: int
-    edits: int  # new arcs that an ant chooses
-    stride: int  # the most cities that it follows the old tour for, after each
-    bridging: f32  # the chance that it makes a double bridge instead
-    depth: int  # of the local search
-    beta: f32
-    evaporation: int  # in 256ths
+    ants: Any  # in a generation
+    edits: Any  # new arcs that an ant chooses
+    stride: Any  # the most cities that it follows the old tour for, after each
+    bridge_rate: f32  # the chance that it makes a double bridge instead
+    depth: Any  # of the local search that follows
+    beta: f32  # the exponent of an arc's nearness in its weight
+    evaporation: Any  # in 256ths
 
 
-def renew_pheromone(cities: Cities, before: Array, after: Array, couple: Couple, evaporation: int) -> None:
+def renew_pheromone(cities: Cities, before: Array, after: Array, parents: Parents, evaporation: int) -> None:
     """Move every candidate arc's pheromone towards its bound: the upper one if either tour has the arc."""
-    own, mate = couple.links[couple.own], couple.links[couple.mate]
+    own, mate = parents.links[parents.own], parents.links[parents.mate]
     for city in range(count(cities)):
         a, b = own[city, 0], own[city, 1]
         c, d = mate[city, 0], mate[city, 1]
@@ -75,7 +75,7 @@ def choose_new_arc(
 
 
 def follow_tour(cities: Cities, tour: WorkingTour, first: int, steps: int, stop: int, forward: bool) -> int:
-    """Where a stretch from `first` can be cut off, after about `steps` and before `stop`; or NOBODY."""
+    """Where a segment from `first` can be cut off, after about `steps` and before `stop`; or NOBODY."""
     last = first
     while True:
         onward = neighbour(tour, last, forward)
@@ -88,54 +88,53 @@ def follow_tour(cities: Cities, tour: WorkingTour, first: int, steps: int, stop:
 
 
 def edit_tour(
-    cities: Cities, tour: WorkingTour, pheromone: Array, sums: Array, habits: Habits, rng: Array
+    cities: Cities, tour: WorkingTour, pheromone: Array, sums: Array, parameters: AntParameters, rng: Array
 ) -> None:
     """From some city, take a new arc, follow the old tour a little, and so on."""
     city = wide(integer(rng, count(cities)))
     forward = integer(rng, 2) == 1
     if is_fixed(cities, city, neighbour(tour, city, forward)):
         forward = not forward
-    for _ in range(habits.edits):
+    for _ in range(parameters.edits):
         displaced = neighbour(tour, city, forward)
-        first = choose_new_arc(cities, tour, pheromone, sums, city, forward, habits.beta, rng)
+        first = choose_new_arc(cities, tour, pheromone, sums, city, forward, parameters.beta, rng)
         if first == NOBODY or is_fixed(cities, city, displaced):
             break
-        last = follow_tour(cities, tour, first, integer(rng, habits.stride), city, forward)
+        last = follow_tour(cities, tour, first, integer(rng, parameters.stride), city, forward)
         if last == NOBODY:
             break
         before = neighbour(tour, first, not forward)
         after = neighbour(tour, last, forward)
-        # The stretch first..last moves to just after `city`.
+        # The segment first..last moves to just after `city`.
         mark = tour.counters.journal_size
         note_swap(tour, city, displaced, before, first, last, after)
         make_flips(tour, mark)
-        tour.counters.work += EDIT_WORK
         city = last
         forward = neighbour(tour, last, True) == displaced
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     first: int
-    last: int  # NOBODY if there is no such stretch
+    last: int  # NOBODY if there is no such segment
 
 
-def stretch_after(
+def segment_after(
     cities: Cities, tour: WorkingTour, city: int, stop: int, forward: bool, stride: int, rng: Array
-) -> Stretch:
+) -> Segment:
     """One of a random length, which ends before `stop`."""
     first = stop if city == NOBODY else neighbour(tour, city, forward)
     if first == stop:
-        return Stretch(first, wide(NOBODY))
-    return Stretch(first, wide(follow_tour(cities, tour, first, integer(rng, stride), stop, forward)))
+        return Segment(first, wide(NOBODY))
+    return Segment(first, wide(follow_tour(cities, tour, first, integer(rng, stride), stop, forward)))
 
 
 def double_bridge(cities: Cities, tour: WorkingTour, stride: int, rng: Array) -> None:
-    """Take three adjacent stretches in the opposite order, which local search does not simply undo."""
+    """Take three adjacent segments in the opposite order, which local search does not simply undo."""
     before = wide(integer(rng, count(cities)))
     forward = not is_fixed(cities, before, neighbour(tour, before, True))
-    a = stretch_after(cities, tour, before, before, forward, stride, rng)
-    b = stretch_after(cities, tour, a.last, before, forward, stride, rng)
-    c = stretch_after(cities, tour, b.last, before, forward, stride, rng)
+    a = segment_after(cities, tour, before, before, forward, stride, rng)
+    b = segment_after(cities, tour, a.last, before, forward, stride, rng)
+    c = segment_after(cities, tour, b.last, before, forward, stride, rng)
     if c.last == NOBODY or is_fixed(cities, before, a.first):
         return
     after = neighbour(tour, c.last, forward)
@@ -145,16 +144,15 @@ def double_bridge(cities: Cities, tour: WorkingTour, stride: int, rng: Array) ->
     note_flip(tour, c.last, b.last, b.first, a.last)
     note_flip(tour, b.last, a.last, a.first, after)
     make_flips(tour, 0)
-    tour.counters.work += EDIT_WORK
 
 
 def send_ant(
-    cities: Cities, tour: WorkingTour, pheromone: Array, sums: Array, habits: Habits, rng: Array
+    cities: Cities, tour: WorkingTour, pheromone: Array, sums: Array, parameters: AntParameters, rng: Array
 ) -> int:
     """Change the tour, and wake the cities that this touches. Return the added length."""
-    if uniform(rng) < habits.bridging:
-        double_bridge(cities, tour, habits.stride, rng)
+    if uniform(rng) < parameters.bridge_rate:
+        double_bridge(cities, tour, parameters.stride, rng)
     else:
-        edit_tour(cities, tour, pheromone, sums, habits, rng)
+        edit_tour(cities, tour, pheromone, sums, parameters, rng)
     wake_flipped(tour, 0)
     return flipped_length(cities, tour)

@@ -7,7 +7,9 @@ from numpy import float64 as f64
 from numpy import int64 as i64
 from numpy import uint64 as u64
 
+from ..indices import wide
 from ..primitives import Array, rarely_called
+from ..sphere import arc_of_chord
 
 # The kinds of rule. Those before MATRIX work a distance out from two points.
 EUCLIDEAN = 0
@@ -20,10 +22,9 @@ DIRECTED = 6
 
 NOBODY = -1
 IMPOSSIBLE = 2**58  # longer than any tour, and safe to add up a few times
-SMALL_SINE = 0.1  # up to here, six terms of the arcsine's series are enough
 
 
-class Rule(NamedTuple):
+class DistanceRule(NamedTuple):
     """How the distance between two cities is found."""
 
     kind: i64
@@ -42,12 +43,7 @@ class Cities(NamedTuple):
     candidates: Array  # int32 [city, k]: nearest first
     lengths: Array  # int64 [city, k]: of the arcs to them
     log_length: Array  # float32 [city * k]: base 2, relative to the nearest
-    rule: Rule
-
-
-def wide(stored: Any) -> int:
-    """Cities are stored in 32 bits and handled in 64, so that every tuple of them has one type."""
-    return i64(stored)  # type: ignore[return-value]
+    rule: DistanceRule
 
 
 def candidate(cities: Cities, city: int, k: int) -> int:
@@ -66,21 +62,8 @@ def is_fixed(cities: Cities, a: int, b: int) -> bool:
     return cities.rule.has_fixed != 0 and (cities.fixed[a, 0] == b or cities.fixed[a, 1] == b)
 
 
-def arc_of_chord(chord: float) -> float:
-    """The angle under a chord of the unit circle, by halving it until a short series is exact."""
-    sine = min(0.5 * chord, 1.0)
-    factor = 2.0  # the whole angle is this many times the one whose sine is known
-    while sine > SMALL_SINE:
-        cosine = math.sqrt(1.0 - sine * sine)
-        sine = sine / math.sqrt(2.0 + 2.0 * cosine)
-        factor = 2.0 * factor
-    q = sine * sine
-    series = 1.0 + q * (1 / 6 + q * (3 / 40 + q * (5 / 112 + q * (35 / 1152 + q * (63 / 2816)))))
-    return factor * sine * series
-
-
 @rarely_called
-def other_norm(rule: Rule, x: float, y: float, z: float) -> float:
+def other_norm(rule: DistanceRule, x: float, y: float, z: float) -> float:
     if rule.kind == SPHERE:
         return rule.scale * arc_of_chord(math.sqrt(x * x + y * y + z * z))
     if rule.kind == CEILING:
@@ -90,7 +73,7 @@ def other_norm(rule: Rule, x: float, y: float, z: float) -> float:
     return max(min(abs(x), abs(abs(x) - rule.scale)), abs(y), abs(z))
 
 
-def between_points(points: Array, rule: Rule, a: int, b: int) -> float:
+def between_points(points: Array, rule: DistanceRule, a: int, b: int) -> float:
     x = points[u64(a), 0] - points[u64(b), 0]
     y = points[u64(a), 1] - points[u64(b), 1]
     z = points[u64(a), 2] - points[u64(b), 2]

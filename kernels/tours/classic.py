@@ -17,8 +17,8 @@ from ..portable import uniform
 from ..powers import rough_exp2, rough_log2
 from ..primitives import Array, Record, column, in_caller, lane_array
 from ..rng import derive
-from .cities import Cities, Rule, count
-from .construction import Walk, build_tour, own_walk
+from .cities import Cities, DistanceRule, count
+from .construction import Construction, build_tour, own_construction
 from .local_search import TWO_OPT_ONLY, improve
 from .tour import WorkingTour, own_tour, tour_length, wake
 
@@ -51,7 +51,7 @@ INSTANCE = np.dtype(
     [
         ("first_city", np.int64),
         ("cities", np.int64),
-        ("first_entry", np.int64),  # in `Course.matrix`
+        ("first_entry", np.int64),  # in `InstanceSet.matrix`
         ("reference", np.int64),  # the length that tours are compared with
         ("kind", np.int64),
         ("gap", np.int64),
@@ -79,7 +79,7 @@ PROGRESS = np.dtype(
 )
 
 
-class Course(NamedTuple):
+class InstanceSet(NamedTuple):
     """The instances that each colony runs on in turn. Their arrays lie end to end."""
 
     instances: Array  # INSTANCE [instance]
@@ -103,7 +103,7 @@ class Trails(NamedTuple):
 
 class ClassicScratch(NamedTuple):
     tour: WorkingTour
-    walk: Walk
+    construction: Construction
     trails: Trails
 
 
@@ -167,12 +167,12 @@ def reward(length: int, progress: Record) -> f32:
     return f32(progress.greedy + 1) / f32(length + 1)
 
 
-def hint_far_arcs(cities: Cities, walk: Walk, order: Array) -> None:
+def hint_far_arcs(cities: Cities, construction: Construction, order: Array) -> None:
     """Other arcs have no pheromone, so those of the reinforced tour are remembered in its place."""
     for position in range(count(cities)):
         previous, city = order[position - 1], order[position]
-        walk.hints[2 * previous] = city + 1
-        walk.hints[2 * city + 1] = previous + 1
+        construction.hints[2 * previous] = city + 1
+        construction.hints[2 * city + 1] = previous + 1
 
 
 def finish_round(cities: Cities, own: ClassicScratch, genes: Array, rng: Array) -> None:
@@ -186,7 +186,7 @@ def finish_round(cities: Cities, own: ClassicScratch, genes: Array, rng: Array) 
         elite = uniform(rng) < genes[ELITE] and variant != ANT_SYSTEM
         order = trails.best if elite else trails.round_best
         share = reward(progress.best if elite else progress.round_best, progress)
-        hint_far_arcs(cities, own.walk, order)
+        hint_far_arcs(cities, own.construction, order)
         if variant != ANT_SYSTEM:  # whose ants have each left their own pheromone
             kept = f32(1) - rho if variant == COLONY_SYSTEM else f32(1)
             added = rho * share if variant == COLONY_SYSTEM else share
@@ -205,17 +205,17 @@ def copy_order(source: Array, target: Array, size: int) -> None:
         target[position] = source[position]
 
 
-def send_ant(course: Course, cities: Cities, own: ClassicScratch, genes: Array, rng: Array) -> int:
+def send_ant(instance_set: InstanceSet, cities: Cities, own: ClassicScratch, genes: Array, rng: Array) -> int:
     """One ant builds a tour and leaves its own mark. Returns the tour's length."""
     tour = own.tour
     trails = own.trails
     variant = int(genes[VARIANT])
     size = count(cities)
-    build_tour(cities, tour, own.walk, trails.weights, options_of(cities, genes), genes[Q0], rng)
+    build_tour(cities, tour, own.construction, trails.weights, options_of(cities, genes), genes[Q0], rng)
     if variant == COLONY_SYSTEM:
         xi = genes[XI]
         lay_pheromone(cities, trails, genes, tour.order, f32(1) - xi, xi * first_level(cities, genes))
-    if course.two_opt:
+    if instance_set.two_opt:
         for position in range(size):
             wake(tour, tour.order[position])
         improve(cities, tour, TWO_OPT_ONLY, False)
@@ -231,12 +231,12 @@ def start_run(cities: Cities, own: ClassicScratch, genes: Array, rng: Array) -> 
         own.trails.pheromone[arc] = first_level(cities, genes)
         own.trails.weights[arc] = f32(1)
     for side in range(2 * count(cities)):
-        own.walk.hints[side] = 0
-    build_tour(cities, own.tour, own.walk, own.trails.weights, cities.candidates.shape[1], f32(1), rng)
+        own.construction.hints[side] = 0
+    build_tour(cities, own.tour, own.construction, own.trails.weights, cities.candidates.shape[1], f32(1), rng)
     own.trails.progress.greedy = tour_length(cities, own.tour.order)
 
 
-def run_one_ant(course: Course, cities: Cities, own: ClassicScratch, genes: Array, rng: Array) -> bool:
+def run_one_ant(instance_set: InstanceSet, cities: Cities, own: ClassicScratch, genes: Array, rng: Array) -> bool:
     """Send the next ant, opening a run or a round if one is due. Return whether its tour is the best yet."""
     trails = own.trails
     progress = own.trails.progress
@@ -246,7 +246,7 @@ def run_one_ant(course: Course, cities: Cities, own: ClassicScratch, genes: Arra
     opens_round = progress.tours % int(genes[ANTS]) == 0
     if opens_round:
         finish_round(cities, own, genes, rng)
-    length = send_ant(course, cities, own, genes, rng)
+    length = send_ant(instance_set, cities, own, genes, rng)
     if opens_round or length < progress.round_best:
         progress.round_best = length
         copy_order(own.tour.order, trails.round_best, size)
@@ -258,22 +258,22 @@ def run_one_ant(course: Course, cities: Cities, own: ClassicScratch, genes: Arra
     return is_best
 
 
-def finish_run(batch: Batch, course: Course, progress: Record, instance: Record) -> None:
+def finish_run(batch: Batch, instance_set: InstanceSet, progress: Record, instance: Record) -> None:
     """Every instance counts alike, as the share by which its best tour exceeds the reference."""
     excess = (progress.best - instance.reference) / instance.yardstick
-    progress.gap_sum += f32(excess / course.instances.size)
+    progress.gap_sum += f32(excess / instance_set.instances.size)
     progress.run += 1
     progress.tours = 0
-    if progress.run == batch.trials * course.instances.size:
-        finish_job(batch, progress.job, progress.gap_sum, progress.run * course.tours)
+    if progress.run == batch.trials * instance_set.instances.size:
+        finish_job(batch, progress.job, progress.gap_sum, progress.run * instance_set.tours)
         progress.busy = 0
 
 
-def cities_of(course: Course, instance: Record) -> Cities:
+def cities_of(instance_set: InstanceSet, instance: Record) -> Cities:
     first = instance.first_city
     end = first + instance.cities
-    width = course.candidates.shape[1]
-    rule = Rule(
+    width = instance_set.candidates.shape[1]
+    rule = DistanceRule(
         kind=instance.kind,
         scale=instance.scale,
         bias=instance.bias,
@@ -281,12 +281,12 @@ def cities_of(course: Course, instance: Record) -> Cities:
         has_fixed=instance.has_fixed,
     )
     return Cities(
-        points=course.points[first:end],
-        matrix=course.matrix[instance.first_entry :],
-        fixed=course.fixed[first:end],
-        candidates=course.candidates[first:end],
-        lengths=course.lengths[first:end],
-        log_length=course.log_length[first * width : end * width],
+        points=instance_set.points[first:end],
+        matrix=instance_set.matrix[instance.first_entry :],
+        fixed=instance_set.fixed[first:end],
+        candidates=instance_set.candidates[first:end],
+        lengths=instance_set.lengths[first:end],
+        log_length=instance_set.log_length[first * width : end * width],
         rule=rule,
     )
 
@@ -302,7 +302,7 @@ def own_scratch(scratch: ClassicScratch, slot: u32, size: int) -> ClassicScratch
         progress=tables.progress[slot],
     )
     return ClassicScratch(
-        tour=own_tour(scratch.tour, slot, size), walk=own_walk(scratch.walk, slot), trails=trails
+        tour=own_tour(scratch.tour, slot, size), construction=own_construction(scratch.construction, slot), trails=trails
     )
 
 
@@ -310,7 +310,7 @@ def run_classic(
     thread: u32,
     batch: Batch,
     budget: i64,
-    course: Course,
+    instance_set: InstanceSet,
     scratch: ClassicScratch,
     outputs: ClassicOutputs,
     state: Any,
@@ -326,12 +326,12 @@ def run_classic(
             progress.run = 0
             progress.gap_sum = f32(0)
         job = progress.job
-        instance = course.instances[progress.run % course.instances.size]
+        instance = instance_set.instances[progress.run % instance_set.instances.size]
         own = own_scratch(scratch, thread, instance.cities)
         rng[0] = derive(trial_key(batch, job, progress.run), progress.tours)
-        if run_one_ant(course, cities_of(course, instance), own, batch.genes[job], rng):
+        if run_one_ant(instance_set, cities_of(instance_set, instance), own, batch.genes[job], rng):
             outputs.length[job] = progress.best
             copy_order(own.trails.best, outputs.order[job], outputs.order.shape[1])
-        if progress.tours == course.tours:
-            finish_run(batch, course, progress, instance)
+        if progress.tours == instance_set.tours:
+            finish_run(batch, instance_set, progress, instance)
         budget -= instance.cities

@@ -7,13 +7,14 @@ from numpy import uint32 as u32
 
 from ..portable import integer, uniform
 from ..primitives import Array, column, keep_scalar
-from .cities import IMPOSSIBLE, NOBODY, Cities, count, distance, wide
+from ..indices import wide
+from .cities import IMPOSSIBLE, NOBODY, Cities, count, distance
 from .tour import WorkingTour, place
 
 LOOKS = 256  # cities searched for the nearest when no candidate is left
 
 
-class Walk(NamedTuple):
+class Construction(NamedTuple):
     """The cities that are left, also as a ring in index order: near indices are near places."""
 
     is_open: Array  # float32 [city]: 1 if an ant may enter it
@@ -23,8 +24,8 @@ class Walk(NamedTuple):
     hints: Array  # int32 [2 * city + side]: one more than a city to go to when no candidate is left, or 0
 
 
-def own_walk(tables: Walk, slot: u32) -> Walk:
-    return Walk(
+def own_construction(tables: Construction, slot: u32) -> Construction:
+    return Construction(
         is_open=column(tables.is_open, slot),
         following=column(tables.following, slot),
         preceding=column(tables.preceding, slot),
@@ -49,26 +50,26 @@ def starting_city(cities: Cities, rng: Array) -> int:
     return city
 
 
-def open_all(cities: Cities, walk: Walk) -> None:
+def open_all(cities: Cities, construction: Construction) -> None:
     size = count(cities)
     for city in range(size):
-        walk.is_open[city] = f32(cities.fixed[city, 1] == NOBODY)  # a chain is entered at its ends
-        walk.following[city] = city + 1
-        walk.preceding[city] = city - 1
-    walk.following[size - 1] = 0
-    walk.preceding[0] = size - 1
+        construction.is_open[city] = f32(cities.fixed[city, 1] == NOBODY)  # a chain is entered at its ends
+        construction.following[city] = city + 1
+        construction.preceding[city] = city - 1
+    construction.following[size - 1] = 0
+    construction.preceding[0] = size - 1
 
 
-def close(walk: Walk, city: int) -> None:
+def close(construction: Construction, city: int) -> None:
     """Take a city out of the ring. It keeps its own links, so that a search can start from it."""
-    following = walk.following[city]
-    preceding = walk.preceding[city]
-    walk.is_open[city] = f32(0)
-    walk.following[preceding] = following
-    walk.preceding[following] = preceding
+    following = construction.following[city]
+    preceding = construction.preceding[city]
+    construction.is_open[city] = f32(0)
+    construction.following[preceding] = following
+    construction.preceding[following] = preceding
 
 
-def nearest_open(cities: Cities, walk: Walk, city: int, looks: int) -> int:
+def nearest_open(cities: Cities, construction: Construction, city: int, looks: int) -> int:
     """The nearest of the `looks` cities left around this one in the ring, or of more if none will do."""
     best = NOBODY
     shortest = IMPOSSIBLE
@@ -77,25 +78,25 @@ def nearest_open(cities: Cities, walk: Walk, city: int, looks: int) -> int:
     looked = 0
     while looked < looks or best == NOBODY:
         if looked & 1:
-            other = walk.preceding[behind]
+            other = construction.preceding[behind]
             behind = other
         else:
-            other = walk.following[ahead]
+            other = construction.following[ahead]
             ahead = other
-        length = distance(cities, city, other) if walk.is_open[other] > f32(0) else IMPOSSIBLE
+        length = distance(cities, city, other) if construction.is_open[other] > f32(0) else IMPOSSIBLE
         best = other if length < shortest else best
         shortest = min(length, shortest)
         looked += 1
     return best
 
 
-def beyond_candidates(cities: Cities, walk: Walk, city: int, looks: int) -> int:
+def beyond_candidates(cities: Cities, construction: Construction, city: int, looks: int) -> int:
     """A hinted city if one is open, and otherwise the nearest."""
     for side in range(2):
-        hinted = walk.hints[2 * city + side] - 1
-        if hinted != NOBODY and walk.is_open[hinted] > f32(0):
+        hinted = construction.hints[2 * city + side] - 1
+        if hinted != NOBODY and construction.is_open[hinted] > f32(0):
             return hinted
-    return nearest_open(cities, walk, city, looks)
+    return nearest_open(cities, construction, city, looks)
 
 
 def draw_from_sums(sums: Array, options: int, rng: Array) -> int:
@@ -108,7 +109,7 @@ def draw_from_sums(sums: Array, options: int, rng: Array) -> int:
 
 
 def pick_candidate(
-    cities: Cities, walk: Walk, weights: Array, city: int, options: int, greed: f32, rng: Array
+    cities: Cities, construction: Construction, weights: Array, city: int, options: int, greed: f32, rng: Array
 ) -> int:
     """Which open candidate to go to: the heaviest with chance `greed`, else one by weight; or NOBODY."""
     row = u32(city * cities.candidates.shape[1])
@@ -116,7 +117,7 @@ def pick_candidate(
         best = NOBODY
         heaviest = f32(0)
         for k in range(options):
-            weight = weights[row + k] * walk.is_open[u32(cities.candidates[u32(city), k])]
+            weight = weights[row + k] * construction.is_open[u32(cities.candidates[u32(city), k])]
             if weight > heaviest:
                 best = k
                 heaviest = weight
@@ -124,30 +125,30 @@ def pick_candidate(
     total = f32(0)
     for k in range(options):
         keep_scalar()
-        total += weights[row + k] * walk.is_open[u32(cities.candidates[u32(city), k])]
-        walk.sums[k] = total
-    return draw_from_sums(walk.sums, options, rng)
+        total += weights[row + k] * construction.is_open[u32(cities.candidates[u32(city), k])]
+        construction.sums[k] = total
+    return draw_from_sums(construction.sums, options, rng)
 
 
 def build_tour(
-    cities: Cities, tour: WorkingTour, walk: Walk, weights: Array, options: int, greed: f32, rng: Array
+    cities: Cities, tour: WorkingTour, construction: Construction, weights: Array, options: int, greed: f32, rng: Array
 ) -> None:
     """Choose among each city's first `options` candidates by their `weights`, a flat [city, k]."""
-    open_all(cities, walk)
+    open_all(cities, construction)
     city = starting_city(cities, rng)
     previous = NOBODY
     size = count(cities)
     for position in range(size - 1):
         place(tour, position, city)
-        close(walk, city)
+        close(construction, city)
         onward = wide(fixed_onward(cities, city, previous))
         if onward == NOBODY:
-            k = pick_candidate(cities, walk, weights, city, options, greed, rng)
+            k = pick_candidate(cities, construction, weights, city, options, greed, rng)
             left = size - 1 - position
             if k != NOBODY:
                 onward = cities.candidates[city, k]
             else:
-                onward = beyond_candidates(cities, walk, city, min(LOOKS, left))
+                onward = beyond_candidates(cities, construction, city, min(LOOKS, left))
         previous = city
         city = onward
     place(tour, size - 1, city)

@@ -11,7 +11,8 @@ from numpy import float32 as f32
 from ..portable import integer
 from ..powers import rough_log2
 from ..primitives import Array, column
-from .cities import NOBODY, Cities, distance, wide
+from ..indices import wide
+from .cities import NOBODY, Cities, distance
 from .subtours import (
     ITEMS_PER_CHANGE,
     MOST_CUTS,
@@ -29,13 +30,12 @@ from .tour import WorkingTour, replace_link
 OWN = 0
 MATE = 1
 
-MOST_WITNESSES = 24  # colonies asked how common an edge is
-FREE = f32(1e-3)  # the loss of variety charged to a child that causes none
-PSEUDOCOUNT = f32(0.5)  # keeps the logarithm finite for an edge that no witness has
-EXCHANGE_WORK = 20  # charged for each edge of a cycle
+MOST_SAMPLED_COLONIES = 24  # colonies asked how common an edge is
+FREE = f32(1e-3)  # the loss of diversity charged to a child that causes none
+PSEUDOCOUNT = f32(0.5)  # keeps the logarithm finite for an edge that no sampled colony has
 
 
-class Couple(NamedTuple):
+class Parents(NamedTuple):
     """A colony and its mate, as rows of the last generation's tours."""
 
     links: Array  # int32 [colony, city, 2]
@@ -129,20 +129,19 @@ def exchange_cycle(
         else:
             relink(child, city, preceding, following)
         cost += -length if step & 1 == OWN else length
-    tour.counters.work += EXCHANGE_WORK * (last - first)
     return cost
 
 
-def commonness(couple: Couple, a: int, b: int) -> f32:
+def log_frequency(parents: Parents, a: int, b: int) -> f32:
     """The logarithm of how many of the next few colonies have the edge a-b."""
     holders = 0
-    for offset in range(couple.own + 1, couple.own + min(couple.colonies, MOST_WITNESSES + 1)):
-        other = offset - couple.colonies if offset >= couple.colonies else offset
-        holders += (couple.links[other, a, 0] == b) | (couple.links[other, a, 1] == b)
+    for offset in range(parents.own + 1, parents.own + min(parents.colonies, MOST_SAMPLED_COLONIES + 1)):
+        other = offset - parents.colonies if offset >= parents.colonies else offset
+        holders += (parents.links[other, a, 0] == b) | (parents.links[other, a, 1] == b)
     return rough_log2(f32(holders) + PSEUDOCOUNT)
 
 
-def variety_lost(child: Child, couple: Couple) -> f32:
+def diversity_lost(child: Child, parents: Parents) -> f32:
     """About how much the entropy of the population's edges falls if the child takes its parent's place."""
     loss = f32(0)
     for at in range(0, child.counters.changes, ITEMS_PER_CHANGE):
@@ -151,15 +150,15 @@ def variety_lost(child: Child, couple: Couple) -> f32:
             other = child.changes[at + link]
             if city < other:  # each edge is listed from both its ends
                 sign = f32(1) if link == NEW_LINK else f32(-1)
-                loss += sign * commonness(couple, city, other)
+                loss += sign * log_frequency(parents, city, other)
     return max(loss, FREE)
 
 
 def cross(
-    cities: Cities, tour: WorkingTour, child: Child, cycles: Cycles, couple: Couple, children: int, rng: Array
+    cities: Cities, tour: WorkingTour, child: Child, cycles: Cycles, parents: Parents, children: int, rng: Array
 ) -> int:
-    """Leave in `child.links` the child that gains most for the variety that it costs. Return its gain."""
-    starts = find_differences(couple.links[couple.own], couple.links[couple.mate], cycles)
+    """Leave in `child.links` the child that gains most for the diversity that it costs. Return its gain."""
+    starts = find_differences(parents.links[parents.own], parents.links[parents.mate], cycles)
     steps = 0
     best_worth = f32(0)
     best_gain = 0
@@ -175,7 +174,7 @@ def cross(
         elif last - steps <= 2 * MOST_CUTS:
             gain = -exchange_cycle(cities, tour, child, cycles.path, steps, last)
             gain -= join_subtours(cities, tour, child)
-            worth = f32(gain) / variety_lost(child, couple) if gain > 0 else f32(0)
+            worth = f32(gain) / diversity_lost(child, parents) if gain > 0 else f32(0)
             if worth > best_worth:
                 best_worth = worth
                 best_gain = gain

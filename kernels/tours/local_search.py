@@ -5,7 +5,8 @@ The names are Lin and Kernighan's: edges t1-t2, t3-t4 and t5-t6 go, and t2-t3, t
 
 from typing import NamedTuple
 
-from .cities import NOBODY, Cities, candidate, candidate_length, distance, is_fixed, wide
+from ..indices import wide
+from .cities import NOBODY, Cities, candidate, candidate_length, distance, is_fixed
 from .tour import (
     ITEMS_PER_FLIP,
     WorkingTour,
@@ -28,8 +29,6 @@ TWO_OPT_ONLY = 0
 FLIPS_PER_MOVE = 3  # at most
 DEEP_CANDIDATES = 5  # the nearest, which are all that a chain tries after its first move
 LONGEST_TRIAL_FLIP = 1000  # positions; a longer one is made only if it improves the tour
-SECOND_EDGE_WORK = 4  # charged for each candidate that is tried as the second edge
-THIRD_EDGE_WORK = 8  # and for each search for a third
 
 
 class Move(NamedTuple):
@@ -70,7 +69,6 @@ def best_third_edge(
     closable = t4 != neighbour(tour, t3, forward)
     after_t4 = neighbour(tour, t4, True)
     before_t4 = neighbour(tour, t4, False)
-    tour.counters.work += THIRD_EDGE_WORK
     for k in range(breadth(cities, tour, mark)):
         t5 = candidate(cities, t4, k)
         gain = half.gain - candidate_length(cities, t4, k)
@@ -102,7 +100,6 @@ def best_move(
     for k in range(breadth(cities, tour, mark)):
         t3 = candidate(cities, t2, k)
         gain = open_gain - candidate_length(cities, t2, k)
-        tour.counters.work += SECOND_EDGE_WORK
         if gain <= 0:
             break
         if t3 == t1 or t3 == neighbour(tour, t2, forward):

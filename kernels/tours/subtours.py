@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..primitives import Array, Record, column, in_caller
-from .cities import IMPOSSIBLE, NOBODY, Cities, candidate, distance, is_fixed, wide
+from ..indices import wide
+from .cities import IMPOSSIBLE, NOBODY, Cities, candidate, distance, is_fixed
 from .tour import WorkingTour, replace_link
 
 MOST_CUTS = 128
@@ -17,8 +18,6 @@ ITEMS_PER_CHANGE = 3
 CHANGES_PER_CUT = 8  # four to exchange the edge, and four to join a subtour
 CHANGE_ITEMS = ITEMS_PER_CHANGE * CHANGES_PER_CUT * MOST_CUTS
 
-JOIN_WORK = 12  # charged for each arc that is tried as a join
-MARKING_WORK = 4  # charged for each city of the subtour that is being joined
 
 CHILD_COUNTERS = np.dtype([("cuts", np.int64), ("changes", np.int64), ("stamp", np.int64)], align=True)
 
@@ -178,8 +177,6 @@ def cheapest_join(cities: Cities, tour: WorkingTour, child: Child, subtour: int)
                 for k in range(cities.candidates.shape[1]):
                     if child.stamps[cities.candidates[a, k]] != stamp:
                         best = cheaper_join(cities, child, a, candidate(cities, a, k), best)
-                        tour.counters.work += JOIN_WORK
-    tour.counters.work += MARKING_WORK * child.sizes[subtour]
     return best
 
 

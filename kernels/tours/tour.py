@@ -5,18 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..primitives import Array, Record, column, in_caller, rarely_called
-from .cities import Cities, distance, wide
+from ..indices import wide
+from .cities import Cities, distance
 
 ITEMS_PER_FLIP = 4  # the ends of the two edges that it replaces
 JOURNAL_ITEMS = ITEMS_PER_FLIP * 1024
-REVERSAL_WORK = 4  # charged for any reversal, besides its swaps
 
 COUNTERS = np.dtype(
     [
         ("queue_start", np.int64),
         ("queue_size", np.int64),
         ("journal_size", np.int64),
-        ("work", np.int64),  # stands in for time, and is the same on every device
     ],
     align=True,
 )
@@ -86,7 +85,7 @@ def tour_length(cities: Cities, order: Array) -> int:
 
 @rarely_called
 def reverse(tour: WorkingTour, first: int, last: int) -> None:
-    """Reverse the stretch from `first` forward to `last`, or all the rest if that is shorter."""
+    """Reverse the segment from `first` forward to `last`, or all the rest if that is shorter."""
     size = tour.order.size
     low, high = wide(tour.position[first]), wide(tour.position[last])
     inside = high - low + 1 if high >= low else high - low + 1 + size
@@ -94,7 +93,6 @@ def reverse(tour: WorkingTour, first: int, last: int) -> None:
         low, high = high + 1, low - 1
         inside = size - inside
     swaps = inside >> 1
-    tour.counters.work += REVERSAL_WORK + (swaps >> 1)
     while swaps > 0:
         low = 0 if low == size else low
         high = size - 1 if high < 0 else high
@@ -129,7 +127,7 @@ def note_flip(tour: WorkingTour, a: int, b: int, c: int, d: int) -> None:
 def note_swap(
     tour: WorkingTour, before: int, first: int, last: int, other_first: int, other_last: int, after: int
 ) -> None:
-    """Plan to let two adjacent stretches change places, with neither reversed."""
+    """Plan to let two adjacent segments change places, with neither reversed."""
     note_flip(tour, before, first, other_last, after)
     note_flip(tour, before, other_last, other_first, last)
     note_flip(tour, other_last, last, first, after)

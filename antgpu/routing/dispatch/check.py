@@ -7,7 +7,7 @@ from itertools import accumulate
 from operator import add
 from typing import NamedTuple
 
-from antgpu.routing.dispatch.orders import Orders, Route
+from antgpu.routing.dispatch.orders import Orders, IndexedRoute
 
 TOLERANCE = 1e-9  # of a limit, for rounding
 TIME_IN_HAND = 60  # minutes between an arrival and the end of its window, which are worth some waiting
@@ -25,7 +25,7 @@ def exceeds(value: float, limit: float) -> bool:
     return value == math.inf or value > limit + TOLERANCE * max(1, abs(limit))
 
 
-def _driven(orders: Orders, route: Route, leaving: float) -> list[Visit]:
+def _driven(orders: Orders, route: IndexedRoute, leaving: float) -> list[Visit]:
     places = orders.places_along(route)
     legs = orders.distances(places[:-1], places[1:]).tolist()
     travels = orders.travel_times(places[:-1], places[1:]).tolist()
@@ -40,7 +40,7 @@ def _driven(orders: Orders, route: Route, leaving: float) -> list[Visit]:
     return visits
 
 
-def _best_delay(orders: Orders, route: Route, visits: Sequence[Visit]) -> float:
+def _best_delay(orders: Orders, route: IndexedRoute, visits: Sequence[Visit]) -> float:
     """After the earliest departure, which these visits follow from."""
     vehicle = orders.fleet[route.vehicle]
     earliest, latest = orders.hours_of(vehicle, route.depot)
@@ -59,7 +59,7 @@ def _best_delay(orders: Orders, route: Route, visits: Sequence[Visit]) -> float:
     return min(harmless, max(comfortable, needed))
 
 
-def timetable(orders: Orders, route: Route, leaving: float | None = None) -> list[Visit]:
+def timetable(orders: Orders, route: IndexedRoute, leaving: float | None = None) -> list[Visit]:
     """With its depots.
 
     The vehicle leaves so that its tightest stop has as much time in hand as it can, and each other an hour
@@ -83,12 +83,12 @@ def length_of(visits: Sequence[Visit]) -> float:
     return math.fsum(visit.leg for visit in visits)
 
 
-def cost_of(orders: Orders, route: Route) -> float:
+def cost_of(orders: Orders, route: IndexedRoute) -> float:
     vehicle = orders.fleet[route.vehicle]
     return vehicle.fixed_cost + vehicle.distance_cost * length_of(timetable(orders, route))
 
 
-def broken_rules(orders: Orders, route: Route) -> list[str]:
+def broken_rules(orders: Orders, route: IndexedRoute) -> list[str]:
     """Their names, from the most basic on."""
     vehicle = orders.fleet[route.vehicle]
     visits = timetable(orders, route)
@@ -107,7 +107,7 @@ def broken_rules(orders: Orders, route: Route) -> list[str]:
     return [rule for rule, is_broken in tests.items() if is_broken]
 
 
-def faults_of(orders: Orders, routes: Sequence[Route], unserved: Sequence[int]) -> list[str]:
+def faults_of(orders: Orders, routes: Sequence[IndexedRoute], unserved: Sequence[int]) -> list[str]:
     """It is empty if the plan is sound."""
     ids = orders.places.ids
     faults = [

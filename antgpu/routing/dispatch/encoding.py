@@ -10,9 +10,9 @@ from scipy.spatial import KDTree
 
 from antgpu.errors import InputError
 from antgpu.kernels.dispatch import tables
-from antgpu.kernels.dispatch.tables import FOLLOWS, FORBIDDEN, KIND, NOWHERE, UNSERVED, Geography, Task
+from antgpu.kernels.dispatch.tables import FOLLOWS, FORBIDDEN, KIND, NOWHERE, UNSERVED, Geography, ProblemData
 from antgpu.places.distances import EARTH_KM, GLOBE, PLANE, unit_vectors
-from antgpu.routing.dispatch.orders import ROUNDINGS, Floats, Orders, Route, Vehicle, rounded
+from antgpu.routing.dispatch.orders import ROUNDINGS, Floats, Orders, IndexedRoute, Vehicle, rounded
 
 NEIGHBOURS = 100
 MOST_KINDS = 10_000
@@ -23,7 +23,7 @@ SLACK = 1e-10  # of a limit, so that one which is met exactly survives rounding
 LARGEST_LIMIT = FORBIDDEN / 2
 
 
-class Layout(NamedTuple):
+class EncodedPlan(NamedTuple):
     """A plan, or a part of one, as the kernel has it."""
 
     stops: NDArray[np.int32]
@@ -31,45 +31,45 @@ class Layout(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Encoding:
-    task: Task
+class PlanEncoding:
+    data: ProblemData
     place_of: NDArray[np.intp]  # the user's index of each of the kernel's places
     rows_of: Sequence[Sequence[int]]  # the fleet's rows in each pool
     fleet: Sequence[Vehicle]
 
     @property
     def size(self) -> int:
-        return len(self.task.demands)
+        return len(self.data.demands)
 
     def _vehicles_in(self, pool: int) -> Iterator[int]:
         for row in self.rows_of[pool]:
             yield from [row] * min(self.size, self.fleet[row].available or self.size)
 
-    def decode(self, layout: Layout) -> list[Route]:
+    def decode(self, encoded: EncodedPlan) -> list[IndexedRoute]:
         """In the order of the fleet. Vehicles that are alike are used from the top."""
         vehicles = [self._vehicles_in(pool) for pool in range(len(self.rows_of))]
-        firsts = np.flatnonzero(layout.marks != FOLLOWS)
+        firsts = np.flatnonzero(encoded.marks != FOLLOWS)
         routes = []
-        for mark, stops in zip(layout.marks[firsts], np.split(layout.stops, firsts[1:]), strict=True):
+        for mark, stops in zip(encoded.marks[firsts], np.split(encoded.stops, firsts[1:]), strict=True):
             if mark != UNSERVED:
-                kind = self.task.kinds[mark]
+                kind = self.data.kinds[mark]
                 depot = int(self.place_of[kind["start"]])
-                routes.append(Route(next(vehicles[kind["pool"]]), depot, self.place_of[stops].tolist()))
+                routes.append(IndexedRoute(next(vehicles[kind["pool"]]), depot, self.place_of[stops].tolist()))
         return sorted(routes)
 
-    def encode(self, routes: Sequence[Route]) -> Layout:
+    def encode(self, routes: Sequence[IndexedRoute]) -> EncodedPlan:
         """The stops that no route has are unserved."""
         own_number = {int(place): number for number, place in enumerate(self.place_of)}
         pool_of = {row: pool for pool, rows in enumerate(self.rows_of) for row in rows}
-        command_of = {(int(kind["pool"]), int(kind["start"])): at for at, kind in enumerate(self.task.kinds)}
+        kind_of = {(int(kind["pool"]), int(kind["start"])): at for at, kind in enumerate(self.data.kinds)}
         stops = [own_number[stop] for route in routes for stop in route.stops]
         marks = []
         for route in routes:
-            marks += [command_of[pool_of[route.vehicle], own_number[route.depot]]] + [FOLLOWS] * (
+            marks += [kind_of[pool_of[route.vehicle], own_number[route.depot]]] + [FOLLOWS] * (
                 len(route.stops) - 1
             )
         others = np.setdiff1d(np.arange(self.size), stops).tolist()
-        return Layout(
+        return EncodedPlan(
             np.array(stops + others, np.int32), np.array(marks + [UNSERVED] * len(others), np.int16)
         )
 
@@ -185,7 +185,7 @@ def _near_ones_together(orders: Orders) -> NDArray[np.intp]:
     return stops[KDTree(points[stops], leafsize=2).indices]
 
 
-def encode(orders: Orders) -> Encoding:
+def encode(orders: Orders) -> PlanEncoding:
     """For one stop or more."""
     stops = _near_ones_together(orders)
     place_of = np.concatenate([stops, orders.depots]).astype(np.intp)
@@ -206,7 +206,7 @@ def encode(orders: Orders) -> Encoding:
     windows["due"] = _loosened(orders.due[stops])
     windows["service"] = orders.service[stops]
     geography = _geography(orders, place_of)
-    task = Task(
+    data = ProblemData(
         geography=geography,
         neighbours=_neighbours(geography, len(stops)),
         demands=orders.demands[stops],
@@ -218,6 +218,5 @@ def encode(orders: Orders) -> Encoding:
         capacities=_loosened(np.array([vehicle.capacities for _, vehicle, _ in based], np.float64)),
         pool_sizes=np.minimum(counts, len(stops)).astype(np.int64),
         is_timed=np.int64(orders.has_time_rules or orders.times is not None),
-        searches=np.int64(0),
     )
-    return Encoding(task, place_of, rows_of, orders.fleet)
+    return PlanEncoding(data, place_of, rows_of, orders.fleet)

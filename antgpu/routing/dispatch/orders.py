@@ -42,7 +42,7 @@ class Vehicle(NamedTuple):
         return self._replace(name="", available=1, capacities=tuple(self.capacities))
 
 
-class Route(NamedTuple):
+class IndexedRoute(NamedTuple):
     vehicle: int  # its row in the fleet, from 0
     depot: int
     stops: Sequence[int]
@@ -51,7 +51,7 @@ class Route(NamedTuple):
 class GivenPlan(NamedTuple):
     """The user's own, as it stands, though it may break rules."""
 
-    routes: Sequence[Route]
+    routes: Sequence[IndexedRoute]
     strays: Sequence[str]  # its ids that are none of today's places
     is_checked: bool  # whether it is only to be scored
 
@@ -85,7 +85,7 @@ class Orders:
     rounding: Rounding = "none"
     is_clock: bool = False  # whether times are minutes after midnight
     are_rows_numbers: bool = False  # whether a vehicle goes by its row in the fleet, and not by a count
-    initial: Sequence[Route] = ()
+    initial: Sequence[IndexedRoute] = ()
     usual_depots: Sequence[int] = ()  # where a vehicle with none of its own may start; by default, any
     detour: float = 1.0  # a road's length over that of the straight line
     counts_loading: bool = False  # whether a depot's service time comes before each route
@@ -126,7 +126,7 @@ class Orders:
     def depots_of(self, vehicle: Vehicle) -> Sequence[int]:
         return (self.usual_depots or self.depots) if vehicle.depot is None else [vehicle.depot]
 
-    def places_along(self, route: Route) -> list[int]:
+    def places_along(self, route: IndexedRoute) -> list[int]:
         """With its depots."""
         vehicle = self.fleet[route.vehicle]
         end = route.depot if vehicle.end_depot is None else vehicle.end_depot

@@ -15,7 +15,7 @@ from antgpu.io.access import TRAVELLERS
 from antgpu.places.distances import GLOBE
 from antgpu.places.storage import for_json
 from antgpu.routing.dispatch import check
-from antgpu.routing.dispatch.orders import Orders, Route
+from antgpu.routing.dispatch.orders import Orders, IndexedRoute
 from antgpu.routing.dispatch.reasons import NOT_IN_THE_PLAN, OFF_THE_STREETS, TOO_FEW, reasons_for
 from antgpu.routing.dispatch.storage import identity_of
 from antgpu.routing.dispatch.violations import Violation, violations_of
@@ -222,7 +222,7 @@ class Plan:
         return draw_costs(axes_or_new(ax), self)
 
 
-def _described(orders: Orders, route: Route, turn: int) -> VehicleRoute:
+def _described(orders: Orders, route: IndexedRoute, turn: int) -> VehicleRoute:
     """`turn` counts, from 1, among the routes of its row in the fleet."""
     ids = orders.places.ids
     vehicle = orders.fleet[route.vehicle]
@@ -255,7 +255,7 @@ def _unkept_priority(orders: Orders, left: int) -> InputError:
 
 def make_plan(
     orders: Orders,
-    routes: Sequence[Route],
+    routes: Sequence[IndexedRoute],
     left: Sequence[int],
     history: Sequence[Any],
     optimum: float | None,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from antgpu.routing.dispatch.check import broken_rules, exceeds
-from antgpu.routing.dispatch.orders import Orders, Route
+from antgpu.routing.dispatch.orders import Orders, IndexedRoute
 
 # In the order in which the check finds them. Of all vehicles, the one that gets furthest gives the reason.
 REASONS = {
@@ -39,7 +39,7 @@ def reasons_for(orders: Orders, stops: Sequence[int]) -> list[str]:
     def reason(stop: int) -> str:
         obstacles = []
         for row, depot in based:
-            if not (broken := broken_rules(orders, Route(row, depot, [stop]))):
+            if not (broken := broken_rules(orders, IndexedRoute(row, depot, [stop]))):
                 return TOO_FEW
             obstacles.append(broken[0])
         last = max(obstacles, key=order.index)

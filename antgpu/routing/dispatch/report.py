@@ -12,11 +12,11 @@ from antgpu.engine.problem import hash_arrays
 from antgpu.places.places import UNKNOWN_UNIT
 from antgpu.places.storage import fingerprint
 from antgpu.routing.dispatch import check
-from antgpu.routing.dispatch.orders import Orders, Route
+from antgpu.routing.dispatch.orders import Orders, IndexedRoute
 from antgpu.routing.dispatch.plan import HISTORY_COLUMNS, Plan, Unserved, VehicleRoute
 from antgpu.routing.dispatch.plots import timeline_size
 from antgpu.routing.dispatch.readers.initial import ROUTES
-from antgpu.routing.dispatch.readers.lengths import Ruler
+from antgpu.routing.dispatch.readers.lengths import LengthUnits
 from antgpu.routing.dispatch.storage import ORDERS, read_stored_orders
 from antgpu.routing.dispatch.violations import Violation
 from antgpu.runs.folder import CONVERGENCE, SUMMARY, naming_lost_results, read_summary
@@ -86,9 +86,9 @@ def _speed(orders: Orders) -> str:
     """In the unit that goes with the lengths."""
     if not orders.is_clock:
         return _amount(1 / orders.pace)
-    ruler = Ruler(orders.places)
-    unit = ruler.speed_unit()
-    return _amount(ruler.pace(1, None) / orders.pace) + (f" {unit.name}" if unit else "")
+    length_units = LengthUnits(orders.places)
+    unit = length_units.speed_unit()
+    return _amount(length_units.pace(1, None) / orders.pace) + (f" {unit.name}" if unit else "")
 
 
 def _rules(orders: Orders) -> dict[str, Any]:
@@ -133,7 +133,7 @@ def _stored_route(orders: Orders, stored: dict[str, Any], place_of: dict[str, in
     row = stored["vehicle"] - 1 if orders.are_rows_numbers else next(iter(rows), 0)
     return VehicleRoute(
         **_with_infinities(stored),
-        visits=check.timetable(orders, Route(row, depot, stops), stored["departure"]),
+        visits=check.timetable(orders, IndexedRoute(row, depot, stops), stored["departure"]),
     )
 
 

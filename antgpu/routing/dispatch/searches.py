@@ -1,77 +1,125 @@
-"""The problem behind `dispatch`: searches that each improve a part of a plan, and evolve their habits."""
+"""Searches on a backend. Each improves a plan, or a part of one, by ruin and recreate."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from antgpu.backends import Kernel
-from antgpu.engine.problem import Gene, Problem, Solution, spec
+from antgpu.backends import Backend, Kernel
+from antgpu.backends.base import DeviceArray
+from antgpu.engine.problem import spec
 from antgpu.kernels.dispatch import tables
-from antgpu.kernels.dispatch.search import search_routes
-from antgpu.kernels.dispatch.tables import Draft, Memory, Task
+from antgpu.kernels.dispatch.ruin import RuinParameters
+from antgpu.kernels.dispatch.search import AnnealingStep, PlanScore, search_routes
+from antgpu.kernels.dispatch.tables import UNSERVED, ProblemData, Subproblems, WorkingPlan
+from antgpu.routing.dispatch.encoding import EncodedPlan
+from antgpu.routing.dispatch.parts import glued
+from antgpu.routing.launcher import Launcher
 
 SEARCH_ROUTES = Kernel(search_routes)
 
+# Evolving these gains nothing: see reports/dispatch.md.
+USUAL_RUIN = RuinParameters(
+    most_strings=np.float32(3.15),
+    longest_string=np.float32(11),
+    split_rate=np.float32(0.55),
+    new_route_rate=np.float32(0.15),
+)
+FIRST_STEP = AnnealingStep(
+    temperature=np.float64(0), is_first=np.int64(True), is_packing=np.int64(True), parameters=USUAL_RUIN
+)
 
-class RouteSearches(Problem):
-    noisy = False
-    genes: tuple[Gene, ...] = (
-        Gene("most_strings", 2.3, 4),
-        Gene("longest_string", 7, 15),
-        Gene("splitting", 0.3, 0.8),
-        Gene("opening", 0, 0.3),
+
+class ScoredPlan(NamedTuple):
+    score: PlanScore
+    encoded: EncodedPlan
+
+
+def joined_plan(parts: Sequence[ScoredPlan]) -> ScoredPlan:
+    scores = [part.score for part in parts]
+    score = PlanScore(sum(it.unserved for it in scores), math.fsum(it.cost for it in scores))
+    return ScoredPlan(score, glued([part.encoded for part in parts]))
+
+
+def _scratch(data: ProblemData) -> WorkingPlan:
+    stops, dimensions = data.demands.shape
+    routes = min(stops, int(data.pool_sizes.sum()))
+    nodes = stops + 2 * (routes + 1)
+    timed_nodes = nodes if data.is_timed else 1
+    return WorkingPlan(
+        nodes=spec(tables.NODE, nodes),
+        up_to=spec(tables.SEGMENT, timed_nodes),
+        onward=spec(tables.SEGMENT, timed_nodes),
+        routes=spec(tables.ROUTE, routes + 1),
+        loads=spec(np.float64, (routes + 1) * dimensions),
+        ranking=spec(np.int32, routes),
+        spare=spec(np.int64, len(data.pool_sizes)),
+        waiting=spec(np.int32, stops),
+        absences=spec(np.int32, stops),
+        removed=spec(np.int32, stops),
+        keys=spec(np.float32, stops),
+        saved_routes=spec(tables.SAVED_ROUTE, routes),
+        saved_stops=spec(np.int32, 2 * stops),
+        counters=spec(tables.COUNTERS),
     )
 
-    def __init__(self, task: Task, searches: int) -> None:
-        self._task = task._replace(searches=np.int64(searches))
-        self._stops = len(task.demands)
 
-    def kernel(self) -> Kernel:
-        return SEARCH_ROUTES
+def _subproblem(data: ProblemData) -> Subproblems:
+    stops = len(data.demands)
+    return Subproblems(
+        sizes=spec(np.int64),
+        spare=spec(np.int64, len(data.pool_sizes)),
+        rounds=spec(np.int64),
+        stops=spec(np.int32, stops),
+        marks=spec(np.int16, stops),
+        cost=spec(np.float64),
+        best_stops=spec(np.int32, stops),
+        best_marks=spec(np.int16, stops),
+        best_cost=spec(np.float64),
+    )
 
-    def constants(self) -> Task:
-        return self._task
 
-    def scratch(self) -> Draft:
-        stops, dimensions = self._task.demands.shape
-        routes = min(stops, int(self._task.pool_sizes.sum()))
-        nodes = stops + 2 * (routes + 1)
-        timed_nodes = nodes if self._task.is_timed else 1
-        return Draft(
-            nodes=spec(tables.NODE, nodes),
-            up_to=spec(tables.STRETCH, timed_nodes),
-            onward=spec(tables.STRETCH, timed_nodes),
-            routes=spec(tables.ROUTE, routes + 1),
-            loads=spec(np.float64, (routes + 1) * dimensions),
-            ranking=spec(np.int32, routes),
-            spare=spec(np.int64, len(self._task.pool_sizes)),
-            waiting=spec(np.int32, stops),
-            absences=spec(np.int32, stops),
-            in_hand=spec(np.int32, stops),
-            keys=spec(np.float32, stops),
-            saved_routes=spec(tables.SAVED_ROUTE, routes),
-            saved_stops=spec(np.int32, 2 * stops),
-            counters=spec(tables.COUNTERS),
-        )
+class RouteSearches:
+    def __init__(self, data: ProblemData, backend: Backend, count: int) -> None:
+        self._backend = backend
+        self._launcher = Launcher(backend, SEARCH_ROUTES, data, _scratch(data), count)
+        self._rows: Subproblems = self._launcher.for_each_search(_subproblem(data))
+        self._launcher.compile(FIRST_STEP, self._rows)
 
-    def state(self) -> Memory:
-        return Memory(
-            size=spec(np.int64),
-            stops=spec(np.int32, self._stops),
-            marks=spec(np.int16, self._stops),
-            spare=spec(np.int64, len(self._task.pool_sizes)),
-            rounds=spec(np.int64),
-            temperature=spec(np.float64),
-            is_packing=spec(np.int64),
-            cost=spec(np.float64),
-            best_stops=spec(np.int32, self._stops),
-            best_marks=spec(np.int16, self._stops),
-            best_cost=spec(np.float64),
-            best_unserved=spec(np.int64),
-        )
+    def improve(
+        self,
+        parts: Sequence[EncodedPlan],
+        vehicles: NDArray[np.int64],
+        rounds: int,
+        step: AnnealingStep,
+        stream: np.uint64,
+    ) -> None:
+        """Search each part, with its row of `vehicles`. A part of the mean size gets so many `rounds`."""
+        rows = self._rows
+        sizes = np.array([len(part.stops) for part in parts])
+        is_filled = np.arange(rows.stops.shape[1]) < sizes[:, None]
+        whole = glued(parts)
+        for target, values in (rows.stops, whole.stops), (rows.marks, whole.marks):
+            padded = np.zeros(is_filled.shape, values.dtype)
+            padded[is_filled] = values
+            self._backend.write(target, padded)
+        self._backend.write(rows.sizes, sizes)
+        self._backend.write(rows.spare, vehicles)
+        self._backend.write(rows.rounds, np.ceil(rounds * sizes / sizes.mean()).astype(np.int64))
+        self._launcher.run(stream, step, rows)
 
-    def best_solution(self, state: tuple) -> Solution:
-        """Of searches that each have a whole plan."""
-        memory = Memory(*state)
-        best = np.lexsort((memory.best_cost, memory.best_unserved))[0]
-        return Solution(
-            float(memory.best_cost[best]), np.array([memory.best_stops[best], memory.best_marks[best]])
-        )
+    def _read(self, *arrays: DeviceArray) -> list[ScoredPlan]:
+        parts = []
+        for size, stops, marks, cost in zip(*map(self._backend.read, (self._rows.sizes, *arrays)), strict=True):
+            unserved = int(np.count_nonzero(marks[:size] == UNSERVED))
+            parts.append(ScoredPlan(PlanScore(unserved, float(cost)), EncodedPlan(stops[:size], marks[:size])))
+        return parts
+
+    def latest_parts(self) -> list[ScoredPlan]:
+        return self._read(self._rows.stops, self._rows.marks, self._rows.cost)
+
+    def best_parts(self) -> list[ScoredPlan]:
+        """The best that each search passed."""
+        return self._read(self._rows.best_stops, self._rows.best_marks, self._rows.best_cost)

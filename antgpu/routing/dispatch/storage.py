@@ -8,7 +8,7 @@ from typing import Any
 from antgpu.engine.problem import hash_arrays
 from antgpu.io.archive import State, naming_damage, read_archive, write_archive
 from antgpu.places.storage import fingerprint, places_from_state, places_state
-from antgpu.routing.dispatch.orders import GivenPlan, InputNotes, Orders, Route, Vehicle
+from antgpu.routing.dispatch.orders import GivenPlan, InputNotes, Orders, IndexedRoute, Vehicle
 
 ORDERS = "orders.npz"
 VALUES = (
@@ -49,8 +49,8 @@ def write_orders(path: Path, orders: Orders) -> None:
     write_archive(path, places_state(orders.places) | own.named("orders"))
 
 
-def _routes(stored: Sequence[Any]) -> list[Route]:
-    return [Route(*fields) for fields in stored]
+def _routes(stored: Sequence[Any]) -> list[IndexedRoute]:
+    return [IndexedRoute(*fields) for fields in stored]
 
 
 def read_stored_orders(path: Path) -> Orders:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from antgpu.routing.dispatch import check
-from antgpu.routing.dispatch.orders import GivenPlan, Orders, Route
+from antgpu.routing.dispatch.orders import GivenPlan, Orders, IndexedRoute
 from antgpu.text import counted
 
 
@@ -25,7 +25,7 @@ class Violation(NamedTuple):
     message: str
 
 
-def _of_route(orders: Orders, route: Route) -> Iterator[tuple[str, Hashable | None, str]]:
+def _of_route(orders: Orders, route: IndexedRoute) -> Iterator[tuple[str, Hashable | None, str]]:
     vehicle = orders.fleet[route.vehicle]
     ids = orders.places.ids
     broken = check.broken_rules(orders, route)
@@ -67,7 +67,7 @@ def _of_route(orders: Orders, route: Route) -> Iterator[tuple[str, Hashable | No
         yield "depot", None, f"starts at {ids[route.depot]}, which is not its vehicle's depot"
 
 
-def _driver(orders: Orders, route: Route) -> str:
+def _driver(orders: Orders, route: IndexedRoute) -> str:
     name = orders.fleet[route.vehicle].name
     return f" ({name})" if name else ""
 

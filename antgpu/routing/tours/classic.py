@@ -16,8 +16,8 @@ from antgpu.errors import InputError, blaming
 from antgpu.io.files import read_toml, replacing
 from antgpu.kernels.tours import classic
 from antgpu.options import Count, Help, Options, Rate
-from antgpu.routing.tours.colonies import tour_tables, walk_tables
-from antgpu.routing.tours.encoding import Encoding
+from antgpu.routing.tours.scratch import tour_scratch, construction_scratch
+from antgpu.routing.tours.encoding import TourEncoding
 from antgpu.runs.scenario import scenario_text
 
 RUN_CLASSIC = Kernel(classic.run_classic)
@@ -25,19 +25,19 @@ VARIANTS = "as", "mmas", "acs"
 CANDIDATES = 20
 
 
-class Budget(Options):
+class TourBudget(Options):
     tours: Annotated[Count, Help("How many tours the ants of one run may build.")] = 2500
     local_search: Annotated[Literal["none", "2opt"], Help("What improves each tour.")] = "none"
 
 
-def check_local_search(encodings: Sequence[Encoding], budget: Budget) -> None:
+def check_local_search(encodings: Sequence[TourEncoding], budget: TourBudget) -> None:
     if budget.local_search == "2opt" and any(encoding.directed for encoding in encodings):
         raise InputError(
-            "2-opt reverses stretches of a tour, so an asymmetric problem needs local search none"
+            "2-opt reverses segments of a tour, so an asymmetric problem needs local search none"
         )
 
 
-class Parameters(Budget):
+class Parameters(TourBudget):
     """The defaults are Ant Colony System's, after Dorigo and Gambardella."""
 
     variant: Literal["as", "mmas", "acs"] = "acs"
@@ -57,7 +57,7 @@ class Parameters(Budget):
         return {gene.name: float(values[gene.name]) for gene in ClassicColonies.genes}
 
     @classmethod
-    def of(cls, genes: Mapping[str, float], budget: Budget) -> Self:
+    def of(cls, genes: Mapping[str, float], budget: TourBudget) -> Self:
         whole = {name: math.floor(genes[name]) for name in ("ants", "candidates")}
         return cls.parse(
             {**budget.model_dump(), **genes, **whole, "variant": VARIANTS[int(genes["variant"])]}
@@ -68,9 +68,9 @@ class Parameters(Budget):
 class ClassicColonies(Problem):
     """Fitness is the mean share by which a colony's best tours exceed the `references`."""
 
-    encodings: Sequence[Encoding]
+    encodings: Sequence[TourEncoding]
     references: Sequence[int]
-    budget: Budget
+    budget: TourBudget
     keeps_tours: bool = False
 
     genes = (
@@ -98,7 +98,7 @@ class ClassicColonies(Problem):
     def kernel(self) -> Kernel:
         return RUN_CLASSIC
 
-    def constants(self) -> classic.Course:
+    def constants(self) -> classic.InstanceSet:
         cities = [encoding.cities for encoding in self.encodings]
         instances = np.zeros(len(cities), classic.INSTANCE)
         instances["cities"] = [len(each.fixed) for each in cities]
@@ -111,7 +111,7 @@ class ClassicColonies(Problem):
         for name in cities[0].rule._fields:
             instances[name] = [getattr(each.rule, name) for each in cities]
         logs = [each.log_length.reshape(each.candidates.shape)[:, : self._width] for each in cities]
-        return classic.Course(
+        return classic.InstanceSet(
             instances=instances,
             points=np.concatenate([each.points for each in cities]),
             matrix=np.concatenate([each.matrix for each in cities]),
@@ -133,7 +133,7 @@ class ClassicColonies(Problem):
             progress=spec(classic.PROGRESS),
         )
         return classic.ClassicScratch(
-            tour=tour_tables(size), walk=walk_tables(size, self._width), trails=trails
+            tour=tour_scratch(size), construction=construction_scratch(size, self._width), trails=trails
         )
 
     def outputs(self) -> classic.ClassicOutputs:

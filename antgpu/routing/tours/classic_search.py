@@ -9,13 +9,13 @@ from antgpu.engine.scorer import Scorer
 from antgpu.engine.streams import Purpose, stream
 from antgpu.progress import Tick
 from antgpu.routing.tours.classic import ClassicColonies, Parameters, genome_for
-from antgpu.routing.tours.search import Search, SearchSetting, shorter
+from antgpu.routing.tours.search import Lengths, TourSearch, SearchSetting, shorter
 
 COLONIES = 8  # in a generation
 NO_TOUR_YET = -1  # as a colony's length
 
 
-class ClassicSearch(Search):
+class ClassicSearch(TourSearch):
     def __init__(self, setting: SearchSetting, parameters: Parameters) -> None:
         super().__init__(setting)
         problem = ClassicColonies([setting.encoding], [0], parameters, keeps_tours=True)
@@ -30,21 +30,19 @@ class ClassicSearch(Search):
     def _clear(self) -> None:
         self.setting.backend.write(self._buffers.outputs.length, np.full(COLONIES, NO_TOUR_YET))
 
-    def step(self, tick: Tick) -> None:
-        key = stream(self.setting.seed, Purpose.SCORING, len(self.rows))
-        self._scorer.score(self._buffers._replace(batch=self._buffers.batch._replace(stream=key)), tick=tick)
-        self.settle()
+    def step(self, generation: int, tick: Tick) -> Lengths:
+        batch = self._buffers.batch._replace(stream=self.setting.stream(generation))
+        self._scorer.score(self._buffers._replace(batch=batch), tick=tick)
+        return self.settle()
 
-    def has_tour(self) -> bool:
-        return bool(self.rows) or bool((self.setting.backend.read(self._buffers.outputs.length) >= 0).any())
+    def unfinished_lengths(self) -> Lengths:
+        lengths = self.setting.backend.read(self._buffers.outputs.length)
+        return np.asarray(lengths[lengths != NO_TOUR_YET])
 
-    def settle(self) -> None:
-        outputs: Any = self._scorer.read(self._buffers, COLONIES).outputs
-        if (begun := np.flatnonzero(outputs.length != NO_TOUR_YET)).size:
-            best = begun[outputs.length[begun].argmin()]
-            self.kept = shorter(self.kept, Solution(int(outputs.length[best]), outputs.order[best]))
-            self.note(outputs.length[begun])
-            self._clear()
-
-    def best(self) -> Solution | None:
-        return self.kept
+    def settle(self) -> Lengths:
+        outputs = self._scorer.read(self._buffers, COLONIES).outputs
+        has_tour = outputs.length != NO_TOUR_YET
+        for length, order in zip(outputs.length[has_tour], outputs.order[has_tour], strict=True):
+            self.incumbent = shorter(self.incumbent, Solution(int(length), order))
+        self._clear()
+        return np.asarray(outputs.length[has_tour])

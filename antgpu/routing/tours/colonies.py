@@ -1,80 +1,55 @@
-"""The problem behind `solve`: colonies that each keep a tour, and evolve their ants' habits."""
+"""Colonies on a backend. Each keeps a tour, and improves it by crossover, ants and local search."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from antgpu.backends import Kernel
-from antgpu.engine.problem import Gene, Problem, Solution, spec
-from antgpu.kernels.tours import colony, subtours
+from antgpu.backends import Backend, Kernel
+from antgpu.backends.base import map_arrays
+from antgpu.engine.problem import Solution, spec
+from antgpu.kernels.tours.ants import AntParameters
 from antgpu.kernels.tours.cities import Cities
-from antgpu.kernels.tours.construction import Walk
-from antgpu.kernels.tours.crossover import Cycles
-from antgpu.kernels.tours.tour import COUNTERS, JOURNAL_ITEMS, WorkingTour
+from antgpu.kernels.tours.colony import ColonyData, ColonyState, ColonyStep, advance_colonies, is_young
+from antgpu.kernels.tours.local_search import NO_SEARCH
+from antgpu.progress import Tick
+from antgpu.routing.launcher import Launcher
+from antgpu.routing.tours.scratch import colony_scratch
 
-SEARCH = Kernel(colony.search)
+ADVANCE_COLONIES = Kernel(advance_colonies)
 CANDIDATES = 8
 CHILDREN = 30
-CACHE_LINE = 16  # floats of padding, so that two threads' short tables never share one
+POLISH_DEPTH = 3
 LOWEST_EXPONENT = -100  # of a weight, which must stay above zero in float32
 FIRST_BETA = 5  # strong, for a fair first tour, yet random enough for the colonies to differ
 
+# Evolving these gains nothing: see reports/tours.md.
+USUAL_ANTS = AntParameters(
+    ants=np.int64(8),
+    edits=np.int64(2),
+    stride=np.int64(8),
+    bridge_rate=np.float32(0.5),
+    depth=np.int64(5),
+    beta=np.float32(2),
+    evaporation=np.int64(80),
+)
 
-class Parts(NamedTuple):
+Links = NDArray[np.int32]  # [city, 2]: a tour, as each city's two neighbours
+
+
+class Operators(NamedTuple):
     """What the search uses. The ablation turns these off one by one."""
 
     ants: bool = True
     local_search: bool = True
     crossover: bool = True
-    evolution: bool = True
 
 
-def tour_tables(size: int) -> WorkingTour:
-    return WorkingTour(
-        order=spec(np.int32, size),
-        position=spec(np.int32, size),
-        queue=spec(np.int32, size),
-        queued=spec(np.int32, size),
-        accepted=spec(np.int32, 2 * size),
-        journal=spec(np.int32, JOURNAL_ITEMS),
-        counters=spec(COUNTERS),
-    )
+ALL_OPERATORS = Operators()
 
 
-def walk_tables(size: int, width: int) -> Walk:
-    return Walk(
-        is_open=spec(np.float32, size),
-        following=spec(np.int32, size),
-        preceding=spec(np.int32, size),
-        sums=spec(np.float32, width + CACHE_LINE),
-        hints=spec(np.int32, 2 * size),
-    )
-
-
-def _child_tables(size: int) -> subtours.Child:
-    return subtours.Child(
-        links=spec(np.int32, 2 * size),
-        changes=spec(np.int32, subtours.CHANGE_ITEMS),
-        cuts=spec(np.int32, subtours.MOST_CUTS),
-        subtour=spec(np.int32, subtours.MOST_CUTS),
-        sizes=spec(np.int32, subtours.MOST_CUTS),
-        stamps=spec(np.int64, size),
-        counters=spec(subtours.CHILD_COUNTERS),
-    )
-
-
-def _cycle_tables(size: int) -> Cycles:
-    return Cycles(
-        unshared=spec(np.int32, 4 * size),
-        starts=spec(np.int32, size),
-        path=spec(np.int32, 2 * size + 1),
-        step_of=spec(np.int32, 2 * size),
-        best_changes=spec(np.int32, subtours.CHANGE_ITEMS),
-    )
-
-
-def order_of(links: NDArray[np.int32]) -> NDArray[np.intp]:
+def order_of(links: Links) -> NDArray[np.intp]:
     following = links[:, 1].tolist()
     order = [0]
     for _ in range(len(links) - 1):
@@ -82,68 +57,86 @@ def order_of(links: NDArray[np.int32]) -> NDArray[np.intp]:
     return np.array(order)
 
 
-def links_of(order: NDArray[np.intp]) -> NDArray[np.int32]:
+def links_of(order: NDArray[np.intp]) -> Links:
     links = np.empty((len(order), 2), np.int32)
     links[order] = np.column_stack([np.roll(order, 1), np.roll(order, -1)])
     return links
 
 
-class TourColonies(Problem):
-    noisy = False
+def colony_state(cities: Cities) -> ColonyState:
+    """The arrays of one colony."""
+    size, width = cities.candidates.shape
+    return ColonyState(links=spec(np.int32, size, 2), pheromone=spec(np.uint8, size, width), length=spec(np.int64))
 
-    def __init__(self, cities: Cities, colonies: int, parts: Parts) -> None:
-        self.cities = cities
-        self.colonies = colonies
-        self.parts = parts
-        # Few ants to a generation where there are few cities, so that crossover gets its turn.
-        most_ants = min(8, max(3, (len(cities.fixed) // 16).bit_length()))
-        self.genes = (
-            Gene("log2_ants", 0, most_ants),
-            Gene("edits", 1, 4.99),
-            Gene("log2_stride", 0, 6),
-            Gene("depth", 1, 10.99),
-            Gene("beta", 0, 4),
-            Gene("evaporation", 0.02, 0.6),
-            Gene("bridging", 0, 1),
+
+def _colony_data(cities: Cities) -> ColonyData:
+    exponents = np.maximum(-FIRST_BETA * cities.log_length.astype(np.float64), LOWEST_EXPONENT)
+    return ColonyData(cities, first_weights=np.exp2(exponents).astype(np.float32))
+
+
+class Colonies:
+    """Two states take turns, so that the last generation stays whole while the next is made."""
+
+    def __init__(
+        self,
+        cities: Cities,
+        backend: Backend,
+        size: int,
+        operators: Operators = ALL_OPERATORS,
+        launch_seconds: float = math.inf,
+    ) -> None:
+        self.size = size
+        self.age = 0  # in generations
+        self._cities = cities
+        self._backend = backend
+        self._operators = operators
+        scratch = colony_scratch(*cities.candidates.shape)
+        self._launcher = Launcher(backend, ADVANCE_COLONIES, _colony_data(cities), scratch, size, launch_seconds)
+        self._latest: ColonyState = self._launcher.for_each_search(colony_state(cities))
+        self._spare: ColonyState = self._launcher.for_each_search(colony_state(cities))
+        self._launcher.compile(self._step(USUAL_ANTS, 0), self._latest, self._spare)
+
+    def _step(self, parameters: AntParameters, tolerance: float) -> ColonyStep:
+        operators = self._operators
+        if not operators.ants:
+            parameters = parameters._replace(ants=np.int64(0))
+        if not operators.local_search:
+            parameters = parameters._replace(depth=np.int64(NO_SEARCH))
+        return ColonyStep(
+            age=np.int64(self.age),
+            children=np.int64(CHILDREN if operators.crossover and self.size > 1 else 0),
+            polish_depth=np.int64(POLISH_DEPTH if operators.local_search else NO_SEARCH),
+            tolerance=np.int64(tolerance),
+            parameters=parameters,
         )
 
-    def kernel(self) -> Kernel:
-        return SEARCH
+    @property
+    def are_polished(self) -> bool:
+        """Whether all of each first tour has had local search. Only then do ants and crossover begin."""
+        return not is_young(self._cities, self.age)
 
-    def constants(self) -> colony.SearchPlan:
-        cities = self.cities
-        exponents = np.maximum(-FIRST_BETA * cities.log_length.astype(np.float64), LOWEST_EXPONENT)
-        return colony.SearchPlan(
-            cities=cities,
-            first_weights=np.exp2(exponents).astype(np.float32),
-            colonies=np.int64(self.colonies),
-            children=np.int64(CHILDREN if self.parts.crossover else 0),
-            use_ants=np.int64(self.parts.ants),
-            use_local_search=np.int64(self.parts.local_search),
-        )
+    def advance(
+        self, stream: np.uint64, parameters: AntParameters, tolerance: float = 0, tick: Tick | None = None
+    ) -> None:
+        """One generation, in which an ant may lengthen a tour by up to `tolerance`."""
+        self._launcher.run(stream, self._step(parameters, tolerance), self._latest, self._spare, tick=tick)
+        self._latest, self._spare = self._spare, self._latest
+        self.age += 1
 
-    def scratch(self) -> colony.SearchScratch:
-        size, width = self.cities.candidates.shape
-        return colony.SearchScratch(
-            tour=tour_tables(size),
-            walk=walk_tables(size, width),
-            child=_child_tables(size),
-            cycles=_cycle_tables(size),
-        )
+    def lengths(self) -> NDArray[np.int64]:
+        return self._backend.read(self._latest.length)
 
-    def outputs(self) -> colony.SearchOutputs:
-        return colony.SearchOutputs(length=spec(np.int64))
+    def read(self) -> ColonyState:
+        return ColonyState(*map(self._backend.read, self._latest))
 
-    def state(self) -> colony.Memory:
-        return colony.Memory(
-            links=spec(np.int32, len(self.cities.fixed), 2),
-            pheromone=spec(np.uint8, *self.cities.candidates.shape),
-            length=spec(np.int64),
-            age=spec(np.int64),
-            tolerance=spec(np.int64),
-        )
+    def write(self, state: ColonyState, age: int) -> None:
+        for target, rows in zip(self._latest, state, strict=True):
+            self._backend.write(target, rows)
+        self.age = age
 
-    def best_solution(self, state: tuple) -> Solution:
-        memory = colony.Memory(*state)
-        best = int(memory.length.argmin())
-        return Solution(int(memory.length[best]), order_of(memory.links[best]))
+    def best(self) -> Solution | None:
+        if not self.age:
+            return None
+        state = self.read()
+        best = int(state.length.argmin())
+        return Solution(int(state.length[best]), order_of(state.links[best]))

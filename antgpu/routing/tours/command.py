@@ -18,7 +18,7 @@ from antgpu.places.places import Ends, places_at
 from antgpu.places.readers.objects import places_from
 from antgpu.places.storage import PLACES
 from antgpu.routing.options import DEFAULT_SECONDS
-from antgpu.routing.tours.classic import Budget, ClassicColonies, read_parameters
+from antgpu.routing.tours.classic import TourBudget, ClassicColonies, read_parameters
 from antgpu.routing.tours.colonies import CANDIDATES, Parts, TourColonies
 from antgpu.routing.tours.encoding import encode
 from antgpu.routing.tours.job import STORED_PARAMETERS, TourJob
@@ -118,4 +118,4 @@ class Solve(Command):
         places = places_at(np.random.default_rng(0).uniform(-60, 60, (40, 2)), GLOBE)
         encoding = encode(places, Ends(is_open=True), CANDIDATES)
         yield TourColonies(encoding.cities, SAMPLE_SIZE, Parts())
-        yield ClassicColonies([encoding], [10**11], Budget(tours=45, local_search="2opt"))
+        yield ClassicColonies([encoding], [10**11], TourBudget(tours=45, local_search="2opt"))

@@ -18,7 +18,7 @@ from antgpu.backends import Kernel
 from antgpu.backends.host import HostBackend
 from antgpu.errors import InputError
 from antgpu.kernels.tours import cities as kernel
-from antgpu.kernels.tours.cities import NOBODY, Cities, Rule
+from antgpu.kernels.tours.cities import NOBODY, Cities, DistanceRule
 from antgpu.places.places import Ends, Places
 from antgpu.routing.tours.candidates import near_in_matrix, near_points, relative_logs
 from antgpu.routing.tours.integers import integer_matrix, integer_points, reduced
@@ -31,7 +31,7 @@ WITHOUT_A_KERNEL = ("GEO_MEEUS", "GEOM_MEEUS", "TOR_2D", "TOR_3D")  # rare metri
 
 
 @dataclass(frozen=True, eq=False)
-class Encoding:
+class TourEncoding:
     cities: Cities
     place_of: NDArray[np.intp]  # each city's place; the gap's is one past the last
     ends: Ends
@@ -111,7 +111,7 @@ def _companions(places: Places, ends: Ends) -> dict[int, list[int]]:
 
 
 def cities_at(
-    points: NDArray[np.float64], fixed: NDArray[np.int32], rule: Rule, width: int, spread: bool
+    points: NDArray[np.float64], fixed: NDArray[np.int32], rule: DistanceRule, width: int, spread: bool
 ) -> Cities:
     """Any gap is the last of the points."""
     real = points if rule.gap == NOBODY else points[:-1]
@@ -135,11 +135,11 @@ def cities_at(
 
 def any_cities() -> Cities:
     """To compile kernels with."""
-    rule = Rule(np.int64(0), np.float64(1), np.float64(0), np.int64(NOBODY), np.int64(0))
+    rule = DistanceRule(np.int64(0), np.float64(1), np.float64(0), np.int64(NOBODY), np.int64(0))
     return cities_at(np.eye(3), np.full((3, 2), NOBODY, np.int32), rule, width=1, spread=False)
 
 
-def _encode_points(places: Places, ends: Ends, width: int, spread: bool) -> Encoding:
+def _encode_points(places: Places, ends: Ends, width: int, spread: bool) -> TourEncoding:
     points, (kind, scale, bias), factor = integer_points(places)
     total = len(points)
     companions = _companions(places, ends)
@@ -154,17 +154,17 @@ def _encode_points(places: Places, ends: Ends, width: int, spread: bool) -> Enco
     edges = [*places.fixed_edges, *_end_edges(ends, total)]
     city_of[place_of] = np.arange(len(place_of))
     fixed = _fixed_table([(city_of[a], city_of[b]) for a, b in edges], len(place_of))
-    rule = Rule(
+    rule = DistanceRule(
         np.int64(kind),
         np.float64(scale),
         np.float64(bias),
         np.int64(size if ends.is_open else NOBODY),
         np.int64(bool(edges)),
     )
-    return Encoding(cities_at(points, fixed, rule, width, spread), place_of, ends, factor, 0, companions)
+    return TourEncoding(cities_at(points, fixed, rule, width, spread), place_of, ends, factor, 0, companions)
 
 
-def _encode_matrix(places: Places, ends: Ends, width: int) -> Encoding:
+def _encode_matrix(places: Places, ends: Ends, width: int) -> TourEncoding:
     matrix, factor = integer_matrix(places, ends)
     gap = len(matrix) if ends.is_open else NOBODY
     edges = [*places.fixed_edges, *_end_edges(ends, len(matrix))]
@@ -189,7 +189,7 @@ def _encode_matrix(places: Places, ends: Ends, width: int) -> Encoding:
         place_of = np.arange(size)
         near = near_in_matrix(matrix, width)
         lengths = np.take_along_axis(matrix, near, axis=1)
-    rule = Rule(np.int64(kind), np.float64(0), np.float64(0), np.int64(gap), np.int64(bool(edges)))
+    rule = DistanceRule(np.int64(kind), np.float64(0), np.float64(0), np.int64(gap), np.int64(bool(edges)))
     fixed = _fixed_table(edges, len(place_of))
     logs = relative_logs(lengths.astype(np.float64))
     cities = Cities(
@@ -201,10 +201,10 @@ def _encode_matrix(places: Places, ends: Ends, width: int) -> Encoding:
         log_length=logs.ravel(),
         rule=rule,
     )
-    return Encoding(cities, place_of, ends, factor, offset / factor)
+    return TourEncoding(cities, place_of, ends, factor, offset / factor)
 
 
-def encode(places: Places, ends: Ends, width: int, spread: bool = False) -> Encoding:
+def encode(places: Places, ends: Ends, width: int, spread: bool = False) -> TourEncoding:
     """For four places or more, with up to `width` candidates each; `spread` is as in `near_points`."""
     if places.metric in WITHOUT_A_KERNEL:
         places = places.tabulated()

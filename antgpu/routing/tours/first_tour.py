@@ -13,9 +13,9 @@ from antgpu.backends import Kernel
 from antgpu.backends.host import HostBackend
 from antgpu.kernels.tours.cities import MATRIX, NOBODY, Cities
 from antgpu.kernels.tours.greedy import Paths, join_greedily
-from antgpu.routing.tours.colonies import CANDIDATES, Parts
+from antgpu.routing.tours.colonies import CANDIDATES, Links, Operators
 from antgpu.routing.tours.encoding import cities_at
-from antgpu.routing.tours.lone_colony import Links, LoneColony
+from antgpu.routing.tours.iterated_search import IteratedLocalSearch
 
 JOIN_GREEDILY = Kernel(join_greedily)
 
@@ -29,7 +29,7 @@ MOST_ANTS = 4096
 def compile_first_tour(cities: Cities) -> None:
     nothing = np.empty((0, 2), np.int32)
     HostBackend("serial", 1).compile(JOIN_GREEDILY, nothing, np.int64(0), Paths(nothing, nothing.ravel()))
-    LoneColony(cities, 0, Parts())
+    IteratedLocalSearch(cities, 0, Operators())
 
 
 def _short_paths(cities: Cities) -> Paths:
@@ -65,19 +65,19 @@ def _joined(paths: Paths, ends: NDArray[np.intp], tour_of_ends: Links) -> Links:
     return links
 
 
-def colony_with_first_tour(cities: Cities, seed: int, parts: Parts, ants: int | None = None) -> LoneColony:
+def search_with_first_tour(cities: Cities, seed: int, operators: Operators, ants: int | None = None) -> IteratedLocalSearch:
     """Its tour is not polished yet. For a matrix or a few cities it has none, and lets an ant build one."""
-    colony = LoneColony(cities, seed, parts)
+    search = IteratedLocalSearch(cities, seed, operators)
     size = len(cities.fixed)
     if cities.rule.kind >= MATRIX or size < FEWEST_PATHS * CITIES_PER_PATH:
-        return colony
+        return search
     paths = _short_paths(cities)
     ends = np.flatnonzero(paths.links[:, 1] == NOBODY)
     if not FEWEST_PATHS <= len(ends) <= LEAST_SHRINKING * size:
-        return colony
+        return search
     ants = ants or min(MOST_ANTS, math.ceil(size / CITIES_PER_ANT))
-    smaller = colony_with_first_tour(_ends_as_cities(cities, paths, ends), seed, parts, ants)
+    smaller = search_with_first_tour(_ends_as_cities(cities, paths, ends), seed, operators, ants)
     smaller.polish()
     smaller.advance(ants)
-    colony.take(_joined(paths, ends, smaller.links()))
-    return colony
+    search.start_from(_joined(paths, ends, smaller.links()))
+    return search

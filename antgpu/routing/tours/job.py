@@ -13,16 +13,16 @@ from antgpu.places.storage import PLACES, fingerprint, for_json, write_places
 from antgpu.progress import Tick
 from antgpu.routing.tours import classic, colonies
 from antgpu.routing.tours.classic_search import ClassicSearch
-from antgpu.routing.tours.colony_search import ColonySearch, has_time_for_a_population
+from antgpu.routing.tours.population_search import ColonySearch, has_time_for_a_population
 from antgpu.routing.tours.encoding import FEWEST_CITIES, any_cities, encode
 from antgpu.routing.tours.ends import settle_ends
 from antgpu.routing.tours.first_tour import compile_first_tour
 from antgpu.routing.tours.itinerary import Itinerary
-from antgpu.routing.tours.lone_search import LoneSearch
+from antgpu.routing.tours.single_search import LoneSearch
 from antgpu.routing.tours.options import TourOptions
 from antgpu.routing.tours.outputs import write_tour_outputs
 from antgpu.routing.tours.result import HISTORY_COLUMNS, Tour, make_tour
-from antgpu.routing.tours.search import Search, SearchSetting, Stopwatch
+from antgpu.routing.tours.search import TourSearch, SearchSetting, Stopwatch
 from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job
 from antgpu.runs.warm_up import warming_up
 
@@ -64,7 +64,7 @@ class TourJob(Job):
         self._search = None if self.own_stop_reason else self._prepare_search(open_backend)
         self._backend = self._search.setting.backend if self._search else open_backend()
 
-    def _prepare_search(self, open_backend: Callable[[], Backend]) -> Search:
+    def _prepare_search(self, open_backend: Callable[[], Backend]) -> TourSearch:
         is_classic = isinstance(self._method, classic.Parameters)
         cities = any_cities()  # compiling is kept off the clock
         if not is_classic:

@@ -1,9 +1,6 @@
-"""What every way of searching for a tour has: a clock, a history, and the best tour so far."""
+"""What every way of searching for a tour has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
-from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,46 +9,19 @@ from numpy.typing import NDArray
 from antgpu.backends import Backend
 from antgpu.engine.problem import Solution
 from antgpu.engine.scorer import LAUNCH_SECONDS
+from antgpu.engine.streams import Purpose, stream
 from antgpu.io.archive import State
 from antgpu.progress import Tick
-from antgpu.routing.tours.encoding import Encoding
+from antgpu.routing.tours.encoding import TourEncoding
+from antgpu.runs.clock import Stopwatch
 
 LAUNCHES_PER_SEARCH = 100  # at least, so that a short search ends on time
 
-
-class Stopwatch:
-    """Counts only the time that is spent on the search."""
-
-    def __init__(self) -> None:
-        self.banked = 0.0
-        self._since: float | None = None
-
-    @property
-    def seconds(self) -> float:
-        return self.banked + (0 if self._since is None else perf_counter() - self._since)
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        self._since = perf_counter()
-        try:
-            yield
-        finally:
-            self.banked = self.seconds
-            self._since = None
-
-
-class GenerationRow(NamedTuple):
-    """In encoded lengths."""
-
-    generation: int
-    seconds: float
-    colonies: int
-    best: int  # so far
-    mean: float
+Lengths = NDArray[np.int64]  # encoded, of each colony's tour
 
 
 class SearchSetting(NamedTuple):
-    encoding: Encoding
+    encoding: TourEncoding
     backend: Backend
     seed: int
     time: float | None  # to plan for
@@ -61,55 +31,46 @@ class SearchSetting(NamedTuple):
     def launch_seconds(self) -> float:
         return min(LAUNCH_SECONDS, self.time / LAUNCHES_PER_SEARCH) if self.time else LAUNCH_SECONDS
 
+    def stream(self, generation: int) -> np.uint64:
+        return stream(self.seed, Purpose.SCORING, generation)
+
 
 def shorter(first: Solution | None, second: Solution | None) -> Solution | None:
     return second if first is None or (second and second.cost < first.cost) else first
 
 
-class Search(ABC):
+def tour_state(tour: Solution | None) -> State:
+    return State({"length": tour.cost}, {"order": tour.values}) if tour else State()
+
+
+def stored_tour(state: State) -> Solution | None:
+    return Solution(state.values["length"], state.arrays["order"]) if state.values else None
+
+
+class TourSearch(ABC):
     def __init__(self, setting: SearchSetting) -> None:
         self.setting = setting
-        self.rows: list[GenerationRow] = []
-        self.kept: Solution | None = None  # the best of the work that is over
+        self.incumbent: Solution | None = None  # the best tour of the work that is over
 
     @abstractmethod
-    def step(self, tick: Tick) -> None:
-        """Run one generation."""
+    def step(self, generation: int, tick: Tick) -> Lengths:
+        """Run the generation of this number, from 0."""
 
-    @abstractmethod
+    def unfinished_lengths(self) -> Lengths:
+        """Of the tours that a step found before it was cut short."""
+        return np.empty(0, np.int64)
+
+    def settle(self) -> Lengths:
+        """Take those tours in, and return their lengths."""
+        return self.unfinished_lengths()
+
     def best(self) -> Solution | None:
         """The best tour so far, as an order of cities."""
-
-    def has_tour(self) -> bool:
-        return bool(self.rows)
-
-    def settle(self) -> None:  # noqa: B027
-        """Take in what a step that was cut short has found."""
-
-    def note(self, lengths: NDArray[np.int64]) -> None:
-        best = min([int(lengths.min()), *(row.best for row in self.rows[-1:])])
-        best = min(best, int(self.kept.cost)) if self.kept else best
-        row = GenerationRow(
-            generation=len(self.rows) + 1,
-            seconds=self.setting.clock.seconds,
-            colonies=len(lengths),
-            best=best,
-            mean=float(lengths.mean()),
-        )
-        self.rows.append(row)
+        return self.incumbent
 
     def state(self) -> State:
-        rows = np.array(self.rows, list(GenerationRow.__annotations__.items()))
-        kept = State({"kept": self.kept.cost}, {"kept": self.kept.values}) if self.kept else State()
-        own = State({"seconds": self.setting.clock.seconds}, {"rows": rows}) | kept
-        return own | State({"best": best.cost}, {"best": best.values}) if (best := self.best()) else own
-
-    @staticmethod
-    def stored_best(state: State) -> Solution | None:
-        """For a search of another kind to go on from, as a new time limit may call for."""
-        return Solution(state.values["best"], state.arrays["best"]) if "best" in state.values else None
+        return tour_state(self.best()).named("best")
 
     def restore(self, state: State) -> None:
-        self.setting.clock.banked = state.values["seconds"]
-        self.rows = [GenerationRow(*row) for row in state.arrays["rows"].tolist()]
-        self.kept = Solution(state.values["kept"], state.arrays["kept"]) if "kept" in state.values else None
+        """Go on from the best tour, whichever search found it: a new time limit may call for another."""
+        self.incumbent = stored_tour(state.part("best"))

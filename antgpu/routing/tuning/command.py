@@ -14,7 +14,7 @@ from antgpu.optimizers.genetic import Rates
 from antgpu.options import Count, FigureFormat, Hardware, Help, OneOrMore, Options
 from antgpu.places.options import Columns, PlaceSources
 from antgpu.places.readers.objects import places_from
-from antgpu.routing.tours.classic import Budget
+from antgpu.routing.tours.classic import TourBudget
 from antgpu.routing.tuning.job import PARAMETERS, TuningJob, instance_file
 from antgpu.routing.tuning.result import TEST_RUNS, Tuning
 from antgpu.runs.command import Argument, Command, Paragraph, TextTable
@@ -59,14 +59,14 @@ class TuningOutput(Options):
 def _table(tuning: Tuning) -> TextTable:
     rows = [
         (
-            trial.name,
+            tested.name,
             name,
             f"{it.length:,.6g}",
             "{:,.6g} to {:,.6g}".format(*it.interval),
-            f"{it.length / (trial.default.length or 1) - 1:+.2%}",
+            f"{it.length / (tested.default.length or 1) - 1:+.2%}",
         )
-        for trial in tuning.tests
-        for name, it in trial.contenders().items()
+        for tested in tuning.tests
+        for name, it in tested.contenders().items()
     ]
     return TextTable(
         ("test file", "", "mean length", "95% interval", "against default"), rows, text_columns=2
@@ -84,7 +84,7 @@ class Tune(Command):
         return [PARAMETERS, instance_file("*")]
 
     def option_groups(self) -> Sequence[type[Options]]:
-        return Instances, Budget, TuningSettings, TuningLimits, TuningRates, Columns, TuningOutput, Hardware
+        return Instances, TourBudget, TuningSettings, TuningLimits, TuningRates, Columns, TuningOutput, Hardware
 
     def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
         if len(words) == 1 and Path(*words).suffix.lower() == ".toml":
@@ -101,7 +101,7 @@ class Tune(Command):
         training = [places_from(PlaceSources(points=source), columns) for source in instances.files]
         testing = [places_from(PlaceSources(points=source), columns) for source in instances.test]
         settled = TuningLimits.picked_from(options).settled().model_dump()
-        for group in Budget, TuningSettings, TuningRates, TuningOutput:
+        for group in TourBudget, TuningSettings, TuningRates, TuningOutput:
             settled |= group.picked_from(options).model_dump()
         hardware = Hardware.picked_from(options)
         return TuningJob(training, testing, settled, partial(announced_backend, hardware, stack))
@@ -118,7 +118,7 @@ class Tune(Command):
             generations = counted(len(outcome.history), "generation")
             yield f"Interrupted after {generations}, so the champion is untested."
         chosen = {
-            name: value for name, value in outcome.parameters.items() if name not in Budget.model_fields
+            name: value for name, value in outcome.parameters.items() if name not in TourBudget.model_fields
         }
         variant = chosen.pop("variant")
         digits = 3 if outcome.folder else 8  # all of them, if they are in no file

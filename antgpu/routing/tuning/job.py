@@ -23,15 +23,15 @@ from antgpu.places.storage import fingerprint, write_places
 from antgpu.progress import Tick, part_of
 from antgpu.routing.tours.classic import (
     CANDIDATES,
-    Budget,
+    TourBudget,
     ClassicColonies,
     Parameters,
     check_local_search,
     genome_for,
     write_parameters,
 )
-from antgpu.routing.tours.encoding import FEWEST_CITIES, Encoding, encode
-from antgpu.routing.tuning.result import TEST_RUNS, Lengths, Trial, Tuning
+from antgpu.routing.tours.encoding import FEWEST_CITIES, TourEncoding, encode
+from antgpu.routing.tuning.result import TEST_RUNS, MeanLength, InstanceResult, Tuning
 from antgpu.runs.evolution import Evolution, Settings
 from antgpu.runs.evolution_job import EvolutionJob
 from antgpu.runs.folder import RESULTS
@@ -46,7 +46,7 @@ def instance_file(number: int | str) -> str:
     return f"instance-{number}.npz"
 
 
-def _encoded(places: Places, budget: Budget) -> Encoding:
+def _encoded(places: Places, budget: TourBudget) -> TourEncoding:
     if len(places.ids) < FEWEST_CITIES:
         raise InputError(f"{places.name} has {len(places.ids)} places, too few to tune on")
     encoding = encode(places, Ends(), CANDIDATES)
@@ -55,7 +55,7 @@ def _encoded(places: Places, budget: Budget) -> Encoding:
 
 
 def best_lengths(
-    encoding: Encoding,
+    encoding: TourEncoding,
     backend: Backend,
     parameters: Parameters,
     runs: int,
@@ -68,10 +68,10 @@ def best_lengths(
     return np.asarray(repeat_runs(scorer, genome_for(parameters)[None], runs, key, tick).outputs.length)
 
 
-def _trial(name: str, lengths: NDArray[Any]) -> Trial:
+def _instance_result(name: str, lengths: NDArray[Any]) -> InstanceResult:
     """`lengths` has a row for the champion's runs, and one for the default's."""
-    champion, default = (Lengths(*mean_and_interval(runs)) for runs in lengths)
-    return Trial(name, champion, default)
+    champion, default = (MeanLength(*mean_and_interval(runs)) for runs in lengths)
+    return InstanceResult(name, champion, default)
 
 
 class TuningJob(EvolutionJob):
@@ -84,7 +84,7 @@ class TuningJob(EvolutionJob):
         options: Mapping[str, Any],
         backend_for: BackendFor,
     ) -> None:
-        self._budget = Budget.picked_from(options)
+        self._budget = TourBudget.picked_from(options)
         self._default = Parameters.parse(self._budget.model_dump())
         self._instances = [*training, *testing]
         self._tests = [(places.name, _encoded(places, self._budget)) for places in testing]
@@ -132,8 +132,8 @@ class TuningJob(EvolutionJob):
         overall = None
         if stopped_by != INTERRUPT:
             lengths = self._test(champion)
-            tests = [_trial(name, own) for (name, _), own in zip(self._tests, lengths, strict=True)]
-            overall = _trial("mean", lengths.mean(axis=0))
+            tests = [_instance_result(name, own) for (name, _), own in zip(self._tests, lengths, strict=True)]
+            overall = _instance_result("mean", lengths.mean(axis=0))
         return Tuning(
             parameters=champion.model_dump(),
             tests=tests,
@@ -160,9 +160,9 @@ class TuningJob(EvolutionJob):
 
         write_parameters(folder / PARAMETERS, Parameters.parse(outcome.parameters))
         rows = [
-            {"file": trial.name, "name": name, "length": it.length, **interval_columns(it.interval)}
-            for trial in outcome.tests
-            for name, it in trial.contenders().items()
+            {"file": tested.name, "name": name, "length": it.length, **interval_columns(it.interval)}
+            for tested in outcome.tests
+            for name, it in tested.contenders().items()
         ]
         write_table(folder / RESULTS, rows)
         save_plot(outcome.plot_convergence, folder / "convergence", self.options()["figure_format"])

@@ -17,26 +17,26 @@ FITNESS_LABEL = "Share above default Ant Colony System"
 
 
 @dataclass(frozen=True)
-class Lengths:
+class MeanLength:
     """The mean, over runs, of each run's best tour, with an approximate 95% interval."""
 
     length: float
     interval: tuple[float, float]
 
 
-class Trial(NamedTuple):
+class InstanceResult(NamedTuple):
     """The champion beside default Ant Colony System, on one test instance."""
 
     name: str
-    champion: Lengths
-    default: Lengths
+    champion: MeanLength
+    default: MeanLength
 
-    def contenders(self) -> dict[str, Lengths]:
+    def contenders(self) -> dict[str, MeanLength]:
         return {"champion": self.champion, "default": self.default}
 
 
-def _as_json(trial: Trial) -> dict[str, Any]:
-    return {name: asdict(lengths) for name, lengths in trial.contenders().items()}
+def _as_json(tested: InstanceResult) -> dict[str, Any]:
+    return {name: asdict(lengths) for name, lengths in tested.contenders().items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +56,8 @@ class Tuning:
     """
 
     parameters: dict[str, Any]
-    tests: list[Trial]
-    overall: Trial | None
+    tests: list[InstanceResult]
+    overall: InstanceResult | None
     backend: str
     stopped_by: str
     seconds: dict[str, float]
@@ -67,7 +67,7 @@ class Tuning:
 
     def summary(self) -> dict[str, Any]:
         """The object that the command prints as JSON, and that `summary.json` holds."""
-        files = [{"name": trial.name, **_as_json(trial)} for trial in self.tests]
+        files = [{"name": tested.name, **_as_json(tested)} for tested in self.tests]
         return {
             "parameters": self.parameters,
             "test": {**_as_json(self.overall), "runs": TEST_RUNS, "files": files} if self.overall else None,

@@ -16,7 +16,7 @@ from antgpu.places.streets import stops_by_position
 from antgpu.places.times import duration
 from antgpu.routing.dispatch.options import Rules, Sources, StopColumns
 from antgpu.routing.dispatch.orders import USUAL_DETOUR, Orders, Vehicle
-from antgpu.routing.dispatch.readers.clock import Clock, TimeColumn, shows_a_clock
+from antgpu.routing.dispatch.readers.clock import TimeReader, TimeColumn, shows_a_clock
 from antgpu.routing.dispatch.readers.columns import Directions, Sheet, option_sheet
 from antgpu.routing.dispatch.readers.depots import (
     called_depot,
@@ -30,7 +30,7 @@ from antgpu.routing.dispatch.readers.depots import (
 from antgpu.routing.dispatch.readers.doubts import refuse_doubts
 from antgpu.routing.dispatch.readers.fleet import common_speed, under_rules, vehicles_in
 from antgpu.routing.dispatch.readers.garages import ENDS, OF_THE_STOPS, Garages, depots_of_rows, with_garages
-from antgpu.routing.dispatch.readers.lengths import Ruler
+from antgpu.routing.dispatch.readers.lengths import LengthUnits
 from antgpu.routing.dispatch.readers.loads import GENERAL, Load, loads_in
 from antgpu.routing.dispatch.readers.matrices import Rows, naming, with_matrices
 from antgpu.routing.dispatch.readers.review import check_order_of_times, input_notes, warn_of_loads
@@ -90,7 +90,7 @@ class Assembly:
             has_minutes
             or any(map(shows_a_clock, sheets))
             or duration(str(rules.max_duration)) is not None
-            or (has_speed and bool(Ruler(places).unit or split_amount(str(rules.speed), "speed")[1]))
+            or (has_speed and bool(LengthUnits(places).unit or split_amount(str(rules.speed), "speed")[1]))
         )
 
     def _from_table(self, stops: StopList) -> Orders:
@@ -107,7 +107,7 @@ class Assembly:
         self._stops = self._stops.with_rows(
             places.rows or [()] * len(places.ids), list(map(repr, places.ids))
         )
-        self._clock = Clock(is_on_a_map or self._is_clock(places, has_minutes))
+        self._clock = TimeReader(is_on_a_map or self._is_clock(places, has_minutes))
         with naming(self._sources.stops):
             self._loads = loads_in(self._stops)
             orders, self._windows = orders_in(places, self._stops, self._loads, self._clock)
@@ -121,7 +121,7 @@ class Assembly:
         places, has_minutes = with_matrices(
             Rows(orders.places, range(count), count), self._sources, self._wanted
         )
-        self._clock = Clock(self._is_clock(places, has_minutes))
+        self._clock = TimeReader(self._is_clock(places, has_minutes))
         self._loads = [
             Load(name, name, GENERAL, None, amounts)
             for name, amounts in zip(orders.load_names, orders.demands.T, strict=True)
@@ -133,7 +133,7 @@ class Assembly:
 
     def _fleet_by_options(self, own: Sequence[Vehicle]) -> list[Vehicle]:
         rules = self._rules
-        fleet = [under_rules(vehicle, rules, self._loads, self._clock, self._ruler) for vehicle in own]
+        fleet = [under_rules(vehicle, rules, self._loads, self._clock, self._length_units) for vehicle in own]
         if rules.vehicles and len(fleet) > 1:
             raise InputError("the file lists its vehicles, so ", Option("vehicles"), " does not apply")
         return [fleet[0]._replace(available=rules.vehicles)] if rules.vehicles else fleet
@@ -152,7 +152,7 @@ class Assembly:
             )
         (usual,) = self._fleet_by_options(own[:1])
         with naming(self._sources.fleet):
-            fleet, self._loads = vehicles_in(sheet, self._loads, usual, self._clock, self._ruler)
+            fleet, self._loads = vehicles_in(sheet, self._loads, usual, self._clock, self._length_units)
             shifts = self._clock.time_columns(sheet, fields.SHIFT_START, fields.SHIFT_END, fields.SHIFT)
             columns = {
                 end: depots_of_rows(sheet, end, self._garages, self._stops, orders.places.ids) for end in ENDS
@@ -247,9 +247,9 @@ class Assembly:
                 )
             return replace(orders, pace=1 / speed[0] if speed else 1.0)
         if speed:
-            return replace(orders, pace=self._ruler.pace(*speed))
+            return replace(orders, pace=self._length_units.pace(*speed))
         if orders.has_time_rules or orders.ready.any():
-            unit = self._ruler.speed_unit()
+            unit = self._length_units.speed_unit()
             raise InputError(
                 "there are times to keep, so give ",
                 *(
@@ -268,12 +268,12 @@ class Assembly:
 
     def orders(self, stops: Orders | StopList) -> Orders:
         orders = self._from_format(stops) if isinstance(stops, Orders) else self._from_table(stops)
-        self._ruler = Ruler(orders.places)
+        self._length_units = LengthUnits(orders.places)
         orders = replace(orders, fleet=self._vehicles(orders))
         speed = self._speed(orders)
         refuse_doubts(self._stops, self._fleet, list(self._doubts_of_options()))
         orders = self._with_pace(self._with_nights(self._with_depots(orders)), speed)
-        if unit := self._ruler.assumed:
+        if unit := self._length_units.assumed:
             warn(
                 f"the distances name no unit, and are taken to be in {unit.name}, as the rules are; see ",
                 Option("length_unit"),

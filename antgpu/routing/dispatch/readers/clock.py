@@ -120,7 +120,7 @@ def _refuse_unclear_clocks(sheet: Sheet, column: int, spelled: Mapping[str, floa
 
 
 @dataclass
-class Clock:
+class TimeReader:
     is_used: bool  # if not, times are plain numbers in a unit of the user's own
     first_day: str = ""
     zone: str = ""

@@ -24,7 +24,7 @@ _LIST_MARKS = re.compile(r"[,;/|+&]")
 SHARED_FREELY = (topics.NAMES, topics.NUMBERS, topics.ADDRESSES, topics.RECORDS)
 
 
-class Column(NamedTuple):
+class UnusedColumn(NamedTuple):
     """One that no field has taken."""
 
     header: str
@@ -47,7 +47,7 @@ def _is_a_quantity(cell: str) -> bool:
     return states_a_time(cell) or bool(split_amount(cell)[1]) or duration(cell) is not None
 
 
-def _is_text_for_people(column: Column) -> bool:
+def _is_text_for_people(column: UnusedColumn) -> bool:
     """`Window details` is, unless it holds nothing but windows."""
     header = column.header
     if is_about(header, topics.PHONES) or (
@@ -61,7 +61,7 @@ def _is_text_for_people(column: Column) -> bool:
     return not (is_status or (names_a_rule and all(map(_is_a_quantity, column.cells))))
 
 
-def _says_nothing(column: Column) -> bool:
+def _says_nothing(column: UnusedColumn) -> bool:
     """No stop is chilled, say. But a no in the fleet may keep a vehicle at home."""
     is_harmless = not column.is_fleet or is_about(column.header, topics.RULES)
     return all(
@@ -70,7 +70,7 @@ def _says_nothing(column: Column) -> bool:
     )
 
 
-def _is_about_money_or_papers(column: Column) -> bool:
+def _is_about_money_or_papers(column: UnusedColumn) -> bool:
     """`Amount to collect` may be goods, but `Cash to collect` is not."""
     words = header_words(column.header)
     rest = " ".join(word for word in words if word not in topics.OWED.split())
@@ -81,7 +81,7 @@ def _is_about_money_or_papers(column: Column) -> bool:
     return is_about(rest, topics.PRICES, topics.PAPERWORK) and not column.is_fleet
 
 
-def _unit_in_header(column: Column) -> bool:
+def _unit_in_header(column: UnusedColumn) -> bool:
     """A first word of one letter is no unit, nor is that of `Min order`."""
     words = header_words(column.header)
     if len(words) > 1 and (len(words[0]) == 1 or words[0] == "min"):
@@ -89,7 +89,7 @@ def _unit_in_header(column: Column) -> bool:
     return any(map(unit_named, words)) or "kwh" in words
 
 
-def _cause_in_field(sheet: Sheet, column: Column) -> str:
+def _cause_in_field(sheet: Sheet, column: UnusedColumn) -> str:
     """Its header names a field, and none of its cells could be read as that."""
     for field, _, is_weak in matches(column.header, sheet.fields):
         if not (is_weak and all(map(has_currency, column.cells))) and field.quantity is not Quantity.TEXT:
@@ -99,7 +99,7 @@ def _cause_in_field(sheet: Sheet, column: Column) -> str:
     return ""
 
 
-def _cause_in_name(column: Column, all_cells: Sequence[str]) -> str:
+def _cause_in_name(column: UnusedColumn, all_cells: Sequence[str]) -> str:
     header = column.header
     has_coordinates = column.has_numbers and is_about(header, topics.COORDINATES)
     if has_coordinates or any(map(_COORDINATE_PAIR.fullmatch, column.cells)):
@@ -116,7 +116,7 @@ def _cause_in_name(column: Column, all_cells: Sequence[str]) -> str:
     return "it may join stops" if is_about(header, "shipment pair") and len(set(filled)) < len(filled) else ""
 
 
-def _cause_whatever_its_topic(column: Column) -> str:
+def _cause_whatever_its_topic(column: UnusedColumn) -> str:
     phrases = set(map(phrase, column.cells))
     if column.is_fleet and phrases & (OFF_THE_ROAD - {"no"}):
         return "a status"
@@ -131,7 +131,7 @@ def _cause_whatever_its_topic(column: Column) -> str:
     )
 
 
-def _has_known_topic(column: Column) -> bool:
+def _has_known_topic(column: UnusedColumn) -> bool:
     """Its cells may then look like much else, as a house number looks like a length."""
     header = column.header
     if not column.is_fleet:
@@ -143,7 +143,7 @@ def _has_known_topic(column: Column) -> bool:
     return is_about(header, topics.ENGINES) or (is_label and not is_count)
 
 
-def _cause_in_cells(column: Column) -> str:
+def _cause_in_cells(column: UnusedColumn) -> str:
     cells = column.cells
     phrases = set(map(phrase, cells))
     if phrases & PICKUPS:
@@ -171,7 +171,7 @@ def _items(cells: Sequence[str]) -> set[str]:
     return {phrase(it) for it in parts if not (is_amount(it) or is_switch(it) or sets_no_limit(it))} - {""}
 
 
-def _cause_in_twin(column: Column, twin: Column) -> str:
+def _cause_in_twin(column: UnusedColumn, twin: UnusedColumn) -> str:
     """Of the same header in the other table. One city for all, or two lists of ids, tie nothing together."""
     shares_cells = bool({*column.cells} & {*twin.cells})
     is_bare_id = all(is_about(word, topics.NUMBERS, "name") for word in header_words(column.header))
@@ -181,14 +181,14 @@ def _cause_in_twin(column: Column, twin: Column) -> str:
     return "" if is_free else "both tables have it"
 
 
-def _cause_in_both(column: Column, other: Sheet) -> str:
+def _cause_in_both(column: UnusedColumn, other: Sheet) -> str:
     is_cold = not column.is_fleet and any(is_about(cell, topics.COLD) for cell in column.cells)
     if is_cold and any(is_about(cell, topics.COLD, "dry ambient") for row in other.rows for cell in row):
         return "cold goods, which only some vehicles may carry"
     for at, header in enumerate(other.header):
         if at in other.ignored:
             continue
-        twin = Column(header, sample_of(other.cells(at)), not column.is_fleet)
+        twin = UnusedColumn(header, sample_of(other.cells(at)), not column.is_fleet)
         if header and header_words(header) == header_words(column.header):
             if cause := _cause_in_twin(column, twin):
                 return cause
@@ -201,12 +201,12 @@ def _cause_in_both(column: Column, other: Sheet) -> str:
     return ""
 
 
-def _is_a_label(*columns: Column) -> bool:
+def _is_a_label(*columns: UnusedColumn) -> bool:
     return all(is_about(column.header, topics.NAMES, topics.ADDRESSES) for column in columns)
 
 
 def _cause_of_doubt(sheet: Sheet, at: int, other: Sheet | None) -> str:
-    column = Column(sheet.header[at], sample_of(sheet.cells(at)), sheet.fields is FLEET_FIELDS)
+    column = UnusedColumn(sheet.header[at], sample_of(sheet.cells(at)), sheet.fields is FLEET_FIELDS)
     if at in sheet.columns_of(PRIORITY, NAME) or _is_text_for_people(column) or _says_nothing(column):
         return ""
     if _is_about_money_or_papers(column) and not _cause_whatever_its_topic(column):

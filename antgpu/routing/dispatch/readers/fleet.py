@@ -14,14 +14,14 @@ from antgpu.places.fields import Field
 from antgpu.places.statuses import OFF_THE_ROAD, ON_THE_ROAD
 from antgpu.routing.dispatch.options import Rules
 from antgpu.routing.dispatch.orders import Floats, Vehicle
-from antgpu.routing.dispatch.readers.clock import Clock
+from antgpu.routing.dispatch.readers.clock import TimeReader
 from antgpu.routing.dispatch.readers.columns import Amounts, Sheet, option_sheet
-from antgpu.routing.dispatch.readers.lengths import Ruler
+from antgpu.routing.dispatch.readers.lengths import LengthUnits
 from antgpu.routing.dispatch.readers.loads import Load, in_unit_of, limited_load, load_in, stated_capacities
 from antgpu.text import listed
 
 
-def under_rules(vehicle: Vehicle, rules: Rules, loads: Sequence[Load], clock: Clock, ruler: Ruler) -> Vehicle:
+def under_rules(vehicle: Vehicle, rules: Rules, loads: Sequence[Load], clock: TimeReader, length_units: LengthUnits) -> Vehicle:
     capacities = dict(enumerate(vehicle.capacities))
     if rules.capacity is not None and loads:
         capacities |= stated_capacities(rules.capacity, loads)
@@ -32,7 +32,7 @@ def under_rules(vehicle: Vehicle, rules: Rules, loads: Sequence[Load], clock: Cl
         (length,), unit = option_sheet("longest route", rules.max_distance, fields.MOST_DISTANCE).amounts(
             0, True
         )
-        vehicle = vehicle._replace(most_distance=float(length * ruler.size_of(unit, "the longest route")))
+        vehicle = vehicle._replace(most_distance=float(length * length_units.size_of(unit, "the longest route")))
     if not (vehicle.most_duration >= 0 and vehicle.most_distance >= 0):
         raise InputError(Option("max_duration"), " and ", Option("max_distance"), " cannot be blank")
     return vehicle._replace(capacities=list(capacities.values()), returns=vehicle.returns and not rules.open)
@@ -106,21 +106,21 @@ def _capacities(
     return table, loads
 
 
-def _limits_and_costs(sheet: Sheet, clock: Clock, ruler: Ruler) -> Iterator[tuple[Field, Floats]]:
+def _limits_and_costs(sheet: Sheet, clock: TimeReader, length_units: LengthUnits) -> Iterator[tuple[Field, Floats]]:
     if (column := sheet.column_of(fields.FIXED_COST)) is not None:
         yield fields.FIXED_COST, sheet.amounts(column).values
     if (column := sheet.column_of(fields.DISTANCE_COST)) is not None:
         costs, unit = sheet.amounts(column)
-        yield fields.DISTANCE_COST, costs / ruler.size_of(unit, repr(sheet.header[column]))
+        yield fields.DISTANCE_COST, costs / length_units.size_of(unit, repr(sheet.header[column]))
     for column in sheet.columns_of(fields.MOST_DISTANCE):
         lengths, unit = sheet.amounts(sheet.use(column), is_limit=True)
-        yield fields.MOST_DISTANCE, lengths * ruler.size_of(unit, repr(sheet.header[column]))
+        yield fields.MOST_DISTANCE, lengths * length_units.size_of(unit, repr(sheet.header[column]))
     for column in sheet.columns_of(fields.MOST_DURATION):
         yield fields.MOST_DURATION, clock.durations(sheet, sheet.use(column), is_shift=True)
 
 
 def vehicles_in(
-    sheet: Sheet, loads: Sequence[Load], usual: Vehicle, clock: Clock, ruler: Ruler
+    sheet: Sheet, loads: Sequence[Load], usual: Vehicle, clock: TimeReader, length_units: LengthUnits
 ) -> tuple[list[Vehicle], list[Load]]:
     """Without their depots and shifts. A blank cell, or a missing column, is as in `usual`."""
     counts = counts_in(sheet)
@@ -134,7 +134,7 @@ def vehicles_in(
         "capacities": capacities.tolist(),
     }
     stated: dict[str, Floats] = {}
-    for field, values in _limits_and_costs(sheet, clock, ruler):  # of two limits, both hold
+    for field, values in _limits_and_costs(sheet, clock, length_units):  # of two limits, both hold
         stated[field.attribute] = np.fmin(values, stated.get(field.attribute, np.nan))
     for name, values in stated.items():
         columns[name] = np.where(np.isnan(values), getattr(usual, name), values).tolist()

@@ -14,9 +14,9 @@ from antgpu.errors import InputError, warn
 from antgpu.io.files import read_text
 from antgpu.routing.dispatch.check import broken_rules, cost_of
 from antgpu.routing.dispatch.options import Sources, StopColumns
-from antgpu.routing.dispatch.orders import GivenPlan, Orders, Route
+from antgpu.routing.dispatch.orders import GivenPlan, Orders, IndexedRoute
 from antgpu.routing.dispatch.readers.matrices import naming, table_in
-from antgpu.routing.dispatch.readers.plan_table import Wish, lists_routes, row_in_fleet, wishes_in_table
+from antgpu.routing.dispatch.readers.plan_table import GivenRoute, lists_routes, row_in_fleet, routes_in_table
 from antgpu.text import counted, listed
 
 ROUTES = "routes.csv"
@@ -25,13 +25,13 @@ MOST_VEHICLES_TRIED = 50
 MOST_MATCHED = 40_000  # pairs of a route and a vehicle
 
 
-def wishes_in_sol(text: str, orders: Orders) -> Iterator[Wish]:
+def routes_in_sol(text: str, orders: Orders) -> Iterator[GivenRoute]:
     in_order = orders.numbered_places()
     row_of = dict(enumerate(orders.numbered_vehicles(), 1))
     for number, line in enumerate(text.splitlines(), 1):
         if found := _SOL_ROUTE.fullmatch(line):
             places = list(map(int, found[2].split()))
-            yield Wish(
+            yield GivenRoute(
                 row_of.get(int(found[1])),
                 [orders.places.ids[in_order[it]] if it < len(in_order) else f"number {it}" for it in places],
             )
@@ -39,34 +39,34 @@ def wishes_in_sol(text: str, orders: Orders) -> Iterator[Wish]:
             raise InputError(f"expected `Route #1: 4 2 7`, not {line[:60]!r}", line=number)
 
 
-def _wishes(source: Any, orders: Orders, wanted: StopColumns, is_strict: bool) -> Sequence[Wish]:
+def _given_routes(source: Any, orders: Orders, wanted: StopColumns, is_strict: bool) -> Sequence[GivenRoute]:
     if table := table_in(source, wanted, suits=lists_routes):
-        return wishes_in_table(table, orders, is_strict)
+        return routes_in_table(table, orders, is_strict)
     if isinstance(source, str | PathLike):
-        return list(wishes_in_sol(read_text(Path(source), wanted.encoding), orders))
+        return list(routes_in_sol(read_text(Path(source), wanted.encoding), orders))
     if hasattr(source, "routes"):
         return [
-            Wish(row_in_fleet(orders, [it.name, str(it.vehicle)]), [it.depot, *it.stops])
+            GivenRoute(row_in_fleet(orders, [it.name, str(it.vehicle)]), [it.depot, *it.stops])
             for it in source.routes
         ]
     if not (isinstance(source, list | tuple) and all(isinstance(ids, list | tuple) for ids in source)):
         raise InputError(f"a plan is a file, a Plan, or a list of lists of stops, not {source!r:.60}")
-    return [Wish(None, ids) for ids in source]
+    return [GivenRoute(None, ids) for ids in source]
 
 
-def _driven_by(orders: Orders, row: int, places: Sequence[int]) -> Route:
+def _driven_by(orders: Orders, row: int, places: Sequence[int]) -> IndexedRoute:
     """From the depot that the places begin with, or else from the one that suits best."""
     stops = [place for place in places if place not in orders.depots]
     depots = [places[0]] if places[0] in orders.depots else orders.depots_of(orders.fleet[row])
-    routes = [Route(row, depot, stops) for depot in depots]
+    routes = [IndexedRoute(row, depot, stops) for depot in depots]
     return min(routes, key=lambda it: _rank(orders, it)) if len(routes) > 1 else routes[0]
 
 
-def _rank(orders: Orders, route: Route) -> tuple[int, float]:
+def _rank(orders: Orders, route: IndexedRoute) -> tuple[int, float]:
     return len(broken_rules(orders, route)), cost_of(orders, route)
 
 
-def _with_vehicles(orders: Orders, rows: Sequence[int | None], tours: Sequence[list[int]]) -> list[Route]:
+def _with_vehicles(orders: Orders, rows: Sequence[int | None], tours: Sequence[list[int]]) -> list[IndexedRoute]:
     """Routes that name no vehicle get those that break the fewest rules, and then cost least."""
     from scipy.optimize import linear_sum_assignment
 
@@ -91,7 +91,7 @@ def _with_vehicles(orders: Orders, rows: Sequence[int | None], tours: Sequence[l
     return [_driven_by(orders, chosen[at] if row is None else row, tours[at]) for at, row in enumerate(rows)]
 
 
-def _kept(orders: Orders, route: Route) -> Route:
+def _kept(orders: Orders, route: IndexedRoute) -> IndexedRoute:
     """Stops are dropped from the end until it keeps the rules."""
     fitting, too_many = 0, len(route.stops) + 1
     count = len(route.stops)
@@ -104,27 +104,27 @@ def _kept(orders: Orders, route: Route) -> Route:
     return route._replace(stops=route.stops[:fitting])
 
 
-def _best_fit(orders: Orders, wish: Route, used: Counter[int]) -> Route | None:
+def _best_fit(orders: Orders, given_route: IndexedRoute, used: Counter[int]) -> IndexedRoute | None:
     """With the vehicle that it had, or else the first that can do most of it."""
     rows = [row for row, it in enumerate(orders.fleet) if it.available is None or used[row] < it.available]
-    rows.sort(key=lambda row: row != wish.vehicle)
+    rows.sort(key=lambda row: row != given_route.vehicle)
     best = None
-    for row in rows[:MOST_VEHICLES_TRIED] if wish.stops else ():
-        for depot in sorted(orders.depots_of(orders.fleet[row]), key=lambda depot: depot != wish.depot):
-            route = _kept(orders, Route(row, depot, wish.stops))
-            if len(route.stops) == len(wish.stops):
+    for row in rows[:MOST_VEHICLES_TRIED] if given_route.stops else ():
+        for depot in sorted(orders.depots_of(orders.fleet[row]), key=lambda depot: depot != given_route.depot):
+            route = _kept(orders, IndexedRoute(row, depot, given_route.stops))
+            if len(route.stops) == len(given_route.stops):
                 return route
             best = route if len(route.stops) > len(best.stops if best else ()) else best
     return best
 
 
-def _within_the_rules(orders: Orders, given: Sequence[Route]) -> list[Route]:
+def _within_the_rules(orders: Orders, given: Sequence[IndexedRoute]) -> list[IndexedRoute]:
     routes = []
     used: Counter[int] = Counter()
     left = set(orders.stops.tolist())
-    for wish in given:
-        stops = [stop for stop in dict.fromkeys(wish.stops) if stop in left]
-        if route := _best_fit(orders, wish._replace(stops=stops), used):
+    for given_route in given:
+        stops = [stop for stop in dict.fromkeys(given_route.stops) if stop in left]
+        if route := _best_fit(orders, given_route._replace(stops=stops), used):
             routes.append(route)
             used[route.vehicle] += 1
             left.difference_update(route.stops)
@@ -133,12 +133,12 @@ def _within_the_rules(orders: Orders, given: Sequence[Route]) -> list[Route]:
     return routes
 
 
-def _given_plan(orders: Orders, wishes: Sequence[Wish], is_checked: bool) -> GivenPlan:
+def _given_plan(orders: Orders, given_routes: Sequence[GivenRoute], is_checked: bool) -> GivenPlan:
     place_of = {str(id_): place for place, id_ in enumerate(orders.places.ids)}
-    named = dict.fromkeys(str(id_) for wish in wishes for id_ in wish.ids)
+    named = dict.fromkeys(str(id_) for given_route in given_routes for id_ in given_route.ids)
     if not place_of.keys() & named:
         raise InputError(f"the {'' if is_checked else 'initial '}plan has none of these stops")
-    tours = [[place_of[id_] for id_ in map(str, wish.ids) if id_ in place_of] for wish in wishes]
+    tours = [[place_of[id_] for id_ in map(str, given_route.ids) if id_ in place_of] for given_route in given_routes]
     kept = [at for at, tour in enumerate(tours) if set(tour).difference(orders.depots)]
     for at in kept if is_checked else ():
         if calls := [place for place in tours[at][1:-1] if place in orders.depots]:
@@ -146,7 +146,7 @@ def _given_plan(orders: Orders, wishes: Sequence[Wish], is_checked: bool) -> Giv
                 f"route {at + 1} calls at the depot {orders.places.ids[calls[0]]!r} on its way, and second "
                 "trips cannot be scored: give each trip a route of its own"
             )
-    routes = _with_vehicles(orders, [wishes[at].row for at in kept], [tours[at] for at in kept])
+    routes = _with_vehicles(orders, [given_routes[at].row for at in kept], [tours[at] for at in kept])
     for at, route in zip(kept, routes, strict=True) if is_checked else ():
         end = orders.places_along(route)[-1]
         if tours[at][-1] in orders.depots and end in orders.depots and end != tours[at][-1]:
@@ -166,7 +166,7 @@ def with_given_plan(orders: Orders, sources: Sources, wanted: StopColumns) -> Or
     if isinstance(source, str | PathLike) and Path(source).is_dir():
         source = Path(source, ROUTES)
     with naming(source):
-        given = _given_plan(orders, _wishes(source, orders, wanted, is_checked), is_checked)
+        given = _given_plan(orders, _given_routes(source, orders, wanted, is_checked), is_checked)
         if is_checked:
             return replace(orders, given=given, initial=())
         if given.strays:

@@ -21,7 +21,7 @@ def usual_leg(places: Places) -> float:
 
 
 @dataclass
-class Ruler:
+class LengthUnits:
     """Distances whose source names no unit take the first that a limit or a cost names."""
 
     places: Places

@@ -41,7 +41,7 @@ BEFORE_A_UNIT = "in time times duration durations distance distances matrix trav
 SLOWEST_KM_AN_HOUR = 2  # slower than a walk: the times are likelier in seconds
 
 
-class Matrix(NamedTuple):
+class TravelMatrix(NamedTuple):
     values: Floats  # in the order of the stops
     unit: Unit | None
 
@@ -163,7 +163,7 @@ def _read(
     wanted: StopColumns,
     stops: Rows,
     dimension: Dimension,
-) -> Matrix:
+) -> TravelMatrix:
     """A column or the corner names its unit. An option overrules the name of its sheet or its file."""
     unset = dict.fromkeys(("id", "lat", "lon", "sheet", "hidden_rows"))
     matrix = _places_in(source, table, wanted.model_copy(update={**unset, "weight": column}), stops.total)
@@ -172,14 +172,14 @@ def _read(
     if not (unit or (wanted.length_unit if dimension == "length" else wanted.time_unit)):
         stem = Path(source).stem if isinstance(source, str | PathLike) else ""
         unit = _unit_in_title(table.sheet if table else "", dimension) or _unit_in_title(stem, dimension)
-    return Matrix(_in_order(matrix, stops, wanted.ignore or ()), unit)
+    return TravelMatrix(_in_order(matrix, stops, wanted.ignore or ()), unit)
 
 
 def _holds_a_matrix(table: Table, wanted: Columns) -> bool:
     return holds_places(table, wanted) and not names_coordinates(table, wanted)
 
 
-def _read_matrices(sources: Sources, wanted: StopColumns, stops: Rows) -> tuple[Matrix | None, Matrix | None]:
+def _read_matrices(sources: Sources, wanted: StopColumns, stops: Rows) -> tuple[TravelMatrix | None, TravelMatrix | None]:
     """The distances and the times. A list of pairs may have both."""
     distances = times = None
     suits = partial(_holds_a_matrix, wanted=Columns())

@@ -34,7 +34,7 @@ _COUNTING_COLUMN = re.compile("(plan)*((stop|drop|visit|call)(no|number|nr)?|pos
 _TURN_OF_A_ROW = re.compile(r" #\d+$")
 
 
-class Wish(NamedTuple):
+class GivenRoute(NamedTuple):
     """A route as it was given."""
 
     row: int | None  # in the fleet, if the plan says
@@ -138,7 +138,7 @@ def _in_turn(table: Table, header: Row, rows: list[Row], column: int) -> list[Ro
     return [rows[at] for at in np.argsort(turns, kind="stable")]
 
 
-def wishes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[Wish]:
+def routes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[GivenRoute]:
     """The rows may be sorted by anything, if a column numbers each route's stops."""
     if (top := _header_index(table)) is None:
         raise InputError("a plan needs a column called route or vehicle, and one of the stops' ids")
@@ -156,7 +156,7 @@ def wishes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[Wish]
             raise InputError(
                 f"the {header.cell(route)} of {row.cell(stops.column)!r} is blank", line=row.line
             )
-    wishes = []
+    given_routes = []
     for key, rows in by_route.items():
         vehicle = row_in_fleet(orders, key[: len(vehicles)] or [it for it in key if not it.isdecimal()])
         if is_strict and vehicle is None and any(key[: len(vehicles)]) and len(orders.fleet) > 1:
@@ -165,5 +165,5 @@ def wishes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[Wish]
             unnumbered = [row for row in rows if stops.id_in(row) in depots and not row.cell(sequence)]
             numbered = [row for row in rows if row not in unnumbered]
             rows = [*unnumbered[:1], *_in_turn(table, header, numbered, sequence), *unnumbered[1:]]
-        wishes.append(Wish(vehicle, list(map(stops.id_in, rows))))
-    return wishes
+        given_routes.append(GivenRoute(vehicle, list(map(stops.id_in, rows))))
+    return given_routes

@@ -10,7 +10,7 @@ from antgpu.places.places import Places
 from antgpu.places.readers.places_table import coordinate_columns, id_column, node_columns
 from antgpu.routing.dispatch.options import StopColumns
 from antgpu.routing.dispatch.orders import Orders
-from antgpu.routing.dispatch.readers.clock import Clock, TimeColumn
+from antgpu.routing.dispatch.readers.clock import TimeReader, TimeColumn
 from antgpu.routing.dispatch.readers.columns import Directions, Sheet
 from antgpu.routing.dispatch.readers.depots import marked_depots
 from antgpu.routing.dispatch.readers.loads import GENERAL, Load
@@ -36,7 +36,7 @@ def stop_sheet(places: Places, directions: Directions, wanted: StopColumns, deli
 
 
 def orders_in(
-    places: Places, sheet: Sheet, loads: Sequence[Load], clock: Clock
+    places: Places, sheet: Sheet, loads: Sequence[Load], clock: TimeReader
 ) -> tuple[Orders, list[TimeColumn]]:
     """With no fleet yet, and with only the depots that the table marks; and the columns of its windows."""
     count = len(places.ids)
