@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from antgpu.engine.problem import Problem
-    from antgpu.runs.command import Command
+    from antgpu.runs.command import Command, KernelSample
 
 
 class CommandEntry(NamedTuple):
@@ -47,15 +47,16 @@ def command_named(name: str) -> "Command":
 
 
 def command_of(folder: "Path") -> "Command":
-    from antgpu.runs.stored import stored_command, stored_problem
+    from antgpu.runs.stored import stored_options
 
-    name = stored_command(folder)
-    if name == "evolve" and (problem := stored_problem(folder)) not in PROBLEMS:
+    options = stored_options(folder)
+    name = options["kind"]
+    if name == "evolve" and (problem := options["problem"]) not in PROBLEMS:
         raise InputError(f"{folder} evolves {problem!r}: import that problem in Python, and resume it there")
     return command_named(name)
 
 
-def sample_problems() -> Iterator["Problem"]:
-    """Small problems that between them use every kernel."""
+def all_samples() -> Iterator["Problem | KernelSample"]:
+    """Small problems and searches that between them use every kernel."""
     for name in COMMANDS:
         yield from command_named(name).samples()

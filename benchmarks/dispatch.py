@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from antgpu.backends.host import available_cores
-from antgpu.routing.dispatch.annealing import Tactics
+from antgpu.routing.dispatch.annealing import Techniques
 from antgpu.routing.dispatch.command import Dispatch
 from antgpu.runs import driver
 from benchmarks.common import ANTGPU, Target, data_folder, measure, table, targets, write_report
@@ -55,11 +55,10 @@ INSTANCES = [*CAPACITATED, *RICHER]
 ABLATED = [INSTANCES[3], INSTANCES[5], INSTANCES[7]]
 ABLATION_SECONDS = 3
 ABLATIONS = {
-    "Everything": Tactics(),
-    "No evolution (random genes)": Tactics(evolution=False),
-    "No cooling (only better plans are kept)": Tactics(cooling=False),
-    "No cutting into parts": Tactics(cutting=False),
-    "No split strings": Tactics(held_at_zero="splitting"),
+    "Everything": Techniques(),
+    "No cooling (only better plans are kept)": Techniques(cooling=False),
+    "No cutting into parts": Techniques(decomposition=False),
+    "No split strings": Techniques(split_strings=False),
 }
 
 
@@ -68,9 +67,9 @@ class Outcome(NamedTuple):
     overrun: float = 0  # the share by which it missed its time
 
 
-def ours(instance: Instance, seconds: float, seed: int, tactics: Tactics | None = None) -> Outcome:
+def ours(instance: Instance, seconds: float, seed: int, techniques: Techniques | None = None) -> Outcome:
     options = {"stops": data_folder() / instance.file, "rounding": instance.rounding, "seed": seed}
-    plan = driver.start(Dispatch(), options | {"time": seconds, "backend": "serial"}, tactics)
+    plan = driver.start(Dispatch(), options | {"time": seconds, "backend": "serial"}, techniques)
     return Outcome(
         instance.gap(plan.cost) if plan.feasible else np.inf, abs(plan.seconds["total"] / seconds - 1)
     )

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from antgpu import Foraging
 from antgpu.backends import open_backend
 from antgpu.backends.base import GANG
-from antgpu.commands import sample_problems
+from antgpu.commands import all_samples
 from antgpu.diagnostics.kernel_checks import compile_every_kernel
 from antgpu.diagnostics.timing import PAPER_SIZES, BenchOptions, Timings, time_backends, time_lap
 from antgpu.diagnostics.timing_report import write_timings
@@ -149,7 +149,7 @@ def headlines() -> list[Target]:
 
 
 def registers() -> str:
-    compiled = [compile_every_kernel(sample_problems(), capability) for capability in CAPABILITIES]
+    compiled = [compile_every_kernel(all_samples(), capability) for capability in CAPABILITIES]
     rows = [
         (
             f"`{name}`",

@@ -16,5 +16,3 @@ def arc_of_chord(chord: float) -> float:
     q = sine * sine
     series = 1.0 + q * (1 / 6 + q * (3 / 40 + q * (5 / 112 + q * (35 / 1152 + q * (63 / 2816)))))
     return factor * sine * series
-
-

@@ -175,7 +175,7 @@ def test_bench_fails_when_digests_differ(cli, monkeypatch):
 
 
 def test_doctor_proves_a_device(cli, cuda, monkeypatch):
-    monkeypatch.setattr("antgpu.cli.doctor.sample_problems", Foraging.samples)  # test_cuda.py runs them all
+    monkeypatch.setattr("antgpu.cli.doctor.all_samples", Foraging.samples)  # test_cuda.py runs them all
     report = json.loads(cli("doctor", "--json").stdout)
     assert report["gpu_proven"]
     assert {

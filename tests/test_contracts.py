@@ -9,21 +9,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import examples_in, quick, scorer_for, start_run, timeless
+from helpers import Hikers, examples_in, quick, scorer_for, start_run, timeless
 
 import antgpu
 from antgpu import InputError, api, commands
+from antgpu.backends import open_backend
 from antgpu.engine.problem import gene_ranges
 from antgpu.io.archive import read_archive, write_archive
 from antgpu.optimizers import OPTIMIZERS
 from antgpu.options import declarations
 from antgpu.problems import registry
 from antgpu.runs import driver, journal
-from antgpu.runs.command import SAMPLE_SIZE
+from antgpu.runs.command import SAMPLE_SIZE, KernelSample
 from antgpu.runs.scenario import BUNDLED
 
 EXAMPLES = examples_in("extending.md")
-SAMPLES = {problem.kernel().name: problem for problem in commands.sample_problems()}
+SAMPLES = list(commands.all_samples())
+SEARCHES = {sample.name: sample for sample in SAMPLES if isinstance(sample, KernelSample)}
+PROBLEMS = {it.kernel().name: it for it in [*SAMPLES, Hikers()] if not isinstance(it, KernelSample)}
 BOWL = antgpu.Custom(lambda genes: abs(genes.x - 1) + abs(genes.y), {"x": (-4, 4), "y": (-1, 9)})
 
 
@@ -41,9 +44,9 @@ def examples(monkeypatch):
 # Problems
 
 
-@pytest.fixture(params=[*SAMPLES, "throwing"])
+@pytest.fixture(params=[*PROBLEMS, "throwing"])
 def problem(request, examples):
-    return SAMPLES.get(request.param) or examples["Throwing"]()
+    return PROBLEMS.get(request.param) or examples["Throwing"]()
 
 
 def test_a_problem_scores_alike_on_any_threads_and_continues_from_its_state(problem):
@@ -57,7 +60,7 @@ def test_a_problem_scores_alike_on_any_threads_and_continues_from_its_state(prob
     for run in alone, threaded, restored:
         run.advance()
     assert alone.snapshot().digest == threaded.snapshot().digest == restored.snapshot().digest
-    assert len(set(alone.snapshot().fitness)) > 1 or problem.state()
+    assert len(set(alone.snapshot().fitness)) > 1
     assert (alone.latest.work() > 0).all()
     assert (alone.best_solution() is not None) == bool(problem.state())
 
@@ -84,6 +87,14 @@ def test_a_problem_is_the_same_after_a_stay_in_a_folder(problem, tmp_path):
     else:
         with pytest.raises(InputError, match="code is never stored"):
             type(problem).from_folder(tmp_path, problem.options())
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_searches_differ_from_each_other_and_are_alike_on_any_threads(name):
+    alone, threaded = (SEARCHES[name].run(it) for it in (open_backend("serial"), open_backend("cpu", 3)))
+    for own, other in zip(alone, threaded, strict=True):
+        assert np.array_equal(own, other)
+    assert len(np.unique(alone[0][:SAMPLE_SIZE], axis=0)) > 1
 
 
 # Optimizers

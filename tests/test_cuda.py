@@ -28,7 +28,7 @@ import antgpu
 from antgpu.backends import Kernel, open_backend
 from antgpu.backends.cubins import build_cubin
 from antgpu.backends.cuda import NEGATE
-from antgpu.commands import sample_problems
+from antgpu.commands import all_samples
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
 from antgpu.engine.cluster import _WorkerProblem
 from antgpu.kernels import portable
@@ -36,7 +36,7 @@ from antgpu.kernels.custom import checking_kernel
 from antgpu.kernels.shortest_paths import Frontier, Roads
 from antgpu.places.shortest_paths import MEASURE_ROW
 
-TOUR_KERNELS = {"search", "run_classic", "search_routes"}  # these use float64, and may spill
+TOUR_KERNELS = {"advance_colonies", "run_classic", "search_routes"}  # these use float64, and may spill
 ARCHITECTURES = [(7, 5), (9, 0), (12, 0)]
 # A float add, sub or mul with no rounding mode is one that the assembler may fuse.
 FUSED_OR_FUSABLE = re.compile(r"\b(fma|mad)(\.\w+)*\.f(32|64)|\b(add|sub|mul)(\.ftz)?\.f(32|64)")
@@ -51,7 +51,7 @@ def outcome(result):
 
 @pytest.mark.parametrize("capability", ARCHITECTURES)
 def test_every_kernel_compiles_to_exact_float32_without_spills(cuda_compiler, capability):
-    cubins = compile_every_kernel(sample_problems(), capability)
+    cubins = compile_every_kernel(all_samples(), capability)
     engine = {"create", "breed", "tally", "summarise"}
     assert set(cubins) == {"forage", "harvest", "score_custom", "train_cartpole", *engine, *TOUR_KERNELS}
     for name, cubin in cubins.items():
@@ -76,7 +76,7 @@ def test_every_record_type_is_aligned():
 
 
 def test_no_kernel_reads_its_records_a_byte_at_a_time(cuda_compiler):
-    for name, cubin in compile_every_kernel(sample_problems(), ARCHITECTURES[0]).items():
+    for name, cubin in compile_every_kernel(all_samples(), ARCHITECTURES[0]).items():
         has_bytes = "int8" in cubin.entry  # a mangled name lists the arguments' types
         assert len(BYTE_ACCESS.findall(cubin.ptx)) <= MOST_BYTE_ACCESSES * has_bytes, name
 
@@ -99,13 +99,13 @@ def test_the_fusion_check_can_fail(line):
 
 @pytest.mark.parametrize("cuda", [pytest.param("device", marks=pytest.mark.gpu)], indirect=True)
 def test_each_kernel_matches_serial_on_a_device(cuda):
-    assert kernel_results(sample_problems(), open_backend("cuda")) == kernel_results(
-        sample_problems(), open_backend("serial")
+    assert kernel_results(all_samples(), open_backend("cuda")) == kernel_results(
+        all_samples(), open_backend("serial")
     )
 
 
 def test_every_architecture_gets_the_same_ptx(cuda_compiler):
-    first, *others = (compile_every_kernel(sample_problems(), capability) for capability in ARCHITECTURES)
+    first, *others = (compile_every_kernel(all_samples(), capability) for capability in ARCHITECTURES)
     for name, cubin in first.items():
         assert all(other[name].ptx == cubin.ptx for other in others)
         assert len({each[name].path.read_bytes() for each in (first, *others)}) == len(ARCHITECTURES)
@@ -113,8 +113,8 @@ def test_every_architecture_gets_the_same_ptx(cuda_compiler):
 
 def test_each_kernel_matches_serial_with_threads_in_reverse_order(stand_in):
     stand_in(reverse=True)
-    assert kernel_results(sample_problems(), open_backend("cuda")) == kernel_results(
-        sample_problems(), open_backend("serial")
+    assert kernel_results(all_samples(), open_backend("cuda")) == kernel_results(
+        all_samples(), open_backend("serial")
     )
 
 

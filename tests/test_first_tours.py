@@ -1,4 +1,4 @@
-"""Tours when the time is short: the multilevel first tour, and the lone colony."""
+"""Tours when the time is short: the multilevel first tour, and iterated local search."""
 
 import numpy as np
 import pytest
@@ -26,7 +26,7 @@ def test_the_first_tour_visits_clusters_in_a_good_order():
 
 
 @pytest.mark.parametrize("ends", [Ends(), Ends(is_open=True), Ends(True, 5, None), Ends(True, 5, 77)])
-def test_a_lone_colony_keeps_its_ends_and_knows_its_length(ends):
+def test_iterated_local_search_keeps_its_ends_and_knows_its_length(ends):
     points = clusters(900, 7)[1]
     encoding = encode(places_at(points, PLANE), ends, CANDIDATES, spread=True)
     search = search_with_first_tour(encoding.cities, 0, Operators())

@@ -13,7 +13,7 @@ from antgpu.backends import open_backend
 from antgpu.kernels.tours.classic import weight_of
 from antgpu.places.distances import PLANE
 from antgpu.places.places import Ends, places_at, places_in_matrix
-from antgpu.routing.tours.classic import VARIANTS, TourBudget, ClassicColonies, Parameters, genome_for
+from antgpu.routing.tours.classic import VARIANTS, ClassicColonies, Parameters, TourBudget, genome_for
 from antgpu.routing.tours.encoding import encode
 from antgpu.routing.tuning.job import best_lengths
 
@@ -82,7 +82,9 @@ def test_any_backend_and_budget_gives_the_same_result(cuda, monkeypatch, local_s
     rng = np.random.default_rng(0)
     matrix = rng.random((25, 25))
     other = encode(places_in_matrix(matrix if local_search == "none" else matrix + matrix.T), Ends(), 20)
-    problem = ClassicColonies([CITIES, other], [10**12, 10**15], TourBudget(tours=60, local_search=local_search))
+    problem = ClassicColonies(
+        [CITIES, other], [10**12, 10**15], TourBudget(tours=60, local_search=local_search)
+    )
     low, high = np.array([gene[1:] for gene in problem.genes]).T
     job = rng.uniform(low, high, (24, len(low))).astype(np.float32), np.arange(24), np.uint64(1), 2
     expected = scorer_for(problem).evaluate(*job).fitness.tolist()

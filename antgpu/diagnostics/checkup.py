@@ -11,8 +11,7 @@ from antgpu import __version__
 from antgpu.backends import Backend, open_backend
 from antgpu.backends.cuda import CudaBackend
 from antgpu.backends.toolkit import INSTALL_HINT, DeviceUnusable, mismatch
-from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
-from antgpu.engine.problem import Problem
+from antgpu.diagnostics.kernel_checks import Sample, compile_every_kernel, kernel_results
 
 DEFAULT_CAPABILITY = (9, 0)  # compiled for when there is no device to ask
 REQUIRED = ("numpy", "numba", "scipy", "networkx", "matplotlib", "pydantic")
@@ -61,10 +60,10 @@ def _first_line(error: Exception) -> str:
     return f"{type(error).__name__}: {error}".partition("\n")[0]
 
 
-def _compilations(problems: Sequence[Problem], capability: tuple[int, int]) -> Iterator[Finding]:
+def _compilations(samples: Sequence[Sample], capability: tuple[int, int]) -> Iterator[Finding]:
     architecture = "sm_{}{}".format(*capability)
     try:
-        cubins = compile_every_kernel(problems, capability)
+        cubins = compile_every_kernel(samples, capability)
     except DeviceUnusable as error:
         yield Finding(f"compiling for {architecture}", "failed", error.cause, error.fix)
         return
@@ -78,11 +77,9 @@ def _compilations(problems: Sequence[Problem], capability: tuple[int, int]) -> I
         yield Finding(f"kernel {name}", "ok", detail)
 
 
-def _comparisons(
-    problems: Sequence[Problem], backend: Backend, expected: dict[str, str]
-) -> Iterator[Finding]:
+def _comparisons(samples: Sequence[Sample], backend: Backend, expected: dict[str, str]) -> Iterator[Finding]:
     try:
-        results = kernel_results(problems, backend)
+        results = kernel_results(samples, backend)
     except Exception as error:  # whatever the driver raises is the finding
         yield Finding(f"running on {backend.name}", "failed", _first_line(error), INSTALL_HINT)
         return
@@ -117,13 +114,13 @@ def _split_toolkit() -> Iterator[Finding]:
         yield Finding("assembler", "failed", detail, fix)
 
 
-def check_up(problems: Sequence[Problem]) -> Iterator[Finding]:
+def check_up(samples: Sequence[Sample]) -> Iterator[Finding]:
     yield from _packages()
     yield from _split_toolkit()
-    expected = kernel_results(problems, open_backend("serial"))
+    expected = kernel_results(samples, open_backend("serial"))
     with closing(open_backend("cpu")) as cpu:
         yield Finding("processor", "ok", cpu.describe())
-        yield from _comparisons(problems, cpu, expected)
+        yield from _comparisons(samples, cpu, expected)
     try:
         cuda = CudaBackend()
         yield _toolkit(cuda)
@@ -131,9 +128,9 @@ def check_up(problems: Sequence[Problem]) -> Iterator[Finding]:
     except DeviceUnusable as error:
         yield Finding("device", "missing" if error.is_absent else "failed", error.cause, error.fix)
         if error.is_absent and find_spec("numba_cuda"):
-            yield from _compilations(problems, DEFAULT_CAPABILITY)
+            yield from _compilations(samples, DEFAULT_CAPABILITY)
         return
     with closing(cuda):
         yield Finding("device", "ok", f"{cuda.describe()}, {cuda.free_bytes() / 1e9:.1f} GB free")
-        yield from _compilations(problems, cuda.device.capability)
-        yield from _comparisons(problems, cuda, expected)
+        yield from _compilations(samples, cuda.device.capability)
+        yield from _comparisons(samples, cuda, expected)

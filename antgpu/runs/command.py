@@ -1,23 +1,34 @@
 """A kind of run, such as `evolve`: how its options become a job, and how its result is shown."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from antgpu.errors import Option
-from antgpu.io.archive import State, read_archive
+from antgpu.io.archive import State
 from antgpu.options import Options
-from antgpu.runs.folder import CHECKPOINT
 from antgpu.runs.job import Counters, Job
+from antgpu.runs.stored import read_checkpoint
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from antgpu.backends import Backend
     from antgpu.engine.problem import Problem
     from antgpu.runs.report.page import ReportLayout
 
 
 SAMPLE_SIZE = 35  # of the population in which a sample problem is tried
+
+
+class KernelSample(NamedTuple):
+    """A small use of a kernel that a job launches itself, with no problem."""
+
+    name: str  # the kernel's
+    compile: Callable[["Backend"], object]
+    run: Callable[["Backend"], Sequence["NDArray[Any]"]]  # returns what the kernel wrote
 
 
 class Argument(NamedTuple):
@@ -71,10 +82,6 @@ class Command(ABC):
     @abstractmethod
     def report_layout(self) -> "ReportLayout": ...
 
-    def is_usable(self, outcome: Any) -> bool:
-        """Whether the run ended with an answer that can be acted on. If not, its command exits with 3."""
-        return True
-
     def own_files(self) -> Sequence[str]:
         """Those that its run folders have beside the common ones."""
         return ()
@@ -88,7 +95,7 @@ class Command(ABC):
         return self.new_job(options, given, stack)
 
     def stored_state(self, folder: Path, options: Mapping[str, Any]) -> State | None:
-        return read_archive(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else None
+        return read_checkpoint(folder)
 
     def folder_stem(self, words: Sequence[str], options: Mapping[str, Any], flags: Mapping[str, Any]) -> str:
         """How the name of a fresh run folder begins."""
@@ -103,6 +110,6 @@ class Command(ABC):
         for group in self.option_groups():
             group.picked_from(options)
 
-    def samples(self) -> Iterator["Problem"]:
-        """Small problems that use all of its kernels, for `doctor` and the tests."""
+    def samples(self) -> Iterator["Problem | KernelSample"]:
+        """Small uses of all its kernels, for `doctor` and the tests."""
         return iter(())

@@ -6,19 +6,19 @@ from typing import NamedTuple
 from numpy import float32 as f32
 from numpy import uint64 as u64
 
+from ..indices import wide
 from ..portable import integer, uniform
 from ..primitives import Array
-from ..indices import wide
 from .routes import add_after, following, let_wait, measure_route, open_route, save_route, start_of
 from .ruin import RuinParameters
-from .tables import WorkingPlan, ProblemData
-from .travel import DurationSegment, distance, joined, shift_of, segment_at, travel_time, visit_to
+from .tables import ProblemData, WorkingPlan
+from .travel import DurationSegment, distance, joined, segment_at, shift_of, travel_time, visit_to
 
 NOBODY = -1
 NEAR_STOPS = 24  # whose routes are tried before any others
 BLINK_RATE = f32(0.01)  # the chance of overlooking a position
 SHUFFLE_RATE = f32(0.3)  # the chance that the stops go back in a random order
-ANY_KIND_RATE = f32(0.3)  # the chance that a new route takes any kind of vehicle that will do, not the cheapest
+ANY_KIND_RATE = f32(0.3)  # the chance that a new route takes any vehicle that will do, not the cheapest
 
 
 class Insertion(NamedTuple):
@@ -40,7 +40,9 @@ def no_insertion() -> Insertion:
     return Insertion(math.inf, wide(NOBODY), wide(NOBODY))
 
 
-def duration_with(data: ProblemData, up_to: DurationSegment, stop: int, detour: Detour, onward: DurationSegment) -> float:
+def duration_with(
+    data: ProblemData, up_to: DurationSegment, stop: int, detour: Detour, onward: DurationSegment
+) -> float:
     there = joined(
         up_to, travel_time(data.geography, detour.before, stop, detour.inward), visit_to(data, stop)
     )
@@ -57,7 +59,9 @@ def has_room(data: ProblemData, plan: WorkingPlan, route: int, kind: int, stop: 
     return fits
 
 
-def best_in_route(data: ProblemData, plan: WorkingPlan, route: int, stop: int, best: Insertion, rng: Array) -> Insertion:
+def best_in_route(
+    data: ProblemData, plan: WorkingPlan, route: int, stop: int, best: Insertion, rng: Array
+) -> Insertion:
     """The cheaper of `best` and the route's own best position."""
     own = plan.routes[u64(route)]
     kind = data.kinds[u64(own.kind)]
@@ -124,7 +128,9 @@ def cost_alone(data: ProblemData, plan: WorkingPlan, number: int, stop: int) -> 
     return kind.fixed_cost + kind.distance_cost * (inward + outward)
 
 
-def best_in_new_route(data: ProblemData, plan: WorkingPlan, stop: int, best: Insertion, rng: Array) -> Insertion:
+def best_in_new_route(
+    data: ProblemData, plan: WorkingPlan, stop: int, best: Insertion, rng: Array
+) -> Insertion:
     first = wide(integer(rng, data.kinds.size))
     takes_any = uniform(rng) < ANY_KIND_RATE
     for turn in range(data.kinds.size):
@@ -178,7 +184,9 @@ def sort_removed(data: ProblemData, plan: WorkingPlan, rng: Array) -> None:
         plan.removed[at] = stop
 
 
-def recreate(data: ProblemData, plan: WorkingPlan, parameters: RuinParameters, random_rate: f32, rng: Array) -> None:
+def recreate(
+    data: ProblemData, plan: WorkingPlan, parameters: RuinParameters, random_rate: f32, rng: Array
+) -> None:
     """Place the removed stops. `random_rate` is the chance that one goes just anywhere."""
     for index in range(plan.counters.removed):
         stop = wide(plan.removed[index])

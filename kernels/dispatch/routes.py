@@ -2,10 +2,10 @@
 
 from numpy import uint64 as u64
 
-from ..primitives import rarely_called
 from ..indices import wide
-from .tables import REMOVED, WAITING, WorkingPlan, ProblemData
-from .travel import distance, joined, store_segment, shift_of, travel_time, visit_to
+from ..primitives import rarely_called
+from .tables import REMOVED, WAITING, ProblemData, WorkingPlan
+from .travel import distance, joined, shift_of, store_segment, travel_time, visit_to
 
 
 def following(plan: WorkingPlan, node: int) -> int:

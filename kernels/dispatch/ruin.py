@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from numpy import float32 as f32
 
+from ..indices import wide
 from ..portable import integer, uniform
 from ..primitives import Array
-from ..indices import wide
 from .routes import (
     close_route,
     fill_route,
@@ -14,11 +14,11 @@ from .routes import (
     is_saved,
     measure_route,
     open_route,
+    remove_stop,
     save_route,
     start_of,
-    remove_stop,
 )
-from .tables import WAITING, WorkingPlan, ProblemData
+from .tables import WAITING, ProblemData, WorkingPlan
 
 MOST_RECALLED = 8  # waiting stops near the seed that get another try
 SPLIT_GROWTH_RATE = f32(0.9)  # the chance that the part kept inside a split string grows by one more
@@ -43,7 +43,9 @@ def stops_before(data: ProblemData, plan: WorkingPlan, stop: int) -> int:
     return count
 
 
-def remove_string(data: ProblemData, plan: WorkingPlan, stop: int, longest: f32, split_rate: f32, rng: Array) -> None:
+def remove_string(
+    data: ProblemData, plan: WorkingPlan, stop: int, longest: f32, split_rate: f32, rng: Array
+) -> None:
     """One that has `stop` in it, or spans it."""
     size = wide(plan.routes[plan.nodes[stop].route].size)
     removed = min(size, 1 + int(uniform(rng) * min(f32(size), longest)))
@@ -89,7 +91,9 @@ def trim(data: ProblemData, plan: WorkingPlan, route: int, from_the_start: Any) 
         measure_route(data, plan, route)
 
 
-def ruin_route(data: ProblemData, plan: WorkingPlan, stop: int, longest: f32, parameters: RuinParameters, rng: Array) -> None:
+def ruin_route(
+    data: ProblemData, plan: WorkingPlan, stop: int, longest: f32, parameters: RuinParameters, rng: Array
+) -> None:
     route = wide(plan.nodes[stop].route)
     save_route(data, plan, route)
     remove_string(data, plan, stop, longest, parameters.split_rate, rng)
@@ -103,11 +107,15 @@ def ruin_route(data: ProblemData, plan: WorkingPlan, stop: int, longest: f32, pa
         close_route(data, plan, route)
 
 
-def ruin(data: ProblemData, plan: WorkingPlan, seed: int, size: int, parameters: RuinParameters, rng: Array) -> None:
+def ruin(
+    data: ProblemData, plan: WorkingPlan, seed: int, size: int, parameters: RuinParameters, rng: Array
+) -> None:
     """Around the stop `seed`, in a plan of `size` stops."""
     counters = plan.counters
     usual_size = f32(size - counters.waiting) / f32(max(1, counters.routes))
-    longest = f32(MOST_REMOVED) if uniform(rng) < WHOLE_ROUTE_RATE else min(parameters.longest_string, usual_size)
+    longest = (
+        f32(MOST_REMOVED) if uniform(rng) < WHOLE_ROUTE_RATE else min(parameters.longest_string, usual_size)
+    )
     # Where the routes are short, it takes more of them to free as many stops.
     most_strings = (
         parameters.most_strings

@@ -4,14 +4,13 @@ import math
 from typing import Any, NamedTuple
 
 from numpy import float32 as f32
-from numpy import int64 as i64
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 
-from ..work_queue import NO_SEARCH_LEFT, WorkQueue, claim_search
+from ..indices import wide
 from ..portable import integer, log, uniform
 from ..primitives import Array, column, in_caller, lane_array
-from ..indices import wide
+from ..work_queue import NO_SEARCH_LEFT, WorkQueue, claim_search
 from .recreate import recreate, sort_removed
 from .routes import (
     begin_round,
@@ -19,12 +18,12 @@ from .routes import (
     following,
     let_wait,
     open_route,
-    start_of,
     remove_stop,
+    start_of,
     undo_round,
 )
 from .ruin import RuinParameters, ruin
-from .tables import ELSEWHERE, FOLLOWS, UNSERVED, WorkingPlan, Subproblems, ProblemData
+from .tables import ELSEWHERE, FOLLOWS, UNSERVED, ProblemData, Subproblems, WorkingPlan
 
 RANDOM_ROUNDS = 2  # out of as many as there are stops
 RANDOM_INSERTION_RATE = f32(0.6)

@@ -117,7 +117,7 @@ SAVED_ROUTE = np.dtype([("route", np.int32), ("kind", np.int32), ("size", np.int
 
 
 class WorkingPlan(NamedTuple):
-    """The solution that is being worked on. As a slot's scratch they are tables; a kernel has its own columns."""
+    """A plan that is being worked on. As a slot's scratch they are tables; a kernel has its own columns."""
 
     nodes: Array  # NODE [stop], then two for each route
     up_to: Array  # STRETCH [node]: from its route's start

@@ -6,10 +6,10 @@ from numpy import float32 as f32
 from numpy import int32 as i32
 from numpy import uint8 as u8
 
+from ..indices import wide
 from ..portable import integer, uniform
 from ..powers import rough_exp2
 from ..primitives import Array
-from ..indices import wide
 from .cities import NOBODY, Cities, count, is_fixed
 from .construction import draw_from_sums
 from .crossover import Parents

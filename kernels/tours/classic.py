@@ -232,11 +232,15 @@ def start_run(cities: Cities, own: ClassicScratch, genes: Array, rng: Array) -> 
         own.trails.weights[arc] = f32(1)
     for side in range(2 * count(cities)):
         own.construction.hints[side] = 0
-    build_tour(cities, own.tour, own.construction, own.trails.weights, cities.candidates.shape[1], f32(1), rng)
+    build_tour(
+        cities, own.tour, own.construction, own.trails.weights, cities.candidates.shape[1], f32(1), rng
+    )
     own.trails.progress.greedy = tour_length(cities, own.tour.order)
 
 
-def run_one_ant(instance_set: InstanceSet, cities: Cities, own: ClassicScratch, genes: Array, rng: Array) -> bool:
+def run_one_ant(
+    instance_set: InstanceSet, cities: Cities, own: ClassicScratch, genes: Array, rng: Array
+) -> bool:
     """Send the next ant, opening a run or a round if one is due. Return whether its tour is the best yet."""
     trails = own.trails
     progress = own.trails.progress
@@ -302,7 +306,9 @@ def own_scratch(scratch: ClassicScratch, slot: u32, size: int) -> ClassicScratch
         progress=tables.progress[slot],
     )
     return ClassicScratch(
-        tour=own_tour(scratch.tour, slot, size), construction=own_construction(scratch.construction, slot), trails=trails
+        tour=own_tour(scratch.tour, slot, size),
+        construction=own_construction(scratch.construction, slot),
+        trails=trails,
     )
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from numpy import float32 as f32
 from numpy import uint32 as u32
 
+from ..indices import wide
 from ..portable import integer, uniform
 from ..primitives import Array, column, keep_scalar
-from ..indices import wide
 from .cities import IMPOSSIBLE, NOBODY, Cities, count, distance
 from .tour import WorkingTour, place
 
@@ -109,7 +109,13 @@ def draw_from_sums(sums: Array, options: int, rng: Array) -> int:
 
 
 def pick_candidate(
-    cities: Cities, construction: Construction, weights: Array, city: int, options: int, greed: f32, rng: Array
+    cities: Cities,
+    construction: Construction,
+    weights: Array,
+    city: int,
+    options: int,
+    greed: f32,
+    rng: Array,
 ) -> int:
     """Which open candidate to go to: the heaviest with chance `greed`, else one by weight; or NOBODY."""
     row = u32(city * cities.candidates.shape[1])
@@ -131,7 +137,13 @@ def pick_candidate(
 
 
 def build_tour(
-    cities: Cities, tour: WorkingTour, construction: Construction, weights: Array, options: int, greed: f32, rng: Array
+    cities: Cities,
+    tour: WorkingTour,
+    construction: Construction,
+    weights: Array,
+    options: int,
+    greed: f32,
+    rng: Array,
 ) -> None:
     """Choose among each city's first `options` candidates by their `weights`, a flat [city, k]."""
     open_all(cities, construction)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from numpy import float32 as f32
 
+from ..indices import wide
 from ..portable import integer
 from ..powers import rough_log2
 from ..primitives import Array, column
-from ..indices import wide
 from .cities import NOBODY, Cities, distance
 from .subtours import (
     ITEMS_PER_CHANGE,
@@ -155,7 +155,13 @@ def diversity_lost(child: Child, parents: Parents) -> f32:
 
 
 def cross(
-    cities: Cities, tour: WorkingTour, child: Child, cycles: Cycles, parents: Parents, children: int, rng: Array
+    cities: Cities,
+    tour: WorkingTour,
+    child: Child,
+    cycles: Cycles,
+    parents: Parents,
+    children: int,
+    rng: Array,
 ) -> int:
     """Leave in `child.links` the child that gains most for the diversity that it costs. Return its gain."""
     starts = find_differences(parents.links[parents.own], parents.links[parents.mate], cycles)

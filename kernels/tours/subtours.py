@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..primitives import Array, Record, column, in_caller
 from ..indices import wide
+from ..primitives import Array, Record, column, in_caller
 from .cities import IMPOSSIBLE, NOBODY, Cities, candidate, distance, is_fixed
 from .tour import WorkingTour, replace_link
 

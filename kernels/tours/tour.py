@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..primitives import Array, Record, column, in_caller, rarely_called
 from ..indices import wide
+from ..primitives import Array, Record, column, in_caller, rarely_called
 from .cities import Cities, distance
 
 ITEMS_PER_FLIP = 4  # the ends of the two edges that it replaces

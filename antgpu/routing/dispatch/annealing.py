@@ -108,7 +108,9 @@ class Annealing:
             temperature=np.float64(self._temperature() if techniques.cooling else 0),
             is_first=np.int64(False),
             is_packing=np.int64(self._share < PACKING_SHARE),
-            parameters=USUAL_RUIN if techniques.split_strings else USUAL_RUIN._replace(split_rate=np.float32(0)),
+            parameters=USUAL_RUIN
+            if techniques.split_strings
+            else USUAL_RUIN._replace(split_rate=np.float32(0)),
         )
 
     def _joined(self, parts: list[ScoredPlan]) -> list[ScoredPlan]:
@@ -192,4 +194,6 @@ class Annealing:
         self._leg_cost = state.values["leg_cost"]
         self._share = state.values["share"]
         self.incumbent = _stored_plan(state.part("incumbent"))
-        self.plans = [_stored_plan(state.part(f"plan_{number}")) for number in range(self.decomposition.plans)]
+        self.plans = [
+            _stored_plan(state.part(f"plan_{number}")) for number in range(self.decomposition.plans)
+        ]

@@ -7,7 +7,7 @@ from itertools import accumulate
 from operator import add
 from typing import NamedTuple
 
-from antgpu.routing.dispatch.orders import Orders, IndexedRoute
+from antgpu.routing.dispatch.orders import IndexedRoute, Orders
 
 TOLERANCE = 1e-9  # of a limit, for rounding
 TIME_IN_HAND = 60  # minutes between an arrival and the end of its window, which are worth some waiting

@@ -12,7 +12,7 @@ from antgpu.errors import InputError
 from antgpu.kernels.dispatch import tables
 from antgpu.kernels.dispatch.tables import FOLLOWS, FORBIDDEN, KIND, NOWHERE, UNSERVED, Geography, ProblemData
 from antgpu.places.distances import EARTH_KM, GLOBE, PLANE, unit_vectors
-from antgpu.routing.dispatch.orders import ROUNDINGS, Floats, Orders, IndexedRoute, Vehicle, rounded
+from antgpu.routing.dispatch.orders import ROUNDINGS, Floats, IndexedRoute, Orders, Vehicle, rounded
 
 NEIGHBOURS = 100
 MOST_KINDS = 10_000
@@ -54,7 +54,9 @@ class PlanEncoding:
             if mark != UNSERVED:
                 kind = self.data.kinds[mark]
                 depot = int(self.place_of[kind["start"]])
-                routes.append(IndexedRoute(next(vehicles[kind["pool"]]), depot, self.place_of[stops].tolist()))
+                routes.append(
+                    IndexedRoute(next(vehicles[kind["pool"]]), depot, self.place_of[stops].tolist())
+                )
         return sorted(routes)
 
     def encode(self, routes: Sequence[IndexedRoute]) -> EncodedPlan:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from antgpu.kernels.dispatch.tables import FOLLOWS, MATRIX, UNSERVED, ProblemData
+from antgpu.kernels.dispatch.tables import FOLLOWS, MATRIX, ProblemData
 from antgpu.routing.dispatch.encoding import EncodedPlan
 
 Indices = NDArray[np.intp]
@@ -22,7 +22,9 @@ def _leanings(data: ProblemData, stops: NDArray[np.int32], rng: np.random.Genera
     return np.asarray((points[stops] * (points[poles[0]] - points[poles[1]])).sum(axis=1))
 
 
-def _halved(data: ProblemData, encoded: EncodedPlan, share: float, rng: np.random.Generator) -> list[EncodedPlan]:
+def _halved(
+    data: ProblemData, encoded: EncodedPlan, share: float, rng: np.random.Generator
+) -> list[EncodedPlan]:
     """The first has about this share of the stops. An unserved stop counts as a route."""
     if not len(encoded.stops):
         return [encoded, encoded]
@@ -32,7 +34,8 @@ def _halved(data: ProblemData, encoded: EncodedPlan, share: float, rng: np.rando
     is_first = np.zeros(len(sizes), bool)
     is_first[order] = np.cumsum(sizes[order]) - sizes[order] / 2 <= share * len(route_of)
     return [
-        EncodedPlan(encoded.stops[side], encoded.marks[side]) for side in (is_first[route_of], ~is_first[route_of])
+        EncodedPlan(encoded.stops[side], encoded.marks[side])
+        for side in (is_first[route_of], ~is_first[route_of])
     ]
 
 
@@ -43,7 +46,9 @@ def cut(data: ProblemData, encoded: EncodedPlan, count: int, rng: np.random.Gene
     return cut(data, first, count // 2, rng) + cut(data, second, count - count // 2, rng)
 
 
-def shared_fleet(data: ProblemData, parts: Sequence[EncodedPlan], rng: np.random.Generator) -> NDArray[np.int64]:
+def shared_fleet(
+    data: ProblemData, parts: Sequence[EncodedPlan], rng: np.random.Generator
+) -> NDArray[np.int64]:
     """As [part, pool]: each keeps the vehicles that it uses, and the spare ones are dealt out."""
     pools = len(data.pool_sizes)
     used = np.array(
@@ -55,5 +60,3 @@ def shared_fleet(data: ProblemData, parts: Sequence[EncodedPlan], rng: np.random
 
 def glued(parts: Sequence[EncodedPlan]) -> EncodedPlan:
     return EncodedPlan(*map(np.concatenate, zip(*parts, strict=True)))
-
-

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from antgpu.routing.dispatch.check import broken_rules, exceeds
-from antgpu.routing.dispatch.orders import Orders, IndexedRoute
+from antgpu.routing.dispatch.orders import IndexedRoute, Orders
 
 # In the order in which the check finds them. Of all vehicles, the one that gets furthest gives the reason.
 REASONS = {

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,13 @@ from antgpu.kernels.dispatch import tables
 from antgpu.kernels.dispatch.ruin import RuinParameters
 from antgpu.kernels.dispatch.search import AnnealingStep, PlanScore, search_routes
 from antgpu.kernels.dispatch.tables import UNSERVED, ProblemData, Subproblems, WorkingPlan
-from antgpu.routing.dispatch.encoding import EncodedPlan
+from antgpu.routing.dispatch.encoding import EncodedPlan, PlanEncoding
 from antgpu.routing.dispatch.parts import glued
 from antgpu.routing.launcher import Launcher
+from antgpu.runs.command import SAMPLE_SIZE, KernelSample
 
 SEARCH_ROUTES = Kernel(search_routes)
+SAMPLE_ROUNDS = 90
 
 # Evolving these gains nothing: see reports/dispatch.md.
 USUAL_RUIN = RuinParameters(
@@ -112,9 +114,13 @@ class RouteSearches:
 
     def _read(self, *arrays: DeviceArray) -> list[ScoredPlan]:
         parts = []
-        for size, stops, marks, cost in zip(*map(self._backend.read, (self._rows.sizes, *arrays)), strict=True):
+        for size, stops, marks, cost in zip(
+            *map(self._backend.read, (self._rows.sizes, *arrays)), strict=True
+        ):
             unserved = int(np.count_nonzero(marks[:size] == UNSERVED))
-            parts.append(ScoredPlan(PlanScore(unserved, float(cost)), EncodedPlan(stops[:size], marks[:size])))
+            parts.append(
+                ScoredPlan(PlanScore(unserved, float(cost)), EncodedPlan(stops[:size], marks[:size]))
+            )
         return parts
 
     def latest_parts(self) -> list[ScoredPlan]:
@@ -123,3 +129,20 @@ class RouteSearches:
     def best_parts(self) -> list[ScoredPlan]:
         """The best that each search passed."""
         return self._read(self._rows.best_stops, self._rows.best_marks, self._rows.best_cost)
+
+
+def sample_searches(encoding: PlanEncoding) -> KernelSample:
+    """Each makes a first plan, and anneals it."""
+
+    def prepare(backend: Backend) -> RouteSearches:
+        return RouteSearches(encoding.data, backend, SAMPLE_SIZE)
+
+    def run(backend: Backend) -> list[NDArray[Any]]:
+        searches = prepare(backend)
+        vehicles = np.tile(encoding.data.pool_sizes, (SAMPLE_SIZE, 1))
+        step = FIRST_STEP._replace(temperature=np.float64(1))
+        searches.improve([encoding.encode([])] * SAMPLE_SIZE, vehicles, SAMPLE_ROUNDS, step, np.uint64(0))
+        plans = *searches.latest_parts(), *searches.best_parts()
+        return [np.array([plan.score for plan in plans]), *glued([plan.encoded for plan in plans])]
+
+    return KernelSample(SEARCH_ROUTES.name, prepare, run)

@@ -11,7 +11,8 @@ from antgpu.places.headers import header_words, is_about
 from antgpu.places.readers.places_table import coordinate_columns, id_column
 from antgpu.routing.dispatch.links import Phone, directions_to, phones_in
 from antgpu.routing.dispatch.orders import InputNotes
-from antgpu.routing.dispatch.plan import Plan, VehicleRoute
+from antgpu.routing.dispatch.plan import Plan
+from antgpu.routing.dispatch.routes import VehicleRoute
 from antgpu.routing.dispatch.wording import Wording
 from antgpu.text import counted, printable
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from antgpu.routing.dispatch import check
-from antgpu.routing.dispatch.orders import GivenPlan, Orders, IndexedRoute
+from antgpu.routing.dispatch.orders import GivenPlan, IndexedRoute, Orders
 from antgpu.text import counted
 
 

@@ -16,8 +16,8 @@ from antgpu.errors import InputError, blaming
 from antgpu.io.files import read_toml, replacing
 from antgpu.kernels.tours import classic
 from antgpu.options import Count, Help, Options, Rate
-from antgpu.routing.tours.scratch import tour_scratch, construction_scratch
 from antgpu.routing.tours.encoding import TourEncoding
+from antgpu.routing.tours.scratch import construction_scratch, tour_scratch
 from antgpu.runs.scenario import scenario_text
 
 RUN_CLASSIC = Kernel(classic.run_classic)

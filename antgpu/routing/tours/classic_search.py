@@ -1,15 +1,12 @@
 """The search behind `solve` with `params`: fresh colonies of one classic algorithm, again and again."""
 
-from typing import Any
-
 import numpy as np
 
 from antgpu.engine.problem import Solution
 from antgpu.engine.scorer import Scorer
-from antgpu.engine.streams import Purpose, stream
 from antgpu.progress import Tick
 from antgpu.routing.tours.classic import ClassicColonies, Parameters, genome_for
-from antgpu.routing.tours.search import Lengths, TourSearch, SearchSetting, shorter
+from antgpu.routing.tours.search import Lengths, SearchSetting, TourSearch, shorter
 
 COLONIES = 8  # in a generation
 NO_TOUR_YET = -1  # as a colony's length

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.backends import Backend, Kernel
-from antgpu.backends.base import map_arrays
 from antgpu.engine.problem import Solution, spec
 from antgpu.kernels.tours.ants import AntParameters
 from antgpu.kernels.tours.cities import Cities
@@ -16,6 +15,7 @@ from antgpu.kernels.tours.local_search import NO_SEARCH
 from antgpu.progress import Tick
 from antgpu.routing.launcher import Launcher
 from antgpu.routing.tours.scratch import colony_scratch
+from antgpu.runs.command import SAMPLE_SIZE, KernelSample
 
 ADVANCE_COLONIES = Kernel(advance_colonies)
 CANDIDATES = 8
@@ -23,6 +23,7 @@ CHILDREN = 30
 POLISH_DEPTH = 3
 LOWEST_EXPONENT = -100  # of a weight, which must stay above zero in float32
 FIRST_BETA = 5  # strong, for a fair first tour, yet random enough for the colonies to differ
+SAMPLE_GENERATIONS = 3  # to build, to polish, and to cross and edit
 
 # Evolving these gains nothing: see reports/tours.md.
 USUAL_ANTS = AntParameters(
@@ -66,7 +67,9 @@ def links_of(order: NDArray[np.intp]) -> Links:
 def colony_state(cities: Cities) -> ColonyState:
     """The arrays of one colony."""
     size, width = cities.candidates.shape
-    return ColonyState(links=spec(np.int32, size, 2), pheromone=spec(np.uint8, size, width), length=spec(np.int64))
+    return ColonyState(
+        links=spec(np.int32, size, 2), pheromone=spec(np.uint8, size, width), length=spec(np.int64)
+    )
 
 
 def _colony_data(cities: Cities) -> ColonyData:
@@ -91,7 +94,9 @@ class Colonies:
         self._backend = backend
         self._operators = operators
         scratch = colony_scratch(*cities.candidates.shape)
-        self._launcher = Launcher(backend, ADVANCE_COLONIES, _colony_data(cities), scratch, size, launch_seconds)
+        self._launcher = Launcher(
+            backend, ADVANCE_COLONIES, _colony_data(cities), scratch, size, launch_seconds
+        )
         self._latest: ColonyState = self._launcher.for_each_search(colony_state(cities))
         self._spare: ColonyState = self._launcher.for_each_search(colony_state(cities))
         self._launcher.compile(self._step(USUAL_ANTS, 0), self._latest, self._spare)
@@ -140,3 +145,16 @@ class Colonies:
         state = self.read()
         best = int(state.length.argmin())
         return Solution(int(state.length[best]), order_of(state.links[best]))
+
+
+def sample_colonies(cities: Cities) -> KernelSample:
+    def prepare(backend: Backend) -> Colonies:
+        return Colonies(cities, backend, SAMPLE_SIZE)
+
+    def run(backend: Backend) -> ColonyState:
+        colonies = prepare(backend)
+        for generation in range(SAMPLE_GENERATIONS):
+            colonies.advance(np.uint64(generation), USUAL_ANTS)
+        return colonies.read()
+
+    return KernelSample(ADVANCE_COLONIES.name, prepare, run)

@@ -65,7 +65,9 @@ def _joined(paths: Paths, ends: NDArray[np.intp], tour_of_ends: Links) -> Links:
     return links
 
 
-def search_with_first_tour(cities: Cities, seed: int, operators: Operators, ants: int | None = None) -> IteratedLocalSearch:
+def search_with_first_tour(
+    cities: Cities, seed: int, operators: Operators, ants: int | None = None
+) -> IteratedLocalSearch:
     """Its tour is not polished yet. For a matrix or a few cities it has none, and lets an ant build one."""
     search = IteratedLocalSearch(cities, seed, operators)
     size = len(cities.fixed)

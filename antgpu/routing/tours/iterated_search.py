@@ -1,4 +1,4 @@
-"""Iterated local search, as one colony whose ants all make double bridges: the quickest way to a good tour."""
+"""Iterated local search, as one colony whose ants make double bridges: the quick way to a good tour."""
 
 import numpy as np
 

@@ -88,7 +88,9 @@ class PopulationSearch(TourSearch):
 
     def _new_colonies(self, size: int) -> Colonies:
         setting = self.setting
-        return Colonies(setting.encoding.cities, setting.backend, size, self._operators, setting.launch_seconds)
+        return Colonies(
+            setting.encoding.cities, setting.backend, size, self._operators, setting.launch_seconds
+        )
 
     def _start_population(self) -> PopulationProgress:
         if self.setting.time:
@@ -131,7 +133,9 @@ class PopulationSearch(TourSearch):
     def _review(self, progress: PopulationProgress) -> None:
         """Decide how to go on. With no time for another population, the ants of this one carry on."""
         progress.is_reviewed = True
-        is_settled = progress.idle >= SHORT_PATIENCE and np.median(self._colonies.lengths()) == progress.record
+        is_settled = (
+            progress.idle >= SHORT_PATIENCE and np.median(self._colonies.lengths()) == progress.record
+        )
         agrees = is_settled or progress.idle >= PATIENCE
         spent = self._seconds - progress.began
         if self._should_halve(progress):
@@ -181,7 +185,9 @@ class PopulationSearch(TourSearch):
             "seconds_per_colony": self._seconds_per_colony,
         }
         population = State(values, self._colonies.read()._asdict())
-        return super().state() | population.named("population") | tour_state(self.incumbent).named("incumbent")
+        return (
+            super().state() | population.named("population") | tour_state(self.incumbent).named("incumbent")
+        )
 
     def restore(self, state: State) -> None:
         population = state.part("population")

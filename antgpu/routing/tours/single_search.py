@@ -1,4 +1,4 @@
-"""The search behind `solve` when the time is too short for a population: iterated local search on one tour."""
+"""The search behind `solve` when the time is too short for a population: it improves a single tour."""
 
 import numpy as np
 

@@ -19,7 +19,7 @@ from antgpu.routing.tuning.job import PARAMETERS, TuningJob, instance_file
 from antgpu.routing.tuning.result import TEST_RUNS, Tuning
 from antgpu.runs.command import Argument, Command, Paragraph, TextTable
 from antgpu.runs.evolution import Settings
-from antgpu.runs.history import History
+from antgpu.runs.evolution_history import EvolutionHistory
 from antgpu.runs.job import Counters
 from antgpu.runs.limits import GenerationLimits
 from antgpu.runs.placement import announced_backend
@@ -84,7 +84,16 @@ class Tune(Command):
         return [PARAMETERS, instance_file("*")]
 
     def option_groups(self) -> Sequence[type[Options]]:
-        return Instances, TourBudget, TuningSettings, TuningLimits, TuningRates, Columns, TuningOutput, Hardware
+        return (
+            Instances,
+            TourBudget,
+            TuningSettings,
+            TuningLimits,
+            TuningRates,
+            Columns,
+            TuningOutput,
+            Hardware,
+        )
 
     def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
         if len(words) == 1 and Path(*words).suffix.lower() == ".toml":
@@ -107,7 +116,7 @@ class Tune(Command):
         return TuningJob(training, testing, settled, partial(announced_backend, hardware, stack))
 
     def counters_in(self, state: State) -> Counters:
-        return History.from_state(state).counters()
+        return EvolutionHistory.from_state(state).counters()
 
     def closing_text(self, outcome: Tuning) -> Iterator[Paragraph]:
         if outcome.tests:

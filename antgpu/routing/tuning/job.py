@@ -23,15 +23,15 @@ from antgpu.places.storage import fingerprint, write_places
 from antgpu.progress import Tick, part_of
 from antgpu.routing.tours.classic import (
     CANDIDATES,
-    TourBudget,
     ClassicColonies,
     Parameters,
+    TourBudget,
     check_local_search,
     genome_for,
     write_parameters,
 )
 from antgpu.routing.tours.encoding import FEWEST_CITIES, TourEncoding, encode
-from antgpu.routing.tuning.result import TEST_RUNS, MeanLength, InstanceResult, Tuning
+from antgpu.routing.tuning.result import TEST_RUNS, InstanceResult, MeanLength, Tuning
 from antgpu.runs.evolution import Evolution, Settings
 from antgpu.runs.evolution_job import EvolutionJob
 from antgpu.runs.folder import RESULTS
@@ -140,7 +140,7 @@ class TuningJob(EvolutionJob):
             overall=overall,
             backend=self.evolution.scorer.backend.name,
             stopped_by=stopped_by,
-            seconds={"total": self.evolution.history.seconds + perf_counter() - started},
+            seconds={"total": self.evolution.history.clock.seconds + perf_counter() - started},
             folder=folder,
             history=self.evolution.history.rows.copy(),
             _verdict=verdict,

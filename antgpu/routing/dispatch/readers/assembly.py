@@ -16,7 +16,7 @@ from antgpu.places.streets import stops_by_position
 from antgpu.places.times import duration
 from antgpu.routing.dispatch.options import Rules, Sources, StopColumns
 from antgpu.routing.dispatch.orders import USUAL_DETOUR, Orders, Vehicle
-from antgpu.routing.dispatch.readers.clock import TimeReader, TimeColumn, shows_a_clock
+from antgpu.routing.dispatch.readers.clock import TimeColumn, TimeReader, shows_a_clock
 from antgpu.routing.dispatch.readers.columns import Directions, Sheet, option_sheet
 from antgpu.routing.dispatch.readers.depots import (
     called_depot,

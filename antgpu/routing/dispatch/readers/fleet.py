@@ -21,7 +21,9 @@ from antgpu.routing.dispatch.readers.loads import Load, in_unit_of, limited_load
 from antgpu.text import listed
 
 
-def under_rules(vehicle: Vehicle, rules: Rules, loads: Sequence[Load], clock: TimeReader, length_units: LengthUnits) -> Vehicle:
+def under_rules(
+    vehicle: Vehicle, rules: Rules, loads: Sequence[Load], clock: TimeReader, length_units: LengthUnits
+) -> Vehicle:
     capacities = dict(enumerate(vehicle.capacities))
     if rules.capacity is not None and loads:
         capacities |= stated_capacities(rules.capacity, loads)
@@ -32,7 +34,9 @@ def under_rules(vehicle: Vehicle, rules: Rules, loads: Sequence[Load], clock: Ti
         (length,), unit = option_sheet("longest route", rules.max_distance, fields.MOST_DISTANCE).amounts(
             0, True
         )
-        vehicle = vehicle._replace(most_distance=float(length * length_units.size_of(unit, "the longest route")))
+        vehicle = vehicle._replace(
+            most_distance=float(length * length_units.size_of(unit, "the longest route"))
+        )
     if not (vehicle.most_duration >= 0 and vehicle.most_distance >= 0):
         raise InputError(Option("max_duration"), " and ", Option("max_distance"), " cannot be blank")
     return vehicle._replace(capacities=list(capacities.values()), returns=vehicle.returns and not rules.open)
@@ -106,7 +110,9 @@ def _capacities(
     return table, loads
 
 
-def _limits_and_costs(sheet: Sheet, clock: TimeReader, length_units: LengthUnits) -> Iterator[tuple[Field, Floats]]:
+def _limits_and_costs(
+    sheet: Sheet, clock: TimeReader, length_units: LengthUnits
+) -> Iterator[tuple[Field, Floats]]:
     if (column := sheet.column_of(fields.FIXED_COST)) is not None:
         yield fields.FIXED_COST, sheet.amounts(column).values
     if (column := sheet.column_of(fields.DISTANCE_COST)) is not None:

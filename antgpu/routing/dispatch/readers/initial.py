@@ -14,9 +14,9 @@ from antgpu.errors import InputError, warn
 from antgpu.io.files import read_text
 from antgpu.routing.dispatch.check import broken_rules, cost_of
 from antgpu.routing.dispatch.options import Sources, StopColumns
-from antgpu.routing.dispatch.orders import GivenPlan, Orders, IndexedRoute
+from antgpu.routing.dispatch.orders import GivenPlan, IndexedRoute, Orders
 from antgpu.routing.dispatch.readers.matrices import naming, table_in
-from antgpu.routing.dispatch.readers.plan_table import GivenRoute, lists_routes, row_in_fleet, routes_in_table
+from antgpu.routing.dispatch.readers.plan_table import GivenRoute, lists_routes, routes_in_table, row_in_fleet
 from antgpu.text import counted, listed
 
 ROUTES = "routes.csv"
@@ -66,7 +66,9 @@ def _rank(orders: Orders, route: IndexedRoute) -> tuple[int, float]:
     return len(broken_rules(orders, route)), cost_of(orders, route)
 
 
-def _with_vehicles(orders: Orders, rows: Sequence[int | None], tours: Sequence[list[int]]) -> list[IndexedRoute]:
+def _with_vehicles(
+    orders: Orders, rows: Sequence[int | None], tours: Sequence[list[int]]
+) -> list[IndexedRoute]:
     """Routes that name no vehicle get those that break the fewest rules, and then cost least."""
     from scipy.optimize import linear_sum_assignment
 
@@ -110,7 +112,9 @@ def _best_fit(orders: Orders, given_route: IndexedRoute, used: Counter[int]) -> 
     rows.sort(key=lambda row: row != given_route.vehicle)
     best = None
     for row in rows[:MOST_VEHICLES_TRIED] if given_route.stops else ():
-        for depot in sorted(orders.depots_of(orders.fleet[row]), key=lambda depot: depot != given_route.depot):
+        for depot in sorted(
+            orders.depots_of(orders.fleet[row]), key=lambda depot: depot != given_route.depot
+        ):
             route = _kept(orders, IndexedRoute(row, depot, given_route.stops))
             if len(route.stops) == len(given_route.stops):
                 return route
@@ -138,7 +142,10 @@ def _given_plan(orders: Orders, given_routes: Sequence[GivenRoute], is_checked: 
     named = dict.fromkeys(str(id_) for given_route in given_routes for id_ in given_route.ids)
     if not place_of.keys() & named:
         raise InputError(f"the {'' if is_checked else 'initial '}plan has none of these stops")
-    tours = [[place_of[id_] for id_ in map(str, given_route.ids) if id_ in place_of] for given_route in given_routes]
+    tours = [
+        [place_of[id_] for id_ in map(str, given_route.ids) if id_ in place_of]
+        for given_route in given_routes
+    ]
     kept = [at for at, tour in enumerate(tours) if set(tour).difference(orders.depots)]
     for at in kept if is_checked else ():
         if calls := [place for place in tours[at][1:-1] if place in orders.depots]:

@@ -179,7 +179,9 @@ def _holds_a_matrix(table: Table, wanted: Columns) -> bool:
     return holds_places(table, wanted) and not names_coordinates(table, wanted)
 
 
-def _read_matrices(sources: Sources, wanted: StopColumns, stops: Rows) -> tuple[TravelMatrix | None, TravelMatrix | None]:
+def _read_matrices(
+    sources: Sources, wanted: StopColumns, stops: Rows
+) -> tuple[TravelMatrix | None, TravelMatrix | None]:
     """The distances and the times. A list of pairs may have both."""
     distances = times = None
     suits = partial(_holds_a_matrix, wanted=Columns())

@@ -10,7 +10,7 @@ from antgpu.places.places import Places
 from antgpu.places.readers.places_table import coordinate_columns, id_column, node_columns
 from antgpu.routing.dispatch.options import StopColumns
 from antgpu.routing.dispatch.orders import Orders
-from antgpu.routing.dispatch.readers.clock import TimeReader, TimeColumn
+from antgpu.routing.dispatch.readers.clock import TimeColumn, TimeReader
 from antgpu.routing.dispatch.readers.columns import Directions, Sheet
 from antgpu.routing.dispatch.readers.depots import marked_depots
 from antgpu.routing.dispatch.readers.loads import GENERAL, Load
