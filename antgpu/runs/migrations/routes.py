@@ -48,7 +48,7 @@ def tour_checkpoint(folder: Path, state: State, _: Mapping[str, Any]) -> State:
     return State(kept, {"history": history}) | best.named("best").named("search")
 
 
-def plan_checkpoint(_: Path, state: State, __: Mapping[str, Any]) -> State:
+def plan_checkpoint(folder: Path, state: State, _: Mapping[str, Any]) -> State:
     """Format 2's searches had genes. They are dropped, and the plans go on cooling."""
     search = state.part("search")
     names = {"incumbent": "best"} | {name: name for name in search.values if name.startswith("plan_")}
