@@ -66,13 +66,13 @@ class Launcher:
     def run(self, stream: np.uint64, *arguments: Any, tick: Tick | None = None) -> None:
         backend = self._backend
         backend.write(self._claimed, np.zeros(1, np.int64))
-        while True:
+        finished = 0
+        while finished < self._searches:
+            if tick:
+                tick(finished / self._searches)
             started = perf_counter()
             own = self._own_arguments(stream)
             backend.launch(self._kernel, self._threads, *own, *arguments, heavy=True, shape=self._shape)
             finished = int(backend.read(self._claimed)[0])
-            if finished >= self._searches:
-                return
-            self._budget = adapted_budget(self._budget, perf_counter() - started, self._launch_seconds)
-            if tick:
-                tick(finished / self._searches)
+            if finished < self._searches:
+                self._budget = adapted_budget(self._budget, perf_counter() - started, self._launch_seconds)

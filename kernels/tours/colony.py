@@ -26,7 +26,7 @@ class ColonyData(NamedTuple):
     first_weights: Array  # float32 [city * k]: for building a colony's first tour
 
 
-class ColonyScratch(NamedTuple):
+class TourScratch(NamedTuple):
     tour: WorkingTour
     construction: Construction
     child: Child
@@ -74,7 +74,7 @@ def is_young(cities: Cities, age: int) -> bool:
     return (age - 1) * POLISH_CITIES < count(cities)
 
 
-def perturb(cities: Cities, own: ColonyScratch, pheromone: Array, step: ColonyStep, rng: Array) -> int:
+def perturb(cities: Cities, own: TourScratch, pheromone: Array, step: ColonyStep, rng: Array) -> int:
     """Give local search its work: a young tour's next cities, or an ant's edits. Return the added length."""
     if not is_young(cities, step.age):
         return send_ant(cities, own.tour, pheromone, own.construction.sums, step.parameters, rng)
@@ -83,7 +83,7 @@ def perturb(cities: Cities, own: ColonyScratch, pheromone: Array, step: ColonySt
     return 0
 
 
-def search_locally(cities: Cities, own: ColonyScratch, pheromone: Array, step: ColonyStep, rng: Array) -> int:
+def search_locally(cities: Cities, own: TourScratch, pheromone: Array, step: ColonyStep, rng: Array) -> int:
     """Perturb and improve the tour, once for each ant, and undo what is too long. Return the gain."""
     young = is_young(cities, step.age)
     gain = 0
@@ -101,7 +101,7 @@ def search_locally(cities: Cities, own: ColonyScratch, pheromone: Array, step: C
     return gain
 
 
-def recombine(cities: Cities, own: ColonyScratch, parents: Parents, children: int, rng: Array) -> int:
+def recombine(cities: Cities, own: TourScratch, parents: Parents, children: int, rng: Array) -> int:
     """Load the colony's tour, or a better child of it and its mate's. Return the gain."""
     links = own.child.links
     stored = parents.links[parents.own]
@@ -119,7 +119,7 @@ def recombine(cities: Cities, own: ColonyScratch, parents: Parents, children: in
 
 def improve_tour(
     cities: Cities,
-    own: ColonyScratch,
+    own: TourScratch,
     step: ColonyStep,
     colony: int,
     before: ColonyState,
@@ -141,13 +141,13 @@ def advance_colonies(
     thread: u32,
     queue: WorkQueue,
     data: ColonyData,
-    scratch: ColonyScratch,
+    scratch: TourScratch,
     step: ColonyStep,
     before: ColonyState,
     after: ColonyState,
 ) -> None:
     cities = data.cities
-    own = ColonyScratch(
+    own = TourScratch(
         tour=own_tour(scratch.tour, thread, count(cities)),
         construction=own_construction(scratch.construction, thread),
         child=own_child(scratch.child, thread),

@@ -4,7 +4,7 @@ import numpy as np
 
 from antgpu.engine.problem import spec
 from antgpu.kernels.tours import subtours
-from antgpu.kernels.tours.colony import ColonyScratch
+from antgpu.kernels.tours.colony import TourScratch
 from antgpu.kernels.tours.construction import Construction
 from antgpu.kernels.tours.crossover import Cycles
 from antgpu.kernels.tours.tour import COUNTERS, JOURNAL_ITEMS, WorkingTour
@@ -56,8 +56,8 @@ def _cycle_scratch(size: int) -> Cycles:
     )
 
 
-def colony_scratch(size: int, width: int) -> ColonyScratch:
-    return ColonyScratch(
+def colony_scratch(size: int, width: int) -> TourScratch:
+    return TourScratch(
         tour=tour_scratch(size),
         construction=construction_scratch(size, width),
         child=_child_scratch(size),
