@@ -12,7 +12,7 @@ import fast_tsp
 import numpy as np
 
 import antgpu
-from antgpu.routing.tours.colonies import Parts
+from antgpu.routing.tours.colonies import Operators
 from antgpu.routing.tours.command import Solve
 from antgpu.runs import driver
 from antgpu.runs.scenario import BUNDLED
@@ -27,19 +27,18 @@ SHORT_SEEDS = 20
 SHORT_NAMES = "rat783", "pr1002", "pr2392"
 CLUSTERS = 50
 ABLATIONS = {
-    "Everything": Parts(),
-    "No evolution (random genes)": Parts(evolution=False),
-    "No ants": Parts(ants=False),
-    "No local search": Parts(local_search=False),
-    "No crossover": Parts(crossover=False),
+    "Everything": Operators(),
+    "No ants": Operators(ants=False),
+    "No local search": Operators(local_search=False),
+    "No crossover": Operators(crossover=False),
 }
 ABLATED = {"pr1002": 0.5, "pr2392": 1.5, "usa13509": 4}
 overruns: list[float] = []
 
 
-def ours(instance: Instance, seconds: float, seed: int = 0, parts: Parts | None = None) -> float:
+def ours(instance: Instance, seconds: float, seed: int = 0, operators: Operators | None = None) -> float:
     options = {"points": instance.places, "time": seconds, "seed": seed, "backend": "serial"}
-    tour = driver.start(Solve(), options, parts)
+    tour = driver.start(Solve(), options, operators)
     overruns.append(abs(tour.seconds["total"] / seconds - 1))
     return tour.length
 
@@ -168,11 +167,11 @@ def main() -> None:
         (
             title,
             *(
-                f"{mean_gap(partial(ours, parts=parts), known[name], seconds):.3f}"
+                f"{mean_gap(partial(ours, operators=operators), known[name], seconds):.3f}"
                 for name, seconds in ABLATED.items()
             ),
         )
-        for title, parts in ABLATIONS.items()
+        for title, operators in ABLATIONS.items()
     ]
     goals.append(
         Target(

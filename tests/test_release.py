@@ -20,6 +20,7 @@ from release.paths import PLACEHOLDER, relocate
 from release.routes import read_rows
 
 import antgpu
+from antgpu.runs.evolvable import evolvable_type
 
 FIXTURES = Path(__file__).parent / "fixtures"
 FORMAT_1 = FIXTURES / "release-27099db"
@@ -178,7 +179,8 @@ def test_every_public_name_can_still_be_imported(with_agents):
 def test_the_names_for_extending_are_still_there():
     for module, name in (reference.split(":") for reference in INTERFACE["imports"]):
         assert_has(name, resolve_name(module))
-    assert_has(interface.PROBLEM_METHODS, resolve_name("antgpu.engine.problem:Problem"))
+    own_problem = type("Own", (resolve_name("antgpu.engine.problem:Problem"),), {})
+    assert_has(interface.PROBLEM_METHODS, evolvable_type(own_problem))
 
 
 def test_every_call_still_binds_with_the_same_defaults(with_agents):

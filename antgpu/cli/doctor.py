@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from antgpu.cli.flags import make_command
 from antgpu.cli.terminal import out, say
-from antgpu.commands import sample_problems
+from antgpu.commands import all_samples
 from antgpu.diagnostics.checkup import check_up
 from antgpu.options import BackendName, Help, Options
 from antgpu.runs.folder import json_text
@@ -22,7 +22,7 @@ def _doctor(flags: dict[str, Any], json: bool) -> int:
     needs_gpu = DoctorOptions.parse(flags).backend == "cuda"
     say("Compiling and running every kernel; the first time takes a minute or two.")
     findings = []
-    for finding in check_up(list(sample_problems())):
+    for finding in check_up(list(all_samples())):
         findings.append(finding)
         if not json:
             out.print(f"{finding.status:<{STATUS_WIDTH}}{finding.subject:<{SUBJECT_WIDTH}}{finding.detail}")

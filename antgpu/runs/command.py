@@ -13,11 +13,22 @@ from antgpu.runs.job import Counters, Job
 from antgpu.runs.stored import read_checkpoint
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from antgpu.backends import Backend
     from antgpu.engine.problem import Problem
     from antgpu.runs.report.page import ReportLayout
 
 
 SAMPLE_SIZE = 35  # of the population in which a sample problem is tried
+
+
+class KernelSample(NamedTuple):
+    """A small use of a kernel that a job launches itself, with no problem."""
+
+    name: str  # the kernel's
+    compile: Callable[["Backend"], object]
+    run: Callable[["Backend"], Sequence["NDArray[Any]"]]  # returns what the kernel wrote
 
 
 class Argument(NamedTuple):
@@ -113,6 +124,6 @@ class Command(ABC):
         for group in self.option_groups():
             group.picked_from(options)
 
-    def samples(self) -> Iterator["Problem"]:
-        """Small problems that use all of its kernels, for `doctor` and the tests."""
+    def samples(self) -> Iterator["Problem | KernelSample"]:
+        """Small uses of all its kernels, for `doctor` and the tests."""
         return iter(())

@@ -155,17 +155,14 @@ class Evolution:
             | unscored.named("unscored")
         )
 
-    def continue_from(self, history: EvolutionHistory, snapshot: Snapshot, optimizer_state: State) -> None:
-        self.history = history
-        self._asked = history.generation
-        self.optimizer.restore(optimizer_state, self.population.restore(history.generation, snapshot))
-
     def restore(self, state: State) -> None:
         inherited = tuple(state.arrays[f"state_{index}"] for index in range(state.values["state_arrays"]))
         snapshot = Snapshot(state.arrays["genes"], state.arrays["fitness"], inherited)
         if restarts := state.values["restarts"]:
             self.optimizer = self._started(restarts)
-        self.continue_from(EvolutionHistory.from_state(state), snapshot, state.part("optimizer"))
+        self.history = EvolutionHistory.from_state(state)
+        self._asked = self.history.generation
+        self.optimizer.restore(state.part("optimizer"), self.population.restore(self._asked, snapshot))
         if (unscored := state.part("unscored")).arrays:
             self._next_generation().restore_unscored(unscored)
             self._asked += 1

@@ -33,7 +33,7 @@ def read_checkpoint(folder: Path) -> State | None:
     """To be called under `naming_damage`."""
     if not (folder / CHECKPOINT).exists():
         return None
-    return migrations.migrated_checkpoint(read_archive(folder / CHECKPOINT), stored_options(folder))
+    return migrations.migrated_checkpoint(folder, read_archive(folder / CHECKPOINT), stored_options(folder))
 
 
 def read_summary(folder: Path) -> dict[str, Any]:

@@ -2,20 +2,23 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option, noted_warnings
 from antgpu.io.access import TRAVELLERS
 from antgpu.places.distances import GLOBE
 from antgpu.places.storage import for_json
 from antgpu.routing.dispatch import check
-from antgpu.routing.dispatch.orders import Orders, Route
+from antgpu.routing.dispatch.orders import IndexedRoute, Orders
 from antgpu.routing.dispatch.reasons import NOT_IN_THE_PLAN, OFF_THE_STREETS, TOO_FEW, reasons_for
+from antgpu.routing.dispatch.routes import FleetRoutes, Unserved, VehicleRoute
 from antgpu.routing.dispatch.storage import identity_of
+from antgpu.routing.dispatch.timetables import Timetables
 from antgpu.routing.dispatch.violations import Violation, violations_of
 from antgpu.runs.result import RunResult
 from antgpu.text import counted, joined, listed
@@ -35,68 +38,28 @@ HISTORY_COLUMNS = np.dtype(
 )
 
 
-class Unserved(NamedTuple):
-    id: Hashable
-    reason: str
-
-
-@dataclass(frozen=True)
-class VehicleRoute:
-    """One vehicle's part of a `Plan`.
-
-    Attributes:
-        vehicle: Its row in the fleet, or its number in the file, from 1.
-        name: What the fleet calls it.
-        depot: Where it starts.
-        stops: Their ids in order, without the depots.
-        length: The distance that it drives.
-        cost: Its fixed cost, and that of the distance.
-        load: What it carries out, by the name of each load.
-        departure: When it leaves. With times of day, in minutes after midnight. None if there are no times.
-        finish: When it is done.
-        visits: What the files are made from. It is not part of the stable interface.
-    """
-
-    vehicle: int
-    name: str
-    depot: Hashable
-    stops: list[Hashable]
-    length: float
-    cost: float
-    load: dict[str, float]
-    departure: float | None
-    finish: float | None
-    visits: Sequence[check.Visit] = field(repr=False)
-
-
 @dataclass(frozen=True, eq=False)
-class Plan(RunResult):
+class Plan(FleetRoutes, RunResult):
     """What `dispatch` returns. Every route in it has passed the check, but for those given as `check`.
 
     Attributes:
         cost: Of all the routes. Unless the fleet gives costs, that is their length.
         length: Of all the routes.
+        unserved: The `id` and the `reason` of each stop that is not.
+        gap: The share by which `cost` exceeds the `optimum` that was given, or None.
+        routes: A `VehicleRoute` for each vehicle that is used.
+        orders: What the files are made from. It is not part of the stable interface.
         feasible: Whether every stop is served, and no rule is broken.
         violations: With `check`, the `rule`, `route`, `stop` and `message` of each rule that is broken.
         initial_cost: With `initial`, the cost of that plan as it was given. Otherwise None.
         warnings: Those that reading the input gave, as text.
-        unserved: The `id` and the `reason` of each stop that is not.
-        gap: The share by which `cost` exceeds the `optimum` that was given, or None.
         stopped_by: `time`, `generations`, `callback`, `interrupt`, `check`, or `exhaustion` with no stops.
         seconds: `total`, for the search alone.
-        routes: A `VehicleRoute` for each vehicle that is used.
-        orders: What the files are made from. It is not part of the stable interface.
     """
 
     command = "dispatch"
 
-    cost: float
-    length: float
     feasible: bool
-    unserved: list[Unserved]
-    gap: float | None
-    routes: list[VehicleRoute] = field(repr=False)
-    orders: Orders = field(repr=False)
     violations: list[Violation] = field(default_factory=list)
     initial_cost: float | None = None
     warnings: list[str] = field(default_factory=list, repr=False)
@@ -109,15 +72,9 @@ class Plan(RunResult):
     @property
     def schedule(self) -> list[dict[str, Any]]:
         """A dict for each visit, with the columns of `routes.csv`. `pandas.DataFrame` takes it as it is."""
-        from antgpu.routing.dispatch.timetables import Timetables
-
         tables = Timetables(self)
         rows = (row for number, route in enumerate(self.routes, 1) for row in tables.rows(number, route))
         return [dict(zip([*tables.own, *tables.users], row, strict=True)) for row in rows]
-
-    @property
-    def unit(self) -> str:
-        return self.orders.places.unit
 
     def _own_summary(self) -> dict[str, Any]:
         names = "cost", "length", "unit", "feasible", "gap"
@@ -145,19 +102,6 @@ class Plan(RunResult):
             "name": self.orders.places.name,
             "identity": identity_of(self.orders),
         }
-
-    def headline(self) -> str:
-        """One line on the plan, for people."""
-        served = len({stop for route in self.routes for stop in route.stops})
-        stops = f"{served:,} of " * bool(self.unserved) + counted(served + len(self.unserved), "stop")
-        about = "about " if self.orders.detour != 1 else ""
-        line = (
-            f"{counted(len(self.routes), 'route')} for {stops}: {about}{self.orders.length_text(self.length)}"
-        )
-        line += "" if math.isclose(self.cost, self.length) else f", at a cost of {self.cost:,.2f}"
-        if self.gap is None:
-            return line
-        return f"{line}, {abs(self.gap):.3%} {'below' if self.gap < 0 else 'above'} the optimum"
 
     def basis(self) -> str | None:
         """How its lengths were measured, where that could surprise."""
@@ -207,10 +151,10 @@ class Plan(RunResult):
     def _draw_convergence(self, ax: "Axes") -> "Axes":
         from antgpu.routing.dispatch.plots import draw_costs
 
-        return draw_costs(ax, self)
+        return draw_costs(ax, self, self.history)
 
 
-def _described(orders: Orders, route: Route, turn: int) -> VehicleRoute:
+def _described(orders: Orders, route: IndexedRoute, turn: int) -> VehicleRoute:
     """`turn` counts, from 1, among the routes of its row in the fleet."""
     ids = orders.places.ids
     vehicle = orders.fleet[route.vehicle]
@@ -243,9 +187,9 @@ def _unkept_priority(orders: Orders, left: int) -> InputError:
 
 def make_plan(
     orders: Orders,
-    routes: Sequence[Route],
+    routes: Sequence[IndexedRoute],
     left: Sequence[int],
-    history: Sequence[Any],
+    history: NDArray[Any],
     optimum: float | None,
     **about_the_run: Any,
 ) -> Plan:
@@ -279,7 +223,7 @@ def make_plan(
         unserved=unserved,
         gap=cost / optimum - 1 if optimum else None,
         routes=described,
-        history=np.array(list(map(tuple, history)), HISTORY_COLUMNS),
+        history=history.copy(),
         orders=orders,
         **about_the_run,
     )

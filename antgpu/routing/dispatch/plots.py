@@ -14,14 +14,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, MultipleLocator
 from numpy.typing import NDArray
 
+from antgpu.places.maps import frame_places, lines_through
 from antgpu.places.places import UNKNOWN_UNIT
 from antgpu.plotting.marks import draw_arrows, name_points
 from antgpu.plotting.style import BLUE, FAINT, GREEN, INK, ORANGE, PURPLE, RED, SKY, literal, map_aspect, tidy
+from antgpu.routing.convergence import draw_lengths
 from antgpu.routing.dispatch.check import length_of
-from antgpu.routing.dispatch.plan import Plan, VehicleRoute
+from antgpu.routing.dispatch.routes import FleetRoutes, VehicleRoute
 from antgpu.routing.dispatch.tracks import passable_parts
 from antgpu.routing.dispatch.wording import MINUTES_IN_A_DAY, Wording
-from antgpu.routing.tours.plots import draw_lengths, frame_places, lines_through
 
 MOST_NAMED_ROUTES = 14  # in the map's legend
 MOST_NUMBERED = 120  # positions on the map
@@ -44,7 +45,7 @@ def _colours() -> Iterator[Any]:
         yield hls_to_rgb((0.75 + turn * GOLDEN_TURN) % 1, 0.32 + 0.12 * (turn % 3), 0.7)
 
 
-def _lines_of(ax: Axes, plan: Plan) -> tuple[NDArray[Any], list[NDArray[Any]]]:
+def _lines_of(ax: Axes, plan: FleetRoutes) -> tuple[NDArray[Any], list[NDArray[Any]]]:
     """The places' positions, and a line for each route. A leg with no way is straight."""
     places = plan.orders.places
     parts = list(map(passable_parts, plan.routes))
@@ -60,7 +61,7 @@ def _turns_text(turns: Sequence[int]) -> str:
 
 
 def _stop_labels(
-    plan: Plan, route: VehicleRoute, xy: NDArray[Any], colour: Any, are_named: bool
+    plan: FleetRoutes, route: VehicleRoute, xy: NDArray[Any], colour: Any, are_named: bool
 ) -> Iterator[Label]:
     """Stops at one position share a label."""
     turns_at: dict[tuple[float, ...], list[int]] = {}
@@ -72,7 +73,9 @@ def _stop_labels(
         yield Label(place, _turns_text(turns) + name, TEXT_SHADE * np.array(to_rgb(colour)))
 
 
-def _number_stops(ax: Axes, plan: Plan, xy: NDArray[Any], colours: Sequence[Any], aspect: float) -> None:
+def _number_stops(
+    ax: Axes, plan: FleetRoutes, xy: NDArray[Any], colours: Sequence[Any], aspect: float
+) -> None:
     """As on the sheets. The other places have their ids."""
     positions = len(np.unique(xy, axis=0))
     if positions > MOST_NUMBERED:
@@ -96,7 +99,7 @@ def _number_stops(ax: Axes, plan: Plan, xy: NDArray[Any], colours: Sequence[Any]
         text.set(color=colour_of[*text.xy, text.get_text()], fontweight="bold")
 
 
-def draw_routes(ax: Axes, plan: Plan) -> Axes:
+def draw_routes(ax: Axes, plan: FleetRoutes) -> Axes:
     """With many routes, the legs to and from the depots would hide the rest, so they are faint."""
     places = plan.orders.places
     alongs = [[visit.place for visit in route.visits] for route in plan.routes]
@@ -138,7 +141,7 @@ def draw_routes(ax: Axes, plan: Plan) -> Axes:
     return ax
 
 
-def timeline_size(plan: Plan) -> tuple[float, float]:
+def timeline_size(plan: FleetRoutes) -> tuple[float, float]:
     return 8, 1.5 + 0.22 * min(MOST_TIMELINE_ROWS, max(4, len(plan.routes)))
 
 
@@ -147,7 +150,7 @@ def _clock_text(minutes: float, is_time_of_day: bool) -> str:
     return "{}:{:02}".format(*divmod(shown, 60)) if minutes >= 0 else ""
 
 
-def _label_time(ax: Axes, plan: Plan) -> None:
+def _label_time(ax: Axes, plan: FleetRoutes) -> None:
     if not plan.orders.pace:
         ax.set_xlabel(f"Distance driven ({plan.unit}). With a speed, this shows times")
     elif plan.orders.is_clock:
@@ -162,7 +165,7 @@ def _label_time(ax: Axes, plan: Plan) -> None:
         ax.set_xlabel(f"Time ({UNKNOWN_UNIT})")
 
 
-def draw_timeline(ax: Axes, plan: Plan) -> Axes:
+def draw_timeline(ax: Axes, plan: FleetRoutes) -> Axes:
     routes = plan.routes[:MOST_TIMELINE_ROWS]
     for row, (route, colour) in enumerate(zip(routes, _colours(), strict=False)):
         # A checked route may end at a leg with no way.
@@ -208,9 +211,8 @@ def draw_timeline(ax: Axes, plan: Plan) -> Axes:
     return ax
 
 
-def draw_costs(ax: Axes, plan: Plan) -> Axes:
+def draw_costs(ax: Axes, plan: FleetRoutes, history: NDArray[Any]) -> Axes:
     """Only the generations that served as many stops as the final plan, since fewer cost less."""
-    history = plan.history
     if not len(history):
         ax.set_axis_off()
         ax.text(0.5, 0.5, "There was no search.", ha="center", transform=ax.transAxes)

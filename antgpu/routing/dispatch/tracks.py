@@ -4,7 +4,7 @@ import math
 
 from antgpu.places.places import Places
 from antgpu.plotting.geojson import wrapped
-from antgpu.routing.dispatch.plan import VehicleRoute
+from antgpu.routing.dispatch.routes import VehicleRoute
 
 Line = list[list[float]]  # longitude first
 

@@ -1,72 +1,29 @@
 """The result of `solve`."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option
-from antgpu.io.access import TRAVELLERS
 from antgpu.places.distances import GLOBE, PLANE
-from antgpu.places.places import UNKNOWN_UNIT, Places
 from antgpu.places.storage import fingerprint, for_json
+from antgpu.places.writing import length_text
+from antgpu.routing.tours.itinerary import Itinerary
 from antgpu.runs.result import RunResult
-from antgpu.text import counted, rounded
+from antgpu.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 EARLIER_SHARE = 0.75
 FAST_GAIN = 0.001
-DECIMALS = {"m": 0, "feet": 0, "s": 0, "min": 1, "km": 2, "miles": 2, "h": 2}
-FEWEST_DIGITS = 3
 HISTORY_COLUMNS = np.dtype(
     [("generation", "i8"), ("seconds", "f8"), ("colonies", "i8"), ("best", "f8"), ("mean", "f8")]
 )
-
-
-def length_text(length: float, unit: str) -> str:
-    """With its unit and the digits that suit it. A length in an unknown unit stands alone."""
-    if isinstance(length, int):
-        number = f"{length:,}"
-    elif unit not in DECIMALS:
-        number = f"{length:,.8g}"
-    elif abs(length) * 10 ** DECIMALS[unit] < 10 ** (FEWEST_DIGITS - 1):
-        number = rounded(length, FEWEST_DIGITS)
-    else:
-        number = f"{length:,.{DECIMALS[unit]}f}"
-    return number if unit == UNKNOWN_UNIT else f"{number} {unit}"
-
-
-@dataclass(frozen=True, eq=False)
-class Itinerary:
-    """An order of places, by their indices."""
-
-    places: Places
-    order: list[int]
-    is_closed: bool
-
-    @property
-    def stops(self) -> list[int]:
-        """With the start again if it is closed."""
-        return self.order + self.order[:1] if self.is_closed else self.order
-
-    @cached_property
-    def walk(self) -> list[int]:
-        return self.places.walk(self.stops)
-
-    def basis(self) -> str | None:
-        """How its lengths were measured, where that could surprise."""
-        if self.places.metric == GLOBE:
-            return "Lengths are great-circle kilometres, not road distances."
-        if (network := self.places.network) and network.weight:
-            manner = f" {TRAVELLERS[network.travel].manner}" if network.travel else ""
-            return f"Lengths are sums of {network.weight!r} along the graph's shortest paths{manner}."
-        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +98,7 @@ class Tour(RunResult):
         return draw_tour(axes_or_new(ax), self.itinerary, self.headline())
 
     def _draw_convergence(self, ax: "Axes") -> "Axes":
-        from antgpu.routing.tours.plots import draw_lengths
+        from antgpu.routing.convergence import draw_lengths
 
         return draw_lengths(ax, self.history, self.length, self.unit, self._optimum)
 
@@ -170,7 +127,7 @@ def _legs(itinerary: Itinerary) -> NDArray[Any]:
 
 
 def make_tour(
-    itinerary: Itinerary, history: Sequence[Any], optimum: float | None, **about_the_run: Any
+    itinerary: Itinerary, history: NDArray[Any], optimum: float | None, **about_the_run: Any
 ) -> Tour:
     """Score the order again on the host, with the distances as they were given."""
     legs = _legs(itinerary)
@@ -182,7 +139,7 @@ def make_tour(
         gap=length / optimum - 1 if optimum else None,
         tour=[itinerary.places.ids[place] for place in itinerary.order],
         legs=legs.tolist(),
-        history=np.array(list(map(tuple, history)), HISTORY_COLUMNS),
+        history=history.copy(),
         itinerary=itinerary,
         _optimum=optimum,
         **about_the_run,

@@ -30,7 +30,7 @@ def without_pool_values(optimizer: State) -> State:
     return State(optimizer.values, others | dict(zip(names, kept, strict=False)))
 
 
-def checkpoint(state: State, _: Mapping[str, Any]) -> State:
+def checkpoint(folder: Path, state: State, options: Mapping[str, Any]) -> State:
     """`cmaes`, `de` and `nsga2` had an adapter, which had already asked for the next generation."""
     adapter = state.part("optimizer")
     if "strategy" not in adapter.values:

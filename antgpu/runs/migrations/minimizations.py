@@ -6,6 +6,7 @@ a new stage.
 """
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -190,7 +191,7 @@ def _with_present_stages(state: State, search: StoredSearch) -> State:
     return state | (portfolio | State.of({"past": past}, stages)).named("portfolio")
 
 
-def checkpoint(state: State, _: Mapping[str, Any]) -> State:
+def checkpoint(folder: Path, state: State, _: Mapping[str, Any]) -> State:
     settings = state.values["settings"]
     search = _stored_search(settings["space"], settings["x0_coordinates"], settings)
     state |= JOB_DEFAULTS

@@ -63,7 +63,7 @@ def agent(folder: Path, state: State) -> State:
     return state | State({"settings": settings, "spaces": [shape, len(weights[-1]) - has_value_output]})
 
 
-def checkpoint(state: State, options: Mapping[str, Any]) -> State:
+def checkpoint(folder: Path, state: State, options: Mapping[str, Any]) -> State:
     progress = dict(state.values["progress"])
     rows = np.array(list(map(tuple, progress.pop("history"))), "i8, i8, i8, f8, f8, f8, f8")
     progress["confirmed_score"] = options["target_score"] if progress.pop("solved") else math.nan
