@@ -161,7 +161,7 @@ def test_evolve_reads_the_right_graph(run, monkeypatch, arguments, expected):
         ),
         ("name,x,y\na,13.40,52.52\nb,11.58,48.14\n", 9.48616, "look like degrees"),
         ("a,b,3\na,c,4\nb,c,5\n", 12, ""),
-        ("name,lat,lon,start,end\na,0,0,1,2\nb,0,0,3,4\n", 0, ""),
+        ("name,lat,lon,start,end\na,0,0,1,2\nb,0,0,3,4\n", 0, "times are not used"),
     ],
 )
 def test_other_tables_of_the_same_kinds(tmp_path, text, length, warning):
@@ -203,9 +203,9 @@ def test_a_workbook_is_read_like_its_csv(tmp_path, suffix):
     TOWNS.to_csv(tmp_path / "towns.csv", index=False)
     tour = solved(path, sheet="Towns")[0]
     assert tour.legs == solved(tmp_path / "towns.csv")[0].legs and sorted(tour.tour) == sorted(NAMES)
-    for reader in antgpu.solve, read_graph:
-        with pytest.raises(InputError, match=r"'Towns', 'Distances', 'Roads' could be meant.* sheet="):
-            reader(path)
+    with pytest.raises(InputError, match=r"'Towns', 'Distances', 'Roads' could be meant.* sheet="):
+        antgpu.solve(path)
+    assert read_graph(path).nodes == ["1", "2", "007"]
     assert solved(path, sheet="distances")[0].length == solved(path, sheet="2")[0].length == 14
     network = read_graph(path, sheet="Roads", directed=True)
     assert (network.nodes, network.length.tolist()) == (["1", "2", "007"], [1.5, 1234])

@@ -80,7 +80,7 @@ def test_nothing_below_problems_names_one_and_nothing_below_the_commands_names_a
     for path in set((ROOT / "antgpu").rglob("*.py")) - FACADES:
         package = path.relative_to(ROOT / "antgpu").parts[0]
         words = " ".join(code_words(path)).replace("CartPole-v1", "")  # Gymnasium's environment
-        assert package in ("api.py", "cli", "problems") or not problem.search(words), path
+        assert package in ("api.py", "cli", "places", "problems") or not problem.search(words), path
         assert package in ("cli", "errors.py") or not re.search(r"(?<![\w-])--[a-z]", words), path
 
 

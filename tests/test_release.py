@@ -352,6 +352,8 @@ def test_a_stored_plan_reports_and_goes_on(name, run, copy):
     earlier = summary_of(FORMAT_2, name)
     assert_reports(run, name)
     if name in commands.PLANS:
+        for route in earlier["routes"]:  # it may now leave earlier, and `assert_right_plan` checks its times
+            del route["departure"]
         assert_same(["routes", "cost", "length", "unit"], run(f"resume {name}"), earlier)
     plan = resume_for_longer(run, name)
     assert plan["cost"] <= earlier["cost"] + 1e-9

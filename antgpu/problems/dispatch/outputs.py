@@ -55,7 +55,7 @@ def geojson(plan: Plan, tables: Timetables, latlon: Any, tracks: Sequence[Sequen
         length = {"length": tables.length(route.length), "unit": plan.unit}
         features.append(line_feature(line, _for_json(about | length)))
         for place, row in list(zip(along, tables.rows(number, route), strict=True))[1 : 1 + len(route.stops)]:
-            cells = dict(zip([*tables.own, *tables.users], row, strict=True))
+            cells = dict(zip(tables.header, row, strict=True))
             features.append(feature("Point", points[place], _for_json(cells)))
     features += [
         feature("Point", points[depot], {"id": places.ids[depot], "depot": True})
@@ -72,7 +72,7 @@ def geojson(plan: Plan, tables: Timetables, latlon: Any, tracks: Sequence[Sequen
 
 def _write_tables(folder: Path, plan: Plan, tables: Timetables) -> None:
     with replacing(folder / ROUTES) as file:
-        write_rows(file, [[*tables.own, *tables.users]])
+        write_rows(file, [tables.header])
         for number, route in enumerate(plan.routes, 1):
             write_rows(file, tables.rows(number, route))
     with replacing(folder / UNSERVED) as file:

@@ -121,7 +121,7 @@ class Plan:
 
         tables = Timetables(self)
         rows = (row for number, route in enumerate(self.routes, 1) for row in tables.rows(number, route))
-        return [dict(zip([*tables.own, *tables.users], row, strict=True)) for row in rows]
+        return [dict(zip(tables.header, row, strict=True)) for row in rows]
 
     @property
     def unit(self) -> str:

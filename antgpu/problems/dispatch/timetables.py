@@ -52,7 +52,7 @@ def _units(plan: Plan) -> dict[str, str]:
 
 
 class Timetables:
-    """A row for each visit: our own columns, what is still on board after it, the units, and the user's."""
+    """A row for each visit: our own columns, what is still on board after it, the user's, and the units."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
@@ -71,9 +71,14 @@ class Timetables:
         self._length_decimals = _length_decimals(plan)
         self._time_decimals = _plain_decimals([route.visits[-1].departure for route in plan.routes])
         self.users = [columns[column] for column in shown]
-        self.own = [*OWN_COLUMNS, *(f"{name}_on_board" for name in plan.orders.load_names), *self._units]
-        while clashes := {*self.own} & {name.lower() for name in self.users}:
-            self.own = [f"plan_{name}" if name in clashes else name for name in self.own]
+        self.own = self._apart([*OWN_COLUMNS, *(f"{name}_on_board" for name in plan.orders.load_names)])
+        self.header = [*self.own, *self.users, *self._apart(list(self._units))]
+
+    def _apart(self, names: list[str]) -> list[str]:
+        """From the names of the user's columns."""
+        while clashes := {*names} & {name.lower() for name in self.users}:
+            names = [f"plan_{name}" if name in clashes else name for name in names]
+        return names
 
     def users_cells(self, id_: Any) -> list[Any]:
         """An older run folder has none for a stop that is off the streets."""
@@ -117,6 +122,6 @@ class Timetables:
                 self.length(visit.leg),
                 self.length(total),
                 *loads,
-                *self._units.values(),
                 *self.users_cells(id_),
+                *self._units.values(),
             ]

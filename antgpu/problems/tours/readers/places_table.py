@@ -50,7 +50,8 @@ _ID_NAMES = (
 )
 _ORDER_ID = re.compile(
     "(order|delivery|job|task|package|parcel|shipment|consignment|customer|cust|client|store|tracking|visit)"
-    "(id|no|nr|number|ref|reference|code)|reference|ref|(customer|client|store|site|location)(name)?"
+    "(id|no|nr|number|ref|reference|code)|reference|ref|docket"
+    "|(customer|client|store|site|location)(name)?"
 )
 _NODE_NAME = re.compile("(osm|street)?node(id)?|osmid")
 MOST_LOOSELY_NAMED = 200  # columns: a wider table is a matrix
