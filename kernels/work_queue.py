@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from .primitives import Array, fetch_and_increment
+from .primitives import Array, fetch_and_add
 from .rng import derive
 
 NO_SEARCH_LEFT = -1
@@ -17,6 +17,6 @@ class WorkQueue(NamedTuple):
 
 def claim_search(queue: WorkQueue, rng: Array) -> int:
     """Take the next search, and seed `rng` for it. Which thread gets it never changes its result."""
-    search = fetch_and_increment(queue.claimed, 0)
+    search = fetch_and_add(queue.claimed, 0, 1)
     rng[0] = derive(queue.stream, search)
     return search if search < queue.searches else NO_SEARCH_LEFT
