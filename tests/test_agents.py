@@ -14,13 +14,13 @@ from antgpu import agents
 from antgpu.agents.agent import AGENT_CLASSES
 from antgpu.agents.algorithm import ALGORITHM_CLASSES
 from antgpu.agents.command import SCENARIOS, Train, settle
-from antgpu.agents.copies import Copies, Seen
 from antgpu.agents.environments import Environment
 from antgpu.agents.evaluation import PolicyEvaluator, lower_bound
 from antgpu.agents.model import Model, new_model
 from antgpu.agents.progress import TrainingProgress
 from antgpu.agents.replay_buffer import ReplayBuffer, Transitions
 from antgpu.agents.trainer import Trainer
+from antgpu.agents.vector_env import Observations, VectorEnv
 
 EAGER = {
     "dqn": {"learning_starts": 20, "train_interval": 1, "target_interval": 20, "epsilon_steps": 200},
@@ -56,7 +56,9 @@ def filled(endings, frames, size, return_steps):
     stacks, open_steps, order = [[next(numbers)] * frames for _ in range(2)], [[], []], [[], []]
 
     def seen(copies=(0, 1)):
-        return Seen(np.array([stacks[copy] for copy in copies], np.float32).reshape(-1, *environment.shape))
+        return Observations(
+            np.array([stacks[copy] for copy in copies], np.float32).reshape(-1, *environment.shape)
+        )
 
     memory.begin(np.arange(2), seen())
     for pair in endings:
@@ -140,11 +142,11 @@ def algorithm_giving(name, outputs, **options):
 
 def one_step(reward):
     return Transitions(
-        Seen(np.ones((1, 1))),
+        Observations(np.ones((1, 1))),
         np.zeros(1, np.int64),
         np.float32([reward]),
         np.float32([1]),
-        Seen(np.ones((1, 1))),
+        Observations(np.ones((1, 1))),
     )
 
 
@@ -174,7 +176,7 @@ def test_exploration_follows_its_schedule():
     settings, environment = settle({"algorithm": "dqn", "env": "Truncating-v0", **schedule})
     agent = AGENT_CLASSES["dqn"](algorithm_giving("dqn", [1.0, 0.0]).model, environment, settings, 0)
     for agent.steps, epsilon in (0, 1), (500, 0.5), (5000, 0.2):
-        assert agent.act(Seen(np.ones((20_000, 1)))).mean() == pytest.approx(epsilon / 2, abs=0.015)
+        assert agent.act(Observations(np.ones((20_000, 1)))).mean() == pytest.approx(epsilon / 2, abs=0.015)
 
 
 @pytest.mark.parametrize("envs", [1, 3, 40])
@@ -202,7 +204,7 @@ def test_a_lucky_evaluation_does_not_stop_the_training(monkeypatch):
 
 
 def test_a_lost_life_ends_the_return_but_not_the_game():
-    copies, rng = Copies(examine("ALE/Breakout-v5"), 1, np.random.default_rng(0)), np.random.default_rng(0)
+    copies, rng = VectorEnv(examine("ALE/Breakout-v5"), 1, np.random.default_rng(0)), np.random.default_rng(0)
     steps = [copies.step(rng.integers(4, size=1))]
     while not steps[-1].ended:
         steps.append(copies.step(rng.integers(4, size=1)))

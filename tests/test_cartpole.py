@@ -13,9 +13,9 @@ from antgpu import agents
 from antgpu.agents.algorithm import ALGORITHM_CLASSES
 from antgpu.agents.cartpole.problem import TEXTBOOK, CartPole
 from antgpu.agents.command import settle
-from antgpu.agents.copies import Seen
 from antgpu.agents.model import new_model, set_weights
 from antgpu.agents.replay_buffer import Transitions
+from antgpu.agents.vector_env import Observations
 from antgpu.engine.race import genome_of
 from antgpu.kernels.cartpole import physics
 from antgpu.kernels.cartpole.learning import FALLEN, OPEN
@@ -79,7 +79,7 @@ def last_batch(memory):
         rows.append((carts[row], marks[row], (1 - 0.9**steps) / 0.1, discount, carts[later]))
     kinds = np.float32, np.int64, np.float32, np.float32, np.float32
     now, actions, rewards, discounts, later = map(np.array, zip(*rows, strict=True), kinds)
-    return Transitions(Seen(now), actions, rewards, discounts, Seen(later))
+    return Transitions(Observations(now), actions, rewards, discounts, Observations(later))
 
 
 @pytest.mark.parametrize("name", ["dqn", "ddqn"])

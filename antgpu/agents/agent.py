@@ -6,14 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from antgpu.agents.copies import Copies, Seen
 from antgpu.agents.environments import Environment
 from antgpu.agents.model import Model, preferences
 from antgpu.agents.replay_buffer import ReplayBuffer, Transitions
 from antgpu.agents.settings import Training
+from antgpu.agents.vector_env import Observations, VectorEnv
 
 
-def epsilon_greedy(model: Model, seen: Seen, epsilon: float, rng: np.random.Generator) -> NDArray[np.int64]:
+def epsilon_greedy(
+    model: Model, seen: Observations, epsilon: float, rng: np.random.Generator
+) -> NDArray[np.int64]:
     count = len(seen.observations)
     if seen.masks is None:
         actions = rng.integers(model.actions, size=count)
@@ -33,7 +35,7 @@ class Agent(ABC):
         self.rng = np.random.default_rng(seed)
         size = self.memory_size(environment, settings)
         self.memory = ReplayBuffer(environment, settings.envs, size, settings.discount, settings.return_steps)
-        self.copies = Copies(environment, settings.envs, self.rng)
+        self.copies = VectorEnv(environment, settings.envs, self.rng)
         self.memory.begin(np.arange(settings.envs), self.copies.seen)
 
     @staticmethod
@@ -42,7 +44,7 @@ class Agent(ABC):
         """How many frames it keeps."""
 
     @abstractmethod
-    def act(self, seen: Seen) -> NDArray[np.int64]:
+    def act(self, seen: Observations) -> NDArray[np.int64]:
         """An action for each observation, exploring as it does in training."""
 
     @abstractmethod
@@ -71,7 +73,7 @@ class ReplayAgent(Agent):
     def memory_size(environment: Environment, settings: Training) -> int:
         return settings.replay_size
 
-    def act(self, seen: Seen) -> NDArray[np.int64]:
+    def act(self, seen: Observations) -> NDArray[np.int64]:
         settings = self.settings
         schedule = (0, settings.epsilon_steps), (settings.epsilon_start, settings.epsilon_end)
         epsilon = 1 if self.steps < settings.learning_starts else float(np.interp(self.steps, *schedule))
@@ -90,7 +92,7 @@ class RolloutAgent(Agent):
     def memory_size(environment: Environment, settings: Training) -> int:
         return settings.envs * (2 * settings.return_steps + environment.frames)
 
-    def act(self, seen: Seen) -> NDArray[np.int64]:
+    def act(self, seen: Observations) -> NDArray[np.int64]:
         logits = preferences(self.model, *seen)
         return (logits + self.rng.gumbel(size=logits.shape)).argmax(axis=1)
 

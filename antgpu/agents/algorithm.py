@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import huber_loss
 
-from antgpu.agents.copies import Seen
 from antgpu.agents.model import Model
 from antgpu.agents.replay_buffer import Transitions
 from antgpu.agents.settings import Training
+from antgpu.agents.vector_env import Observations
 
 
 class Algorithm(ABC):
@@ -22,7 +22,7 @@ class Algorithm(ABC):
         self.optimiser = torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True)
 
     @abstractmethod
-    def value(self, seen: Seen) -> Tensor:
+    def value(self, seen: Observations) -> Tensor:
         """The estimated return from each observation."""
 
     @abstractmethod
@@ -56,7 +56,7 @@ class DQN(Algorithm):
         super().__init__(model, settings)
         self.target = deepcopy(model).requires_grad_(False)
 
-    def value(self, seen: Seen) -> Tensor:
+    def value(self, seen: Observations) -> Tensor:
         return self.target(*seen).amax(dim=1)
 
     def loss(self, outputs: Tensor, actions: Tensor, returns: Tensor) -> Tensor:
@@ -66,7 +66,7 @@ class DQN(Algorithm):
 class DoubleDQN(DQN):
     """Van Hasselt et al., 2016: the model chooses the next action, and the target says what it is worth."""
 
-    def value(self, seen: Seen) -> Tensor:
+    def value(self, seen: Observations) -> Tensor:
         chosen = self.model(*seen).argmax(dim=1, keepdim=True)
         return self.target(*seen).gather(1, chosen)[:, 0]
 
@@ -74,7 +74,7 @@ class DoubleDQN(DQN):
 class A2C(Algorithm):
     """The synchronous form of the advantage actor-critic of Mnih et al., 2016."""
 
-    def value(self, seen: Seen) -> Tensor:
+    def value(self, seen: Observations) -> Tensor:
         return self.model(*seen)[:, -1]
 
     def loss(self, outputs: Tensor, actions: Tensor, returns: Tensor) -> Tensor:

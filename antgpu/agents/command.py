@@ -105,21 +105,21 @@ class Train(Command):
     def step_size(self, options: Mapping[str, Any]) -> int:
         return Training.picked_from(options).envs
 
-    def closing_text(self, outcome: Trained) -> Iterator[Paragraph]:
-        settings = outcome.settings
+    def closing_text(self, result: Trained) -> Iterator[Paragraph]:
+        settings = result.settings
         target = settings.target_score
-        yield f"{settings.algorithm} on {settings.env}: {outcome.agent.in_words()}"
-        random = rounded(outcome.random.score)
-        yield f"The mean of {outcome.agent.episodes} fresh episodes; random actions get {random}."
-        ending = f", stopped on reaching {target:g}" if outcome.stopped_by == "early_stop" else ""
-        work = f"{outcome.steps:,} steps and {outcome.updates:,} updates"
-        yield f"{work} in {outcome.seconds['total']:.2f} s{ending}"
-        if outcome.best_step != outcome.steps:
-            yield f"The agent is that of the best evaluation, at step {outcome.best_step:,}."
-        if target is not None and outcome.score < target:
-            more = command_line("resume", outcome.folder)
+        yield f"{settings.algorithm} on {settings.env}: {result.agent.in_words()}"
+        random = rounded(result.random.score)
+        yield f"The mean of {result.agent.episodes} fresh episodes; random actions get {random}."
+        ending = f", stopped on reaching {target:g}" if result.stopped_by == "early_stop" else ""
+        work = f"{result.steps:,} steps and {result.updates:,} updates"
+        yield f"{work} in {result.seconds['total']:.2f} s{ending}"
+        if result.best_step != result.steps:
+            yield f"The agent is that of the best evaluation, at step {result.best_step:,}."
+        if target is not None and result.score < target:
+            more = command_line("resume", result.folder)
             yield f"It is below the target of {target:g}. Train on with: {more} ", Option("steps", "N")
-        yield f"Watch it with: {command_line('play', outcome.folder)}"
+        yield f"Watch it with: {command_line('play', result.folder)}"
 
     def report_layout(self) -> "ReportLayout":
         from antgpu.agents.page import TRAININGS

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.agents.agent import epsilon_greedy
-from antgpu.agents.copies import Seen
 from antgpu.agents.environments import Environment
 from antgpu.agents.model import Model
+from antgpu.agents.vector_env import Observations
 from antgpu.agents.wrappers import MASK
 from antgpu.kernels.statistics import MARGIN_ERRORS
 from antgpu.progress import Tick
@@ -44,9 +44,9 @@ class Player:
         self.observation, self.info = self._env.reset()
 
 
-def seen_by(players: Sequence[Player], masked: bool) -> Seen:
+def observations_of(players: Sequence[Player], masked: bool) -> Observations:
     masks = np.array([player.info[MASK] for player in players]) if masked else None
-    return Seen(np.array([player.observation for player in players]), masks)
+    return Observations(np.array([player.observation for player in players]), masks)
 
 
 class PolicyEvaluator:
@@ -71,7 +71,7 @@ class PolicyEvaluator:
         }
         scores: list[float] = []
         while players := [player for player, quota in quotas.items() if quota]:
-            actions = epsilon_greedy(model, seen_by(players, self._environment.masked), epsilon, rng)
+            actions = epsilon_greedy(model, observations_of(players, self._environment.masked), epsilon, rng)
             for player, action in zip(players, actions.tolist(), strict=True):
                 if (score := player.take(action)) is not None:
                     scores.append(score)

@@ -99,10 +99,10 @@ class TrainingJob(Job):
             settings=self.settings,
         )
 
-    def write_results(self, folder: Path, outcome: Trained) -> None:
+    def write_results(self, folder: Path, result: Trained) -> None:
         rows = [
             {"name": name, "score": it.score, **interval_columns(it.interval), "episodes": it.episodes}
-            for name, it in (("agent", outcome.agent), ("random", outcome.random))
+            for name, it in (("agent", result.agent), ("random", result.random))
         ]
         write_table(folder / RESULTS, rows)
-        save_plot(outcome.plot_convergence, folder / "convergence", self.settings.figure_format)
+        save_plot(result.plot_convergence, folder / "convergence", self.settings.figure_format)

@@ -12,7 +12,7 @@ from PIL import Image
 from antgpu import progress
 from antgpu.agents.agent import epsilon_greedy
 from antgpu.agents.environments import Environment, OwnEnv, examine
-from antgpu.agents.evaluation import Player, PolicyEvaluator, seen_by
+from antgpu.agents.evaluation import Player, PolicyEvaluator, observations_of
 from antgpu.agents.model import Model, new_model, set_weights
 from antgpu.agents.results import AGENT, Score
 from antgpu.agents.settings import PlayOptions
@@ -65,7 +65,7 @@ def film(model: Model, environment: Environment, epsilon: float, key: int, path:
         frames = [_frame(env)]
         score = None
         while score is None and len(frames) < MOST_FRAMES:
-            action = epsilon_greedy(model, seen_by([player], environment.masked), epsilon, rng)
+            action = epsilon_greedy(model, observations_of([player], environment.masked), epsilon, rng)
             score = player.take(action.item())
             frames.append(_frame(env))
         duration = ATARI_FRAME_MS if environment.atari else 1000 / (env.metadata.get("render_fps") or 30)

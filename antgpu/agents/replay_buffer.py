@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from antgpu.agents.copies import Seen
 from antgpu.agents.environments import Environment
+from antgpu.agents.vector_env import Observations
 
 
 class Transitions(NamedTuple):
     """Each action is worth `rewards + discounts * value(later)`."""
 
-    seen: Seen
+    seen: Observations
     actions: NDArray[np.int64]
     rewards: NDArray[np.float32]  # discounted and summed, over up to `return_steps` steps
     discounts: NDArray[np.float32]  # 0 after a termination, but not after a truncation
-    later: Seen
+    later: Observations
 
 
 def row_dtype(environment: Environment) -> np.dtype[Any]:
@@ -54,7 +54,7 @@ class ReplayBuffer:
     def _index(self, times: NDArray[Any], copies: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         return times % self._capacity, copies
 
-    def _append(self, copies: NDArray[Any], seen: Seen, earlier: Any) -> None:
+    def _append(self, copies: NDArray[Any], seen: Observations, earlier: Any) -> None:
         at = self._index(self.counts[copies], copies)
         self.rows["frame"][at] = seen.observations[:, -1] if self._frames > 1 else seen.observations
         self.rows["earlier"][at] = earlier
@@ -63,12 +63,12 @@ class ReplayBuffer:
             self.rows["mask"][at] = seen.masks
         self.counts[copies] += 1
 
-    def begin(self, copies: NDArray[Any], seen: Seen) -> None:
+    def begin(self, copies: NDArray[Any], seen: Observations) -> None:
         """Note the first observation of these copies' new episodes."""
         self._append(copies, seen, 0)
 
     def record(
-        self, actions: NDArray[Any], rewards: NDArray[Any], terminal: NDArray[Any], seen: Seen
+        self, actions: NDArray[Any], rewards: NDArray[Any], terminal: NDArray[Any], seen: Observations
     ) -> None:
         """Note every copy's action, and what it led to."""
         at = self._index(self.counts - 1, self._copies)
@@ -78,14 +78,14 @@ class ReplayBuffer:
         self.rows["acted"][at] = True
         self._append(self._copies, seen, np.minimum(self.rows["earlier"][at] + 1, self._frames - 1))
 
-    def _seen(self, times: NDArray[Any], copies: NDArray[Any]) -> Seen:
+    def _seen(self, times: NDArray[Any], copies: NDArray[Any]) -> Observations:
         at = self._index(times, copies)
         masks = self.rows["mask"][at] if self._masked else None
         if self._frames == 1:
-            return Seen(self.rows["frame"][at], masks)
+            return Observations(self.rows["frame"][at], masks)
         # An episode's first frame fills the stack, as in Gymnasium's FrameStackObservation.
         back = np.minimum(np.arange(self._frames)[::-1], self.rows["earlier"][at][:, None])
-        return Seen(self.rows["frame"][self._index(times[:, None] - back, copies[:, None])], masks)
+        return Observations(self.rows["frame"][self._index(times[:, None] - back, copies[:, None])], masks)
 
     def _batch(self, times: NDArray[Any], copies: NDArray[Any]) -> Transitions:
         at = self._index(times[:, None] + self._ahead, copies[:, None])

@@ -25,11 +25,11 @@ from antgpu.runs.scenario import overridden
 NO_USABLE_ANSWER = 3
 
 
-def _print(command: Command, outcome: Any, log: WarningLog, as_json: bool) -> None:
+def _print(command: Command, result: Any, log: WarningLog, as_json: bool) -> None:
     if as_json:
-        print(json_text(summary_of(outcome, log.texts)))
+        print(json_text(summary_of(result, log.texts)))
     else:
-        terminal.print_paragraphs(command.closing_text(outcome))
+        terminal.print_paragraphs(command.closing_text(result))
 
 
 def _run_and_print(command: Command, run: Callable[..., Any], as_json: bool) -> int:
@@ -37,16 +37,16 @@ def _run_and_print(command: Command, run: Callable[..., Any], as_json: bool) -> 
     try:
         # A user's environment may print, and standard output is for the result.
         with redirect_stdout(sys.stderr), terminal.Display():
-            outcome = run(log=log)
+            result = run(log=log)
     except UnsavedResult as error:
         _print(command, error.result, log, as_json)
         raise
     except SystemExit as error:  # its status might say that all went well
         raise RuntimeError(f"your own code called sys.exit({error.code!r})") from error
-    _print(command, outcome, log, as_json)
-    if outcome.stopped_by == INTERRUPT:
+    _print(command, result, log, as_json)
+    if result.stopped_by == INTERRUPT:
         return EXIT_STATUS
-    return 0 if outcome.usable else NO_USABLE_ANSWER
+    return 0 if result.usable else NO_USABLE_ANSWER
 
 
 def _start(

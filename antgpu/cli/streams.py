@@ -10,7 +10,7 @@ from typing import Any, TextIO
 STANDARD_DESCRIPTORS = 3
 
 
-class _Forgiving:
+class _LossyStream:
     """Progress is not worth a run: what cannot be written to this stream is lost in silence."""
 
     def __init__(self, stream: TextIO) -> None:
@@ -38,6 +38,6 @@ def _fill_closed_descriptors() -> None:
 
 def prepare_streams() -> None:
     _fill_closed_descriptors()
-    sys.stderr = _Forgiving(sys.stderr or Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
+    sys.stderr = _LossyStream(sys.stderr or Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show

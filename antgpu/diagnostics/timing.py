@@ -39,7 +39,7 @@ class BenchOptions(Hardware):
     figure_format: FigureFormat = "png"
 
 
-class Lap(NamedTuple):
+class TimedRun(NamedTuple):
     total_ms: float
     generation_ms: float
     colonies_ms: float
@@ -95,7 +95,7 @@ def _one_generation(evolution: Evolution) -> None:
     evolution.scorer.backend.synchronize()
 
 
-def time_lap(problem: Problem, backend: Backend, colonies: int, seed: int = 0) -> Lap:
+def time_lap(problem: Problem, backend: Backend, colonies: int, seed: int = 0) -> TimedRun:
     """Time a whole one-generation run, then the same generation again in the memory that it left.
 
     Evolved colonies take fewer steps, so a later generation would not compare with the first.
@@ -112,7 +112,7 @@ def time_lap(problem: Problem, backend: Backend, colonies: int, seed: int = 0) -
     started = perf_counter()
     _one_generation(evolution)
     generation = perf_counter() - started
-    return Lap(
+    return TimedRun(
         total_ms=1e3 * total,
         generation_ms=1e3 * generation,
         colonies_ms=1e3 * evolution.history.scoring_seconds,
@@ -150,7 +150,7 @@ def sweep_shapes(problem: Problem, backend: Backend, colonies: int, repeats: int
     ]
 
 
-def _timing(backend: str, colonies: int, laps: Sequence[Lap], serial_laps: Sequence[Lap]) -> Timing:
+def _timing(backend: str, colonies: int, laps: Sequence[TimedRun], serial_laps: Sequence[TimedRun]) -> Timing:
     times = {name: [getattr(lap, name) for lap in laps] for name in TIMES}
     medians = {name: median(values) for name, values in times.items()}
     return Timing(
@@ -204,7 +204,7 @@ def time_backends(problem: Problem, options: BenchOptions) -> Timings:
         for size in sizes:
             if gpu:
                 timings.shapes += sweep_shapes(problem, gpu, size, repeats[size])
-            laps: dict[str, list[Lap]] = {backend.name: [] for backend in backends}
+            laps: dict[str, list[TimedRun]] = {backend.name: [] for backend in backends}
             # The backends take turns, so that a noisy moment slows them alike. The first lap warms up.
             for _ in range(repeats[size] + 1):
                 for backend in backends:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from antgpu.foraging.routes import Route, Trace, routes_of
 from antgpu.foraging.sites import Level
-from antgpu.foraging.unseen import Unseen
+from antgpu.foraging.unseen import TestLevelScores
 from antgpu.io.csv_writer import write_table
 from antgpu.runs.evolvable import Findings
 from antgpu.text import command_line
@@ -33,7 +33,7 @@ def _columns(route: Route) -> Mapping[str, Any]:
 
 
 class Routes(Findings):
-    def __init__(self, level: Level, trace: Trace, tests: Sequence[Unseen]) -> None:
+    def __init__(self, level: Level, trace: Trace, tests: Sequence[TestLevelScores]) -> None:
         self._level = level
         self._trace = trace
         self._tests = tests

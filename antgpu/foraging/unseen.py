@@ -12,7 +12,7 @@ from antgpu.text import printable
 
 
 @dataclass(frozen=True)
-class Unseen:
+class TestLevelScores:
     graph: str
     nest: str
     foods: list[str]
@@ -24,7 +24,7 @@ class Unseen:
         return f"On {place}, which it never saw, they walk {beside_baselines(self.champion, self.baselines)}."
 
 
-def try_unseen(level: Level, food_units: int, champion: ChampionRun) -> Unseen:
+def try_unseen(level: Level, food_units: int, champion: ChampionRun) -> TestLevelScores:
     network, sites = level
     colony = Harvesters([level], food_units)
     runs = min(champion.runs, colony.usual_options()["final_trials"])
@@ -36,7 +36,7 @@ def try_unseen(level: Level, food_units: int, champion: ChampionRun) -> Unseen:
 
     genomes = {"champion": champion.genes, **colony.baselines()}
     estimates = {name: measure(scorer, genes, runs, champion.stream, tick) for name, genes in genomes.items()}
-    return Unseen(
+    return TestLevelScores(
         graph=network.name,
         nest=str(network.nodes[sites.nest]),
         foods=[str(network.nodes[food]) for food in sorted(sites.foods)],

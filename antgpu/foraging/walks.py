@@ -18,7 +18,7 @@ FIRST_LOG_SIZE = 2**20
 LARGEST_LOG = 50_000_000
 
 
-class Walk(NamedTuple):
+class AntWalk(NamedTuple):
     """An ant's, in the network's arc numbers."""
 
     arcs: NDArray[np.int32]
@@ -29,10 +29,10 @@ class Walk(NamedTuple):
 @dataclass(frozen=True)
 class Walks:
     level: Level
-    ants: list[Walk]
+    ants: list[AntWalk]
     score: float  # as the kernel gave it
 
-    def nodes_of(self, walk: Walk) -> NDArray[np.int32]:
+    def nodes_of(self, walk: AntWalk) -> NDArray[np.int32]:
         """Every node that the ant stood on, the nest first."""
         network, sites = self.level
         reached = np.where(walk.is_back, network.tail[walk.arcs], network.head[walk.arcs])
@@ -71,5 +71,5 @@ def walks_of(colony: Any, level: Level, run: ChampionRun, may_cut: bool = False)
         is_step = kinds < TRAIL
         trail = arcs[kinds == TRAIL]
         is_homeward = len(trail) > 0 and level.network.tail[trail[0]] != level.sites.nest
-        ants.append(Walk(arcs[is_step], kinds[is_step] == BACK, trail[::-1] if is_homeward else trail))
+        ants.append(AntWalk(arcs[is_step], kinds[is_step] == BACK, trail[::-1] if is_homeward else trail))
     return Walks(level, ants, score)

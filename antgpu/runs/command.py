@@ -79,7 +79,7 @@ class Command(ABC):
         """What a job with this state would count."""
 
     @abstractmethod
-    def closing_text(self, outcome: Any) -> Iterator[Paragraph]:
+    def closing_text(self, result: Any) -> Iterator[Paragraph]:
         """What its command prints at the end."""
 
     @abstractmethod

@@ -114,7 +114,7 @@ class Driver:
                 self._journal.withdraw()
             raise
 
-    def _outcome(self) -> RunResult:
+    def _result(self) -> RunResult:
         try:
             with interrupts_held():
                 stopped_by = self._loop()
@@ -122,20 +122,20 @@ class Driver:
         except KeyboardInterrupt:
             if is_inside_evaluation():  # of another run, which would take the best so far for the answer
                 raise
-            if self._is_whole and (outcome := self._job.best_so_far(self._journal.shown_folder)):
-                return outcome
+            if self._is_whole and (result := self._job.best_so_far(self._journal.shown_folder)):
+                return result
             raise
 
     def run(self) -> RunResult:
         try:
-            outcome = self._outcome()
-            self._journal.write_results(outcome)
+            result = self._result()
+            self._journal.write_results(result)
         except (KeyboardInterrupt, OSError):
             self._journal.offer_resume()
             raise
-        if outcome.stopped_by == INTERRUPT:
+        if result.stopped_by == INTERRUPT:
             self._journal.offer_resume()
-        return outcome
+        return result
 
 
 def _home_of(out: Path | FreshFolder | None) -> Path:
@@ -152,7 +152,7 @@ def start(
     callback: Callback | None = None,
     log: WarningLog | None = None,
 ) -> Any:
-    """Run a new job, and return its outcome. Nothing is written until the job is known to be possible."""
+    """Run a new job, and return its result. Nothing is written until the job is known to be possible."""
     log = log or WarningLog()
     refuse_unknown(options, command.option_groups())
     options = {name: value for name, value in options.items() if value is not None}

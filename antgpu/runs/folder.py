@@ -118,9 +118,9 @@ def json_text(value: Any) -> str:
     return json.dumps(finite(value), indent=2)
 
 
-def summary_of(outcome: Any, warnings: list[str]) -> dict[str, Any]:
+def summary_of(result: Any, warnings: list[str]) -> dict[str, Any]:
     """What summary.json holds, and `--json` prints."""
-    return {**outcome.summary(), "warnings": warnings}
+    return {**result.summary(), "warnings": warnings}
 
 
 def write_summary(folder: Path, summary: dict[str, Any]) -> None:

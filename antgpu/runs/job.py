@@ -64,7 +64,7 @@ class Job(ABC):
         """It changes no state."""
 
     @abstractmethod
-    def write_results(self, folder: Path, outcome: Any) -> None:
+    def write_results(self, folder: Path, result: Any) -> None:
         """Its tables and plots."""
 
     def settle(self, tick: Tick) -> None:  # noqa: B027

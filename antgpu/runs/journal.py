@@ -116,7 +116,7 @@ class Journal:
                 write_rows(history, [job.history.columns, *_cells(job.history.rows)])
 
     def _save_warnings(self, folder: Path) -> None:
-        """Those about the outcome come after the last checkpoint, so a resumed run does not inherit them."""
+        """Those about the result come after the last checkpoint, so a resumed run does not inherit them."""
         if (warnings := noted_warnings()) != self._saved_warnings:
             write_warnings(folder, warnings)
             self._saved_warnings = warnings
@@ -165,19 +165,19 @@ class Journal:
         if perf_counter() >= self._due:
             self.save()
 
-    def write_results(self, outcome: RunResult) -> None:
+    def write_results(self, result: RunResult) -> None:
         if self.folder:
             with self._writing():
                 progress.advance("Drawing", 0)
                 self._withdraw_report(self.folder)
                 with collector_paused():
-                    self._job.write_results(self.folder, outcome)
-                write_summary(self.folder, summary_of(outcome, noted_warnings()))
+                    self._job.write_results(self.folder, result)
+                write_summary(self.folder, summary_of(result, noted_warnings()))
                 if self._owes_report:
                     self._renew_report(self.folder)
                 progress.advance("Drawing", 1)
         if self._failure:
-            raise UnsavedResult(self._failure, replace(outcome, folder=None)) from self._failure
+            raise UnsavedResult(self._failure, replace(result, folder=None)) from self._failure
 
     def offer_resume(self) -> None:
         if self.folder:

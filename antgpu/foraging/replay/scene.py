@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from antgpu.foraging.replay.walking import Performance, Replay
-from antgpu.foraging.walks import Walk, Walks
+from antgpu.foraging.replay.walking import ColonyRun, Replay
+from antgpu.foraging.walks import AntWalk, Walks
 from antgpu.io.network import Network
 from antgpu.plotting.layout import lay_out
 from antgpu.plotting.longitudes import unwrapped
@@ -113,7 +113,7 @@ def _thinned(items: NDArray[Any], most: int) -> NDArray[Any]:
     return items if len(items) <= most else items[np.linspace(0, len(items) - 1, most).round().astype(int)]
 
 
-def _line(walks: Walks, walk: Walk, xy: Points, most: int) -> Points:
+def _line(walks: Walks, walk: AntWalk, xy: Points, most: int) -> Points:
     """With the bends of its streets, if it is short enough for them to show."""
     network = walks.level.network
     nodes = walks.nodes_of(walk)
@@ -136,7 +136,7 @@ def _bites(walks: Walks, portions: int, time_of: Callable[[NDArray[Any]], NDArra
     return [time_of(own).tolist() for own, _ in zip(chosen, range(MOST_FOODS), strict=False)]
 
 
-def _colony(performance: Performance, project: Projection, portions: int) -> Colony:
+def _colony(performance: ColonyRun, project: Projection, portions: int) -> Colony:
     walks = performance.walks
     shown = _thinned(np.arange(len(walks.ants)), MOST_ANTS)
     distances = walks.distances()
@@ -145,7 +145,7 @@ def _colony(performance: Performance, project: Projection, portions: int) -> Col
     ants = []
     for number in shown.tolist():
         walk = walks.ants[number]
-        trail = Walk(walk.trail, np.zeros(len(walk.trail), bool), walk.trail)
+        trail = AntWalk(walk.trail, np.zeros(len(walk.trail), bool), walk.trail)
         ant = Ant(
             number=number + 1,
             walk=project(_line(walks, walk, project.xy, WALK_POINTS // len(shown))),

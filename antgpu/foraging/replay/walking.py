@@ -23,7 +23,7 @@ from antgpu.runs.stored import read_summary, stored_command, stored_options
 CHAMPION = "champion"
 
 
-class Showing(Options):
+class ReplayOptions(Options):
     baseline: Annotated[
         str | None,
         Help("The baseline to show beside the champion.", "NAME", "compass for a harvest, else blind"),
@@ -39,11 +39,11 @@ PLACING = (
     ColonyRules.only("ants", "dead_end", "food_units"),
     GraphOptions,
 )
-OPTION_GROUPS = (Showing, *PLACING, Hardware)
+OPTION_GROUPS = (ReplayOptions, *PLACING, Hardware)
 
 
 @dataclass(frozen=True, eq=False)
-class Performance:
+class ColonyRun:
     name: str
     genes: Mapping[str, float]
     fitness: float
@@ -68,7 +68,7 @@ class Replay:
     baseline_fitness: float
     problem: Foraging
     folder: Path | None
-    performances: Sequence[Performance] = field(repr=False)
+    performances: Sequence[ColonyRun] = field(repr=False)
 
     @property
     def walks(self) -> list[list[Hashable]]:
@@ -109,13 +109,13 @@ def _problem(folder: Path, changes: Mapping[str, Any]) -> Foraging:
     return stored.moved(changes)
 
 
-def _performance(problem: Foraging, name: str, run: ChampionRun) -> Performance:
+def _colony_run(problem: Foraging, name: str, run: ChampionRun) -> ColonyRun:
     walks = walks_of(problem.colony, Level(problem.network, problem.places), run)
-    return Performance(name, run.genes, problem.colony.fitness_of(walks), walks)
+    return ColonyRun(name, run.genes, problem.colony.fitness_of(walks), walks)
 
 
 def walk_again(folder: Path, options: Mapping[str, Any]) -> Replay:
-    showing = Showing.picked_from(options)
+    own = ReplayOptions.picked_from(options)
     hardware = Hardware.picked_from(options)
     changes = {name: it for group in PLACING for name, it in group.among(options).items() if it is not None}
     problem = _problem(folder, changes)
@@ -123,14 +123,14 @@ def walk_again(folder: Path, options: Mapping[str, Any]) -> Replay:
         stored = read_summary(folder)["champion"]["genes"]
         champion = {gene.name: float(stored[gene.name]) for gene in problem.genes}
     baselines = problem.baselines()
-    baseline = showing.baseline or ("compass" if "compass" in baselines else "blind")
+    baseline = own.baseline or ("compass" if "compass" in baselines else "blind")
     if baseline not in baselines:
         cause = f" must be one of {', '.join(baselines)}{suggestion(baseline, baselines)}"
         raise InputError(Option("baseline"), cause)
-    key = stream(showing.seed, Purpose.REPLAY)
+    key = stream(own.seed, Purpose.REPLAY)
     with closing(open_for_few_threads(hardware.backend, hardware.threads)) as backend:
         ours, theirs = (
-            _performance(problem, name, ChampionRun(genes, backend, 0, key))
+            _colony_run(problem, name, ChampionRun(genes, backend, 0, key))
             for name, genes in ((CHAMPION, champion), (baseline, baselines[baseline]))
         )
     return Replay(ours.fitness, baseline, theirs.fitness, problem, None, (ours, theirs))

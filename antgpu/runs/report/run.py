@@ -63,7 +63,7 @@ class FinishedRun:
         problem: Equal for runs that solved the same problem. It is never shown.
         implied: Settings that go without saying, such as an optimizer's own defaults.
         private: Text that is taken out of its warnings.
-        last_columns: They end the table of runs, so that the older columns keep their places.
+        last_columns: They end the table of runs, so that the other columns keep their places.
         pictures: Those that the run stored, by title.
         details: Whatever else its command's own page shows.
         label: What the report calls its folder.

@@ -12,14 +12,14 @@ from antgpu.agents.wrappers import MASK
 RESEED_STEPS = 1000  # seeding reloads an Atari game, which costs as much as a few hundred steps
 
 
-class Seen(NamedTuple):
+class Observations(NamedTuple):
     """What an agent acts on: a row for each copy, or for each step of a batch."""
 
     observations: NDArray[Any]
     masks: NDArray[np.bool_] | None = None  # true for the legal actions
 
-    def rows(self, chosen: Any) -> "Seen":
-        return Seen(self.observations[chosen], None if self.masks is None else self.masks[chosen])
+    def rows(self, chosen: Any) -> "Observations":
+        return Observations(self.observations[chosen], None if self.masks is None else self.masks[chosen])
 
 
 class Step(NamedTuple):
@@ -28,11 +28,11 @@ class Step(NamedTuple):
     rewards: NDArray[Any]
     terminal: NDArray[np.bool_]  # nothing that follows counts; a truncated episode is not terminal
     ended: NDArray[np.bool_]  # `seen` is the episode's last, and the copy has been reset
-    seen: Seen
+    seen: Observations
     returns: list[float]  # of the episodes that ended
 
 
-class Copies:
+class VectorEnv:
     """An environment cannot be saved without a pickle, so each copy remembers how it got where it is:
     its last seed, and its actions since."""
 
@@ -44,7 +44,7 @@ class Copies:
         self.actions: list[list[int]] = [[] for _ in range(count)]
         self._returns = np.zeros(count)
         self._lives = np.zeros(count, np.int64)
-        self.seen = Seen(
+        self.seen = Observations(
             np.empty(0), np.ones((count, environment.actions), bool) if environment.masked else None
         )
         self._reset(np.ones(count, bool), list(self.seeds))
@@ -55,7 +55,7 @@ class Copies:
     def _reset(self, chosen: NDArray[np.bool_], seeds: list[int | None]) -> None:
         observations, info = self._vector.reset(seed=seeds, options={"reset_mask": chosen})
         masks = None if self.seen.masks is None else np.where(chosen[:, None], info[MASK], self.seen.masks)
-        self.seen = Seen(observations, masks)
+        self.seen = Observations(observations, masks)
         self._returns[chosen] = 0
         if self._environment.atari:
             self._lives[chosen] = info["lives"][chosen]
@@ -72,7 +72,7 @@ class Copies:
         observations, rewards, terminal, truncated, info = self._vector.step(actions)
         for log, action in zip(self.actions, actions.tolist(), strict=True):
             log.append(action)
-        self.seen = Seen(observations, info[MASK] if self._environment.masked else None)
+        self.seen = Observations(observations, info[MASK] if self._environment.masked else None)
         ended = terminal | truncated
         self._returns += rewards
         if self._environment.atari:
