@@ -17,7 +17,7 @@ from PIL import Image
 
 import antgpu
 from antgpu import agents
-from antgpu.agents import copies, job
+from antgpu.agents import job, vector_env
 from antgpu.agents.evaluation import Evaluator
 from antgpu.agents.trainer import Trainer
 from antgpu.io import archive
@@ -32,7 +32,7 @@ BRIEF = {"dqn": Q_LEARNING, "ddqn": Q_LEARNING, "a2c": {"return_steps": 7}}
 def few_episodes(monkeypatch):
     monkeypatch.setattr(job, "FINAL_EPISODES", 4)
     monkeypatch.setattr(job, "BASELINE_EPISODES", 2)
-    monkeypatch.setattr(copies, "RESEED_STEPS", 40)
+    monkeypatch.setattr(vector_env, "RESEED_STEPS", 40)
 
 
 def brief(algorithm="dqn", **options):
