@@ -18,7 +18,7 @@ from PIL import Image
 import antgpu
 from antgpu import agents
 from antgpu.agents import job, vector_env
-from antgpu.agents.evaluation import Evaluator
+from antgpu.agents.evaluation import PolicyEvaluator
 from antgpu.agents.trainer import Trainer
 from antgpu.io import archive
 from antgpu.runs import journal
@@ -64,7 +64,7 @@ def ctrl_c():
 
 
 @pytest.mark.parametrize("algorithm", BRIEF)
-@pytest.mark.parametrize("moment", [(Trainer, "advance", 117), (Evaluator, "scores", 2)])
+@pytest.mark.parametrize("moment", [(Trainer, "advance", 117), (PolicyEvaluator, "scores", 2)])
 def test_after_ctrl_c_a_run_resumes_to_the_unbroken_result(algorithm, moment, tmp_path, monkeypatch):
     brief(algorithm, out=tmp_path / "whole")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
