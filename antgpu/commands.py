@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from antgpu.engine.problem import Problem
-    from antgpu.runs.command import Command
+    from antgpu.runs.command import Command, KernelSample
 
 
 class CommandEntry(NamedTuple):
@@ -56,7 +56,7 @@ def command_of(folder: "Path") -> "Command":
     return command_named(name)
 
 
-def sample_problems() -> Iterator["Problem"]:
-    """Small problems that between them use every kernel."""
+def all_samples() -> Iterator["Problem | KernelSample"]:
+    """Small problems and searches that between them use every kernel."""
     for name in COMMANDS:
         yield from command_named(name).samples()

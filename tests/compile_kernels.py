@@ -3,11 +3,11 @@
 import sys
 
 from antgpu.backends import open_backend
-from antgpu.commands import sample_problems
+from antgpu.commands import all_samples
 from antgpu.diagnostics.checkup import DEFAULT_CAPABILITY
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
 
 if sys.argv[1] == "cuda":
-    compile_every_kernel(sample_problems(), DEFAULT_CAPABILITY)
+    compile_every_kernel(all_samples(), DEFAULT_CAPABILITY)
 else:
-    kernel_results(sample_problems(), open_backend("serial"))
+    kernel_results(all_samples(), open_backend("serial"))

@@ -14,16 +14,12 @@ import antgpu
 from antgpu import InputError
 from antgpu.backends import open_backend
 from antgpu.kernels.tours.cities import distance
-from antgpu.kernels.tours.colony import Memory
 from antgpu.places.distances import GLOBE, PLANE
 from antgpu.places.places import Ends, places_at, places_in_matrix
-from antgpu.routing.tours.colonies import Parts
-from antgpu.routing.tours.colony_search import colony_evolution
+from antgpu.routing.tours.colonies import USUAL_ANTS, Colonies, Operators
 from antgpu.routing.tours.command import Solve
 from antgpu.routing.tours.encoding import encode
-from antgpu.routing.tours.search import SearchSetting
 from antgpu.runs import driver
-from antgpu.runs.clock import Stopwatch
 
 SHAPES = [{}, {"start": -1}, {"open": True}, {"end": 1}, {"any_start": True}, {"any_start": True, "end": 0}]
 
@@ -32,8 +28,8 @@ def solve(*source, **options):
     return antgpu.solve(*source, **{"generations": 12, "backend": "serial", **options})
 
 
-def solve_places(places, parts=None, **options):
-    return driver.start(Solve(), {"points": places, "generations": 25, "backend": "serial", **options}, parts)
+def solve_places(places, **options):
+    return driver.start(Solve(), {"points": places, "generations": 25, "backend": "serial", **options})
 
 
 def distances(points):
@@ -71,7 +67,7 @@ def test_a_grid_gets_its_known_optimum():
 
 @pytest.mark.parametrize("part", ["ants", "local_search", "crossover"])
 @pytest.mark.parametrize("kind", ["open", "asymmetric"])
-def test_each_part_alone_shortens_valid_tours_and_keeps_count(part, kind):
+def test_each_operator_alone_shortens_valid_tours_and_keeps_count(part, kind):
     rng = np.random.default_rng(1)
     points = rng.random((150, 2))
     places = (
@@ -81,16 +77,14 @@ def test_each_part_alone_shortens_valid_tours_and_keeps_count(part, kind):
     )
     places = replace(places, fixed_edges=[(5, 90), (90, 17), (40, 41)])
     encoding = encode(places, Ends(is_open=True, start=3, end=5 if kind == "open" else 41), 8)
-    setting = SearchSetting(encoding, open_backend("serial"), 0, None, Stopwatch())
-    alone = Parts(**dict.fromkeys(("ants", "local_search", "crossover"), False) | {part: True})
-    run = colony_evolution(setting, 10, 0, alone)
+    alone = Operators(**dict.fromkeys(Operators._fields, False) | {part: True})
+    colonies = Colonies(encoding.cities, open_backend("serial"), 10, alone)
     lengths = []
-    for _ in range(12):
-        run.advance()
-        memory = Memory(*run.snapshot().state)
-        lengths.append(memory.length)
+    for generation in range(12):
+        colonies.advance(np.uint64(generation), USUAL_ANTS)
+        lengths.append(colonies.lengths())
     assert (np.diff(lengths, axis=0) <= 0).all() and lengths[-1].mean() < lengths[0].mean()
-    for links, length in zip(memory.links, memory.length, strict=True):
+    for links, length in zip(colonies.read().links, lengths[-1], strict=True):
         ring = nx.DiGraph(enumerate(links[:, 1].tolist()))
         assert nx.is_strongly_connected(ring) and len(ring) == encoding.size
         assert sum(distance(encoding.cities, a, b) for a, b in ring.edges) == length
@@ -251,7 +245,7 @@ def test_generations_give_the_same_search_on_every_backend(cuda, kind):
 
 def test_time_ends_a_search_by_its_own_clock(monkeypatch):
     ticks = itertools.count()
-    monkeypatch.setattr("antgpu.routing.tours.search.perf_counter", lambda: next(ticks) / 1000)
+    monkeypatch.setattr("antgpu.runs.clock.perf_counter", lambda: next(ticks) / 1000)
     tour = solve(np.random.default_rng(0).random((200, 2)), generations=None, time=0.6)
     assert tour.stopped_by == "time" and 0.6 <= tour.seconds["total"] < 0.62
     assert tour.history["colonies"][-1] < tour.history["colonies"][0]

@@ -7,11 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from antgpu.engine.problem import Problem
-from antgpu.errors import InputError, Option
-from antgpu.io.archive import State
 from antgpu.options import Hardware, Options
-from antgpu.routing.dispatch.annealing import Tactics
+from antgpu.routing.command import RoutingCommand, effort_text, where_saved, with_a_limit
+from antgpu.routing.dispatch.annealing import Techniques
 from antgpu.routing.dispatch.encoding import encode
 from antgpu.routing.dispatch.job import CHECK, DispatchJob
 from antgpu.routing.dispatch.options import DispatchOptions, Rules, Sources, StopColumns
@@ -20,12 +18,10 @@ from antgpu.routing.dispatch.outputs import PLAN_FILES, UNSERVED
 from antgpu.routing.dispatch.plan import Plan
 from antgpu.routing.dispatch.readers.sources import read_orders
 from antgpu.routing.dispatch.reasons import NOT_IN_THE_PLAN
-from antgpu.routing.dispatch.searches import RouteSearches
+from antgpu.routing.dispatch.searches import sample_searches
 from antgpu.routing.dispatch.storage import ORDERS
-from antgpu.routing.tours.options import DEFAULT_SECONDS
-from antgpu.runs.command import SAMPLE_SIZE, Argument, Command, Paragraph, TextTable
+from antgpu.runs.command import Argument, KernelSample, Paragraph, TextTable
 from antgpu.runs.folder import SUMMARY
-from antgpu.runs.job import INTERRUPT, Counters
 from antgpu.runs.placement import backend_for_searches
 from antgpu.runs.scenario import BUNDLED, read_scenario
 from antgpu.text import counted, printable
@@ -80,24 +76,19 @@ def _faults(plan: Plan, most: int | None) -> Iterator[str]:
 
 
 def _last_line(plan: Plan) -> str:
-    saved = f" Saved in {plan.folder}" if plan.folder else ""
-    if plan.stopped_by == CHECK:
-        broken = counted(len(plan.violations), "rule") if plan.violations else "no rule"
-        return f"The plan breaks {broken}.{saved}"
-    stopped = ", interrupted" if plan.stopped_by == INTERRUPT else ""
-    return f"{counted(len(plan.history), 'generation')} in {plan.seconds['total']:.2f} s{stopped}.{saved}"
+    if plan.stopped_by != CHECK:
+        return effort_text(plan)
+    broken = counted(len(plan.violations), "rule") if plan.violations else "no rule"
+    return f"The plan breaks {broken}.{where_saved(plan)}"
 
 
-class Dispatch(Command):
+class Dispatch(RoutingCommand):
     name = "dispatch"
     argument = Argument(
         "FILE",
         "A table of stops, a VRPLIB or Solomon file, or a TOML scenario; "
         f"or {SAMPLE}, a sample. Ctrl-C gives the best plan so far.",
     )
-    limits = ("generations", "time")
-    outlives_its_folder = True
-    is_quick_to_repeat = True
 
     def own_files(self) -> Sequence[str]:
         return [*PLAN_FILES, ORDERS]
@@ -111,21 +102,11 @@ class Dispatch(Command):
             path = BUNDLED / SAMPLE / "bakery.toml"
         return read_scenario(path, self, encoding) if path.suffix.lower() == ".toml" else {"stops": path}
 
-    def check(self, options: Mapping[str, Any]) -> None:
-        super().check(options)
-        if "time" in options and "generations" in options:
-            raise InputError("give ", Option("time"), " or ", Option("generations"), ", not both")
-
-    def new_job(self, options: Mapping[str, Any], given: Tactics | None, stack: ExitStack) -> DispatchJob:
+    def new_job(self, options: Mapping[str, Any], given: Techniques | None, stack: ExitStack) -> DispatchJob:
         """`given` turns parts of the search off, to measure them."""
-        own = DispatchOptions.picked_from(
-            options if "generations" in options else {"time": DEFAULT_SECONDS, **options}
-        )
+        own = DispatchOptions.picked_from(with_a_limit(options))
         open_backend = partial(backend_for_searches, Hardware.picked_from(options), stack)
-        return DispatchJob(_orders_in(options), own, given or Tactics(), open_backend)
-
-    def counters_in(self, state: State) -> Counters:
-        return {"generations": len(state.arrays["rows"]), "time": state.values["seconds"]}
+        return DispatchJob(_orders_in(options), own, given or Techniques(), open_backend)
 
     def closing_text(self, outcome: Plan) -> Iterator[Paragraph]:
         most = MOST_PRINTED if outcome.folder else None
@@ -146,5 +127,5 @@ class Dispatch(Command):
 
         return PLANS
 
-    def samples(self) -> Iterator[Problem]:
-        yield RouteSearches(encode(_orders_in(self.options_named([SAMPLE], None))).task, SAMPLE_SIZE)
+    def samples(self) -> Iterator[KernelSample]:
+        yield sample_searches(encode(_orders_in(self.options_named([SAMPLE], None))))

@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 
 from antgpu.backends import Backend
-from antgpu.engine.scorer import Scorer
 from antgpu.io.archive import State
 from antgpu.kernels.dispatch.tables import UNSERVED
 from antgpu.progress import Tick
-from antgpu.routing.dispatch.annealing import Annealing, Tactics
+from antgpu.routing.dispatch.annealing import Annealing, Techniques
 from antgpu.routing.dispatch.encoding import encode
 from antgpu.routing.dispatch.options import DispatchOptions
 from antgpu.routing.dispatch.orders import Orders
 from antgpu.routing.dispatch.outputs import write_plan
 from antgpu.routing.dispatch.plan import HISTORY_COLUMNS, Plan, make_plan
-from antgpu.routing.dispatch.searches import RouteSearches
 from antgpu.routing.dispatch.storage import ORDERS, identity_of, write_orders
 from antgpu.runs.history import History
 from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job
@@ -31,7 +29,11 @@ class DispatchJob(Job):
     stage = "Planning"
 
     def __init__(
-        self, orders: Orders, options: DispatchOptions, tactics: Tactics, open_backend: Callable[[], Backend]
+        self,
+        orders: Orders,
+        options: DispatchOptions,
+        techniques: Techniques,
+        open_backend: Callable[[], Backend],
     ) -> None:
         self._orders = orders
         self._options = options
@@ -47,8 +49,7 @@ class DispatchJob(Job):
             encoding = encode(orders)
         with warming_up():
             self._backend = open_backend()
-            Scorer(RouteSearches(encoding.task, 1), self._backend, probe_rows=1).compile()
-        self._search = Annealing(orders, encoding, self._backend, options.seed, tactics)
+            self._search = Annealing(orders, encoding, self._backend, options.seed, techniques)
 
     def options(self) -> dict[str, Any]:
         return {"stops": ORDERS, **self._options.model_dump()}
@@ -69,11 +70,11 @@ class DispatchJob(Job):
         assert search
         with self._clock.running():
             search.advance(min(1, self._share_done()), self._options.time)
-        assert search.best
-        unserved, best = search.best.standing
-        mean = fmean(plan.standing.cost for plan in search.plans)
+        assert search.incumbent
+        unserved, best = search.incumbent.score
+        mean = fmean(plan.score.cost for plan in search.plans)
         self.history.append(
-            len(self.history) + 1, self._clock.seconds, search.shape.searches, best, mean, unserved
+            len(self.history) + 1, self._clock.seconds, search.decomposition.searches, best, mean, unserved
         )
 
     def counters(self) -> Counters:
@@ -81,9 +82,9 @@ class DispatchJob(Job):
         return {"generations": len(self.history), "time": self._clock.seconds if self.history else 0}
 
     def status(self) -> str:
-        if not (self._search and self._search.best):
+        if not (self._search and self._search.incumbent):
             return ""
-        unserved, cost = self._search.best.standing
+        unserved, cost = self._search.incumbent.score
         return f"cost {cost:,.8g}" + (f", {unserved:,} not served" if unserved else "")
 
     def state(self) -> State | None:
@@ -102,16 +103,16 @@ class DispatchJob(Job):
         if self._checked:
             routes = list(self._checked.routes)
             left = np.setdiff1d(self._orders.stops, [stop for it in routes for stop in it.stops]).tolist()
-        elif self._search and self._search.best:
+        elif self._search and self._search.incumbent:
             encoding = self._search.encoding
-            layout = self._search.best.layout
-            routes = encoding.decode(layout)
-            left = sorted(encoding.place_of[layout.stops[layout.marks == UNSERVED]].tolist())
+            encoded = self._search.incumbent.encoded
+            routes = encoding.decode(encoded)
+            left = sorted(encoding.place_of[encoded.stops[encoded.marks == UNSERVED]].tolist())
         return make_plan(
             self._orders,
             routes,
             left,
-            self.history.rows.tolist(),
+            self.history.rows,
             self._options.optimum,
             backend=self._backend.name,
             stopped_by=stopped_by,

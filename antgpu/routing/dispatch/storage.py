@@ -8,7 +8,7 @@ from typing import Any
 from antgpu.engine.problem import hash_arrays
 from antgpu.io.archive import State, naming_damage, read_archive, write_archive
 from antgpu.places.storage import fingerprint, places_from_state, places_state
-from antgpu.routing.dispatch.orders import GivenPlan, InputNotes, Orders, Route, Vehicle
+from antgpu.routing.dispatch.orders import GivenPlan, IndexedRoute, InputNotes, Orders, Vehicle
 
 ORDERS = "orders.npz"
 VALUES = (
@@ -22,7 +22,7 @@ VALUES = (
     "are_rows_numbers",
     "initial",
 )
-# These count only where they are set, so that orders without them keep their identity.
+# Most orders have none of these, so they are stored, and count in the identity, only where they are set.
 FURTHER_RULES = {"detour": 1.0, "counts_loading": False, "given": None}
 WORDING = ("load_units", "notes")
 ARRAYS = ("demands", "ready", "due", "service", "times")
@@ -49,8 +49,8 @@ def write_orders(path: Path, orders: Orders) -> None:
     write_archive(path, places_state(orders.places) | own.named("orders"))
 
 
-def _routes(stored: Sequence[Any]) -> list[Route]:
-    return [Route(*fields) for fields in stored]
+def _routes(stored: Sequence[Any]) -> list[IndexedRoute]:
+    return [IndexedRoute(*fields) for fields in stored]
 
 
 def read_stored_orders(path: Path) -> Orders:

@@ -1,4 +1,4 @@
-"""A plan as a table: `routes.csv`, and `Plan.schedule`."""
+"""A plan as a table: `routes.csv`, and `FleetRoutes.schedule`."""
 
 import math
 from collections.abc import Iterator
@@ -8,9 +8,8 @@ from typing import Any
 from antgpu.io.csv_writer import Verbatim
 from antgpu.io.tabular.numbers import is_number
 from antgpu.places.places import UNKNOWN_UNIT
-from antgpu.routing.dispatch.plan import Plan, VehicleRoute
-from antgpu.routing.tours.outputs import place_columns
-from antgpu.routing.tours.result import DECIMALS
+from antgpu.places.writing import DECIMALS, place_columns
+from antgpu.routing.dispatch.routes import FleetRoutes, VehicleRoute
 
 OWN_COLUMNS = (
     "route",
@@ -33,14 +32,14 @@ def _plain_decimals(figures: list[float]) -> int:
     return max(0, PLAIN_DIGITS - 1 - math.floor(math.log10(largest)))
 
 
-def _length_decimals(plan: Plan) -> int:
+def _length_decimals(plan: FleetRoutes) -> int:
     """A measured length has one more than people are shown, and more than an estimate."""
     if plan.unit in DECIMALS:
         return DECIMALS[plan.unit] + (plan.orders.detour == 1)
     return _plain_decimals([route.length for route in plan.routes])
 
 
-def _units(plan: Plan) -> dict[str, str]:
+def _units(plan: FleetRoutes) -> dict[str, str]:
     """By the names of their columns, those that are known."""
     orders = plan.orders
     units = {
@@ -54,7 +53,7 @@ def _units(plan: Plan) -> dict[str, str]:
 class Timetables:
     """A row for each visit: our own columns, what is still on board after it, the units, and the user's."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: FleetRoutes) -> None:
         self._plan = plan
         places = plan.orders.places
         columns, cells = place_columns(places)
@@ -76,7 +75,7 @@ class Timetables:
             self.own = [f"plan_{name}" if name in clashes else name for name in self.own]
 
     def users_cells(self, id_: Any) -> list[Any]:
-        """An older run folder has none for a stop that is off the streets."""
+        """Blank for a stop that is off the streets, if it came with no row."""
         row = self._cells.get(id_)
         return [row[column] if row else "" for column in self._shown]
 

@@ -10,25 +10,24 @@ import numpy as np
 
 from antgpu.engine.problem import Problem
 from antgpu.errors import InputError, Option
-from antgpu.io.archive import State
 from antgpu.options import Hardware, Options
 from antgpu.places.distances import GLOBE
 from antgpu.places.options import Columns, PlaceSources
 from antgpu.places.places import Ends, places_at
 from antgpu.places.readers.objects import places_from
 from antgpu.places.storage import PLACES
-from antgpu.routing.tours.classic import Budget, ClassicColonies, read_parameters
-from antgpu.routing.tours.colonies import CANDIDATES, Parts, TourColonies
+from antgpu.routing.command import RoutingCommand, effort_text, with_a_limit
+from antgpu.routing.tours.classic import ClassicColonies, TourBudget, read_parameters
+from antgpu.routing.tours.colonies import CANDIDATES, Operators, sample_colonies
 from antgpu.routing.tours.encoding import encode
 from antgpu.routing.tours.job import STORED_PARAMETERS, TourJob
-from antgpu.routing.tours.options import DEFAULT_SECONDS, TourOptions
+from antgpu.routing.tours.options import TourOptions
 from antgpu.routing.tours.outputs import TOUR_FILES
 from antgpu.routing.tours.result import Tour
-from antgpu.runs.command import SAMPLE_SIZE, Argument, Command, Paragraph
-from antgpu.runs.job import INTERRUPT, Counters
+from antgpu.runs.command import Argument, KernelSample, Paragraph
 from antgpu.runs.placement import backend_for_searches
 from antgpu.runs.scenario import BUNDLED, read_scenario
-from antgpu.text import counted, printable
+from antgpu.text import printable
 
 if TYPE_CHECKING:
     from antgpu.runs.report.page import ReportLayout
@@ -39,16 +38,13 @@ FIRST_PRINTED = 6
 LAST_PRINTED = 3
 
 
-class Solve(Command):
+class Solve(RoutingCommand):
     name = "solve"
     argument = Argument(
         "FILE",
         "TSPLIB, a table of places or distances, GeoJSON, .npy, a graph, or a TOML scenario; "
         f"or {SAMPLE}, a sample. Ctrl-C gives the best tour so far.",
     )
-    limits = ("generations", "time")
-    outlives_its_folder = True
-    is_quick_to_repeat = True
 
     def own_files(self) -> Sequence[str]:
         return [*TOUR_FILES, PLACES, STORED_PARAMETERS]
@@ -62,30 +58,21 @@ class Solve(Command):
             return read_scenario(path, self, encoding)
         return {"file": BUNDLED / f"{SAMPLE}.csv" if str(path) == SAMPLE and not path.is_file() else path}
 
-    def check(self, options: Mapping[str, Any]) -> None:
-        super().check(options)
-        if "time" in options and "generations" in options:
-            raise InputError("give ", Option("time"), " or ", Option("generations"), ", not both")
-
-    def new_job(self, options: Mapping[str, Any], given: Parts | None, stack: ExitStack) -> TourJob:
+    def new_job(self, options: Mapping[str, Any], given: Operators | None, stack: ExitStack) -> TourJob:
         """`given` turns parts of the search off, to measure them."""
-        limit = {} if "generations" in options else {"time": DEFAULT_SECONDS}
-        return self.stored_job(Path(), {**limit, **options}, given, stack)
+        return self.stored_job(Path(), with_a_limit(options), given, stack)
 
     def stored_job(
-        self, folder: Path, options: Mapping[str, Any], given: Parts | None, stack: ExitStack
+        self, folder: Path, options: Mapping[str, Any], given: Operators | None, stack: ExitStack
     ) -> TourJob:
         own = TourOptions.picked_from(options)
-        method = read_parameters(Path(own.params)) if own.params else given or Parts()
+        method = read_parameters(Path(own.params)) if own.params else given or Operators()
         columns = Columns.picked_from(options)
         places = places_from(PlaceSources.picked_from(options), columns)
         if columns.travel and not (places.network and places.network.travel == columns.travel):
             raise InputError(Option("travel"), " is for stops on ", Option("streets"))
         hardware = Hardware.picked_from(options)
         return TourJob(places, own, method, partial(backend_for_searches, hardware, stack))
-
-    def counters_in(self, state: State) -> Counters:
-        return {"generations": len(state.arrays["rows"]), "time": state.values["seconds"]}
 
     def closing_text(self, outcome: Tour) -> Iterator[Paragraph]:
         yield outcome.headline()
@@ -96,10 +83,7 @@ class Solve(Command):
             ids = [*ids[:FIRST_PRINTED], "...", *ids[-LAST_PRINTED:]]
         home = outcome.tour[:1] if outcome.closed else []
         yield " > ".join(map(printable, [*ids, *home]))
-        stopped = ", interrupted" if outcome.stopped_by == INTERRUPT else ""
-        saved = f" Saved in {outcome.folder}" if outcome.folder else ""
-        generations = counted(len(outcome.history), "generation")
-        yield f"{generations} in {outcome.seconds['total']:.2f} s{stopped}.{saved}"
+        yield effort_text(outcome)
         if outcome.still_improving:
             gain = f", by {outcome.recent_gain:.1%} in the last quarter" if outcome.recent_gain else ""
             yield (
@@ -113,8 +97,8 @@ class Solve(Command):
 
         return TOURS
 
-    def samples(self) -> Iterator[Problem]:
+    def samples(self) -> Iterator[Problem | KernelSample]:
         places = places_at(np.random.default_rng(0).uniform(-60, 60, (40, 2)), GLOBE)
         encoding = encode(places, Ends(is_open=True), CANDIDATES)
-        yield TourColonies(encoding.cities, SAMPLE_SIZE, Parts())
-        yield ClassicColonies([encoding], [10**11], Budget(tours=45, local_search="2opt"))
+        yield sample_colonies(encoding.cities)
+        yield ClassicColonies([encoding], [10**11], TourBudget(tours=45, local_search="2opt"))

@@ -13,15 +13,16 @@ from antgpu.places.storage import PLACES, fingerprint, for_json, write_places
 from antgpu.progress import Tick
 from antgpu.routing.tours import classic, colonies
 from antgpu.routing.tours.classic_search import ClassicSearch
-from antgpu.routing.tours.colony_search import ColonySearch, has_time_for_a_population
 from antgpu.routing.tours.encoding import FEWEST_CITIES, any_cities, encode
 from antgpu.routing.tours.ends import settle_ends
 from antgpu.routing.tours.first_tour import compile_first_tour
-from antgpu.routing.tours.lone_search import LoneSearch
+from antgpu.routing.tours.itinerary import Itinerary
 from antgpu.routing.tours.options import TourOptions
 from antgpu.routing.tours.outputs import write_tour_outputs
-from antgpu.routing.tours.result import HISTORY_COLUMNS, Itinerary, Tour, make_tour
-from antgpu.routing.tours.search import Search, SearchSetting
+from antgpu.routing.tours.population_search import PopulationSearch, has_time_for_a_population
+from antgpu.routing.tours.result import HISTORY_COLUMNS, Tour, make_tour
+from antgpu.routing.tours.search import Lengths, SearchSetting, TourSearch
+from antgpu.routing.tours.single_search import SingleTourSearch
 from antgpu.runs.history import History
 from antgpu.runs.job import EXHAUSTION, INTERRUPT, Counters, Job
 from antgpu.runs.warm_up import warming_up
@@ -42,7 +43,7 @@ def _best_of_all_orders(places: Places, ends: Ends) -> list[int]:
 
 
 class TourJob(Job):
-    """`method` is the parameters of a classic algorithm, or the parts of our own search to use."""
+    """`method` is the parameters of a classic algorithm, or the operators of our own search."""
 
     stage = "Solving"
     stops_mid_step = True
@@ -51,7 +52,7 @@ class TourJob(Job):
         self,
         places: Places,
         options: TourOptions,
-        method: classic.Parameters | colonies.Parts,
+        method: classic.Parameters | colonies.Operators,
         open_backend: Callable[[], Backend],
     ) -> None:
         self._places = places
@@ -64,7 +65,7 @@ class TourJob(Job):
         self._search = None if self.own_stop_reason else self._prepare_search(open_backend)
         self._backend = self._search.setting.backend if self._search else open_backend()
 
-    def _prepare_search(self, open_backend: Callable[[], Backend]) -> Search:
+    def _prepare_search(self, open_backend: Callable[[], Backend]) -> TourSearch:
         is_classic = isinstance(self._method, classic.Parameters)
         cities = any_cities()  # compiling is kept off the clock
         if not is_classic:
@@ -78,7 +79,7 @@ class TourJob(Job):
         if isinstance(self._method, classic.Parameters):
             return ClassicSearch(setting, self._method)
         are_many = has_time_for_a_population(encoding.size, backend.most_workers(), self._options.time)
-        return (ColonySearch if are_many else LoneSearch)(setting, self._method)
+        return (PopulationSearch if are_many else SingleTourSearch)(setting, self._method)
 
     def options(self) -> dict[str, Any]:
         ends = {"start": self._ends.start, "end": self._ends.end}
@@ -93,45 +94,48 @@ class TourJob(Job):
         }
 
     def identity(self) -> str:
-        return f"{fingerprint(self._places)} {self._method}"
+        parameters = f" {self._method}" if isinstance(self._method, classic.Parameters) else ""
+        return fingerprint(self._places) + parameters
 
     def write_inputs(self, folder: Path) -> None:
         write_places(folder / PLACES, self._places)
         if isinstance(self._method, classic.Parameters):
             classic.write_parameters(folder / STORED_PARAMETERS, self._method)
 
+    def _record(self, search: TourSearch, lengths: Lengths) -> None:
+        true_length = search.setting.encoding.true_length
+        shortest = min(lengths.min(), search.incumbent.cost) if search.incumbent else lengths.min()
+        best = min([true_length(shortest), *self.history.rows["best"][-1:]])
+        generation = len(self.history) + 1
+        self.history.append(generation, self._clock.seconds, len(lengths), best, true_length(lengths.mean()))
+
     def step(self, tick: Tick) -> None:
         assert self._search
         with self._clock.running():
-            self._search.step(tick)
-        self._extend_history(self._search)
+            lengths = self._search.step(len(self.history), tick)
+        self._record(self._search, lengths)
 
     def settle(self, tick: Tick) -> None:
-        if self._search:
-            self._search.settle()
-            self._extend_history(self._search)
+        if self._search and (lengths := self._search.settle()).size:
+            self._record(self._search, lengths)
+
+    def _has_tour(self) -> bool:
+        return bool(self.history or not self._search or self._search.unfinished_lengths().size)
 
     def counters(self) -> Counters:
         """The time cannot run out before there is a tour to give."""
-        if not (self._search and self._search.has_tour()):
-            return {"generations": 0, "time": 0}
-        return {"generations": len(self._search.rows), "time": self._clock.seconds}
-
-    def _extend_history(self, search: Search) -> None:
-        true_length = search.setting.encoding.true_length
-        for row in search.rows[len(self.history) :]:
-            self.history.append(*row._replace(best=true_length(row.best), mean=true_length(row.mean)))
+        return {"generations": len(self.history), "time": self._clock.seconds if self._has_tour() else 0}
 
     def status(self) -> str:
         return f"length {self.history.rows['best'][-1]:,.10g}" if self.history else ""
 
     def state(self) -> State | None:
-        return self._search.state() if self._search else None
+        return self.history.state() | self._search.state().named("search") if self._search else None
 
     def restore(self, state: State) -> None:
         assert self._search
-        self._search.restore(state)
-        self._extend_history(self._search)
+        self.history.restore(state)
+        self._search.restore(state.part("search"))
 
     def _best_order(self) -> list[int]:
         if not self._search:
@@ -144,7 +148,7 @@ class TourJob(Job):
         itinerary = Itinerary(self._places, self._best_order(), is_closed=not self._ends.is_open)
         return make_tour(
             itinerary,
-            self.history.rows.tolist(),
+            self.history.rows,
             self._options.optimum,
             backend=self._backend.name,
             stopped_by=stopped_by,
@@ -153,7 +157,7 @@ class TourJob(Job):
         )
 
     def best_so_far(self, folder: Path | None) -> Tour | None:
-        if self._search and not self._search.has_tour():
+        if not self._has_tour():
             return None
         self.settle(lambda _: None)
         return self.finish(INTERRUPT, folder)

@@ -13,10 +13,10 @@ from antgpu.runs.folder import SCENARIO
 from antgpu.runs.migrations import evolutions, minimizations, routes, trainings
 
 # By command. Each is given the checkpoint or the summary, and the run's options.
-CHECKPOINTS: dict[str, Callable[[State, Mapping[str, Any]], State]] = {
+CHECKPOINTS: dict[str, Callable[[Path, State, Mapping[str, Any]], State]] = {
     "minimize": minimizations.checkpoint,
-    "solve": routes.checkpoint,
-    "dispatch": routes.checkpoint,
+    "solve": routes.tour_checkpoint,
+    "dispatch": routes.plan_checkpoint,
     "train": trainings.checkpoint,
 }
 SUMMARIES: dict[str, Callable[[dict[str, Any], Mapping[str, Any]], dict[str, Any]]] = {
@@ -41,9 +41,9 @@ def migrated_options(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
     return trainings.options(folder, options) if "env" in options else evolutions.options(folder, options)
 
 
-def migrated_checkpoint(state: State, options: Mapping[str, Any]) -> State:
+def migrated_checkpoint(folder: Path, state: State, options: Mapping[str, Any]) -> State:
     migrate = CHECKPOINTS.get(options["kind"])
-    return migrate(state, options) if migrate and _is_old(state) else state
+    return migrate(folder, state, options) if migrate and _is_old(state) else state
 
 
 def migrated_optimizer(saved: State) -> State:

@@ -6,6 +6,7 @@ a new stage.
 """
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -166,7 +167,7 @@ def _compiled(state: State, search: StoredSearch) -> State:
     return state | State({"progress": state.values["progress"] | {"excused": 0}}, points)
 
 
-def checkpoint(state: State, _: Mapping[str, Any]) -> State:
+def checkpoint(folder: Path, state: State, _: Mapping[str, Any]) -> State:
     settings = state.values["settings"]
     search = _stored_search(settings["space"], settings["x0_coordinates"], settings)
     state |= JOB_DEFAULTS
