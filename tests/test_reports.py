@@ -229,7 +229,9 @@ def test_a_plan_that_leaves_stops_unserved_is_worse_in_the_tables_the_curves_and
     assert cells(page, "At the 5% level") == ["vehicles 2 is better"]
     assert cells(page, "Best")[0].endswith("with 4 stops not served")
     assert table["unserved"].tolist() == [4] * 4 + [0] * 4
-    (ax,) = overview.convergence(groups_of("short", "whole"))["Convergence"].axes
+    (ax,) = (
+        overview.Curve("best", shortfall="unserved").compare(groups_of("short", "whole"))["Convergence"].axes
+    )
     assert min(min(line.get_ydata(), default=np.inf) for line in ax.lines) == pytest.approx(whole.cost)
 
 
@@ -269,7 +271,7 @@ def test_a_command_and_its_failures_stay_out_of_the_report(cli):
     ],
 )
 def test_a_command_is_named_by_its_program_and_script(words, name):
-    assert shown_settings({"command": words.split(), "space": {}}, {})["command"].label == name
+    assert shown_settings({"command": words.split(), "space": {}}, {"identity": ""})["command"].label == name
 
 
 def test_arguments_keep_their_numbers_and_lose_their_text(cli):
@@ -392,7 +394,7 @@ def test_the_names_of_five_groups_keep_apart_and_leave_room_for_the_plot(name, i
     groups = [group._replace(letter=it, name=name.replace("{}", str(at))) for at, it in enumerate("ABCDE")]
     wide, narrow = figures.violins(groups, group.measure)
     fit_to_phone(on_phone := narrow())
-    for figure in wide, on_phone, overview.convergence(groups)["Convergence"]:
+    for figure in wide, on_phone, overview.Curve("best").compare(groups)["Convergence"]:
         figure.draw_without_rendering()
         (ax,) = figure.axes
         boxes = [it.get_window_extent() for it in [*ax.get_xticklabels(), *figure.legends]]
@@ -407,7 +409,7 @@ def test_the_names_of_five_groups_keep_apart_and_leave_room_for_the_plot(name, i
 
 def timings_of(serial, cpu):
     laps = {
-        name: [timing.Lap(ms, ms, ms, 1, "") for ms in own]
+        name: [timing.TimedRun(ms, ms, ms, 1, "") for ms in own]
         for name, own in {"serial": serial, "cpu": cpu}.items()
     }
     rows = [timing._timing(name, 500, own, laps["serial"]) for name, own in laps.items()]

@@ -197,8 +197,8 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
         quick(out=tmp_path)
 
 
-@pytest.mark.parametrize("version", range(1, archive.FORMAT_VERSION + 1))
-def test_a_folder_of_each_format_reports_and_resumes(cli, version):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_folder_of_each_released_format_reports_and_resumes(cli, version):
     shutil.copytree(FIXTURES / f"run-format-{version}", "old")
     assert cli("report", "old").returncode == 0
     assert cli("resume", "old", "--generations", 6).returncode == 0

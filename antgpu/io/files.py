@@ -37,7 +37,7 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """One at a time, so that a large file is never in memory twice."""
     try:
         with path.open(encoding=encoding) as file:
-            for line in tracked(file, "GraphOptions", path.stat().st_size, len):
+            for line in tracked(file, "Reading", path.stat().st_size, len):
                 if "\0" in line:
                     raise _not_text(encoding)
                 yield line.removeprefix("\ufeff")  # each of several joined files may have a byte-order mark

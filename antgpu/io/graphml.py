@@ -113,7 +113,7 @@ def _batches(path: Path, event: Literal["start", "end"]) -> Iterator[Iterable[tu
     parser: Any = XMLPullParser([event])
     with path.open("rb") as file:
         chunks = iter(partial(file.read, CHUNK_BYTES), b"")
-        for chunk in tracked(chunks, "GraphOptions", path.stat().st_size, len):
+        for chunk in tracked(chunks, "Reading", path.stat().st_size, len):
             parser.feed(chunk)
             yield parser.read_events()
     parser.close()
