@@ -17,7 +17,7 @@ from antgpu.foraging.options import DeadEnd, Objective, Point
 from antgpu.foraging.replay import walking as replaying
 from antgpu.functions.command import Minimize
 from antgpu.functions.definition import PythonObjects
-from antgpu.functions.options import Algorithm, Failures, OnError, Workers
+from antgpu.functions.options import Failures, OnError, Workers
 from antgpu.functions.result import Minimum
 from antgpu.io.access import Travel
 from antgpu.io.tabular.loading import HiddenRows
@@ -131,7 +131,7 @@ def minimize(
     evaluations: int | None = None,
     time: float | None = None,
     target: float | None = None,
-    algorithm: Algorithm = default("auto"),
+    algorithm: str = default("auto"),
     population: int | None = None,
     objectives: int = default(1),
     maximize: bool = default(False),
@@ -141,6 +141,7 @@ def minimize(
     workers: int | None = None,
     scheduler: Any = None,
     compiled: bool = default(False),
+    scratch: Mapping[str, Any] | None = None,
     backend: BackendName = default("auto"),
     threads: int | None = None,
     on_error: OnError = default("raise"),

@@ -20,6 +20,7 @@ from release.paths import PLACEHOLDER, relocate
 from release.routes import read_rows
 
 import antgpu
+from antgpu.runs.evolvable import evolvable_type
 
 FIXTURES = Path(__file__).parent / "fixtures"
 FORMAT_1 = FIXTURES / "release-27099db"
@@ -178,7 +179,8 @@ def test_every_public_name_can_still_be_imported(with_agents):
 def test_the_names_for_extending_are_still_there():
     for module, name in (reference.split(":") for reference in INTERFACE["imports"]):
         assert_has(name, resolve_name(module))
-    assert_has(interface.PROBLEM_METHODS, resolve_name("antgpu.engine.problem:Problem"))
+    own_problem = type("Own", (resolve_name("antgpu.engine.problem:Problem"),), {})
+    assert_has(interface.PROBLEM_METHODS, evolvable_type(own_problem))
 
 
 def test_every_call_still_binds_with_the_same_defaults(with_agents):
@@ -352,6 +354,8 @@ def test_a_stored_plan_reports_and_goes_on(name, run, copy):
     earlier = summary_of(FORMAT_2, name)
     assert_reports(run, name)
     if name in commands.PLANS:
+        for route in earlier["routes"]:  # it may now leave earlier, and `assert_right_plan` checks its times
+            del route["departure"]
         assert_same(["routes", "cost", "length", "unit"], run(f"resume {name}"), earlier)
     plan = resume_for_longer(run, name)
     assert plan["cost"] <= earlier["cost"] + 1e-9

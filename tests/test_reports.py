@@ -18,7 +18,6 @@ from antgpu.cli import terminal
 from antgpu.commands import command_of
 from antgpu.diagnostics import timing, timing_report
 from antgpu.functions.report_settings import shown_settings
-from antgpu.optimizers import OPTIMIZERS
 from antgpu.plotting.phone import fit_to_phone
 from antgpu.plotting.style import PHONE_WIDTH
 from antgpu.runs.report import evolution_figures, figures, overview
@@ -89,9 +88,10 @@ def fleet_of(out, vehicles, **options):
 
 
 def test_every_pair_of_optimizers_is_named_by_its_optimizers():
-    for name in OPTIMIZERS:
+    optimizers = "ga", "mixed-ga", "cmaes", "de", "nsga2"
+    for name in optimizers:
         quick(algorithm=name, colonies=12, generations=1, out=name)
-    for pair in combinations(OPTIMIZERS, 2):
+    for pair in combinations(optimizers, 2):
         assert names_of(*pair) == [f"optimizer {name}" for name in pair]
     quick(mutation=0.1, colonies=12, generations=1, out="wild")
     assert names_of("ga", "wild", "cmaes") == [

@@ -1,4 +1,4 @@
-"""A minimization whose function is called from Python: here, on workers or on a cluster."""
+"""A minimization that searches on the host. Its function runs here, on workers or on a cluster."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -24,9 +24,10 @@ from antgpu.functions.search import Search
 from antgpu.functions.values import Candidate, has_failed, reason_for_failure
 from antgpu.functions.workers import cluster_workers, local_workers
 from antgpu.io.archive import State
-from antgpu.options import MOST_COUNT
+from antgpu.options import MOST_COUNT, Hardware
 from antgpu.progress import Tick
 from antgpu.runs.job import EXHAUSTION
+from antgpu.runs.placement import backend_for_searches
 from antgpu.text import printable
 
 REGION_SLACK = 2 * EQUALITY_TOLERANCE  # for a stored point, which may lie on the very edge
@@ -48,6 +49,12 @@ class PythonJob(MinimizeJob):
         objective = self.definition.objective
         timeout = self.definition.timeout
         workers = Workers.picked_from(options).workers or 1
+        if objective.calling.compiled:
+            from antgpu.functions.compiled_objective import CompiledCalls
+
+            backend = backend_for_searches(Hardware.picked_from(options), stack)
+            self.backend_name = backend.name
+            return InProcess(self._search, objective, self._record, CompiledCalls(objective, backend))
         if options.get("scheduler") is not None:
             self.backend_name = "cluster"
             executor = cluster_workers(objective, options["scheduler"], timeout)
@@ -56,7 +63,9 @@ class PythonJob(MinimizeJob):
             executor = local_workers(objective, available_cores() if workers < 0 else workers, timeout)
         else:
             self.backend_name = "serial"
-            return InProcess(self._search, objective, self._record)
+            return InProcess(
+                self._search, objective, self._record, objective if objective.calling.vectorized else None
+            )
         return SideBySide(self._search, objective, self._record, stack.enter_context(executor))
 
     def _is_in_region(self, coordinates: Floats) -> bool:
@@ -74,7 +83,8 @@ class PythonJob(MinimizeJob):
 
     def open_log(self, path: Path) -> EvaluationLog:
         log = EvaluationLog(path, self.columns, self.progress.evaluations + self.progress.excused)
-        at_once = self.settings.population if self.definition.objective.calling.vectorized else 1
+        calling = self.definition.objective.calling
+        at_once = self.settings.population if calling.vectorized or calling.compiled else 1
         unheard = log.unheard
         if self._search.admission.region and not self.fingerprints:  # the log may be of other constraints
             unheard = [(x, self._with_present_constraints(x, logged)) for x, logged in unheard]

@@ -4,10 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from antgpu.engine.generation import Space
 from antgpu.engine.measurements import Floats, Measurements, violations
 from antgpu.kernels.search.tables import HIGHEST_FEASIBLE_COST
 from antgpu.optimizers.nsga2 import pareto_order
-from antgpu.optimizers.strategy import Task
 
 
 def _summed(measured: Measurements) -> Measurements:
@@ -23,9 +23,11 @@ class Leaders(NamedTuple):
     most: int
 
     @classmethod
-    def none_yet(cls, task: Task, most: int) -> Self:
+    def none_yet(cls, space: Space, most: int) -> Self:
         return cls(
-            np.empty((0, task.axes)), Measurements.of(np.empty((0, task.objectives)), task.objectives), most
+            np.empty((0, space.axes)),
+            Measurements.of(np.empty((0, space.objectives)), space.objectives),
+            most,
         )
 
     @property

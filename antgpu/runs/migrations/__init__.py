@@ -14,6 +14,8 @@ from antgpu.runs.migrations import evolutions, minimizations, routes, trainings
 
 # By command. Each is given the checkpoint or the summary, and the run's options.
 CHECKPOINTS: dict[str, Callable[[Path, State, Mapping[str, Any]], State]] = {
+    "evolve": evolutions.checkpoint,
+    "tune": evolutions.checkpoint,
     "minimize": minimizations.checkpoint,
     "solve": routes.tour_checkpoint,
     "dispatch": routes.plan_checkpoint,

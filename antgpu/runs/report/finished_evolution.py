@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from antgpu.engine.race import Estimate, estimate_columns
 from antgpu.io.archive import naming_damage, read_archive
-from antgpu.optimizers import OPTIMIZERS
+from antgpu.optimizers import OPTIMIZERS, full_name
 from antgpu.runs.checkpoint import REMEDY
 from antgpu.runs.evolution import Settings
 from antgpu.runs.evolution_history import EvolutionHistory
@@ -39,6 +39,7 @@ def _estimate(stored: Mapping[str, Any]) -> Estimate:
 
 def _optimizer_defaults(name: str) -> dict[str, Any]:
     """Empty for an optimizer of the user's that is not imported."""
+    name = full_name(name)
     fields = OPTIMIZERS[name].option_group.model_fields if name in OPTIMIZERS else {}
     return {option: field.default for option, field in fields.items()}
 
