@@ -17,8 +17,8 @@ from PIL import Image
 
 import antgpu
 from antgpu import agents
-from antgpu.agents import copies, job
-from antgpu.agents.evaluation import Evaluator
+from antgpu.agents import job, vector_env
+from antgpu.agents.evaluation import PolicyEvaluator
 from antgpu.agents.trainer import Trainer
 from antgpu.io import archive
 from antgpu.runs import journal
@@ -32,7 +32,7 @@ BRIEF = {"dqn": Q_LEARNING, "ddqn": Q_LEARNING, "a2c": {"return_steps": 7}}
 def few_episodes(monkeypatch):
     monkeypatch.setattr(job, "FINAL_EPISODES", 4)
     monkeypatch.setattr(job, "BASELINE_EPISODES", 2)
-    monkeypatch.setattr(copies, "RESEED_STEPS", 40)
+    monkeypatch.setattr(vector_env, "RESEED_STEPS", 40)
 
 
 def brief(algorithm="dqn", **options):
@@ -64,7 +64,7 @@ def ctrl_c():
 
 
 @pytest.mark.parametrize("algorithm", BRIEF)
-@pytest.mark.parametrize("moment", [(Trainer, "advance", 117), (Evaluator, "scores", 2)])
+@pytest.mark.parametrize("moment", [(Trainer, "advance", 117), (PolicyEvaluator, "scores", 2)])
 def test_after_ctrl_c_a_run_resumes_to_the_unbroken_result(algorithm, moment, tmp_path, monkeypatch):
     brief(algorithm, out=tmp_path / "whole")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
