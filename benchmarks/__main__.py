@@ -11,7 +11,6 @@ from types import ModuleType
 from benchmarks.common import targets
 
 NAMES = (
-    "release",
     "speed",
     "scaling",
     "convergence",
@@ -33,7 +32,6 @@ NAMES = (
 )
 WITH_GPU_ROWS = ("speed", "minimize")
 WITH_HEADLINES = (
-    "release",
     "speed",
     "convergence",
     "resilience",

@@ -1,4 +1,4 @@
-/* The foraging colony of docs/model.md in plain C: the baseline for the kernels.
+/* The foraging colony of docs/reference/model.md in plain C: the baseline for the kernels.
  *
  * It is written the obvious way, with the savings that any C programmer would make: weights are
  * kept per arc and recomputed only where pheromone changed, visits are stamped instead of cleared,

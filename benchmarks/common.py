@@ -40,7 +40,7 @@ class Target(NamedTuple):
 
 def data_folder() -> Path:
     if not (folder := os.environ.get("ANTGPU_DATA")):
-        sys.exit("set ANTGPU_DATA to the folder of public instances (see docs/development.md)")
+        sys.exit("set ANTGPU_DATA to the folder of public instances (see docs/guides/development.md)")
     return Path(folder).resolve()
 
 

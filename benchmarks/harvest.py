@@ -149,7 +149,8 @@ def main() -> None:
             [(name, *map("{:.3f}".format, row.values())) for name, row in found.items()],
         ),
         "Steps a second are those of five generations on one core. `steps` runs 16 colonies as vector code, "
-        "and harvest one at a time: [Architecture](../docs/architecture.md#why-the-colony-is-fast) says why.",
+        "and harvest one at a time: "
+        "[Architecture](../docs/reference/architecture.md#why-the-colony-is-fast) says why.",
         "## What each gene is worth",
         f"One gene is held at 0 while the others evolve, for 12 generations on {ABLATION_LEVELS} placements "
         "at once. A figure is the champion's fitness, from one run, so small differences are chance.",

@@ -195,7 +195,8 @@ def main(show_held_out: bool = False) -> None:
         "Where the source's tables show no depot, the first row is one, with no load. "
         "`antgpu.dispatch` gets only `speed`, `capacity`, `fleet` and `generations`.",
         "The truth is model-labelled, from each source's header and cells. It is the same day under "
-        "[the documented names](../docs/dispatch.md), or the columns whose rule `dispatch` cannot keep, "
+        "[the documented names](../docs/guides/dispatch.md), "
+        "or the columns whose rule `dispatch` cannot keep, "
         "such as skills, shipments and breaks. Both are in `benchmarks/headers.toml`. " + binding,
         "- **Right:** each route has the clean day's number of stops, length, cost, departure and finish.\n"
         "- **Rightly refused:** the error names a column whose rule cannot be kept.\n"

@@ -1,4 +1,4 @@
 """What runs per thread: plain Python that every backend compiles to the same bits.
 
-Nothing here imports host code. The rules that keep the bits equal are in docs/architecture.md.
+Nothing here imports host code. The rules that keep the bits equal are in docs/reference/architecture.md.
 """

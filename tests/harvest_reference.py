@@ -1,4 +1,4 @@
-"""The harvest of docs/harvest.md in plain Python, with a networkx graph and the standard library's dice."""
+"""The harvest of docs/guides/harvest.md in plain Python, with a networkx graph and the `random` module."""
 
 import math
 from collections import defaultdict

@@ -24,7 +24,7 @@ QUICK_FLAGS = ["--colonies", 60, "--generations", 4, "--final-trials", 20, "--ba
 
 
 def examples_in(page):
-    """The code that a page of the docs tells its reader to save, by file name."""
+    """The code that a page of the docs tells its reader to save, by file name. `page` is within docs/."""
     text = (Path(__file__).parents[1] / "docs" / page).read_text("utf-8")
     return dict(re.findall(r"Save it as\s+`(\S+)`\.\s+```\w+\n(.*?)```", text, re.DOTALL))
 

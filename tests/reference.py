@@ -1,4 +1,4 @@
-"""A slow colony in plain Python, written from docs/model.md. It shares no code with the kernel."""
+"""A slow colony in plain Python, written from docs/reference/model.md. It shares no code with the kernel."""
 
 import statistics
 from collections import defaultdict

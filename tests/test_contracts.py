@@ -26,7 +26,7 @@ from antgpu.runs.folder import json_text
 from antgpu.runs.result import RunResult
 from antgpu.runs.scenario import BUNDLED
 
-EXAMPLES = examples_in("extending.md")
+EXAMPLES = examples_in("guides/extending.md")
 SAMPLES = list(commands.all_samples())
 SEARCHES = {sample.name: sample for sample in SAMPLES if isinstance(sample, KernelSample)}
 PROBLEMS = {it.kernel().name: it for it in [*SAMPLES, Hikers()] if not isinstance(it, KernelSample)}

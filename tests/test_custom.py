@@ -44,7 +44,7 @@ def champion_of(fitness, **options):
 
 
 def test_the_docs_example_runs_alike_on_every_backend(cuda, capsys):
-    page = (Path(__file__).parents[1] / "docs" / "custom-problems.md").read_text()
+    page = (Path(__file__).parents[1] / "docs" / "guides" / "custom-problems.md").read_text()
     example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     assert len(example.splitlines()) < 25
     exec(example, scope := {"__name__": "example"})

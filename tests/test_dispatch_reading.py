@@ -18,7 +18,7 @@ from antgpu.places.headers import matches
 
 # ruff: noqa: F811
 pytestmark = pytest.mark.filterwarnings("ignore::antgpu.InputWarning")
-DOCS = (Path(__file__).parents[1] / "docs" / "dispatch.md").read_text()
+DOCS = (Path(__file__).parents[1] / "docs" / "guides" / "dispatch.md").read_text()
 
 
 def sheet(header, first, second, depot=None):

@@ -20,7 +20,8 @@ from antgpu import read_graph
 from antgpu.runs.scenario import BUNDLED
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 # These install, run the tests or the benchmarks, or start a cluster, which has a test of its own below.
 NOT_RUN = re.compile(
     r"^.*(pip install|run-tests|-m benchmarks|dask |--scheduler|for gpu in|^done).*$", re.MULTILINE
@@ -66,7 +67,7 @@ def readers_files(tmp_path):
 
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 def test_a_page_runs_from_top_to_bottom(page, readers_files):
-    saved = {} if page.name == "README.md" else examples_in(page.name)
+    saved = {} if page.name == "README.md" else examples_in(page.relative_to(DOCS))
     for name, content in saved.items():
         (readers_files / name).write_text(content)
     for kind, code in blocks_of(page):
@@ -82,7 +83,7 @@ def test_a_page_runs_from_top_to_bottom(page, readers_files):
 
 
 def test_every_link_between_pages_leads_somewhere():
-    for page in [*PAGES, *(ROOT / "reports").glob("*.md")]:
+    for page in [*PAGES, ROOT / "CHANGELOG.md", *(ROOT / "reports").glob("*.md")]:
         for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)

@@ -91,7 +91,7 @@ def _suited(text: str, metavar: str | None = None, **details: Any) -> Help:
 
 
 class Training(Options):
-    """Every interval counts steps in the environment, over all its copies. See docs/agents.md."""
+    """Every interval counts steps in the environment, over all its copies. See docs/guides/agents.md."""
 
     algorithm: Annotated[Literal["dqn", "ddqn", "a2c"], Help("The learning algorithm.", is_flag=False)]
     env: Annotated[str, Help("A Gymnasium id.", "ID")] = "CartPole-v1"

@@ -1,4 +1,4 @@
-"""The Problem contract: genes, and a way to score a batch of them. See docs/extending.md."""
+"""The Problem contract: genes, and a way to score a batch of them. See docs/guides/extending.md."""
 
 import hashlib
 from abc import ABC, abstractmethod

@@ -1,4 +1,4 @@
-"""The colony of the `steps` and `coverage` objectives. See docs/model.md."""
+"""The colony of the `steps` and `coverage` objectives. See docs/reference/model.md."""
 
 from collections.abc import Mapping
 

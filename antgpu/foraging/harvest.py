@@ -1,4 +1,4 @@
-"""The colony of the `harvest` objective. See docs/harvest.md."""
+"""The colony of the `harvest` objective. See docs/guides/harvest.md."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -76,7 +76,7 @@ def _without(options: Mapping[str, Any], *names: str) -> dict[str, Any]:
 
 
 class Foraging(Evolvable):
-    """Colonies of ants that look for food on a graph. See docs/model.md.
+    """Colonies of ants that look for food on a graph. See docs/reference/model.md.
 
     Args:
         graph: A networkx graph of any kind, or what `read_graph` makes of a file or a DataFrame.
@@ -85,7 +85,7 @@ class Foraging(Evolvable):
         foods: The nodes where they stop. Default: those whose `role` is `food`, or drawn at random.
         ants: Ants per colony.
         objective: `steps` (per delivery), `coverage` (foods found, then steps), or `harvest` (the distance
-            walked to bring all the food home; see docs/harvest.md).
+            walked to bring all the food home; see docs/guides/harvest.md).
         dead_end: Whether a stuck ant will `backtrack` or `stop`.
         weight: The edge attribute of a networkx graph that holds lengths.
         nest_at: A point whose nearest node is the nest: (x, y), or (latitude, longitude) on a map.

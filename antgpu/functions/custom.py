@@ -64,7 +64,7 @@ def _every_portable_function(genes: Any, data: Any, scratch: Any, rng: Any) -> A
 
 
 class Custom(CompiledFunction, Evolvable):
-    """Your own problem. See docs/custom-problems.md.
+    """Your own problem. See docs/guides/custom-problems.md.
 
     Args:
         fitness: Returns a number; lower is better. It asks for what it needs by the names of its

@@ -1,4 +1,4 @@
-"""The Optimizer contract, which serves `evolve`, `minimize` and ask and tell. See docs/extending.md."""
+"""The Optimizer contract, for `evolve`, `minimize` and ask and tell. See docs/guides/extending.md."""
 
 import math
 from abc import ABC, abstractmethod

@@ -1,4 +1,4 @@
-"""Which optimizer runs next, and for how long. `auto` is here; docs/minimize.md has it in words."""
+"""Which optimizer runs next, and for how long. `auto` is here; docs/guides/minimize.md has it in words."""
 
 import math
 from collections.abc import Mapping, Sequence

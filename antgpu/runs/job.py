@@ -1,4 +1,4 @@
-"""The Job contract: long work that the driver can stop, save and continue. See docs/architecture.md."""
+"""The Job contract: work that the driver can stop, save and resume. See docs/reference/architecture.md."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

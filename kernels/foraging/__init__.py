@@ -1,1 +1,1 @@
-"""The foraging colony of docs/model.md. `colony.forage` is the scoring kernel."""
+"""The foraging colony of docs/reference/model.md. `colony.forage` is the scoring kernel."""

@@ -10,7 +10,7 @@ from ..primitives import Array, Record
 
 
 class Genes(NamedTuple):
-    """docs/harvest.md says what they mean."""
+    """docs/guides/harvest.md says what they mean."""
 
     alpha: f32
     beta: f32

@@ -136,7 +136,7 @@ def _vrplib(rng, size):
 
 def _extensions():
     """The problem and the optimizer that the docs tell their reader to save."""
-    page = (DOCS / "extending.md").read_text("utf-8")
+    page = (DOCS / "guides" / "extending.md").read_text("utf-8")
     return dict(re.findall(r"Save it as\s+`(\S+)`\.\s+```python\n(.*?)```", page, re.DOTALL))
 
 

@@ -62,7 +62,7 @@ def exported_names():
 
 def documented_imports():
     """What the docs' examples import from antgpu's modules, as `module:name`."""
-    text = "".join(page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    text = "".join(page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
     examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     imports = [node for code in examples for node in ast.parse(code).body if isinstance(node, ast.ImportFrom)]
     names = {f"{node.module}:{alias.name}" for node in imports for alias in node.names}

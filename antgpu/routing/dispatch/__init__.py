@@ -1,1 +1,1 @@
-"""Routes for a fleet. See docs/dispatch.md."""
+"""Routes for a fleet. See docs/guides/dispatch.md."""
