@@ -113,8 +113,8 @@ class Minimize(Command):
             TARGET: best_feasible_in(progress.arrays["history"]),
         }
 
-    def closing_text(self, outcome: Minimum) -> Iterator[Paragraph]:
-        yield repr(outcome)
+    def closing_text(self, result: Minimum) -> Iterator[Paragraph]:
+        yield repr(result)
 
     def report_layout(self) -> "ReportLayout":
         from antgpu.functions.report import MINIMIZATIONS

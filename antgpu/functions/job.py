@@ -145,7 +145,7 @@ class MinimizeJob(Job):
                 Option("time" if self.budget.time else "evaluations"),
             )
 
-    def take_up(self, folder: Path, is_forced: bool) -> None:
+    def prepare_to_resume(self, folder: Path, is_forced: bool) -> None:
         self._log = self._stack.enter_context(closing(self.open_log(folder / EVALUATIONS)))
         now = self.definition.fingerprint()
         if is_forced:
@@ -198,7 +198,7 @@ class MinimizeJob(Job):
     def best_so_far(self, folder: Path | None) -> Minimum | None:
         return self.finish(INTERRUPT, folder) if self.progress.evaluations else None
 
-    def write_results(self, folder: Path, outcome: Minimum) -> None:
+    def write_results(self, folder: Path, result: Minimum) -> None:
         from antgpu.plotting.style import save_plot
 
         incumbent = self.incumbent()
@@ -210,6 +210,6 @@ class MinimizeJob(Job):
             )
         with replacing(folder / RESULTS) as file:
             write_rows(file, rows)
-        save_plot(outcome.plot_convergence, folder / "convergence", self._options["figure_format"])
-        if outcome.front:
-            save_plot(outcome.plot_front, folder / FRONT, self._options["figure_format"])
+        save_plot(result.plot_convergence, folder / "convergence", self._options["figure_format"])
+        if result.front:
+            save_plot(result.plot_front, folder / FRONT, self._options["figure_format"])

@@ -91,8 +91,8 @@ class PythonJob(MinimizeJob):
         replay(self._search, unheard, at_once)
         return log
 
-    def take_up(self, folder: Path, is_forced: bool) -> None:
-        super().take_up(folder, is_forced)
+    def prepare_to_resume(self, folder: Path, is_forced: bool) -> None:
+        super().prepare_to_resume(folder, is_forced)
         self._search.try_again()
         self.first_failure = self.first_failure if self.progress.failed else ""
         self._review()

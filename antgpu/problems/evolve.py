@@ -77,7 +77,7 @@ class EvolveJob(EvolutionJob):
         self._stored_code_hash = state.values["code_hash"]
         super().restore(state)
 
-    def take_up(self, folder: Path, is_forced: bool) -> None:
+    def prepare_to_resume(self, folder: Path, is_forced: bool) -> None:
         """The race scores every leader afresh, so forcing leaves no old score in the result."""
         if is_forced or self._stored_code_hash == self._code_hash:
             return
@@ -120,14 +120,14 @@ class EvolveJob(EvolutionJob):
     def recorders(self, folder: Path) -> Sequence[Recorder]:
         return [Records(folder / RECORDS, self.evolution)] if self.options()["record"] == "all" else []
 
-    def write_results(self, folder: Path, outcome: Result) -> None:
+    def write_results(self, folder: Path, result: Result) -> None:
         from antgpu.plotting.style import save_plot
 
         figure_format = self.options()["figure_format"]
-        estimates = [("champion", outcome.champion), *outcome.baselines.items()]
+        estimates = [("champion", result.champion), *result.baselines.items()]
         write_table(folder / RESULTS, [{"name": name} | estimate_columns(it) for name, it in estimates])
-        save_plot(outcome.plot_convergence, folder / "convergence", figure_format)
-        outcome.findings.write(folder, figure_format)
+        save_plot(result.plot_convergence, folder / "convergence", figure_format)
+        result.findings.write(folder, figure_format)
 
 
 def _problem_groups() -> list[type[Options]]:
@@ -243,8 +243,8 @@ class Evolve(Command):
     def counters_in(self, state: State) -> Counters:
         return EvolutionHistory.from_state(state).counters()
 
-    def closing_text(self, outcome: Result) -> Iterator[Paragraph]:
-        return closing_text(outcome)
+    def closing_text(self, result: Result) -> Iterator[Paragraph]:
+        return closing_text(result)
 
     def report_layout(self) -> "ReportLayout":
         from antgpu.foraging.report import stored_route_map

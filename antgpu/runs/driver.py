@@ -222,7 +222,7 @@ def resume(
             with naming_damage(folder / CHECKPOINT, REMEDY):
                 check_match(folder, state, command, job)
                 job.restore(state)
-        job.take_up(home / folder, is_forced)
+        job.prepare_to_resume(home / folder, is_forced)
         journal = Journal(command, job, stack, home)
-        journal.carry_on(home / folder)
+        journal.attach(home / folder)
         return Driver(command, job, journal, callback).run()

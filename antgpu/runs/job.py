@@ -70,7 +70,7 @@ class Job(ABC):
     def settle(self, tick: Tick) -> None:  # noqa: B027
         """Bring the history up to date after the last step."""
 
-    def take_up(self, folder: Path, is_forced: bool) -> None:  # noqa: B027
+    def prepare_to_resume(self, folder: Path, is_forced: bool) -> None:  # noqa: B027
         """Get ready to resume. Unless forced, refuse if the user's code now gives other values."""
 
     def before_last_checkpoint(self) -> None:  # noqa: B027

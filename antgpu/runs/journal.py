@@ -97,9 +97,9 @@ class Journal:
         with self._writing():
             folder = self._stack.enter_context(claimed(out, self._command.own_files(), self._home))
             self._others_files = set(folder.iterdir())
-            self.carry_on(folder)
+            self.attach(folder)
 
-    def carry_on(self, folder: Path) -> None:
+    def attach(self, folder: Path) -> None:
         """Bring the files to where the job stands. The scenario marks a run, so it follows the inputs."""
         job = self._job
         self.folder = folder

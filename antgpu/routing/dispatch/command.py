@@ -108,19 +108,19 @@ class Dispatch(RoutingCommand):
         open_backend = partial(backend_for_searches, Hardware.picked_from(options), stack)
         return DispatchJob(_orders_in(options), own, given or Techniques(), open_backend)
 
-    def closing_text(self, outcome: Plan) -> Iterator[Paragraph]:
-        most = MOST_PRINTED if outcome.folder else None
-        yield from map(printable, outcome.orders.notes.lines)
-        yield outcome.headline()
-        yield from filter(None, [outcome.saving(), outcome.basis()])
-        if outcome.routes:
-            yield _route_table(outcome, most)
-        if most and len(outcome.routes) > most:
-            yield f"And {counted(len(outcome.routes) - most, 'more route')}."
-        for route in () if outcome.folder else outcome.routes:
+    def closing_text(self, result: Plan) -> Iterator[Paragraph]:
+        most = MOST_PRINTED if result.folder else None
+        yield from map(printable, result.orders.notes.lines)
+        yield result.headline()
+        yield from filter(None, [result.saving(), result.basis()])
+        if result.routes:
+            yield _route_table(result, most)
+        if most and len(result.routes) > most:
+            yield f"And {counted(len(result.routes) - most, 'more route')}."
+        for route in () if result.folder else result.routes:
             yield f"{printable(route.name)}: {' > '.join(map(printable, route.stops))}"
-        yield from _faults(outcome, most)
-        yield _last_line(outcome)
+        yield from _faults(result, most)
+        yield _last_line(result)
 
     def report_layout(self) -> "ReportLayout":
         from antgpu.routing.dispatch.report import PLANS

@@ -123,5 +123,5 @@ class DispatchJob(Job):
     def best_so_far(self, folder: Path | None) -> Plan | None:
         return self.finish(INTERRUPT, folder) if self.history else None
 
-    def write_results(self, folder: Path, outcome: Plan) -> None:
-        write_plan(folder, outcome, self._options.figure_format)
+    def write_results(self, folder: Path, result: Plan) -> None:
+        write_plan(folder, result, self._options.figure_format)

@@ -74,18 +74,18 @@ class Solve(RoutingCommand):
         hardware = Hardware.picked_from(options)
         return TourJob(places, own, method, partial(backend_for_searches, hardware, stack))
 
-    def closing_text(self, outcome: Tour) -> Iterator[Paragraph]:
-        yield outcome.headline()
-        if basis := outcome.itinerary.basis():
+    def closing_text(self, result: Tour) -> Iterator[Paragraph]:
+        yield result.headline()
+        if basis := result.itinerary.basis():
             yield basis
-        ids = outcome.tour
-        if outcome.folder and len(ids) > MOST_PRINTED:
+        ids = result.tour
+        if result.folder and len(ids) > MOST_PRINTED:
             ids = [*ids[:FIRST_PRINTED], "...", *ids[-LAST_PRINTED:]]
-        home = outcome.tour[:1] if outcome.closed else []
+        home = result.tour[:1] if result.closed else []
         yield " > ".join(map(printable, [*ids, *home]))
-        yield effort_text(outcome)
-        if outcome.still_improving:
-            gain = f", by {outcome.recent_gain:.1%} in the last quarter" if outcome.recent_gain else ""
+        yield effort_text(result)
+        if result.still_improving:
+            gain = f", by {result.recent_gain:.1%} in the last quarter" if result.recent_gain else ""
             yield (
                 f"The time ran out while the tour was still improving{gain}: more ",
                 Option("time"),

@@ -162,5 +162,5 @@ class TourJob(Job):
         self.settle(lambda _: None)
         return self.finish(INTERRUPT, folder)
 
-    def write_results(self, folder: Path, outcome: Tour) -> None:
-        write_tour_outputs(folder, outcome, self._options.figure_format)
+    def write_results(self, folder: Path, result: Tour) -> None:
+        write_tour_outputs(folder, result, self._options.figure_format)

@@ -118,26 +118,26 @@ class Tune(Command):
     def counters_in(self, state: State) -> Counters:
         return EvolutionHistory.from_state(state).counters()
 
-    def closing_text(self, outcome: Tuning) -> Iterator[Paragraph]:
-        if outcome.tests:
-            yield _table(outcome)
-            tours = outcome.parameters["tours"]
+    def closing_text(self, result: Tuning) -> Iterator[Paragraph]:
+        if result.tests:
+            yield _table(result)
+            tours = result.parameters["tours"]
             yield f"Means of {TEST_RUNS} runs of {tours:,} tours. The default is Ant Colony System."
         else:
-            generations = counted(len(outcome.history), "generation")
+            generations = counted(len(result.history), "generation")
             yield f"Interrupted after {generations}, so the champion is untested."
         chosen = {
-            name: value for name, value in outcome.parameters.items() if name not in TourBudget.model_fields
+            name: value for name, value in result.parameters.items() if name not in TourBudget.model_fields
         }
         variant = chosen.pop("variant")
-        digits = 3 if outcome.folder else 8  # all of them, if they are in no file
+        digits = 3 if result.folder else 8  # all of them, if they are in no file
         yield f"Champion: {variant}, " + ", ".join(
             f"{name} {value:.{digits}g}" for name, value in chosen.items()
         )
-        if outcome.folder:
+        if result.folder:
             yield (
                 f"Run it with: {command_line('solve', 'FILE')} ",
-                Option("params", outcome.folder / PARAMETERS),
+                Option("params", result.folder / PARAMETERS),
             )
 
     def report_layout(self) -> "ReportLayout":

@@ -155,14 +155,14 @@ class TuningJob(EvolutionJob):
             return None
         return self._tuning(self.evolution.last_leader(), INTERRUPT, folder, perf_counter())
 
-    def write_results(self, folder: Path, outcome: Tuning) -> None:
+    def write_results(self, folder: Path, result: Tuning) -> None:
         from antgpu.plotting.style import save_plot
 
-        write_parameters(folder / PARAMETERS, Parameters.parse(outcome.parameters))
+        write_parameters(folder / PARAMETERS, Parameters.parse(result.parameters))
         rows = [
             {"file": tested.name, "name": name, "length": it.length, **interval_columns(it.interval)}
-            for tested in outcome.tests
+            for tested in result.tests
             for name, it in tested.contenders().items()
         ]
         write_table(folder / RESULTS, rows)
-        save_plot(outcome.plot_convergence, folder / "convergence", self.options()["figure_format"])
+        save_plot(result.plot_convergence, folder / "convergence", self.options()["figure_format"])
