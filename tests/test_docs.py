@@ -92,6 +92,12 @@ def test_every_link_between_pages_leads_somewhere():
                 assert anchor in [re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings]
 
 
+def test_the_index_lists_every_page():
+    index = DOCS / "README.md"
+    listed = {DOCS / path for path in re.findall(r"^\|.*\]\((\S+)\)", index.read_text("utf-8"), re.MULTILINE)}
+    assert listed == set(DOCS.rglob("*.md")) - {index}
+
+
 def test_a_cluster_started_from_the_shell_gives_the_local_digest(tmp_path):
     if not find_spec("distributed"):
         missing("needs the cluster extra")
