@@ -4,87 +4,62 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from antgpu.errors import InputError, InputWarning
+from antgpu.errors import InputError as InputError
+from antgpu.errors import InputWarning as InputWarning
 
 # A clone that was made without symbolic links has these two folders only beside the package.
 if not os.path.isdir(os.path.join(__path__[0], "kernels")):  # noqa: PTH112, PTH118
     __path__.append(os.path.dirname(__path__[0]))  # noqa: PTH120
 
-if TYPE_CHECKING:
-    from antgpu.api import dispatch, evolve, minimize, replay, resume, solve, tune
-    from antgpu.engine.genes import Choice, Integer, Permutation, Real
-    from antgpu.engine.race import Estimate
-    from antgpu.foraging import Foraging
-    from antgpu.foraging.replay.walking import Replay
-    from antgpu.foraging.routes import Route
-    from antgpu.functions.custom import Custom
-    from antgpu.functions.optimizer import Optimizer
-    from antgpu.functions.result import Front, Minimum
-    from antgpu.io.graphs import read_graph
-    from antgpu.kernels import portable
-    from antgpu.problems.result import Result
-    from antgpu.routing.dispatch.plan import Plan
-    from antgpu.routing.tours.result import Tour
-    from antgpu.routing.tuning.result import Tuning
-
 __version__ = "0.1.0"
-__all__ = [
-    "Choice",
-    "Custom",
-    "Estimate",
-    "Foraging",
-    "Front",
-    "InputError",
-    "InputWarning",
-    "Integer",
-    "Minimum",
-    "Optimizer",
-    "Permutation",
-    "Plan",
-    "Real",
-    "Replay",
-    "Result",
-    "Route",
-    "Tour",
-    "Tuning",
-    "dispatch",
-    "evolve",
-    "minimize",
-    "portable",
-    "read_graph",
-    "replay",
-    "resume",
-    "solve",
-    "tune",
-]
 
 # Imported on first use, so that `antgpu --help` does not wait for numba.
-_HOMES = {
-    "Choice": "engine.genes",
-    "Integer": "engine.genes",
-    "Permutation": "engine.genes",
-    "Real": "engine.genes",
-    "Front": "functions.result",
-    "Minimum": "functions.result",
-    "Optimizer": "functions.optimizer",
-    "minimize": "api",
-    "Custom": "functions.custom",
-    "Estimate": "engine.race",
-    "Foraging": "foraging",
-    "Result": "problems.result",
-    "Route": "foraging.routes",
-    "dispatch": "api",
-    "Plan": "routing.dispatch.plan",
-    "evolve": "api",
-    "read_graph": "io.graphs",
-    "replay": "api",
-    "Replay": "foraging.replay.walking",
-    "resume": "api",
-    "solve": "api",
-    "tune": "api",
-    "Tuning": "routing.tuning.result",
-    "Tour": "routing.tours.result",
+_EXPORTS = {
+    "api": ["dispatch", "evolve", "minimize", "replay", "resume", "solve", "tune"],
+    "engine.genes": ["Choice", "Integer", "Permutation", "Real"],
+    "engine.race": ["Estimate"],
+    "foraging": ["Foraging"],
+    "foraging.replay.walking": ["Replay"],
+    "foraging.routes": ["Route"],
+    "functions.custom": ["Custom"],
+    "functions.optimizer": ["Optimizer"],
+    "functions.result": ["Front", "Minimum"],
+    "io.graphs": ["read_graph"],
+    "problems.result": ["Result"],
+    "routing.dispatch.plan": ["Plan"],
+    "routing.tours.result": ["Tour"],
+    "routing.tuning.result": ["Tuning"],
 }
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+if TYPE_CHECKING:
+    from antgpu.api import dispatch as dispatch
+    from antgpu.api import evolve as evolve
+    from antgpu.api import minimize as minimize
+    from antgpu.api import replay as replay
+    from antgpu.api import resume as resume
+    from antgpu.api import solve as solve
+    from antgpu.api import tune as tune
+    from antgpu.engine.genes import Choice as Choice
+    from antgpu.engine.genes import Integer as Integer
+    from antgpu.engine.genes import Permutation as Permutation
+    from antgpu.engine.genes import Real as Real
+    from antgpu.engine.race import Estimate as Estimate
+    from antgpu.foraging import Foraging as Foraging
+    from antgpu.foraging.replay.walking import Replay as Replay
+    from antgpu.foraging.routes import Route as Route
+    from antgpu.functions.custom import Custom as Custom
+    from antgpu.functions.optimizer import Optimizer as Optimizer
+    from antgpu.functions.result import Front as Front
+    from antgpu.functions.result import Minimum as Minimum
+    from antgpu.io.graphs import read_graph as read_graph
+    from antgpu.kernels import portable as portable
+    from antgpu.problems.result import Result as Result
+    from antgpu.routing.dispatch.plan import Plan as Plan
+    from antgpu.routing.tours.result import Tour as Tour
+    from antgpu.routing.tuning.result import Tuning as Tuning
+else:  # type checkers cannot read a list that is computed
+    __all__ = sorted([*_HOMES, "InputError", "InputWarning", "portable"])
 
 
 def __getattr__(name: str) -> Any:
@@ -96,4 +71,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*globals(), *_HOMES, "portable"})

@@ -3,10 +3,12 @@
 import shlex
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from antgpu.context import setting
 
 
 class Option(NamedTuple):
@@ -118,13 +120,8 @@ _log: ContextVar[WarningLog | None] = ContextVar("log", default=None)
 _is_muted: ContextVar[bool] = ContextVar("is_muted", default=False)
 
 
-@contextmanager
-def noting_warnings(log: WarningLog) -> Iterator[None]:
-    token = _log.set(log)
-    try:
-        yield
-    finally:
-        _log.reset(token)
+def noting_warnings(log: WarningLog) -> AbstractContextManager[None]:
+    return setting(_log, log)
 
 
 def noted_warnings() -> list[str]:
@@ -133,14 +130,9 @@ def noted_warnings() -> list[str]:
     return log.texts if log else []
 
 
-@contextmanager
-def warnings_muted() -> Iterator[None]:
+def warnings_muted() -> AbstractContextManager[None]:
     """For a look at input that may not be used."""
-    token = _is_muted.set(True)
-    try:
-        yield
-    finally:
-        _is_muted.reset(token)
+    return setting(_is_muted, True)
 
 
 def warn(*parts: str | Option, line: int | None = None) -> None:
@@ -160,10 +152,8 @@ def cause_of(error: OSError) -> str:
 @contextmanager
 def blaming(source: object) -> Iterator[None]:
     """Name a file in every error and warning that arises inside."""
-    token = _source.set(str(source))
-    try:
-        yield
-    except OSError as error:
-        raise InputError(error.strerror or str(error)) from error
-    finally:
-        _source.reset(token)
+    with setting(_source, str(source)):
+        try:
+            yield
+        except OSError as error:
+            raise InputError(error.strerror or str(error)) from error

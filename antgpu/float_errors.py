@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from antgpu.context import setting
+
 NUMPYS_DEFAULTS: dict[str, Any] = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
 
 _callers: ContextVar[dict[str, Any]] = ContextVar("callers_float_errors", default=NUMPYS_DEFAULTS)
@@ -19,9 +21,5 @@ def callers_float_errors() -> dict[str, Any]:
 
 @contextmanager
 def own_float_errors() -> Iterator[None]:
-    token = _callers.set(dict(np.geterr()))
-    try:
-        with np.errstate(**NUMPYS_DEFAULTS):
-            yield
-    finally:
-        _callers.reset(token)
+    with setting(_callers, dict(np.geterr())), np.errstate(**NUMPYS_DEFAULTS):
+        yield

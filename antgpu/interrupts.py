@@ -86,9 +86,8 @@ def _handled_by(handler: Callable[[int, Any], None], numbers: list[int]) -> Iter
 def all_as_ctrl_c() -> Iterator[None]:
     """For the command line. A signal that is ignored, as under nohup, stays so."""
     sys.unraisablehook = _repeat_if_lost
-    with _handled_by(
-        _interrupt, [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
-    ):
+    numbers = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    with _handled_by(_interrupt, numbers):
         try:
             yield
         except Exception:

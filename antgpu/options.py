@@ -83,13 +83,9 @@ def _one_line(error: ValidationError) -> str:
     first = error.errors()[0]
     if first["type"] == "value_error":
         return str(first["ctx"]["error"])
-    demand = (
-        first["msg"]
-        .replace("Input should", "must")
-        .replace("a valid", "a")
-        .replace("a integer", "an integer")
-    )
-    return f"{first['loc'][0]} {demand.partition(', unable')[0]}, not {first['input']!r}"
+    demand, _, _ = first["msg"].replace("Input should", "must").partition(", unable")
+    demand = demand.replace("a valid integer", "an integer").replace("a valid", "a")
+    return f"{first['loc'][0]} {demand}, not {first['input']!r}"
 
 
 class Options(BaseModel):

@@ -1,10 +1,12 @@
 """How long work says what it is doing. Nobody listens unless a caller asks to, as with logging."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from time import monotonic
 from typing import TypeVar
+
+from antgpu.context import setting
 
 T = TypeVar("T")
 Tick = Callable[[float], None]  # is told the fraction done, and may raise to abandon the work
@@ -24,13 +26,8 @@ class Listener:
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
-@contextmanager
-def listening(listener: Listener) -> Iterator[None]:
-    token = _listener.set(listener)
-    try:
-        yield
-    finally:
-        _listener.reset(token)
+def listening(listener: Listener) -> AbstractContextManager[None]:
+    return setting(_listener, listener)
 
 
 def is_watched() -> bool:

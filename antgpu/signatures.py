@@ -10,7 +10,7 @@ from antgpu.options import Groups, declarations
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
-DOCSTRING_WIDTH = 100
+_WRAPPER = textwrap.TextWrapper(width=100, initial_indent=" " * 4, subsequent_indent=" " * 8)
 
 
 def _options_section(function: Callable[..., Any], groups: Groups) -> str:
@@ -21,10 +21,7 @@ def _options_section(function: Callable[..., Any], groups: Groups) -> str:
         if name in declared and f"    {name}: " not in own:
             about = declared[name].help
             default = f" Default: {about.default}." if about.default else ""
-            line = f"{name}: {about.text}{default}"
-            lines.append(
-                textwrap.fill(line, DOCSTRING_WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8)
-            )
+            lines.append(_WRAPPER.fill(f"{name}: {about.text}{default}"))
     return "\n".join([own, "", "Keyword Args:", *lines]) if lines else own
 
 

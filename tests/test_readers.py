@@ -195,7 +195,7 @@ def test_marks_and_line_ends_change_nothing(saved, name, bom, newline):
 def test_graphml_as_osmnx_saves_it(saved):
     network = read_graph(saved(GRAPHML, "g.graphml"))
     assert arcs_of(network) == {("01", "2"): 3.5, ("2", "01"): 7}
-    assert network.geographic and network.shapes[0].tolist() == [[1, 50], [1, 51], [2, 51]]
+    assert network.geographic and network.shape_of(0).tolist() == [[1, 50], [1, 51], [2, 51]]
 
 
 def test_dimacs_nodes_go_by_first_appearance(saved):

@@ -10,7 +10,7 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 
 import antgpu
 from antgpu import InputError
-from antgpu.io.tabular.frames import table_in_object
+from antgpu.io.tabular.frames import is_records, table_of
 from antgpu.io.tabular.loading import load_table, sheets_that_suit
 from antgpu.io.tabular.table import is_error
 
@@ -205,9 +205,9 @@ def test_libreoffice_files_are_read_alike(tmp_path):
 
 def test_a_list_of_dicts_is_read_like_a_dataframe():
     records = [{"a": 1.0, "b": None}, {"c": "nan", "a": float("nan")}, {"b": pd.NaT, "c": pd.NA, "a": 2}]
-    rows = [list(row.cells) for row in table_in_object(records).rows]
+    rows = [list(row.cells) for row in table_of(records).rows]
     assert rows == [["a", "b", "c"], ["1"], ["", "", "nan"], ["2"]]
-    assert table_in_object([[0, 1], [1, 0]]) is table_in_object([]) is None
+    assert not is_records([[0, 1], [1, 0]]) and not is_records([])
     places = [{"id": 10 + row, "x": x, "y": y} for row, (_, x, y) in enumerate(PLACES[1:])]
     tour = antgpu.solve(places, generations=3)
     assert (tour.length, sorted(tour.tour)) == (14, [10, 11, 12, 13])

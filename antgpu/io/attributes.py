@@ -21,14 +21,15 @@ Edge = tuple[Hashable, Hashable, Attributes]
 
 LENGTH_NAMES = ("length", "distance", "weight", "cost", "dist", "len")
 LONGEST = 1e300  # so that a path's length is finite too
+LARGEST_COORDINATE = 1e100
+# In the name of a coordinate reference system of longitudes and latitudes.
 _DEGREES = re.compile(
     r"4326|4269|4258|4283|4612|4674|6668|7844|longlat|latlong|crs84|^wgs ?84$", re.IGNORECASE
 )
-_METRES = (
-    re.compile(  # UTM's zones, a few national grids and the web's Mercator, or a unit that is spelled out
-        r'utm|epsg:+(32[67]\d\d|258\d\d|269[012]\d|2154|27700|28992|3857)\b|units=m\b|unit\["met(re|er)"',
-        re.IGNORECASE,
-    )
+# UTM's zones, a few national grids and the web's Mercator, or a unit that is spelled out.
+_METRES = re.compile(
+    r'utm|epsg:+(32[67]\d\d|258\d\d|269[012]\d|2154|27700|28992|3857)\b|units=m\b|unit\["met(re|er)"',
+    re.IGNORECASE,
 )
 
 
@@ -43,9 +44,8 @@ def checked_length(value: Any) -> float:
     if length < 0:
         raise ValueError(f"is negative ({value})")
     if not length <= LONGEST:
-        raise ValueError(
-            f"is {value}, not a finite number" if not math.isfinite(length) else f"is over {LONGEST}"
-        )
+        fault = f"is over {LONGEST}" if math.isfinite(length) else f"is {value}, not a finite number"
+        raise ValueError(fault)
     return length
 
 
@@ -53,11 +53,6 @@ def warn_of_unit_lengths() -> None:
     warn(
         "the edges have no lengths, so each counts as 1; ", Option("weight"), " names the attribute or column"
     )
-
-
-def is_in_degrees(crs: str) -> bool:
-    """Whether the name of a coordinate reference system is that of longitudes and latitudes."""
-    return bool(_DEGREES.search(crs))
 
 
 def _measures_among(present: set[str]) -> list[str]:
@@ -124,13 +119,12 @@ def _coordinates(nodes: Mapping[Hashable, Attributes], crs: str) -> tuple[NDArra
     """Positions if every node has one, and whether they are degrees."""
     for names in ("x", "y"), ("lon", "lat"), ("longitude", "latitude"), ("Longitude", "Latitude"), ("pos",):
         try:
-            xy = np.array([each[name] for each in nodes.values() for name in names], float).reshape(
-                len(nodes), 2
-            )
+            values = [attributes[name] for attributes in nodes.values() for name in names]
+            xy = np.array(values, float).reshape(len(nodes), 2)
         except (KeyError, TypeError, ValueError):
             continue
-        if (np.abs(xy) < 1e100).all():
-            in_degrees = names[0].lower().startswith("lon") or is_in_degrees(crs)
+        if (np.abs(xy) < LARGEST_COORDINATE).all():
+            in_degrees = names[0].lower().startswith("lon") or bool(_DEGREES.search(crs))
             return xy, in_degrees and bool((np.abs(xy) <= (360, 90)).all())
     return None, False
 
@@ -147,7 +141,7 @@ def network_from_attributes(
     present = {name for name in set().union(*(edge[2] for edge in edges)) if isinstance(name, str)}
     name = _length_attribute(present, weight, for_routes)
     xy, geographic = _coordinates(nodes, str(crs or ""))
-    shapes = {index: edge[2]["geometry"] for index, edge in enumerate(edges) if "geometry" in edge[2]}
+    shapes = {at: edge[2]["geometry"] for at, edge in enumerate(edges) if "geometry" in edge[2]}
     geometries = {} if xy is None else shapes
     roles = {index[node]: str(a.get("role", "")).strip().lower() for node, a in nodes.items()}
     ends = np.column_stack(
@@ -177,6 +171,5 @@ def network_from_networkx(graph: Any, weight: str | None = None, for_routes: boo
         raise InputError(f"expected a networkx graph, or what read_graph returns, not {type(graph).__name__}")
     nodes = dict(graph.nodes(data=True))
     edges = list(graph.edges(data=True))
-    return network_from_attributes(
-        nodes, edges, graph.is_directed(), graph.graph.get("crs"), weight, for_routes
-    )
+    crs = graph.graph.get("crs")
+    return network_from_attributes(nodes, edges, graph.is_directed(), crs, weight, for_routes)

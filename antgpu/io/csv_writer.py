@@ -7,6 +7,8 @@ from typing import IO, Any
 
 from antgpu.io.files import replacing
 
+FORMULA_STARTS = tuple("=+-@\t\r")
+
 
 class Verbatim(str):
     """Text that is known to be harmless, such as a negative number copied from a user's file."""
@@ -14,13 +16,8 @@ class Verbatim(str):
 
 def as_cell(value: Any) -> Any:
     """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
-    return (
-        f"'{value}"
-        if type(value) is not Verbatim
-        and isinstance(value, str)
-        and value.lstrip(" ")[:1] in tuple("=+-@\t\r")
-        else value
-    )
+    is_users_text = isinstance(value, str) and not isinstance(value, Verbatim)
+    return f"'{value}" if is_users_text and value.lstrip(" ").startswith(FORMULA_STARTS) else value
 
 
 def write_rows(file: IO[str], rows: Iterable[Iterable[Any]]) -> None:

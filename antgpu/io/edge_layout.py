@@ -10,6 +10,7 @@ from antgpu.io.attributes import LENGTH_NAMES
 from antgpu.io.tabular.headers import (
     HEADER_ROWS,
     chosen_column,
+    has_columns,
     named_columns,
     plain_name,
     warn_of_titles,
@@ -70,8 +71,8 @@ def _is_title(row: Row, below: Sequence[Row], width: int) -> bool:
 
 def _names_the_ends(row: Row, rows: Sequence[Row], wanted: EdgeColumns) -> bool:
     """Nodes can be called `u` and `v` too, and a column can be called `2024`."""
-    if chosen := {plain_name(name) for name in (wanted.source, wanted.target) if name and not name.isdigit()}:
-        return chosen <= {*map(plain_name, row.cells)}
+    if any(name and not name.isdigit() for name in (wanted.source, wanted.target)):
+        return has_columns(row, wanted.source, wanted.target)
     if not (named_columns(row, _TAIL_NAME) and named_columns(row, _HEAD_NAME)):
         return False
     if not any(map(is_number, row.cells)) or named_columns(row, _LENGTH_NAME):
@@ -101,10 +102,14 @@ def split_header(rows: list[Row], wanted: EdgeColumns) -> tuple[Row | None, list
     return None, rows[start:]
 
 
+def _sampled_values(rows: Sequence[Row], column: int) -> set[str]:
+    return {row.cell(column) for row in rows[:SAMPLE_ROWS]} - {""}
+
+
 def _likeliest_ends(names: Sequence[str], rows: Sequence[Row]) -> tuple[str, ...]:
     """The names of the two columns that have the most values in common, if any have."""
     columns = range(min(len(names), HEADER_ROWS))
-    values = [{row.cell(column) for row in rows[:SAMPLE_ROWS]} - {""} for column in columns]
+    values = [_sampled_values(rows, column) for column in columns]
     shared = {(a, b): len(values[a] & values[b]) for a in columns for b in columns if a < b}
     best = max(shared, key=shared.__getitem__)
     return tuple(names[column] or str(column + 1) for column in best) if shared[best] else ()
@@ -122,14 +127,9 @@ def _unknown_ends(header: Row, rows: Sequence[Row]) -> InputError:
 
 def _starts_with_edge_names(rows: Sequence[Row], margin: int) -> bool:
     """Whether the first column is all different and has nothing in common with the next two, which have."""
-    first, second, third = (
-        {row.cell(margin + column) for row in rows[:SAMPLE_ROWS]} - {""} for column in range(3)
-    )
-    return (
-        len(first) == len(rows[:SAMPLE_ROWS]) > 2
-        and not first & second
-        and 2 * len(second & third) > len(second)
-    )
+    first, second, third = (_sampled_values(rows, margin + column) for column in range(3))
+    are_all_different = len(first) == len(rows[:SAMPLE_ROWS]) > 2
+    return are_all_different and not first & second and 2 * len(second & third) > len(second)
 
 
 def end_columns(
@@ -186,11 +186,8 @@ def length_column(
 def without_other_headers(rows: list[Row], ends: tuple[int, int]) -> list[Row]:
     """A joined export may call the ends something else. Such a row names nodes that no other row has."""
     tail, head = ends
-    names = {
-        cell
-        for cell in {row.cell(tail) for row in rows}
-        if len(cell) > 2 and _TAIL_NAME.fullmatch(plain_name(cell))
-    }
+    tails = {row.cell(tail) for row in rows}
+    names = {cell for cell in tails if len(cell) > 2 and _TAIL_NAME.fullmatch(plain_name(cell))}
     headers = [
         row
         for row in rows
@@ -207,7 +204,7 @@ def without_other_headers(rows: list[Row], ends: tuple[int, int]) -> list[Row]:
 def _repeat_each_other(rows: Sequence[Row], column: int) -> bool:
     """Whether this column and the next hold the same few names."""
     named = [row for row in rows if not (is_number(row.cell(column)) or is_number(row.cell(column + 1)))]
-    tails, heads = ({row.cell(end) for row in named} - {""} for end in (column, column + 1))
+    tails, heads = (_sampled_values(named, end) for end in (column, column + 1))
     return len(tails) < len(named) and 2 * len(tails & heads) >= len(tails) - 1 and bool(tails & heads)
 
 
@@ -215,17 +212,15 @@ def _could_be_coordinates(header: Row, rows: Sequence[Row]) -> bool:
     """Two columns of numbers with no length beside them may be a position, whatever they are called."""
     columns = ([row.cell(column) for row in rows] for column in range(len(header.cells)))
     numeric = [cells for cells in columns if all(map(is_number, cells[:HEADER_ROWS]))]
-    return len(numeric) == 2 or (
-        len(numeric) == 3 and is_counting(numeric[0]) and not named_columns(header, _LENGTH_NAME)
-    )
+    has_row_numbers = len(numeric) == 3 and is_counting(numeric[0])
+    return len(numeric) == 2 or (has_row_numbers and not named_columns(header, _LENGTH_NAME))
 
 
 def lists_edges(table: Table) -> bool:
     """Whether a header names two ends, or two columns side by side repeat each other's names."""
     sample = table.rows[:SAMPLE_ROWS]
-    if any(
-        _repeat_each_other(sample, column) for column in range(min(len(sample[-1].cells), MOST_LEADING) - 1)
-    ):
+    width = min(len(sample[-1].cells), MOST_LEADING)
+    if any(_repeat_each_other(sample, column) for column in range(width - 1)):
         return True
     for index, row in enumerate(sample[:HEADER_ROWS]):
         if _names_the_ends(row, sample, EdgeColumns()) and (below := sample[index + 1 :]):

@@ -21,14 +21,10 @@ from antgpu.io.edge_layout import (
 from antgpu.io.lookalikes import warn_of_lookalikes
 from antgpu.io.measures import is_a_measure
 from antgpu.io.network import Ways
-from antgpu.io.tabular.headers import (
-    check_width,
-    chosen_column,
-    column_numbers,
-)
+from antgpu.io.tabular.headers import check_width, chosen_column, column_numbers
 from antgpu.io.tabular.numbers import Decimal, is_number, read_column
 from antgpu.io.tabular.table import Row, Table, error_cause, is_error
-from antgpu.io.tabular.totals import says_total, warn_of_total
+from antgpu.io.tabular.totals import starts_with_total, warn_of_total
 from antgpu.progress import tracked
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -47,7 +43,7 @@ def _without_totals(rows: Sequence[Row], ends: tuple[int, int]) -> list[Row]:
     """A node can be called Total too, but then its edge has another end."""
     edges = []
     for row in rows:
-        if not (row.cell(ends[0]) and row.cell(ends[1])) and says_total(row.cells[row.indent]):
+        if not (row.cell(ends[0]) and row.cell(ends[1])) and starts_with_total(row):
             warn_of_total(row)
         else:
             edges.append(row)

@@ -5,6 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import IO
 from xml.sax.saxutils import quoteattr
 
+import numpy as np
+from numpy.typing import NDArray
+
 from antgpu.io.network import Network
 from antgpu.progress import tracked
 
@@ -26,6 +29,13 @@ def _data(values: Mapping[str, object]) -> str:
     return "".join(f'<data key="{key}">{value}</data>' for key, value in values.items() if value is not None)
 
 
+def _as_wkt(line: NDArray[np.float64] | None) -> str | None:
+    if line is None:
+        return None
+    points = ", ".join(f"{x} {y}" for x, y in line.tolist())
+    return f"LINESTRING ({points})"
+
+
 def write_graphml(file: IO[str], network: Network, roles: Mapping[int, str]) -> None:
     """Nodes in index order and exact lengths, so that reading it gives the same network."""
     file.write(
@@ -45,11 +55,6 @@ def write_graphml(file: IO[str], network: Network, roles: Mapping[int, str]) -> 
     arcs = zip(network.tail.tolist(), network.head.tolist(), network.length.tolist(), strict=True)
     for arc, (tail, head, length) in tracked(enumerate(arcs), "Saving", len(network.head)):
         if network.directed or tail < head:
-            points = (
-                ", ".join(f"{x} {y}" for x, y in network.shapes[arc].tolist())
-                if arc in network.shapes
-                else ""
-            )
-            data = _data({"length": length, "geometry": f"LINESTRING ({points})" if points else None})
+            data = _data({"length": length, "geometry": _as_wkt(network.shape_of(arc))})
             file.write(f"<edge source={ids[tail]} target={ids[head]}>{data}</edge>\n")
     file.write("</graph>\n</graphml>\n")

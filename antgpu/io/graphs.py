@@ -51,9 +51,8 @@ def _read_file(path: Path, how: GraphOptions, for_routes: bool) -> Network:
     suffix = path.suffix.lower()
     check_input(path)
     if suffix in EDGE_LISTS:
-        return _network_in(
-            load_table(path, how.encoding, how.sheet, suits=lists_edges, offers_hidden=False), how
-        )
+        table = load_table(path, how.encoding, how.sheet, suits=lists_edges, offers_hidden=False)
+        return _network_in(table, how)
     if suffix not in (".gr", ".graphml", ".xml", ".map"):
         raise InputError(
             f"cannot read {suffix} files: give an edge list (.csv, .xlsx, .ods), .graphml, DIMACS .gr, "

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from antgpu.errors import warn
 from antgpu.text import listed
@@ -21,16 +21,15 @@ def likeness(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).casefold().split())
 
 
-def contrasted(first: str, second: str) -> str:
-    spell = ascii if unicodedata.normalize("NFC", first) == unicodedata.normalize("NFC", second) else repr
-    return f"{spell(first)} and {spell(second)}"
+def lookalikes(ids: Iterable[Hashable], key: Callable[[str], str] = likeness) -> Iterator[str]:
+    """Each pair that looks alike, written so that the difference shows."""
+    firsts: dict[str, str] = {}
+    for text in ids:
+        if isinstance(text, str) and (first := firsts.setdefault(key(text), text)) != text:
+            print_alike = unicodedata.normalize("NFC", first) == unicodedata.normalize("NFC", text)
+            yield f"{first!a} and {text!a}" if print_alike else f"{first!r} and {text!r}"
 
 
 def warn_of_lookalikes(ids: Iterable[Hashable]) -> None:
-    firsts: dict[str, str] = {}
-    pairs = []
-    for text in ids:
-        if isinstance(text, str) and (first := firsts.setdefault(likeness(text), text)) != text:
-            pairs.append(contrasted(first, text))
-    if pairs:
+    if pairs := list(lookalikes(ids)):
         warn(f"these ids look alike, but ids are text, so they stay apart: {listed(pairs, MOST_PAIRS)}")

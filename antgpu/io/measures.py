@@ -19,9 +19,9 @@ def unit_named_by(name: str) -> str | None:
     if name == OSMNX_TIME:
         return "s"
     *others, last = words_of(name) or [""]
-    words = [word for word in others if len(word) > LONGEST_SYMBOL or word in ("km", "sec")] + [last] * (
-        len(name) > 1
-    )
+    words = [word for word in others if len(word) > LONGEST_SYMBOL or word in ("km", "sec")]
+    if len(name) > 1:
+        words.append(last)
     units = list({unit.name for word in words if (unit := unit_named(word, "length", "time"))})
     if len(units) != 1 or _RATE.search(name) or (_TIME_WORD.search(name) and units[0] not in MINUTES_IN):
         return None

@@ -67,27 +67,20 @@ class Network:
     def __repr__(self) -> str:
         return f"<Network of {len(self.nodes):,} nodes and {len(self.head):,} arcs>"
 
-    @cached_property
-    def shapes(self) -> Mapping[int, NDArray[np.float64]]:
-        """The polyline of each arc that has one."""
-        lines = {arc: _polyline(geometry) for arc, geometry in self.geometries.items()}
-        return {arc: line for arc, line in lines.items() if line is not None}
+    def shape_of(self, arc: int) -> NDArray[np.float64] | None:
+        """Its polyline, if it has one."""
+        return _polyline(self.geometries[arc]) if arc in self.geometries else None
 
     def streets_among(self, is_inside: NDArray[np.bool_]) -> NDArray[np.intp]:
         """The arcs that start at these nodes, with one for a street that goes both ways."""
-        turned = self.head.astype(np.int64) * len(self.nodes) + self.tail
-        is_twin = (
-            (self.tail > self.head)
-            & is_inside[self.head]
-            & np.isin(turned, self._arc_keys, assume_unique=True)
-        )
+        is_twin = (self.tail > self.head) & is_inside[self.head] & (self.twins() >= 0)
         return np.flatnonzero(is_inside[self.tail] & ~is_twin)
 
     def polylines(self, arcs: NDArray[np.intp], xy: NDArray[np.float64]) -> list[NDArray[np.float64]]:
         """Each arc's points, in either order, with the nodes at `xy`."""
         lines = list(np.stack([xy[self.tail[arcs]], xy[self.head[arcs]]], axis=1))
         for index, arc in enumerate(arcs.tolist()):
-            if arc in self.geometries and (line := _polyline(self.geometries[arc])) is not None:
+            if (line := self.shape_of(arc)) is not None:
                 lines[index] = line
         return lines
 
@@ -162,9 +155,9 @@ def build_network(
     check_size(len(nodes))
     length = np.asarray(lengths, np.float64)
     tail, head, edge = arcs_of(np.asarray(ends, np.int32).reshape(-1, 2), length, directed)
-    by_arc = (
-        {arc: geometries[e] for arc, e in enumerate(edge.tolist()) if e in geometries} if geometries else {}
-    )
+    by_arc = {}
+    if geometries:
+        by_arc = {arc: geometries[it] for arc, it in enumerate(edge.tolist()) if it in geometries}
     return Network(nodes, tail, head, length[edge] + 0.0, directed, geometries=by_arc, **details)
 
 

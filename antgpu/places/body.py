@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from antgpu.errors import warn
+from antgpu.errors import InputError, warn
 from antgpu.io.tabular.headers import without_repeats
 from antgpu.io.tabular.numbers import is_number
 from antgpu.io.tabular.table import Row, Table
@@ -46,8 +46,11 @@ def _with_row_of_units(header: Row, rows: Sequence[Row]) -> tuple[Row, Sequence[
     return Row(header.line, cells), rows[1:]
 
 
-def body_of(table: Table, header_index: int) -> tuple[Row, list[Row]]:
-    """The header, and the rows of data."""
+def body_of(table: Table, header_index: int, contents: str) -> tuple[Row, list[Row]]:
+    """The header, and the rows of data. `contents` is what they hold, for a message."""
     top = table.rows[: header_index + 1]
     header, rows = _with_row_of_units(top[-1], table.rows[header_index + 1 :])
-    return header, without_repeats(top, _without_notes(rows) if len(header.cells) > 1 else rows)
+    rows = without_repeats(top, _without_notes(rows) if len(header.cells) > 1 else rows)
+    if not rows:
+        raise InputError(f"there is a header, but no {contents} below it")
+    return header, rows

@@ -44,9 +44,8 @@ def is_amount(cell: str) -> bool:
 
 
 def _is_time_of_day(cell: str) -> bool:
-    return any(
-        clock_time(end) or is_number(end) or date_in(end) for end in (one_end(cell, 0), one_end(cell, 1))
-    )
+    ends = one_end(cell, 0), one_end(cell, 1)
+    return any(clock_time(end) or is_number(end) or date_in(end) for end in ends)
 
 
 _TESTS: dict[Quantity, Callable[[str], object]] = {

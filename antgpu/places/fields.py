@@ -4,7 +4,6 @@ A header names a field if it has all the words of one of its `names`, in any ord
 words that may stand `around` it, fillers and a unit.
 """
 
-import math
 from enum import Enum
 from typing import NamedTuple
 
@@ -47,8 +46,6 @@ class Field(NamedTuple):
     quantity: Quantity
     names: str  # further ones, parted by commas
     around: str = ""
-    default: float = math.nan  # for a blank cell
-    attribute: str = ""  # of a vehicle
     weak_names: str = ""  # which count only if no other column holds the field
 
 
@@ -129,16 +126,15 @@ _PLACE = "coord coordinate location position gps deg degrees"
 AROUND_A_COORDINATE = f"{_ORDER} {_PLACE} address destination pickup origin decimal geo"
 _START = f"{_VEHICLE} {_PLACE} start depot home base origin current initial garage warehouse"
 
-WEIGHT = Field("weight", "A load", Quantity.LOAD, f"mass, {_units('mass')}", f"{_LOAD} package parcel", 0)
-VOLUME = Field("volume", "A load", Quantity.LOAD, f"cube, {_units('volume')}", f"{_LOAD} package parcel", 0)
-PALLETS = Field("pallets", "A load", Quantity.LOAD, "pallet, pallet count", f"{_LOAD} spaces", 0)
+WEIGHT = Field("weight", "A load", Quantity.LOAD, f"mass, {_units('mass')}", f"{_LOAD} package parcel")
+VOLUME = Field("volume", "A load", Quantity.LOAD, f"cube, {_units('volume')}", f"{_LOAD} package parcel")
+PALLETS = Field("pallets", "A load", Quantity.LOAD, "pallet, pallet count", f"{_LOAD} spaces")
 DEMAND = Field(
     "demand",
     "Any other load",
     Quantity.LOAD,
     f"load, quantity, {_PIECES}",
     _LOAD,
-    default=0,
     weak_names="amount, delivery, deliveries, size",
 )
 LOADS = (WEIGHT, VOLUME, PALLETS, DEMAND)
@@ -148,7 +144,6 @@ READY = Field(
     Quantity.TIME_OF_DAY,
     "open, earliest, from, start, early, begin, after, not before",
     f"{_WINDOW} start date",
-    default=0,
 )
 DUE = Field(
     "due",
@@ -156,7 +151,6 @@ DUE = Field(
     Quantity.TIME_OF_DAY,
     "close, latest, deadline, to, end, late, until, till, before, by, not after",
     f"{_WINDOW} end start date by",
-    default=math.inf,
 )
 WINDOW = Field(
     "window",
@@ -172,7 +166,6 @@ SERVICE = Field(
     "duration, on site, dwell, unload, unloading, handling, labour, work, processing, onsite, installation, "
     "stop time, visit time, job time, task time, job length, visit length, drop time, dropoff duration",
     _JOB,
-    default=0,
     weak_names="hours, hrs, minutes, mins",
 )
 STATUS = Field(
@@ -243,7 +236,6 @@ COUNT = Field(
     Quantity.COUNT,
     "quantity, vehicles, trucks, vans, available, fleet size",
     f"{_VEHICLE} number n available max",
-    default=1,
 )
 CONDITION = Field(
     "status", "One that is off the road stays at home", Quantity.TEXT, "availability", f"{_VEHICLE} current"
@@ -299,8 +291,6 @@ FIXED_COST = Field(
     "start up cost, base cost, activation cost, usage cost, dispatch cost, rental cost, cost per trip, "
     "cost per route, standing charge",
     f"{_MONEY} per day trip route use",
-    default=0,
-    attribute="fixed_cost",
 )
 DISTANCE_COST = Field(
     "cost per km",
@@ -309,8 +299,6 @@ DISTANCE_COST = Field(
     "cost per mile, variable cost, distance cost, unit cost, per km, per mile, per mi, per m, per meter, "
     "per metre, per kilometer, per kilometre, km cost, km rate, mile cost, mile rate, mileage rate",
     f"{_MONEY} per unit rate price cost variable fuel running operating travel transport",
-    default=1,
-    attribute="distance_cost",
 )
 MOST_DISTANCE = Field(
     "max distance",
@@ -318,8 +306,6 @@ MOST_DISTANCE = Field(
     Quantity.LENGTH,
     "range, distance limit, max km, max miles, max length, longest distance, longest route, km limit",
     f"{_MOST} max battery driving",
-    default=math.inf,
-    attribute="most_distance",
 )
 SHIFT = Field(
     "shift", "Its working hours, as `8:00-17:00`", Quantity.TIME_RANGE, "hours, window, availability", _SHIFT
@@ -332,8 +318,6 @@ MOST_DURATION = Field(
     "longest shift, duration limit, time limit, shift, work hours, hours, work time, work minutes, "
     "available time",
     f"{_MOST} shift work time duration length limit available duty",
-    default=math.inf,
-    attribute="most_duration",
 )
 SHIFT_START = Field(
     "shift start",
@@ -341,8 +325,6 @@ SHIFT_START = Field(
     Quantity.TIME_OF_DAY,
     "start, from, earliest, early, open, departure, begin, ready, clock in",
     f"{_SHIFT} earliest",
-    default=0,
-    attribute="earliest_start",
 )
 SHIFT_END = Field(
     "shift end",
@@ -350,8 +332,6 @@ SHIFT_END = Field(
     Quantity.TIME_OF_DAY,
     "end, until, to, latest, late, close, finish, till, latest return, return by, clock out",
     f"{_SHIFT} latest",
-    default=math.inf,
-    attribute="latest_end",
 )
 SPEED = Field(
     "speed", "If it is the same for all", Quantity.SPEED, _units("speed"), f"{_VEHICLE} speed travel"

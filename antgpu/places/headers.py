@@ -28,10 +28,6 @@ class Match(NamedTuple):
     is_weak: bool = False
 
 
-def _spelled_out(text: str) -> list[str]:
-    return [SYNONYMS.get(word, word) for word in words_of(text)]
-
-
 @cache
 def _vocabulary() -> frozenset[str]:
     fields = (*STOP_FIELDS, *FLEET_FIELDS)
@@ -62,16 +58,15 @@ def is_about(header: str, *word_lists: str) -> bool:
 
 @cache
 def _phrases(names: str) -> list[set[str]]:
-    return [set(_spelled_out(name)) for name in names.split(",") if name]
+    return [{SYNONYMS.get(word, word) for word in words_of(name)} for name in names.split(",") if name]
 
 
 def _units_among(words: Sequence[str], field: Field) -> dict[str, Unit]:
-    dimensions = DIMENSIONS.get(field.quantity, ())
-    is_minimum = len(words) > 1 and words[0] == "min"
-    units = {word: unit_named(word, *dimensions) for word in words[is_minimum:] if dimensions}
-    if "hh" in words:  # a clock's format
+    dimensions = DIMENSIONS.get(field.quantity)
+    if not dimensions or "hh" in words:  # which is a clock's format
         return {}
-    return {word: unit for word, unit in units.items() if unit}
+    is_minimum = len(words) > 1 and words[0] == "min"
+    return {word: unit for word in words[is_minimum:] if (unit := unit_named(word, *dimensions))}
 
 
 def matches(header: str, fields: Sequence[Field]) -> Iterator[Match]:
@@ -82,9 +77,8 @@ def matches(header: str, fields: Sequence[Field]) -> Iterator[Match]:
     for is_weak in False, True:
         for field in fields:
             units = _units_among(words, field)
-            others = set(words).difference(field.around.split(), FILLERS.split(), units)
+            around = [] if is_weak else field.around.split()
+            others = set(words).difference(around, FILLERS.split(), units)
             names = _phrases(field.weak_names if is_weak else f"{field.name},{field.names}")
-            if is_weak:
-                others = set(words).difference(FILLERS.split(), units)
             if any(others <= name <= set(words) for name in names):
                 yield Match(field, next(reversed(units.values()), None), is_weak)

@@ -22,8 +22,6 @@ def wrapped(xy: Any) -> list[list[float]]:
 
 def line_feature(points: list[list[float]], properties: dict[str, Any]) -> dict[str, Any]:
     lines = cut_at_the_date_line(points if len(points) > 1 else points * 2)
-    return (
-        feature("LineString", lines[0], properties)
-        if len(lines) == 1
-        else feature("MultiLineString", lines, properties)
-    )
+    if len(lines) == 1:
+        return feature("LineString", lines[0], properties)
+    return feature("MultiLineString", lines, properties)

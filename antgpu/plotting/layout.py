@@ -15,6 +15,9 @@ Points = NDArray[np.complex128]
 
 PAIRS = 400_000  # of a node and a pivot
 WORK = 30_000_000  # pairs, summed over the refining passes
+MOST_PASSES = 300
+FEWEST_PIVOTS = 8
+STRAY_GAP = 4.0  # typical edges, between a stray piece and the main one
 
 
 def _drawing_lengths(network: Network) -> csr_array:
@@ -29,7 +32,7 @@ def _drawing_lengths(network: Network) -> csr_array:
     strays = anchors[anchors != main]
     tails = np.r_[network.tail, np.full(len(strays), main)]
     heads = np.r_[network.head, strays]
-    matrix = csr_array((np.r_[lengths, np.full(len(strays), 4.0)], (tails, heads)), shape=(size, size))
+    matrix = csr_array((np.r_[lengths, np.full(len(strays), STRAY_GAP)], (tails, heads)), shape=(size, size))
     return matrix.maximum(matrix.T)
 
 
@@ -39,7 +42,7 @@ def _pivot_distances(lengths: csr_array) -> tuple[NDArray[np.intp], NDArray[np.f
     pivots = []
     rows = []
     nearest = np.full(size, np.inf)
-    for _ in range(min(size, max(8, PAIRS // size))):
+    for _ in range(min(size, max(FEWEST_PIVOTS, PAIRS // size))):
         pivots.append(int(nearest.argmax()))
         rows.append(dijkstra(lengths, indices=pivots[-1]))
         nearest = np.minimum(nearest, rows[-1])
@@ -62,7 +65,7 @@ def _refined(
     weights: NDArray[np.float64],
 ) -> Points:
     totals = np.bincount(movers, weights)
-    for _ in range(min(300, WORK // len(movers))):
+    for _ in range(min(MOST_PASSES, WORK // len(movers))):
         offsets = points[movers] - points[anchors]
         pulls = weights * (points[anchors] + offsets * (wanted / (np.abs(offsets) + 1e-12)))
         targets = (np.bincount(movers, pulls.real) + 1j * np.bincount(movers, pulls.imag)) / totals

@@ -1,11 +1,12 @@
 """DataFrames and lists of dicts, as the CSV files that they would be saved to. pandas is never imported."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from antgpu.io.tabular.table import Table, as_text, make_row, make_table
 
-_MISSING = ("None", "nan", "NaN", "NaT", "<NA>")  # as Python, NumPy and pandas write them
+_MISSING = {"nan", "NaN", "NaT", "<NA>"}  # as Python, NumPy and pandas write them
 
 
 def is_frame(value: object) -> bool:
@@ -22,50 +23,35 @@ def _record_columns(records: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]
     return {name: [record.get(name) for record in records] for name in names}
 
 
-def _record_text(value: Any) -> str:
-    return "" if not isinstance(value, str) and str(value) in _MISSING else as_text(value)
-
-
-def _records_table(records: Sequence[Mapping[Any, Any]]) -> Table:
-    columns = _record_columns(records)
-    rows = [columns, *zip(*columns.values(), strict=True)]
-    return make_table(make_row(line, map(_record_text, values)) for line, values in enumerate(rows, 1))
-
-
-def _has_labels(frame: Any) -> bool:
-    """Whether the index says more than where each row once stood."""
-    is_matrix = len(frame) > 2 and set(frame.index) == set(frame.columns)
-    return is_matrix or frame.index.dtype.kind not in "iu" or frame.index.name is not None
+def _cell_text(value: Any) -> str:
+    text = as_text(value)
+    return "" if text in _MISSING and not isinstance(value, str) else text
 
 
 def _with_labels(frame: Any) -> Any:
-    if not _has_labels(frame):
-        return frame
-    return frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
+    """The index becomes a column, if it says more than where each row once stood."""
+    is_matrix = len(frame) > 2 and set(frame.index) == set(frame.columns)
+    if is_matrix or frame.index.dtype.kind not in "iu" or frame.index.name is not None:
+        return frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
+    return frame
 
 
 def table_of(frame: Any) -> Table:
     """Of a DataFrame or a list of dicts."""
+    rows: Iterable[Iterable[Any]]
     if is_records(frame):
-        return _records_table(frame)
-    frame = _with_labels(frame)
-    rows = [make_row(1, map(as_text, frame.columns))]
-    gaps = frame.isna().to_numpy()
-    for line, (values, missing) in enumerate(zip(frame.itertuples(False, None), gaps, strict=True), 2):
-        cells = ("" if gap else as_text(value) for value, gap in zip(values, missing.tolist(), strict=True))
-        rows.append(make_row(line, cells))
-    return make_table(rows)
-
-
-def table_in_object(value: object) -> Table | None:
-    """The table, if the value is a DataFrame or a list of dicts."""
-    return table_of(value) if is_frame(value) or is_records(value) else None
+        columns = _record_columns(frame)
+        rows = chain([columns], zip(*columns.values(), strict=True))
+    else:
+        frame = _with_labels(frame)
+        rows = chain([frame.columns], frame.itertuples(index=False, name=None))
+    return make_table(make_row(line, map(_cell_text, values)) for line, values in enumerate(rows, 1))
 
 
 def row_labels(frame: Any) -> list[Hashable]:
     """What the rows that are not blank go by: a DataFrame's index, or else their positions."""
     if is_records(frame):
-        return [row for row, record in enumerate(frame) if any(map(_record_text, record.values()))]
+        return [row for row, record in enumerate(frame) if any(map(_cell_text, record.values()))]
     labels = frame.index.tolist() if frame.index.is_unique else range(len(frame))
     is_filled = _with_labels(frame).notna().any(axis=1).tolist()
     return [label for label, is_kept in zip(labels, is_filled, strict=True) if is_kept]

@@ -26,20 +26,30 @@ def column_numbers(rows: Sequence[Row]) -> list[str]:
     return [str(column + 1) for column in range(max(len(row.cells) for row in rows))]
 
 
+def columns_called(names: Sequence[str], name: str) -> list[int]:
+    """Exactly, or else apart from case, punctuation and brackets."""
+    exact = [column for column, own in enumerate(names) if own == name]
+    return exact or [column for column, own in enumerate(names) if plain_name(own) == plain_name(name) != ""]
+
+
+def has_columns(row: Row, *choices: str | None) -> bool:
+    """Whether it has each column that an option gives by name."""
+    return all(columns_called(row.cells, choice) for choice in choices if choice and not choice.isdigit())
+
+
+def unknown_column(name: str, names: Sequence[str]) -> InputError:
+    among = f" among {listed(names, MOST_NAMED)}{suggestion(name, names)}" if names else ""
+    return InputError(f"there is no column {name!r}{among}")
+
+
 def chosen_column(names: Sequence[str], choice: str, option: str) -> int:
-    """The column that an option names, exactly, loosely, or by its number."""
-    for columns in (
-        [column for column, name in enumerate(names) if name == choice],
-        [column for column, name in enumerate(names) if plain_name(name) == plain_name(choice)],
-        [column for column in range(len(names)) if choice == str(column + 1)],
-    ):
-        if len(columns) > 1:
-            raise InputError(f"several columns are called {choice!r}: give ", Option(option), " a number")
-        if columns:
-            return columns[0]
-    raise InputError(
-        f"there is no column {choice!r} among {listed(names, MOST_NAMED)}{suggestion(choice, names)}"
-    )
+    """The column that an option gives, by its name or its number."""
+    columns = columns_called(names, choice) or [at for at in range(len(names)) if choice == str(at + 1)]
+    if len(columns) > 1:
+        raise InputError(f"several columns are called {choice!r}: give ", Option(option), " a number")
+    if not columns:
+        raise unknown_column(choice, names)
+    return columns[0]
 
 
 def check_width(row: Row, width: int) -> None:
@@ -49,6 +59,14 @@ def check_width(row: Row, width: int) -> None:
             "a decimal comma or a name with the separator in it needs quotes",
             line=row.line,
         )
+
+
+def padded_cells(header: Row, rows: Sequence[Row]) -> list[list[str]]:
+    """Each row with a cell for every column."""
+    width = len(header.cells)
+    for row in rows:
+        check_width(row, width)
+    return [[row.cell(column) for column in range(width)] for row in rows]
 
 
 def warn_of_titles(rows: Sequence[Row]) -> None:

@@ -24,6 +24,10 @@ def says_total(cell: str) -> bool:
     return bool(_TOTAL.fullmatch(cell))
 
 
+def starts_with_total(row: Row) -> bool:
+    return says_total(row.cells[row.indent])
+
+
 def _half_of_last_digit(cell: str, mark: Decimal) -> float:
     return 0.51 * 10.0 ** -len(cell.partition(MARKS[mark])[2])
 
@@ -69,13 +73,12 @@ def _review_last_row(rows: list[Row], columns: Sequence[int], label: str | None)
     *others, last = rows
     has_values = all(cell and not is_error(cell) for cell in map(last.cell, columns))
     has_sums = len(others) >= FEWEST_TERMS and has_values and is_total(last, others, columns)
+    is_mean = bool(_MEAN.fullmatch(label or ""))
     if has_sums and last.indent > others[-1].indent:
         warn_of_total(rows.pop())
     elif has_sums and _stands_out(last, others, columns, spans=0):
         raise InputError(f"this row is the sum of those above: {_SETTLE}", line=last.line)
-    elif (
-        label and len(others) > 1 and (_MEAN.fullmatch(label) or _stands_out(last, others, columns, spans=1))
-    ):
+    elif label and len(others) > 1 and (is_mean or _stands_out(last, others, columns, spans=1)):
         raise InputError(f"{label!r} does not sum up the rows above: {_SETTLE}", line=last.line)
     elif label:
         warn(f"{label!r} is not the sum of the rows above, so it is read like them", line=last.line)

@@ -2,7 +2,9 @@
 
 from functools import partial
 from itertools import islice
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +16,8 @@ from antgpu.io.files import check_input, is_workbook, read_lines, read_text
 from antgpu.io.graphs import GraphOptions, read_graph_file
 from antgpu.io.lookalikes import likeness
 from antgpu.io.network import Network
-from antgpu.io.tabular.headers import HEADER_ROWS, plain_name
+from antgpu.io.tabular.frames import is_frame, is_records, table_of
+from antgpu.io.tabular.headers import HEADER_ROWS, has_columns
 from antgpu.io.tabular.loading import TABLE_SUFFIXES, Suits, load_table
 from antgpu.io.tabular.numbers import is_counting
 from antgpu.io.tabular.table import Table
@@ -71,8 +74,7 @@ def places_in_table(table: Table, wanted: Columns, name: str) -> Places:
 
 def _has_chosen_columns(table: Table, wanted: Columns) -> bool:
     choices = (wanted.id, wanted.lat, wanted.lon, wanted.source, wanted.target)
-    chosen = {plain_name(choice) for choice in choices if choice and not choice.isdigit()}
-    return any(chosen <= {*map(plain_name, row.cells)} for row in table.rows[:HEADER_ROWS])
+    return any(has_columns(row, *choices) for row in table.rows[:HEADER_ROWS])
 
 
 def holds_places(table: Table, wanted: Columns) -> bool:
@@ -97,8 +99,14 @@ def _holds_stops(table: Table, wanted: Columns) -> bool:
         return True
 
 
-def _load(path: Path, wanted: Columns, suits: Suits) -> Table:
-    return load_table(path, wanted.encoding, wanted.sheet, wanted.hidden_rows, suits)
+def table_in(
+    source: Any, wanted: Columns, suits: Suits, sheet: str | None = None, sheet_option: str = "sheet"
+) -> Table | None:
+    """If the source is a table's path, a DataFrame or a list of dicts."""
+    if isinstance(source, str | PathLike) and Path(source).suffix.lower() in TABLE_SUFFIXES:
+        check_input(Path(source))
+        return load_table(Path(source), wanted.encoding, sheet, wanted.hidden_rows, suits, sheet_option)
+    return table_of(source) if is_frame(source) or is_records(source) else None
 
 
 def _read_array(path: Path) -> Places:
@@ -124,14 +132,13 @@ def is_solomons(path: Path, encoding: str) -> bool:
 def _read_file(path: Path, wanted: Columns) -> Places:
     suffix = path.suffix.lower()
     if suffix in REFUSED:
-        raise InputError(
-            f"a {suffix} file is {OTHER_KINDS[REFUSED[suffix]]}: only TSP and ATSP can be solved"
-        )
+        kind = OTHER_KINDS[REFUSED[suffix]]
+        raise InputError(f"a {suffix} file is {kind}: only TSP and ATSP can be solved")
     check_input(path)
     if suffix == ".txt" and is_solomons(path, wanted.encoding):
         raise InputError(f"a Solomon file is {OTHER_KINDS['VRPTW']}")
-    if suffix in TABLE_SUFFIXES:
-        return places_in_table(_load(path, wanted, partial(holds_places, wanted=wanted)), wanted, path.stem)
+    if table := table_in(path, wanted, partial(holds_places, wanted=wanted), wanted.sheet):
+        return places_in_table(table, wanted, path.stem)
     if suffix in GEOJSON_SUFFIXES:
         _refuse_options(wanted, (*TABLE_OPTIONS[1:], "weight"), "GeoJSON")
         return read_geojson(parse_json(read_text(path, wanted.encoding)), wanted, path.stem)
@@ -182,9 +189,7 @@ def stops_in_table(table: Table, wanted: Columns, streets: Network, name: str) -
 
 def read_stops(path: Path, wanted: Columns, streets: Network) -> Places:
     with blaming(path):
-        if path.suffix.lower() in TABLE_SUFFIXES:
-            check_input(path)
-            table = _load(path, wanted, partial(_holds_stops, wanted=wanted))
+        if table := table_in(path, wanted, partial(_holds_stops, wanted=wanted), wanted.sheet):
             return stops_in_table(table, wanted, streets, path.stem)
         points = _read_file(path, wanted.model_copy(update=dict.fromkeys(("weight", "source", "target"))))
         return stops_by_position(points, streets, wanted.skip_unreachable)

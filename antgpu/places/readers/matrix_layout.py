@@ -10,7 +10,7 @@ from antgpu.io.lookalikes import likeness
 from antgpu.io.tabular.headers import HEADER_ROWS
 from antgpu.io.tabular.numbers import is_counting, is_number
 from antgpu.io.tabular.table import Row, Table
-from antgpu.io.tabular.totals import is_total, says_total, warn_of_total
+from antgpu.io.tabular.totals import is_total, says_total, starts_with_total, warn_of_total
 
 FORBIDDEN = re.compile(r"\+?(inf|infinity|∞)", re.IGNORECASE)
 MOST_LABEL_COLUMNS = 6
@@ -51,7 +51,7 @@ def _is_value(cell: str) -> bool:
     return is_number(cell) or bool(FORBIDDEN.fullmatch(cell)) or cell.lower() in ("", "nan", "-")
 
 
-def are_labels(cells: Sequence[str]) -> bool:
+def _are_labels(cells: Sequence[str]) -> bool:
     """Words, or places numbered from 0 or 1."""
     return not any(map(_is_value, cells)) or is_counting(cells)
 
@@ -68,7 +68,7 @@ def _labelled_twice(header: Row, rows: Sequence[Row], side_column: int) -> Grid 
         return None
     grid = Grid(rows, margin, header.cells[margin:stop], side_column)
     # A bare symmetric matrix also repeats its first row down its side, but its corner is of its diagonal.
-    if not are_labels(header.cells[margin:stop]) and grid.diagonal == {header.cell(side_column)}:
+    if not _are_labels(header.cells[margin:stop]) and grid.diagonal == {header.cell(side_column)}:
         return None
     beyond = header.cells[stop:]
     if all(map(says_total, beyond)):
@@ -104,12 +104,11 @@ def _find_by_labels(rows: Sequence[Row]) -> Grid | None:
     last = rows[-1]
     for index, header in enumerate(rows[:HEADER_ROWS]):
         body = rows[index + 1 :]
-        has_axis_name = (
-            bool(body) and len(body[0].cells) == 1
-        )  # pandas gives the rows' name a line of its own
+        # pandas gives the rows' name a line of its own.
+        has_axis_name = bool(body) and len(body[0].cells) == 1
         if grid := _find_below(header, body) or (has_axis_name and _find_below(header, body[1:])):
             return _without_margins(grid)
-        if says_total(last.cells[last.indent]) and (grid := _find_below(header, body[:-1])):
+        if starts_with_total(last) and (grid := _find_below(header, body[:-1])):
             warn_of_total(last)
             return grid
     return None
@@ -125,15 +124,15 @@ def _find_by_shape(rows: Sequence[Row], labels: bool | None) -> Grid | None:
     if labels is not None:
         return bare and (both if labels else bare)
     if body and not is_number(corner):
-        is_labelled = are_labels(heads) or both.diagonal != {corner}
+        is_labelled = _are_labels(heads) or both.diagonal != {corner}
         if bare and (not all(map(_is_value, heads)) or (is_labelled and both.labels_match)):
             return both
-        if both.labels_match and are_labels(heads) and not bare:
+        if both.labels_match and _are_labels(heads) and not bare:
             raise InputError(
                 f"the matrix is not square: {len(body)} rows of up to {width - 1}; is the file cut off?"
             )
     above = Grid(body, indent, [corner, *heads])
-    if width == len(body) and (are_labels([corner, *heads]) or above.is_hollow):
+    if width == len(body) and (_are_labels([corner, *heads]) or above.is_hollow):
         return above
     side = Grid(rows, indent + 1, None, indent)
     if width == len(rows) + 1 and (not any(map(_is_value, side.side or ())) or side.is_hollow):

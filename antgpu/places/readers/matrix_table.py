@@ -124,11 +124,8 @@ def _check_for_labels(matrix: NDArray[np.float64], grid: Grid) -> None:
     """Numbers that label the places look like one more place, whose distances are whole and all different."""
     edge = matrix[0, 1:]
     is_mirrored = np.array_equal(edge, matrix[1:, 0])
-    if (
-        len(edge) < FEWEST_LABELS
-        or not (is_mirrored and np.isfinite(edge).all())
-        or (edge != edge.round()).any()
-    ):
+    are_whole = np.isfinite(edge).all() and (edge == edge.round()).all()
+    if len(edge) < FEWEST_LABELS or not (is_mirrored and are_whole):
         return
     is_counting = bool((np.diff(edge) == 1).all())
     is_remote = len(set(edge)) == len(edge) and edge.min() > matrix[1:, 1:].max()

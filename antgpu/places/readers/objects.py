@@ -57,7 +57,7 @@ def _is_plain_array(frame: Any, wanted: Columns) -> bool:
     return not (is_labelled_matrix or has_ids or names_coordinates(sample, wanted) or lists_edges(sample))
 
 
-def own_ids(frame: Any, ids: Sequence[Hashable]) -> list[Hashable]:
+def _own_ids(frame: Any, ids: Sequence[Hashable]) -> list[Hashable]:
     """Where a file's places would go by row number, a frame's go by its index, and dicts by position."""
     if all(isinstance(id_, str) for id_ in ids):
         return own_objects(frame, ids)
@@ -65,10 +65,8 @@ def own_ids(frame: Any, ids: Sequence[Hashable]) -> list[Hashable]:
     return [labels[int(str(number)) - 1] for number in ids]
 
 
-def _in_frame(frame: Any, wanted: Columns, streets: Network | None) -> Places:
-    table = table_of(frame)
-    places = stops_in_table(table, wanted, streets, NAME) if streets else places_in_table(table, wanted, NAME)
-    return replace(places, ids=own_ids(frame, places.ids), skipped=own_ids(frame, places.skipped))
+def with_own_ids(frame: Any, places: Places) -> Places:
+    return replace(places, ids=_own_ids(frame, places.ids), skipped=_own_ids(frame, places.skipped))
 
 
 def _in_array(points: Any) -> Places:
@@ -134,10 +132,8 @@ def _is_list_of_nodes(points: Any, network: Network) -> bool:
 
 
 def places_from(sources: PlaceSources, wanted: Columns) -> Places:
-    if (
-        sum(given is not None for given in (sources.file, sources.points, sources.latlon, sources.matrix))
-        != 1
-    ):
+    choices = sources.file, sources.points, sources.latlon, sources.matrix
+    if sum(choice is not None for choice in choices) != 1:
         raise InputError("give one of points, a graph or a file; latlon; or matrix")
     points = sources.file or sources.points
     network = None if sources.streets is None else as_network(sources.streets, wanted)
@@ -145,12 +141,11 @@ def places_from(sources: PlaceSources, wanted: Columns) -> Places:
         return points
     if isinstance(points, str | PathLike):
         return read_stops(Path(points), wanted, network) if network else read_places(Path(points), wanted)
-    if is_records(points) or (
-        is_frame(points)
-        and not hasattr(points, "__geo_interface__")
-        and (network or not _is_plain_array(points, wanted))
-    ):
-        return _in_frame(points, wanted, network)
+    is_table = is_records(points) or (is_frame(points) and not hasattr(points, "__geo_interface__"))
+    if is_table and network:
+        return with_own_ids(points, stops_in_table(table_of(points), wanted, network, NAME))
+    if is_table and (is_records(points) or not _is_plain_array(points, wanted)):
+        return with_own_ids(points, places_in_table(table_of(points), wanted, NAME))
     if network and _is_list_of_nodes(points, network):
         nodes = list(dict.fromkeys(points))
         return stops_by_node(Stops(nodes, nodes), network, NAME, wanted.skip_unreachable)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from antgpu.errors import InputError, warn
 from antgpu.io.edge_list import Edges
-from antgpu.io.lookalikes import contrasted, likeness
+from antgpu.io.lookalikes import likeness, lookalikes
 from antgpu.io.measures import unit_named_by
 from antgpu.io.network import build_network
 from antgpu.places.places import MOST_MATRIX_PLACES, Places, check_count, places_in_matrix
@@ -29,23 +29,15 @@ def _matrix(edges: Edges) -> NDArray[np.float64]:
     return np.where(np.isinf(matrix), matrix.T, matrix)
 
 
-def _check_spelling(nodes: list[str]) -> None:
-    """A name that is typed in two ways would be a further place to visit."""
-    firsts: dict[str, str] = {}
-    for node in nodes:
-        if (first := firsts.setdefault(likeness(node).rstrip("."), node)) != node:
-            raise InputError(
-                f"{contrasted(first, node)} may be one place: spell them alike, or name them further apart"
-            )
-
-
 def places_in_pairs(edges: Edges, name: str, skip_unreachable: bool) -> Places:
     check_count(len(edges.nodes), MOST_MATRIX_PLACES)
     matrix = _matrix(edges)
     is_given = np.isfinite(matrix)
     if is_given.all():
         return places_in_matrix(matrix, edges.nodes, name=name, length_unit=unit_named_by(edges.weight or ""))
-    _check_spelling(edges.nodes)
+    # A name that is typed in two ways would be a further place to visit.
+    for pair in lookalikes(edges.nodes, lambda name: likeness(name).rstrip(".")):
+        raise InputError(f"{pair} may be one place: spell them alike, or name them further apart")
     first, second = (edges.nodes[place] for place in np.unravel_index(is_given.argmin(), matrix.shape))
     warn(
         f"some pairs have no row, such as {first!r} and {second!r}, so the rows are read as roads, "

@@ -50,7 +50,7 @@ def warn_of_degrees(points: NDArray[np.float64], axis_names: Sequence[str]) -> N
     units = set(map(_unit, axis_names)) - {None}
     x, y = np.abs(points[:, :2]).max(axis=0)
     fits_the_globe = max(x, y) <= 180 and min(x, y) <= 90
-    if fits_the_globe and (units == {"degrees"} if units else _look_like_degrees(points[:, :2])):
+    if fits_the_globe and (units == {DEGREES} if units else _look_like_degrees(points[:, :2])):
         longitude, latitude = axis_names[:2] if y <= 90 else axis_names[1::-1]
         warn(
             f"{axis_names[0]} and {axis_names[1]} look like degrees, but are measured as a flat plane; ",

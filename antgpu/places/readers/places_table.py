@@ -14,19 +14,19 @@ from antgpu.errors import InputError, Option, warn
 from antgpu.io.lookalikes import warn_of_lookalikes
 from antgpu.io.tabular.headers import (
     HEADER_ROWS,
-    check_width,
     chosen_column,
     column_numbers,
+    has_columns,
     named_columns,
-    plain_name,
+    padded_cells,
     warn_of_titles,
     without_repeats,
 )
 from antgpu.io.tabular.numbers import Decimal, is_counting, is_number, read_column
 from antgpu.io.tabular.table import Row, Table, error_cause, is_error
-from antgpu.io.tabular.totals import says_total, warn_of_total, without_totals
+from antgpu.io.tabular.totals import says_total, starts_with_total, warn_of_total, without_totals
 from antgpu.places.body import body_of
-from antgpu.places.distances import GLOBE, PLANE
+from antgpu.places.distances import GLOBE, MATRIX, PLANE
 from antgpu.places.fields import AROUND_A_COORDINATE, LOADS
 from antgpu.places.headers import header_words, matches
 from antgpu.places.options import Columns
@@ -96,11 +96,10 @@ def _axes(header: Row, wanted: Columns) -> dict[str, int] | None:
 
 
 def _find_header(table: Table, wanted: Columns) -> tuple[int, dict[str, int]] | None:
-    chosen = {plain_name(choice) for choice in (wanted.lat, wanted.lon) if choice and not choice.isdigit()}
     by_number = any(choice and choice.isdigit() for choice in (wanted.lat, wanted.lon))
     for index, row in enumerate(table.rows[:HEADER_ROWS]):
         is_words = len(row.cells) > 1 and not (by_number and any(map(is_number, row.cells)))
-        if is_words and chosen <= {*map(plain_name, row.cells)} and (axes := _axes(row, wanted)):
+        if is_words and has_columns(row, wanted.lat, wanted.lon) and (axes := _axes(row, wanted)):
             return index, axes
     return None
 
@@ -120,8 +119,11 @@ def node_columns(header: Sequence[str]) -> list[int]:
     return named_columns(Row(0, header), _NODE_NAME)
 
 
-def names_nodes(table: Table) -> bool:
-    return any(node_columns(row.cells) for row in table.rows[:HEADER_ROWS])
+def node_header_index(table: Table) -> int | None:
+    """Of the row that names a column of nodes."""
+    return next(
+        (index for index, row in enumerate(table.rows[:HEADER_ROWS]) if node_columns(row.cells)), None
+    )
 
 
 def id_column(places: Places) -> int | None:
@@ -189,10 +191,7 @@ def _guess_layout(table: Table, wanted: Columns) -> PlaceTable:
 
 
 def _layout_below(table: Table, header_index: int, axes: dict[str, int]) -> PlaceTable:
-    header, rows = body_of(table, header_index)
-    if not rows:
-        raise InputError("there is a header, but no places below it")
-    return PlaceTable(header, rows, axes)
+    return PlaceTable(*body_of(table, header_index, "places"), axes)
 
 
 def _numbered(names: Sequence[str]) -> list[str]:
@@ -225,10 +224,8 @@ def _id_columns(layout: PlaceTable, wanted: Columns) -> tuple[list[int], list[in
 
 def _id_cells(layout: PlaceTable, column: int, wanted: Columns) -> list[str]:
     for row in layout.rows:
-        if is_error(row.cell(column)):
-            raise InputError(
-                f"the {layout.header.cell(column)} is {error_cause(row.cell(column))}", line=row.line
-            )
+        if is_error(cell := row.cell(column)):
+            raise InputError(f"the {layout.header.cell(column)} is {error_cause(cell)}", line=row.line)
     first, *others = (row.cell(column) for row in layout.rows)
     return [first or UNNAMED_DEPOT * wanted.keeps_rules, *others]  # a depot has no order number
 
@@ -237,39 +234,39 @@ def _ids(layout: PlaceTable, wanted: Columns) -> Sequence[Hashable]:
     """The chosen column; or one that is called like an id, or the first, if it tells the places apart."""
     header, rows, _ = layout
     usual, first = _id_columns(layout, wanted)
-    faults = []
+    ids: list[str] = []
+    faults = []  # of the columns that are called like ids
     for column in *usual, *first:
-        ids = _id_cells(layout, column, wanted)
-        counts = Counter(ids)
-        repeat = next((row for row, id_ in zip(rows, ids, strict=True) if counts[id_] > 1 or not id_), None)
+        cells = _id_cells(layout, column, wanted)
+        counts = Counter(cells)
+        repeat = next((row for row, id_ in zip(rows, cells, strict=True) if counts[id_] > 1 or not id_), None)
         if not repeat:
+            ids = cells
             break
-        faults.append((f"the {header.cell(column)} {repeat.cell(column)!r}", repeat.line, ids))
+        fault = f"the {header.cell(column)} {repeat.cell(column)!r}"
         if wanted.id:
-            raise InputError(f"{faults[0][0]} is empty or repeated", line=repeat.line)
-    else:
-        ids = []
-    faults = faults[: len(usual)]
-    for fault, line, repeated in faults if wanted.keeps_rules and not (ids and column in usual) else ():
-        if all(repeated) and len(set(numbered := _numbered(repeated))) == len(
-            rows
-        ):  # one customer, several orders
-            warn(f"{fault} is repeated, so repeats are numbered", line=line)
-            return numbered
-    for fault, line, _ in () if wanted.keeps_rules and ids else faults:
-        warn(f"{fault} is empty or repeated, so that column cannot identify the places", line=line)
+            raise InputError(f"{fault} is empty or repeated", line=repeat.line)
+        if column in usual:
+            faults.append((fault, repeat.line, cells))
+    if wanted.keeps_rules and len(faults) == len(usual):  # one customer may have several orders
+        for fault, line, cells in faults:
+            numbered = _numbered(cells)
+            if all(cells) and len(set(numbered)) == len(rows):
+                warn(f"{fault} is repeated, so repeats are numbered", line=line)
+                return numbered
+    if not (wanted.keeps_rules and ids):
+        for fault, line, _ in faults:
+            warn(f"{fault} is empty or repeated, so that column cannot identify the places", line=line)
     warn_of_lookalikes(ids)
     return ids or range(1, len(rows) + 1)
 
 
 def _cells(layout: PlaceTable, wanted: Columns) -> list[list[str]]:
     check_count(len(layout.rows), MOST_POINTS)
-    width = len(layout.header.cells)
-    for row in layout.rows:
-        check_width(row, width)
+    cells = padded_cells(layout.header, layout.rows)
     if not wanted.keeps_rules:
         warn_of_unused_rules(layout.header, layout.rows)
-    return [[row.cell(column) for column in range(width)] for row in layout.rows]
+    return cells
 
 
 def _coordinates(table: Table, layout: PlaceTable, decimal: Decimal | None) -> NDArray[np.float64]:
@@ -306,33 +303,31 @@ def read_places_table(table: Table, wanted: Columns, name: str, on_streets: bool
 
 def read_node_table(table: Table, wanted: Columns) -> Stops | None:
     """The stops, if a column gives each one's node in a street graph."""
-    for index, header in enumerate(table.rows[:HEADER_ROWS]):
-        if columns := named_columns(header, _NODE_NAME):
-            layout = _layout_below(table, index, {})
-            break
-    else:
+    if (index := node_header_index(table)) is None:
         return None
-    last = layout.rows[-1]
-    if len(layout.rows) > 1 and not last.cell(columns[0]) and says_total(last.cells[last.indent]):
-        warn_of_total(layout.rows.pop())
-    if blank := [row for row in layout.rows if not row.cell(columns[0])]:
+    column = node_columns(table.rows[index].cells)[0]
+    layout = _layout_below(table, index, {})
+    header, rows, _ = layout
+    if len(rows) > 1 and not rows[-1].cell(column) and starts_with_total(rows[-1]):
+        warn_of_total(rows.pop())
+    if blank := next((row for row in rows if not row.cell(column)), None):
+        fault = f"the {header.cell(column)} is missing"
         if not names_coordinates(table, wanted):
-            raise InputError(f"the {header.cell(columns[0])} is missing", line=blank[0].line)
-        warn(
-            f"the {header.cell(columns[0])} is missing, so all stops are matched by position",
-            line=blank[0].line,
-        )
+            raise InputError(fault, line=blank.line)
+        warn(f"{fault}, so all stops are matched by position", line=blank.line)
         return None
-    nodes = [row.cell(columns[0]) for row in layout.rows]
+    nodes = [row.cell(column) for row in rows]
     return Stops(_ids(layout, wanted), nodes, header.cells, _cells(layout, wanted))
 
 
-def read_stop_list(table: Table, wanted: Columns) -> Stops:
-    """Places that need no coordinates, since their distances come from elsewhere. Each is its own node."""
+def read_stop_list(table: Table, wanted: Columns, name: str) -> Places:
+    """Places that need no coordinates, since their distances come from elsewhere."""
     widths = [len(row.cells) for row in table.rows[:HEADER_ROWS]]
     layout = _layout_below(table, widths.index(max(widths)), {})
     numeric = [column for column, cell in enumerate(layout.rows[-1].cells) if column and is_number(cell)]
     if numeric and says_total(layout.rows[-1].cell(0)):
         layout = layout._replace(rows=without_totals(layout.rows, numeric))
     ids = _ids(layout, wanted)
-    return Stops(ids, ids, layout.header.cells, _cells(layout, wanted))
+    return Places(
+        ids, MATRIX, np.empty(0), name=name, columns=layout.header.cells, rows=_cells(layout, wanted)
+    )

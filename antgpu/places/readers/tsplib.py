@@ -43,6 +43,7 @@ AXES |= dict.fromkeys(("EUC_3D", "MAN_3D", "MAX_3D", "XRAY1", "XRAY2"), 3)
 # Added by LKH and Concorde.
 AXES |= dict.fromkeys(("EXACT_2D", "FLOOR_2D", "TOR_2D", "GEOM", "GEO_MEEUS", "GEOM_MEEUS"), 2)
 AXES |= dict.fromkeys(("EXACT_3D", "FLOOR_3D", "TOR_3D", "CEIL_3D"), 3)
+LARGEST_NODE = 1e15  # a float holds any whole number below it
 DEFAULT_GRID_SIZE = "1000000"  # of a torus, as in LKH
 # Each layout as the triangle that it fills row by row; one by columns is its mirror image by rows.
 TRIANGLES = {
@@ -122,19 +123,22 @@ class TsplibFile:
                     try:
                         float(word)
                     except ValueError:
-                        raise InputError(f"line {line}: {word[:30]!r} is not a number") from None
+                        raise InputError(f"{word[:30]!r} is not a number", line=line) from None
             raise
         if expected is not None and len(numbers) != expected:
             hint = "is the file cut off?" if len(numbers) < expected else "is DIMENSION right?"
-            raise InputError(
-                f"line {first_line}: {section} has {len(numbers):,} numbers, not {expected:,}; {hint}"
-            )
+            fault = f"{section} has {len(numbers):,} numbers, not {expected:,}; {hint}"
+            raise InputError(fault, line=first_line)
         return numbers
 
 
 def _nodes(document: TsplibFile, section: str, size: int, axes: int) -> tuple[list[int], NDArray[np.float64]]:
     table = document.numbers(section, size * (axes + 1)).reshape(size, -1)
-    if not (np.abs(table[:, 0]) < 1e15).all() or (table[:, 0] % 1).any() or len(set(table[:, 0])) < size:
+    if (
+        not (np.abs(table[:, 0]) < LARGEST_NODE).all()
+        or (table[:, 0] % 1).any()
+        or len(set(table[:, 0])) < size
+    ):
         raise InputError(f"each line of {section} must start with a node number of its own")
     return table[:, 0].astype(np.int64).tolist(), table[:, 1:]
 
@@ -186,9 +190,8 @@ def _only_listed_edges(document: TsplibFile, places: Places, directed: bool) -> 
 
 def _dimension(document: TsplibFile) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", word := document.word("DIMENSION")):
-        raise InputError(
-            f"DIMENSION must be a whole number, not {word!r}" if word else "there is no DIMENSION line"
-        )
+        fault = f"DIMENSION must be a whole number, not {word!r}" if word else "there is no DIMENSION line"
+        raise InputError(fault)
     check_count(int(word), MOST_POINTS)
     return int(word)
 

@@ -1,7 +1,7 @@
 """Putting a day's orders together from its stops, its fleet and the options."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -45,6 +45,13 @@ from antgpu.routing.dispatch.readers.windows import (
     windows_in,
 )
 from antgpu.text import listed
+
+
+def _with_shifts(fleet: Sequence[Vehicle], shifts: Windows) -> list[Vehicle]:
+    return [
+        vehicle._replace(earliest_start=float(start), latest_end=float(end))
+        for vehicle, start, end in zip(fleet, *shifts, strict=True)
+    ]
 
 
 class Assembly:
@@ -97,16 +104,13 @@ class Assembly:
         with naming(self._sources.stops):
             rows = self._todays_rows(stops)
             if stops.streets:
-                rows = rows._replace(
-                    places=stops_by_position(rows.places, stops.streets, self._wanted.skip_unreachable)
-                )
-        is_on_a_map = rows.places.metric == GLOBE or (
-            bool(rows.places.network) and rows.places.latlon is not None
-        )
+                routed = stops_by_position(rows.places, stops.streets, self._wanted.skip_unreachable)
+                rows = rows._replace(places=routed)
+        has_streets_in_degrees = bool(rows.places.network) and rows.places.latlon is not None
+        is_on_a_map = rows.places.metric == GLOBE or has_streets_in_degrees
         places, has_minutes = with_matrices(rows, self._sources, self._wanted)
-        self._stops = self._stops.with_rows(
-            places.rows or [()] * len(places.ids), list(map(repr, places.ids))
-        )
+        cells = places.rows or [()] * len(places.ids)
+        self._stops = self._stops.with_rows(cells, list(map(repr, places.ids)))
         self._clock = TimeReader(is_on_a_map or self._is_clock(places, has_minutes))
         with naming(self._sources.stops):
             self._loads = loads_in(self._stops)
@@ -118,18 +122,16 @@ class Assembly:
         count = len(orders.places.ids)
         self._stops = stop_sheet(orders.places, self._directions, self._wanted, ",")
         _, self._garages = with_garages(orders.places, self._stops, self._fleet, orders.depots, can_add=False)
-        places, has_minutes = with_matrices(
-            Rows(orders.places, range(count), count), self._sources, self._wanted
-        )
+        rows = Rows(orders.places, range(count), count)
+        places, has_minutes = with_matrices(rows, self._sources, self._wanted)
         self._clock = TimeReader(self._is_clock(places, has_minutes))
         self._loads = [
             Load(name, name, GENERAL, None, amounts)
             for name, amounts in zip(orders.load_names, orders.demands.T, strict=True)
         ]
         has_matrix = places.metric != orders.places.metric or places.times is not None
-        return replace(
-            orders, places=places, times=places.times, rounding="none" if has_matrix else orders.rounding
-        )
+        rounding = "none" if has_matrix else orders.rounding
+        return replace(orders, places=places, times=places.times, rounding=rounding)
 
     def _fleet_by_options(self, own: Sequence[Vehicle]) -> list[Vehicle]:
         rules = self._rules
@@ -154,30 +156,25 @@ class Assembly:
         with naming(self._sources.fleet):
             fleet, self._loads = vehicles_in(sheet, self._loads, usual, self._clock, self._length_units)
             shifts = self._clock.time_columns(sheet, fields.SHIFT_START, fields.SHIFT_END, fields.SHIFT)
-            columns = {
-                end: depots_of_rows(sheet, end, self._garages, self._stops, orders.places.ids) for end in ENDS
-            }
-        starts, ends = windows_in(shifts, len(fleet), self._clock.is_used)
-        return [
-            vehicle._replace(
-                depot=columns["depot"][row],
-                end_depot=columns["end_depot"][row],
-                earliest_start=float(starts[row]),
-                latest_end=float(ends[row]),
+            depots, end_depots = (
+                depots_of_rows(sheet, end, self._garages, self._stops, orders.places.ids) for end in ENDS
             )
-            for row, vehicle in enumerate(fleet)
+        fleet = _with_shifts(fleet, windows_in(shifts, len(fleet), self._clock.is_used))
+        return [
+            vehicle._replace(depot=depot, end_depot=end_depot)
+            for vehicle, depot, end_depot in zip(fleet, depots, end_depots, strict=True)
         ]
 
-    def _doubts_of_options(self) -> Iterator[tuple[str | Option, ...]]:
-        if self._rules.capacity is not None and not self._loads:
-            numeric = [it for it in self._stops.others() if self._stops.holds_numbers(it)]
-            among = f" among {listed([repr(self._stops.header[it]) for it in numeric])}" if numeric else ""
-            example = self._stops.header[numeric[0]] if numeric else "NAME"
-            yield (
-                Option("capacity"),
-                f" limits nothing, since no column of loads was found{among}: name one, as with ",
-                Option("column", f"{example}=demand"),
-            )
+    def _doubt_of_capacity(self) -> tuple[str | Option, ...]:
+        if self._rules.capacity is None or self._loads:
+            return ()
+        numeric = [self._stops.header[it] for it in self._stops.others() if self._stops.holds_numbers(it)]
+        among = f" among {listed(list(map(repr, numeric)))}" if numeric else ""
+        return (
+            Option("capacity"),
+            f" limits nothing, since no column of loads was found{among}: name one, as with ",
+            Option("column", f"{numeric[0] if numeric else 'NAME'}=demand"),
+        )
 
     def _with_depots(self, orders: Orders) -> Orders:
         names = self._rules.depot or [it for it in self._garages.get(OF_THE_STOPS, ()) if it is not None][:1]
@@ -209,10 +206,7 @@ class Assembly:
                 refuse_afternoons_at_night(self._stops, self._windows, orders, first_start)
             return orders
         ready, due = through_the_night(windows, night)
-        fleet = [
-            vehicle._replace(earliest_start=float(start), latest_end=float(end))
-            for vehicle, start, end in zip(orders.fleet, *through_the_night(shifts, night), strict=True)
-        ]
+        fleet = _with_shifts(orders.fleet, through_the_night(shifts, night))
         return replace(orders, ready=ready, due=due, fleet=fleet)
 
     def _speed(self, orders: Orders) -> tuple[float, Unit | None] | None:
@@ -229,11 +223,8 @@ class Assembly:
         if orders.times is not None and not speed:
             return replace(orders, pace=1.0)
         if orders.times is not None:
-            if (
-                not (network := orders.places.network)
-                or names_a_time(network.weight or "")
-                or self._sources.time_matrix is not None
-            ):
+            network = orders.places.network
+            if not network or names_a_time(network.weight or "") or self._sources.time_matrix is not None:
                 raise InputError(
                     "the travel times are given, so ", Option("speed"), ", or a fleet's speed, does not apply"
                 )
@@ -250,13 +241,9 @@ class Assembly:
             return replace(orders, pace=self._length_units.pace(*speed))
         if orders.has_time_rules or orders.ready.any():
             unit = self._length_units.speed_unit()
+            advice = f" in {unit.name if unit else 'distance units an hour'}, or "
             raise InputError(
-                "there are times to keep, so give ",
-                *(
-                    Option("speed"),
-                    f" in {unit.name if unit else 'distance units an hour'}, or ",
-                    Option("time_matrix"),
-                ),
+                "there are times to keep, so give ", Option("speed"), advice, Option("time_matrix")
             )
         return replace(orders, pace=0.0)
 
@@ -271,7 +258,7 @@ class Assembly:
         self._length_units = LengthUnits(orders.places)
         orders = replace(orders, fleet=self._vehicles(orders))
         speed = self._speed(orders)
-        refuse_doubts(self._stops, self._fleet, list(self._doubts_of_options()))
+        refuse_doubts(self._stops, self._fleet, self._doubt_of_capacity())
         orders = self._with_pace(self._with_nights(self._with_depots(orders)), speed)
         if unit := self._length_units.assumed:
             warn(

@@ -107,15 +107,14 @@ def _refuse_unclear_clocks(sheet: Sheet, column: int, spelled: Mapping[str, floa
     """`14:00` under `Visit time` is likelier an appointment, and `05:00` under `(min)` five minutes."""
     unit = sheet.matches[column].unit
     may_be_time_of_day = is_about(sheet.names[column], "time") and not unit
+    meaning = "due" if may_be_time_of_day else "service (h)"
     if unit in (MINUTE, SECOND) or may_be_time_of_day:
         for row, cell in enumerate(sheet.cells(column)):
             if ":" in cell and spelled.get(cell, 0) > LONGEST_JOB_IN_HOURS * MINUTES_IN_AN_HOUR:
                 raise InputError(
                     f"{sheet.cell_name(column, row)} is {cell}, which may not be hours of work: write it "
                     "like '5 h' or '5 min', or say what the column holds, as with ",
-                    Option(
-                        "column", f"{sheet.header[column]}={'due' if may_be_time_of_day else 'service (h)'}"
-                    ),
+                    Option("column", f"{sheet.header[column]}={meaning}"),
                 )
 
 
@@ -216,14 +215,10 @@ class TimeReader:
     def durations(self, sheet: Sheet, column: int, is_shift: bool = False) -> Floats:
         """In minutes, with NaN for a blank cell."""
         cells = ["" if _is_blank(cell, is_shift) else cell for cell in sheet.cells(column)]
-        spelled = {
-            cell: minutes
-            for cell in set(cells)
-            if not is_number(cell) and (minutes := duration(cell)) is not None
-        }
-        numbers = sheet.sizes(
-            column, ["" if it in spelled else it for it in cells], "minutes, or a time like 1:30"
-        )
+        texts = {cell for cell in set(cells) if not is_number(cell)}
+        spelled = {cell: minutes for cell in texts if (minutes := duration(cell)) is not None}
+        bare = ["" if cell in spelled else cell for cell in cells]
+        numbers = sheet.sizes(column, bare, "minutes, or a time like 1:30")
         match = sheet.matches[column]
         if not is_shift:
             _refuse_unclear_clocks(sheet, column, spelled)

@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from antgpu.errors import InputError, Option
-from antgpu.io.tabular.headers import plain_name
+from antgpu.io.tabular.headers import columns_called
 from antgpu.io.tabular.numbers import Decimal, is_number, read_numbers
 from antgpu.io.tabular.table import error_cause, is_error
 from antgpu.io.units import Unit, split_amount, unit_in
@@ -44,12 +44,6 @@ def qualified(name: str, title: str) -> str:
 class Amounts(NamedTuple):
     values: Floats  # NaN for a blank cell
     unit: Unit | None
-
-
-def columns_called(header: Sequence[str], name: str) -> list[int]:
-    """Exactly, or else apart from case, punctuation and brackets."""
-    exact = [column for column, own in enumerate(header) if own == name]
-    return exact or [column for column, own in enumerate(header) if plain_name(own) == plain_name(name) != ""]
 
 
 @dataclass
@@ -169,14 +163,13 @@ class Sheet:
             raise InputError(f"{self.cell_name(column, row)} cannot be {texts[row]}")
         return values
 
-    def _prices(self, column: int) -> list[str]:
-        return [without_currency(cell) for cell in self.cells(column)]
-
     def amounts(self, column: int, is_limit: bool = False, unit_column: int | None = None) -> Amounts:
         """In the header's unit, or else in the first that a cell names. A `unit_column` may name each's."""
         match = self.matches[column]
         dimensions = DIMENSIONS.get(match.field.quantity)
-        cells = self.cells(column) if match.field.quantity is Quantity.LOAD else self._prices(column)
+        cells = self.cells(column)
+        if match.field.quantity is not Quantity.LOAD:
+            cells = list(map(without_currency, cells))
         is_unlimited = [is_limit and says_unlimited(cell) for cell in cells]
         is_blank = [sets_no_limit(cell) and (is_limit or cell in NOTHING) for cell in cells]
         cells = ["" if blank else cell for cell, blank in zip(cells, is_blank, strict=True)]

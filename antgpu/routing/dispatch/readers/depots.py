@@ -1,10 +1,9 @@
 """Which rows of a table of stops are depots."""
 
 import re
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option
 from antgpu.io.network import find_nodes
@@ -37,17 +36,12 @@ def marked_depots(sheet: Sheet) -> list[int]:
     """By a yes in a column `depot`, or by `depot` in a column `type`."""
     marked = []
     for column in sheet.columns_of(DEPOT_MARK):
-        marked += [
-            row for row, says_yes in enumerate(sheet.switches(sheet.use(column), blank=False)) if says_yes
-        ]
+        marked += np.flatnonzero(sheet.switches(sheet.use(column), blank=False)).tolist()
     for column in sheet.columns_of(TYPE):
         kinds = list(map(phrase, sheet.cells(column)))
         # A warehouse that has an order is a customer's.
-        rows = [
-            row
-            for row, it in enumerate(kinds)
-            if it in DEPOTS and (it == "depot" or not has_load(sheet, row))
-        ]
+        rows = [row for row, kind in enumerate(kinds) if kind in DEPOTS]
+        rows = [row for row in rows if kinds[row] == "depot" or not has_load(sheet, row)]
         if rows:
             marked += rows
             sheet.use(column)
@@ -56,11 +50,12 @@ def marked_depots(sheet: Sheet) -> list[int]:
     return sorted(set(marked))
 
 
-def _names(sheet: Sheet, ids: Sequence[Hashable]) -> list[list[str]]:
-    columns = [at for at, name in enumerate(sheet.header) if is_about(name, topics.NAMES, "id")]
-    return [
-        [str(id_), *(row[column] for column in columns)] for id_, row in zip(ids, sheet.rows, strict=True)
-    ]
+def _rows_with_a_name(
+    sheet: Sheet, ids: Sequence[Hashable], columns: Sequence[int], test: Callable[[str], object]
+) -> list[int]:
+    """Those whose id, or whose cell in one of these columns, passes the test."""
+    names = zip(map(str, ids), *map(sheet.cells, columns), strict=True)
+    return [row for row, cells in enumerate(names) if any(map(test, cells))]
 
 
 def called_depot(sheet: Sheet, ids: Sequence[Hashable]) -> list[int]:
@@ -70,11 +65,7 @@ def called_depot(sheet: Sheet, ids: Sequence[Hashable]) -> list[int]:
         for at, name in enumerate(sheet.header)
         if is_about(name, topics.NAMES, NAMING_WORDS) and not is_about(name, OTHER_PLACES, topics.NOTES)
     ]
-    return [
-        row
-        for row, (id_, cells) in enumerate(zip(ids, sheet.rows, strict=True))
-        if any(map(_JUST_DEPOT.fullmatch, [str(id_), *(cells[column] for column in columns)]))
-    ]
+    return _rows_with_a_name(sheet, ids, columns, _JUST_DEPOT.fullmatch)
 
 
 def idle_depots(sheet: Sheet, ids: Sequence[Hashable]) -> list[int]:
@@ -107,9 +98,8 @@ def places_named(names: Sequence[Hashable], sheet: Sheet, ids: Sequence[Hashable
     if not set(map(str, names)) <= set(map(str, ids)):
         for column, header in enumerate(sheet.header):
             cells = sheet.cells(column)
-            if is_about(header, topics.NAMES, "id address") and all(
-                cells.count(str(it)) == 1 for it in set(names)
-            ):
+            holds_names = is_about(header, topics.NAMES, "id address")
+            if holds_names and all(cells.count(str(name)) == 1 for name in set(names)):
                 return [cells.index(str(name)) for name in names]
     try:
         return find_nodes(ids, names, "depot")
@@ -117,19 +107,16 @@ def places_named(names: Sequence[Hashable], sheet: Sheet, ids: Sequence[Hashable
         raise InputError(*error.parts, ". A depot needs a row among the stops") from None
 
 
-def _unloaded(rows: Sequence[int], is_loaded: NDArray[np.bool_]) -> list[int]:
-    return [row for row in rows if not is_loaded[row]]
-
-
 def likely_depot(orders: Orders, sheet: Sheet, has_first_row: bool) -> int:
     """Where nothing marks one: the row that is called so, or else the first."""
     ids = orders.places.ids
     is_loaded = orders.demands.sum(axis=1) > 0
     called = called_depot(sheet, ids)
-    called = _unloaded(called, is_loaded) or [row for row in called if _JUST_DEPOT.fullmatch(str(ids[row]))]
-    hinted = [row for row, names in enumerate(_names(sheet, ids)) if any(map(_WITH_DEPOT.search, names))]
+    unloaded = [row for row in called if not is_loaded[row]]
+    called = unloaded or [row for row in called if _JUST_DEPOT.fullmatch(str(ids[row]))]
+    columns = [at for at, name in enumerate(sheet.header) if is_about(name, topics.NAMES, "id")]
     is_busy = is_loaded if is_loaded.any() else orders.service > 0
-    hinted = _unloaded(hinted, is_busy)
+    hinted = [row for row in _rows_with_a_name(sheet, ids, columns, _WITH_DEPOT.search) if not is_busy[row]]
     if len(called) == 1:
         return called[0]
     if not called and len(hinted) == 1 and is_busy[0]:

@@ -1,10 +1,11 @@
 """Columns that were not understood: which are only text for the drivers, and which may state a rule."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from antgpu.errors import InputError, Option
+from antgpu.io.tabular.headers import columns_called
 from antgpu.io.units import split_amount, unit_named
 from antgpu.places import topics
 from antgpu.places.cells import SWITCHES, could_hold, has_currency, is_amount, is_switch, phrase, sample_of
@@ -12,7 +13,7 @@ from antgpu.places.fields import FLEET_FIELDS, NAME, PRIORITY, TYPE, Quantity
 from antgpu.places.headers import header_words, is_about, matches
 from antgpu.places.statuses import FINISHED, OFF_THE_ROAD, PARTS_OF_THE_DAY, PICKUPS
 from antgpu.places.times import date_in, duration, sets_no_limit, states_a_time
-from antgpu.routing.dispatch.readers.columns import Sheet, columns_called, qualified
+from antgpu.routing.dispatch.readers.columns import Sheet, qualified
 
 _COORDINATE = r"-?\d{1,3}\.\d{3,}"
 _COORDINATE_PAIR = re.compile(rf"\D{{0,8}}?{_COORDINATE}[,; ]+{_COORDINATE}\)?")
@@ -50,9 +51,8 @@ def _is_a_quantity(cell: str) -> bool:
 def _is_text_for_people(column: UnusedColumn) -> bool:
     """`Window details` is, unless it holds nothing but windows."""
     header = column.header
-    if is_about(header, topics.PHONES) or (
-        column.last_word == "code" and is_about(header, "access gate door")
-    ):
+    is_door_code = column.last_word == "code" and is_about(header, "access gate door")
+    if is_door_code or is_about(header, topics.PHONES):
         return True
     if not is_about(column.last_word, topics.NOTES, topics.CONTACTS):
         return False
@@ -108,9 +108,8 @@ def _cause_in_name(column: UnusedColumn, all_cells: Sequence[str]) -> str:
         return ""
     if header_words(header) in (["drop", "order"], ["stop", "order"], ["visit", "order"]):
         return "it may fix the order of the stops"
-    if is_about(header, topics.RULES, "" if column.is_fleet else topics.STOP_RULES):
-        return "its name suggests a rule"
-    if column.has_numbers and is_about(header, topics.MEASURES):
+    names_a_measure = column.has_numbers and is_about(header, topics.MEASURES)
+    if names_a_measure or is_about(header, topics.RULES, "" if column.is_fleet else topics.STOP_RULES):
         return "its name suggests a rule"
     filled = list(filter(None, all_cells))
     return "it may join stops" if is_about(header, "shipment pair") and len(set(filled)) < len(filled) else ""
@@ -126,9 +125,8 @@ def _cause_whatever_its_topic(column: UnusedColumn) -> str:
     if any(map(states_a_time, column.cells)) and not is_about(column.header, topics.RECORDS):
         return "times"
     is_only_shown = is_about(column.header, "per distance", topics.ENGINES)
-    return (
-        "amounts with a unit" if _unit_in_header(column) and column.has_numbers and not is_only_shown else ""
-    )
+    has_amounts = _unit_in_header(column) and column.has_numbers
+    return "amounts with a unit" if has_amounts and not is_only_shown else ""
 
 
 def _has_known_topic(column: UnusedColumn) -> bool:
@@ -231,23 +229,18 @@ def _doubts(sheet: Sheet, other: Sheet | None) -> Iterator[tuple[str, str]]:
             yield name, f"{header or column + 1!r} of {sheet.title} ({cause})"
 
 
-def refuse_doubts(stops: Sheet, fleet: Sheet | None, others: Collection[tuple[str | Option, ...]]) -> None:
-    """One message for all. `others` are doubts that concern no one column."""
-    doubts = [*_doubts(stops, fleet), *(_doubts(fleet, stops) if fleet else ())]
-    sentences = list(others)
-    if doubts:
+def refuse_doubts(stops: Sheet, fleet: Sheet | None, other_doubt: Sequence[str | Option]) -> None:
+    """One message for all. `other_doubt` concerns no one column, and may be empty."""
+    if doubts := [*_doubts(stops, fleet), *(_doubts(fleet, stops) if fleet else ())]:
         first = doubts[0][0]
         opening = "a column may state a rule" if len(doubts) == 1 else "some columns may state rules"
-        sentences.insert(
-            0,
-            (
-                f"{opening} that the plan would not keep: {', '.join(text for _, text in doubts)}. Say what "
-                "one means with ",
-                Option("column", f"{first}=FIELD"),
-                ", or plan without its rule with ",
-                Option("ignore", first),
-            ),
+        raise InputError(
+            f"{opening} that the plan would not keep: {', '.join(text for _, text in doubts)}. Say what "
+            "one means with ",
+            Option("column", f"{first}=FIELD"),
+            ", or plan without its rule with ",
+            Option("ignore", first),
+            *((". Also, ", *other_doubt) if other_doubt else ()),
         )
-    if sentences:
-        parts = [part for sentence in sentences for part in (". Also, ", *sentence)]
-        raise InputError(*parts[1:])
+    if other_doubt:
+        raise InputError(*other_doubt)

@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 
 from antgpu.errors import InputError, Option
-from antgpu.io.tabular.table import is_error
+from antgpu.io.tabular.table import error_cause, is_error
 from antgpu.io.units import Unit
 from antgpu.places import fields
 from antgpu.places.cells import phrase
-from antgpu.places.fields import Field
 from antgpu.places.statuses import OFF_THE_ROAD, ON_THE_ROAD
 from antgpu.routing.dispatch.options import Rules
 from antgpu.routing.dispatch.orders import Floats, Vehicle
 from antgpu.routing.dispatch.readers.clock import TimeReader
-from antgpu.routing.dispatch.readers.columns import Amounts, Sheet, option_sheet
+from antgpu.routing.dispatch.readers.columns import Sheet, option_sheet
 from antgpu.routing.dispatch.readers.lengths import LengthUnits
 from antgpu.routing.dispatch.readers.loads import Load, in_unit_of, limited_load, load_in, stated_capacities
 from antgpu.text import listed
@@ -31,12 +30,10 @@ def under_rules(
         sheet = option_sheet("longest shift", rules.max_duration, fields.MOST_DURATION)
         vehicle = vehicle._replace(most_duration=float(clock.durations(sheet, 0, is_shift=True)[0]))
     if rules.max_distance is not None:
-        (length,), unit = option_sheet("longest route", rules.max_distance, fields.MOST_DISTANCE).amounts(
-            0, True
-        )
-        vehicle = vehicle._replace(
-            most_distance=float(length * length_units.size_of(unit, "the longest route"))
-        )
+        sheet = option_sheet("longest route", rules.max_distance, fields.MOST_DISTANCE)
+        (length,), unit = sheet.amounts(0, is_limit=True)
+        length *= length_units.size_of(unit, "the longest route")
+        vehicle = vehicle._replace(most_distance=float(length))
     if not (vehicle.most_duration >= 0 and vehicle.most_distance >= 0):
         raise InputError(Option("max_duration"), " and ", Option("max_distance"), " cannot be blank")
     return vehicle._replace(capacities=list(capacities.values()), returns=vehicle.returns and not rules.open)
@@ -46,7 +43,7 @@ def counts_in(sheet: Sheet) -> list[int]:
     """How many vehicles of each row can be used."""
     counts = np.ones(len(sheet.rows))
     if (column := sheet.column_of(fields.COUNT)) is not None:
-        counts = np.nan_to_num(sheet.amounts(column).values, nan=fields.COUNT.default)
+        counts = np.nan_to_num(sheet.amounts(column).values, nan=1)
         for row in np.flatnonzero(counts % 1).tolist():
             sheet.refuse(column, row, "write a whole number")
     for column in sheet.columns_of(fields.AVAILABLE):
@@ -55,9 +52,8 @@ def counts_in(sheet: Sheet) -> list[int]:
         for row, cell in enumerate(sheet.cells(sheet.use(column))):
             counts[row] *= phrase(cell) not in OFF_THE_ROAD
             if cell and phrase(cell) not in ON_THE_ROAD | OFF_THE_ROAD:
-                sheet.doubts.setdefault(
-                    column, f"{cell!r} may or may not be free: write available or unavailable"
-                )
+                doubt = f"{cell!r} may or may not be free: write available or unavailable"
+                sheet.doubts.setdefault(column, doubt)
     return list(map(int, counts))
 
 
@@ -67,7 +63,7 @@ def _names(sheet: Sheet) -> list[str]:
     names = sheet.cells(sheet.use(columns[0]))
     for row, name in enumerate(names):
         if is_error(name):
-            raise InputError(f"{sheet.cell_name(columns[0], row)} is the spreadsheet's error {name}")
+            raise InputError(f"{sheet.cell_name(columns[0], row)} is {error_cause(name)}")
     return names
 
 
@@ -103,26 +99,26 @@ def _capacities(
             if (rows := np.flatnonzero(is_blank & np.isinf(table[:, index]) & np.array(counts, bool))).size:
                 names = listed([sheet.row_names[row] for row in rows.tolist()])
                 raise InputError(
-                    f"the {capacity.header} of {names} is blank, though "
-                    "other vehicles have a limit: write one, or 'unlimited', or remove a row that is no "
-                    "vehicle"
+                    f"the {capacity.header} of {names} is blank, though other vehicles have a limit: "
+                    "write one, or 'unlimited', or remove a row that is no vehicle"
                 )
     return table, loads
 
 
 def _limits_and_costs(
     sheet: Sheet, clock: TimeReader, length_units: LengthUnits
-) -> Iterator[tuple[Field, Floats]]:
+) -> Iterator[tuple[str, Floats]]:
+    """Each with the attribute of a `Vehicle` that it gives."""
     if (column := sheet.column_of(fields.FIXED_COST)) is not None:
-        yield fields.FIXED_COST, sheet.amounts(column).values
+        yield "fixed_cost", sheet.amounts(column).values
     if (column := sheet.column_of(fields.DISTANCE_COST)) is not None:
         costs, unit = sheet.amounts(column)
-        yield fields.DISTANCE_COST, costs / length_units.size_of(unit, repr(sheet.header[column]))
+        yield "distance_cost", costs / length_units.size_of(unit, repr(sheet.header[column]))
     for column in sheet.columns_of(fields.MOST_DISTANCE):
         lengths, unit = sheet.amounts(sheet.use(column), is_limit=True)
-        yield fields.MOST_DISTANCE, lengths * length_units.size_of(unit, repr(sheet.header[column]))
+        yield "most_distance", lengths * length_units.size_of(unit, repr(sheet.header[column]))
     for column in sheet.columns_of(fields.MOST_DURATION):
-        yield fields.MOST_DURATION, clock.durations(sheet, sheet.use(column), is_shift=True)
+        yield "most_duration", clock.durations(sheet, sheet.use(column), is_shift=True)
 
 
 def vehicles_in(
@@ -140,8 +136,8 @@ def vehicles_in(
         "capacities": capacities.tolist(),
     }
     stated: dict[str, Floats] = {}
-    for field, values in _limits_and_costs(sheet, clock, length_units):  # of two limits, both hold
-        stated[field.attribute] = np.fmin(values, stated.get(field.attribute, np.nan))
+    for name, values in _limits_and_costs(sheet, clock, length_units):  # of two limits, both hold
+        stated[name] = np.fmin(values, stated.get(name, np.nan))
     for name, values in stated.items():
         columns[name] = np.where(np.isnan(values), getattr(usual, name), values).tolist()
     rows = range(len(sheet.rows))
@@ -151,10 +147,10 @@ def vehicles_in(
 def common_speed(sheet: Sheet, fleet: Sequence[Vehicle]) -> tuple[float, Unit | None] | None:
     if (column := sheet.column_of(fields.SPEED)) is None:
         return None
-    amounts: Amounts = sheet.amounts(column)
-    speeds = np.unique(amounts.values[[bool(vehicle.available) for vehicle in fleet]])
+    speeds, unit = sheet.amounts(column)
+    speeds = np.unique(speeds[[bool(vehicle.available) for vehicle in fleet]])
     if np.isnan(speeds).all():
         return None
     if len(speeds) > 1 or not speeds[0]:
         sheet.doubts[column] = "the vehicles must all have one speed"
-    return float(speeds[0]) or 1, amounts.unit
+    return float(speeds[0]) or 1, unit

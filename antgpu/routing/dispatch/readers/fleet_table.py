@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from antgpu.errors import InputError, Option
-from antgpu.io.tabular.headers import HEADER_ROWS, check_width
+from antgpu.io.tabular.headers import HEADER_ROWS, padded_cells
 from antgpu.io.tabular.loading import sheets_that_suit
 from antgpu.io.tabular.table import Table
-from antgpu.io.tabular.totals import says_total, warn_of_total
+from antgpu.io.tabular.totals import starts_with_total, warn_of_total
 from antgpu.places import topics
 from antgpu.places.body import body_of
 from antgpu.places.fields import CAPACITIES, FLEET_FIELDS, NAME, START_LATITUDE, START_LONGITUDE, STOP_FIELDS
 from antgpu.places.headers import is_about, matches
+from antgpu.places.readers.files import table_in
 from antgpu.routing.dispatch.options import StopColumns
 from antgpu.routing.dispatch.readers.columns import Directions, Sheet
-from antgpu.routing.dispatch.readers.matrices import table_in
 from antgpu.text import listed
 
 FLEET_WORDS = (
@@ -38,35 +38,23 @@ def is_plainly_a_fleet(table: Table) -> bool:
     header = table.rows[_header_index(table)].cells
     fields = {cell: match.field for cell in header if (match := next(matches(cell, FLEET_FIELDS), None))}
     positions = START_LATITUDE, START_LONGITUDE
-    own = [
-        cell
-        for cell, it in fields.items()
-        if it not in (NAME, *positions) and not any(matches(cell, STOP_FIELDS))
-    ]
+    rules = [cell for cell, field in fields.items() if field not in (NAME, *positions)]
+    has_own_column = any(not any(matches(cell, STOP_FIELDS)) for cell in rules)
     is_called_one = is_about(header[0], FLEET_WORDS, "reg registration plate")
-    has_limits = bool(own) or any(field in CAPACITIES for field in fields.values())
+    has_limits = has_own_column or any(field in CAPACITIES for field in fields.values())
     places = [cell for cell in header if fields.get(cell) in positions or is_about(cell, "address")]
     lists_places = any(not is_about(cell, GARAGE_WORDS) for cell in places)
     if is_about(table.sheet, FLEET_WORDS):
         return has_limits
-    return (
-        has_limits
-        and (is_called_one or bool(own))
-        and not lists_places
-        and not is_about(table.sheet, topics.NOTES)
-    )
+    is_other = lists_places or is_about(table.sheet, topics.NOTES)
+    return has_limits and (is_called_one or has_own_column) and not is_other
 
 
 def fleet_sheet(table: Table, directions: Directions) -> Sheet:
-    top = _header_index(table)
-    header, rows = body_of(table, top)
-    if len(rows) > 1 and says_total(rows[-1].cell(rows[-1].indent)):
+    header, rows = body_of(table, _header_index(table), "vehicles")
+    if len(rows) > 1 and starts_with_total(rows[-1]):
         warn_of_total(rows.pop())
-    if not rows:
-        raise InputError("there is a header, but no vehicles below it")
-    for row in rows:
-        check_width(row, len(header.cells))
-    cells = [[row.cell(column) for column in range(len(header.cells))] for row in rows]
+    cells = padded_cells(header, rows)
     names = [f"line {row.line}" for row in rows]
     return Sheet("the fleet", header.cells, cells, names, FLEET_FIELDS, directions, table.delimiter)
 
@@ -88,6 +76,6 @@ def fleet_table(fleet: Any, stops: Any, wanted: StopColumns) -> Table:
     if must_find_it and len(sheets := sheets_that_suit(Path(fleet), is_plainly_a_fleet)) != 1:
         doubt = f"the fleet could be on {listed(sheets)}" if sheets else "no sheet is plainly the fleet"
         raise InputError(f"{doubt}: name it with ", Option("fleet_sheet"))
-    if not (table := table_in(fleet, wanted, wanted.fleet_sheet, is_plainly_a_fleet, "fleet_sheet")):
+    if not (table := table_in(fleet, wanted, is_plainly_a_fleet, wanted.fleet_sheet, "fleet_sheet")):
         raise InputError("a fleet is a table: CSV, a workbook, a DataFrame or a list of dicts")
     return table

@@ -32,17 +32,14 @@ def _positions(sheet: Sheet, latitude: Field, longitude: Field, places: Places) 
     if not any(any(sheet.cells(column)) for column in columns):
         return None
     is_in_degrees = is_about(sheet.names[columns[0]], "latitude longitude")
-    if (
-        len(columns) < 2
-        or places.metric != (GLOBE if is_in_degrees else PLANE)
-        or places.values.shape[1] != 2
-    ):
+    metric = GLOBE if is_in_degrees else PLANE
+    if len(columns) < 2 or places.metric != metric or places.values.shape[1] != 2:
         sheet.doubts |= dict.fromkeys(columns, "a position that does not go with those of the stops")
         return None
-    cells = [
-        [cell.replace(",", ".") if is_in_degrees else cell for cell in sheet.cells(it)] for it in columns
-    ]
-    sheet = replace(sheet, delimiter=",") if is_in_degrees else sheet  # degrees have no thousands
+    cells = list(map(sheet.cells, columns))
+    if is_in_degrees:  # which have no thousands
+        cells = [[cell.replace(",", ".") for cell in column] for column in cells]
+        sheet = replace(sheet, delimiter=",")
     positions = np.column_stack(list(map(sheet.numbers, columns, cells)))
     for row in np.flatnonzero(np.isnan(positions).sum(axis=1) == 1).tolist():
         raise InputError(f"the depot of {sheet.row_names[row]} has only half of a position")
@@ -99,9 +96,7 @@ def depots_of_rows(
     """By position, or else by name."""
     names = garages.get(end, [None] * len(fleet.rows))
     if (column := fleet.column_of(ENDS[end][0])) is not None:
-        names = [
-            cell or None if name is None else name
-            for name, cell in zip(names, fleet.cells(column), strict=True)
-        ]
+        pairs = zip(names, fleet.cells(column), strict=True)
+        names = [(cell or None) if name is None else name for name, cell in pairs]
     found = {name: places_named([name], stops, ids)[0] for name in dict.fromkeys(names) if name is not None}
     return [found.get(name) for name in names]

@@ -12,10 +12,11 @@ import numpy as np
 
 from antgpu.errors import InputError, warn
 from antgpu.io.files import read_text
+from antgpu.places.readers.files import table_in
 from antgpu.routing.dispatch.check import broken_rules, cost_of
 from antgpu.routing.dispatch.options import Sources, StopColumns
 from antgpu.routing.dispatch.orders import GivenPlan, IndexedRoute, Orders
-from antgpu.routing.dispatch.readers.matrices import naming, table_in
+from antgpu.routing.dispatch.readers.matrices import naming
 from antgpu.routing.dispatch.readers.plan_table import GivenRoute, lists_routes, routes_in_table, row_in_fleet
 from antgpu.text import counted, listed
 
@@ -40,7 +41,7 @@ def routes_in_sol(text: str, orders: Orders) -> Iterator[GivenRoute]:
 
 
 def _given_routes(source: Any, orders: Orders, wanted: StopColumns, is_strict: bool) -> Sequence[GivenRoute]:
-    if table := table_in(source, wanted, suits=lists_routes):
+    if table := table_in(source, wanted, lists_routes):
         return routes_in_table(table, orders, is_strict)
     if isinstance(source, str | PathLike):
         return list(routes_in_sol(read_text(Path(source), wanted.encoding), orders))
@@ -74,9 +75,8 @@ def _with_vehicles(
 
     rows = [0 if len(orders.fleet) == 1 else row for row in rows]
     unnamed = [at for at, row in enumerate(rows) if row is None]
-    free = list(
-        (Counter(orders.numbered_vehicles()) - Counter(it for it in rows if it is not None)).elements()
-    )
+    taken = Counter(row for row in rows if row is not None)
+    free = list((Counter(orders.numbered_vehicles()) - taken).elements())
     spare = next(row for row, it in enumerate(orders.fleet) if it.available != 0)
     free += [spare] * (len(unnamed) - len(free))
     chosen = dict(zip(unnamed, free, strict=False))
@@ -112,9 +112,8 @@ def _best_fit(orders: Orders, given_route: IndexedRoute, used: Counter[int]) -> 
     rows.sort(key=lambda row: row != given_route.vehicle)
     best = None
     for row in rows[:MOST_VEHICLES_TRIED] if given_route.stops else ():
-        for depot in sorted(
-            orders.depots_of(orders.fleet[row]), key=lambda depot: depot != given_route.depot
-        ):
+        depots = orders.depots_of(orders.fleet[row])
+        for depot in sorted(depots, key=lambda depot: depot != given_route.depot):
             route = _kept(orders, IndexedRoute(row, depot, given_route.stops))
             if len(route.stops) == len(given_route.stops):
                 return route
@@ -142,10 +141,7 @@ def _given_plan(orders: Orders, given_routes: Sequence[GivenRoute], is_checked: 
     named = dict.fromkeys(str(id_) for given_route in given_routes for id_ in given_route.ids)
     if not place_of.keys() & named:
         raise InputError(f"the {'' if is_checked else 'initial '}plan has none of these stops")
-    tours = [
-        [place_of[id_] for id_ in map(str, given_route.ids) if id_ in place_of]
-        for given_route in given_routes
-    ]
+    tours = [[place_of[id_] for id_ in map(str, route.ids) if id_ in place_of] for route in given_routes]
     kept = [at for at, tour in enumerate(tours) if set(tour).difference(orders.depots)]
     for at in kept if is_checked else ():
         if calls := [place for place in tours[at][1:-1] if place in orders.depots]:
@@ -157,11 +153,10 @@ def _given_plan(orders: Orders, given_routes: Sequence[GivenRoute], is_checked: 
     for at, route in zip(kept, routes, strict=True) if is_checked else ():
         end = orders.places_along(route)[-1]
         if tours[at][-1] in orders.depots and end in orders.depots and end != tours[at][-1]:
-            ends = (repr(orders.places.ids[place]) for place in (tours[at][-1], end))
+            ids = orders.places.ids
             raise InputError(
-                "route {} ends at {}, but its vehicle returns to {}: give the fleet an end depot".format(
-                    at + 1, *ends
-                )
+                f"route {at + 1} ends at {ids[tours[at][-1]]!r}, but its vehicle returns to {ids[end]!r}: "
+                "give the fleet an end depot"
             )
     return GivenPlan(routes, [id_ for id_ in named if id_ not in place_of], is_checked)
 
@@ -177,8 +172,6 @@ def with_given_plan(orders: Orders, sources: Sources, wanted: StopColumns) -> Or
         if is_checked:
             return replace(orders, given=given, initial=())
         if given.strays:
-            warn(
-                "stops of the initial plan that are not among today's are passed over: "
-                f"{listed(list(map(repr, given.strays)))}"
-            )
+            strays = listed(list(map(repr, given.strays)))
+            warn(f"stops of the initial plan that are not among today's are passed over: {strays}")
         return replace(orders, given=given, initial=_within_the_rules(orders, given.routes))

@@ -44,9 +44,7 @@ class Load(NamedTuple):
 
     @property
     def own_words(self) -> set[str]:
-        return set(header_words(self.header)).difference(
-            DEMAND.around.split(), CAPACITIES[-1].names.split(", ")[:3]
-        )
+        return set(header_words(self.header)) - {*DEMAND.around.split(), "payload"}
 
 
 def load_in(sheet: Sheet, column: int, is_limit: bool = False, unit_column: int | None = None) -> Load:
@@ -93,12 +91,8 @@ def loads_in(sheet: Sheet) -> list[Load]:
     counts = [it for it in loads.values() if it.is_count and (it.amounts > 1).any()]
     for column, load in zip(columns, loads.values(), strict=True):
         name = sheet.names[column]
-        if (
-            counts
-            and load.kind != GENERAL
-            and is_about(name, "package parcel")
-            and not is_about(name, "total")
-        ):
+        may_be_for_one = is_about(name, "package parcel") and not is_about(name, "total")
+        if counts and load.kind != GENERAL and may_be_for_one:
             sheet.doubts[column] = f"it may be for one of the {counts[0].header!r}, or for all"
     return [load._replace(name=name, amounts=np.nan_to_num(load.amounts)) for name, load in loads.items()]
 
@@ -156,9 +150,8 @@ def _index_of(name: str, loads: Sequence[Load]) -> int:
         if plain_name(name) in (plain_name(load.name), plain_name(load.header)):
             return index
     for field, unit, _ in matches(name, CAPACITIES):
-        if isinstance(
-            index_or_reason := limited_load(Load(name, name, _KINDS[field], unit, np.empty(0)), loads), int
-        ):
+        index_or_reason = limited_load(Load(name, name, _KINDS[field], unit, np.empty(0)), loads)
+        if isinstance(index_or_reason, int):
             return index_or_reason
     raise InputError(
         Option("capacity"), f" names {name!r}, but the stops' loads are {listed([it.name for it in loads])}"

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,18 +12,16 @@ import numpy as np
 
 from antgpu.errors import InputError, Option, blaming
 from antgpu.io.edge_layout import lists_edges
-from antgpu.io.files import check_input
 from antgpu.io.lookalikes import likeness
-from antgpu.io.tabular.frames import is_frame, table_in_object
+from antgpu.io.tabular.frames import is_frame
 from antgpu.io.tabular.headers import HEADER_ROWS, plain_name
-from antgpu.io.tabular.loading import TABLE_SUFFIXES, Suits, load_table
 from antgpu.io.tabular.table import Table
 from antgpu.io.units import KILOMETRE, MINUTE, Dimension, Unit, spellings_of, unit_in, unit_named, words_of
 from antgpu.places.distances import MATRIX
 from antgpu.places.headers import is_about
 from antgpu.places.options import Columns
 from antgpu.places.places import Places, places_in_matrix
-from antgpu.places.readers.files import holds_places, places_in_table, read_places
+from antgpu.places.readers.files import holds_places, places_in_table, read_places, table_in
 from antgpu.places.readers.places_table import names_coordinates
 from antgpu.places.times import MINUTES_IN_AN_HOUR
 from antgpu.routing.dispatch.options import Sources, StopColumns
@@ -52,19 +49,6 @@ class Rows(NamedTuple):
     places: Places
     kept: Sequence[int]
     total: int
-
-
-def table_in(
-    source: Any,
-    wanted: Columns,
-    sheet: str | None = None,
-    suits: Suits | None = None,
-    sheet_option: str = "sheet",
-) -> Table | None:
-    if isinstance(source, str | PathLike) and Path(source).suffix.lower() in TABLE_SUFFIXES:
-        check_input(Path(source))
-        return load_table(Path(source), wanted.encoding, sheet, wanted.hidden_rows, suits, sheet_option)
-    return table_in_object(source)
 
 
 def naming(source: Any) -> Any:
@@ -141,9 +125,9 @@ def _places_in(source: Any, table: Table | None, wanted: Columns, count: int) ->
         return places_in_matrix(source.to_numpy())
     if table:
         return places_in_table(table, wanted, "")
-    return (
-        read_places(Path(source), wanted) if isinstance(source, str | PathLike) else places_in_matrix(source)
-    )
+    if isinstance(source, str | PathLike):
+        return read_places(Path(source), wanted)
+    return places_in_matrix(source)
 
 
 def _unit_in_title(title: str, dimension: Dimension) -> Unit | None:
@@ -175,8 +159,8 @@ def _read(
     return TravelMatrix(_in_order(matrix, stops, wanted.ignore or ()), unit)
 
 
-def _holds_a_matrix(table: Table, wanted: Columns) -> bool:
-    return holds_places(table, wanted) and not names_coordinates(table, wanted)
+def _holds_a_matrix(table: Table) -> bool:
+    return holds_places(table, Columns()) and not names_coordinates(table, Columns())
 
 
 def _read_matrices(
@@ -184,10 +168,9 @@ def _read_matrices(
 ) -> tuple[TravelMatrix | None, TravelMatrix | None]:
     """The distances and the times. A list of pairs may have both."""
     distances = times = None
-    suits = partial(_holds_a_matrix, wanted=Columns())
     if sources.matrix is not None:
         with naming(sources.matrix):
-            table = table_in(sources.matrix, wanted, suits=suits)
+            table = table_in(sources.matrix, wanted, _holds_a_matrix)
             length, time = _pair_column(table, DISTANCE), _pair_column(table, TIME)
             if time:
                 times = _read(sources.matrix, table, time, wanted, stops, "time")
@@ -195,12 +178,12 @@ def _read_matrices(
                 distances = _read(sources.matrix, table, column, wanted, stops, "length")
     if sources.time_matrix is not None:
         with naming(sources.time_matrix):
-            table = table_in(sources.time_matrix, wanted, suits=suits)
+            table = table_in(sources.time_matrix, wanted, _holds_a_matrix)
             times = _read(sources.time_matrix, table, _pair_column(table, TIME), wanted, stops, "time")
     return distances, times
 
 
-def settled_unit(found: Unit | None, stated: str | None, option: str) -> Unit | None:
+def _settled_unit(found: Unit | None, stated: str | None, option: str) -> Unit | None:
     unit = unit_named(stated or "", "length" if option == "length_unit" else "time")
     if unit and found and unit != found:
         raise InputError(Option(option), f" is {stated}, but the input says {found.name}")
@@ -239,11 +222,11 @@ def with_matrices(stops: Rows, sources: Sources, wanted: StopColumns) -> tuple[P
     distances, times = _read_matrices(sources, wanted, stops)
     if distances:
         places = _with_distances(places, distances.values, distances.unit)
-    if unit := settled_unit(unit_named(places.unit, "length"), wanted.length_unit, "length_unit"):
+    if unit := _settled_unit(unit_named(places.unit, "length"), wanted.length_unit, "length_unit"):
         places = replace(places, length_unit=unit.name)
     if times is None:
         return places, places.times is not None
-    unit = settled_unit(times.unit, wanted.time_unit, "time_unit")
+    unit = _settled_unit(times.unit, wanted.time_unit, "time_unit")
     minutes = times.values * unit.size if unit else times.values
     if distances is None and (sources.matrix is not None or not places.values.size):
         places = _with_distances(places, minutes, MINUTE if unit else None)

@@ -72,19 +72,14 @@ def notation_of(values: Floats, is_padded: bool, beside_clocks: bool) -> Notatio
     """
     if values.min() >= EARLIEST_UNIX_TIME:
         return UNIX
-    could_be_hhmm = bool(
-        ((values % 100 < MINUTES_IN_AN_HOUR) & (values % 1 == 0) & (values <= LAST_HHMM)).all()
-    )
+    could_be_hhmm = ((values % 100 < MINUTES_IN_AN_HOUR) & (values % 1 == 0) & (values <= LAST_HHMM)).all()
     if is_padded:
         return HHMM if could_be_hhmm else None
     if values.max() <= HOURS_IN_A_DAY:
         return _in_hours(values)
     if values.max() > MOST_MINUTES:
-        return (
-            None
-            if (values % MINUTES_IN_AN_HOUR).any() or values.min() <= MOST_MINUTES
-            else Notation.of(SECOND)
-        )
+        are_seconds = values.min() > MOST_MINUTES and not (values % MINUTES_IN_AN_HOUR).any()
+        return Notation.of(SECOND) if are_seconds else None
     if could_be_hhmm and values.min() >= 100:
         are_quarters_as_hhmm = np.isin(values % 100, QUARTERS_AS_MINUTES).all()
         are_quarters_as_minutes = not (values % QUARTER).any() and values.max() <= MINUTES_IN_A_DAY

@@ -54,11 +54,8 @@ class StopColumn(NamedTuple):
 
 def row_in_fleet(orders: Orders, names: Sequence[str]) -> int | None:
     """By a vehicle's name, or else by its row from 1."""
-    rows = {
-        vehicle.name.casefold(): row
-        for row, vehicle in reversed(list(enumerate(orders.fleet)))
-        if vehicle.name
-    }
+    last_to_first = reversed(list(enumerate(orders.fleet)))  # so that the first of a name counts
+    rows = {vehicle.name.casefold(): row for row, vehicle in last_to_first if vehicle.name}
     is_unique = len(rows) == len(orders.fleet)
     named = [rows.get(it.casefold(), rows.get(_TURN_OF_A_ROW.sub("", it).casefold())) for it in names]
     numbered = [int(it) - 1 for it in names if it.isdecimal() and 0 < int(it) <= len(orders.fleet)]
@@ -133,11 +130,6 @@ def _sequence_column(header: Row, rows: Sequence[Row], stops: StopColumn) -> int
     return None
 
 
-def _in_turn(table: Table, header: Row, rows: list[Row], column: int) -> list[Row]:
-    turns = read_column(table, rows, column, header.cell(column), None)
-    return [rows[at] for at in np.argsort(turns, kind="stable")]
-
-
 def routes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[GivenRoute]:
     """The rows may be sorted by anything, if a column numbers each route's stops."""
     if (top := _header_index(table)) is None:
@@ -164,6 +156,8 @@ def routes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[Given
         if sequence is not None:
             unnumbered = [row for row in rows if stops.id_in(row) in depots and not row.cell(sequence)]
             numbered = [row for row in rows if row not in unnumbered]
-            rows = [*unnumbered[:1], *_in_turn(table, header, numbered, sequence), *unnumbered[1:]]
+            turns = read_column(table, numbered, sequence, header.cell(sequence), None)
+            in_turn = [numbered[at] for at in np.argsort(turns, kind="stable")]
+            rows = [*unnumbered[:1], *in_turn, *unnumbered[1:]]
         given_routes.append(GivenRoute(vehicle, list(map(stops.id_in, rows))))
     return given_routes

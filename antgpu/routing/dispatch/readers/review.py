@@ -1,7 +1,7 @@
 """Rules that contradict each other or have no effect, and an account of how the input was read."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 
 import numpy as np
 
@@ -18,10 +18,6 @@ from antgpu.text import counted, listed
 MOST_NAMED = 20  # columns, in a line
 
 
-def _vehicle_name(orders: Orders, row: int) -> str:
-    return repr(orders.fleet[row].name) if orders.fleet[row].name else f"vehicle {row + 1}"
-
-
 def check_order_of_times(orders: Orders) -> None:
     hint = "; for a night, give the depot's hours, like 21:00-6:00, or write 25:30 for 1:30" * orders.is_clock
     if (inverted := np.flatnonzero(orders.due < orders.ready)).size:
@@ -29,7 +25,8 @@ def check_order_of_times(orders: Orders) -> None:
         raise InputError(f"the time window of {stop!r} closes before it opens{hint}")
     for row, vehicle in enumerate(orders.fleet):
         if vehicle.latest_end < vehicle.earliest_start:
-            raise InputError(f"the shift of {_vehicle_name(orders, row)} ends before it starts{hint}")
+            name = repr(vehicle.name) if vehicle.name else f"vehicle {row + 1}"
+            raise InputError(f"the shift of {name} ends before it starts{hint}")
 
 
 def warn_of_loads(orders: Orders) -> None:
@@ -37,18 +34,14 @@ def warn_of_loads(orders: Orders) -> None:
     if loaded := [repr(orders.places.ids[it]) for it in orders.depots if orders.demands[it].any()]:
         warn(f"{listed(loaded)} is a depot, so its load is not carried")
     for load, name in enumerate(orders.load_names):
-        if orders.demands[orders.stops, load].any() and all(
-            it.capacities[load] == math.inf for it in orders.fleet
-        ):
+        is_unlimited = all(vehicle.capacities[load] == math.inf for vehicle in orders.fleet)
+        if is_unlimited and orders.demands[orders.stops, load].any():
             warn(f"no vehicle has a limit on its {name}: give ", Option("capacity"), " or ", Option("fleet"))
 
 
 def _used(sheet: Sheet) -> dict[str, str]:
-    return {
-        sheet.header[column]: meaning
-        for column, meaning in sorted(sheet.used.items())
-        if sheet.header[column]
-    }
+    in_order = sorted(sheet.used.items())
+    return {sheet.header[column]: meaning for column, meaning in in_order if sheet.header[column]}
 
 
 def _explained(header: str, meaning: str) -> str:
@@ -78,7 +71,8 @@ def input_notes(
     if left_out:
         named = [f"{id_} ({reason})" for id_, reason in left_out.items()]
         lines.append(f"Left out {counted(len(named), 'row')}: {listed(named)}.")
-    priorities = [it for it in stops.columns_of(PRIORITY) if _differs(stops.cells(it), orders.stops.tolist())]
+    rows = [stops.rows[stop] for stop in orders.stops.tolist()]
+    priorities = [column for column in stops.columns_of(PRIORITY) if len({row[column] for row in rows}) > 1]
     sheets = [stops, fleet] if fleet else [stops]
     return InputNotes(
         used=(_used(fleet) if fleet else {}) | _used(stops),
@@ -90,7 +84,3 @@ def input_notes(
         ],
         priorities=[stops.header[column] for column in priorities],
     )
-
-
-def _differs(cells: Sequence[str], rows: Sequence[int]) -> bool:
-    return len({cells[row] for row in rows}) > 1

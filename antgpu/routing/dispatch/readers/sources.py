@@ -5,12 +5,13 @@ from pathlib import Path
 
 from antgpu.collector import collector_paused
 from antgpu.errors import InputError, Option
+from antgpu.io.tabular.headers import MOST_NAMED, columns_called, unknown_column
 from antgpu.options import suggestion
 from antgpu.places.headers import header_words
 from antgpu.routing.dispatch.options import Rules, Sources, StopColumns
 from antgpu.routing.dispatch.orders import Orders
 from antgpu.routing.dispatch.readers.assembly import Assembly
-from antgpu.routing.dispatch.readers.columns import Directions, Sheet, columns_called, qualified
+from antgpu.routing.dispatch.readers.columns import Directions, Sheet, qualified
 from antgpu.routing.dispatch.readers.fleet_table import fleet_sheet, fleet_source, fleet_table
 from antgpu.routing.dispatch.readers.initial import with_given_plan
 from antgpu.routing.dispatch.readers.matrices import naming
@@ -21,7 +22,6 @@ from antgpu.text import listed
 
 # Meanings for which there are options of their own.
 PLACE_OPTIONS = {"id": "id", "latitude": "lat", "longitude": "lon"}
-MOST_NAMED = 30
 
 
 def _meanings(given: list[str]) -> dict[str, str]:
@@ -50,11 +50,9 @@ def _owners(name: str, sheets: list[Sheet]) -> list[tuple[Sheet, list[int]]]:
 
 
 def _check_directions(directions: Directions, sheets: list[Sheet]) -> None:
-    headers = [name for sheet in sheets for name in sheet.header]
     for name in *directions.meanings, *directions.ignored:
         if not _owners(name, sheets):
-            among = f" among {listed(headers, MOST_NAMED)}{suggestion(name, headers)}" if headers else ""
-            raise InputError(f"there is no column {name!r}{among}")
+            raise unknown_column(name, [header for sheet in sheets for header in sheet.header])
     for name, meaning in directions.meanings.items():
         owners = _owners(name, sheets)
         if not any(sheet.explained.intersection(columns) for sheet, columns in owners):

@@ -1,6 +1,6 @@
 """The places of a day's work, from whatever holds them. Their rules are read later."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -12,17 +12,14 @@ import numpy as np
 from antgpu.errors import InputError, Option
 from antgpu.io.files import check_input, read_text
 from antgpu.io.network import Network
-from antgpu.io.tabular.frames import table_in_object
-from antgpu.io.tabular.loading import TABLE_SUFFIXES, load_table
 from antgpu.io.tabular.table import Table
-from antgpu.places.distances import MATRIX
 from antgpu.places.options import PlaceSources
 from antgpu.places.places import Places
-from antgpu.places.readers.files import holds_places, is_solomons, places_in_table, stops_in_table
-from antgpu.places.readers.objects import as_network, own_ids, places_from
+from antgpu.places.readers.files import holds_places, is_solomons, places_in_table, stops_in_table, table_in
+from antgpu.places.readers.objects import as_network, places_from, with_own_ids
 from antgpu.places.readers.places_table import (
     names_coordinates,
-    names_nodes,
+    node_header_index,
     read_places_table,
     read_stop_list,
 )
@@ -43,62 +40,53 @@ class StopList(NamedTuple):
 
 def _in_table(table: Table, sources: Sources, wanted: StopColumns, name: str) -> StopList:
     streets = None if sources.streets is None else as_network(sources.streets, wanted)
-    if streets and (names_nodes(table) or not names_coordinates(table, wanted)):
+    if streets and (node_header_index(table) is not None or not names_coordinates(table, wanted)):
         return StopList(stops_in_table(table, wanted, streets, name), table.delimiter)
     if streets is None and sources.matrix is None and sources.time_matrix is None:
         places = places_in_table(table, wanted, name)
     elif names_coordinates(table, wanted):
-        places = read_places_table(
-            table, wanted, name, on_streets=bool(streets) or sources.matrix is not None
-        )
+        has_own_units = bool(streets) or sources.matrix is not None
+        places = read_places_table(table, wanted, name, on_streets=has_own_units)
     else:
-        stops = read_stop_list(table, wanted)
-        places = Places(stops.ids, MATRIX, np.empty(0), name=name, columns=stops.columns, rows=stops.rows)
+        places = read_stop_list(table, wanted, name)
     return StopList(places, table.delimiter, streets)
 
 
-def _test_of_sheets(sources: Sources, wanted: StopColumns) -> Callable[[Table], bool]:
-    def has_positions(table: Table) -> bool:
-        if sources.streets is not None and names_nodes(table):
-            return True
-        return holds_places(table, wanted)
-
-    def is_a_list(table: Table) -> bool:
+def _holds_stops(table: Table, sources: Sources, wanted: StopColumns) -> bool:
+    """Beside a matrix, they need no positions."""
+    if sources.matrix is None and sources.time_matrix is None:
+        has_nodes = sources.streets is not None and node_header_index(table) is not None
+        suits = has_nodes or holds_places(table, wanted)
+    else:
         has_rows = sum(len(row.cells) > 1 for row in table.rows) > 1
-        return has_rows and (names_coordinates(table, wanted) or not holds_places(table, wanted))
-
-    suits = has_positions if sources.matrix is None and sources.time_matrix is None else is_a_list
-    return lambda table: suits(table) and not is_plainly_a_fleet(table)
+        suits = has_rows and (names_coordinates(table, wanted) or not holds_places(table, wanted))
+    return suits and not is_plainly_a_fleet(table)
 
 
-def _in_file(path: Path, sources: Sources, wanted: StopColumns) -> Orders | StopList | None:
+def _orders_in_file(path: Path, encoding: str) -> Orders | None:
+    """If its format has rules of its own."""
     suffix = path.suffix.lower()
     check_input(path)
-    refuse_exchange_format(path, wanted.encoding)
-    text = partial(read_text, path, wanted.encoding)
-    if suffix == ".txt" and is_solomons(path, wanted.encoding):
-        return read_solomon(text(), path.stem)
-    if suffix in VRPLIB_SUFFIXES or (suffix == ".txt" and "DEMAND_SECTION" in text()):
-        return read_vrplib(text(), path.stem)
-    if suffix not in TABLE_SUFFIXES:
-        return None
-    table = load_table(
-        path, wanted.encoding, wanted.sheet, wanted.hidden_rows, _test_of_sheets(sources, wanted)
-    )
-    return _in_table(table, sources, wanted, path.stem)
+    refuse_exchange_format(path, encoding)
+    if suffix == ".txt" and is_solomons(path, encoding):
+        return read_solomon(read_text(path, encoding), path.stem)
+    if suffix in VRPLIB_SUFFIXES or (suffix == ".txt" and "DEMAND_SECTION" in read_text(path, encoding)):
+        return read_vrplib(read_text(path, encoding), path.stem)
+    return None
 
 
 def load_stops(sources: Sources, wanted: StopColumns) -> Orders | StopList:
-    """Whole orders, if the file's format has rules of its own."""
     stops = sources.stops
-    if not hasattr(stops, "__geo_interface__") and (table := table_in_object(stops)):
-        found = _in_table(table, sources, wanted, "plan")
-        ids, skipped = (own_ids(stops, it) for it in (found.places.ids, found.places.skipped))
-        return found._replace(places=replace(found.places, ids=ids, skipped=skipped))
-    loaded = _in_file(Path(stops), sources, wanted) if isinstance(stops, str | PathLike) else None
-    if isinstance(loaded, Orders) and sources.streets is not None:
-        raise InputError(Option("streets"), " needs the stops as a table")
-    return loaded or StopList(places_from(PlaceSources(points=stops, streets=sources.streets), wanted))
+    is_file = isinstance(stops, str | PathLike)
+    if is_file and (orders := _orders_in_file(Path(stops), wanted.encoding)):
+        if sources.streets is not None:
+            raise InputError(Option("streets"), " needs the stops as a table")
+        return orders
+    suits = partial(_holds_stops, sources=sources, wanted=wanted)
+    if hasattr(stops, "__geo_interface__") or not (table := table_in(stops, wanted, suits, wanted.sheet)):
+        return StopList(places_from(PlaceSources(points=stops, streets=sources.streets), wanted))
+    found = _in_table(table, sources, wanted, Path(stops).stem if is_file else "plan")
+    return found if is_file else found._replace(places=with_own_ids(stops, found.places))
 
 
 def only(places: Places, kept: Sequence[int]) -> Places:

@@ -52,7 +52,7 @@ def orders_in(
         demands=np.column_stack([load.amounts for load in loads] or [np.zeros(count)]),
         ready=ready,
         due=due,
-        service=np.nan_to_num(service, nan=fields.SERVICE.default),
+        service=np.nan_to_num(service),
         times=places.times,
         counts_loading=True,
     )

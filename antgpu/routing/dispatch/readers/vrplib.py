@@ -124,8 +124,7 @@ def _fleet(document: TsplibFile, ids: Sequence[object], loads: int) -> list[Vehi
         for name, keywords in VEHICLE_KEYWORDS.items()
         if (limits := [number for it in keywords for number in _numbers(document, it, 1) or ()])
     }
-    alike = Vehicle(capacities, count, returns=document.word("TYPE") != "OVRP")
-    alike = alike._replace(**stated)
+    alike = Vehicle(capacities, count, returns=document.word("TYPE") != "OVRP", **stated)
     if not any(section.startswith(("VEHICLES_", "CAPACITY_")) for section in document.sections):
         return [alike]
     if count is None:
@@ -157,7 +156,8 @@ def read_vrplib(text: str, name: str) -> Orders:
     service = _table(document, "SERVICE_TIME", ids)
     listed_depots = document.numbers("DEPOT_SECTION").tolist() if "DEPOT_SECTION" in document else []
     depots = _depots([number for number in listed_depots if number != -1], ids) or [0]
-    fleet = _fleet(document, ids, demands.shape[1])
+    loads = demands.shape[1]
+    fleet = _fleet(document, ids, loads)
     if document.word("DISTANCE"):  # which by custom counts the service times too
         fleet = [
             vehicle._replace(most_duration=min(vehicle.most_duration, vehicle.most_distance))
@@ -170,9 +170,7 @@ def read_vrplib(text: str, name: str) -> Orders:
         places=replace(places, metric=PLANE) if is_euclidean else places,
         depots=list(dict.fromkeys([*depots, *(it.depot for it in fleet if it.depot is not None)])),
         fleet=fleet,
-        load_names=["load"]
-        if demands.shape[1] == 1
-        else [f"load_{it + 1}" for it in range(demands.shape[1])],
+        load_names=["load"] if loads == 1 else [f"load_{it + 1}" for it in range(loads)],
         demands=demands,
         ready=np.zeros(len(ids)) if windows is None else windows[:, 0],
         due=np.full(len(ids), np.inf) if windows is None else windows[:, 1],
@@ -190,9 +188,8 @@ def read_solomon(text: str, name: str) -> Orders:
             try:
                 rows.append(np.array(words, np.float64).reshape(width))
             except ValueError:
-                raise InputError(
-                    f"expected {width} numbers, not {' '.join(words)[:60]!r}", line=line
-                ) from None
+                fault = f"expected {width} numbers, not {' '.join(words)[:60]!r}"
+                raise InputError(fault, line=line) from None
     if len(rows) < 2:
         raise InputError("there are no customers; is the file cut off?")
     (count, capacity), table = rows[0], np.array(rows[1:])

@@ -93,9 +93,8 @@ def refuse_afternoons_at_night(
             is_too_early = minutes < (first_start or END_OF_THE_SMALL_HOURS)
         else:
             is_too_early = (minutes < min(first_start or np.inf, END_OF_THE_SMALL_HOURS)) & has_no_later_end
-        for row in np.flatnonzero(
-            is_judged & may_be_afternoon & is_too_early & (minutes >= ONE_O_CLOCK)
-        ).tolist():
+        is_doubtful = is_judged & may_be_afternoon & is_too_early & (minutes >= ONE_O_CLOCK)
+        for row in np.flatnonzero(is_doubtful).tolist():
             raise InputError(
                 f"{sheet.cell_name(column, row)} is {sheet.rows[row][column]!r}, which is before the working "
                 "day: write 15:00 or 3 PM for the afternoon, and 3 AM for the night"
