@@ -143,3 +143,9 @@ def test_other_programs_formats_are_named(saved, text, name):
 def test_tables_pass_for_no_other_format(saved):
     for text in RECTANGLE, LINE.replace(",", " "), NODES, '{"type": "Point"}', "{", "\n":
         assert refuse_exchange_format(saved(text), "utf-8") is None
+
+
+def test_a_name_of_only_punctuation_does_not_choose_a_column_with_no_name(saved):
+    path = saved("source,target,,length\na,b,7,1\nb,c,8,2\n")
+    with pytest.raises(InputError, match="there is no column '%'"):
+        read_graph(path, weight="%")

@@ -12,6 +12,7 @@ DOMAINS = {"foraging", "functions", "routing", "agents"}
 LAYERS = [
     {
         "collector",
+        "context",
         "errors",
         "float_errors",
         "interrupts",

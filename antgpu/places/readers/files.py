@@ -35,7 +35,7 @@ from antgpu.places.streets import places_on_network, stops_by_node, stops_by_pos
 from antgpu.places.travel import as_travelled
 
 REFUSED = {".vrp": "CVRP", ".sop": "SOP", ".hcp": "HCP", ".tour": "TOUR"}
-GRAPH_SUFFIXES = (".graphml", ".gr")
+STREET_SUFFIXES = (".graphml", ".gr")
 GEOJSON_SUFFIXES = (".geojson", ".json")
 TABLE_OPTIONS = ("id", "lat", "lon", "source", "target", "labels", "sheet", "hidden_rows")
 
@@ -143,7 +143,7 @@ def _read_file(path: Path, wanted: Columns) -> Places:
         _refuse_options(wanted, (*TABLE_OPTIONS[1:], "weight"), "GeoJSON")
         return read_geojson(parse_json(read_text(path, wanted.encoding)), wanted, path.stem)
     _refuse_options(wanted, TABLE_OPTIONS, f"a {suffix} file")
-    if suffix in GRAPH_SUFFIXES:
+    if suffix in STREET_SUFFIXES:
         return places_on_network(read_streets(path, wanted), path.stem, wanted.skip_unreachable)
     _refuse_options(wanted, ("weight",), f"a {suffix} file")
     if suffix == ".npz":

@@ -11,7 +11,7 @@ import numpy as np
 
 from antgpu.errors import InputError, Option, warn
 from antgpu.io.attributes import network_from_networkx
-from antgpu.io.edge_layout import lists_edges
+from antgpu.io.edge_layout import SAMPLE_ROWS, lists_edges
 from antgpu.io.lookalikes import likeness
 from antgpu.io.network import Network
 from antgpu.io.tabular.frames import is_frame, is_records, own_objects, row_labels, table_of
@@ -34,7 +34,6 @@ from antgpu.places.streets import Stops, places_on_network, stops_by_node, stops
 from antgpu.places.travel import as_travelled
 
 NAME = "tour"
-SAMPLE_ROWS = 1000
 _ID_NAME = re.compile(".*(id|node)")
 
 

@@ -191,7 +191,8 @@ def _guess_layout(table: Table, wanted: Columns) -> PlaceTable:
 
 
 def _layout_below(table: Table, header_index: int, axes: dict[str, int]) -> PlaceTable:
-    return PlaceTable(*body_of(table, header_index, "places"), axes)
+    header, rows = body_of(table, header_index, "places")
+    return PlaceTable(header, rows, axes)
 
 
 def _numbered(names: Sequence[str]) -> list[str]:
