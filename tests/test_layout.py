@@ -73,6 +73,12 @@ def test_imports_point_down_and_no_domain_imports_another():
             assert LEVEL[other] <= LEVEL[own] and not {own, other} <= DOMAINS, (module, other)
 
 
+def test_dispatch_and_tours_know_nothing_of_each_other():
+    for module in TREES:
+        for other in own_imports(module):
+            assert {*module.split(".")[1:2], *other.split(".")[1:2]} != {"dispatch", "tours"}, (module, other)
+
+
 def test_no_files_import_each_other_in_a_circle():
     graph = nx.DiGraph((module, other) for module in TREES for other in own_imports(module))
     assert len(graph) > 200

@@ -120,8 +120,8 @@ class WorkingPlan(NamedTuple):
     """A plan that is being worked on. As a slot's scratch they are tables; a kernel has its own columns."""
 
     nodes: Array  # NODE [stop], then two for each route
-    up_to: Array  # STRETCH [node]: from its route's start
-    onward: Array  # STRETCH [node]: to its route's end
+    up_to: Array  # SEGMENT [node]: from its route's start
+    onward: Array  # SEGMENT [node]: to its route's end
     routes: Array  # ROUTE [route]
     loads: Array  # [route * dimensions + dimension]
     ranking: Array  # int32: the routes in use, then the others

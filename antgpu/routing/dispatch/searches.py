@@ -22,7 +22,7 @@ from antgpu.runs.command import SAMPLE_SIZE, KernelSample
 SEARCH_ROUTES = Kernel(search_routes)
 SAMPLE_ROUNDS = 90
 
-# Evolving these gains nothing: see reports/dispatch.md.
+# Evolving these gains nothing: see reports/routing-parameters.md.
 USUAL_RUIN = RuinParameters(
     most_strings=np.float32(3.15),
     longest_string=np.float32(11),

@@ -25,7 +25,7 @@ LOWEST_EXPONENT = -100  # of a weight, which must stay above zero in float32
 FIRST_BETA = 5  # strong, for a fair first tour, yet random enough for the colonies to differ
 SAMPLE_GENERATIONS = 3  # to build, to polish, and to cross and edit
 
-# Evolving these gains nothing: see reports/tours.md.
+# Evolving these gains nothing: see reports/routing-parameters.md.
 USUAL_ANTS = AntParameters(
     ants=np.int64(8),
     edits=np.int64(2),
