@@ -17,7 +17,7 @@ from antgpu import InputError, api, commands
 from antgpu.backends import open_backend
 from antgpu.engine.problem import gene_ranges
 from antgpu.io.archive import read_archive, write_archive
-from antgpu.optimizers import OPTIMIZERS
+from antgpu.optimizers import OPTIMIZERS, offered_names
 from antgpu.options import declarations
 from antgpu.problems import registry
 from antgpu.runs import driver, journal
@@ -26,7 +26,7 @@ from antgpu.runs.folder import json_text
 from antgpu.runs.result import RunResult
 from antgpu.runs.scenario import BUNDLED
 
-EXAMPLES = examples_in("extending.md")
+EXAMPLES = examples_in("guides/extending.md")
 SAMPLES = list(commands.all_samples())
 SEARCHES = {sample.name: sample for sample in SAMPLES if isinstance(sample, KernelSample)}
 PROBLEMS = {it.kernel().name: it for it in [*SAMPLES, Hikers()] if not isinstance(it, KernelSample)}
@@ -103,7 +103,7 @@ def test_searches_differ_from_each_other_and_are_alike_on_any_threads(name):
 # Optimizers
 
 
-@pytest.fixture(params=[*OPTIMIZERS, "cloud"])
+@pytest.fixture(params=[*offered_names()[1:], "cloud"])
 def optimizer(request, examples):
     return request.param
 
@@ -136,6 +136,49 @@ def test_an_optimizer_continues_from_its_archived_state(optimizer, tmp_path):
         whole.advance()
         resumed.advance()
     assert timeless(resumed.history.rows) == timeless(whole.history.rows)
+
+
+def test_an_evolution_that_is_cut_short_scores_the_same_generation_after_a_checkpoint(optimizer, tmp_path):
+    whole, resumed = (start_run(BOWL, optimizer=optimizer, colonies=20) for _ in range(2))
+    whole.advance()
+    whole.propose()
+    write_archive(tmp_path / "state.npz", whole.state())
+    resumed.restore(read_archive(tmp_path / "state.npz"))
+    for _ in range(3):
+        whole.advance()
+        resumed.advance()
+    assert timeless(resumed.history.rows) == timeless(whole.history.rows)
+
+
+def distance(x):
+    return abs(x[0] - 1) + abs(x[1])
+
+
+def test_an_optimizer_serves_minimize_and_ask_and_tell_alike(optimizer, tmp_path, no_pictures):
+    settings = {"algorithm": optimizer, "population": 100, "evaluations": 1500}
+    space = [(-4, 4), antgpu.Integer(-1, 9)]
+    whole = antgpu.minimize(distance, space, **settings)
+    assert whole.fun < 0.1 and whole.fun == distance(whole.x)
+    antgpu.minimize(distance, space, out=tmp_path, callback=lambda row: row["generation"] == 3, **settings)
+    assert timeless(antgpu.resume(tmp_path, distance).history) == timeless(whole.history)
+    search = antgpu.Optimizer(space, **settings)
+    while points := search.ask():
+        search.save(tmp_path / "search.npz")
+        search = antgpu.Optimizer.load(tmp_path / "search.npz")
+        search.tell(points, map(distance, points))
+    assert search.result.fun == whole.fun
+
+
+def test_an_optimizers_own_options_serve_every_command(examples):
+    wide, narrow = (
+        antgpu.minimize(distance, [(-4, 4)] * 2, algorithm="cloud", shrink=it, evaluations=500)
+        for it in (1, 0.7)
+    )
+    assert narrow.fun < wide.fun / 10
+    with pytest.raises(InputError, match="shrink is not an option of the de algorithm"):
+        antgpu.minimize(distance, [(-4, 4)] * 2, algorithm="de", shrink=0.7)
+    with pytest.raises(InputError, match="shrink"):
+        antgpu.Optimizer([(-4, 4)], algorithm="cloud", shrink=2)
 
 
 def test_the_examples_work_together_from_the_command_line(examples, cli):
@@ -327,7 +370,7 @@ def test_an_edited_scenario_or_input_is_refused(tmp_path):
 
 # Options
 
-NOT_OPTIONS = {"problem", "callback", "out", "progress"}
+NOT_OPTIONS = {"problem", "callback", "out", "progress", "others"}
 WITHOUT_A_DEFAULT_OF_THEIR_OWN = {
     "ants",
     "objective",

@@ -37,7 +37,7 @@ class Incumbent(NamedTuple):
     coordinates: Floats
     values: Floats  # [point, objective]; lower is better
     violations: Floats
-    stages: dict[str, int]  # the evaluations that each strategy took
+    stages: dict[str, int]  # the evaluations that each optimizer took
     repeats: Floats | None = None  # under noise, the values whose mean `values` is
     failed_repeats: int = 0
     nearest_miss: NearestMiss | None = None  # if no point at all was in the region

@@ -16,7 +16,7 @@ from antgpu.float_errors import own_float_errors
 from antgpu.functions.admission import Admission
 from antgpu.functions.definition import start_coordinates
 from antgpu.functions.incumbent import Progress
-from antgpu.functions.options import Algorithm, Budget, SearchSettings
+from antgpu.functions.options import Budget, SearchSettings
 from antgpu.functions.pending import keys_of
 from antgpu.functions.result import TARGET, UNFINISHED, Ending, Minimum, minimum_of
 from antgpu.functions.search import Search
@@ -44,13 +44,14 @@ class Optimizer:
         *,
         evaluations: int | None = None,
         x0: Any = None,
-        algorithm: Algorithm = "auto",
+        algorithm: str = "auto",
         population: int | None = None,
         objectives: int = 1,
         maximize: bool = False,
         noisy: bool = False,
         target: float | None = None,
         seed: int = 0,
+        **others: Any,
     ) -> None:
         settings = {
             "algorithm": algorithm,
@@ -60,6 +61,7 @@ class Optimizer:
             "noisy": noisy,
             "target": target,
             "seed": seed,
+            **others,
         }
         own_space = SearchSpace(space)
         self._begin(own_space, settings, evaluations, start_coordinates(own_space, x0))

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+from antgpu import optimizers
 from antgpu.engine.problem import Problem
 from antgpu.engine.race import estimate_columns
 from antgpu.engine.streams import Purpose, stream
@@ -13,8 +14,7 @@ from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.io.csv_writer import write_table
 from antgpu.io.graphs import GRAPH_SUFFIXES
-from antgpu.optimizers import OPTIMIZERS, optimizer_named
-from antgpu.options import FigureFormat, Hardware, Help, Options, TextEncoding, declarations
+from antgpu.options import FigureFormat, Hardware, Help, Options, TextEncoding, declarations, refuse_foreign
 from antgpu.problems import registry
 from antgpu.problems.result import Result, closing_text
 from antgpu.progress import Tick, note
@@ -77,7 +77,7 @@ class EvolveJob(EvolutionJob):
         self._stored_code_hash = state.values["code_hash"]
         super().restore(state)
 
-    def take_up(self, folder: Path, is_forced: bool) -> None:
+    def prepare_to_resume(self, folder: Path, is_forced: bool) -> None:
         """The race scores every leader afresh, so forcing leaves no old score in the result."""
         if is_forced or self._stored_code_hash == self._code_hash:
             return
@@ -120,30 +120,18 @@ class EvolveJob(EvolutionJob):
     def recorders(self, folder: Path) -> Sequence[Recorder]:
         return [Records(folder / RECORDS, self.evolution)] if self.options()["record"] == "all" else []
 
-    def write_results(self, folder: Path, outcome: Result) -> None:
+    def write_results(self, folder: Path, result: Result) -> None:
         from antgpu.plotting.style import save_plot
 
         figure_format = self.options()["figure_format"]
-        estimates = [("champion", outcome.champion), *outcome.baselines.items()]
+        estimates = [("champion", result.champion), *result.baselines.items()]
         write_table(folder / RESULTS, [{"name": name} | estimate_columns(it) for name, it in estimates])
-        save_plot(outcome.plot_convergence, folder / "convergence", figure_format)
-        outcome.findings.write(folder, figure_format)
-
-
-def _refuse_foreign(
-    options: Mapping[str, Any], own: Sequence[type[Options]], rivals: Sequence[type[Options]], owner: str
-) -> None:
-    foreign = declarations(rivals).keys() - declarations([*own, TextEncoding]).keys()
-    for name in foreign.intersection(options):
-        raise InputError(f"{name} is not an option of the {owner}")
+        save_plot(result.plot_convergence, folder / "convergence", figure_format)
+        result.findings.write(folder, figure_format)
 
 
 def _problem_groups() -> list[type[Options]]:
     return [group for name in registry.PROBLEMS for group in registry.problem_named(name).option_groups]
-
-
-def _optimizer_groups() -> list[type[Options]]:
-    return [optimizer.option_group for optimizer in OPTIMIZERS.values()]
 
 
 def _with_optimizer(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -151,7 +139,9 @@ def _with_optimizer(options: Mapping[str, Any]) -> dict[str, Any]:
     options = dict(options)
     name = options.get("algorithm")
     problem = registry.problem_named(EvolveOptions.picked_from(options).problem)
-    if name in ("auto", *OPTIMIZERS) or (name and "algorithm" not in declarations(problem.option_groups)):
+    if name in ("auto", *optimizers.offered_names()) or (
+        name and "algorithm" not in declarations(problem.option_groups)
+    ):
         del options["algorithm"]
         options["optimizer"] = Settings.model_fields["optimizer"].default if name == "auto" else name
     return options
@@ -179,7 +169,12 @@ class Evolve(Command):
         return replay_files(folder)
 
     def option_groups(self) -> Sequence[type[Options]]:
-        search: list[type[Options]] = [Settings, AlgorithmOption, GenerationLimits, *_optimizer_groups()]
+        search: list[type[Options]] = [
+            Settings,
+            AlgorithmOption,
+            GenerationLimits,
+            *optimizers.option_groups(),
+        ]
         return *search, *_problem_groups(), EvolveOptions, Hardware, Cluster, TextEncoding
 
     def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
@@ -198,10 +193,9 @@ class Evolve(Command):
 
     def _job(self, problem: Evolvable, options: Mapping[str, Any], stack: ExitStack) -> EvolveJob:
         settings = Settings.picked_from(options)
-        own_group = optimizer_named(settings.optimizer).option_group
-        _refuse_foreign(options, [own_group], _optimizer_groups(), f"{settings.optimizer} optimizer")
+        own_group = optimizers.optimizer_named(settings.optimizer).option_group
+        refuse_foreign(options, [own_group], optimizers.option_groups(), f"{settings.optimizer} optimizer")
         options = {**problem.usual_options(), **options}
-        problem.check(Settings.picked_from(options).colonies)
         for line in problem.introduction():
             note(line)
         scorer = open_scorer(problem, options, stack)
@@ -218,13 +212,13 @@ class Evolve(Command):
         options = _with_optimizer(options)
         if given is None:
             problem_type = registry.problem_named(EvolveOptions.picked_from(options).problem)
-            _refuse_foreign(
+            refuse_foreign(
                 options, problem_type.option_groups, _problem_groups(), f"{problem_type.name} problem"
             )
             return self._job(problem_type.from_options(options), options, stack)
         problem = evolvable(given)
         others = {name: value for name, value in options.items() if name not in problem.rule_names}
-        _refuse_foreign(others, [], _problem_groups(), "run, once its problem is made")
+        refuse_foreign(others, [], _problem_groups(), "run, once its problem is made")
         return self._job(_with_rules(problem, options), options, stack)
 
     def stored_job(
@@ -249,8 +243,8 @@ class Evolve(Command):
     def counters_in(self, state: State) -> Counters:
         return EvolutionHistory.from_state(state).counters()
 
-    def closing_text(self, outcome: Result) -> Iterator[Paragraph]:
-        return closing_text(outcome)
+    def closing_text(self, result: Result) -> Iterator[Paragraph]:
+        return closing_text(result)
 
     def report_layout(self) -> "ReportLayout":
         from antgpu.foraging.report import stored_route_map

@@ -1,4 +1,4 @@
-"""The Job contract: long work that the driver can stop, save and continue. See docs/architecture.md."""
+"""The Job contract: work that the driver can stop, save and resume. See docs/reference/architecture.md."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -64,13 +64,13 @@ class Job(ABC):
         """It changes no state."""
 
     @abstractmethod
-    def write_results(self, folder: Path, outcome: Any) -> None:
+    def write_results(self, folder: Path, result: Any) -> None:
         """Its tables and plots."""
 
     def settle(self, tick: Tick) -> None:  # noqa: B027
         """Bring the history up to date after the last step."""
 
-    def take_up(self, folder: Path, is_forced: bool) -> None:  # noqa: B027
+    def prepare_to_resume(self, folder: Path, is_forced: bool) -> None:  # noqa: B027
         """Get ready to resume. Unless forced, refuse if the user's code now gives other values."""
 
     def before_last_checkpoint(self) -> None:  # noqa: B027

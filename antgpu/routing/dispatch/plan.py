@@ -74,7 +74,7 @@ class Plan(FleetRoutes, RunResult):
         """A dict for each visit, with the columns of `routes.csv`. `pandas.DataFrame` takes it as it is."""
         tables = Timetables(self)
         rows = (row for number, route in enumerate(self.routes, 1) for row in tables.rows(number, route))
-        return [dict(zip([*tables.own, *tables.users], row, strict=True)) for row in rows]
+        return [dict(zip(tables.header, row, strict=True)) for row in rows]
 
     def _own_summary(self) -> dict[str, Any]:
         names = "cost", "length", "unit", "feasible", "gap"

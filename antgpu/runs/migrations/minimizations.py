@@ -15,9 +15,11 @@ from antgpu.engine.genes import AnyGene, Choice, Integer, Permutation, Real
 from antgpu.engine.measurements import Floats, Measurements
 from antgpu.engine.space import SearchSpace
 from antgpu.io.archive import State
+from antgpu.optimizers import full_name
 from antgpu.optimizers.leaders import Leaders
 from antgpu.optimizers.portfolio import OUTSIDE, PILOT
 from antgpu.options import MOST_COUNT
+from antgpu.runs.migrations.evolutions import without_pool_values
 
 COMPILED_POINTS = ("strategy/lasting_0", "strategy/lasting_4")  # the pool, and any archive
 FRONT_SIZE = 100  # unless a population was given
@@ -164,7 +166,29 @@ def _with_later_parts(state: State, search: StoredSearch) -> State:
 
 def _compiled(state: State, search: StoredSearch) -> State:
     points = {name: search.rescaled(state.arrays[name]) for name in COMPILED_POINTS if name in state.arrays}
-    return state | State({"progress": state.values["progress"] | {"excused": 0}}, points)
+    state |= State({"progress": state.values["progress"] | {"excused": 0}}, points)
+    return state | without_pool_values(state.part("strategy")).named("optimizer")
+
+
+def _present_name(optimizer: str) -> str:
+    return full_name(optimizer, for_functions=True)
+
+
+def _running_stage(stored: State, axes: int) -> State:
+    if not stored.values:
+        return stored
+    name, *rest = stored.values["stage"]
+    values = {"stage": [_present_name(name), *rest], "asked": 0, "repeats": stored.values.get("readings")}
+    nothing_awaited = State({}, {"awaited": np.empty((0, axes)), "heard": np.empty((0, 1))})
+    return nothing_awaited | without_pool_values(stored) | State(values)
+
+
+def _with_present_stages(state: State, search: StoredSearch) -> State:
+    portfolio = state.part("portfolio")
+    past = [[role, _present_name(name), *rest] for role, name, *rest in portfolio.values["past"]]
+    axes = len(search.space.cube.kinds)
+    stages = {name: _running_stage(portfolio.part(name), axes) for name in ("current", "spare")}
+    return state | (portfolio | State.of({"past": past}, stages)).named("portfolio")
 
 
 def checkpoint(folder: Path, state: State, _: Mapping[str, Any]) -> State:
@@ -176,8 +200,8 @@ def checkpoint(folder: Path, state: State, _: Mapping[str, Any]) -> State:
     state = _with_later_parts(state, search)
     may_have_region = settings.get("constraints") or "constraints" in settings.get("in_python", ())
     if may_have_region or search.space.scale.is_wide.any():
-        return _with_a_new_stage(state, search, keeps_pending=False)
-    return state
+        state = _with_a_new_stage(state, search, keeps_pending=False)
+    return _with_present_stages(state, search)
 
 
 def optimizer(saved: State) -> State:
@@ -185,7 +209,7 @@ def optimizer(saved: State) -> State:
     state = _with_later_parts(saved.part("search"), search)
     if search.space.scale.is_wide.any():
         state = _with_a_new_stage(state, search, keeps_pending=True)
-    return saved | state.named("search")
+    return saved | _with_present_stages(state, search).named("search")
 
 
 def summary(stored: dict[str, Any], _: Mapping[str, Any]) -> dict[str, Any]:
