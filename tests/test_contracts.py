@@ -22,6 +22,7 @@ from antgpu.options import declarations
 from antgpu.problems import registry
 from antgpu.runs import driver, journal
 from antgpu.runs.command import SAMPLE_SIZE, KernelSample
+from antgpu.runs.evolvable import evolvable
 from antgpu.runs.folder import json_text
 from antgpu.runs.result import RunResult
 from antgpu.runs.scenario import BUNDLED
@@ -84,6 +85,7 @@ def test_a_problem_is_the_same_after_a_stay_in_a_folder(problem, tmp_path):
     assert all(
         genome.keys() == {gene.name for gene in problem.genes} for genome in problem.baselines().values()
     )
+    problem = evolvable(problem)
     problem.write_inputs(tmp_path)
     if problem.option_groups:
         assert type(problem).from_folder(tmp_path, problem.options()).identity() == problem.identity()
