@@ -90,7 +90,9 @@ def stand_in(cuda_compiler, monkeypatch, tmp_path_factory):
     return install
 
 
-@pytest.fixture(params=["stand-in", pytest.param("device", marks=pytest.mark.gpu)])
+@pytest.fixture(
+    params=[pytest.param("stand-in", marks=pytest.mark.slow), pytest.param("device", marks=pytest.mark.gpu)]
+)
 def cuda(request):
     """Makes `backend="cuda"` work: as PTX on the CPU, and on a real device where there is one."""
     if request.param == "stand-in":

@@ -112,6 +112,7 @@ def test_the_replay_offers_every_step_and_stores_a_frame_once():
 
 @pytest.mark.parametrize("algorithm", EAGER)
 @pytest.mark.parametrize(("env", "value"), [("Truncating-v0", 2), ("Terminating-v0", 1)])
+@pytest.mark.slow
 def test_the_future_counts_after_a_truncation_but_not_a_termination(algorithm, env, value):
     trained = agents.train(
         algorithm, env=env, steps=400, discount=0.5, hidden=[16], learning_rate=0.01, **EAGER[algorithm]

@@ -84,6 +84,7 @@ def last_batch(memory):
 
 @pytest.mark.parametrize("name", ["dqn", "ddqn"])
 @pytest.mark.parametrize(("hidden", "longest"), [((64, 64), 10), ((16,), 0.05), ((32, 16, 48), 10)])
+@pytest.mark.slow
 def test_gradients_and_adam_are_those_of_pytorch(name, hidden, longest):
     options = {"algorithm": name, "hidden": hidden, "max_gradient_norm": longest, "batch_size": 37}
     settings, environment = settle(options | {"learning_rate": GENES["learning_rate"]})
@@ -103,6 +104,7 @@ def test_gradients_and_adam_are_those_of_pytorch(name, hidden, longest):
 
 
 @pytest.mark.parametrize("algorithm", ["dqn", "ddqn"])
+@pytest.mark.slow
 def test_a_compiled_agent_solves_gymnasium_cartpole_and_plays(cli, algorithm):
     summary = json.loads(cli("train", algorithm, "--compiled", "--out", "a", "--json").stdout)
     assert summary["score"] >= 475 and (summary["episodes"], summary["stopped_by"]) == (100, "early_stop")
@@ -129,6 +131,7 @@ def test_a_compiled_training_matches_serial(cuda):
     assert on_cuda.history.tobytes() == on_serial.history.tobytes() and on_cuda.updates > 0
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_threads_slots_or_budgets(stand_in, monkeypatch):
     problem = CartPole(steps=200, confirm_episodes=5, **TINY)
     expected, on_cpu = (
@@ -159,6 +162,7 @@ def test_fitness_is_the_steps_to_a_good_policy_and_more_for_a_failure():
     )
 
 
+@pytest.mark.slow
 def test_evolve_cartpole_resumes_reports_and_gives_a_scenario_to_train(cli):
     small = ["cartpole", "--colonies", 6, "--trials", 1, "--final-trials", 3, "--steps", 600, "--hidden", 16]
     cli("evolve", *small, "--generations", 1, "--out", "a")

@@ -44,6 +44,7 @@ def test_evolve_writes_a_whole_run_folder(cli):
 
 
 @pytest.mark.parametrize("scenario", ["table1", "figure2", "riverside"])
+@pytest.mark.slow
 def test_a_runs_own_scenario_repeats_it(cli, scenario):
     first = cli("evolve", scenario, *QUICK_FLAGS, "--ants", 20, "--seed", 5, "--out", "a")
     again = json.loads(cli("evolve", "a/scenario.toml", "--json").stdout)
@@ -97,6 +98,7 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+@pytest.mark.slow
 def test_users_text_stays_text(cli):
     Path("g.csv").write_text("source,target,length\n" + "".join(f"@nest,{name},1\n" for name in HOSTILE))
     foods = [part for name in HOSTILE for part in ("--food", name)]
@@ -124,6 +126,7 @@ def test_users_text_stays_text(cli):
     assert page.count('src="data:image/png') == page.count("src=") == 5
 
 
+@pytest.mark.slow
 def test_a_report_groups_seeds_and_compares_them(cli):
     for objective in "steps", "coverage":
         for seed in range(4):
@@ -147,6 +150,7 @@ def test_a_report_groups_seeds_and_compares_them(cli):
     assert "objective steps is lower" in page and "differ in their graph, rules, data or code" in page
 
 
+@pytest.mark.slow
 def test_bench_times_every_backend_and_compares_digests(cli, stand_in):
     stand_in()
     done = cli("bench", "--colonies", 40, "--colonies", 9, "--repeats", 2, "--json", "--out", "b")

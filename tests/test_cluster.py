@@ -33,6 +33,7 @@ def outcome(result):
     return result.digest, result.champion, timeless(result.history), result.routes
 
 
+@pytest.mark.slow
 def test_a_cluster_matches_a_local_run_and_gets_the_problem_once(client, monkeypatch):
     submitted, submit = [], client.submit
     monkeypatch.setattr(
@@ -44,6 +45,7 @@ def test_a_cluster_matches_a_local_run_and_gets_the_problem_once(client, monkeyp
     assert sum(isinstance(part, antgpu.Foraging) for task in submitted for part in task) == 1
 
 
+@pytest.mark.slow
 def test_an_address_and_a_custom_closure_work(client):
     centre = 0.3
     problem = antgpu.Custom(
@@ -80,6 +82,7 @@ def gpu_worker(client, stand_in):
         yield own_client, device
 
 
+@pytest.mark.slow
 def test_a_worker_with_a_gpu_gets_each_batch_whole_and_then_frees_its_memory(gpu_worker, notes, monkeypatch):
     client, device = gpu_worker
     sizes, evaluate = [], sharding.Scorer.evaluate

@@ -19,6 +19,7 @@ def bowl(x):
     return float(((x - 1) ** 2).sum())
 
 
+@pytest.mark.slow
 def test_a_front_spreads_along_an_equality():
     def two(x):
         return (x[0] - 2) ** 2 + x[1] ** 2 + x[2] ** 2, x[0] ** 2 + (x[1] - 1) ** 2 + x[2] ** 2
@@ -29,6 +30,7 @@ def test_a_front_spreads_along_an_equality():
     assert len(front.fun) >= 30
 
 
+@pytest.mark.slow
 def test_an_integer_beside_a_curved_equality():
     def cost(x):
         return x[0] * x[3] * (x[0] + x[1] + x[2]) + 2 * x[2]
@@ -97,6 +99,7 @@ def test_a_curved_constraint_with_keep_feasible_holds_at_every_call():
     assert result.fun == pytest.approx(-2)
 
 
+@pytest.mark.slow
 def test_integers_meet_an_equality_and_switch_real_genes_off():
     whole = LinearConstraint([3, 5, 7], 100, 100)
     assert minimize(bowl, [Integer(0, 50)] * 3, constraints=whole, evaluations=50).fun == 89
@@ -173,6 +176,7 @@ def test_the_projection_is_the_shortest_step_and_matches_serial(cuda):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_a_descent_along_a_curve_ends(seed):
     volume = NonlinearConstraint(lambda x: math.pi * x[0] ** 2 * x[1], 330, 330)
     can = minimize(

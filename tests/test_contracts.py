@@ -181,6 +181,7 @@ def test_an_optimizers_own_options_serve_every_command(examples):
         antgpu.Optimizer([(-4, 4)], algorithm="cloud", shrink=2)
 
 
+@pytest.mark.slow
 def test_the_examples_work_together_from_the_command_line(examples, cli):
     Path("throw.toml").write_text('problem = "throwing"\noptimizer = "cloud"')
     flags = "throw.toml", "--distance", 35, "--shrink", 0.7, "--colonies", 50, "--final-trials", 20, "--json"
@@ -276,6 +277,7 @@ def test_a_job_that_is_killed_or_interrupted_resumes_to_the_unbroken_result(job,
     assert outcome("stopped") == outcome("whole")
 
 
+@pytest.mark.slow
 def test_a_callback_stops_a_job_whose_folder_then_repeats_extends_and_reports(job, cli):
     seen = []
     stopped = job("a", lambda row: seen.append(row) or len(seen) == 2)
@@ -341,6 +343,7 @@ def test_a_new_limit_replaces_the_other_and_a_time_already_spent_is_named(tmp_pa
         antgpu.resume(tmp_path, time=1e-9)
 
 
+@pytest.mark.slow
 def test_a_report_keeps_apart_what_was_solved_or_tuned_differently(cli):
     for seed in range(2):
         points = POINTS[: 9 + seed]

@@ -50,6 +50,7 @@ def outcome(result):
 
 
 @pytest.mark.parametrize("capability", ARCHITECTURES)
+@pytest.mark.slow
 def test_every_kernel_compiles_to_exact_float32_without_spills(cuda_compiler, capability):
     cubins = compile_every_kernel(all_samples(), capability)
     engine = {"create", "breed", "tally", "summarise"}
@@ -111,6 +112,7 @@ def test_every_architecture_gets_the_same_ptx(cuda_compiler):
         assert len({each[name].path.read_bytes() for each in (first, *others)}) == len(ARCHITECTURES)
 
 
+@pytest.mark.slow
 def test_each_kernel_matches_serial_with_threads_in_reverse_order(stand_in):
     stand_in(reverse=True)
     assert kernel_results(all_samples(), open_backend("cuda")) == kernel_results(
@@ -232,6 +234,7 @@ def busy(*_, **__):
         ({}, "cudaErrorDevicesUnavailable"),
     ],
 )
+@pytest.mark.slow
 def test_auto_says_why_it_passes_over_a_device_that_cannot_be_used(
     cli, stand_in, monkeypatch, device, reason
 ):

@@ -105,6 +105,7 @@ def test_declared_types_defaults_and_a_function_named_like_a_gene(cuda):
     assert quick(problem, backend="cuda").champion.fitness == 6
 
 
+@pytest.mark.slow
 def test_a_report_keeps_different_functions_apart(cli):
     quick(Custom(lambda genes: genes.x, RANGE), out="a")
     quick(Custom(lambda genes: genes.x + 100, RANGE), out="b", seed=1)
@@ -135,6 +136,7 @@ def test_nan_never_wins(tmp_path):
         quick(Custom(lambda genes: math.nan, RANGE))
 
 
+@pytest.mark.slow
 def test_a_noisy_function_is_raced_recorded_resumed_and_reported(cli):
     def fitness(genes, rng):
         return abs(genes.x) + portable.normal(rng)

@@ -66,6 +66,7 @@ def readers_files(tmp_path):
 
 
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
+@pytest.mark.slow
 def test_a_page_runs_from_top_to_bottom(page, readers_files):
     saved = {} if page.name == "README.md" else examples_in(page.relative_to(DOCS))
     for name, content in saved.items():
@@ -98,6 +99,7 @@ def test_the_index_lists_every_page():
     assert listed == set(DOCS.rglob("*.md")) - {index}
 
 
+@pytest.mark.slow
 def test_a_cluster_started_from_the_shell_gives_the_local_digest(tmp_path):
     if not find_spec("distributed"):
         missing("needs the cluster extra")

@@ -12,8 +12,7 @@ from toy_envs import Counts, Doors
 
 from antgpu import InputError, InputWarning, agents
 from antgpu.agents.command import Train
-from antgpu.agents.model import Normalizer, new_model, unread_pixels, weights_of
-from antgpu.agents.settings import PIXEL_DEFAULTS, Training
+from antgpu.agents.model import Normalizer, unread_pixels
 from antgpu.io import archive
 
 LEARN = {
@@ -59,17 +58,6 @@ def test_an_agent_of_format_1_still_divides_its_bytes_by_255(tmp_path):
     assert agents.resume(tmp_path, steps=60).settings.observation_scale == 1 / 255
 
 
-@pytest.mark.parametrize(("algorithm", "shape"), [("dqn", (7,)), ("dqn", (4, 84, 84)), ("a2c", (4, 84, 84))])
-def test_an_agent_of_format_1_loads_without_its_checkpoint(algorithm, shape, tmp_path):
-    convolutions = PIXEL_DEFAULTS["convolutions"] if shape[1:] else ()
-    settings = Training(algorithm=algorithm, convolutions=convolutions, hidden=(8,))
-    stored = {name: it for name, it in settings.in_full().items() if name != "observation_scale"}
-    weights = weights_of(new_model(shape, 3, settings))
-    archive.write_archive(tmp_path / "agent.npz", archive.State({"settings": stored, "format": 1}, weights))
-    model = agents.load_model(tmp_path)
-    assert (model.shape, model.actions) == (shape, 3)
-
-
 def test_normalizing_finds_a_signal_on_a_high_level(tmp_path):
     options = {"env": "Counts-v0", "env_kwargs": {"dtype": "float32", "level": 10_000}, "steps": 600}
     assert learn(**options, normalize=True, out=tmp_path).score == agents.play(tmp_path).score == 5
@@ -99,6 +87,7 @@ def test_the_mask_can_be_ignored():
 
 
 @pytest.mark.parametrize("env", [Doors(), Doors, partial(Doors, "info"), lambda: gym.make("Doors-v0")])
+@pytest.mark.slow
 def test_an_object_or_a_factory_trains_as_its_id_does(env, tmp_path):
     learn(env=env, steps=100, early_stop=False, out=tmp_path)
     with pytest.raises(InputError, match="give the environment again"):

@@ -169,6 +169,7 @@ def test_an_edited_script_of_a_command_is_refused(cli):
 # Workers that die or hang
 
 
+@pytest.mark.slow
 def test_a_crash_names_its_point_and_a_resumed_run_can_skip_it():
     def fragile(x):
         if x.tolist() == [2, 2, 2]:

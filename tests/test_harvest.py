@@ -67,6 +67,7 @@ def test_greedy_ants_walk_exactly_as_the_reference_does(seed):
 @pytest.mark.parametrize(
     "changes", [{}, {"alpha": 1, "deposit": 0.5, "greed": 0.3, "scent": 1, "shortcut": 0.5}]
 )
+@pytest.mark.slow
 def test_ants_that_throw_dice_have_the_mean_of_the_reference(changes):
     graph, problem = scattered(1, is_directed=False)
     genes = problem.baselines()["blind"] | changes
@@ -108,6 +109,7 @@ def test_evolution_beats_every_baseline_and_says_so():
     assert "nearest food by design" in quick().explanation[1]
 
 
+@pytest.mark.slow
 def test_several_levels_are_tested_stored_and_resumed(cli):
     Path("small one.map").write_text(SMALL_MAP)
     graphs = "--graph", "small one.map", "--graph", BUNDLED / "riverside.graphml", "--test", COURTYARDS

@@ -42,6 +42,7 @@ def signalled(command, cue, number, delay=0.3):
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.slow
 def test_solve_keeps_its_best_tour(name):
     command = [*ANTGPU, "solve", "islands", "--time", "600", "--json", "--out", "o"]
     done = signalled(command, "Solving", getattr(signal, name))
@@ -50,6 +51,7 @@ def test_solve_keeps_its_best_tour(name):
     assert json.loads(done.stdout) == summary
 
 
+@pytest.mark.slow
 def test_tune_keeps_its_best_parameters():
     flags = ["--tours", "20", "--colonies", "4", "--generations", "100000", "--out", "o"]
     done = signalled([*ANTGPU, "tune", ISLANDS, "--test", ISLANDS, *flags], "Evolving", signal.SIGTERM, 1)
@@ -71,6 +73,7 @@ def test_a_signal_during_the_imports_is_quiet():
         assert done.returncode == 130 and not re.search("Traceback|Error", done.stderr)
 
 
+@pytest.mark.slow
 def test_an_endless_fitness_function_yields_to_ctrl_c():
     code = (
         "import sys, antgpu\n"
@@ -87,6 +90,7 @@ def test_an_endless_fitness_function_yields_to_ctrl_c():
 
 
 @pytest.mark.parametrize("kind", ["closed", "unread"])
+@pytest.mark.slow
 def test_a_run_outlives_its_standard_error(kind):
     reader, writer = os.pipe()
     os.close(reader)
@@ -148,6 +152,7 @@ def test_solve_prints_its_result_when_no_folder_can_be_made(cli):
     assert done.returncode == 1 and "will be in no file" in done.stderr and json.loads(done.stdout)["length"]
 
 
+@pytest.mark.slow
 def test_control_characters_never_reach_the_terminal_and_commands_can_be_pasted(cli):
     name = "\x1b]0;title\x07\x9b2J\u202e"
     Path("p.csv").write_text(f'name,x,y,demand{name}\n{name},0,0,1\n"two\nlines",0,1,1\n', "utf-8")

@@ -140,6 +140,7 @@ def test_a_compiled_search_resumes_on_threads_to_the_unbroken_result(tmp_path):
     assert timeless(antgpu.resume(tmp_path, rastrigin, backend="cpu").history) == timeless(whole.history)
 
 
+@pytest.mark.slow
 def test_what_cannot_be_compiled_says_why_and_what_to_do():
     with pytest.raises(InputError, match=r"(?s)cannot use a generator.*runs without compiled=True"):
         minimize(lambda x: statistics.fmean(x), [(0, 1)], compiled=True)

@@ -45,6 +45,7 @@ def test_a_clone_without_symbolic_links_runs(tmp_path):
     assert subprocess.check_output(command, cwd=tmp_path, text=True).startswith(str(tmp_path))
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_a_bundled_scenario_and_compiles_only_once(wheel, tmp_path):
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
     code = "import antgpu.cli; print(antgpu.__file__); antgpu.cli.main()"

@@ -185,6 +185,7 @@ def bowl(x):
 
 
 @pytest.mark.parametrize("run", [minimized, evolved])
+@pytest.mark.slow
 def test_auto_keeps_on_the_cpu_what_only_the_cpu_compiles(device, notes, monkeypatch, run):
     monkeypatch.setattr(choice, "recall", lambda key: 0.01)  # a like job has won on the GPU before
     monkeypatch.setattr(choice, "RETIMING_SHARE", 0)
@@ -218,6 +219,7 @@ def test_auto_stays_on_the_cpu_if_a_timing_launch_fails(device, notes, monkeypat
         quick(backend="cuda")
 
 
+@pytest.mark.slow
 def test_auto_does_not_wait_for_a_launch_that_cannot_pause(device, monkeypatch):
     may_end, is_freed = threading.Event(), threading.Event()
 

@@ -204,6 +204,7 @@ def test_dimacs_nodes_go_by_first_appearance(saved):
 
 
 @given(st.lists(st.text(max_size=4) | st.integers(0, 3), min_size=3, max_size=6, unique=True), st.booleans())
+@pytest.mark.slow
 def test_graphml_round_trip(tmp_path, nodes, directed):
     graph = nx.cycle_graph(nodes, nx.DiGraph if directed else nx.Graph)
     nx.set_edge_attributes(graph, {edge: (i + 1) / 7 for i, edge in enumerate(graph.edges)}, "length")

@@ -273,6 +273,7 @@ def test_the_other_commands_give_the_same_keys_and_files(name, run, copy, cuda_c
 
 
 @stored(commands.EVOLUTIONS)
+@pytest.mark.slow
 def test_a_finished_evolution_reports_and_gives_its_result_again(release, name, run, copy):
     copy(release, name)
     assert_reports(run, name)
@@ -297,6 +298,7 @@ def test_a_stored_champion_walks_as_it_did(release, name, copy):
     assert walked == read_json(FORMAT_2 / "replays.json")[name]
 
 
+@pytest.mark.slow
 def test_a_custom_problem_gives_the_same_result_and_resumes(run, copy):
     problem = extensions.custom_problem()
     assert_same(EVOLVED, antgpu.evolve(problem, **extensions.OPTIONS).summary(), summary_of(NEWEST, "custom"))
@@ -337,6 +339,7 @@ def resume_for_longer(run, name):
 
 
 @pytest.mark.parametrize("name", with_interrupted(commands.TOURS))
+@pytest.mark.slow
 def test_a_stored_tour_reports_and_goes_on(name, run, copy):
     copy(FORMAT_2, name)
     earlier = summary_of(FORMAT_2, name)
@@ -349,6 +352,7 @@ def test_a_stored_tour_reports_and_goes_on(name, run, copy):
 
 
 @pytest.mark.parametrize("name", with_interrupted(commands.PLANS))
+@pytest.mark.slow
 def test_a_stored_plan_reports_and_goes_on(name, run, copy):
     copy(FORMAT_2, name)
     earlier = summary_of(FORMAT_2, name)
@@ -518,6 +522,7 @@ def test_a_saved_optimizer_takes_its_pending_points_and_goes_on(name):
 
 
 @stored(commands.TRAININGS)
+@pytest.mark.slow
 def test_a_stored_training_reports_plays_and_resumes(release, name, run, copy, with_agents):
     from antgpu import agents
 

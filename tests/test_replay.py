@@ -147,6 +147,7 @@ def test_the_page_plays_pauses_and_slides_on_a_phone(runs, browser):
     assert not browser.execute_script("return performance.getEntriesByType('resource').length")
 
 
+@pytest.mark.slow
 def test_a_report_names_its_groups_and_fits_a_phone(runs, browser, cli):
     quick(out="few", ants=7)
     cli("report", runs / "steps", "few", "--out", "both")

@@ -81,6 +81,7 @@ def test_patience_alone_extends_a_finished_run(tmp_path):
         "os.fsync",
     ],
 )
+@pytest.mark.slow
 def test_a_failure_at_any_step_loses_nothing(tmp_path, monkeypatch, unbroken, step, failure):
     """From the step's sixth use on it always fails, as on a disk that stays full."""
     original, calls = resolve_name(step), iter(range(5))
@@ -101,6 +102,7 @@ def test_a_failure_at_any_step_loses_nothing(tmp_path, monkeypatch, unbroken, st
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 @pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
+@pytest.mark.slow
 def test_a_signal_loses_nothing_even_with_the_graph_gone(cli, stop, status):
     shutil.copy(BUNDLED / "riverside.graphml", "g.graphml")
     flags = [*map(str, QUICK_FLAGS), "--graph", "g.graphml", "--record", "all", "--generations"]
@@ -198,6 +200,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
 
 
 @pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.slow
 def test_a_folder_of_each_released_format_reports_and_resumes(cli, version):
     shutil.copytree(FIXTURES / f"run-format-{version}", "old")
     assert cli("report", "old").returncode == 0

@@ -63,6 +63,7 @@ def wait_for(path):
         time.sleep(0.02)
 
 
+@pytest.mark.slow
 def test_a_command_runs_with_no_shell_and_its_failures_are_counted(tmp_path):
     (tmp_path / "simulate.py").write_text(SIMULATOR)
     words = json.dumps([sys.executable, "-S", "simulate.py", "{rate}", "{layers}", "{kernel}"])

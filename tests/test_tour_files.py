@@ -326,6 +326,7 @@ def test_each_published_tour_scores_its_optimum(data):
     assert checked == len(list(data.glob("tsplib/*.opt.tour"))) > 10
 
 
+@pytest.mark.slow
 def test_small_public_instances_reach_their_optima(data):
     for path, optimum in optima(data).items():
         if len(read_places(path, Columns()).ids) <= 200:

@@ -23,6 +23,8 @@ from antgpu.agents.trainer import Trainer
 from antgpu.io import archive
 from antgpu.runs import journal
 
+pytestmark = pytest.mark.slow
+
 FIXTURES = Path(__file__).parent / "fixtures"
 Q_LEARNING = {"learning_starts": 100, "train_interval": 12, "target_interval": 70, "replay_size": 200}
 BRIEF = {"dqn": Q_LEARNING, "ddqn": Q_LEARNING, "a2c": {"return_steps": 7}}

@@ -94,6 +94,7 @@ def test_any_backend_and_budget_gives_the_same_result(cuda, monkeypatch, local_s
         assert scorer_for(problem, backend, probe_rows=24).evaluate(*job).fitness.tolist() == expected
 
 
+@pytest.mark.slow
 def test_tune_beats_the_default_and_solve_runs_its_file(cli):
     for seed in range(3):
         np.save(f"{seed}.npy", np.random.default_rng(seed).random((60, 2)) * 10**seed)

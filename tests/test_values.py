@@ -52,6 +52,7 @@ def test_no_batch_exceeds_the_population():
     assert max(sizes) <= 128
 
 
+@pytest.mark.slow
 def test_seeds_are_different_searches():
     def four_minima(x):
         return (x[0] ** 2 + x[1] - 11) ** 2 + (x[0] + x[1] ** 2 - 7) ** 2
@@ -62,6 +63,7 @@ def test_seeds_are_different_searches():
     assert len(found) >= 3
 
 
+@pytest.mark.slow
 def test_no_two_experiments_differ_in_the_seventh_digit():
     rng = np.random.default_rng(0)
     optimizer = Optimizer([(20, 120), (5, 105)], evaluations=60, maximize=True)
@@ -74,6 +76,7 @@ def test_no_two_experiments_differ_in_the_seventh_digit():
     assert not ((distances > 0) & (distances < 0.01)).any()
 
 
+@pytest.mark.slow
 def test_declaring_noise_does_no_harm_to_a_short_campaign():
     def crop(heat, minutes, dose, solvent):
         off = ((heat - 88) / 30) ** 2 + ((minutes - 35) / 50) ** 2 + (math.log(dose / 2.5) / 1.5) ** 2
@@ -116,6 +119,7 @@ def test_a_compiled_function_has_huge_values_and_wide_bounds_as_ptx_too(cuda):
 
 @pytest.mark.parametrize("algorithm", ["auto", "cmaes", "de", "ga"])
 @pytest.mark.parametrize("bounds", [(-1e20, 1e20), (0, 1e18), (-1e9, 1e9), (0, 1e12), (-1e100, 7)])
+@pytest.mark.slow
 def test_bounds_that_stand_for_none(algorithm, bounds):
     result = minimize(bowl, [bounds] * 2, x0=[3, 5], algorithm=algorithm, evaluations=3000)
     assert result.fun < (0.01 if algorithm == "ga" else 1e-8)
@@ -163,6 +167,7 @@ def test_a_square_result_is_read_the_right_way_round(form):
     assert front.fun.tolist() == four(front.x).tolist()
 
 
+@pytest.mark.slow
 def test_the_callers_numpy_settings_hold_in_the_callers_code_alone():
     with np.errstate(all="raise"):
         assert minimize(bowl, BOX, evaluations=100).fun < 1e-3
@@ -193,6 +198,7 @@ def clock(monkeypatch):
 
 @pytest.mark.parametrize("algorithm", ["auto", "cmaes", "de", "ga"])
 @pytest.mark.parametrize("options", [{}, {"vectorized": True}, {"evaluations": 10**8}])
+@pytest.mark.slow
 def test_a_time_is_planned_for_and_kept(clock, algorithm, options):
     def slow(x):
         clock[0] += 0.001 * len(np.atleast_2d(x))
@@ -245,6 +251,7 @@ def test_a_short_race_has_the_best_point_in_it():
         assert result.fun == pytest.approx(min(values))
 
 
+@pytest.mark.slow
 def test_each_evaluation_has_its_own_rng_whatever_the_workers():
     def noisy(x, rng):
         return bowl(x) + rng.normal()

@@ -104,6 +104,7 @@ def start():
     ],
     ids=["exit", "kill", "timeout", "success"],
 )
+@pytest.mark.slow
 def test_a_functions_children_end_with_its_worker(start, child, ending, timeout, failure):
     assert start(child, ending, timeout).wait(PATIENCE) == 0
     rows = Path("run/evaluations.csv").read_text().splitlines()[1:]

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from antgpu.agents.environments import Environment
+from antgpu.agents.environments import Environment, examine
 from antgpu.agents.model import Weights, set_weights, weights_of
 from antgpu.agents.results import AGENT
 from antgpu.agents.settings import Training
@@ -31,7 +31,7 @@ def write_agent(folder: Path, settings: Training, environment: Environment, weig
 
 def read_agent(folder: Path) -> StoredAgent:
     with naming_damage(folder / AGENT, f"delete it, and run `{command_line('resume', folder)}`"):
-        state = migrated_agent(folder, read_archive(folder / AGENT))
+        state = migrated_agent(read_archive(folder / AGENT), lambda it: examine(Training.picked_from(it)))
         settings = Training.picked_from(state.values["settings"])
         return StoredAgent(settings, dict(state.arrays), state.values["spaces"])
 

@@ -52,8 +52,9 @@ def migrated_optimizer(saved: State) -> State:
     return minimizations.optimizer(saved) if _is_old(saved) else saved
 
 
-def migrated_agent(folder: Path, saved: State) -> State:
-    return trainings.agent(folder, saved) if _is_old(saved) else saved
+def migrated_agent(saved: State, examine: Callable[[Mapping[str, Any]], Any]) -> State:
+    """`examine` describes the environment that some settings name."""
+    return trainings.agent(saved, examine) if _is_old(saved) else saved
 
 
 def migrated_summary(summary: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
