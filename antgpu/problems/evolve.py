@@ -49,8 +49,8 @@ class AlgorithmOption(Options):
     algorithm: Annotated[
         str | None,
         Help(
-            "What proposes each generation: ga (the paper's), mixed-ga, cmaes, de or nsga2. For cartpole also "
-            "how agents learn: dqn, the default, or ddqn.",
+            "What proposes each generation: ga (the paper's), mixed-ga, cmaes, de or nsga2. For cartpole "
+            "also how agents learn: dqn, the default, or ddqn.",
             "NAME",
             default="ga",
         ),
