@@ -122,5 +122,5 @@ def evolvable_type(problem_type: type[Problem]) -> type[Evolvable]:
 def evolvable(problem: Problem) -> Evolvable:
     if not isinstance(problem, Evolvable):
         problem = copy(problem)
-        problem.__class__ = evolvable_type(type(problem))
+        object.__setattr__(problem, "__class__", evolvable_type(type(problem)))  # it may be frozen
     return cast(Evolvable, problem)
