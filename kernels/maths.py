@@ -18,6 +18,7 @@ from .series import DOUBLE, log_of_parts, split_exp, turned_sine, two_to
 
 LARGEST_EXPONENT = 750.0  # e to the power of any more is infinite
 LARGEST_WHOLE_POWER = 64
+LARGEST_INTEGER = 2.0**62
 FLOAT32_RANGE = 2.0**100
 FLOAT32_RANGE_BITS = 100
 LOG2_E = 1 / math.log(2)
@@ -77,11 +78,15 @@ def log10(value: Any) -> f64:
 def power(base: Any, exponent: Any) -> f64:
     x = f64(base)
     y = f64(exponent)
-    if abs(y) <= LARGEST_WHOLE_POWER and y == f64(i64(y)):
+    is_whole = abs(y) < LARGEST_INTEGER and y == f64(i64(y))
+    if is_whole and abs(y) <= LARGEST_WHOLE_POWER:
         product = f64(1)
         for _ in range(i64(abs(y))):
             product *= x
         return product if y >= 0 else 1 / product
+    if is_whole and x < 0:
+        size = exp(y * log(-x))
+        return -size if i64(y) & 1 else size
     return exp(y * log(x))
 
 

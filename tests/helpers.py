@@ -13,7 +13,7 @@ from numpy import float32 as f32
 import antgpu
 from antgpu.backends import Kernel, open_backend
 from antgpu.backends.base import leaves, map_arrays
-from antgpu.engine.problem import ArraySpec, Gene, Problem, Solution
+from antgpu.engine.problem import ArraySpec, Gene, Problem
 from antgpu.engine.scorer import Scorer
 from antgpu.kernels.batch import NO_JOB, claim_job, finish_job
 from antgpu.runs.evolution import Evolution
@@ -114,7 +114,3 @@ class Hikers(Problem):
 
     def state(self):
         return Journey(ArraySpec(np.float32), ArraySpec(np.int32))
-
-    def best_solution(self, state):
-        distances = abs(Journey(*state).position - 10)
-        return Solution(float(distances.min()), distances.argmin())

@@ -65,7 +65,6 @@ def test_a_problem_scores_alike_on_any_threads_and_continues_from_its_state(prob
     assert alone.snapshot().digest == threaded.snapshot().digest == restored.snapshot().digest
     assert len(set(alone.snapshot().fitness)) > 1
     assert (alone.latest.work() > 0).all()
-    assert (alone.best_solution() is not None) == bool(problem.state())
 
 
 def test_a_score_depends_only_on_the_genes_the_id_and_the_stream(problem):
@@ -138,8 +137,9 @@ def test_an_optimizer_continues_from_its_archived_state(optimizer, tmp_path):
     assert timeless(resumed.history.rows) == timeless(whole.history.rows)
 
 
-def test_an_evolution_that_is_cut_short_scores_the_same_generation_after_a_checkpoint(optimizer, tmp_path):
-    whole, resumed = (start_run(BOWL, optimizer=optimizer, colonies=20) for _ in range(2))
+@pytest.mark.parametrize("scored", [BOWL, Hikers()], ids=["plain", "with-state"])
+def test_an_evolution_that_is_cut_short_scores_the_same_generation_when_resumed(optimizer, scored, tmp_path):
+    whole, resumed = (start_run(scored, optimizer=optimizer, colonies=20) for _ in range(2))
     whole.advance()
     whole.propose()
     write_archive(tmp_path / "state.npz", whole.state())

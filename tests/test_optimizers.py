@@ -17,7 +17,7 @@ from antgpu.engine.measurements import Measurements
 from antgpu.engine.space import real_cube
 from antgpu.io.archive import read_archive, write_archive
 from antgpu.kernels import maths
-from antgpu.optimizers import OPTIMIZERS
+from antgpu.optimizers import OPTIMIZERS, Optimizer
 from antgpu.optimizers.cmaes import DRAW_SAMPLES, LEARN_FROM_SAMPLES
 from antgpu.optimizers.nsga2 import pareto_order
 from antgpu.optimizers.stage import RunningStage
@@ -201,3 +201,75 @@ def test_the_float64_maths_is_accurate_and_the_same_as_ptx(cuda):
         expected = np.array([np.exp(x), np.log(abs(x)), np.sin(x), np.cos(x), abs(x) ** 0.3])
     np.testing.assert_allclose(results[:4], expected[:4], rtol=1e-15)
     np.testing.assert_allclose(results[4], expected[4], rtol=1e-13)
+
+
+# Where options meet
+
+
+def few_points(x):
+    return abs(x[0] - 2) + abs(x[1] - 3)
+
+
+def test_a_stage_that_has_run_dry_stays_ended_when_it_is_loaded(tmp_path):
+    """The paper's algorithm has a `restore` of its own."""
+    whole, loaded = (
+        antgpu.Optimizer([Integer(0, 12)] * 2, algorithm="paper-ga", evaluations=400) for _ in "ab"
+    )
+    while points := whole.ask(3):
+        assert np.array_equal(loaded.ask(3), points)
+        for search in whole, loaded:
+            search.tell(points, map(few_points, points))
+        loaded.save(tmp_path / "search.npz")
+        loaded = antgpu.Optimizer.load(tmp_path / "search.npz")
+
+
+class Steps(Optimizer):
+    """It proposes two generations, and its attributes are named like those of the stage that runs it."""
+
+    ranks_fronts = True
+    saved = ("stage", "asked")
+    stage = "first"
+    asked = 0.0
+
+    def ask(self, generation):
+        self.asked += 0.25
+        generation.set_points(np.array([[self.asked + self.space.stage.number / 16]]))
+
+    def tell(self, generation):
+        self.is_done = self.asked == 0.5
+
+
+def test_a_users_optimizer_keeps_attributes_of_any_name_and_is_restarted_on_a_front(tmp_path, monkeypatch):
+    monkeypatch.setitem(OPTIMIZERS, "steps", Steps)
+    search = antgpu.Optimizer([(0, 1)], algorithm="steps", objectives=2)
+    asked = []
+    for _ in range(4):
+        asked += search.ask()
+        search.tell(asked[-1:], [(1, 2)])
+        search.save(tmp_path / "search.npz")
+        search = antgpu.Optimizer.load(tmp_path / "search.npz")
+    assert np.ravel(asked).tolist() == [0.25, 0.5, 0.3125, 0.5625]
+
+
+def test_a_compiled_nsga2_that_is_forced_forgets_its_old_costs(tmp_path, no_pictures):
+    options = {"algorithm": "nsga2", "compiled": True, "backend": "serial"}
+    minimize(bowl, [(-2, 2)] * 2, evaluations=1001, out=tmp_path, **options)
+    result = antgpu.resume(tmp_path, lambda x: 100 + abs(x[0] + 1), force=True, evaluations=4000)
+    assert result.fun == pytest.approx(100, abs=0.01)
+
+
+def shifted_in_place(x):
+    x[0] -= 5
+    return x[0]
+
+
+@pytest.mark.parametrize("algorithm", ["de", "cmaes"])
+def test_a_compiled_constraint_that_changes_its_point_does_not_change_the_value(algorithm):
+    options = {"algorithm": algorithm, "compiled": True, "backend": "serial", "evaluations": 100}
+    result = minimize(bowl, [(-2, 2)] * 2, constraints=[shifted_in_place], **options)
+    assert result.fun == bowl(result.x)
+
+
+@pytest.mark.parametrize("exponent", [3, 100, 101, -101])
+def test_a_negative_number_has_whole_powers(exponent):
+    assert maths.power(-1.5, exponent) == pytest.approx((-1.5) ** exponent, rel=1e-13, abs=0)

@@ -187,7 +187,7 @@ def clock(monkeypatch):
     now = [1.0]
     for module in "standing", "evaluators", "search", "admission", "job":
         monkeypatch.setattr(f"antgpu.functions.{module}.perf_counter", lambda: now[0])
-    monkeypatch.setattr("antgpu.functions.python_job.compiling_seconds", lambda: 0)
+    monkeypatch.setattr("antgpu.functions.host_job.compiling_seconds", lambda: 0)
     return now
 
 

@@ -1,1 +1,1 @@
-"""The genetic algorithm, for any problem that follows `problem.Problem`."""
+"""Genes, the Problem contract, scoring and the race: what every optimizer and every problem share."""

@@ -78,7 +78,7 @@ class Generation:
 
     Attributes:
         number: From 1.
-        size: How many individuals it has. An optimizer may fill fewer.
+        size: How many individuals it has. An optimizer may fill fewer, except under `evolve`.
     """
 
     def __init__(self, space: Space, number: int, size: int) -> None:

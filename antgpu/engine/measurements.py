@@ -16,9 +16,8 @@ from antgpu.kernels.search.tables import (
 )
 
 Floats = NDArray[np.float64]
-Measurement = tuple[
-    float, ...
-]  # of one evaluation: its objectives, then its constraints. NaN means it failed
+# Of one evaluation: its objectives, then its constraints. NaN means that it failed.
+Measurement = tuple[float, ...]
 
 
 def as_table(measurements: Sequence[Measurement], least_width: int = 1) -> Floats:

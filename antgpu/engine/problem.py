@@ -94,10 +94,6 @@ class Problem(ABC):
         """
         return ()
 
-    def best_solution(self, state: tuple) -> Solution | None:
-        """The best that a generation's state holds."""
-        return None
-
     def fault(self, genome: NDArray[np.float32], key: np.uint64) -> Exception:
         """The error that ends the run, once the kernel has abandoned this genome's trial with this key."""
         return InputError(f"scoring raised an exception at {point_text(self.genes, genome)}")

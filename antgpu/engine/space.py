@@ -13,11 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.engine.genes import MOST_DIMENSIONS, AnyGene, Choice, Integer, Permutation, Real
+from antgpu.engine.measurements import Floats
 from antgpu.errors import InputError, blaming
 from antgpu.kernels.search.tables import CHOICE, INTEGER, PERMUTATION, REAL, Cube, Scale
 from antgpu.text import listed
-
-Floats = NDArray[np.float64]
 
 # A bound this many times a gene's smallest size stands for no bound. An even scale counts from the lower
 # bound, so a far one would lose nine digits, while a far upper bound only slows the search.

@@ -82,9 +82,8 @@ def random_generation(scorer: Scorer, rows: int, trials: int = 1) -> tuple[Buffe
     low, high = gene_ranges(scorer.problem.genes).T
     scorer.backend.write(buffers.batch.genes, np.random.default_rng(0).uniform(low, high, (rows, len(low))))
     scorer.backend.write(buffers.batch.ids, np.arange(rows))
-    return buffers._replace(batch=buffers.batch._replace(trials=np.int64(trials))), scorer.new_buffers(
-        rows
-    ).state
+    batch = buffers.batch._replace(trials=np.int64(trials))
+    return buffers._replace(batch=batch), scorer.new_buffers(rows).state
 
 
 def _time_generation(problem: Problem, rows: int, trials: int, backend: Backend, limit: float) -> float:

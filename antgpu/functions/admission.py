@@ -32,6 +32,8 @@ class Admitted(NamedTuple):
 class Admission:
     """The first `experiments` points are run by hand."""
 
+    saved = ("nearest_miss", "turned_away", "let_in", "_earlier")
+
     def __init__(self, space: SearchSpace, x0: Floats | None, experiments: int = 0) -> None:
         self.space = space
         self.experiments = experiments
@@ -102,11 +104,8 @@ class Admission:
         return Admitted(points, self.decode(points))
 
     def state(self) -> State:
-        values = {"nearest_miss": self.nearest_miss, "turned_away": self.turned_away, "let_in": self.let_in}
-        return State(values, {"experiments": self._earlier})
+        return State.of_attributes(self, self.saved)
 
     def restore(self, state: State) -> None:
-        self.nearest_miss = state.values["nearest_miss"] and NearestMiss(*state.values["nearest_miss"])
-        self.turned_away = state.values["turned_away"]
-        self.let_in = state.values["let_in"]
-        self._earlier = state.arrays["experiments"]
+        state.set_attributes(self, self.saved)
+        self.nearest_miss = self.nearest_miss and NearestMiss(*self.nearest_miss)

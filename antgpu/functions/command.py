@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from antgpu import optimizers
 from antgpu.errors import InputError, Option, blaming
 from antgpu.functions.definition import Definition, PythonObjects, definition_of
+from antgpu.functions.host_job import HostJob
 from antgpu.functions.incumbent import best_feasible_in
 from antgpu.functions.job import FRONT, MinimizeJob
 from antgpu.functions.log import EVALUATIONS
 from antgpu.functions.options import Budget, Calling, SearchSettings, Study, Workers, own_options
-from antgpu.functions.python_job import PythonJob
 from antgpu.functions.result import TARGET, Minimum
 from antgpu.functions.storage import read_space
 from antgpu.io.archive import State
@@ -96,14 +96,14 @@ class Minimize(Command):
             _check_compiled(definition, options)
             if name := resident_optimizer(objective):
                 return CompiledJob(definition, name, options, stack)
-            return PythonJob(definition, options, stack)
+            return HostJob(definition, options, stack)
         if objective.calling.scratch:
             raise InputError(Option("scratch"), " is for a function with ", Option("compiled", True))
         if Hardware.picked_from(options).backend == "cuda":
             raise InputError("Python code cannot run on a GPU: give ", Option("compiled", True))
         if options.get("scheduler") is not None and options.get("workers"):
             raise InputError("a cluster has its own workers, so leave out ", Option("workers"))
-        return PythonJob(definition, options, stack)
+        return HostJob(definition, options, stack)
 
     def counters_in(self, state: State) -> Counters:
         progress = state.part("progress")

@@ -49,6 +49,8 @@ def resident_optimizer(objective: Objective) -> str | None:
 
 
 class CompiledJob(MinimizeJob):
+    saved = (*MinimizeJob.saved, "_improvements", "_best")
+
     def __init__(
         self, definition: Definition, name: str, options: Mapping[str, Any], stack: ExitStack
     ) -> None:
@@ -189,17 +191,10 @@ class CompiledJob(MinimizeJob):
         )
 
     def state(self) -> State:
-        own = State({"improvements": self._improvements}, {"best": self._best})
-        return (
-            super().state()
-            | own
-            | self.progress.state().named("progress")
-            | self._optimizer.state().named("optimizer")
-        )
+        parts = {"progress": self.progress.state(), "optimizer": self._optimizer.state()}
+        return super().state() | State.of({}, parts)
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._improvements = state.values["improvements"]
-        self._best = state.arrays["best"]
         self.progress.restore(state.part("progress"))
         self._optimizer.restore(state.part("optimizer"), None)

@@ -72,7 +72,7 @@ class CompiledObjective(CompiledFunction):
             if len(calls) < len(objective.constraints.measured):
                 raise InputError("of scipy's nonlinear constraints only equalities can be compiled")
             self._value = self._call(objective.function)
-        self._violation = " + ".join(map(self._excess, calls)) or "0.0"
+        self._excesses = list(map(self._excess, calls))
         self._statements = self._returning(objective.settings.sign if in_cube else 1.0, in_cube)
 
     def constants(self) -> FunctionData:
@@ -109,20 +109,22 @@ class CompiledObjective(CompiledFunction):
         return f"{self.named(plain)}({', '.join(arguments)})"
 
     def _unpacking(self, in_cube: bool) -> list[str]:
-        statements = ["x = genes"]
-        if in_cube:
-            statements = [
-                f"x = {self.own_table('x')}",
-                f"{self.named(decoding.decode)}(data.decoding, genes, x)",
-            ]
+        """It comes before each call, since a function may change the point that it is given."""
+        copy = self.named(decoding.copy_numbers)
+        filling = (
+            f"{self.named(decoding.decode)}(data.decoding, genes, x)" if in_cube else f"{copy}(genes, x)"
+        )
+        statements = [f"x = {self.own_table('x')}", filling]
         if any(isinstance(gene, Permutation) for gene in self._objective.space.genes.values()):
-            statements.append(f"orders = {self.own_table('orders')}")
-            statements.append(f"{self.named(decoding.copy_as_integers)}(x, orders)")
+            statements += [f"orders = {self.own_table('orders')}", f"{copy}(x, orders)"]
         return statements
 
     def _returning(self, sign: float, in_cube: bool) -> list[str]:
-        violation = f"violation = f64({self._violation})"
-        return [*self._unpacking(in_cube), violation, f"return {sign} * f64({self._value}), violation"]
+        unpacking = self._unpacking(in_cube)
+        statements = ["violation = 0.0"]
+        for excess in self._excesses:
+            statements += [*unpacking, f"violation += {excess}"]
+        return [*statements, *unpacking, f"return {sign} * f64({self._value}), violation"]
 
     def _excess(self, call: str) -> str:
         """A constraint is tried, to see if it gives several values. It may raise at some points."""
@@ -138,9 +140,8 @@ class CompiledObjective(CompiledFunction):
             self._in_python(statements, examples[0], np.uint64(0))  # raises it, unless errors are skipped
             raise InputError(f"a constraint raised an exception at each of {EXAMPLE_POINTS} random points")
         refuse_truth_values(values)
-        return (
-            f"{self.named(user_function.total_excess if np.ndim(values) else user_function.excess)}({call})"
-        )
+        excess = user_function.total_excess if np.ndim(values) else user_function.excess
+        return f"{self.named(excess)}({call})"
 
     def _in_python(self, statements: Sequence[str], coordinates: Floats, key: np.uint64) -> Any:
         try:

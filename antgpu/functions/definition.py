@@ -190,9 +190,7 @@ def _stored_start(study: Study, space: SearchSpace) -> Floats | None:
         return start_coordinates(space, study.x0)
     coordinates = np.array(study.x0_coordinates)
     scale = space.scale
-    if (
-        coordinates.shape != scale.least.shape
-        or ((coordinates < scale.least) | (coordinates > scale.most)).any()
-    ):
+    has_every_gene = coordinates.shape == scale.least.shape
+    if not (has_every_gene and ((scale.least <= coordinates) & (coordinates <= scale.most)).all()):
         raise InputError("x0_coordinates is not a point of the space: give x0 in its place")
     return coordinates

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.engine.measurements import Floats, Measurement
+from antgpu.functions.values import all_finite, has_failed
 from antgpu.io.archive import State
 from antgpu.runs.history import History
 
@@ -50,6 +51,8 @@ class Incumbent(NamedTuple):
 class Progress:
     """The counts of a search, and its history."""
 
+    saved = ("evaluations", "failed", "excused")
+
     def __init__(self, objectives: int) -> None:
         measured = [*numbered("best", objectives), "violation", "seconds"]
         self.history = History([*((it, np.int64) for it in COUNTS), *((it, np.float64) for it in measured)])
@@ -65,8 +68,8 @@ class Progress:
 
     def count(self, measurements: Collection[Measurement]) -> None:
         self.evaluations += len(measurements)
-        if math.isnan(sum(map(sum, measurements))):
-            self.failed += sum(any(map(math.isnan, measurement)) for measurement in measurements)
+        if not all_finite(measurements):
+            self.failed += sum(map(has_failed, measurements))
 
     @property
     def is_up_to_date(self) -> bool:
@@ -79,11 +82,8 @@ class Progress:
         )
 
     def state(self) -> State:
-        counts = {"evaluations": self.evaluations, "failed": self.failed, "excused": self.excused}
-        return State(counts) | self.history.state()
+        return State.of_attributes(self, self.saved) | self.history.state()
 
     def restore(self, state: State) -> None:
+        state.set_attributes(self, self.saved)
         self.history.restore(state)
-        self.evaluations = state.values["evaluations"]
-        self.failed = state.values["failed"]
-        self.excused = state.values["excused"]

@@ -33,11 +33,12 @@ MOST_SETUP_SHARE = 0.5  # of a time limit: starting workers and compiling count,
 
 
 class MinimizeJob(Job):
-    """What a search in Python and a compiled one have in common."""
+    """What a search on the host and one on a backend have in common."""
 
     stage = "Searching"
     steps_are_atomic = True
     saves_at_start = True  # the log must never hold values without the function's fingerprint
+    saved: tuple[str, ...] = ("fingerprints", "first_failure", "processes")
     backend_name: str
 
     def __init__(self, definition: Definition, options: Mapping[str, Any], stack: ExitStack) -> None:
@@ -165,15 +166,11 @@ class MinimizeJob(Job):
         self.fingerprints[1:] = [self.definition.fingerprint()]
 
     def state(self) -> State:
-        names = "first_failure", "processes"
-        hashes = {"fingerprints": self.fingerprints, "limits": self.definition.limits()}
-        return State(hashes | {name: getattr(self, name) for name in names})
+        return State.of_attributes(self, self.saved) | State({"limits": self.definition.limits()})
 
     def restore(self, state: State) -> None:
-        self.fingerprints = state.values["fingerprints"]
+        state.set_attributes(self, self.saved)
         self._limits = state.values["limits"]
-        self.first_failure = state.values["first_failure"]
-        self.processes = state.values["processes"]
 
     def status(self) -> str:
         text = f"{self.progress.evaluations:,} evaluations"

@@ -80,10 +80,6 @@ class Objective:
         self._gives_columns: dict[int, bool] = {}
         self._curved_widths = [np.size(constraint.lowest) for constraint in self.constraints.curved]
 
-    @property
-    def takes_rng(self) -> bool:
-        return self.gives_rng_to(self.function)
-
     def gives_rng_to(self, function: Callable[..., Any]) -> bool:
         return function in self._with_rng
 
@@ -155,7 +151,8 @@ class Objective:
         if slot:
             refuse_truth_values(returned)
         values = as_numbers(returned, source)
-        if isinstance(returned, tuple | list) and values.ndim == 2 and all(map(_is_array, returned)):
+        are_arrays = isinstance(returned, tuple | list) and all(hasattr(it, "shape") for it in returned)
+        if are_arrays and values.ndim == 2:
             if len(values) != values.shape[1]:
                 self._gives_columns[slot] = len(values) != points
             values = values.T if self._gives_columns.get(slot, True) else values
@@ -246,16 +243,10 @@ class Objective:
         for index, constraint in enumerate(self.constraints.curved):
             with np.errstate(**self.float_errors):
                 rows = self._curved_rows(constraint, -1 - index, coordinates)
-            widths = {len(row) for row in rows if not isinstance(row, Failure)} or {
-                self._curved_widths[index]
-            }
+            widths = {len(row) for row in rows if not isinstance(row, Failure)}
             if len(widths) > 1:
                 raise InputError(f"a constraint gave {max(widths)} values, and elsewhere {min(widths)}")
-            width = self._curved_widths[index] = widths.pop()
+            width = self._curved_widths[index] = max(widths, default=self._curved_widths[index])
             table = np.array([np.full(width, np.nan) if isinstance(row, Failure) else row for row in rows])
             parts.append(constraint.with_range(table))
         return joined(parts)
-
-
-def _is_array(value: Any) -> bool:
-    return hasattr(value, "shape")

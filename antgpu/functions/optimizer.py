@@ -89,9 +89,9 @@ class Optimizer:
         if n is not None and (isinstance(n, bool) or not isinstance(n, Integral) or n < 0):
             raise InputError(f"n must be a whole number, 0 or more, not {n!r}")
         search = self._search
-        candidates = (
-            [] if search.has_reached_target() or n == 0 else search.ask(n or search.settings.population)
-        )
+        if n == 0 or search.has_reached_target():
+            return []
+        candidates = search.ask(n or search.settings.population)
         while candidates and len(candidates) < (n or 0) and (more := search.ask((n or 0) - len(candidates))):
             candidates += more
         return [search.space.x_at(candidate.coordinates) for candidate in candidates]
@@ -105,12 +105,10 @@ class Optimizer:
 
     def _keys(self, candidates: list[Any]) -> list[Key]:
         open_keys: dict[Key, deque[Key]] = defaultdict(deque)
-        for candidate in self._search.handed_out.values():
+        for key, coordinates in self._search.handed_out.values():
             # Under noise one point may be out several times, each under a key of its own.
-            is_noisy = self._search.settings.noisy
-            open_keys[keys_of(candidate.coordinates[None])[0] if is_noisy else candidate.key].append(
-                candidate.key
-            )
+            point = keys_of(coordinates[None])[0] if self._search.settings.noisy else key
+            open_keys[point].append(key)
         keys = []
         for x in candidates:
             (point,) = keys_of(self._search.space.coordinates_of(x)[None])

@@ -19,11 +19,9 @@ MOST_WORKERS = 1024
 
 
 def own_options(algorithm: Any) -> type[Options]:
-    return (
-        Options
-        if algorithm in (None, "auto")
-        else optimizer_named(str(algorithm), for_functions=True).option_group
-    )
+    if algorithm in (None, "auto"):
+        return Options
+    return optimizer_named(str(algorithm), for_functions=True).option_group
 
 
 class SearchSettings(Options):
@@ -61,10 +59,8 @@ class SearchSettings(Options):
     @model_validator(mode="after")
     def _go_together(self) -> Self:
         if self.objectives > 1:
-            if (
-                self.algorithm != "auto"
-                and not optimizer_named(self.algorithm, for_functions=True).ranks_fronts
-            ):
+            is_named = self.algorithm != "auto"
+            if is_named and not optimizer_named(self.algorithm, for_functions=True).ranks_fronts:
                 raise ValueError(f"{self.algorithm} takes one objective: for several, use auto or nsga2")
             if self.noisy or self.target is not None:
                 raise ValueError(f"{'noisy' if self.noisy else 'target'} needs one objective")

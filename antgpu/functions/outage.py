@@ -63,19 +63,7 @@ class FailureStreak:
         return self.has_failed_check or self.is_suspicious(budget, evaluations)
 
     def state(self) -> State:
-        values = {
-            "length": self.length,
-            "failures": self.failures,
-            "checked_length": self._checked_length,
-            "earlier_length": self._earlier_length,
-            "has_failed_check": self.has_failed_check,
-        }
-        return State(values, {"points": self.points})
+        return State.of_attributes(self, vars(self))
 
     def restore(self, state: State) -> None:
-        self.length = state.values["length"]
-        self.failures = state.values["failures"]
-        self._checked_length = state.values["checked_length"]
-        self._earlier_length = state.values["earlier_length"]
-        self.has_failed_check = state.values["has_failed_check"]
-        self.points = state.arrays["points"]
+        state.set_attributes(self, vars(self))

@@ -35,10 +35,8 @@ def _key_list(array: NDArray[np.uint8]) -> list[Key]:
 
 
 def candidates_state(candidates: list[Candidate]) -> State:
-    keys = [candidate.key for candidate in candidates]
-    return State(
-        {}, {"keys": _key_array(keys), "coordinates": np.array([it.coordinates for it in candidates])}
-    )
+    keys = _key_array([candidate.key for candidate in candidates])
+    return State({}, {"keys": keys, "coordinates": np.array([it.coordinates for it in candidates])})
 
 
 def stored_candidates(state: State) -> list[Candidate]:
@@ -91,9 +89,8 @@ class PendingBatch:
             self.proposal = Proposal(self.proposal.points.copy(), self.proposal.notes)
         self.proposal.points[rows] = points
         if violations is not None:
-            self.violations = (
-                np.zeros(len(self.proposal.points)) if self.violations is None else self.violations
-            )
+            if self.violations is None:
+                self.violations = np.zeros(len(self.proposal.points))
             self.violations[rows] = violations
         self.keys += keys
         self.measurements.update(known)
@@ -116,9 +113,8 @@ class PendingBatch:
     def answered(self) -> tuple[Proposal, list[Measurement], Floats | None]:
         part = self
         if not self.is_whole:
-            part = self._part(
-                [row for row, key in enumerate(self.keys) if key not in self.missing], self.measurements
-            )
+            rows = [row for row, key in enumerate(self.keys) if key not in self.missing]
+            part = self._part(rows, self.measurements)
         return part.proposal, [self.measurements[key] for key in part.keys], part.violations
 
     def awaiting(self, keys: Container[Key]) -> "PendingBatch":

@@ -32,11 +32,8 @@ def choose_scales(ax: Axes, evaluations: NDArray[Any], values: Floats) -> None:
         if values.min() > 0:
             ax.set_yscale("log")
         else:
-            ax.set_yscale(
-                "symlog",
-                linthresh=10 ** np.floor(np.log10(max(sizes.min(), sizes.max() * 1e-30))),
-                linscale=2,
-            )
+            smallest = max(sizes.min(), sizes.max() * 1e-30)
+            ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(smallest)), linscale=2)
             ax.yaxis.get_major_locator().set_params(numticks=8)  # type: ignore[call-arg]
     if len(evaluations) and evaluations[-1] > WIDE_RANGE * max(10, evaluations[0]):
         ax.set_xscale("log")

@@ -199,11 +199,8 @@ def _compare(groups: Sequence[Group]) -> Figures:
     objectives = groups[0].runs[0].settings["objectives"]
     if objectives == 1:
         return CURVE.compare(groups)
-    return (
-        {"The fronts": overlaid(groups, _draw_pairs)}
-        if objectives == 2 and any(comparable_runs(groups))
-        else {}
-    )
+    can_be_drawn = objectives == 2 and any(comparable_runs(groups))
+    return {"The fronts": overlaid(groups, _draw_pairs)} if can_be_drawn else {}
 
 
 MINIMIZATIONS = overview_layout(

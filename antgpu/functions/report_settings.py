@@ -64,11 +64,8 @@ def _code(stored: Mapping[str, Any], summary: Mapping[str, Any]) -> dict[str, La
     """The function or the command."""
     identity = summary["identity"]
     if "command" in stored:
-        return {
-            "command": Labelled(
-                _program(stored["command"]), f"{stored['command']} {identity}", ("directory", "constraints")
-            )
-        }
+        key = f"{stored['command']} {identity}"
+        return {"command": Labelled(_program(stored["command"]), key, ("directory", "constraints"))}
     if "function" in stored:
         label = file_name(stored["function"])
     else:  # the name of a partial function, or of an object, may go on to its arguments

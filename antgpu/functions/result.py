@@ -145,10 +145,8 @@ class Minimum(RunResult):
             interval = " (95% interval: {:.6g} to {:.6g})".format(*self.interval) if self.interval else ""
             yield "fun", _shown(_for_json(self.fun)) + interval
             yield "x", _shown(_for_json(self.x))
-        yield (
-            "nfev",
-            f"{self.nfev:,}" + (f", in {self.seconds['total']:.3g} s" if self.seconds["total"] else ""),
-        )
+        seconds = self.seconds["total"]
+        yield "nfev", f"{self.nfev:,}" + (f", in {seconds:.3g} s" if seconds else "")
         yield "success", str(self.success)
         yield "message", self.message
         yield "algorithm", self.algorithm
@@ -247,11 +245,8 @@ def _remarks(incumbent: Incumbent, progress: Progress, ending: Ending) -> Iterat
         yield f"{counted(progress.failed, 'evaluation')} failed{first}"
     if incumbent.repeats is None or not (count := len(incumbent.repeats)):
         return
-    left_out = (
-        f", without {incumbent.failed_repeats:,} that failed or were infinite"
-        if incumbent.failed_repeats
-        else ""
-    )
+    failed = incumbent.failed_repeats
+    left_out = f", without {failed:,} that failed or were infinite" if failed else ""
     yield f"The value is the mean of {counted(count, 'fresh evaluation')}{left_out}"
     if count > 1 and (incumbent.repeats == incumbent.repeats[0]).all():
         yield "They all gave the same value"

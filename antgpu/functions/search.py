@@ -63,6 +63,16 @@ class Search:
         budget: The most evaluations.
     """
 
+    saved = (
+        "_proposed",
+        "_serial_number",
+        "_has_begun",
+        "_idle_proposals",
+        "_idle_stages",
+        "_width",
+        "is_exhausted",
+    )
+
     def __init__(
         self,
         admission: Admission,
@@ -84,15 +94,13 @@ class Search:
 
     def _start_afresh(self, start: Floats | None) -> None:
         settings = self.settings
-        backend = HostBackend("serial", 1)
-        region = self.admission.region
         space = Space.unit(
             cube=self.space.cube,
-            backend=backend,
+            backend=HostBackend("serial", 1),
             seed=settings.seed,
             objectives=settings.objectives,
             is_noisy=settings.noisy,
-            region=region,
+            region=self.admission.region,
             is_vast=self.space.is_vast,
         )
         self._start = start
@@ -469,14 +477,7 @@ class Search:
 
     def state(self) -> State:
         values = {
-            "proposed": self._proposed,
-            "serial_number": self._serial_number,
-            "has_begun": self._has_begun,
             "start": None if self._start is None else self._start.tolist(),
-            "idle_proposals": self._idle_proposals,
-            "idle_stages": self._idle_stages,
-            "width": self._width,
-            "is_exhausted": self.is_exhausted,
             "batches": len(self._batches),
         }
         parts = {
@@ -489,18 +490,12 @@ class Search:
             "handed_out": candidates_state(list(self.handed_out.values())),
             **{f"batch_{index}": batch.state() for index, batch in enumerate(self._batches)},
         }
-        return State.of(values, parts)
+        return State.of_attributes(self, self.saved) | State.of(values, parts)
 
     def restore(self, state: State) -> None:
         values = state.values
         self._start_afresh(None if values["start"] is None else np.array(values["start"]))
-        self._proposed = values["proposed"]
-        self._serial_number = values["serial_number"]
-        self._has_begun = values["has_begun"]
-        self._idle_proposals = values["idle_proposals"]
-        self._idle_stages = values["idle_stages"]
-        self._width = values["width"]
-        self.is_exhausted = values["is_exhausted"]
+        state.set_attributes(self, self.saved)
         self._batches = [
             PendingBatch.from_state(state.part(f"batch_{it}")) for it in range(values["batches"])
         ]

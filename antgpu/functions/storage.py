@@ -14,9 +14,8 @@ from antgpu.options import suggestion
 
 RANGE_KEYS = ("low", "high", "log", "integer")
 OBJECT_KEYS = ("choices", "permutation")
-WRITTEN_AS = (
-    "written_as"  # "python": the objects are literals, such as None or (64, 64); "labels": only names
-)
+# "python": the objects are literals, such as None or (64, 64). "labels": they are only names.
+WRITTEN_AS = "written_as"
 LARGEST_TOML_INTEGER = 2**63 - 1
 
 
@@ -85,11 +84,8 @@ def _read_gene(written: Any) -> Any:
     first = [key for key in OBJECT_KEYS if key in written][:1]
     allowed = (*first, WRITTEN_AS) if first else RANGE_KEYS
     if strays := [key for key in written if key not in allowed]:
-        hint = (
-            ""
-            if strays[0] in (*RANGE_KEYS, *OBJECT_KEYS)
-            else suggestion(strays[0], (*RANGE_KEYS, *OBJECT_KEYS))
-        )
+        known = *RANGE_KEYS, *OBJECT_KEYS
+        hint = "" if strays[0] in known else suggestion(strays[0], known)
         raise InputError(f"it cannot have the key {strays[0]!r}{hint}")
     if first:
         return _read_objects(written)
@@ -98,9 +94,8 @@ def _read_gene(written: Any) -> Any:
     for switch in "log", "integer":
         if not isinstance(written.get(switch, False), bool):
             raise InputError(f"{switch} must be true or false, not {written[switch]!r}")
-    return (Integer if written.get("integer") else Real)(
-        written["low"], written["high"], written.get("log", False)
-    )
+    kind = Integer if written.get("integer") else Real
+    return kind(written["low"], written["high"], written.get("log", False))
 
 
 def read_space(written: Any) -> SearchSpace:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,20 +65,12 @@ def _plain(returned: Any) -> Any:
     return returned
 
 
-def _as_array(returned: Any, source: str) -> Any:
-    try:
-        array = np.asarray(_plain(returned))
-        if array.dtype.kind in "biuf":
-            return array
-        if array.dtype.kind == "O" and None not in array:
-            return array.astype(np.float64)
-    except (OverflowError, TypeError, ValueError):
-        pass
-    raise NotNumbers(f"{source} must give numbers, not {returned!r:.80}")
-
-
 def as_numbers(returned: Any, source: str) -> Floats:
-    return _as_array(returned, source).astype(np.float64)
+    with suppress(OverflowError, TypeError, ValueError):
+        array = np.asarray(_plain(returned))
+        if array.dtype.kind in "biuf" or (array.dtype.kind == "O" and None not in array):
+            return array.astype(np.float64)
+    raise NotNumbers(f"{source} must give numbers, not {returned!r:.80}")
 
 
 def _has_truth_value(values: Any) -> bool:

@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -51,6 +51,18 @@ class State:
         for name, part in parts.items():
             state |= part.named(name)
         return state
+
+    @classmethod
+    def of_attributes(cls, owner: object, names: Iterable[str]) -> "State":
+        """Each is an array or a value, and is stored under its name without any leading underscore."""
+        own = {name.lstrip("_"): getattr(owner, name) for name in names}
+        arrays = {key: it.copy() for key, it in own.items() if isinstance(it, np.ndarray)}
+        return cls({key: it for key, it in own.items() if key not in arrays}, arrays)
+
+    def set_attributes(self, owner: object, names: Iterable[str]) -> None:
+        for name in names:
+            key = name.lstrip("_")
+            setattr(owner, name, self.arrays[key].copy() if key in self.arrays else self.values[key])
 
     def named(self, name: str) -> "State":
         """This state as a part of a larger one."""

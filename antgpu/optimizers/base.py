@@ -107,14 +107,10 @@ class Optimizer(ABC):
                 self.space.backend.write(array, state.arrays[f"lasting_{index}"])
 
     def host_state(self) -> State:
-        own = {name: getattr(self, name) for name in ("is_done", *self.saved)}
-        arrays = {name: value.copy() for name, value in own.items() if isinstance(value, np.ndarray)}
-        values = {name: value for name, value in own.items() if name not in arrays}
-        return State({**values, "rng": self.generator.bit_generator.state}, arrays)
+        own = State.of_attributes(self, ("is_done", *self.saved))
+        return own | State({"rng": self.generator.bit_generator.state})
 
     def restore_host_state(self, state: State) -> None:
-        if not state.values:
-            return
-        for name in "is_done", *self.saved:
-            setattr(self, name, state.arrays[name].copy() if name in state.arrays else state.values[name])
-        self.generator.bit_generator.state = state.values["rng"]
+        if state.values:
+            state.set_attributes(self, ("is_done", *self.saved))
+            self.generator.bit_generator.state = state.values["rng"]

@@ -109,9 +109,8 @@ class BayesianSearch(Optimizer):
             parents = candidates[(-promise).argsort()[:PARENTS]]
             candidates = np.vstack([parents, self._near(parents)])
         promise = expected_improvement(*model.predict(candidates), believed.min())
-        promise[
-            (candidates[:, None] == model.points).all(axis=2).any(axis=1) & (not self.space.is_noisy)
-        ] = -1
+        if not self.space.is_noisy:
+            promise[(candidates[:, None] == model.points).all(axis=2).any(axis=1)] = -1
         return candidates[promise.argmax()]
 
     def _chosen(self, told: int) -> Floats:

@@ -132,11 +132,7 @@ class Cmaes(Optimizer):
         super().__init__(space, options)
         axes = space.axes
         self.size = max(2, self.size)
-        start = (
-            self.generator.uniform(0.1, 0.9, axes)
-            if space.stage.start is None
-            else np.array(space.stage.start)
-        )
+        start = np.array(space.stage.start or self.generator.uniform(0.1, 0.9, axes))
         self.mean_of_means = np.where(space.cube.levels, start, unfolded(start))
         self.distribution = _new_distribution(self.mean_of_means.copy(), space.stage.spread)
         self.learning = _new_learning(axes, self.size)
@@ -172,9 +168,8 @@ class Cmaes(Optimizer):
 
     def _ranked(self, samples: Floats, costs: Floats) -> Any:
         if self.space.region:
-            costs = _ranks(costs) + REPAIR_WEIGHT * _ranks(
-                self._repair_lengths(samples[:, self.space.axes :])
-            )
+            repair_lengths = self._repair_lengths(samples[:, self.space.axes :])
+            costs = _ranks(costs) + REPAIR_WEIGHT * _ranks(repair_lengths)
         return costs.argsort(kind="stable")
 
     def tell(self, generation: Generation) -> None:

@@ -10,6 +10,7 @@ from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats
 from antgpu.kernels.search.tables import HIGHEST_FEASIBLE_COST
 from antgpu.optimizers.base import Optimizer
+from antgpu.optimizers.differences import along_each_axis
 from antgpu.options import Options
 
 ADDITIVE = 1e-6  # the share of the changes that a sum of terms may leave unexplained
@@ -63,16 +64,13 @@ class CoordinateSearch(Optimizer):
             vertex = None if explores else _parabola_step(places, costs, wanted)
             return _easiest_gap(places, costs, wanted) if vertex is None else vertex
 
-    def _one_axis_at_a_time(self, places: Floats) -> Floats:
-        points = np.tile(self._base, (len(places), 1))
-        np.fill_diagonal(points, places)
-        return points
-
     def _next_points(self) -> Floats:
         if not len(self.places):
             places = (self._base + self.generator.uniform(0.25, 0.75, len(self._base))) % 1
-            return np.vstack([self._one_axis_at_a_time(places), places, self._base])
-        points = self._one_axis_at_a_time(np.array([self._next_place(it) for it in range(self.space.axes)]))
+            return np.vstack([along_each_axis(self._base, places), places, self._base])
+        points = along_each_axis(
+            self._base, np.array([self._next_place(it) for it in range(self.space.axes)])
+        )
         if len(self.places) % COMBINING_GAP:
             return points
         return np.vstack([points, self.places[self.costs.argmin(axis=0), np.arange(self.space.axes)]])

@@ -62,7 +62,7 @@ def central_step(forward_step: float) -> float:
     return max(LEAST_CENTRAL_STEP, CENTRAL_OVER_FORWARD * forward_step)
 
 
-def _along_each_axis(at: Floats, targets: Floats) -> Floats:
+def along_each_axis(at: Floats, targets: Floats) -> Floats:
     places = np.tile(at, (len(targets), 1))
     np.fill_diagonal(places, targets)
     return places
@@ -71,13 +71,13 @@ def _along_each_axis(at: Floats, targets: Floats) -> Floats:
 def forward_slopes(probe: Probe, at: Floats, measurement: Floats, step: float) -> Floats:
     """As [value or constraint, axis], like the next two."""
     ahead = at + np.where(at + step <= 1, step, -step)
-    return (probe(_along_each_axis(at, ahead)).table - measurement).T / (ahead - at)
+    return (probe(along_each_axis(at, ahead)).table - measurement).T / (ahead - at)
 
 
 def central_slopes(probe: Probe, at: Floats, step: float) -> Floats:
     ahead = np.minimum(at + step, 1)
     behind = np.maximum(at - step, 0)
-    table = probe(np.vstack([_along_each_axis(at, ahead), _along_each_axis(at, behind)])).table
+    table = probe(np.vstack([along_each_axis(at, ahead), along_each_axis(at, behind)])).table
     return (table[: len(at)] - table[len(at) :]).T / (ahead - behind)
 
 

@@ -47,7 +47,9 @@ class DifferentialEvolution(Resident):
         )
         self.backend.write(self._members.archive, self.first_points)
         self.backend.write(self._members.memory, np.tile([FIRST_SCALE, FIRST_CROSSOVER], (MEMORY_ENTRIES, 1)))
-        self.compile_kernels()
+        self.backend.compile(MAKE_TRIAL, *self._making(np.uint64(0)))
+        self.backend.compile(JUDGE_TRIAL, *self._judging())
+        self.backend.compile(REMEMBER_SUCCESSES, *self._remembering(0))
 
     @staticmethod
     def usual_size(space: Space) -> int:
@@ -74,11 +76,6 @@ class DifferentialEvolution(Resident):
 
     def _remembering(self, rows: int) -> tuple:
         return self.notes, self._weights, np.int64(rows), self._members.memory, np.int64(self.entry)
-
-    def compile_kernels(self) -> None:
-        self.backend.compile(MAKE_TRIAL, *self._making(np.uint64(0)))
-        self.backend.compile(JUDGE_TRIAL, *self._judging())
-        self.backend.compile(REMEMBER_SUCCESSES, *self._remembering(0))
 
     def propose(self) -> int:
         if not self.space.stage.population:

@@ -24,11 +24,8 @@ class Leaders(NamedTuple):
 
     @classmethod
     def none_yet(cls, space: Space, most: int) -> Self:
-        return cls(
-            np.empty((0, space.axes)),
-            Measurements.of(np.empty((0, space.objectives)), space.objectives),
-            most,
-        )
+        nothing = Measurements.of(np.empty((0, space.objectives)), space.objectives)
+        return cls(np.empty((0, space.axes)), nothing, most)
 
     @property
     def best_cost(self) -> float:

@@ -64,7 +64,8 @@ class _Descent:
         self._at = self._base[self._axes]  # as scipy has it
         self._landed = self._at  # the same, once repaired
         self._measurement = measured.table[best]
-        self._is_constrained = bool(space.region) or len(self._measurement) > 1
+        is_constrained = space.region or len(self._measurement) > 1
+        self._most_idle_slopes = MOST_IDLE_CONSTRAINED_SLOPES if is_constrained else MOST_IDLE_SLOPES
         self._is_dense = len(self._axes) <= min(
             MOST_DENSE_AXES, space.stage.evaluations / FEWEST_DENSE_SLOPES
         )
@@ -122,9 +123,8 @@ class _Descent:
             self._note_progress(float(Measurements.of(self._measurement[None], 1).cost[0]))
         if np.isfinite(self._measurement).all():
             return self._measurement
-        return (
-            self._best_measurement + np.abs(self._best_measurement) + 1
-        )  # worse, so the line search steps back
+        # Worse, so that the line search steps back.
+        return self._best_measurement + np.abs(self._best_measurement) + 1
 
     def _note_progress(self, cost: float) -> None:
         if cost < self._best_cost - GAIN * abs(self._best_cost):
@@ -152,9 +152,7 @@ class _Descent:
         if self._slopes is None:
             self._tries = 0
             self._idle_slopes += 1
-            if self._idle_slopes > (
-                MOST_IDLE_CONSTRAINED_SLOPES if self._is_constrained else MOST_IDLE_SLOPES
-            ):
+            if self._idle_slopes > self._most_idle_slopes:
                 raise _Stuck
             self._slopes = self._new_slopes()
         if not np.isfinite(self._slopes).all():
@@ -269,7 +267,7 @@ class LocalSearch(Optimizer):
 
     def state(self) -> State:
         answers = as_table([tuple(row) for table in self._answers for row in table])
-        return super().state() | State({"shapes": [it.shape for it in self._answers]}, {"answers": answers})
+        return State({"shapes": [it.shape for it in self._answers]}, {"answers": answers})
 
     def restore(self, state: State, last: Generation | None) -> None:
         region = self.space.region
@@ -277,10 +275,6 @@ class LocalSearch(Optimizer):
         for rows, width in state.values["shapes"]:
             if not self.is_done:
                 points = region.repair(self._scipy.question).points if region else self._scipy.question
-                self._answer(
-                    points, Measurements.of(state.arrays["answers"][first : first + rows, :width], 1)
-                )
+                table = state.arrays["answers"][first : first + rows, :width]
+                self._answer(points, Measurements.of(table, 1))
             first += rows
-        has_ended = self.is_done
-        super().restore(state, last)
-        self.is_done |= has_ended

@@ -39,7 +39,8 @@ class MixedGeneticAlgorithm(Resident):
         # A converged population still climbs by mutation, so it gets the time to try each move a few times.
         moves = space.axes + sum((span.stop - span.start) ** 2 for span in orderings)
         self._patience = max(LEAST_PATIENCE, 10 * moves // size)
-        self.compile_kernels()
+        self.backend.compile(MAKE_OFFSPRING, *self._making(np.uint64(0)))
+        self.backend.compile(ADMIT_OFFSPRING, *self._admitting())
 
     @staticmethod
     def usual_size(space: Space) -> int:
@@ -55,10 +56,6 @@ class MixedGeneticAlgorithm(Resident):
 
     def _admitting(self) -> tuple:
         return self.trials, self._mating(np.uint64(0)), self.pool
-
-    def compile_kernels(self) -> None:
-        self.backend.compile(MAKE_OFFSPRING, *self._making(np.uint64(0)))
-        self.backend.compile(ADMIT_OFFSPRING, *self._admitting())
 
     def propose(self) -> int:
         self.launch(MAKE_OFFSPRING, self.size, *self._making(self.next_key()))

@@ -56,13 +56,13 @@ class Nsga2(MixedGeneticAlgorithm):
 
     def tell(self, generation: Generation) -> None:
         measured = generation.measured()
-        slots = self.backend.read(self.order)[self.size :]
-        self.costs[slots[: len(measured.costs)]] = measured.costs
+        slots = self.backend.read(self.order)[self.size :][: generation.size]
+        self.costs[slots] = measured.costs
         table = measured.table
         # Until one works, nobody knows how many constraints there are.
         if table.shape[1] > self.table.shape[1]:
             self.table = np.full((len(self.costs), table.shape[1]), np.nan)
-        self.table[slots[: len(table)]] = table
+        self.table[slots] = table
         super().tell(generation)
 
     def front(self) -> tuple[Floats, Measurements]:
@@ -70,6 +70,10 @@ class Nsga2(MixedGeneticAlgorithm):
         slots = self._front[~np.isnan(self.table[self._front]).any(axis=1)]
         points = self.backend.read(self.pool.points)[slots]
         return points, Measurements.of(self.table[slots], self.space.objectives)
+
+    def forget_costs(self) -> None:
+        super().forget_costs()
+        self.costs[:] = np.inf
 
     def rank(self) -> None:
         order, fronts = pareto_order(self.costs, self.size)

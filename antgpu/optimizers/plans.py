@@ -79,11 +79,7 @@ class Planner:
     def next(self) -> NextStage:
         algorithm = self.preferences.algorithm
         if algorithm == "cmaes":
-            return (
-                self._noisy_cmaes()
-                if self.space.is_noisy
-                else self._cmaes_restart(["wide", "narrow"], self.left)
-            )
+            return self._noisy_cmaes() if self.space.is_noisy else self._cmaes_restart(self.left)
         if algorithm != "auto" or self.space.objectives > 1:
             return self._evolution("nsga2" if algorithm == "auto" else algorithm, self.left)
         if self.space.is_noisy:
@@ -161,12 +157,8 @@ class Planner:
     def _along_axes(self) -> NextStage | None:
         most = min(MOST_FOR_COORDINATES * self.space.axes, int(COORDINATE_SHARE * self.budget))
         is_possible = self.best is not None and not self._has(PERMUTATION) and not self.is_constrained
-        if (
-            self._runs("axes")
-            or self._is_by_hand
-            or not is_possible
-            or most < LEAST_FOR_A_DESCENT * self.space.axes
-        ):
+        is_affordable = most >= LEAST_FOR_A_DESCENT * self.space.axes
+        if self._runs("axes") or self._is_by_hand or not (is_possible and is_affordable):
             return None
         return NextStage("axes", Stage("coordinate", most, start=self.best))
 
@@ -178,12 +170,13 @@ class Planner:
             start = self.preferences.start
         return NextStage(optimizer, Stage(optimizer, evaluations, self.preferences.population, start))
 
-    def _cmaes_restart(self, roles: Sequence[str], room: int) -> NextStage:
+    def _cmaes_restart(self, room: int, with_descents: bool = False) -> NextStage:
         """Hansen's BIPOP (2009): ever larger populations take turns with small ones in small regions."""
         usual = self.preferences.population or usual_population(self.space.axes)
         wide_runs = self._runs("wide")
         if not wide_runs:
             return NextStage("wide", Stage("cmaes", room, usual, self.best or [0.5] * self.space.axes))
+        roles = list(RESTART_SHARES) if with_descents else ["wide", "narrow"]
         role = min(roles, key=lambda role: self._spent(role) / RESTART_SHARES[role])
         growth = 1 if self.preferences.population else min(MOST_POPULATION_GROWTH, 2**wide_runs)
         if role == "wide":
@@ -198,13 +191,14 @@ class Planner:
         )
 
     def _real(self, room: int) -> NextStage:
-        roles = list(RESTART_SHARES) if self._can_descend else ["wide", "narrow"]
         for_evolution = int(EVOLUTION_SHARE * self.budget)
         if for_evolution < LEAST_FOR_EVOLUTION * self.space.axes or self._spent("de") > for_evolution / 2:
-            return self._cmaes_restart(roles, room)
+            return self._cmaes_restart(room, self._can_descend)
         if self.left <= for_evolution:
             return self._evolution("de", room)
-        return self._cmaes_restart(roles, self.left - for_evolution if self._runs("wide") else room)
+        return self._cmaes_restart(
+            self.left - for_evolution if self._runs("wide") else room, self._can_descend
+        )
 
     def _suits_long_evolution(self) -> bool:
         """Once, since descents settle smooth constrained problems, and what is left has many minima."""
@@ -215,11 +209,11 @@ class Planner:
         turn = min(room, math.ceil(MIXED_FIRST_SHARE * self.budget))
         evolutions = ["mixed-ga", "de"] if self._has(CHOICE) else ["de"]
         if self.space.axes > MOST_CORRELATED_AXES and not self._has(CHOICE):
-            return self._cmaes_restart(["wide", "narrow"], room)
+            return self._cmaes_restart(room)
         spent = {name: self._spent(name) for name in evolutions}
         optimizer = min(spent, key=spent.__getitem__)
         if self._spent("wide") + self._spent("narrow") <= spent[optimizer]:
-            return self._cmaes_restart(["wide", "narrow"], turn)
+            return self._cmaes_restart(turn)
         return self._evolution(optimizer, turn)
 
     def _noisy_cmaes(self) -> NextStage:

@@ -32,12 +32,20 @@ SPARE_STAGE_NUMBER = 2**32
 MOST_OVERHEARD = 150  # of the first evaluations, which each new stage hears of
 
 
-def _state_of(running: RunningStage | None, name: str) -> State:
-    return (running.state() if running else State()).named(name)
-
-
 class Portfolio:
     """While the current optimizer waits for results, a *spare* one can keep other workers busy."""
+
+    saved = (
+        "_past",
+        "_favourites",
+        "_first_results",
+        "_has_outsiders",
+        "_has_constraints",
+        "_role",
+        "_spent_before",
+        "_cost_before",
+        "_planned_budget",
+    )
 
     def __init__(self, space: Space, preferences: Preferences) -> None:
         self.space = space
@@ -88,14 +96,9 @@ class Portfolio:
     def _best(self) -> list[float] | None:
         if len(self.leaders.points):
             return self.leaders.points[0].tolist()
-        if (
-            self._preferences.start is None
-            and not len(self._first_results)
-            and self._preferences.algorithm == "auto"
-        ):
-            return middle(self.space.cube)[
-                0
-            ].tolist()  # it was handed out first, and its result is not in yet
+        is_middle_first = self._preferences.start is None and self._preferences.algorithm == "auto"
+        if is_middle_first and not len(self._first_results):  # it is handed out, and its result is not in yet
+            return middle(self.space.cube)[0].tolist()
         return self._preferences.start
 
     def _race(self, evaluations: int, favourites: list[list[float]]) -> NextStage:
@@ -107,9 +110,8 @@ class Portfolio:
         has_model = self.current and self.current.stage.optimizer == "bayesian"
         pairs = zip_longest(favourites, leaders) if has_model else zip_longest(leaders, favourites)
         runners = dict.fromkeys(tuple(point) for pair in pairs for point in pair if point)
-        return NextStage(
-            "race", Stage("race", evaluations, start=[number for it in runners for number in it])
-        )
+        start = [number for runner in runners for number in runner]
+        return NextStage("race", Stage("race", evaluations, start=start))
 
     def _begin_stage(self, spent: int, budget: int) -> RunningStage:
         """Nothing changes until the optimizer is there, since Ctrl-C may come while it compiles."""
@@ -161,8 +163,8 @@ class Portfolio:
             return spent < self._search_budget(self._search_budget(budget))
         if self._role == PILOT:
             return True
-        if self.space.objectives > 1:  # a front gains nothing from a restart
-            return False
+        if self.space.objectives > 1:  # a front gains nothing from a restart, unless it would get no points
+            return current.optimizer.is_done and not current.optimizer.is_asynchronous
         is_spent = spent - self._spent_before >= current.optimizer.evaluations
         return current.optimizer.is_done or is_spent or self._is_time_to_race(spent, budget)
 
@@ -181,7 +183,7 @@ class Portfolio:
         return True
 
     def end_stage(self) -> None:
-        """For a optimizer that proposes only what is known already."""
+        """For an optimizer that proposes only what is known already."""
         if self.current and not self._race_now:
             self.current.optimizer.is_done = True
 
@@ -203,9 +205,7 @@ class Portfolio:
     def _ask_spare(self, left: int) -> Proposal:
         if self._spare is None or self._spare.optimizer.is_done:
             name = "mixed-ga" if (self.space.cube.kinds == PERMUTATION).any() else "cmaes"
-            number = SPARE_STAGE_NUMBER + (
-                self._spare.stage.number % SPARE_STAGE_NUMBER + 1 if self._spare else 0
-            )
+            number = self._spare.stage.number + 1 if self._spare else SPARE_STAGE_NUMBER
             self._spare = self._started(Stage(name, max(1, left), start=self._best(), number=number))
         proposal = self._spare.ask()
         assert proposal is not None  # neither of the two ever waits
@@ -241,34 +241,15 @@ class Portfolio:
         return self._race_now.winner() if self._race_now else None
 
     def state(self) -> State:
-        values = {
-            "past": self._past,
-            "favourites": self._favourites,
-            "has_outsiders": self._has_outsiders,
-            "has_constraints": self._has_constraints,
-            "role": self._role,
-            "spent_before": self._spent_before,
-            "cost_before": self._cost_before,
-            "planned_budget": self._planned_budget,
-        }
-        arrays = {
-            "leaders": self.leaders.points,
-            "leaders_table": self.leaders.measured.table,
-            "first_results": self._first_results,
-        }
-        return State(values, arrays) | _state_of(self.current, "current") | _state_of(self._spare, "spare")
+        stages = {"current": self.current, "spare": self._spare}
+        running = State.of({}, {name: stage.state() for name, stage in stages.items() if stage})
+        leaders = State({}, {"leaders": self.leaders.points, "leaders_table": self.leaders.measured.table})
+        return State.of_attributes(self, self.saved) | running | leaders
 
     def restore(self, state: State) -> None:
+        state.set_attributes(self, self.saved)
+        self._past = [PastStage(*entry) for entry in self._past]
         measured = Measurements.of(state.arrays["leaders_table"], self.space.objectives)
         self.leaders = self.leaders._replace(points=state.arrays["leaders"], measured=measured)
         self.current = self._restored(state.part("current"))
         self._spare = self._restored(state.part("spare"))
-        self._first_results = state.arrays["first_results"]
-        self._past = [PastStage(*entry) for entry in state.values["past"]]
-        self._favourites = state.values["favourites"]
-        self._has_outsiders = state.values["has_outsiders"]
-        self._has_constraints = state.values["has_constraints"]
-        self._role = state.values["role"]
-        self._spent_before = state.values["spent_before"]
-        self._cost_before = state.values["cost_before"]
-        self._planned_budget = state.values["planned_budget"]

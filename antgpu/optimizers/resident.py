@@ -36,16 +36,20 @@ class Resident(Optimizer):
         slots = self.slots_per_member * size
         self.backend = space.backend
         self.backend.require_memory(COPIES_IN_MEMORY * size * space.axes * np.dtype(np.float64).itemsize)
-        self.generation = 0
         self.pool = self._new_pool(slots)
         self.trials = self._new_pool(size)
         self.notes = self.backend.zeros((size, self.note_columns), np.float64)
         self.first_points = random_points(space.cube, slots, self.generator)
         if space.stage.start is not None:
             self.first_points[0] = snapped(space.cube, np.array([space.stage.start]))
-        self.backend.write(self.pool.points, self.first_points)
-        self.backend.write(self.pool.costs, np.full(slots, np.inf))
-        self.order = self.backend.argsort(self.pool.costs, slots)  # the pool's slots, best first
+        self._begin_with(self.first_points)
+
+    def _begin_with(self, points: Floats) -> None:
+        """The next generation scores them."""
+        self.generation = 0
+        self.backend.write(self.pool.points, points)
+        self.backend.write(self.pool.costs, np.full(len(points), np.inf))
+        self.order = self.backend.argsort(self.pool.costs, len(points))  # the pool's slots, best first
 
     def _new_pool(self, rows: int) -> Pool:
         return Pool(
@@ -74,12 +78,10 @@ class Resident(Optimizer):
         self.order = self.backend.argsort(self.pool.costs, self.pool.costs.shape[0])
 
     def forget_costs(self) -> None:
-        """The next generation scores the members again."""
-        best_first = self.backend.read(self.pool.points)[self.backend.read(self.order)]
-        self.backend.write(self.pool.points, best_first)
-        self.backend.write(self.pool.costs, np.full(len(best_first), np.inf))
-        self.generation = 0
-        self.rank()
+        self._begin_with(self._best_first(self.pool.points))
+
+    def _best_first(self, array: DeviceArray) -> Floats:
+        return self.backend.read(array)[self.backend.read(self.order)]
 
     def compile(self, example: Generation) -> None:
         example.compile_for(self.trials)
@@ -92,11 +94,9 @@ class Resident(Optimizer):
         self.absorb(generation.size)
 
     def review(self) -> None:
-        costs = self.backend.read(self.pool.costs)[self.backend.read(self.order, self.size)]
+        costs = self._best_first(self.pool.costs)[: self.size]
         self.is_done = bool(costs[-1] < math.inf and costs[-1] <= costs[0] + FLAT * min(abs(costs[0]), 1e300))
 
     def favourites(self) -> Floats:
-        best_first = self.backend.read(self.pool.points)[self.backend.read(self.order, self.size)]
-        return np.vstack(
-            [snapped(self.space.cube, np.median(best_first, axis=0)[None]), best_first[:FAVOURITES]]
-        )
+        members = self._best_first(self.pool.points)[: self.size]
+        return np.vstack([snapped(self.space.cube, np.median(members, axis=0)[None]), members[:FAVOURITES]])

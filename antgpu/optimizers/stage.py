@@ -14,6 +14,8 @@ from antgpu.optimizers import started
 class RunningStage:
     """Unless the optimizer is asynchronous, this gathers a generation's results until all are in."""
 
+    saved = ("_asked", "_awaited", "_heard")
+
     def __init__(self, space: Space, options: Mapping[str, Any]) -> None:
         self.optimizer = started(space, options)
         self.stage = space.stage
@@ -58,18 +60,21 @@ class RunningStage:
             self._last = self._teach(Proposal.of(points), Measurements.of(table, self._space.objectives))
 
     def state(self) -> State:
-        arrays = {"awaited": self._awaited.copy(), "heard": self._heard}
-        if self._last:
-            arrays |= {"last_points": self._last.proposal().points, "last_table": self._last.measured().table}
-        return self.optimizer.state() | State({"stage": self.stage, "asked": self._asked}, arrays)
+        """Its caller may set `is_done` too, which an optimizer's own `state` need not keep."""
+        values = {"stage": self.stage, "is_done": self.optimizer.is_done}
+        state = State.of_attributes(self, self.saved) | State.of(
+            values, {"optimizer": self.optimizer.state()}
+        )
+        if last := self._last:
+            state |= State({}, {"last_points": last.proposal().points, "last_table": last.measured().table})
+        return state
 
     def restore(self, state: State) -> None:
+        state.set_attributes(self, self.saved)
         arrays = state.arrays
-        self._asked = state.values["asked"]
-        self._awaited = arrays["awaited"].copy()
-        self._heard = arrays["heard"]
         if "last_points" in arrays:
             measured = Measurements.of(arrays["last_table"], self._space.objectives)
             number = self._asked - bool(len(self._awaited))
             self._last = Generation.scored(self._space, number, Proposal.of(arrays["last_points"]), measured)
-        self.optimizer.restore(state, self._last)
+        self.optimizer.restore(state.part("optimizer"), self._last)
+        self.optimizer.is_done |= state.values["is_done"]

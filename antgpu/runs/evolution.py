@@ -10,7 +10,7 @@ from pydantic import Field
 from antgpu.backends import Backend
 from antgpu.engine.generation import Space, Stage
 from antgpu.engine.population import Population, ResidentGeneration, Snapshot, population_rows
-from antgpu.engine.problem import Problem, Solution, gene_ranges
+from antgpu.engine.problem import Problem, gene_ranges
 from antgpu.engine.race import Estimate, Verdict, judge, named_genes
 from antgpu.engine.scorer import Scorer
 from antgpu.engine.space import real_cube
@@ -116,10 +116,6 @@ class Evolution:
 
     def snapshot(self) -> Snapshot:
         return self.latest.snapshot()
-
-    def best_solution(self) -> Solution | None:
-        """The best that the population holds, if its problem builds solutions."""
-        return self.problem.best_solution(self.snapshot().state) if self.history.generation else None
 
     def last_leader(self) -> Verdict:
         """The best of the last generation, on the one score that it has."""

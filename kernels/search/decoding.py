@@ -10,11 +10,7 @@ from numpy import uint32 as u32
 from .. import maths
 from ..batch import Batch
 from ..primitives import Array
-from .tables import (
-    PERMUTATION,
-    Cube,
-    Scale,
-)
+from .tables import PERMUTATION, Cube, Scale
 
 # What `describe_best` writes. The best point's coordinates follow, and last the generation's failures.
 BEST_COST = 0
@@ -56,9 +52,9 @@ def decode(decoding: Decoding, point: Array, coordinates: Array) -> None:
         coordinates[column] = min(scale.most[column], max(scale.least[column], number))
 
 
-def copy_as_integers(coordinates: Array, integers: Array) -> None:
-    for column in range(coordinates.size):
-        integers[column] = int(coordinates[column])
+def copy_numbers(source: Array, target: Array) -> None:
+    for column in range(source.size):
+        target[column] = source[column]
 
 
 def best_in_stripe(stripe: u32, costs: Array, rows: i64, stripes: Array) -> None:

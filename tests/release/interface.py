@@ -44,8 +44,7 @@ MEMBERS = {
 VEHICLE_ROUTE = "vehicle name depot stops length cost load departure finish"
 TUNING_TEST = "name champion default"
 PROBLEM_METHODS = (
-    "scratch outputs state best_solution baselines measures findings report_section write_inputs "
-    "from_folder samples"
+    "scratch outputs state baselines measures findings report_section write_inputs from_folder samples"
 )
 # Users call these classes. They are only given the others.
 CONSTRUCTORS = ("Custom", "Foraging", "Optimizer", "Real", "Integer", "Choice", "Permutation")

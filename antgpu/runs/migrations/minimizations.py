@@ -159,7 +159,7 @@ def _with_later_parts(state: State, search: StoredSearch) -> State:
     streak = {"length": 0, "failures": 0, "checked_length": 0, "earlier_length": 0, "has_failed_check": False}
     parts = {
         "streak": State(streak, {"points": no_points}),
-        "admission": State({"nearest_miss": None, "turned_away": 0, "let_in": 0}, {"experiments": no_points}),
+        "admission": State({"nearest_miss": None, "turned_away": 0, "let_in": 0}, {"earlier": no_points}),
     }
     return state | State.of(values, parts)
 
@@ -178,9 +178,10 @@ def _running_stage(stored: State, axes: int) -> State:
     if not stored.values:
         return stored
     name, *rest = stored.values["stage"]
-    values = {"stage": [_present_name(name), *rest], "asked": 0, "repeats": stored.values.get("readings")}
+    optimizer = without_pool_values(stored) | State({"repeats": stored.values.get("readings")})
+    values = {"stage": [_present_name(name), *rest], "asked": 0}
     nothing_awaited = State({}, {"awaited": np.empty((0, axes)), "heard": np.empty((0, 1))})
-    return nothing_awaited | without_pool_values(stored) | State(values)
+    return nothing_awaited | stored | State.of(values, {"optimizer": optimizer})
 
 
 def _with_present_stages(state: State, search: StoredSearch) -> State:

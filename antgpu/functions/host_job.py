@@ -33,7 +33,7 @@ from antgpu.text import printable
 REGION_SLACK = 2 * EQUALITY_TOLERANCE  # for a stored point, which may lie on the very edge
 
 
-class PythonJob(MinimizeJob):
+class HostJob(MinimizeJob):
     def __init__(self, definition: Definition, options: Mapping[str, Any], stack: ExitStack) -> None:
         super().__init__(definition, options, stack)
         objective = definition.objective
@@ -98,11 +98,8 @@ class PythonJob(MinimizeJob):
         self._review()
 
     def evaluate_aside(self, coordinates: Floats, repeat: int) -> Measurement:
-        key = (
-            (-1 - repeat).to_bytes(KEY_BYTES, signed=True)
-            if self.settings.noisy
-            else keys_of(coordinates[None])[0]
-        )
+        serial_number = (-1 - repeat).to_bytes(KEY_BYTES, signed=True)
+        key = serial_number if self.settings.noisy else keys_of(coordinates[None])[0]
         return self._evaluator.evaluate_aside(Candidate(key, coordinates))
 
     def _fits_the_log(self, measurement: Measurement) -> bool:
@@ -114,15 +111,11 @@ class PythonJob(MinimizeJob):
     def _record(self, candidates: Sequence[Candidate], measurements: Sequence[Measurement]) -> None:
         for measurement in measurements:
             self._search.check(measurement)
-            if math.isnan(sum(measurement)) and not self.first_failure:
-                self._note_failure(reason_for_failure(measurement))
+            if math.isnan(sum(measurement)) and not self.first_failure and has_failed(measurement):
+                self.first_failure = printable(reason_for_failure(measurement))
+                progress.note(f"An evaluation failed, and ranks last: {self.first_failure}")
         if self._log:
             self._log.append([candidate.coordinates for candidate in candidates], measurements)
-
-    def _note_failure(self, reason: str) -> None:
-        if reason:
-            self.first_failure = printable(reason)
-            progress.note(f"An evaluation failed, and ranks last: {self.first_failure}")
 
     def _review(self) -> None:
         if self._search.has_failed_check:
@@ -143,7 +136,8 @@ class PythonJob(MinimizeJob):
                     self._evaluator.drain(lambda: tick(0))
             raise
         self.history.clock.add(compiled_before - compiling_seconds())  # which only a first run pays
-        if not self.definition.objective.takes_rng:
+        objective = self.definition.objective
+        if not objective.gives_rng_to(objective.function):
             self.processes = max(self.processes, self._evaluator.processes)
         self._review()
 
