@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from typing import Annotated
 
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ from antgpu.optimizers import OPTIMIZERS, Optimizer
 from antgpu.optimizers.cmaes import DRAW_SAMPLES, LEARN_FROM_SAMPLES
 from antgpu.optimizers.nsga2 import pareto_order
 from antgpu.optimizers.stage import RunningStage
+from antgpu.options import Help, Options
 from benchmarks.functions import rastrigin
 
 SEARCHING = [name for name in OPTIMIZERS if name != "race"]
@@ -274,3 +276,73 @@ def test_a_compiled_constraint_that_changes_its_point_does_not_change_the_value(
 @pytest.mark.parametrize("exponent", [3, 100, 101, -101])
 def test_a_negative_number_has_whole_powers(exponent):
     assert maths.power(-1.5, exponent) == pytest.approx((-1.5) ** exponent, rel=1e-13, abs=0)
+
+
+class Careless(Optimizer):
+    """It proposes genes outside their ranges, and keeps NumPy scalars."""
+
+    saved = ("best", "row")
+    best = row = None
+
+    def ask(self, generation):
+        generation.set_genes(np.full((generation.size, self.space.axes), -3.0))
+
+    def tell(self, generation):
+        self.best = generation.fitness().min()
+        self.row = generation.fitness().argmin()
+
+
+def total(genes):
+    return genes.a + genes.b
+
+
+def test_a_careless_optimizer_gives_a_champion_in_range_and_resumes(monkeypatch, tmp_path):
+    monkeypatch.setitem(OPTIMIZERS, "careless", Careless)
+    problem = antgpu.Custom(total, {"a": (1, 2), "b": (1, 2)})
+    antgpu.evolve(problem, optimizer="careless", colonies=8, generations=2, out=tmp_path / "run")
+    assert antgpu.resume(tmp_path / "run", problem, generations=3).champion.genes == {"a": 1, "b": 1}
+
+
+class SwarmOptions(Options):
+    population: Annotated[int, Help("Its particles.")] = 7
+
+
+def test_an_option_that_clashes_stops_only_its_own_optimizer(monkeypatch):
+    monkeypatch.setitem(OPTIMIZERS, "swarm", type("Swarm", (Careless,), {"option_group": SwarmOptions}))
+    assert minimize(lambda x: x @ x, [(-5, 5)] * 2, population=12, evaluations=400).fun < 1e-3
+    with pytest.raises(InputError, match="SwarmOptions must rename population"):
+        minimize(lambda x: x @ x, [(-5, 5)] * 2, algorithm="swarm")
+
+
+def test_a_run_of_an_optimizer_that_is_not_imported_says_so(monkeypatch, tmp_path):
+    class Inertia(Options):
+        inertia: Annotated[float, Help("How much speed it keeps.")] = 0.5
+
+    with monkeypatch.context() as patch:
+        patch.setitem(OPTIMIZERS, "particles", type("Particles", (Careless,), {"option_group": Inertia}))
+        minimize(sum, [(0, 1)], algorithm="particles", evaluations=20, out=tmp_path / "run")
+    with pytest.raises(InputError, match="the optimizer 'particles' is not one of"):
+        antgpu.resume(tmp_path / "run", sum, evaluations=40)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_noisy_constraint_that_binds_is_met_on_average(seed):
+    def at_least_one(x, rng):
+        return 1 - x[0] + 0.03 * rng.normal()
+
+    result = minimize(lambda x: x @ x, [(-5, 5)] * 2, constraints=at_least_one, evaluations=1000, seed=seed)
+    assert result.success
+    assert result.x[0] >= 1
+    assert result.fun < 1.3
+
+
+def test_a_function_that_takes_rng_is_noisy_unless_told_otherwise(tmp_path):
+    def draw(x, rng):
+        return x @ x + rng.normal()
+
+    result = minimize(draw, [(-5, 5)] * 2, evaluations=400, out=tmp_path / "run")
+    assert result.fun == pytest.approx(result.x @ result.x, abs=0.5)
+    assert antgpu.resume(tmp_path / "run", draw, evaluations=500).interval
+    assert minimize(draw, [(-5, 5)] * 2, evaluations=400, noisy=False).interval is None
+    with pytest.raises(InputError, match="by luck"):
+        minimize(draw, [(-5, 5)] * 2, target=-2)

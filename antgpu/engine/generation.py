@@ -98,7 +98,7 @@ class Generation:
     # For an optimizer on the host
 
     def set_genes(self, genes: ArrayLike) -> None:
-        """Fill it, with a row for each individual."""
+        """Fill it, with a row for each individual. Genes are clipped to their ranges."""
         self.set_points(np.array(genes, np.float64).reshape(-1, self.space.axes).clip(0, 1))
 
     def genes(self) -> NDArray[Any]:

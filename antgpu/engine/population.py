@@ -68,6 +68,7 @@ class ResidentGeneration(Generation):
     def set_genes(self, genes: ArrayLike) -> None:
         """Each inherits the state of its own row."""
         own = np.asarray(genes, self.space.low.dtype).reshape(self.size, -1)
+        own = own.clip(self.space.low, self.space.high)
         leader = own[0] if self._leader is None else self._leader
         rows = np.arange(self._rows)
         self._backend.write(self.batch.genes, np.vstack([own, np.tile(leader, (self._rows - self.size, 1))]))
@@ -85,7 +86,7 @@ class ResidentGeneration(Generation):
 
     def set_points(self, points: Floats, notes: Floats | None = None) -> None:
         low, high = self.space.ranges.T.astype(np.float64)
-        self.set_genes((low + points * (high - low)).clip(low, high))
+        self.set_genes(low + points * (high - low))
         super().set_points(points, notes)
 
     def proposal(self) -> Proposal:

@@ -72,9 +72,8 @@ class Minimize(Command):
 
     def check(self, options: Mapping[str, Any]) -> None:
         algorithm = options.get("algorithm", "auto")
-        refuse_foreign(
-            options, [own_options(algorithm)], optimizers.option_groups(), f"{algorithm} algorithm"
-        )
+        own_groups = SearchSettings, own_options(algorithm)
+        refuse_foreign(options, own_groups, optimizers.option_groups(), f"{algorithm} algorithm")
         super().check(options)
 
     def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -177,6 +178,8 @@ def definition_of(options: Mapping[str, Any], given: PythonObjects) -> Definitio
         settings=settings,
         calling=calling,
     )
+    if options.get("noisy") is None and objective.draws_random_numbers and settings.objectives == 1:
+        objective = replace(objective, settings=SearchSettings.picked_from({**options, "noisy": True}))
     stored |= {
         "timeout": study.timeout,
         "x0_coordinates": None if x0 is None else x0.tolist(),

@@ -18,7 +18,7 @@ from antgpu.functions.definition import Definition
 from antgpu.functions.fingerprint import UNKNOWN
 from antgpu.functions.incumbent import COUNTS, Incumbent, Progress, best_feasible_in
 from antgpu.functions.log import EVALUATIONS, EvaluationLog, LogColumns
-from antgpu.functions.options import Budget, Calling, SearchSettings
+from antgpu.functions.options import Budget, Calling
 from antgpu.functions.pace import OVERRUN, Forecast
 from antgpu.functions.result import TARGET, Ending, Minimum, minimum_of
 from antgpu.io.archive import State
@@ -45,7 +45,7 @@ class MinimizeJob(Job):
         self._made_at: float | None = perf_counter()
         self.definition = definition
         self.space = definition.objective.space
-        self.settings = SearchSettings.picked_from(options)
+        self.settings = definition.objective.settings
         self.budget = Budget.picked_from(options).settled(len(self.space.cube.kinds))
         self.columns = LogColumns(self.space, self.settings.objectives)
         self.progress = Progress(self.settings.objectives)

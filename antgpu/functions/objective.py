@@ -80,6 +80,10 @@ class Objective:
         self._gives_columns: dict[int, bool] = {}
         self._curved_widths = [np.size(constraint.lowest) for constraint in self.constraints.curved]
 
+    @property
+    def draws_random_numbers(self) -> bool:
+        return bool(self._with_rng)
+
     def gives_rng_to(self, function: Callable[..., Any]) -> bool:
         return function in self._with_rng
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from antgpu.errors import InputError
 from antgpu.optimizers import optimizer_named
 from antgpu.options import Count, FigureFormat, Help, OneOrMore, Options, Positive, Seed, Text
 
@@ -41,7 +42,11 @@ class SearchSettings(Options):
     ] = 1
     maximize: Annotated[bool, Help("Look for the highest value, of every objective.")] = False
     noisy: Annotated[
-        bool, Help("One point may give different values: race the best, and give an interval.")
+        bool,
+        Help(
+            "One point may give different values: race the best, and give an interval.",
+            default="if the function takes rng",
+        ),
     ] = False
     target: Annotated[float | None, Help("Stop at a feasible value that is this good.")] = None
     seed: Seed = 0
@@ -53,6 +58,8 @@ class SearchSettings(Options):
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         group = own_options(values.get("algorithm"))
+        for name in group.model_fields.keys() & cls.model_fields.keys():
+            raise InputError(f"{group.__name__} must rename {name}, which is an option of every algorithm")
         general = super().parse({name: it for name, it in values.items() if name not in group.model_fields})
         return general.model_copy(update=group.picked_from(values).model_dump())
 
@@ -67,7 +74,9 @@ class SearchSettings(Options):
         if (self.objectives > 1 or self.algorithm == "nsga2") and (self.population or 0) > MOST_FRONT:
             raise ValueError(f"nsga2 takes a population of at most {MOST_FRONT:,}")
         if self.noisy and self.target is not None:
-            raise ValueError("a noisy function would reach a target by luck: leave one of the two out")
+            raise ValueError(
+                "a noisy function would reach a target by luck: leave it out, or set noisy to false"
+            )
         return self
 
     @property

@@ -201,7 +201,9 @@ def _algorithm(settings: SearchSettings, stages: Mapping[str, int]) -> str:
 
 def _faults(settings: SearchSettings, incumbent: Incumbent) -> Iterator[str]:
     """Each is a reason why there is no usable answer."""
-    if incumbent.nearest_miss or (len(incumbent.values) and incumbent.violations.min() > 0):
+    if incumbent.repeats is not None and len(incumbent.repeats) and incumbent.violations[0] > 0:
+        yield f"Measured again, the best point is infeasible on average, by {incumbent.violations[0]:.3g}"
+    elif incumbent.nearest_miss or (len(incumbent.values) and incumbent.violations.min() > 0):
         least = incumbent.nearest_miss.violation if incumbent.nearest_miss else incumbent.violations.min()
         yield f"No feasible point was found: this infeasible one breaks the constraints least, by {least:.3g}"
     elif not len(incumbent.values):

@@ -29,6 +29,11 @@ _DAMAGE = (
 )
 
 
+def _needs_array(value: object) -> bool:
+    """Of NumPy's scalars, JSON holds only float64."""
+    return isinstance(value, np.ndarray | np.generic) and not isinstance(value, float)
+
+
 @dataclass(frozen=True)
 class State:
     """What something needs to carry on from where it was.
@@ -56,13 +61,13 @@ class State:
     def of_attributes(cls, owner: object, names: Iterable[str]) -> "State":
         """Each is an array or a value, and is stored under its name without any leading underscore."""
         own = {name.lstrip("_"): getattr(owner, name) for name in names}
-        arrays = {key: it.copy() for key, it in own.items() if isinstance(it, np.ndarray)}
+        arrays = {key: np.array(it) for key, it in own.items() if _needs_array(it)}
         return cls({key: it for key, it in own.items() if key not in arrays}, arrays)
 
     def set_attributes(self, owner: object, names: Iterable[str]) -> None:
         for name in names:
             key = name.lstrip("_")
-            setattr(owner, name, self.arrays[key].copy() if key in self.arrays else self.values[key])
+            setattr(owner, name, self.arrays[key].copy()[()] if key in self.arrays else self.values[key])
 
     def named(self, name: str) -> "State":
         """This state as a part of a larger one."""

@@ -46,7 +46,8 @@ def offered_names() -> list[str]:
 def optimizer_named(name: str, for_functions: bool = False) -> type[Optimizer]:
     """One that a user may ask for."""
     if name not in (known := offered_names()):
-        raise InputError(f"the optimizer {name!r} is not one of {', '.join(known)}{suggestion(name, known)}")
+        advice = suggestion(name, known) or ". One of your own needs a Python program that adds it"
+        raise InputError(f"the optimizer {name!r} is not one of {', '.join(known)}{advice}")
     return OPTIMIZERS[full_name(name, for_functions)]
 
 

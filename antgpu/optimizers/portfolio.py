@@ -6,11 +6,11 @@ from itertools import zip_longest
 import numpy as np
 
 from antgpu.engine.generation import Proposal, Space, Stage
-from antgpu.engine.measurements import Measurements
+from antgpu.engine.measurements import Floats, Measurements
 from antgpu.engine.space import middle
 from antgpu.engine.streams import Purpose, stream
 from antgpu.io.archive import State
-from antgpu.kernels.search.tables import PERMUTATION
+from antgpu.kernels.search.tables import HIGHEST_FEASIBLE_COST, LEAST_VIOLATION, MOST_VIOLATION, PERMUTATION
 from antgpu.optimizers.leaders import Leaders
 from antgpu.optimizers.nsga2 import USUAL_SIZE, Nsga2
 from antgpu.optimizers.plans import NextStage, PastStage, Planner, Preferences
@@ -39,6 +39,8 @@ class Portfolio:
         "_past",
         "_favourites",
         "_first_results",
+        "_refuge",
+        "_refuge_depth",
         "_has_outsiders",
         "_has_constraints",
         "_role",
@@ -57,6 +59,8 @@ class Portfolio:
         self._past: list[PastStage] = []
         self._favourites: list[list[float]] = []
         self._first_results = np.empty((0, space.axes + 1))  # a point, then its cost
+        self._refuge: list[float] = []  # under noise, the point that lies deepest inside the constraints
+        self._refuge_depth = -np.inf
         self._has_outsiders = False
         self._has_constraints = False
         # Of the current stage:
@@ -140,6 +144,8 @@ class Portfolio:
             role, stage = planner.next()
         self.current = self._started(stage._replace(number=len(past)))
         self.current.optimizer.overhear(self._first_results[:, :-1], self._first_results[:, -1])
+        if self._race_now:
+            self._race_now.refuge = self._refuge
         self._past = past
         self._favourites = favourites
         self._role = role
@@ -215,6 +221,15 @@ class Portfolio:
         """So many were the spare optimizer's, and do not count against the current stage."""
         self._spent_before += evaluations
 
+    def _seek_refuge(self, points: Floats, measured: Measurements) -> None:
+        """Depth is the product of the slacks, which no constraint's unit changes, as a logarithm."""
+        is_feasible = measured.cost <= HIGHEST_FEASIBLE_COST
+        slacks = (-measured.constraints[is_feasible]).clip(LEAST_VIOLATION, MOST_VIOLATION)
+        depths = np.log(slacks).sum(axis=1)
+        if len(depths) and depths.max() > self._refuge_depth:
+            self._refuge = points[is_feasible][depths.argmax()].tolist()
+            self._refuge_depth = float(depths.max())
+
     def tell(self, source: int, proposal: Proposal, measured: Measurements) -> None:
         if len(self._first_results) < MOST_OVERHEARD:
             results = np.column_stack([proposal.points, measured.cost])
@@ -223,6 +238,8 @@ class Portfolio:
             self.current.optimizer.overhear(proposal.points, measured.cost)
         self._has_outsiders |= source == OUTSIDE
         self._has_constraints |= measured.constraints.size > 0
+        if self.space.is_noisy and measured.constraints.size:
+            self._seek_refuge(proposal.points, measured)
         current = self.current
         # NSGA-II ranks its population anyway, which serves as the front if it has seen every point.
         is_its_own = self.space.objectives > 1 and not self._has_outsiders

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats, Measurements
@@ -16,6 +17,8 @@ MOST_RUNNERS = 32
 LEAST_FIRST_RUNS = 2
 MEASURING_BATCH = 16
 RELIABLE_SHARE = 0.5  # of the runs that worked for the steadiest runner
+SAFETY_MARGIN = 2  # standard errors, by which a runner's mean must meet a noisy constraint
+RETREAT_POWER = 3  # so that most steps towards the refuge are short
 
 
 class Winner(NamedTuple):
@@ -29,11 +32,23 @@ def _has_worked(table: Floats) -> Any:
     return np.isfinite(table[..., 0]) & ~np.isnan(table).any(axis=-1)
 
 
+def _noise(runs: Floats, has_worked: Any) -> Floats:
+    """Each column's standard deviation from run to run, pooled over the runners."""
+    gaps = np.diff(runs, axis=1)
+    is_usable = has_worked[:, 1:] & has_worked[:, :-1] & np.isfinite(gaps)
+    squares = (gaps**2).sum(axis=(0, 1), where=is_usable)
+    return np.sqrt(squares / np.maximum(1, 2 * is_usable.sum(axis=(0, 1))))
+
+
 class Race(Optimizer):
-    """Its stage's `start` is all the runners, one after another, the most promising first."""
+    """Its stage's `start` is all the runners, one after another, the most promising first.
+
+    Under a noisy constraint a search favours points that met it by luck. So after the first lap, those
+    that break it on average give way to points on the way to the `refuge`, which lies well inside it.
+    """
 
     title = "a race"
-    saved = ("runners", "totals", "counts", "repeats", "failures")
+    saved = ("runners", "totals", "counts", "repeats", "failures", "refuge")
     has_population = False
 
     def __init__(self, space: Space, options: Options) -> None:
@@ -49,6 +64,7 @@ class Race(Optimizer):
         self.counts = np.zeros(count)
         self.repeats: list[list[float]] = []  # of the winner, since it won
         self.failures = 0  # likewise
+        self.refuge: list[float] = []  # a point, if there is one, until the first lap is over
 
     @property
     def is_asynchronous(self) -> bool:  # type: ignore[override]
@@ -83,10 +99,26 @@ class Race(Optimizer):
         counts = self.counts + has_worked.sum(axis=(1, 2))
         with np.errstate(all="ignore"):
             totals = self.totals + table.sum(axis=1, where=has_worked)
-            costs = Measurements.of(totals / counts[:, None], 1).cost
+            means = totals / counts[:, None]
+            noise = _noise(table[..., 1:], has_worked)
+            finalists_runs = max(1, self._runs_per_lap // 2)  # a margin for fewer would drop the best early
+            means[:, 1:] += SAFETY_MARGIN * noise / math.sqrt(finalists_runs)
+            costs = Measurements.of(means, 1).cost
         # One that mostly fails is no answer, whatever it gives when it works.
         is_reliable = counts >= RELIABLE_SHARE * counts.max()
         survivors = better_half(np.where(is_reliable, costs, np.inf))
         self.counts = counts[survivors]
         self.runners = self.runners[survivors]
         self.totals = totals[survivors]
+        if self.refuge and noise.any():
+            self._retreat(np.flatnonzero(~(means[survivors, 1:] <= 0).all(axis=1)))
+        self.refuge = []
+
+    def _retreat(self, unsafe: NDArray[np.intp]) -> None:
+        """Replace these runners by steps from the best of them to the refuge."""
+        if len(unsafe):
+            best = self.runners[unsafe[0]]
+            shares = (np.arange(1, len(unsafe) + 1) / len(unsafe)) ** RETREAT_POWER
+            self.runners[unsafe] = best + shares[:, None] * (self.refuge - best)
+            self.totals[:] = 0  # all start again, so that their counts of runs compare
+            self.counts[:] = 0

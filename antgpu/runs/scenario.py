@@ -47,6 +47,10 @@ def checked_scenario(path: Path, written: dict[str, Any], command: Command) -> d
             if name not in known and isinstance(value, dict):
                 raise InputError(f"options stand at the top of the file, not under [{key}]")
             if name not in known:
+                # It may be an option of a user's own optimizer, which this program has not imported.
+                command.check(
+                    {it: written[it] for it in ("algorithm", "optimizer") if it in written and it in known}
+                )
                 raise unknown_name(key, known)
             if name in options:
                 raise InputError(f"{name} is given twice")

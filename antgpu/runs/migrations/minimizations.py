@@ -103,7 +103,7 @@ def _race(race: State, search: StoredSearch) -> State:
         "awaited": runners[:0],
         "heard": np.empty((0, 1)),
     }
-    return race | State({}, arrays)
+    return race | State({"refuge": []}, arrays)
 
 
 def _with_a_new_stage(state: State, search: StoredSearch, keeps_pending: bool) -> State:
@@ -145,6 +145,8 @@ def _with_later_parts(state: State, search: StoredSearch) -> State:
     no_points = np.empty((0, len(search.space.cube.kinds)))
     portfolio = {
         "planned_budget": search.budget,
+        "refuge": [],
+        "refuge_depth": -np.inf,
         "has_constraints": state.values["width"] > search.objectives,
         "current": _current_optimizer(state.values["portfolio"]["current"]),
     }
