@@ -12,7 +12,10 @@ import pytest
 from helpers import QUICK_FLAGS
 
 from antgpu import Foraging
+from antgpu.backends import open_backend
 from antgpu.diagnostics import checkup
+from antgpu.diagnostics.timing import time_lap
+from antgpu.engine.population import Population
 
 HOSTILE = ["<script>alert(1)</script>", "$x^$", "=1+1", "[/red]"]
 
@@ -199,3 +202,17 @@ def test_doctor_names_the_fix_and_a_kernel_that_differs(cli, monkeypatch):
     done = cli("doctor")
     assert done.returncode == 1
     assert 'pip install ".[cuda13]"' in done.stdout and "differs from serial on cpu" in done.stdout
+
+
+def test_bench_times_the_first_generation_again(monkeypatch):
+    scored = []
+    score = Population.score
+
+    def noting(self, number, *arguments):
+        scored.append((number, score(self, number, *arguments)))
+        return scored[-1][1]
+
+    monkeypatch.setattr(Population, "score", noting)
+    timed = time_lap(Foraging.random(), open_backend("serial"), 20)
+    assert [(number, it.work) for number, it in scored] == [(1, timed.steps)] * 2
+    assert timed.colonies_ms == 1e3 * scored[-1][1].scoring_seconds

@@ -20,6 +20,7 @@ from antgpu.engine.scorer import Scorer
 from antgpu.engine.timed_scoring import ShapeTuner, Timed, random_generation, time_scoring
 from antgpu.options import BackendName, Count, FigureFormat, Hardware, Help, Seed
 from antgpu.runs.evolution import Evolution
+from antgpu.runs.evolution_history import EvolutionHistory
 
 PAPER_SIZES = (500, 1000, 1500, 2000, 2500, 3000)
 GPU_SIZES = (30_000, 300_000)
@@ -103,12 +104,11 @@ def time_lap(problem: Problem, backend: Backend, colonies: int, seed: int = 0) -
     backend.synchronize()
     started = perf_counter()
     evolution = Evolution.on(backend, problem, colonies=colonies, seed=seed)
-    blank = evolution.history
     _one_generation(evolution)
     snapshot = evolution.snapshot()
     total = perf_counter() - started
 
-    evolution.history = blank
+    evolution.history = EvolutionHistory.empty(problem.genes)
     started = perf_counter()
     _one_generation(evolution)
     generation = perf_counter() - started
@@ -187,13 +187,10 @@ def time_backends(problem: Problem, options: BenchOptions) -> Timings:
         backends = [stack.enter_context(closing(backend)) for backend in _open_backends(options, timings)]
         gpu = next((backend for backend in backends if backend.name == "cuda"), None)
         goes_on = gpu and "colonies" not in options.model_fields_set
-        sizes = sorted({*options.colonies, *(GPU_SIZES if goes_on else ())})
-        repeats = {
-            size: min(options.repeats, MOST_LARGE_REPEATS)
-            if goes_on and size in GPU_SIZES
-            else options.repeats
-            for size in sizes
-        }
+        large_sizes = GPU_SIZES if goes_on else ()
+        sizes = sorted({*options.colonies, *large_sizes})
+        repeats = dict.fromkeys(sizes, options.repeats)
+        repeats |= dict.fromkeys(large_sizes, min(options.repeats, MOST_LARGE_REPEATS))
         for backend in backends:
             started = perf_counter()
             Evolution.on(backend, problem, colonies=sizes[-1])  # the largest, which may be refused at once
