@@ -19,7 +19,6 @@ from antgpu.text import command_line, rounded
 
 if TYPE_CHECKING:
     from antgpu.agents.environments import Environment, OwnEnv
-    from antgpu.runs.report.page import ReportLayout
 
 SCENARIOS = BUNDLED / "agents"
 
@@ -48,6 +47,7 @@ class Train(Command):
     """PyTorch is imported only for a job, so that a report does not need it."""
 
     name = "train"
+    report = "antgpu.agents.page:TRAININGS"
     argument = Argument(
         "ALGORITHM",
         "dqn, ddqn or a2c; or a scenario that names one. Flags override it. "
@@ -56,9 +56,7 @@ class Train(Command):
     limits = ("steps", "time")
     count = "steps"
     target = Target("target_score", is_higher_better=lambda _: True, switch="early_stop")
-
-    def own_files(self) -> Sequence[str]:
-        return [AGENT]
+    own_files = (AGENT,)
 
     def option_groups(self) -> Sequence[type[Options]]:
         return Training, Hardware, TextEncoding
@@ -120,8 +118,3 @@ class Train(Command):
             more = command_line("resume", result.folder)
             yield f"It is below the target of {target:g}. Train on with: {more} ", Option("steps", "N")
         yield f"Watch it with: {command_line('play', result.folder)}"
-
-    def report_layout(self) -> "ReportLayout":
-        from antgpu.agents.page import TRAININGS
-
-        return TRAININGS

@@ -4,7 +4,7 @@ It is over in moments and repeats itself exactly, so it keeps no checkpoint: res
 """
 
 import math
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -21,7 +21,6 @@ from antgpu.agents.progress import TrainingProgress
 from antgpu.agents.results import AGENT
 from antgpu.agents.settings import Training
 from antgpu.agents.storage import read_agent
-from antgpu.backends import announce, open_backend
 from antgpu.engine.race import genome_of
 from antgpu.engine.scorer import Scorer
 from antgpu.engine.streams import Purpose, stream
@@ -31,6 +30,7 @@ from antgpu.io.archive import State
 from antgpu.options import Hardware
 from antgpu.progress import Tick
 from antgpu.runs.history import History
+from antgpu.runs.placement import announced_backend
 from antgpu.runs.stored import read_summary
 
 # The kernel knows only the defaults of these.
@@ -86,10 +86,9 @@ class CompiledTrainingJob(TrainingJob):
         self._problem = CartPole(**FixedOptions.among(settings.in_full()))
         self._problem.keeps_agents = True
         workload = scoring_workload(self._problem, rows=1, generations=1, seconds=None)
-        backend = stack.enter_context(closing(open_backend(hardware.backend, 1, workload)))
+        backend = announced_backend(Hardware(backend=hardware.backend, threads=1), stack, workload)
         self._scorer = Scorer(self._problem, backend, rows=1, probe_rows=1)
         self.backend, self.hardware = self._scorer.describe()
-        announce(self.backend, self.hardware, backend.reason)
         started = perf_counter()
         self._scorer.compile()
         self._compile_seconds = perf_counter() - started

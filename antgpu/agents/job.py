@@ -18,7 +18,6 @@ from antgpu.engine.problem import hash_arrays
 from antgpu.engine.race import interval_columns
 from antgpu.engine.streams import Purpose, stream
 from antgpu.io.csv_writer import write_table
-from antgpu.plotting.style import save_plot
 from antgpu.progress import advance
 from antgpu.runs.folder import RESULTS
 from antgpu.runs.job import Counters, Job, Recorder
@@ -100,9 +99,9 @@ class TrainingJob(Job):
         )
 
     def write_results(self, folder: Path, result: Trained) -> None:
+        super().write_results(folder, result)
         rows = [
             {"name": name, "score": it.score, **interval_columns(it.interval), "episodes": it.episodes}
             for name, it in (("agent", result.agent), ("random", result.random))
         ]
         write_table(folder / RESULTS, rows)
-        save_plot(result.plot_convergence, folder / "convergence", self.settings.figure_format)

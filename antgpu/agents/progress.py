@@ -35,9 +35,7 @@ class TrainingProgress:
         self.steps = 0
         self.updates = 0
         self.update_seconds = 0.0
-        self.confirmed_score = (
-            math.nan
-        )  # that the last evaluation showed beyond doubt, if it was put to the test
+        self.confirmed_score = math.nan  # that the last evaluation showed beyond doubt, if it was tested
         self.best_step = 0
         self.recent_returns: list[float] = []
         self.recent_loss = 0.0

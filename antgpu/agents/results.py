@@ -1,4 +1,4 @@
-"""How far a training has come, and what it ends with."""
+"""What a training ends with."""
 
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Self

@@ -105,7 +105,7 @@ class Training(Options):
     seed: Annotated[Seed, Help("The seed of the random numbers.")] = 0
     steps: Annotated[Count, _suited("The most steps to train for.")] = 100_000
     time: Annotated[Positive | None, Help("The longest to train for.", "SECONDS")] = None
-    envs: Annotated[int, Field(ge=1, le=1024), _suited("VectorEnv of the environment.")] = 1
+    envs: Annotated[int, Field(ge=1, le=1024), _suited("Copies of the environment.")] = 1
     episode_steps: Annotated[Count | None, Help("Cut episodes off after so many steps.")] = None
 
     convolutions: Annotated[

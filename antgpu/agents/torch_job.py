@@ -24,11 +24,8 @@ def _choose_device(hardware: Hardware) -> tuple[str, torch.device, str]:
     if hardware.backend in ("cpu", "serial"):
         return hardware.backend, torch.device("cpu"), ""
     if torch.cuda.is_available():
-        return (
-            "cuda",
-            torch.device("cuda"),
-            "PyTorch found a CUDA device" if hardware.backend == "auto" else "",
-        )
+        reason = "PyTorch found a CUDA device" if hardware.backend == "auto" else ""
+        return "cuda", torch.device("cuda"), reason
     if hardware.backend == "cuda":
         fix = "check the driver with nvidia-smi" if torch.version.cuda else "install a CUDA build of it"
         raise InputError(f"PyTorch {torch.__version__} finds no CUDA device: {fix}")

@@ -26,10 +26,8 @@ COPIES_OF_WEIGHTS = 6  # model, gradient, two moments, target, and the best so f
 
 def _require_memory(environment: Environment, settings: Training) -> None:
     with torch.device("meta"):
-        weights = sum(
-            parameter.numel()
-            for parameter in Model(environment.shape, environment.actions, settings).parameters()
-        )
+        model = Model(environment.shape, environment.actions, settings)
+    weights = sum(parameter.numel() for parameter in model.parameters())
     frames = AGENT_CLASSES[settings.algorithm].memory_size(environment, settings)
     needed = 4 * COPIES_OF_WEIGHTS * weights + frames * row_dtype(environment).itemsize
     if needed > (free := psutil.virtual_memory().available):

@@ -1,6 +1,5 @@
 """`antgpu bench`."""
 
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -46,5 +45,4 @@ def _bench(flags: dict[str, Any], out: str | None, json: bool) -> int:
     return 0
 
 
-def command() -> Callable[..., int | None]:
-    return make_command(_bench, [BenchOptions], [out_flag()])
+COMMAND = make_command(_bench, [BenchOptions], [out_flag()])

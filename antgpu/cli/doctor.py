@@ -1,6 +1,5 @@
 """`antgpu doctor`."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
 from antgpu.cli.flags import make_command
@@ -40,5 +39,4 @@ def _doctor(flags: dict[str, Any], json: bool) -> int:
     return int(not healthy or (needs_gpu and not has_gpu))
 
 
-def command() -> Callable[..., int | None]:
-    return make_command(_doctor, [DoctorOptions])
+COMMAND = make_command(_doctor, [DoctorOptions])

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
@@ -35,6 +34,5 @@ def _play(flags: dict[str, Any], words: str, out: str | None, json: bool) -> Non
         terminal.out.print(f"Wrote {gif}")
 
 
-def command() -> Callable[..., int | None]:
-    out = out_flag("A folder or a .gif file. Default: the run's folder.")
-    return make_command(_play, [PlayOptions], [argument("DIR", "A folder from train."), out])
+_OUT = out_flag("A folder or a .gif file. Default: the run's folder.")
+COMMAND = make_command(_play, [PlayOptions], [argument("DIR", "A folder from train."), _OUT])

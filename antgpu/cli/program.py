@@ -23,12 +23,12 @@ USAGE_ERROR: Any = typer.BadParameter.__base__
 
 # Beside those that run a job: where each command is made, and its line of help.
 OTHER_COMMANDS = {
-    "resume": ("runs:resume_command", "Continue an interrupted run, or extend a finished one."),
-    "report": ("report:command", "Write one HTML page about a run, or comparing several."),
-    "replay": ("replay:command", "Watch a run's champion forage, on its own graph or on another."),
-    "play": ("play:command", "Score a saved agent, and write a GIF of an episode."),
-    "bench": ("bench:command", "Time one generation on each backend, beside the paper's Table 1."),
-    "doctor": ("doctor:command", "Check the installation, and prove each kernel on the GPU."),
+    "resume": ("runs:RESUME", "Continue an interrupted run, or extend a finished one."),
+    "report": ("report:COMMAND", "Write one HTML page about a run, or comparing several."),
+    "replay": ("replay:COMMAND", "Watch a run's champion forage, on its own graph or on another."),
+    "play": ("play:COMMAND", "Score a saved agent, and write a GIF of an episode."),
+    "bench": ("bench:COMMAND", "Time one generation on each backend, beside the paper's Table 1."),
+    "doctor": ("doctor:COMMAND", "Check the installation, and prove each kernel on the GPU."),
 }
 COMMAND_HELP = {name: it.help for name, it in COMMANDS.items()} | {
     name: it[1] for name, it in OTHER_COMMANDS.items()
@@ -52,7 +52,7 @@ def _program(
 def _make_command(name: str) -> Callable[..., Any]:
     if name in COMMANDS:
         return resolve_name("antgpu.cli.runs:start_command")(name)
-    return resolve_name(f"antgpu.cli.{OTHER_COMMANDS[name][0]}")()
+    return resolve_name(f"antgpu.cli.{OTHER_COMMANDS[name][0]}")
 
 
 def make_app(wanted: Collection[str] = COMMAND_HELP) -> typer.Typer:
@@ -75,7 +75,11 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
     _complain("Warning", message)
 
 
-def _run_command() -> int:
+def run() -> int:
+    """Run the command in `sys.argv`, and return its exit status."""
+    prepare_streams()
+    warnings.showwarning = _show_warning
+    warnings.simplefilter("always", InputWarning)
     try:
         named = [word for word in sys.argv[1:] if not word.startswith("-")]
         with collector_paused():
@@ -101,11 +105,3 @@ def _run_command() -> int:
             raise
         _complain("Error", cause_of(error))
         return FAILURE
-
-
-def run() -> int:
-    """Run the command in `sys.argv`, and return its exit status."""
-    prepare_streams()
-    warnings.showwarning = _show_warning
-    warnings.simplefilter("always", InputWarning)
-    return _run_command()

@@ -1,6 +1,5 @@
 """`antgpu replay`."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +28,5 @@ def _replay(flags: dict[str, Any], words: str, out: str | None, json: bool) -> N
     terminal.out.print(f"Wrote {folder / PAGE}, with {GIF} and {WALKS} beside it")
 
 
-def command() -> Callable[..., int | None]:
-    out = out_flag("The folder to write. Default: the run's own.")
-    return make_command(_replay, OPTION_GROUPS, [argument("DIR", "A run of foraging ants."), out])
+_OUT = out_flag("The folder to write. Default: the run's own.")
+COMMAND = make_command(_replay, OPTION_GROUPS, [argument("DIR", "A run of foraging ants."), _OUT])

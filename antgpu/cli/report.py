@@ -1,6 +1,5 @@
 """`antgpu report`."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -43,6 +42,5 @@ def _report(_: dict[str, Any], words: list[str], out: str | None, json: bool) ->
         terminal.out.print(f"Wrote {page} and {table}")
 
 
-def command() -> Callable[..., int | None]:
-    out = out_flag("A folder or an .html file. Default: the run's folder, or a new one for several.")
-    return make_command(_report, [], [argument("DIR...", "Run folders.", repeats=True), out])
+_OUT = out_flag("A folder or an .html file. Default: the run's folder, or a new one for several.")
+COMMAND = make_command(_report, [], [argument("DIR...", "Run folders.", repeats=True), _OUT])

@@ -70,7 +70,6 @@ def _resume(flags: dict[str, Any], words: str, json: bool) -> int:
     return _run_and_print(command, partial(driver.resume, command, Path(words), flags), json)
 
 
-def resume_command() -> Callable[..., int | None]:
-    return make_command(
-        _resume, [NewLimits, Force, Failures, Hardware, Workers, Cluster], [argument("DIR", "A run folder.")]
-    )
+RESUME = make_command(
+    _resume, [NewLimits, Force, Failures, Hardware, Workers, Cluster], [argument("DIR", "A run folder.")]
+)

@@ -46,12 +46,10 @@ def _packages() -> Iterator[Finding]:
         found = list(dict.fromkeys(_installed(names)))
         if len(found) > 1:
             yield Finding(subject, "failed", " and ".join(found), f"pip uninstall them all, then {fix}")
+        elif found:
+            yield Finding(subject, "ok", found[0])
         else:
-            yield (
-                Finding(subject, "ok", found[0])
-                if found
-                else Finding(subject, "missing", "not installed", fix)
-            )
+            yield Finding(subject, "missing", "not installed", fix)
     if compilers := _installed(CUDA_COMPILERS):
         yield Finding("CUDA compilers", "ok", ", ".join(compilers))
 

@@ -40,9 +40,8 @@ def _positions(network: Network) -> NDArray[np.float64]:
     if network.geographic:
         x = unwrapped(x) * math.cos(math.radians(y.mean()))
     centred = np.column_stack([x - x.min(), y - y.min()])
-    return np.ldexp(
-        centred, -math.frexp(centred.max())[1]
-    )  # by a power of two, so that a grid's ties stay ties
+    # By a power of two, so that a grid's ties stay ties.
+    return np.ldexp(centred, -math.frexp(centred.max())[1])
 
 
 def _arc_tables(network: Network, least: float, first_node: int, first_arc: int) -> dict[str, NDArray[Any]]:

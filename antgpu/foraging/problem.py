@@ -244,19 +244,16 @@ class Foraging(Evolvable):
         edges = f"{arcs:,} one-way arcs" if network.directed else f"{arcs // 2:,} edges"
         lengths = f", lengths from {network.weight!r}" if network.weight else ""
         foods = self.foods if network.grid is None else [f"({food})" for food in self.foods]
-        count = len(self._levels.for_evolving)
-        return [
+        lines = [
             f"Graph: {len(network.nodes):,} nodes, {edges}{lengths}",
             f"Nest: {printable(self.nest)}. Foods: {listed(foods, MOST_LISTED_FOODS)}",
-            *(
-                [f"That is the first of {count} levels, on all of which each colony is scored"]
-                if count > 1
-                else []
-            ),
         ]
+        if (count := len(self._levels.for_evolving)) > 1:
+            lines.append(f"That is the first of {count} levels, on all of which each colony is scored")
+        return lines
 
     def findings(self, champion: ChampionRun) -> Routes:
-        level = Level(self.network, self.places)
+        level = self._levels.first
         food_units = self.rules.food_units
         tests = [try_unseen(unseen, food_units, champion) for unseen in self._unseen]
         return Routes(level, trace(self.colony, level, food_units, champion), tests)

@@ -1,29 +1,25 @@
 """One run of a colony in detail: its pheromone, and its best routes beside the shortest."""
 
-import copy
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import dijkstra
 
-from antgpu.engine.race import genome_of
-from antgpu.engine.scorer import Scorer
 from antgpu.foraging.foragers import Foragers
 from antgpu.foraging.harvest import Harvesters
 from antgpu.foraging.sites import Level
-from antgpu.foraging.walks import walks_of
+from antgpu.foraging.walks import logged_run, walks_of
 from antgpu.io.network import Network, path_to
 from antgpu.kernels.foraging.tables import HOME
 from antgpu.runs.evolvable import ChampionRun
 
 FIRST_LOG_SIZE = 2**16
 
-Trails = tuple[
-    NDArray[np.float32], list[NDArray[np.intp]]
-]  # pheromone, and routes with each food's best last
+# Pheromone, and routes with each food's best last.
+Trails = tuple[NDArray[np.float32], list[NDArray[np.intp]]]
 
 
 @dataclass(frozen=True)
@@ -53,24 +49,11 @@ class Trace(NamedTuple):
     shortest: dict[int, NDArray[np.intp]]
 
 
-def _traced_run(foragers: Foragers, champion: ChampionRun) -> Any:
-    """The pheromone and the log of routes. A log that does not fit says how much room it needs."""
-    traced = copy.copy(foragers)
-    traced.route_log_size = FIRST_LOG_SIZE
-    genome = genome_of(foragers, champion.genes)
-    while True:
-        scorer = Scorer(traced, champion.backend, probe_rows=1)
-        scorer.compile()
-        outputs = scorer.evaluate(genome[None], np.array([champion.id]), champion.stream).outputs
-        if (needed := int(outputs.route_log_size[0, 0])) <= traced.route_log_size:
-            return outputs.pheromone[0], outputs.route_log[0, :needed]
-        traced.route_log_size = needed
-
-
 def _foraged(foragers: Foragers, network: Network, champion: ChampionRun) -> Trails:
-    pheromone, log = _traced_run(foragers, champion)
+    scores, size = logged_run(foragers, champion, "route_log_size", FIRST_LOG_SIZE)
+    log = scores.outputs.route_log[0, :size]
     logged = [route[1:].astype(np.intp) - 1 for route in np.split(log, np.flatnonzero(log == HOME))[1:]]
-    return pheromone[1 : len(network.head) + 1], logged
+    return scores.outputs.pheromone[0, 1 : len(network.head) + 1], logged
 
 
 def _harvested(level: Level, food_units: int, champion: ChampionRun) -> Trails:

@@ -1,6 +1,7 @@
 """A harvest's champion on a level that it never saw."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from antgpu import progress
 from antgpu.engine.race import Estimate, measure
@@ -31,9 +32,7 @@ def try_unseen(level: Level, food_units: int, champion: ChampionRun) -> TestLeve
     scorer = Scorer(colony, champion.backend, probe_rows=runs)
     scorer.compile()
 
-    def tick(done: float) -> None:
-        progress.advance("Testing", done)
-
+    tick = partial(progress.advance, "Testing")
     genomes = {"champion": champion.genes, **colony.baselines()}
     estimates = {name: measure(scorer, genes, runs, champion.stream, tick) for name, genes in genomes.items()}
     return TestLevelScores(

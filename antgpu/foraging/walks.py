@@ -1,12 +1,14 @@
 """One run of a colony, step by step."""
 
 import copy
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from antgpu.engine.problem import Scores
 from antgpu.engine.race import genome_of
 from antgpu.engine.scorer import Scorer
 from antgpu.errors import InputError
@@ -43,27 +45,31 @@ class Walks:
         return np.array([self.level.network.length[walk.arcs].sum() for walk in self.ants])
 
 
-def _logged_run(colony: Any, run: ChampionRun, may_cut: bool) -> tuple[NDArray[np.uint32], float]:
-    """A log that does not fit says how much room it needs."""
+def logged_run(
+    colony: Any, run: ChampionRun, size_name: str, room: int, most: float = math.inf
+) -> tuple[Scores, int]:
+    """The run, and the size of its whole log. One that does not fit gets more room, up to `most`.
+
+    `size_name` is what both the colony and its outputs call that size.
+    """
     traced = copy.copy(colony)
-    traced.walk_log_size = FIRST_LOG_SIZE
     while True:
+        setattr(traced, size_name, room)
         scorer = Scorer(traced, run.backend, probe_rows=1)
         scorer.compile()
         scores = scorer.evaluate(genome_of(colony, run.genes)[None], np.array([run.id]), run.stream)
-        needed = int(scores.outputs.walk_log_size[0, 0])
-        if needed <= traced.walk_log_size or (may_cut and needed > LARGEST_LOG):
-            return scores.outputs.walk_log[0, :needed], float(scores.fitness[0])
-        if needed > LARGEST_LOG:
-            raise InputError(
-                f"the ants take about {needed:,} steps, and at most {LARGEST_LOG:,} can be traced"
-            )
-        traced.walk_log_size = needed
+        needed = int(getattr(scores.outputs, size_name)[0, 0])
+        if needed <= room or needed > most:
+            return scores, needed
+        room = needed
 
 
 def walks_of(colony: Any, level: Level, run: ChampionRun, may_cut: bool = False) -> Walks:
     """`colony` is either kind, with this one level. `may_cut` gives only the first ants of a huge run."""
-    log, score = _logged_run(colony, run, may_cut)
+    scores, size = logged_run(colony, run, "walk_log_size", FIRST_LOG_SIZE, LARGEST_LOG)
+    if size > LARGEST_LOG and not may_cut:
+        raise InputError(f"the ants take about {size:,} steps, and at most {LARGEST_LOG:,} can be traced")
+    log = scores.outputs.walk_log[0, :size]
     ants = []
     for entries in np.split(log, np.flatnonzero(log == END) + 1)[:-1]:
         kinds = entries >> KIND_SHIFT << KIND_SHIFT
@@ -72,4 +78,4 @@ def walks_of(colony: Any, level: Level, run: ChampionRun, may_cut: bool = False)
         trail = arcs[kinds == TRAIL]
         is_homeward = len(trail) > 0 and level.network.tail[trail[0]] != level.sites.nest
         ants.append(AntWalk(arcs[is_step], kinds[is_step] == BACK, trail[::-1] if is_homeward else trail))
-    return Walks(level, ants, score)
+    return Walks(level, ants, float(scores.fitness[0]))

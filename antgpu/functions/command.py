@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from antgpu import optimizers
 from antgpu.errors import InputError, Option, blaming
@@ -21,9 +21,6 @@ from antgpu.runs.command import Argument, Command, Paragraph, Target
 from antgpu.runs.evolution_job import Cluster
 from antgpu.runs.job import Counters
 from antgpu.runs.scenario import read_scenario
-
-if TYPE_CHECKING:
-    from antgpu.runs.report.page import ReportLayout
 
 
 def _refuse_options_among_genes(space: Any, options: Mapping[str, Any]) -> None:
@@ -46,6 +43,7 @@ def _check_compiled(definition: Definition, options: Mapping[str, Any]) -> None:
 
 class Minimize(Command):
     name = "minimize"
+    report = "antgpu.functions.report:MINIMIZATIONS"
     argument = Argument(
         "STUDY", "A TOML file: a function or a command, and its space. Ctrl-C gives the best so far."
     )
@@ -53,9 +51,7 @@ class Minimize(Command):
     count = "evaluations"
     target = Target(TARGET, is_higher_better=lambda options: bool(options.get("maximize")))
     adjustable = ("on_error", "timeout")
-
-    def own_files(self) -> Sequence[str]:
-        return [EVALUATIONS, FRONT]
+    own_files = (EVALUATIONS, FRONT)
 
     def option_groups(self) -> Sequence[type[Options]]:
         return (
@@ -115,8 +111,3 @@ class Minimize(Command):
 
     def closing_text(self, result: Minimum) -> Iterator[Paragraph]:
         yield repr(result)
-
-    def report_layout(self) -> "ReportLayout":
-        from antgpu.functions.report import MINIMIZATIONS
-
-        return MINIMIZATIONS

@@ -210,6 +210,6 @@ class MinimizeJob(Job):
             )
         with replacing(folder / RESULTS) as file:
             write_rows(file, rows)
-        save_plot(result.plot_convergence, folder / "convergence", self._options["figure_format"])
+        super().write_results(folder, result)
         if result.front:
             save_plot(result.plot_front, folder / FRONT, self._options["figure_format"])

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from antgpu.errors import InputError
-from antgpu.io.access import Travel
+from antgpu.io.access import TRAVELLERS, Travel
 from antgpu.text import listed
 
 MOST_NODES = 5_000_000
@@ -63,6 +63,11 @@ class Network:
     distance: NDArray[np.float64] | None = None
     minutes: NDArray[np.float64] | None = None
     measure: str | None = None  # where `distance` came from, if not from `weight`
+
+    @property
+    def manner(self) -> str:
+        """How it is travelled, to follow a word in a sentence. It is blank if nothing says."""
+        return f" {TRAVELLERS[self.travel].manner}" if self.travel else ""
 
     def __repr__(self) -> str:
         return f"<Network of {len(self.nodes):,} nodes and {len(self.head):,} arcs>"

@@ -11,7 +11,6 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from antgpu.errors import InputError, Option, warn
-from antgpu.io.access import TRAVELLERS
 from antgpu.io.measures import OSMNX_LENGTH, unit_named_by
 from antgpu.io.network import Network, find_nodes
 from antgpu.places.distances import EARTH_KM, MATRIX, PLANE, unit_vectors
@@ -34,10 +33,6 @@ class Stops(NamedTuple):
     nodes: Sequence[Hashable]  # as the graph names them
     columns: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
-
-
-def _manner(network: Network) -> str:
-    return f" {TRAVELLERS[network.travel].manner}" if network.travel else ""
 
 
 def _has_street(network: Network) -> NDArray[np.bool_]:
@@ -82,7 +77,7 @@ def _check_streets_lead_to(ids: Sequence[Hashable], nodes: NDArray[np.intp], net
     if network.travel and (cut_off := np.flatnonzero(~_has_street(network)[nodes]).tolist()):
         names = listed([f"{ids[p]!r} (node {network.nodes[nodes[p]]!r})" for p in cut_off], MOST_LISTED)
         raise InputError(
-            f"there is no way{_manner(network)} to {names}: give another node, or another ",
+            f"there is no way{network.manner} to {names}: give another node, or another ",
             Option("travel"),
             *OFFER_TO_SKIP,
         )
@@ -94,18 +89,18 @@ def _routed(stops: Places, network: Network, nodes: NDArray[np.intp], skip_unrea
     is_kept = _reachable(network, nodes) if skip_unreachable else np.ones(len(nodes), bool)
     kept = np.flatnonzero(is_kept).tolist()
     if not kept:
-        raise InputError(f"none of the places can be reached{_manner(network)}")
+        raise InputError(f"none of the places can be reached{network.manner}")
     if skipped := [stops.ids[place] for place in np.flatnonzero(~is_kept).tolist()]:
         names = listed(list(map(repr, skipped)), MOST_LISTED)
         count = counted(len(skipped), "place")
-        warn(f"left out {count} that cannot be both reached and left{_manner(network)}: {names}")
+        warn(f"left out {count} that cannot be both reached and left{network.manner}: {names}")
     ids = [stops.ids[place] for place in kept]
     _check_streets_lead_to(ids, nodes[kept], network)
     matrix, times = distances_and_times(network, nodes[kept])
     if (is_apart := np.isinf(matrix) & np.isinf(matrix.T)).any():
         first, second = (ids[place] for place in divmod(int(is_apart.argmax()), len(ids)))
         raise InputError(
-            f"the graph is not connected: there is no way{_manner(network)} between {first!r} and {second!r}",
+            f"the graph is not connected: there is no way{network.manner} between {first!r} and {second!r}",
             *OFFER_TO_SKIP,
         )
     return Places(
@@ -242,7 +237,7 @@ def _nearest_nodes(
     is_too_far = gaps > matcher.too_far_from(nodes)
     if is_too_far.any() and not skip_unreachable:
         raise InputError(
-            f"stops are too far from any street to be reached{_manner(network)}: "
+            f"stops are too far from any street to be reached{network.manner}: "
             f"{matcher.named(is_too_far, gaps)}; correct their positions, give a wider map, "
             "or give each stop's node in a column called node",
             *OFFER_TO_SKIP,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from antgpu import optimizers
 from antgpu.engine.problem import Problem
@@ -28,10 +28,6 @@ from antgpu.runs.job import Counters, Recorder
 from antgpu.runs.limits import GenerationLimits
 from antgpu.runs.records import RECORDS, Records
 from antgpu.runs.scenario import BUNDLED, find_scenario, read_scenario
-from antgpu.runs.stored import stored_options
-
-if TYPE_CHECKING:
-    from antgpu.runs.report.page import ReportLayout
 
 REVIEWED_INDIVIDUALS = 128
 AGREEMENT = 1e-5  # between two float32 scores, as a share
@@ -121,13 +117,10 @@ class EvolveJob(EvolutionJob):
         return [Records(folder / RECORDS, self.evolution)] if self.options()["record"] == "all" else []
 
     def write_results(self, folder: Path, result: Result) -> None:
-        from antgpu.plotting.style import save_plot
-
-        figure_format = self.options()["figure_format"]
+        super().write_results(folder, result)
         estimates = [("champion", result.champion), *result.baselines.items()]
         write_table(folder / RESULTS, [{"name": name} | estimate_columns(it) for name, it in estimates])
-        save_plot(result.plot_convergence, folder / "convergence", figure_format)
-        result.findings.write(folder, figure_format)
+        result.findings.write(folder, self.options()["figure_format"])
 
 
 def _problem_groups() -> list[type[Options]]:
@@ -153,12 +146,14 @@ def _with_rules(problem: Evolvable, options: Mapping[str, Any]) -> Evolvable:
 
 class Evolve(Command):
     name = "evolve"
+    report = "antgpu.problems.report:EVOLUTIONS"
     argument = Argument(
         "SCENARIO",
         "A TOML file, or table1, figure2, riverside, harvest or cartpole. Flags override it.",
         "table1",
     )
 
+    @property
     def own_files(self) -> Sequence[str]:
         problems = map(registry.problem_named, registry.PROBLEMS)
         return [RECORDS, *(name for problem in problems for name in problem.own_files)]
@@ -181,10 +176,8 @@ class Evolve(Command):
         (name,) = words
         if Path(name).suffix.lower() in GRAPH_SUFFIXES:
             raise InputError(f"{name} is a graph, not a scenario: give it as ", Option("graph", name))
-        if (
-            name == self.argument.default
-        ):  # its settings are the defaults, to which a problem may prefer others
-            return {}
+        if name == self.argument.default:
+            return {}  # its settings are the defaults, to which a problem may prefer others
         return read_scenario(find_scenario(name, BUNDLED), self, encoding)
 
     def check(self, options: Mapping[str, Any]) -> None:
@@ -245,21 +238,6 @@ class Evolve(Command):
 
     def closing_text(self, result: Result) -> Iterator[Paragraph]:
         return closing_text(result)
-
-    def report_layout(self) -> "ReportLayout":
-        from antgpu.foraging.report import stored_route_map
-        from antgpu.runs.report import evolution_figures
-        from antgpu.runs.report.finished_evolution import load_evolution
-        from antgpu.runs.report.page import ReportLayout
-        from antgpu.runs.report.run import FinishedRun
-
-        def load(folder: Path) -> FinishedRun:
-            name = stored_options(folder)["problem"]
-            section = registry.problem_named(name).report_section if name in registry.PROBLEMS else None
-            return load_evolution(folder, section)
-
-        helpers = {"own_figures": evolution_figures, "stored_route_map": stored_route_map}
-        return ReportLayout(load, evolution_figures.TEMPLATE, helpers)
 
     def samples(self) -> Iterator[Problem]:
         for name in registry.PROBLEMS:

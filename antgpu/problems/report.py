@@ -1,4 +1,4 @@
-"""A finished evolution, as the report sees it."""
+"""Evolutions in `antgpu report`."""
 
 import math
 from collections.abc import Mapping
@@ -6,15 +6,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from antgpu.engine.race import Estimate, estimate_columns
+from antgpu.foraging.report import stored_route_map
 from antgpu.io.archive import naming_damage, read_archive
 from antgpu.optimizers import OPTIMIZERS, full_name
+from antgpu.problems.registry import PROBLEMS, problem_named
 from antgpu.runs.checkpoint import REMEDY
 from antgpu.runs.evolution import Settings
 from antgpu.runs.evolution_history import EvolutionHistory
 from antgpu.runs.folder import CHECKPOINT, SUMMARY, naming_lost_results
 from antgpu.runs.limits import GenerationLimits
+from antgpu.runs.report import evolution_figures
 from antgpu.runs.report.groups import NO_EFFECT
 from antgpu.runs.report.labels import Labelled
+from antgpu.runs.report.page import ReportLayout
 from antgpu.runs.report.run import FinishedRun, Measure
 from antgpu.runs.stored import read_summary, stored_options
 
@@ -44,11 +48,12 @@ def _optimizer_defaults(name: str) -> dict[str, Any]:
     return {option: field.default for option, field in fields.items()}
 
 
-def load_evolution(folder: Path, section: Path | None) -> FinishedRun:
+def _load(folder: Path) -> FinishedRun:
     summary = read_summary(folder)
     options = stored_options(folder)
     settings = {name: value for name, value in options.items() if name not in ("kind", "graph")}
     defaults = _optimizer_defaults(options["optimizer"])
+    section = problem_named(options["problem"]).report_section if options["problem"] in PROBLEMS else None
     with naming_damage(folder / CHECKPOINT, REMEDY):
         state = read_archive(folder / CHECKPOINT)
         history = EvolutionHistory.from_state(state)
@@ -81,3 +86,10 @@ def load_evolution(folder: Path, section: Path | None) -> FinishedRun:
             columns=columns,
             details=EvolutionDetails(champion, baselines, history, section),
         )
+
+
+EVOLUTIONS = ReportLayout(
+    _load,
+    evolution_figures.TEMPLATE,
+    {"own_figures": evolution_figures, "stored_route_map": stored_route_map},
+)

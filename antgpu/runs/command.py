@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from antgpu.errors import Option
@@ -62,6 +63,7 @@ class Command(ABC):
 
     name: ClassVar[str]
     argument: ClassVar[Argument]
+    report: ClassVar[str]  # where to find its ReportLayout, which is slow to import
     limits: ClassVar[Sequence[str]] = ("generations", "patience", "time")  # the options that bound its work
     count: ClassVar[str] = "generations"  # the limit that counts its work
     target: ClassVar[Target | None] = None
@@ -93,9 +95,10 @@ class Command(ABC):
     def closing_text(self, result: Any) -> Iterator[Paragraph]:
         """What its command prints at the end."""
 
-    @abstractmethod
-    def report_layout(self) -> "ReportLayout": ...
+    def report_layout(self) -> "ReportLayout":
+        return resolve_name(self.report)
 
+    @property
     def own_files(self) -> Sequence[str]:
         """Those that its run folders have beside the common ones."""
         return ()

@@ -158,7 +158,7 @@ def start(
     options = {name: value for name, value in options.items() if value is not None}
     command.check(options)
     if isinstance(out, Path):
-        check_unused(out, command.own_files())
+        check_unused(out, command.own_files)
     home = _home_of(out)
     log.paths += paths_in(command, options)
     with noting_warnings(log), ExitStack() as stack:
@@ -170,21 +170,13 @@ def start(
 
 
 def _check_changes(command: Command, folder: Path, changes: Mapping[str, Any]) -> None:
-    known = declarations(command.option_groups())
+    placement = declarations(command.option_groups()).keys() & PLACEMENT
+    changeable = {*command.stop_options, *command.adjustable, *placement}
     for name in changes:
-        if name not in (*command.stop_options, *command.adjustable) and not (
-            name in PLACEMENT and name in known
-        ):
+        if name not in changeable:
+            extension = Option(command.count), " and ", Option(limits.TIME), " extend; "
             raise InputError(
-                f"{folder} is a run of `{command.name}`, which ",
-                *(
-                    Option(command.count),
-                    " and ",
-                    Option(limits.TIME),
-                    " extend; ",
-                    Option(name),
-                    " does not apply",
-                ),
+                f"{folder} is a run of `{command.name}`, which ", *extension, Option(name), " does not apply"
             )
 
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from antgpu.io.archive import State
 from antgpu.progress import Tick
+from antgpu.runs.folder import CONVERGENCE
 from antgpu.runs.history import History
 from antgpu.runs.result import RunResult
 
@@ -63,9 +64,11 @@ class Job(ABC):
     def finish(self, stopped_by: str, folder: Path | None) -> RunResult:
         """It changes no state."""
 
-    @abstractmethod
     def write_results(self, folder: Path, result: Any) -> None:
-        """Its tables and plots."""
+        """The plot of its history, to which a subclass adds its own tables and plots."""
+        from antgpu.plotting.style import save_plot
+
+        save_plot(result.plot_convergence, folder / CONVERGENCE, self.options()["figure_format"])
 
     def settle(self, tick: Tick) -> None:  # noqa: B027
         """Bring the history up to date after the last step."""

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from antgpu import progress
 from antgpu.collector import collector_paused
 from antgpu.errors import InputError, UnsavedResult, cause_of, noted_warnings, warn
+from antgpu.io.archive import State, write_archive
 from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import replacing
-from antgpu.runs.checkpoint import write_checkpoint
 from antgpu.runs.command import Command
 from antgpu.runs.folder import (
     CHECKPOINT,
@@ -75,7 +75,7 @@ class Journal:
         """Remove a new run's files, so that the same command can be given again."""
         if self.folder and self._others_files is not None:
             with suppress(OSError):
-                for path in set(run_files(self.folder, self._command.own_files())) - self._others_files:
+                for path in set(run_files(self.folder, self._command.own_files)) - self._others_files:
                     path.unlink()
             self.folder = None
 
@@ -95,7 +95,7 @@ class Journal:
 
     def begin(self, out: Path | FreshFolder) -> None:
         with self._writing():
-            folder = self._stack.enter_context(claimed(out, self._command.own_files(), self._home))
+            folder = self._stack.enter_context(claimed(out, self._command.own_files, self._home))
             self._others_files = set(folder.iterdir())
             self.attach(folder)
 
@@ -158,7 +158,8 @@ class Journal:
                 recorder.before_checkpoint()
             self._save_warnings(self.folder)
             if state := self._job.state():
-                write_checkpoint(self.folder, self._job, self._identity, state)
+                header = State({"settings": self._job.options(), "identity": self._identity})
+                write_archive(self.folder / CHECKPOINT, header | state)
         self._due = perf_counter() + max(CHECKPOINT_SECONDS, (perf_counter() - started) / CHECKPOINT_SHARE)
 
     def save_if_due(self) -> None:

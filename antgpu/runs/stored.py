@@ -43,7 +43,7 @@ def read_summary(folder: Path) -> dict[str, Any]:
     with naming_lost_results(path):
         summary = json.loads(path.read_bytes())
         check_format(path, int(summary["format"]))
-        return migrations.migrated_summary(summary, stored_options(folder))
+        return migrations.migrated_summary(summary, stored_command(folder))
 
 
 def read_history(folder: Path) -> NDArray[Any]:

@@ -104,13 +104,12 @@ class Annealing:
 
     def _step(self) -> AnnealingStep:
         techniques = self._techniques
+        ruin = USUAL_RUIN if techniques.split_strings else USUAL_RUIN._replace(split_rate=np.float32(0))
         return AnnealingStep(
             temperature=np.float64(self._temperature() if techniques.cooling else 0),
             is_first=np.int64(False),
             is_packing=np.int64(self._share < PACKING_SHARE),
-            parameters=USUAL_RUIN
-            if techniques.split_strings
-            else USUAL_RUIN._replace(split_rate=np.float32(0)),
+            parameters=ruin,
         )
 
     def _joined(self, parts: list[ScoredPlan]) -> list[ScoredPlan]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from antgpu.options import Hardware, Options
 from antgpu.routing.command import RoutingCommand, effort_text, where_saved, with_a_limit
@@ -25,9 +25,6 @@ from antgpu.runs.folder import SUMMARY
 from antgpu.runs.placement import backend_for_searches
 from antgpu.runs.scenario import BUNDLED, read_scenario
 from antgpu.text import counted, printable
-
-if TYPE_CHECKING:
-    from antgpu.runs.report.page import ReportLayout
 
 SAMPLE = "bakery"
 MOST_PRINTED = 20  # routes, and stops that are not served, of a plan that is also saved
@@ -49,16 +46,8 @@ def _route_table(plan: Plan, most: int | None) -> TextTable:
     for route in plan.routes[:most]:
         times = [orders.time_text(route.visits[at].departure) for at in (0, -1) if has_times]
         amounts = [orders.load_text(load, route.load[name]) for name, load in loads.items()]
-        rows.append(
-            [
-                route.name,
-                str(route.depot),
-                str(len(route.stops)),
-                orders.length_text(route.length),
-                *amounts,
-                *times,
-            ]
-        )
+        length = orders.length_text(route.length)
+        rows.append([route.name, str(route.depot), str(len(route.stops)), length, *amounts, *times])
     return TextTable(
         ["vehicle", "depot", "stops", "length", *loads, *["leaves", "done"] * has_times], rows, 2
     )
@@ -84,14 +73,13 @@ def _last_line(plan: Plan) -> str:
 
 class Dispatch(RoutingCommand):
     name = "dispatch"
+    report = "antgpu.routing.dispatch.report:PLANS"
     argument = Argument(
         "FILE",
         "A table of stops, a VRPLIB or Solomon file, or a TOML scenario; "
         f"or {SAMPLE}, a sample. Ctrl-C gives the best plan so far.",
     )
-
-    def own_files(self) -> Sequence[str]:
-        return [*PLAN_FILES, ORDERS]
+    own_files = (*PLAN_FILES, ORDERS)
 
     def option_groups(self) -> Sequence[type[Options]]:
         return Sources, Rules, DispatchOptions, StopColumns, Hardware
@@ -121,11 +109,6 @@ class Dispatch(RoutingCommand):
             yield f"{printable(route.name)}: {' > '.join(map(printable, route.stops))}"
         yield from _faults(result, most)
         yield _last_line(result)
-
-    def report_layout(self) -> "ReportLayout":
-        from antgpu.routing.dispatch.report import PLANS
-
-        return PLANS
 
     def samples(self) -> Iterator[KernelSample]:
         yield sample_searches(encode(_orders_in(self.options_named([SAMPLE], None))))

@@ -62,9 +62,7 @@ class InputNotes(NamedTuple):
     used: Mapping[str, str] = {}  # by a column's header, what it was taken for
     copied: Sequence[str] = ()  # the headers of the others
     lines: Sequence[str] = ()  # the same, for people
-    left_out: Sequence[
-        Mapping[str, Any]
-    ] = ()  # the `id` and the `reason` of each row that is not today's work
+    left_out: Sequence[Mapping[str, Any]] = ()  # the `id` and `reason` of each row that is not today's work
     priorities: Sequence[str] = ()  # the headers of columns that rank the stops
 
 

@@ -86,8 +86,6 @@ def _write_pictures(folder: Path, plan: Plan, figure_format: str) -> None:
 
     save_plot(plan.plot_routes, folder / "routes", figure_format, MAP_SIZE)
     save_plot(plan.plot_timeline, folder / "timeline", figure_format, timeline_size(plan))
-    if len(plan.history):
-        save_plot(plan.plot_convergence, folder / "convergence", figure_format)
 
 
 def write_plan(folder: Path, plan: Plan, figure_format: str) -> None:

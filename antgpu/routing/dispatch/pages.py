@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,18 +60,13 @@ def _environment() -> "Environment":
     )
 
 
-def _write_page(path: Path, pieces: Iterable[str]) -> None:
-    with replacing(path) as file:
-        file.writelines(pieces)
-
-
 def write_pages(
     folder: Path, plan: Plan, unserved: Sequence[Sequence[Cell]], tracks: Sequence[Sequence[Line]]
 ) -> None:
     """`unserved` has the cells of each stop that is not served, and `tracks` those of each route."""
     environment = _environment()
     maker = RouteSheets(plan)
-    sheets = maker.all()
+    sheets = [maker.sheet(number, route) for number, route in enumerate(plan.routes, 1)]
     stems = [f"{DRIVERS}/{file_stem(sheet, len(sheets))}" for sheet in sheets]
     latlon = plan.orders.places.latlon
     points = None if latlon is None else wrapped(latlon[:, ::-1])
@@ -79,8 +74,8 @@ def write_pages(
     _remove_earlier_files(folder)
     for sheet, stem, track in zip(sheets, stems, tracks, strict=True):
         (folder / DRIVERS).mkdir(exist_ok=True)
-        page = environment.get_template("sheets.html").generate(common, sheets=[sheet])
-        _write_page(folder / f"{stem}.html", page)
+        with replacing(folder / f"{stem}.html") as file:
+            file.writelines(environment.get_template("sheets.html").generate(common, sheets=[sheet]))
         if points:
             with replacing(folder / f"{stem}.gpx", "wb") as file:
                 write_gpx(file, sheet, points, track)
@@ -93,4 +88,5 @@ def write_pages(
         unserved=unserved,
         withheld=maker.withheld,
     )
-    _write_page(folder / OVERVIEW, overview)
+    with replacing(folder / OVERVIEW) as file:
+        file.writelines(overview)

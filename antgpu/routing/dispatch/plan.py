@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option, noted_warnings
-from antgpu.io.access import TRAVELLERS
 from antgpu.places.distances import GLOBE
 from antgpu.places.storage import for_json
 from antgpu.routing.dispatch import check
@@ -112,8 +111,7 @@ class Plan(FleetRoutes, RunResult):
         if places.metric == GLOBE:
             return "Lengths are estimates: great circles, and roads are longer."
         if (network := places.network) and network.weight:
-            manner = f" {TRAVELLERS[network.travel].manner}" if network.travel else ""
-            return f"Routes follow the graph's best paths by {network.weight!r}{manner}."
+            return f"Routes follow the graph's best paths by {network.weight!r}{network.manner}."
         return None
 
     def saving(self) -> str | None:
@@ -179,8 +177,7 @@ def _unkept_priority(orders: Orders, left: int) -> InputError:
     name = orders.notes.priorities[0]
     return InputError(
         f"the fleet has no room for {counted(left, 'stop')}, and the column {name!r} may say which come "
-        "first, "
-        "which a plan cannot keep: add a vehicle, take out the stops that can wait, or give ",
+        "first, which a plan cannot keep: add a vehicle, take out the stops that can wait, or give ",
         Option("ignore", name),
     )
 
@@ -207,7 +204,9 @@ def make_plan(
         raise _unkept_priority(orders, reasons.count(TOO_FEW))
     unserved = [Unserved(orders.places.ids[stop], why) for stop, why in zip(left, reasons, strict=True)]
     violations = violations_of(orders, orders.given) if orders.given and is_checked else []
-    initial = orders.given.routes if orders.given and not is_checked else None
+    initial_cost = None
+    if orders.given and not is_checked:
+        initial_cost = math.fsum(check.cost_of(orders, route) for route in orders.given.routes)
     unserved += [Unserved(id_, OFF_THE_STREETS) for id_ in orders.places.skipped]
     cost = math.fsum(route.cost for route in described)
     return Plan(
@@ -216,9 +215,7 @@ def make_plan(
         feasible=not (unserved or violations),
         usable=not (unserved or violations),
         violations=violations,
-        initial_cost=None
-        if initial is None
-        else math.fsum(check.cost_of(orders, route) for route in initial),
+        initial_cost=initial_cost,
         warnings=noted_warnings(),
         unserved=unserved,
         gap=cost / optimum - 1 if optimum else None,

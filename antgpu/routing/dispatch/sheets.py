@@ -1,7 +1,6 @@
 """What a driver is told: a *sheet* for each route, with a *card* for each visit."""
 
 import re
-from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -188,6 +187,3 @@ class RouteSheets:
         cautions = [it.message for it in self._plan.violations if it.route == number]
         cards = [self._card(route, turn) for turn in range(len(route.visits))]
         return RouteSheet(number, on_one_line(route.name), self._outline(route), cautions, cards)
-
-    def all(self) -> Sequence[RouteSheet]:
-        return [self.sheet(number, route) for number, route in enumerate(self._plan.routes, 1)]

@@ -1,4 +1,4 @@
-"""A plan as a table: `routes.csv`, and `FleetRoutes.schedule`."""
+"""A plan as a table: `routes.csv`, and `Plan.schedule`."""
 
 import math
 from collections.abc import Iterator
@@ -58,18 +58,17 @@ class Timetables:
         places = plan.orders.places
         columns, cells = place_columns(places)
         # The user's column of ids would only repeat ours.
-        shown = [
+        self._shown = [
             column
             for column, name in enumerate(columns)
             if name.lower() != "id" or [str(row[column]) for row in cells] != list(map(str, places.ids))
         ]
         skipped = [[Verbatim(it) if is_number(it) else it for it in row] for row in places.skipped_rows]
         self._cells = dict(zip([*places.ids, *places.skipped], [*cells, *skipped], strict=False))
-        self._shown = shown
         self._units = _units(plan)
         self._length_decimals = _length_decimals(plan)
         self._time_decimals = _plain_decimals([route.visits[-1].departure for route in plan.routes])
-        self.users = [columns[column] for column in shown]
+        self.users = [columns[column] for column in self._shown]
         self.own = self._apart([*OWN_COLUMNS, *(f"{name}_on_board" for name in plan.orders.load_names)])
         self.header = [*self.own, *self.users, *self._apart(list(self._units))]
 

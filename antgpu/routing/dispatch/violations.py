@@ -32,11 +32,8 @@ def _of_route(orders: Orders, route: IndexedRoute) -> Iterator[tuple[str, Hashab
     visits = check.timetable(orders, route)
     for load, amount in enumerate(check.loads_of(orders, route.stops)):
         if check.exceeds(amount, limit := vehicle.capacities[load]):
-            yield (
-                "capacity",
-                None,
-                f"carries {orders.load_text(load, amount)}, and holds {orders.load_text(load, limit)}",
-            )
+            carried, held = (orders.load_text(load, it) for it in (amount, limit))
+            yield "capacity", None, f"carries {carried}, and holds {held}"
     if "way" in broken:
         yield "way", None, "has a leg along which there is no way"
         return
@@ -48,21 +45,14 @@ def _of_route(orders: Orders, route: IndexedRoute) -> Iterator[tuple[str, Hashab
     closing = orders.hours_of(vehicle, route.depot)[1]
     taken = finish - visits[0].departure + orders.loading_at(route.depot)
     if "hours" in broken:
-        yield (
-            "hours",
-            None,
-            f"is done at {orders.time_text(finish)}, after its hours end at {orders.time_text(closing)}",
-        )
+        done, latest = map(orders.time_text, (finish, closing))
+        yield "hours", None, f"is done at {done}, after its hours end at {latest}"
     if "distance" in broken:
         length, longest = map(orders.length_text, (check.length_of(visits), vehicle.most_distance))
         yield "distance", None, f"drives {length}, and may drive {longest}"
     if "duration" in broken:
-        yield (
-            "duration",
-            None,
-            f"takes {orders.duration_text(taken)}, and may take "
-            f"{orders.duration_text(vehicle.most_duration)}",
-        )
+        duration, longest = map(orders.duration_text, (taken, vehicle.most_duration))
+        yield "duration", None, f"takes {duration}, and may take {longest}"
     if "depot" in broken:
         yield "depot", None, f"starts at {ids[route.depot]}, which is not its vehicle's depot"
 

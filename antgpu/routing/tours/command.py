@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -29,9 +29,6 @@ from antgpu.runs.placement import backend_for_searches
 from antgpu.runs.scenario import BUNDLED, read_scenario
 from antgpu.text import printable
 
-if TYPE_CHECKING:
-    from antgpu.runs.report.page import ReportLayout
-
 SAMPLE = "islands"
 MOST_PRINTED = 12  # places of a tour that is also saved
 FIRST_PRINTED = 6
@@ -40,14 +37,13 @@ LAST_PRINTED = 3
 
 class Solve(RoutingCommand):
     name = "solve"
+    report = "antgpu.routing.tours.report:TOURS"
     argument = Argument(
         "FILE",
         "TSPLIB, a table of places or distances, GeoJSON, .npy, a graph, or a TOML scenario; "
         f"or {SAMPLE}, a sample. Ctrl-C gives the best tour so far.",
     )
-
-    def own_files(self) -> Sequence[str]:
-        return [*TOUR_FILES, PLACES, STORED_PARAMETERS]
+    own_files = (*TOUR_FILES, PLACES, STORED_PARAMETERS)
 
     def option_groups(self) -> Sequence[type[Options]]:
         return PlaceSources, TourOptions, Columns, Hardware
@@ -60,12 +56,7 @@ class Solve(RoutingCommand):
 
     def new_job(self, options: Mapping[str, Any], given: Operators | None, stack: ExitStack) -> TourJob:
         """`given` turns parts of the search off, to measure them."""
-        return self.stored_job(Path(), with_a_limit(options), given, stack)
-
-    def stored_job(
-        self, folder: Path, options: Mapping[str, Any], given: Operators | None, stack: ExitStack
-    ) -> TourJob:
-        own = TourOptions.picked_from(options)
+        own = TourOptions.picked_from(with_a_limit(options))
         method = read_parameters(Path(own.params)) if own.params else given or Operators()
         columns = Columns.picked_from(options)
         places = places_from(PlaceSources.picked_from(options), columns)
@@ -91,11 +82,6 @@ class Solve(RoutingCommand):
                 Option("time"),
                 " may help.",
             )
-
-    def report_layout(self) -> "ReportLayout":
-        from antgpu.routing.tours.report import TOURS
-
-        return TOURS
 
     def samples(self) -> Iterator[Problem | KernelSample]:
         places = places_at(np.random.default_rng(0).uniform(-60, 60, (40, 2)), GLOBE)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from antgpu.io.access import TRAVELLERS
 from antgpu.places.distances import GLOBE
 from antgpu.places.places import Places
 
@@ -30,6 +29,5 @@ class Itinerary:
         if self.places.metric == GLOBE:
             return "Lengths are great-circle kilometres, not road distances."
         if (network := self.places.network) and network.weight:
-            manner = f" {TRAVELLERS[network.travel].manner}" if network.travel else ""
-            return f"Lengths are sums of {network.weight!r} along the graph's shortest paths{manner}."
+            return f"Lengths are sums of {network.weight!r} along the graph's shortest paths{network.manner}."
         return None

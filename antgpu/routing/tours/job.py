@@ -163,4 +163,5 @@ class TourJob(Job):
         return self.finish(INTERRUPT, folder)
 
     def write_results(self, folder: Path, result: Tour) -> None:
+        super().write_results(folder, result)
         write_tour_outputs(folder, result, self._options.figure_format)

@@ -26,9 +26,8 @@ def stop_rows(tour: Tour) -> Iterator[list[Any]]:
         ours = [f"tour_{name}" for name in ours]
     yield [ours[0], *columns, *ours[1:]]
     legs = [0, *tour.legs]
-    for stop, (place, leg, total) in enumerate(
-        zip(tour.itinerary.stops, legs, accumulate(legs), strict=True), 1
-    ):
+    arrivals = zip(tour.itinerary.stops, legs, accumulate(legs), strict=True)
+    for stop, (place, leg, total) in enumerate(arrivals, 1):
         yield [stop, *rows[place], leg, total]
 
 
@@ -64,4 +63,3 @@ def write_tour_outputs(folder: Path, tour: Tour, figure_format: str) -> None:
         with replacing(folder / "tour.geojson") as file:
             file.write(json.dumps(geojson(tour, places.latlon), ensure_ascii=False))
     save_plot(tour.plot_tour, folder / "tour", figure_format, MAP_SIZE)
-    save_plot(tour.plot_convergence, folder / "convergence", figure_format)

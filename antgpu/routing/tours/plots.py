@@ -6,13 +6,7 @@ from matplotlib.axes import Axes
 from antgpu.places.maps import frame_places, lines_through
 from antgpu.plotting.longitudes import cut_at_the_date_line
 from antgpu.plotting.marks import draw_arrows, name_points
-from antgpu.plotting.style import (
-    BLUE,
-    GREEN,
-    INK,
-    RED,
-    map_aspect,
-)
+from antgpu.plotting.style import BLUE, GREEN, INK, RED, map_aspect
 from antgpu.routing.tours.itinerary import Itinerary
 
 ARROWS = 12

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
@@ -25,9 +25,6 @@ from antgpu.runs.limits import GenerationLimits
 from antgpu.runs.placement import announced_backend
 from antgpu.runs.scenario import read_scenario
 from antgpu.text import command_line, counted
-
-if TYPE_CHECKING:
-    from antgpu.runs.report.page import ReportLayout
 
 
 class Instances(Options):
@@ -75,13 +72,12 @@ def _table(tuning: Tuning) -> TextTable:
 
 class Tune(Command):
     name = "tune"
+    report = "antgpu.routing.tuning.report:TUNINGS"
     argument = Argument(
         "FILE...", "Instances to tune on, or a TOML scenario. Ctrl-C gives the best so far.", repeats=True
     )
     outlives_its_folder = True
-
-    def own_files(self) -> Sequence[str]:
-        return [PARAMETERS, instance_file("*")]
+    own_files = (PARAMETERS, instance_file("*"))
 
     def option_groups(self) -> Sequence[type[Options]]:
         return (
@@ -139,8 +135,3 @@ class Tune(Command):
                 f"Run it with: {command_line('solve', 'FILE')} ",
                 Option("params", result.folder / PARAMETERS),
             )
-
-    def report_layout(self) -> "ReportLayout":
-        from antgpu.routing.tuning.report import TUNINGS
-
-        return TUNINGS

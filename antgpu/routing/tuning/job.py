@@ -156,8 +156,7 @@ class TuningJob(EvolutionJob):
         return self._tuning(self.evolution.last_leader(), INTERRUPT, folder, perf_counter())
 
     def write_results(self, folder: Path, result: Tuning) -> None:
-        from antgpu.plotting.style import save_plot
-
+        super().write_results(folder, result)
         write_parameters(folder / PARAMETERS, Parameters.parse(result.parameters))
         rows = [
             {"file": tested.name, "name": name, "length": it.length, **interval_columns(it.interval)}
@@ -165,4 +164,3 @@ class TuningJob(EvolutionJob):
             for name, it in tested.contenders().items()
         ]
         write_table(folder / RESULTS, rows)
-        save_plot(result.plot_convergence, folder / "convergence", self.options()["figure_format"])

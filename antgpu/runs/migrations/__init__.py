@@ -12,7 +12,7 @@ from antgpu.io.archive import FORMAT_VERSION, State
 from antgpu.runs.folder import SCENARIO
 from antgpu.runs.migrations import evolutions, minimizations, routes, trainings
 
-# By command. Each is given the checkpoint or the summary, and the run's options.
+# By command. Each is given the folder, its checkpoint and its options.
 CHECKPOINTS: dict[str, Callable[[Path, State, Mapping[str, Any]], State]] = {
     "evolve": evolutions.checkpoint,
     "tune": evolutions.checkpoint,
@@ -21,12 +21,13 @@ CHECKPOINTS: dict[str, Callable[[Path, State, Mapping[str, Any]], State]] = {
     "dispatch": routes.plan_checkpoint,
     "train": trainings.checkpoint,
 }
-SUMMARIES: dict[str, Callable[[dict[str, Any], Mapping[str, Any]], dict[str, Any]]] = {
-    "evolve": evolutions.summary,
-    "minimize": minimizations.summary,
-    "solve": routes.tour_summary,
-    "tune": routes.tuning_summary,
-    "dispatch": routes.plan_summary,
+# By command, the keys that an old summary may lack.
+SUMMARY_DEFAULTS: dict[str, dict[str, Any]] = {
+    "evolve": {"explanation": []},
+    "minimize": {"function": "", "identity": ""},
+    "solve": {"name": "unknown", "identity": ""},
+    "tune": {"stopped_by": "generations"},
+    "dispatch": {"violations": [], "initial_cost": None},
 }
 
 
@@ -57,12 +58,13 @@ def migrated_agent(saved: State, examine: Callable[[Mapping[str, Any]], Any]) ->
     return trainings.agent(saved, examine) if _is_old(saved) else saved
 
 
-def migrated_summary(summary: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+def migrated_summary(summary: dict[str, Any], command: str) -> dict[str, Any]:
     if summary["format"] == FORMAT_VERSION:
         return summary
-    if migrate := SUMMARIES.get(options["kind"]):
-        summary = migrate(summary, options)
-    return {"usable": True, "warnings": []} | summary
+    if command == "evolve":
+        summary["problem"].setdefault("steps_are", "steps")
+    usable = summary["feasible"] if command == "dispatch" else True
+    return {"usable": usable, "warnings": []} | SUMMARY_DEFAULTS.get(command, {}) | summary
 
 
 def check_resumable(folder: Path, command: str) -> None:

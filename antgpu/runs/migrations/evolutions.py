@@ -40,7 +40,3 @@ def checkpoint(folder: Path, state: State, options: Mapping[str, Any]) -> State:
         "unscored": State({}, {name: adapter.arrays[name] for name in ("points", "notes")}),
     }
     return state | State.of({"restarts": adapter.values["number"]}, parts)
-
-
-def summary(stored: dict[str, Any], _: Mapping[str, Any]) -> dict[str, Any]:
-    return {"explanation": []} | stored | {"problem": {"steps_are": "steps"} | stored["problem"]}

@@ -210,8 +210,3 @@ def optimizer(saved: State) -> State:
     if search.space.scale.is_wide.any():
         state = _with_a_new_stage(state, search, keeps_pending=True)
     return saved | _with_present_stages(state, search).named("search")
-
-
-def summary(stored: dict[str, Any], _: Mapping[str, Any]) -> dict[str, Any]:
-    """Format 2 had neither the function's name nor its fingerprint."""
-    return {"function": "", "identity": ""} | stored

@@ -59,15 +59,3 @@ def plan_checkpoint(folder: Path, state: State, _: Mapping[str, Any]) -> State:
     progress = {name: search.values[name] for name in ("generation", "rounds", "leg_cost", "share")}
     annealing = State.of({"decomposition": search.values["shape"], **progress}, plans)
     return State(state.values, {"history": state.arrays["rows"]}) | annealing.named("search")
-
-
-def tour_summary(stored: dict[str, Any], _: Mapping[str, Any]) -> dict[str, Any]:
-    return {"name": "unknown", "identity": ""} | stored
-
-
-def tuning_summary(stored: dict[str, Any], _: Mapping[str, Any]) -> dict[str, Any]:
-    return {"stopped_by": "generations"} | stored
-
-
-def plan_summary(stored: dict[str, Any], _: Mapping[str, Any]) -> dict[str, Any]:
-    return {"violations": [], "initial_cost": None, "usable": stored["feasible"]} | stored

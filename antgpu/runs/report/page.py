@@ -36,9 +36,7 @@ class ReportLayout(NamedTuple):
     load: Callable[[Path], FinishedRun]
     template: Path
     helpers: Mapping[str, Any]  # for the template
-    relate: Callable[[list[Any]], Sequence[FinishedRun]] = (
-        list  # settles what depends on all the runs together
-    )
+    relate: Callable[[list[Any]], Sequence[FinishedRun]] = list  # settles what depends on all the runs
 
 
 def _number(value: Any, digits: int = USUAL_DIGITS) -> str:
