@@ -17,7 +17,7 @@ from antgpu.backends import open_backend
 from antgpu.backends.base import GANG
 from antgpu.commands import all_samples
 from antgpu.diagnostics.kernel_checks import compile_every_kernel
-from antgpu.diagnostics.timing import PAPER_SIZES, BenchOptions, Timings, time_backends, time_lap
+from antgpu.diagnostics.timing import PAPER_SIZES, BenchOptions, Timings, time_backends, time_generation
 from antgpu.diagnostics.timing_report import write_timings
 from antgpu.engine.scorer import MOST_BUDGET, Scorer
 from antgpu.runs.evolution import Evolution
@@ -97,7 +97,7 @@ def beside_c() -> tuple[str, list[Target]]:
 def overheads(name: str) -> list[Target]:
     problem = Foraging.random()
     backend = open_backend(name)
-    laps = [time_lap(problem, backend, PAPER_SIZES[-1]) for _ in range(ROUNDS + 1)][1:]
+    laps = [time_generation(problem, backend, PAPER_SIZES[-1]) for _ in range(ROUNDS + 1)][1:]
     limits = {"generation_ms": 1.2} if name == "cuda" else {"generation_ms": 1.05, "total_ms": 1.15}
     ratios = {time: median(getattr(lap, time) / lap.colonies_ms for lap in laps) for time in limits}
     return [

@@ -14,7 +14,7 @@ from helpers import QUICK_FLAGS
 from antgpu import Foraging
 from antgpu.backends import open_backend
 from antgpu.diagnostics import checkup
-from antgpu.diagnostics.timing import time_lap
+from antgpu.diagnostics.timing import time_generation
 from antgpu.engine.population import Population
 
 HOSTILE = ["<script>alert(1)</script>", "$x^$", "=1+1", "[/red]"]
@@ -213,6 +213,6 @@ def test_bench_times_the_first_generation_again(monkeypatch):
         return scored[-1][1]
 
     monkeypatch.setattr(Population, "score", noting)
-    timed = time_lap(Foraging.random(), open_backend("serial"), 20)
+    timed = time_generation(Foraging.random(), open_backend("serial"), 20)
     assert [(number, it.work) for number, it in scored] == [(1, timed.steps)] * 2
     assert timed.colonies_ms == 1e3 * scored[-1][1].scoring_seconds

@@ -96,7 +96,7 @@ def _one_generation(evolution: Evolution) -> None:
     evolution.scorer.backend.synchronize()
 
 
-def time_lap(problem: Problem, backend: Backend, colonies: int, seed: int = 0) -> TimedRun:
+def time_generation(problem: Problem, backend: Backend, colonies: int, seed: int = 0) -> TimedRun:
     """Time a whole one-generation run, then the same generation again in the memory that it left.
 
     Evolved colonies take fewer steps, so a later generation would not compare with the first.
@@ -122,14 +122,14 @@ def time_lap(problem: Problem, backend: Backend, colonies: int, seed: int = 0) -
 
 
 def _shape_seconds(time_once: Callable[[], Timed], repeats: int) -> float:
-    """Infinite if it was given up. The first lap warms up."""
-    laps = []
+    """Infinite if it was given up. The first run warms up."""
+    runs = []
     for _ in range(repeats + 1):
-        lap = time_once()
-        if lap.share_done < 1:
+        run = time_once()
+        if run.share_done < 1:
             return math.inf
-        laps.append(lap.seconds)
-    return median(laps[1:])
+        runs.append(run.seconds)
+    return median(runs[1:])
 
 
 def sweep_shapes(problem: Problem, backend: Backend, colonies: int, repeats: int) -> list[ShapeTiming]:
@@ -150,18 +150,18 @@ def sweep_shapes(problem: Problem, backend: Backend, colonies: int, repeats: int
     ]
 
 
-def _timing(backend: str, colonies: int, laps: Sequence[TimedRun], serial_laps: Sequence[TimedRun]) -> Timing:
-    times = {name: [getattr(lap, name) for lap in laps] for name in TIMES}
+def _timing(backend: str, colonies: int, runs: Sequence[TimedRun], serial_runs: Sequence[TimedRun]) -> Timing:
+    times = {name: [getattr(run, name) for run in runs] for name in TIMES}
     medians = {name: median(values) for name, values in times.items()}
     return Timing(
         backend=backend,
         colonies=colonies,
         **medians,
         spread={name: (min(values), max(values)) for name, values in times.items()},
-        steps=laps[0].steps,
-        steps_per_second=1e3 * laps[0].steps / medians["colonies_ms"],
-        speedup=median(lap.generation_ms for lap in serial_laps) / medians["generation_ms"],
-        digest="/".join(sorted({lap.digest for lap in laps})),
+        steps=runs[0].steps,
+        steps_per_second=1e3 * runs[0].steps / medians["colonies_ms"],
+        speedup=median(run.generation_ms for run in serial_runs) / medians["generation_ms"],
+        digest="/".join(sorted({run.digest for run in runs})),
     )
 
 
@@ -201,12 +201,12 @@ def time_backends(problem: Problem, options: BenchOptions) -> Timings:
         for size in sizes:
             if gpu:
                 timings.shapes += sweep_shapes(problem, gpu, size, repeats[size])
-            laps: dict[str, list[TimedRun]] = {backend.name: [] for backend in backends}
-            # The backends take turns, so that a noisy moment slows them alike. The first lap warms up.
+            runs: dict[str, list[TimedRun]] = {backend.name: [] for backend in backends}
+            # The backends take turns, so that a noisy moment slows them alike. The first run warms up.
             for _ in range(repeats[size] + 1):
                 for backend in backends:
-                    laps[backend.name].append(time_lap(problem, backend, size, options.seed))
+                    runs[backend.name].append(time_generation(problem, backend, size, options.seed))
                 done += size
                 progress.advance("Timing", done / work)
-            timings.rows += [_timing(name, size, own[1:], laps["serial"][1:]) for name, own in laps.items()]
+            timings.rows += [_timing(name, size, own[1:], runs["serial"][1:]) for name, own in runs.items()]
     return timings

@@ -11,15 +11,20 @@ from antgpu.plotting.style import BLUE, ORANGE, marker_if, tidy
 SMALLEST_GAP = 0.01  # percent, below which the scale of lengths is linear
 
 
+def optimum_of(length: float, gap: float | None) -> float | None:
+    return None if gap is None or not length else length / (1 + gap)
+
+
 def draw_lengths(
     ax: Axes,
     history: NDArray[Any],
     length: float,
     unit: str,
-    optimum: float | None,
+    gap: float | None,
     mean_label: str = "Mean of the colonies",
 ) -> Axes:
     """In percent above the optimum, or else above the final tour, on a scale that shows both ends."""
+    optimum = optimum_of(length, gap)
     base = optimum or length or 1
     marker = marker_if(len(history) == 1)
     for column, colour, label in ("mean", ORANGE, mean_label), ("best", BLUE, "Best so far"):

@@ -34,7 +34,7 @@ def replay_files(folder: Path) -> list[Path]:
 
 
 def _walk_rows(replay: Replay) -> Iterator[tuple[Any, Any]]:
-    walks = replay.performances[0].walks
+    walks = replay.runs[0].walks
     names = [Verbatim(name) if is_number(name) else name for name in map(str, replay.problem.network.nodes)]
     yield "ant", "node"
     for number, walk in enumerate(walks.ants):

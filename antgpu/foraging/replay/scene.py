@@ -136,8 +136,8 @@ def _bites(walks: Walks, portions: int, time_of: Callable[[NDArray[Any]], NDArra
     return [time_of(own).tolist() for own, _ in zip(chosen, range(MOST_FOODS), strict=False)]
 
 
-def _colony(performance: ColonyRun, project: Projection, portions: int) -> Colony:
-    walks = performance.walks
+def _colony(run: ColonyRun, project: Projection, portions: int) -> Colony:
+    walks = run.walks
     shown = _thinned(np.arange(len(walks.ants)), MOST_ANTS)
     distances = walks.distances()
     walked = np.cumsum([0, *distances])
@@ -156,14 +156,14 @@ def _colony(performance: ColonyRun, project: Projection, portions: int) -> Colon
         )
         ants.append(ant)
     return Colony(
-        name=performance.name,
-        fitness=performance.fitness,
+        name=run.name,
+        fitness=run.fitness,
         ants=ants,
         total_ants=len(walks.ants),
         walked=float(walked[-1]),
         delivered=int(delivered[-1]),
-        trail_opacity=0.6 * performance.genes["deposit"] ** 0.25,
-        trail_kept=(1 - performance.genes.get("evaporation", 0)) ** (len(walks.ants) / len(shown)),
+        trail_opacity=0.6 * run.genes["deposit"] ** 0.25,
+        trail_kept=(1 - run.genes.get("evaporation", 0)) ** (len(walks.ants) / len(shown)),
         bites=_bites(walks, portions, lambda numbers: np.searchsorted(shown, numbers) + 1),
     )
 
@@ -179,6 +179,6 @@ def scene_of(replay: Replay) -> tuple[Scene, Image.Image]:
         nest=project(project.xy[[nest]]),
         foods=[project(project.xy[[food]]) for food in foods[:MOST_FOODS]],
         portions=portions,
-        colonies=[_colony(it, project, portions) for it in replay.performances],
+        colonies=[_colony(it, project, portions) for it in replay.runs],
     )
     return scene, backdrop(network, project)

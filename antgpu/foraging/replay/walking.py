@@ -60,7 +60,7 @@ class Replay:
         baseline_fitness: That one's.
         problem: Where they walked.
         folder: Where the files were written, if they were.
-        performances: What the files are made from. It is not part of the stable interface.
+        runs: What the files are made from. It is not part of the stable interface.
     """
 
     fitness: float
@@ -68,12 +68,12 @@ class Replay:
     baseline_fitness: float
     problem: Foraging
     folder: Path | None
-    performances: Sequence[ColonyRun] = field(repr=False)
+    runs: Sequence[ColonyRun] = field(repr=False)
 
     @property
     def walks(self) -> list[list[Hashable]]:
         """For each of the champion's ants, every node that it stood on."""
-        walks = self.performances[0].walks
+        walks = self.runs[0].walks
         nodes = self.problem.network.nodes
         return [[nodes[node] for node in walks.nodes_of(walk).tolist()] for walk in walks.ants]
 
@@ -86,12 +86,12 @@ class Replay:
                 "steps": sum(len(walk.arcs) for walk in it.walks.ants),
                 "deliveries": sum(len(walk.trail) > 0 for walk in it.walks.ants),
             }
-            for it in self.performances
+            for it in self.runs
         )
         return {
             **champion,
             "objective": self.problem.rules.objective,
-            "ants": len(self.performances[0].walks.ants),
+            "ants": len(self.runs[0].walks.ants),
             "nest": str(self.problem.nest),
             "foods": list(map(str, self.problem.foods)),
             "baselines": {self.baseline: baseline},

@@ -18,7 +18,7 @@ from antgpu.places.maps import frame_places, lines_through
 from antgpu.places.places import UNKNOWN_UNIT
 from antgpu.plotting.marks import draw_arrows, name_points
 from antgpu.plotting.style import BLUE, FAINT, GREEN, INK, ORANGE, PURPLE, RED, SKY, literal, map_aspect, tidy
-from antgpu.routing.convergence import draw_lengths
+from antgpu.routing.convergence import draw_lengths, optimum_of
 from antgpu.routing.dispatch.check import length_of
 from antgpu.routing.dispatch.routes import FleetRoutes, VehicleRoute
 from antgpu.routing.dispatch.tracks import passable_parts
@@ -218,8 +218,8 @@ def draw_costs(ax: Axes, plan: FleetRoutes, history: NDArray[Any]) -> Axes:
         ax.text(0.5, 0.5, "There was no search.", ha="center", transform=ax.transAxes)
         return ax
     comparable = history[history["unserved"] == history["unserved"][-1]]
-    optimum = None if plan.gap is None or not plan.cost else plan.cost / (1 + plan.gap)
-    draw_lengths(ax, comparable, plan.cost, "", optimum, mean_label="Mean of the plans")
+    optimum = optimum_of(plan.cost, plan.gap)
+    draw_lengths(ax, comparable, plan.cost, "", plan.gap, mean_label="Mean of the plans")
     is_length = math.isclose(plan.cost, plan.length)
     standard = "optimum" if optimum else "final length" if is_length else "final cost"
     base = optimum or plan.cost

@@ -41,9 +41,7 @@ def _pictures(folder: Path, summary: dict[str, Any]) -> dict[str, Picture]:
         draw_tour(ax, Itinerary(places, [place_of[id_] for id_ in summary["tour"]], summary["closed"]), "")
 
     def draw_search(ax: Axes) -> None:
-        length, gap = summary["length"], summary["gap"]
-        optimum = None if gap is None or not length else length / (1 + gap)
-        draw_lengths(ax, read_history(folder), length, summary["unit"], optimum)
+        draw_lengths(ax, read_history(folder), summary["length"], summary["unit"], summary["gap"])
 
     return {
         "The tour": redrawn(folder / "tour.png", draw_map, MAP_HEIGHT),

@@ -52,7 +52,6 @@ class Tour(RunResult):
     tour: list[Hashable] = field(repr=False)
     legs: list[float] = field(repr=False)
     itinerary: Itinerary = field(repr=False)
-    _optimum: float | None = field(repr=False)
 
     @property
     def path(self) -> list[Hashable]:
@@ -100,7 +99,7 @@ class Tour(RunResult):
     def _draw_convergence(self, ax: "Axes") -> "Axes":
         from antgpu.routing.convergence import draw_lengths
 
-        return draw_lengths(ax, self.history, self.length, self.unit, self._optimum)
+        return draw_lengths(ax, self.history, self.length, self.unit, self.gap)
 
     def headline(self) -> str:
         """One line on the tour, for people."""
@@ -141,6 +140,5 @@ def make_tour(
         legs=legs.tolist(),
         history=history.copy(),
         itinerary=itinerary,
-        _optimum=optimum,
         **about_the_run,
     )
