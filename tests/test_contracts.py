@@ -22,6 +22,7 @@ from antgpu.options import declarations
 from antgpu.problems import registry
 from antgpu.runs import driver, journal
 from antgpu.runs.command import SAMPLE_SIZE, KernelSample
+from antgpu.runs.evolvable import evolvable
 from antgpu.runs.folder import json_text
 from antgpu.runs.result import RunResult
 from antgpu.runs.scenario import BUNDLED
@@ -83,6 +84,7 @@ def test_a_problem_is_the_same_after_a_stay_in_a_folder(problem, tmp_path):
     assert all(
         genome.keys() == {gene.name for gene in problem.genes} for genome in problem.baselines().values()
     )
+    problem = evolvable(problem)
     problem.write_inputs(tmp_path)
     if problem.option_groups:
         assert type(problem).from_folder(tmp_path, problem.options()).identity() == problem.identity()
@@ -181,6 +183,7 @@ def test_an_optimizers_own_options_serve_every_command(examples):
         antgpu.Optimizer([(-4, 4)], algorithm="cloud", shrink=2)
 
 
+@pytest.mark.slow
 def test_the_examples_work_together_from_the_command_line(examples, cli):
     Path("throw.toml").write_text('problem = "throwing"\noptimizer = "cloud"')
     flags = "throw.toml", "--distance", 35, "--shrink", 0.7, "--colonies", 50, "--final-trials", 20, "--json"
@@ -276,6 +279,7 @@ def test_a_job_that_is_killed_or_interrupted_resumes_to_the_unbroken_result(job,
     assert outcome("stopped") == outcome("whole")
 
 
+@pytest.mark.slow
 def test_a_callback_stops_a_job_whose_folder_then_repeats_extends_and_reports(job, cli):
     seen = []
     stopped = job("a", lambda row: seen.append(row) or len(seen) == 2)
@@ -341,6 +345,7 @@ def test_a_new_limit_replaces_the_other_and_a_time_already_spent_is_named(tmp_pa
         antgpu.resume(tmp_path, time=1e-9)
 
 
+@pytest.mark.slow
 def test_a_report_keeps_apart_what_was_solved_or_tuned_differently(cli):
     for seed in range(2):
         points = POINTS[: 9 + seed]

@@ -195,7 +195,7 @@ def test_marks_and_line_ends_change_nothing(saved, name, bom, newline):
 def test_graphml_as_osmnx_saves_it(saved):
     network = read_graph(saved(GRAPHML, "g.graphml"))
     assert arcs_of(network) == {("01", "2"): 3.5, ("2", "01"): 7}
-    assert network.geographic and network.shapes[0].tolist() == [[1, 50], [1, 51], [2, 51]]
+    assert network.geographic and network.shape_of(0).tolist() == [[1, 50], [1, 51], [2, 51]]
 
 
 def test_dimacs_nodes_go_by_first_appearance(saved):
@@ -204,6 +204,7 @@ def test_dimacs_nodes_go_by_first_appearance(saved):
 
 
 @given(st.lists(st.text(max_size=4) | st.integers(0, 3), min_size=3, max_size=6, unique=True), st.booleans())
+@pytest.mark.slow
 def test_graphml_round_trip(tmp_path, nodes, directed):
     graph = nx.cycle_graph(nodes, nx.DiGraph if directed else nx.Graph)
     nx.set_edge_attributes(graph, {edge: (i + 1) / 7 for i, edge in enumerate(graph.edges)}, "length")
