@@ -190,8 +190,9 @@ def test_a_callback_may_raise_stop_iteration():
 def clock(monkeypatch):
     """Only the function lets time pass."""
     now = [1.0]
-    for module in "standing", "evaluators", "search", "admission", "job":
+    for module in "evaluators", "search", "admission", "job":
         monkeypatch.setattr(f"antgpu.functions.{module}.perf_counter", lambda: now[0])
+    monkeypatch.setattr("antgpu.runs.clock.perf_counter", lambda: now[0])
     monkeypatch.setattr("antgpu.functions.host_job.compiling_seconds", lambda: 0)
     return now
 
