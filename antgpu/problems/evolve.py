@@ -17,7 +17,7 @@ from antgpu.io.graphs import GRAPH_SUFFIXES
 from antgpu.options import FigureFormat, Hardware, Help, Options, TextEncoding, declarations, refuse_foreign
 from antgpu.problems import registry
 from antgpu.problems.result import Result, closing_text
-from antgpu.progress import Tick, note
+from antgpu.progress import Tick
 from antgpu.runs.command import Argument, Command, Paragraph
 from antgpu.runs.evolution import Evolution, Settings
 from antgpu.runs.evolution_history import EvolutionHistory
@@ -189,8 +189,6 @@ class Evolve(Command):
         own_group = optimizers.optimizer_named(settings.optimizer).option_group
         refuse_foreign(options, [own_group], optimizers.option_groups(), f"{settings.optimizer} optimizer")
         options = {**problem.usual_options(), **options}
-        for line in problem.introduction():
-            note(line)
         scorer = open_scorer(problem, options, stack)
         stored = {
             **GenerationLimits.picked_from(options).settled().model_dump(),

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 from antgpu.backends import announce, open_backend
 from antgpu.engine.cluster import ClusterScorer, connect
 from antgpu.engine.population import population_rows
-from antgpu.engine.problem import Problem
 from antgpu.engine.scorer import Scorer
 from antgpu.engine.timed_scoring import scoring_workload
 from antgpu.io.archive import State
 from antgpu.options import Hardware, Help, Options
-from antgpu.progress import Tick
+from antgpu.progress import Tick, note
 from antgpu.runs.evolution import Evolution, Settings
+from antgpu.runs.evolvable import Evolvable
 from antgpu.runs.job import Counters, Job
 from antgpu.runs.limits import GenerationLimits
 from antgpu.runs.warm_up import warming_up
@@ -24,7 +24,7 @@ class Cluster(Options):
     scheduler: Annotated[Any, Help("A Dask scheduler, whose workers then do the scoring.", "ADDRESS")] = None
 
 
-def open_scorer(problem: Problem, options: Mapping[str, Any], stack: ExitStack) -> Scorer:
+def open_scorer(problem: Evolvable, options: Mapping[str, Any], stack: ExitStack) -> Scorer:
     """With a scheduler, the hardware is that of the workers."""
     settings = Settings.picked_from(options)
     limits = GenerationLimits.picked_from(options).settled()
@@ -40,6 +40,8 @@ def open_scorer(problem: Problem, options: Mapping[str, Any], stack: ExitStack) 
         else:
             client = stack.enter_context(connect(scheduler))
             scorer = stack.enter_context(closing(ClusterScorer(problem, backend, rows, client, hardware)))
+        for line in problem.introduction():  # only now, so that a refusal is the one line shown
+            note(line)
         announce(*scorer.describe(), backend.reason)
         scorer.compile()
     return scorer
