@@ -14,6 +14,7 @@ from antgpu.backends import open_backend
 from antgpu.engine.race import named_genes
 from antgpu.foraging import routes
 from antgpu.foraging.routes import routes_of, trace
+from antgpu.foraging.sites import Level
 from antgpu.kernels.foraging.choice import arc_weight
 from antgpu.kernels.foraging.colony import LAST_STAMP
 from antgpu.runs.evolvable import ChampionRun
@@ -26,7 +27,8 @@ def town(seed, directed=False):
 
 
 def traced(problem, genes):
-    return trace(problem, ChampionRun(named_genes(problem, genes), open_backend("serial"), 0, np.uint64(1)))
+    run = ChampionRun(named_genes(problem, genes), open_backend("serial"), 0, np.uint64(1))
+    return trace(problem.colony, Level(problem.network, problem.places), problem.rules.food_units, run)
 
 
 def pheromone_of(problem, genes):
@@ -196,6 +198,6 @@ def test_routes_are_the_best_found_and_the_shortest_avoid_other_foods(monkeypatc
     with pytest.warns(InputWarning) as warned:
         problem = Foraging(graph_of(edges), "n", ["f", "g", "h"], ants=60)
     assert any("the food 'h'" in str(warning.message) for warning in warned)
-    _, g, h = routes_of(problem, traced(problem, genome(explore=1)))
+    _, g, h = routes_of(Level(problem.network, problem.places), traced(problem, genome(explore=1)))
     assert (g.path, g.length, g.shortest_path, g.shortest_length) == (["n", "a", "g"], 4, ["n", "a", "g"], 4)
     assert (h.path, h.length, h.shortest_path, h.shortest_length) == ([], None, [], None)
