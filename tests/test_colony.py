@@ -159,7 +159,7 @@ def test_trials_are_averaged():
 def test_any_budget_gives_the_same_result(monkeypatch, budget):
     problem, genes = Foraging.random(nodes=50, ants=4, dead_end="backtrack"), genome(1, 1, 0.2, 0.2, 0.5)
     expected = runs_of(problem, genes, 40)
-    monkeypatch.setattr("antgpu.engine.scorer.Scorer._adapt_budget", lambda *_: None)
+    monkeypatch.setattr("antgpu.engine.scorer.adapted_budget", lambda budget, *_: budget)
     problem.first_budget = budget
     assert runs_of(problem, genes, 40).fitness.tolist() == expected.fitness.tolist()
 
