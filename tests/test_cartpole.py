@@ -139,7 +139,7 @@ def test_results_do_not_depend_on_threads_slots_or_budgets(stand_in, monkeypatch
         start_run(problem, "cpu", colonies=70, trials=2),
     )
     expected.advance()
-    monkeypatch.setattr("antgpu.engine.scorer.Scorer._adapt_budget", lambda *_: None)
+    monkeypatch.setattr("antgpu.engine.scorer.adapted_budget", lambda budget, *_: budget)
     monkeypatch.setattr(problem, "first_budget", 50)
     device = stand_in(memory=1_500_000, reverse=True)
     for run in on_cpu, start_run(problem, "cuda", colonies=70, trials=2):

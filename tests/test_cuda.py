@@ -150,7 +150,7 @@ def test_more_colonies_than_slots_and_a_tiny_budget(stand_in, monkeypatch, rever
     """Threads take turns every few steps, as they would on a device."""
     problem = antgpu.Foraging.random(nodes=400, ants=5, dead_end="backtrack")
     expected = start_run(problem, colonies=200)
-    monkeypatch.setattr("antgpu.engine.scorer.Scorer._adapt_budget", lambda *_: None)
+    monkeypatch.setattr("antgpu.engine.scorer.adapted_budget", lambda budget, *_: budget)
     monkeypatch.setattr(problem, "first_budget", 150)
     device = stand_in(memory=1_500_000, reverse=reverse)
     run = start_run(problem, "cuda", colonies=200)

@@ -95,7 +95,7 @@ def test_any_budget_and_backend_give_the_same_bits(cuda, monkeypatch):
     problem = Foraging.random(nodes=50, objective="harvest", food_units=2, placements=2)
     genes = np.array([1, 1, 0.5, 0.5, 0.3, 2, 0.5, 1], np.float32)
     expected = runs_of(problem, genes, 9)
-    monkeypatch.setattr("antgpu.engine.scorer.Scorer._adapt_budget", lambda *_: None)
+    monkeypatch.setattr("antgpu.engine.scorer.adapted_budget", lambda budget, *_: budget)
     problem.first_budget = 37
     for backend in "cpu", "cuda":
         assert runs_of(problem, genes, 9, backend).fitness.tobytes() == expected.fitness.tobytes()

@@ -88,7 +88,7 @@ def test_any_backend_and_budget_gives_the_same_result(cuda, monkeypatch, local_s
     low, high = np.array([gene[1:] for gene in problem.genes]).T
     job = rng.uniform(low, high, (24, len(low))).astype(np.float32), np.arange(24), np.uint64(1), 2
     expected = scorer_for(problem).evaluate(*job).fitness.tolist()
-    monkeypatch.setattr("antgpu.engine.scorer.Scorer._adapt_budget", lambda *_: None)
+    monkeypatch.setattr("antgpu.engine.scorer.adapted_budget", lambda budget, *_: budget)
     monkeypatch.setattr(ClassicColonies, "first_budget", 700)
     for backend in "cpu", "cuda":
         assert scorer_for(problem, backend, probe_rows=24).evaluate(*job).fitness.tolist() == expected
