@@ -46,6 +46,7 @@ FilePath = str | PathLike[str]
 def _start(
     command: Command,
     objects: Any,
+    /,  # a study has an option called `command`
     out: FilePath | None = None,
     callback: Callback | None = None,
     **options: Any,

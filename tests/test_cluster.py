@@ -119,7 +119,6 @@ def test_a_workers_exception_names_the_point_that_a_local_run_does(gpu_worker, m
             raise ValueError("too far")
         return genes.x
 
-    monkeypatch.setattr(antgpu.Custom, "check", lambda *_: None)  # so that only the run can find it
     messages = set()
     for scheduler in None, gpu_worker[0]:
         with pytest.raises(antgpu.InputError, match="too far") as raised:

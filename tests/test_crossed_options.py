@@ -38,8 +38,7 @@ NOT_OFFERED = [
     {"objectives": [2], "algorithm": ["cmaes", "de", "ga"]},
     {"genes": ["choice", "permutation"], "constraint": ["linear", "linear equality"]},
     {"way": ["compiled"], "objectives": [2]},
-    {"way": ["compiled"], "algorithm": ["cmaes", "nsga2"]},
-    {"way": ["compiled", "ask and tell"], "constraint": FACTORS["constraint"][2:]},
+    {"way": ["ask and tell"], "constraint": FACTORS["constraint"][2:]},
 ]
 
 

@@ -31,9 +31,7 @@ from antgpu.backends.cuda import NEGATE
 from antgpu.commands import all_samples
 from antgpu.diagnostics.kernel_checks import compile_every_kernel, kernel_results
 from antgpu.engine.cluster import _WorkerProblem
-from antgpu.kernels import portable
 from antgpu.kernels.shortest_paths import Frontier, Roads
-from antgpu.kernels.user_function import checking_kernel
 from antgpu.places.shortest_paths import MEASURE_ROW
 
 TOUR_KERNELS = {"advance_colonies", "run_classic", "search_routes"}  # these use float64, and may spill
@@ -389,16 +387,3 @@ def test_the_routing_kernel_matches_serial(cuda):
         heap_nodes=np.zeros((stops, arcs + 1), np.int32),
     )
     assert_matches_serial(MEASURE_ROW, stops, np.int64(0), roads, frontier, np.zeros((stops, stops)))
-
-
-def noisy_bowl(genes, rng):
-    return genes.x * genes.x + genes.y + portable.uniform(rng)
-
-
-def test_the_checking_kernel_matches_serial(cuda):
-    rows = 9
-    problem = antgpu.Custom(noisy_bowl, {"x": (-3, 3), "y": (0, 9)})
-    kernel = Kernel(checking_kernel(problem._run_once()), cache=False)
-    genomes = np.random.default_rng(0).random((rows, 2), np.float32)
-    keys = np.arange(rows, dtype=np.uint64)
-    assert_matches_serial(kernel, 1, genomes, keys, (), (), np.zeros(rows), np.zeros(1, np.int64))

@@ -229,7 +229,7 @@ def test_its_plots_show_the_result(objectives):
         ([(1, 0)], {}, "low"),
         ([(0, math.inf)], {}, "finite"),
         (SQUARE, {"x0": [9, 0]}, "x0"),
-        (SQUARE, {"algorithm": "cma"}, "algorithm"),
+        (SQUARE, {"algorithm": "cma"}, "did you mean 'cmaes'"),
         (SQUARE, {"objectives": 2}, "gave 1 value"),
         (SQUARE, {"objectives": 2, "algorithm": "de"}, "one objective"),
         (SQUARE, {"constraints": [lambda x: x[0] < 1]}, "True or False"),

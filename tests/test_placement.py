@@ -20,7 +20,6 @@ from antgpu.backends.host import HostBackend
 from antgpu.diagnostics import timing
 from antgpu.engine import timed_scoring
 from antgpu.engine.scorer import Scorer
-from antgpu.functions.compiled import CompiledFunction
 
 PROBLEM = antgpu.Foraging.random(nodes=60, ants=5, dead_end="backtrack")
 
@@ -238,17 +237,17 @@ def test_auto_does_not_wait_for_a_launch_that_cannot_pause(device, monkeypatch):
 
 def test_a_slow_function_is_timed_on_a_sample(device, monkeypatch):
     scored = []
-    score = CompiledFunction.score
+    time_scoring = timed_scoring.time_scoring
 
-    def counting(function, trials, rows):
-        scored.append((function._backend.name, rows))
-        return score(function, trials, rows)
+    def counting(scorer, buffers, *others):
+        scored.append((scorer.backend.name, int(buffers.batch.jobs)))
+        return time_scoring(scorer, buffers, *others)
 
-    monkeypatch.setattr(CompiledFunction, "score", counting)
+    monkeypatch.setattr(timed_scoring, "time_scoring", counting)
     monkeypatch.setattr(timed_scoring, "SAMPLE_SECONDS", 0)
     monkeypatch.setattr("antgpu.backends.cuda.CudaBackend.most_workers", lambda _: 64)
     assert minimized(bowl, evaluations=200).nfev == 200
-    assert scored[:-1] == [("cpu", 2), ("cuda", 64)]
+    assert set(scored) == {("cpu", 2), ("cuda", 64)}
 
 
 def test_timing_a_kernel_that_pauses_ends_at_its_limit(stand_in, monkeypatch):

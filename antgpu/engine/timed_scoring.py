@@ -87,7 +87,7 @@ def random_generation(scorer: Scorer, rows: int, trials: int = 1) -> tuple[Buffe
 
 
 def _time_generation(problem: Problem, rows: int, trials: int, backend: Backend, limit: float) -> float:
-    """A CPU's time grows with the jobs, so a sample will do. A GPU's does not."""
+    """Once the hardware is full, the time grows with the jobs, so a sample that fills it will do."""
     scorer = Scorer(problem, backend, rows, probe_rows=1)
     scorer.compile()
     buffers, before = random_generation(scorer, rows, trials)
@@ -96,8 +96,7 @@ def _time_generation(problem: Problem, rows: int, trials: int, backend: Backend,
         some = buffers._replace(batch=buffers.batch._replace(jobs=np.int64(jobs)))
         return time_scoring(scorer, some, before, limit)
 
-    sample = rows if backend.name == "cuda" else backend.most_workers() * scorer.gang
-    return sampled_seconds(time_first, rows, sample)
+    return sampled_seconds(time_first, rows, sample=backend.most_workers() * scorer.gang)
 
 
 def rehearse(problem: Problem, backend: Backend) -> None:

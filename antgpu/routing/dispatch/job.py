@@ -124,6 +124,6 @@ class DispatchJob(Job):
         return self.finish(INTERRUPT, folder) if self.history else None
 
     def write_results(self, folder: Path, result: Plan) -> None:
+        write_plan(folder, result, self._options.figure_format)
         if self.history:
             super().write_results(folder, result)
-        write_plan(folder, result, self._options.figure_format)

@@ -103,7 +103,7 @@ def _race(race: State, search: StoredSearch) -> State:
         "awaited": runners[:0],
         "heard": np.empty((0, 1)),
     }
-    return race | State({"refuge": []}, arrays)
+    return race | State({}, arrays)
 
 
 def _with_a_new_stage(state: State, search: StoredSearch, keeps_pending: bool) -> State:
@@ -180,7 +180,7 @@ def _running_stage(stored: State, axes: int) -> State:
     if not stored.values:
         return stored
     name, *rest = stored.values["stage"]
-    optimizer = without_pool_values(stored) | State({"repeats": stored.values.get("readings")})
+    optimizer = without_pool_values(stored) | State({"repeats": stored.values.get("readings"), "refuge": []})
     values = {"stage": [_present_name(name), *rest], "asked": 0}
     nothing_awaited = State({}, {"awaited": np.empty((0, axes)), "heard": np.empty((0, 1))})
     return nothing_awaited | stored | State.of(values, {"optimizer": optimizer})
