@@ -26,7 +26,7 @@ FACTORS = {
     "way": ["plain", "vectorized", "workers", "compiled", "ask and tell", "resumed", "maximized"],
 }
 Case = NamedTuple("Case", [(name, object) for name in FACTORS])
-EVALUATIONS = 1500
+EVALUATIONS = 1500  # for each objective
 THIRD_GENES = {
     "real": Real(0, 4),
     "log": Real(0, 4),
@@ -161,7 +161,8 @@ def by_ask_and_tell(case, function, excess, space, options):
 def run(case, folder):
     function, excess = functions_of(case)
     space = [*[Real(0.1 * case.scale, 4 * case.scale, log=case.genes == "log")] * 2, THIRD_GENES[case.genes]]
-    options = {"algorithm": case.algorithm, "objectives": case.objectives, "evaluations": EVALUATIONS}
+    budget = EVALUATIONS * case.objectives
+    options = {"algorithm": case.algorithm, "objectives": case.objectives, "evaluations": budget}
     if case.way == "ask and tell":
         return by_ask_and_tell(case, function, excess, space, options)
     if case.way == "vectorized":
@@ -186,7 +187,7 @@ def name_of(case):
 def test_what_is_offered_is_right(case, tmp_path, no_pictures):
     result = run(case, tmp_path)
     function, excess = functions_of(case)
-    assert result.success and result.nfev <= EVALUATIONS
+    assert result.success and result.nfev <= EVALUATIONS * case.objectives
     points, values = (result.front.x, result.front.fun) if result.front else ([result.x], [result.fun])
     values = np.reshape(values, (len(points), -1)) * (-1 if case.way == "maximized" else 1)
     for x, own in zip(points, values, strict=True):

@@ -245,7 +245,7 @@ def test_a_slow_function_is_timed_on_a_sample(device, monkeypatch):
 
     monkeypatch.setattr(timed_scoring, "time_scoring", counting)
     monkeypatch.setattr(timed_scoring, "SAMPLE_SECONDS", 0)
-    monkeypatch.setattr("antgpu.backends.cuda.CudaBackend.most_workers", lambda _: 64)
+    monkeypatch.setattr("antgpu.backends.cuda.CudaBackend.most_workers", lambda *_: 64)
     assert minimized(bowl, evaluations=200).nfev == 200
     assert set(scored) == {("cpu", 2), ("cuda", 64)}
 
