@@ -16,6 +16,8 @@ import antgpu
 from antgpu.engine import cluster as sharding
 from antgpu.engine.shards import shards_of
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
 
@@ -33,7 +35,6 @@ def outcome(result):
     return result.digest, result.champion, timeless(result.history), result.routes
 
 
-@pytest.mark.slow
 def test_a_cluster_matches_a_local_run_and_gets_the_problem_once(client, monkeypatch):
     submitted, submit = [], client.submit
     monkeypatch.setattr(
@@ -45,7 +46,6 @@ def test_a_cluster_matches_a_local_run_and_gets_the_problem_once(client, monkeyp
     assert sum(isinstance(part, antgpu.Foraging) for task in submitted for part in task) == 1
 
 
-@pytest.mark.slow
 def test_an_address_and_a_custom_closure_work(client):
     centre = 0.3
     problem = antgpu.Custom(
@@ -82,7 +82,6 @@ def gpu_worker(client, stand_in):
         yield own_client, device
 
 
-@pytest.mark.slow
 def test_a_worker_with_a_gpu_gets_each_batch_whole_and_then_frees_its_memory(gpu_worker, notes, monkeypatch):
     client, device = gpu_worker
     sizes, evaluate = [], sharding.Scorer.evaluate

@@ -40,6 +40,7 @@ def test_an_integer_beside_a_curved_equality():
     assert math.isclose(result.fun, 19.1944, rel_tol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_scale_of_a_total_does_not_matter():
     weights = np.arange(1.0, 6)
     for total in 1e-6, 300, 1e6, 1e12:

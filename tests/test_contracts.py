@@ -257,6 +257,7 @@ def at_row(number, action):
     return lambda row: rows.append(row) or (len(rows) == number and action())
 
 
+@pytest.mark.slow
 def test_a_job_that_is_killed_or_interrupted_resumes_to_the_unbroken_result(job, monkeypatch):
     rows = len(job("whole").history)
     monkeypatch.setattr(journal, "CHECKPOINT_SECONDS", 0)

@@ -184,6 +184,7 @@ def name_of(case):
 
 
 @pytest.mark.parametrize("case", OFFERED, ids=name_of)
+@pytest.mark.slow
 def test_what_is_offered_is_right(case, tmp_path, no_pictures):
     result = run(case, tmp_path)
     function, excess = functions_of(case)

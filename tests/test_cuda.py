@@ -74,6 +74,7 @@ def test_every_record_type_is_aligned():
     assert [name for name, record in records.items() if not record.isalignedstruct] == []
 
 
+@pytest.mark.slow
 def test_no_kernel_reads_its_records_a_byte_at_a_time(cuda_compiler):
     for name, cubin in compile_every_kernel(all_samples(), ARCHITECTURES[0]).items():
         has_bytes = "int8" in cubin.entry  # a mangled name lists the arguments' types
@@ -103,6 +104,7 @@ def test_each_kernel_matches_serial_on_a_device(cuda):
     )
 
 
+@pytest.mark.slow
 def test_every_architecture_gets_the_same_ptx(cuda_compiler):
     first, *others = (compile_every_kernel(all_samples(), capability) for capability in ARCHITECTURES)
     for name, cubin in first.items():

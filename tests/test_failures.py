@@ -192,6 +192,7 @@ def test_a_timeout_ends_a_function():
     assert (result.nfev, result.failed) == (20, 1) and "timeout after 2 s" in result.message
 
 
+@pytest.mark.slow
 def test_a_timeout_ends_a_function_on_dask():
     distributed = pytest.importorskip("distributed")
     with distributed.Client(n_workers=1, threads_per_worker=1, dashboard_address=None) as client:

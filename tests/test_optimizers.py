@@ -178,6 +178,7 @@ def left_half(x):
 
 @pytest.mark.parametrize("algorithm", ["auto", "cmaes", "de", "mixed-ga", "nsga2", "paper-ga"])
 @pytest.mark.parametrize(("equalities", "best"), [([], 0.25), ([LinearConstraint([1, -1], 0, 0)], 0.5)])
+@pytest.mark.slow
 def test_every_optimizer_takes_a_compiled_function_with_constraints(algorithm, equalities, best):
     constraints = [left_half, *equalities]
     options = {"algorithm": algorithm, "maximize": False, "evaluations": 3000, "compiled": True}

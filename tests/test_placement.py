@@ -21,6 +21,8 @@ from antgpu.diagnostics import timing
 from antgpu.engine import timed_scoring
 from antgpu.engine.scorer import Scorer
 
+pytestmark = pytest.mark.slow
+
 PROBLEM = antgpu.Foraging.random(nodes=60, ants=5, dead_end="backtrack")
 
 
@@ -184,7 +186,6 @@ def bowl(x):
 
 
 @pytest.mark.parametrize("run", [minimized, evolved])
-@pytest.mark.slow
 def test_auto_keeps_on_the_cpu_what_only_the_cpu_compiles(device, notes, monkeypatch, run):
     monkeypatch.setattr(choice, "recall", lambda key: 0.01)  # a like job has won on the GPU before
     monkeypatch.setattr(choice, "RETIMING_SHARE", 0)
@@ -218,7 +219,6 @@ def test_auto_stays_on_the_cpu_if_a_timing_launch_fails(device, notes, monkeypat
         quick(backend="cuda")
 
 
-@pytest.mark.slow
 def test_auto_does_not_wait_for_a_launch_that_cannot_pause(device, monkeypatch):
     may_end, is_freed = threading.Event(), threading.Event()
 
