@@ -4,6 +4,7 @@ import dis
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -31,9 +32,10 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
             yield from _codes(constant)
 
 
-def _loads(function: FunctionType) -> tuple[list[str], list[str]]:
+@lru_cache(maxsize=1024)
+def _loads(function_code: CodeType) -> tuple[list[str], list[str]]:
     """The globals that a function reads, and the attributes."""
-    steps = [step for code in _codes(function.__code__) for step in dis.get_instructions(code)]
+    steps = [step for code in _codes(function_code) for step in dis.get_instructions(code)]
     kinds = ("LOAD_GLOBAL",), ("LOAD_ATTR", "LOAD_METHOD")
     names, attributes = (
         dict.fromkeys(step.argval for step in steps if step.opname in kind) for kind in kinds
@@ -122,7 +124,7 @@ class Binder:
         self._note(function.__code__)
         for mark in filter(vars(function).__contains__, MARKS):
             self._note(mark)
-        names, attributes = _loads(function)
+        names, attributes = _loads(function.__code__)
         known = function.__globals__
         scope = {name: self._resolve(known[name], attributes) for name in names if name in known}
         scope["__name__"] = known.get("__name__", "__main__")
