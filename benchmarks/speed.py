@@ -137,8 +137,8 @@ def calls_in_a_generation() -> str:
     calls = {
         "Kernels launched": backend.launch,
         "Sorts": backend.argsort,
-        "VectorEnv to the host, each a wait": backend.read,
-        "VectorEnv to the device": backend.write,
+        "Copies to the host, each a wait": backend.read,
+        "Copies to the device": backend.write,
         "Other waits": backend.synchronize,
     }
     return table(list(calls), [[call.call_count for call in calls.values()]])
