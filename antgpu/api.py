@@ -129,6 +129,8 @@ def minimize(
     args: tuple[Any, ...] = default(()),
     constraints: Any = None,
     x0: Any = None,
+    like: Any = None,
+    sigma: Any = None,
     evaluations: int | None = None,
     time: float | None = None,
     target: float | None = None,
@@ -159,12 +161,15 @@ def minimize(
         function: Any callable that returns a number; or the path of a study.
         space: A list of `(low, high)` or scipy's `Bounds`, for `function(x)` with a float64 array; or a
             dict, for `function(name=value, ...)`. A gene may also be a `Real`, `Integer`, `Choice` or
-            `Permutation`.
+            `Permutation`. A bound of None or infinity is no bound. With `x0` it may be one `(low, high)` for
+            all genes, or be left out.
         args: Further arguments of the function and of the constraints: after `x`, or before the named genes.
         constraints: Functions that take what `function` takes, and hold where all their values are at most 0;
             or scipy's constraint objects. The function is called only where linear constraints, equalities
             and those with `keep_feasible` hold.
-        x0: A point to try first, and to search around.
+        x0: A point to try first, and to search around. It may be an array of PyTorch, JAX or CuPy, or a dict
+            of them. The function then gets that library, type and device, and `result.x` has that form.
+        like: An array whose library, type and device the function is to get, with no `x0` or in place of its.
         callback: Gets each row of the history as a dict, and returns true to stop.
         progress: Show a progress bar, in a terminal or a notebook.
         out: A run folder to write, with each evaluation as it ends. Without it nothing is written.
@@ -182,7 +187,9 @@ def minimize(
             raise InputError(
                 f"minimize takes a function and its space, or a study's path, not {function!r:.80}"
             )
-        objects = PythonObjects(function, space, **_taken_from(options, "args", "constraints", "x0"))
+        objects = PythonObjects(
+            function, space, **_taken_from(options, "args", "constraints", "x0", "like", "sigma")
+        )
         return _start(Minimize(), objects, **options)
 
 
@@ -429,6 +436,7 @@ def resume(
     args: tuple[Any, ...] | None = None,
     constraints: Any = None,
     space: Any = None,
+    like: Any = None,
     force: bool = default(False),
     on_error: OnError | None = None,
     timeout: float | None = None,
@@ -446,6 +454,7 @@ def resume(
         args: Those of a minimization, again.
         constraints: Likewise.
         space: Likewise, but needed only if it has choices that are not plain values.
+        like: For a minimization of your own arrays, one of another library or device to go on with.
         progress: Show a progress bar, in a terminal or a notebook.
         callback: Gets each new row of the history as a dict, and returns true to stop.
 
@@ -456,7 +465,7 @@ def resume(
     command = command_of(Path(folder))
     objects: Any = problem
     if command.name == Minimize.name:
-        objects = PythonObjects(problem, **_taken_from(changes, "space", "args", "constraints"))
+        objects = PythonObjects(problem, **_taken_from(changes, "space", "args", "constraints", "like"))
     elif problem is not None and command.name != Evolve.name:
         raise InputError(f"{folder} is a run of `{command.name}`, which takes no problem")
     with _shown_if(progress):

@@ -3,7 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from antgpu import progress
 from antgpu.errors import InputError
+from antgpu.kernels.search.tiles import CPU_TILE
 
 DeviceArray = Any  # whatever a backend's kernels take; it has `shape` and `dtype`
 WARP = 32
@@ -51,6 +54,7 @@ class Backend(ABC):
 
     name: str
     reason: str = ""  # why `auto` chose it
+    cuda_ordinal: int | None = None  # of its device
     gang: int  # the value of `gang_size()` in its kernels
     longest_wait: float = math.inf  # seconds, after which a GPU's launch that cannot pause is a TimeoutError
 
@@ -87,6 +91,23 @@ class Backend(ABC):
     def read(self, source: DeviceArray, rows: int | None = None) -> NDArray[Any]:
         """A copy of the first `rows` rows, or all, once earlier launches have finished."""
 
+    def copy_of(self, array: NDArray[Any]) -> DeviceArray:
+        """One that kernels may write."""
+        copy = self.empty(array.shape, array.dtype)
+        self.write(copy, array)
+        return copy
+
+    def on_host(self, group: Any) -> AbstractContextManager[Any]:
+        """A named tuple's arrays, for NumPy to change."""
+        return self._through_copies(group)
+
+    @contextmanager
+    def _through_copies(self, group: Any) -> Iterator[Any]:
+        copies = map_arrays(self.read, group)
+        yield copies
+        for array, copy in zip(leaves(group), leaves(copies), strict=True):
+            self.write(array, copy)
+
     @abstractmethod
     def argsort(self, values: DeviceArray, count: int) -> DeviceArray:
         """The stable order, as int64, of the first `count` floats, none of them NaN."""
@@ -105,6 +126,30 @@ class Backend(ABC):
         shape: LaunchShape | None = None,
     ) -> None:
         """Run the kernel for each thread index. Only `heavy` threads are worth a core each."""
+
+    def prepared(
+        self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False
+    ) -> Callable[[], None]:
+        """A launch that is compiled, and can be repeated on the same arrays."""
+        self.compile(kernel, *arguments)
+        return partial(self.launch, kernel, threads, *arguments, heavy=heavy)
+
+    def run(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:
+        """Launch a kernel that may not be compiled yet."""
+        self.compile(kernel, *arguments)
+        self.launch(kernel, threads, *arguments, heavy=heavy)
+
+    def tiles(self, items: int) -> int:
+        """The threads for a loop that is shared out by `kernels.search.tiles`."""
+        return math.ceil(items / CPU_TILE) if self.gang > 1 else items
+
+    @abstractmethod
+    def lend(self, shape: tuple[int, ...], dtype: DTypeLike, fill: Callable[[DeviceArray], None]) -> Any:
+        """A new array that `fill` has written, for DLPack. Whoever takes it may change it, and keep it."""
+
+    def borrow(self, array: Any) -> DeviceArray:
+        """A float64 copy of another library's array on the same device, once that library has written it."""
+        return self.copy_of(np.from_dlpack(array).astype(np.float64))
 
     @abstractmethod
     def synchronize(self) -> None: ...
@@ -125,7 +170,7 @@ class Backend(ABC):
         if needed > (free := self.free_bytes()):
             raise InputError(
                 f"the run needs {needed / 1e6:,.0f} MB of memory, but {free / 1e6:,.0f} MB is free for the "
-                f"{self.name} backend: use fewer colonies or a smaller problem"
+                f"{self.name} backend: use a smaller population, or a smaller problem"
             )
         return free
 

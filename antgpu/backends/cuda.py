@@ -81,11 +81,11 @@ def _why_it_does_not_start(error: RuntimeError) -> DeviceUnusable:
     return DeviceUnusable(f"no CUDA device was found ({status})", fix, is_absent=True)
 
 
-def open_device() -> Device:
+def open_device(ordinal: int | None = None) -> Device:
     """The GPU, or an error that says what is missing and how to get it."""
     require_packages()
     try:
-        return Device()
+        return Device(ordinal)
     except ImportError as error:
         raise DeviceUnusable("CuPy is installed but does not load", INSTALL_HINT) from error
     except RuntimeError as error:
@@ -96,8 +96,9 @@ class CudaBackend(Backend):
     name = "cuda"
     gang = 1
 
-    def __init__(self) -> None:
-        self.device = open_device()
+    def __init__(self, ordinal: int | None = None) -> None:
+        self.device = open_device(ordinal)
+        self.cuda_ordinal = self.device.ordinal
         self._loaded: dict[Kernel, Callable[..., None]] = {}
         self._loaded_types: dict[Kernel, Hashable] = {}
         self._arrays: WeakSet[CudaArray] = WeakSet()
@@ -230,7 +231,7 @@ class CudaBackend(Backend):
         lanes, block = shape or self._usual_shape(threads)
         blocks = math.ceil(threads / (block // WARP * lanes))
         parameters = (np.uint32(threads), np.uint32(lanes), *_parameters(arguments))
-        self._loaded[kernel]((blocks,), (block,), parameters)
+        self.device.launch(self._loaded[kernel], blocks, block, parameters)
         if not kernel.pauses:
 
             def finish(_keep_alive: object = arguments) -> None:
@@ -238,6 +239,19 @@ class CudaBackend(Backend):
 
             self._unpausable = [start_detached(finish)]
             wait_for(self._unpausable, self.longest_wait)
+
+    # Another library may work on any stream, so each of these waits for the whole device. That costs little,
+    # since the host reads a few numbers in each generation anyway.
+
+    def lend(self, shape: tuple[int, ...], dtype: DTypeLike, fill: Callable[[CudaArray], None]) -> Any:
+        self.device.synchronize()  # the pool may hand out memory that an earlier borrower is still reading
+        array = self.empty(shape, dtype)
+        fill(array)
+        self.device.synchronize()
+        return self.device.typed(array.buffer, shape, array.dtype)
+
+    def borrow(self, array: Any) -> CudaArray:
+        return self._array_in(self.device.float64_copy(array), tuple(array.shape), np.float64)
 
     def synchronize(self) -> None:
         self.device.synchronize()

@@ -1,9 +1,12 @@
 """The `serial` and `cpu` backends: the same compiled loop, on one thread or several."""
 
+import math
 import os
 import platform
+import weakref
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -13,10 +16,12 @@ import numpy as np
 import psutil
 from numpy.typing import DTypeLike, NDArray
 
-from antgpu.backends.base import FULL_WARPS, GANG, Backend, Kernel, LaunchShape
+from antgpu.backends.base import FULL_WARPS, GANG, Backend, DeviceArray, Kernel, LaunchShape
 from antgpu.backends.machine_code import host_loop
 from antgpu.backends.waiting import start_detached, wait_for
 from antgpu.text import counted
+
+ALIGNMENT = 64  # bytes. JAX would copy an array that begins anywhere else
 
 
 def available_cores() -> int:
@@ -45,6 +50,8 @@ class HostBackend(Backend):
         # A pool per run, so that no thread or lock is inherited by a fork or shared between callers.
         self._pool = ThreadPoolExecutor(max(1, threads - 1), thread_name_prefix="antgpu")
         self._running: list[Future[None]] = []
+        self._lent_memory = np.empty(0, np.uint8)
+        self._lent: Callable[[], object] = lambda: None  # the array in that memory, while anything holds it
 
     def describe(self) -> str:
         return f"{processor_name()}, {counted(self.threads, 'thread')}"
@@ -74,6 +81,9 @@ class HostBackend(Backend):
 
     def read(self, source: NDArray[Any], rows: int | None = None) -> NDArray[Any]:
         return source[:rows].copy()
+
+    def on_host(self, group: Any) -> AbstractContextManager[Any]:
+        return nullcontext(group)
 
     def argsort(self, values: NDArray[Any], count: int) -> NDArray[Any]:
         if values.dtype == np.float64:
@@ -110,6 +120,29 @@ class HostBackend(Backend):
         else:
             wait_for([start_detached(partial(run, *chunk)) for chunk in chunks])
 
+    def prepared(
+        self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False
+    ) -> Callable[[], None]:
+        if heavy and self.threads > 1:
+            return super().prepared(kernel, threads, *arguments, heavy=heavy)
+        return prepared_call(kernel, *arguments, threads=threads)
+
+    def run(self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False) -> None:
+        self.launch(kernel, threads, *arguments, heavy=heavy)
+
+    def lend(self, shape: tuple[int, ...], dtype: DTypeLike, fill: Callable[[DeviceArray], None]) -> Any:
+        """The last one's memory is used again if it is free, since fresh pages are slow."""
+        count = math.prod(shape)
+        size = count * np.dtype(dtype).itemsize + ALIGNMENT
+        if self._lent() is not None or len(self._lent_memory) < size:
+            self._lent_memory = np.empty(size, np.uint8)
+        offset = -self._lent_memory.ctypes.data % ALIGNMENT
+        # Through a memoryview, so that every view holds this array, and not just the memory behind it.
+        flat = np.frombuffer(self._lent_memory.data, dtype, count, offset)
+        self._lent = weakref.ref(flat)
+        fill(flat.reshape(shape))
+        return flat.reshape(shape)
+
     def synchronize(self) -> None:
         """A launch has finished when it returns, unless it was interrupted."""
         for chunk in self._running:
@@ -117,3 +150,4 @@ class HostBackend(Backend):
 
     def close(self) -> None:
         self._pool.shutdown()
+        self._lent_memory = np.empty(0, np.uint8)

@@ -1,8 +1,9 @@
 """Compiling for a GPU that need not be there."""
 
+from collections.abc import Callable
 from typing import Any
 
-from antgpu.backends.base import Kernel
+from antgpu.backends.base import Backend, Kernel
 from antgpu.backends.cubins import Cubin, build_cubin
 from antgpu.backends.cuda import CudaBackend
 from antgpu.backends.host import HostBackend
@@ -22,6 +23,11 @@ class OfflineCuda(HostBackend):
 
     def compile(self, kernel: Kernel, *arguments: Any) -> None:
         self.cubins[kernel.name] = build_cubin(kernel, arguments, self.capability)
+
+    def prepared(
+        self, kernel: Kernel, threads: int, *arguments: Any, heavy: bool = False
+    ) -> Callable[[], None]:
+        return Backend.prepared(self, kernel, threads, *arguments)
 
     def launch(self, kernel: Kernel, threads: int, *arguments: Any, **placement: Any) -> None:
         raise RuntimeError("there is no device to launch on")

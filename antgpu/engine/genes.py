@@ -1,5 +1,6 @@
 """The kinds of gene that a user's function can take."""
 
+import math
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from numbers import Integral
@@ -15,11 +16,16 @@ MOST_DIMENSIONS = 10_000
 
 def _checked_range(low: Any, high: Any, log: bool, largest: float) -> tuple[float, float]:
     try:
-        bounds = float(low), float(high)
+        bounds = -math.inf if low is None else float(low), math.inf if high is None else float(high)
     except (OverflowError, TypeError, ValueError):
-        raise InputError(f"bounds must be two finite numbers, not {low!r} and {high!r}") from None
-    if not all(abs(bound) <= largest for bound in bounds):
-        raise InputError(f"bounds must be finite, and within ±{largest:.3g}, not {low} and {high}")
+        raise InputError(f"bounds must be two numbers, not {low!r} and {high!r}") from None
+    may_be_open = largest == LARGEST_REAL and not log
+    for bound, open_end in zip(bounds, (-math.inf, math.inf), strict=True):
+        if not (abs(bound) <= largest or (may_be_open and bound == open_end)):
+            others = "None or " if may_be_open else ""
+            raise InputError(
+                f"bounds must be {others}finite, and within ±{largest:.3g}, not {low} and {high}"
+            )
     if bounds[0] > bounds[1]:
         raise InputError(f"the lower bound {low} is above the upper bound {high}")
     if log and bounds[0] <= 0:
@@ -38,17 +44,20 @@ def _checked_items(items: Any, what: str, most: int) -> tuple[Any, ...]:
     return tuple(items)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Real:
-    """Any number from `low` to `high`. With `log`, each power of ten gets the same attention."""
+    """Any number from `low` to `high`, each of which may be None or infinite.
+
+    With `log`, each power of ten gets the same attention.
+    """
 
     low: float
     high: float
-    log: bool = False
+    log: bool
 
-    def __post_init__(self) -> None:
-        low, high = _checked_range(self.low, self.high, self.log, LARGEST_REAL)
-        vars(self).update(low=low, high=high)
+    def __init__(self, low: float | None = None, high: float | None = None, log: bool = False) -> None:
+        low, high = _checked_range(low, high, log, LARGEST_REAL)
+        vars(self).update(low=low, high=high, log=log)
 
 
 @dataclass(frozen=True)

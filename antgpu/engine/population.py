@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from antgpu.backends import Kernel
 from antgpu.backends.base import DeviceArray, map_arrays
-from antgpu.engine.generation import Generation, Proposal, Space
+from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats, Measurements
 from antgpu.engine.problem import Problem, Scores, hash_arrays
 from antgpu.engine.scorer import Scorer
@@ -57,7 +57,6 @@ class ResidentGeneration(Generation):
         self._rows = rows
         self._is_unit = space.low.dtype == np.float64 and bool((space.ranges == (0, 1)).all())
         self._leader: NDArray[Any] | None = None
-        self._trials: tuple[Pool, DeviceArray] | None = None  # an optimizer's, if it was filled from those
 
     def begin(self, number: int, size: int, leader: NDArray[Any] | None = None) -> None:
         self.number = number
@@ -89,14 +88,9 @@ class ResidentGeneration(Generation):
         self.set_genes(low + points * (high - low))
         super().set_points(points, notes)
 
-    def proposal(self) -> Proposal:
-        if self._trials:
-            trials, notes = self._trials
-            return Proposal(
-                self._backend.read(trials.points, self.size), self._backend.read(notes, self.size)
-            )
+    def _points_in_batch(self) -> Floats:
         low, high = self.space.ranges.T.astype(np.float64)
-        return self._proposal or Proposal.of((self.genes() - low) / (high - low))
+        return (self.genes() - low) / (high - low)
 
     def measured(self) -> Measurements:
         costs = self.fitness().astype(np.float64)[:, None]
@@ -127,11 +121,8 @@ class ResidentGeneration(Generation):
             SCALE_POINTS, self._rows, trials.points, np.int64(rows), ranges, leader, self.batch
         )
 
-    def return_trials(self, trials: Pool, notes: DeviceArray) -> None:
-        if self._trials:
-            self._backend.launch(COPY_COSTS, self.size, self.batch.fitness, trials.costs)
-        else:
-            super().return_trials(trials, notes)
+    def return_costs(self, costs: DeviceArray) -> None:
+        self._backend.run(COPY_COSTS, self.size, self.batch.fitness, costs)
 
     def snapshot(self) -> Snapshot:
         state = map_arrays(lambda array: self._backend.read(array, self.size), self.buffers.state)

@@ -107,6 +107,7 @@ class Region:
         self._is_integer &= (scale.least < scale.most) & (linear.matrix.any(axis=0) | bool(curved))
         self._is_bounded = np.ones_like(self.is_real)
         self._is_bounded[scale.columns] = ~scale.is_wide
+        self._is_bounded &= np.isfinite(scale.most - scale.least)
 
     @property
     def can_repair(self) -> bool:

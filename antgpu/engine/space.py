@@ -3,19 +3,23 @@
 - A *point* lies in the unit cube, whatever the genes are. Optimizers see only these.
 - Its *coordinates* are the genes as numbers: a choice as its index, a permutation as several indexes.
 - Its `x` is what the user's function gets: an array, a list or a dict.
+
+Where a gene has no bound, or has a first step size, the cube is only where the search begins.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from antgpu.engine.form import Form
 from antgpu.engine.genes import MOST_DIMENSIONS, AnyGene, Choice, Integer, Permutation, Real
 from antgpu.engine.measurements import Floats
 from antgpu.errors import InputError, blaming
-from antgpu.kernels.search.tables import CHOICE, INTEGER, PERMUTATION, REAL, Cube, Scale
+from antgpu.kernels.search.tables import CHOICE, FARTHEST, INTEGER, PERMUTATION, REAL, Cube, Scale
 from antgpu.text import listed
 
 # A bound this many times a gene's smallest size stands for no bound. An even scale counts from the lower
@@ -23,6 +27,19 @@ from antgpu.text import listed
 FAR_LOWER_BOUND = 1e9
 FAR_UPPER_BOUND = 1e15
 VAST_RANGE = 1e5
+FIRST_SPREAD = 0.2  # the first step size, as a share of the cube
+USUAL_STEP = 0.3  # of an unbounded gene, as a share of its size in `x0`
+# More genes are taken for a network's weights, whose first values say nothing of each one's own size.
+MOST_SEPARATE_SIZES = 150
+WEIGHTS_STEP = 0.7
+STEP_FROM_ZEROS = 0.15
+
+
+class Box(NamedTuple):
+    """Real genes by their bounds alone, of which there may be millions."""
+
+    low: Floats
+    high: Floats
 
 
 class _Column(NamedTuple):
@@ -43,6 +60,13 @@ def _columns_of(gene: AnyGene) -> list[_Column]:
 def _has_far_bound(least: Floats, most: Floats) -> NDArray[np.bool_]:
     smallest_size = np.maximum(1, np.maximum(least, -most))
     return (-least / smallest_size >= FAR_LOWER_BOUND) | (most / smallest_size >= FAR_UPPER_BOUND)
+
+
+def _usual_steps(start: Floats) -> Floats:
+    sizes = np.abs(start)
+    if len(sizes) > MOST_SEPARATE_SIZES:
+        return np.full(len(sizes), WEIGHTS_STEP * np.sqrt(np.mean(sizes**2)) or STEP_FROM_ZEROS)
+    return USUAL_STEP * np.maximum(sizes, min(1, sizes.max()) or 1)
 
 
 def _as_gene(name: str, given: Any) -> AnyGene:
@@ -97,7 +121,7 @@ def _numbers_of(gene: AnyGene, value: Any) -> Sequence[float]:
         number = float(value)
     except (TypeError, ValueError):
         raise InputError(f"{value!r} is not a number") from None
-    if not gene.low <= number <= gene.high:
+    if not (gene.low <= number <= gene.high and np.isfinite(number)):
         raise InputError(f"{value} is outside its bounds, {gene.low} to {gene.high}")
     if isinstance(gene, Integer) and not number.is_integer():
         raise InputError(f"{value} is not a whole number")
@@ -113,68 +137,100 @@ def _value_of(gene: AnyGene, numbers: Sequence[float]) -> Any:
 
 
 class SearchSpace:
-    """Made from a list of genes or of bounds, a dict of them by name, or scipy's `Bounds`.
+    """Made from a list of genes or of bounds, a dict of them by name, scipy's `Bounds`, or a `Box`.
 
     Attributes:
-        genes: By name. Those of a list are called x0, x1 and so on.
-        spans: Where each gene lies among the coordinates.
+        form: Of the arrays that the function takes, if they are the caller's own.
         cube: What an optimizer knows of it. A gene that has one possible value is left out.
         scale: How a point becomes coordinates.
         is_vast: Whether a real gene's range is so long that its bounds may say little about its size.
+        is_plain: Whether each coordinate is a point's number, stretched and shifted.
+        steps: The first step size that was given for each coordinate, if any.
     """
 
-    def __init__(self, space: Any) -> None:
-        self.genes = {name: _as_gene(name, given) for name, given in _named_entries(space).items()}
+    def __init__(self, space: Any, form: Form | None = None) -> None:
+        self.form = form
+        self.steps: Floats | None = None
         self.is_named = isinstance(space, Mapping)
-        self.is_array = not self.is_named and all(
-            isinstance(it, Real | Integer) for it in self.genes.values()
-        )
-        self.spans: dict[str, slice] = {}
-        columns: list[_Column] = []
-        for name, gene in self.genes.items():
-            first = len(columns)
-            columns += _columns_of(gene)
-            self.spans[name] = slice(first, len(columns))
-        if not 1 <= len(columns) <= MOST_DIMENSIONS:
-            raise InputError(f"a space has 1 to {MOST_DIMENSIONS:,} dimensions, not {len(columns):,}")
-        self._lay_out(columns)
+        self.box = space if isinstance(space, Box) else None
+        self._columns: tuple[NDArray[Any], ...]
+        if self.box:
+            count = len(self.box.low)
+            self._columns = np.full(count, REAL, np.int8), *self.box, np.zeros(count, bool)
+        else:
+            self.genes = {name: _as_gene(name, given) for name, given in _named_entries(space).items()}
+            columns = [column for gene in self.genes.values() for column in _columns_of(gene)]
+            if not 1 <= len(columns) <= MOST_DIMENSIONS:
+                raise InputError(f"a space has 1 to {MOST_DIMENSIONS:,} dimensions, not {len(columns):,}")
+            self._columns = tuple(map(np.array, zip(*columns, strict=True)))
+        self.is_numeric = bool(np.isin(self._columns[0], (REAL, INTEGER)).all())
+        self.is_array = self.is_numeric and not self.is_named
+        if not self.box:  # which may be too large to lay out twice
+            self.centre_on(None, None)
 
-    def _lay_out(self, columns: Sequence[_Column]) -> None:
-        kinds, least, most, is_log = map(np.array, zip(*columns, strict=True))
-        least = least.astype(np.float64)
-        most = most.astype(np.float64)
-        free = np.flatnonzero(least < most) if (least < most).any() else np.arange(1)
+    @cached_property
+    def genes(self) -> dict[str, AnyGene]:
+        """By name. Those of a list are called x0, x1 and so on."""
+        bounds = zip(self.scale.least.tolist(), self.scale.most.tolist(), strict=True)
+        return {f"x{index}": Real(*pair) for index, pair in enumerate(bounds)}
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Where each gene lies among the coordinates."""
+        ends = np.cumsum([len(_columns_of(gene)) for gene in self.genes.values()]).tolist()
+        return dict(zip(self.genes, map(slice, [0, *ends], ends), strict=False))
+
+    def centre_on(self, x0: Floats | None, steps: Floats | None) -> None:
+        """Lay the cube around `x0`, along each real gene that has a first step size or lacks a bound."""
+        self.steps = steps
+        kinds, least, most, is_log = self._columns
+        least = least.astype(np.float64, copy=False)
+        most = most.astype(np.float64, copy=False)
         is_whole = kinds != REAL
+        is_even = ~(is_log | is_whole)
+        is_unbounded = np.isinf(least) | np.isinf(most)
+        are_open = is_even & (is_unbounded if steps is None else is_unbounded | (steps > 0))
         start = least.copy()
         end = most + is_whole  # each whole number owns the stretch up to the next
         start[is_log] = np.log(start[is_log])
         end[is_log] = np.log(end[is_log])
-        is_wide = _has_far_bound(least, most) & ~(is_log | is_whole)
+        with np.errstate(invalid="ignore"):
+            is_wide = _has_far_bound(least, most) & is_even & ~are_open
         start[is_wide] = np.arcsinh(start[is_wide])
         end[is_wide] = np.arcsinh(end[is_wide])
-        self.scale = Scale(
-            columns=free,
-            start=start[free],
-            length=(end - start)[free],
-            is_log=is_log[free],
-            is_wide=is_wide[free],
-            is_whole=is_whole[free],
-            least=least,
-            most=most,
+        length = end - start
+        if are_open.any():
+            own = (None if it is None else it[are_open] for it in (x0, steps))
+            start[are_open], length[are_open] = _first_stretch(least[are_open], most[are_open], *own)
+        self._lay_out(
+            Scale(np.arange(len(least)), start, length, is_log, is_wide, is_whole, least, most), are_open
         )
+
+    def _lay_out(self, scale: Scale, are_open: NDArray[np.bool_]) -> None:
+        """From a scale that has the pinned genes too."""
+        least = scale.least
+        most = scale.most
+        free = np.flatnonzero(least < most) if (least < most).any() else np.arange(1)
+        scale = self.scale = Scale._make([*(it[free] for it in scale[:-2]), least, most])
         # The steps of a log-scaled integer are uneven, so optimizers take it for a real.
-        kinds = np.where(is_log, REAL, kinds)[free]
-        levels = np.where(kinds == REAL, 0, self.scale.length.clip(max=2**62))
-        self.cube = Cube(kinds=kinds.astype(np.int64), levels=levels.astype(np.int64))
-        self.is_vast = bool((self.scale.length[kinds == REAL] > VAST_RANGE).any())
+        kinds = np.where(scale.is_log, REAL, self._columns[0][free])
+        levels = np.where(kinds == REAL, 0, scale.length.clip(max=2**62))
+        are_open = are_open[free] & (scale.length > 0)
+        with np.errstate(all="ignore"):
+            lower = np.where(are_open, (least[free] - scale.start) / scale.length, 0).clip(-FARTHEST, 0)
+            upper = np.where(are_open, (most[free] - scale.start) / scale.length, 1).clip(1, FARTHEST)
+        self.cube = Cube(kinds.astype(np.int64), levels.astype(np.int64), lower, upper)
+        self.is_vast = bool((scale.length[(kinds == REAL) & ~are_open] > VAST_RANGE).any())
         self._orderings = list(permutation_spans(self.cube))
-        self._is_plain = len(free) == len(columns) and not (is_log | is_wide | is_whole).any()
+        self.is_plain = len(free) == len(least) and not (scale.is_log | scale.is_wide | scale.is_whole).any()
+        self._is_closed = not are_open.any()
 
     def decode(self, points: Floats) -> Floats:
         scale = self.scale
         numbers = scale.start + points * scale.length
-        if self._is_plain:
-            return np.minimum(numbers, scale.most, out=numbers)
+        if self.is_plain:
+            np.minimum(numbers, scale.most, out=numbers)
+            return numbers if self._is_closed else np.maximum(numbers, scale.least, out=numbers)
         np.exp(numbers, out=numbers, where=scale.is_log)
         np.sinh(numbers, out=numbers, where=scale.is_wide)
         np.floor(numbers, out=numbers, where=scale.is_whole)
@@ -189,7 +245,7 @@ class SearchSpace:
         numbers = coordinates[:, scale.columns] + 0.5 * scale.is_whole
         np.log(numbers, out=numbers, where=scale.is_log)
         np.arcsinh(numbers, out=numbers, where=scale.is_wide)
-        return ((numbers - scale.start) / np.where(scale.length > 0, scale.length, 1)).clip(0, 1)
+        return clipped(self.cube, (numbers - scale.start) / np.where(scale.length > 0, scale.length, 1))
 
     def rates(self, coordinates: Floats) -> Floats:
         """How fast each coordinate changes along its axis of the cube. It is 0 for one that is pinned."""
@@ -207,16 +263,22 @@ class SearchSpace:
     def x_at(self, coordinates: Floats) -> Any:
         """It is a copy, so a function may change it."""
         if self.is_array:
-            return coordinates.copy()
+            return self.form.filled_with(coordinates) if self.form else coordinates.copy()
         values = self.values_at(coordinates)
         return values if self.is_named else list(values.values())
 
     def stacked_x_at(self, coordinates: Floats) -> Any:
         """Many points at once: an array with a row for each, or an array for each gene."""
+        if self.form:
+            return self.form.filled_with(coordinates)
         if self.is_array:
             return coordinates.copy()
         stacks = {name: _stack(gene, coordinates[:, self.spans[name]]) for name, gene in self.genes.items()}
         return stacks if self.is_named else list(stacks.values())
+
+    def checked(self, numbers: Floats) -> Floats:
+        """Like the next, for a flat vector of numbers."""
+        return _inside(self.box, numbers) if self.box else self.coordinates_of(numbers)
 
     def coordinates_of(self, x: Any) -> Floats:
         """Raises an InputError if `x` is not in the space."""
@@ -235,6 +297,27 @@ class SearchSpace:
         return np.array(numbers, np.float64) + 0.0  # so that -0 is 0
 
 
+def _first_stretch(
+    least: Floats, most: Floats, x0: Floats | None, steps: Floats | None
+) -> tuple[Floats, Floats]:
+    """The start and the length of the part of each range that the cube stands for."""
+    with np.errstate(invalid="ignore"):
+        middles = np.where(np.isfinite(most - least), (least + most) / 2, np.clip(0, least, most))
+    centre = middles if x0 is None else x0
+    steps = _usual_steps(centre) if steps is None else np.where(steps > 0, steps, _usual_steps(centre))
+    length = np.minimum(steps / FIRST_SPREAD, most - least)
+    return np.maximum(least, np.minimum(centre - length / 2, most - length)), length
+
+
+def _inside(box: Box, numbers: Floats) -> Floats:
+    if (
+        strays := np.flatnonzero(~((box.low <= numbers) & (numbers <= box.high) & np.isfinite(numbers)))
+    ).size:
+        at = strays[0]
+        raise InputError(f"x{at}: {numbers[at]} is outside its bounds, {box.low[at]} to {box.high[at]}")
+    return numbers + 0.0  # so that -0 is 0
+
+
 def _stack(gene: AnyGene, numbers: Floats) -> NDArray[Any]:
     if isinstance(gene, Real | Integer):
         return numbers[:, 0].astype(np.float64 if isinstance(gene, Real) else np.int64)
@@ -246,17 +329,36 @@ def _stack(gene: AnyGene, numbers: Floats) -> NDArray[Any]:
 
 
 def permutation_spans(cube: Cube) -> Iterator[slice]:
-    axis = 0
-    while axis < len(cube.kinds):
-        if cube.kinds[axis] == PERMUTATION:
-            yield slice(axis, axis + int(cube.levels[axis]))
-            axis += int(cube.levels[axis])
-        else:
-            axis += 1
+    end = 0
+    for axis in np.flatnonzero(cube.kinds == PERMUTATION).tolist():
+        if axis >= end:
+            end = axis + int(cube.levels[axis])
+            yield slice(axis, end)
 
 
 def real_cube(dimensions: int) -> Cube:
-    return Cube(kinds=np.full(dimensions, REAL), levels=np.zeros(dimensions, np.int64))
+    zeros = np.zeros(dimensions)
+    return Cube(kinds=np.full(dimensions, REAL), levels=zeros.astype(np.int64), lower=zeros, upper=zeros + 1)
+
+
+def is_open(cube: Cube) -> bool:
+    return bool((cube.upper - cube.lower > 1).any())
+
+
+def clipped(cube: Cube, points: Floats) -> Floats:
+    return points.clip(cube.lower, cube.upper)
+
+
+class Window(NamedTuple):
+    """A part of the space, for a method that needs both ends of each axis."""
+
+    lower: Floats
+    upper: Floats
+
+    @classmethod
+    def around(cls, cube: Cube, point: Floats, reach: Floats | float) -> "Window":
+        """The cube, and along open axes all that lies within `reach` of the point."""
+        return cls(clipped(cube, np.minimum(0, point - reach)), clipped(cube, np.maximum(1, point + reach)))
 
 
 def snapped(cube: Cube, points: Floats) -> Floats:

@@ -7,15 +7,17 @@ from typing import Any
 
 from antgpu import optimizers
 from antgpu.errors import InputError, Option, blaming
+from antgpu.functions.array_job import ArrayJob
 from antgpu.functions.definition import Definition, PythonObjects, definition_of
 from antgpu.functions.host_job import HostJob
 from antgpu.functions.incumbent import best_feasible_in
-from antgpu.functions.job import FRONT, MinimizeJob
+from antgpu.functions.job import BEST_ARRAYS, FRONT, MinimizeJob
 from antgpu.functions.log import EVALUATIONS
 from antgpu.functions.options import Budget, Calling, SearchSettings, Study, Workers, own_options
+from antgpu.functions.residence import is_resident
 from antgpu.functions.result import TARGET, Minimum
-from antgpu.functions.storage import read_space
-from antgpu.io.archive import State
+from antgpu.functions.storage import ARRAYS, read_arrays, read_space
+from antgpu.io.archive import State, naming_damage, read_archive
 from antgpu.options import Hardware, Options, TextEncoding, declarations, refuse_foreign
 from antgpu.runs.command import Argument, Command, Paragraph, Target
 from antgpu.runs.evolution_job import Cluster
@@ -34,6 +36,8 @@ def _check_compiled(definition: Definition, options: Mapping[str, Any]) -> None:
     way_out = ". It runs without ", Option("compiled", True)
     if definition.objective.settings.objectives > 1:
         raise InputError("a compiled search takes one objective", *way_out)
+    if (form := definition.objective.space.form) and not (form.is_vector and form.library.name == "numpy"):
+        raise InputError("a compiled function takes one NumPy vector", *way_out)
     if definition.timeout:
         raise InputError("a kernel cannot be ended by ", Option("timeout"), *way_out)
     for name in "vectorized", "workers", "scheduler":
@@ -51,7 +55,7 @@ class Minimize(Command):
     count = "evaluations"
     target = Target(TARGET, is_higher_better=lambda options: bool(options.get("maximize")))
     adjustable = ("on_error", "timeout")
-    own_files = (EVALUATIONS, FRONT)
+    own_files = (EVALUATIONS, FRONT, ARRAYS, BEST_ARRAYS)
 
     def option_groups(self) -> Sequence[type[Options]]:
         return (
@@ -76,6 +80,8 @@ class Minimize(Command):
         path = Path(*words)
         options = read_scenario(path, self, encoding)
         with blaming(path):
+            if "space" not in options and (x0 := options.get("x0")) and isinstance(x0, Mapping | list):
+                options["space"] = {name: {} for name in x0} if isinstance(x0, Mapping) else [{}] * len(x0)
             _refuse_options_among_genes(options.get("space"), declarations(self.option_groups()))
             read_space(options.get("space"))
         return {"directory": str(path.parent), **options}
@@ -85,6 +91,12 @@ class Minimize(Command):
     ) -> MinimizeJob:
         definition = definition_of(options, given or PythonObjects())
         objective = definition.objective
+        if objective.calling.scratch and not objective.calling.compiled:
+            raise InputError(Option("scratch"), " is for a function with ", Option("compiled", True))
+        if objective.space.form:
+            definition.stored["resident"] = is_resident(objective, options)
+            if definition.stored["resident"]:
+                return ArrayJob(definition, options, stack)
         if objective.calling.compiled:
             from antgpu.functions.compiled_job import CompiledJob, resident_optimizer
 
@@ -92,13 +104,27 @@ class Minimize(Command):
             if name := resident_optimizer(objective):
                 return CompiledJob(definition, name, options, stack)
             return HostJob(definition, options, stack)
-        if objective.calling.scratch:
-            raise InputError(Option("scratch"), " is for a function with ", Option("compiled", True))
         if Hardware.picked_from(options).backend == "cuda":
-            raise InputError("Python code cannot run on a GPU: give ", Option("compiled", True))
+            raise InputError(
+                "Python code cannot run on a GPU: give ",
+                Option("compiled", True),
+                ", or an x0 that lies on the GPU, with ",
+                Option("vectorized", True),
+            )
         if options.get("scheduler") is not None and options.get("workers"):
             raise InputError("a cluster has its own workers, so leave out ", Option("workers"))
         return HostJob(definition, options, stack)
+
+    def stored_job(
+        self, folder: Path, options: Mapping[str, Any], given: PythonObjects | None, stack: ExitStack
+    ) -> MinimizeJob:
+        given = given or PythonObjects()
+        if "resident" in options:
+            with naming_damage(folder / ARRAYS, "restore it from a backup"):
+                given = given._replace(stored_start=read_arrays(read_archive(folder / ARRAYS), given.like))
+        elif given.like is not None:
+            raise InputError("the run was begun without arrays of yours, so leave out ", Option("like"))
+        return self.new_job(options, given, stack)
 
     def counters_in(self, state: State) -> Counters:
         progress = state.part("progress")

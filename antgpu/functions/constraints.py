@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from antgpu.engine.genes import MOST_DIMENSIONS
 from antgpu.engine.measurements import Floats
 from antgpu.engine.region import Linear, Values
 from antgpu.engine.space import SearchSpace
@@ -28,9 +29,12 @@ class Constraint(NamedTuple):
     highest: Any = 0.0
     own_args: tuple[Any, ...] | None = None  # scipy's kinds get `x` as it is, and these
 
+    def range_for(self, width: int) -> tuple[Floats, Floats]:
+        return _range_for(width, self.lowest, self.highest)
+
     def with_range(self, table: Floats) -> Values:
         """`table` has a row of the function's values for each point."""
-        return Values(table, *_range_for(table.shape[1], self.lowest, self.highest))
+        return Values(table, *self.range_for(table.shape[1]))
 
     def excesses(self, table: Floats) -> Floats:
         """As [point, limit], each at most 0 where it holds."""
@@ -79,6 +83,8 @@ def _as_linear(given: Any, space: SearchSpace) -> Linear:
     """From scipy's LinearConstraint or Bounds."""
     if not space.is_array:
         raise InputError("scipy's LinearConstraint and Bounds need a space that is a list of numbers")
+    if len(space.scale.least) > MOST_DIMENSIONS:
+        raise InputError(f"scipy's LinearConstraint and Bounds are for at most {MOST_DIMENSIONS:,} genes")
     matrix = given.A if hasattr(given, "A") else np.eye(len(space.genes))
     matrix = np.array(matrix.toarray() if hasattr(matrix, "toarray") else matrix, float)
     if matrix.shape[1] != len(space.genes):

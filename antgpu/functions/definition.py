@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from antgpu.engine.measurements import Floats
+from antgpu.engine.problem import hash_arrays
 from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, Option
 from antgpu.functions.constraints import as_constraints
@@ -21,9 +22,13 @@ from antgpu.functions.modules import module_in
 from antgpu.functions.objective import Objective
 from antgpu.functions.options import Calling, SearchSettings, Study
 from antgpu.functions.program import Program, checked_words
-from antgpu.functions.storage import same_space, written_space
+from antgpu.functions.spaces import Start, centred, start_coordinates, start_of
+from antgpu.functions.storage import same_space, written_sigma, written_space
 from antgpu.kernels import series
 from antgpu.options import suggestion
+from antgpu.text import counted
+
+DIGEST_DIGITS = 8
 
 
 class PythonObjects(NamedTuple):
@@ -34,6 +39,9 @@ class PythonObjects(NamedTuple):
     args: Any = None
     constraints: Any = None
     x0: Any = None
+    like: Any = None
+    sigma: Any = None
+    stored_start: Start | None = None  # from a run folder, if it has the caller's arrays
 
 
 class Definition(NamedTuple):
@@ -66,13 +74,6 @@ class Definition(NamedTuple):
         ranges = [(it.lowest, it.highest) for it in (*curved, *measured) if it.own_args is not None]
         numbers = [np.ravel(part) for part in (*linear, *chain.from_iterable(ranges))]
         return hashlib.sha256(np.concatenate(numbers).tobytes()).hexdigest()
-
-
-def start_coordinates(space: SearchSpace, x0: Any) -> Floats | None:
-    try:
-        return None if x0 is None else space.coordinates_of(x0)
-    except InputError as error:
-        raise InputError("x0: ", *error.parts) from None
 
 
 def _absolute(reference: str) -> str:
@@ -153,8 +154,11 @@ def definition_of(options: Mapping[str, Any], given: PythonObjects) -> Definitio
     settings = SearchSettings.picked_from(options)
     if isinstance(given.constraints, Iterator):  # it is read more than once
         given = given._replace(constraints=list(given.constraints))
-    is_new_in_python = given.function is not None and study.space is None
-    space = SearchSpace(given.space) if is_new_in_python else same_space(study.space, given.space)
+    is_new_in_python = given.function is not None and study.space is None and given.stored_start is None
+    if is_new_in_python:
+        space, x0 = start_of(given.space, given.x0, given.like, given.sigma)
+    else:
+        space, x0 = given.stored_start or _studys_start(study, same_space(study.space, given.space))
     if study.in_python:
         _check_given_again(study.in_python, given, space)
     if is_new_in_python or study.in_python:
@@ -169,7 +173,6 @@ def definition_of(options: Mapping[str, Any], given: PythonObjects) -> Definitio
         _check_parameters(given.function, space)
     if (calling.vectorized or calling.compiled) and isinstance(given.function, Program):
         raise InputError("a command cannot be vectorized or compiled")
-    x0 = start_coordinates(space, given.x0) if is_new_in_python else _stored_start(study, space)
     objective = Objective(
         space=space,
         function=given.function,
@@ -180,20 +183,28 @@ def definition_of(options: Mapping[str, Any], given: PythonObjects) -> Definitio
     )
     if options.get("noisy") is None and objective.draws_random_numbers and settings.objectives == 1:
         objective = replace(objective, settings=SearchSettings.picked_from({**options, "noisy": True}))
-    stored |= {
-        "timeout": study.timeout,
-        "x0_coordinates": None if x0 is None else x0.tolist(),
-        "space": written_space(space),
-    }
+    stored["timeout"] = study.timeout
+    if space.form:
+        stored["arrays"] = f"{counted(space.form.size, 'gene')}, {_arrays_digest(Start(space, x0))}"
+    else:
+        stored["x0_coordinates"] = None if x0 is None else x0.tolist()
+        stored |= {"sigma": written_sigma(space), "space": written_space(space)}
     return Definition(objective, x0, stored)
 
 
-def _stored_start(study: Study, space: SearchSpace) -> Floats | None:
+def _arrays_digest(start: Start) -> str:
+    """It tells runs from different starts or bounds apart."""
+    scale = start.space.scale
+    vectors = scale.least, scale.most, scale.length, () if start.x0 is None else start.x0
+    return hash_arrays(*vectors)[:DIGEST_DIGITS]
+
+
+def _studys_start(study: Study, space: SearchSpace) -> Start:
     if study.x0_coordinates is None:
-        return start_coordinates(space, study.x0)
+        return centred(space, start_coordinates(space, study.x0), study.sigma)
     coordinates = np.array(study.x0_coordinates)
     scale = space.scale
     has_every_gene = coordinates.shape == scale.least.shape
     if not (has_every_gene and ((scale.least <= coordinates) & (coordinates <= scale.most)).all()):
         raise InputError("x0_coordinates is not a point of the space: give x0 in its place")
-    return coordinates
+    return centred(space, coordinates, study.sigma)

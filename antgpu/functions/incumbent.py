@@ -46,6 +46,7 @@ class Incumbent(NamedTuple):
     has_region: bool = False
     has_given_up: bool = False  # since next to no point got into the region
     constraints: Floats | None = None  # [point, constraint]: those that are measured, if it has kept them
+    repeat_unit: str = "evaluation"  # what each of the `repeats` is the value of
 
 
 class Progress:

@@ -2,9 +2,9 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -16,12 +16,14 @@ from antgpu.errors import InputError, Option
 from antgpu.functions import recheck
 from antgpu.functions.definition import Definition
 from antgpu.functions.fingerprint import UNKNOWN
-from antgpu.functions.incumbent import COUNTS, Incumbent, Progress, best_feasible_in
+from antgpu.functions.incumbent import COUNTS, Incumbent, Progress, best_feasible_in, numbered
 from antgpu.functions.log import EVALUATIONS, EvaluationLog, LogColumns
 from antgpu.functions.options import Budget, Calling
 from antgpu.functions.pace import OVERRUN, Forecast
-from antgpu.functions.result import TARGET, Ending, Minimum, minimum_of
-from antgpu.io.archive import State
+from antgpu.functions.result import MOST_LISTED_GENES, TARGET, Ending, Minimum, minimum_of
+from antgpu.functions.spaces import Start
+from antgpu.functions.storage import ARRAYS, arrays_state
+from antgpu.io.archive import State, write_archive, write_arrays
 from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import replacing
 from antgpu.options import MOST_COUNT
@@ -29,6 +31,7 @@ from antgpu.runs.folder import RESULTS
 from antgpu.runs.job import INTERRUPT, Counters, Job, Recorder
 
 FRONT = "front.png"
+BEST_ARRAYS = "x.npz"
 MOST_SETUP_SHARE = 0.5  # of a time limit: starting workers and compiling count, but leave so much
 
 
@@ -46,8 +49,10 @@ class MinimizeJob(Job):
         self.definition = definition
         self.space = definition.objective.space
         self.settings = definition.objective.settings
-        self.budget = Budget.picked_from(options).settled(len(self.space.cube.kinds))
-        self.columns = LogColumns(self.space, self.settings.objectives)
+        is_resident = bool(definition.stored.get("resident"))
+        self.budget = Budget.picked_from(options).settled(
+            len(self.space.cube.kinds), is_resident, self.settings.population
+        )
         self.progress = Progress(self.settings.objectives)
         self.history = self.progress.history
         self.first_failure = ""
@@ -62,6 +67,10 @@ class MinimizeJob(Job):
         # Of the function as the run began, and as it ended, since it may change its own data as it goes.
         self.fingerprints: list[str] = []
         self._limits = UNKNOWN  # of the constraints, as the last checkpoint has them
+
+    @cached_property
+    def columns(self) -> LogColumns:
+        return LogColumns(self.space, self.settings.objectives)
 
     @abstractmethod
     def incumbent(self) -> Incumbent: ...
@@ -99,9 +108,9 @@ class MinimizeJob(Job):
     def forget_values(self) -> None:
         """Go on from the best point, as if no value were known."""
 
-    @abstractmethod
-    def open_log(self, path: Path) -> EvaluationLog:
-        """With the job brought up to its end."""
+    def open_log(self, path: Path) -> EvaluationLog | None:
+        """With the job brought up to its end. Not every job keeps one."""
+        return None
 
     def _is_in_region(self, coordinates: Floats) -> bool:
         return True
@@ -147,7 +156,8 @@ class MinimizeJob(Job):
             )
 
     def prepare_to_resume(self, folder: Path, is_forced: bool) -> None:
-        self._log = self._stack.enter_context(closing(self.open_log(folder / EVALUATIONS)))
+        if log := self.open_log(folder / EVALUATIONS):
+            self._log = self._stack.enter_context(closing(log))
         now = self.definition.fingerprint()
         if is_forced:
             self._begin_again()
@@ -160,7 +170,11 @@ class MinimizeJob(Job):
     def recorders(self, folder: Path) -> Sequence[Recorder]:
         self.fingerprints = self.fingerprints or [self.definition.fingerprint()]
         self._log = self._log or self.open_log(folder / EVALUATIONS)
-        return [self._log]
+        return [self._log] if self._log else []
+
+    def write_inputs(self, folder: Path) -> None:
+        if self.space.form:
+            write_archive(folder / ARRAYS, arrays_state(Start(self.space, self.definition.x0)))
 
     def before_last_checkpoint(self) -> None:
         self.fingerprints[1:] = [self.definition.fingerprint()]
@@ -195,18 +209,29 @@ class MinimizeJob(Job):
     def best_so_far(self, folder: Path | None) -> Minimum | None:
         return self.finish(INTERRUPT, folder) if self.progress.evaluations else None
 
+    def _result_rows(self, incumbent: Incumbent, order: Any) -> Iterator[list[Any]]:
+        """Too many genes for a table are left to `BEST_ARRAYS`."""
+        has_genes = not self.space.form or self.space.form.size <= MOST_LISTED_GENES
+        values = numbered("value", self.settings.objectives)
+        yield [*(self.columns.genes if has_genes else ()), *values, "violation"]
+        for row in order:
+            genes = self.columns.gene_cells(incumbent.coordinates[row]) if has_genes else ()
+            yield [
+                *genes,
+                *(self.settings.sign * incumbent.values[row]).tolist(),
+                float(incumbent.violations[row]),
+            ]
+
     def write_results(self, folder: Path, result: Minimum) -> None:
         from antgpu.plotting.style import save_plot
 
         incumbent = self.incumbent()
-        rows: list[list[Any]] = [[*self.columns.genes, *self.columns.values, "violation"]]
         order = np.argsort(self.settings.sign * incumbent.values[:, 0], kind="stable")
-        for point, values, violation in zip(*(part[order] for part in incumbent[:3]), strict=True):
-            rows.append(
-                [*self.columns.gene_cells(point), *(self.settings.sign * values).tolist(), float(violation)]
-            )
         with replacing(folder / RESULTS) as file:
-            write_rows(file, rows)
+            write_rows(file, self._result_rows(incumbent, order))
+        if self.space.form and len(order):
+            arrays = self.space.form.by_name(incumbent.coordinates[order if result.front else 0])
+            write_arrays(folder / BEST_ARRAYS, arrays)
         super().write_results(folder, result)
         if result.front:
             save_plot(result.plot_front, folder / FRONT, self._options["figure_format"])

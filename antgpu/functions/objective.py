@@ -31,6 +31,7 @@ from antgpu.text import counted
 RNG = "rng"  # the parameter by which a function asks for random numbers
 THE_FUNCTION = "the function"
 A_CONSTRAINT = "a constraint"
+MOST_NAMED_NUMBERS = 1000  # of a point, in an error
 
 
 def _asks_for_rng(function: Callable[..., Any], space: SearchSpace, args: int, is_noisy: bool) -> bool:
@@ -39,7 +40,7 @@ def _asks_for_rng(function: Callable[..., Any], space: SearchSpace, args: int, i
         parameters = inspect.signature(function).parameters
     except (TypeError, ValueError):  # compiled functions may not say
         return False
-    if RNG not in parameters or RNG in space.genes:
+    if RNG not in parameters or (space.is_named and RNG in space.genes):
         return False
     parameter = parameters[RNG]
     is_left = parameter.kind is parameter.KEYWORD_ONLY or (
@@ -49,7 +50,7 @@ def _asks_for_rng(function: Callable[..., Any], space: SearchSpace, args: int, i
     return is_left and (parameter.default is parameter.empty or (is_noisy and parameter.default is None))
 
 
-def _wrong_shape(source: str, points: int, fault: str) -> InputError:
+def wrong_shape(source: str, points: int, fault: str) -> InputError:
     return InputError(
         f"{source} is vectorized, so it gets a row for each point (scipy gives a column), and must give a "
         f"value or a row for each: for {counted(points, 'point')} it {fault}"
@@ -108,8 +109,12 @@ class Objective:
         raise error
 
     def place(self, coordinates: Floats) -> str:
-        x = self.space.x_at(coordinates)
-        return f"at x = {x.tolist() if self.space.is_array else x!r}"
+        if not self.space.is_array:
+            return f"at x = {self.space.x_at(coordinates)!r}"
+        more = f", and {len(coordinates) - MOST_NAMED_NUMBERS:,} more" * (
+            len(coordinates) > MOST_NAMED_NUMBERS
+        )
+        return f"at x = {coordinates[:MOST_NAMED_NUMBERS].tolist()}{more}"
 
     # One point at a time
 
@@ -161,13 +166,13 @@ class Objective:
                 self._gives_columns[slot] = len(values) != points
             values = values.T if self._gives_columns.get(slot, True) else values
         if np.atleast_1d(values).shape[0] != points or values.ndim > 2:
-            raise _wrong_shape(source, points, f"gave an array of shape {values.shape}")
+            raise wrong_shape(source, points, f"gave an array of shape {values.shape}")
         self._gives_columns.setdefault(slot, True)
         return values.reshape(points, -1)
 
     def _is_unclear(self, points: int, slot: int) -> bool:
         """A square array does not show which way round it is, so no first batch may give one."""
-        sizes = len(self.space.genes), self.settings.objectives
+        sizes = len(self.space.scale.least), len(self.space.genes), self.settings.objectives
         could_be_square = points in sizes or slot != 0  # a constraint may give any number of values
         return could_be_square and slot not in self._gives_columns
 
@@ -176,10 +181,10 @@ class Objective:
         if self.space.is_array and len(point) > 1 and isinstance(error, IndexError | ValueError):
             shape = None
             with suppress(Exception):
-                shape = np.shape(self.call(constraint, point[:, None].copy()))
+                shape = np.shape(self.call(constraint, self.space.stacked_x_at(point[None]).T))
             if shape and shape[-1] == 1 and len(point) not in shape[:-1]:
                 source = THE_FUNCTION if constraint is self.own else A_CONSTRAINT
-                raise _wrong_shape(
+                raise wrong_shape(
                     source, 1, f"raised {type(error).__name__}, and works on a column"
                 ) from error
 

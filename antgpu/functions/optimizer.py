@@ -1,7 +1,8 @@
 """`antgpu.Optimizer`: a search whose evaluations somebody else runs."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
+import weakref
+from collections.abc import Mapping
+from contextlib import ExitStack
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -9,21 +10,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from antgpu.engine.measurements import Floats, Measurement
-from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, blaming
 from antgpu.float_errors import own_float_errors
 from antgpu.functions.admission import Admission
-from antgpu.functions.definition import start_coordinates
+from antgpu.functions.array_search import ArraySearch
+from antgpu.functions.exchanges import BatchExchange, PointExchange
 from antgpu.functions.incumbent import Progress
 from antgpu.functions.options import Budget, SearchSettings
-from antgpu.functions.pending import keys_of
+from antgpu.functions.residence import backend_for
 from antgpu.functions.result import TARGET, UNFINISHED, Ending, Minimum, minimum_of
 from antgpu.functions.search import Search
-from antgpu.functions.storage import same_space, written_space
-from antgpu.functions.values import Key, as_constraint_values, as_objectives
+from antgpu.functions.spaces import Start, centred, start_of
+from antgpu.functions.storage import arrays_state, read_arrays, same_space, written_sigma, written_space
 from antgpu.io.archive import State, naming_damage, read_archive, write_archive
-from antgpu.runs.job import EXHAUSTION
+from antgpu.options import MOST_COUNT, Hardware
 from antgpu.runs.migrations import migrated_optimizer
 
 KIND = "optimizer"
@@ -35,15 +35,20 @@ class Optimizer:
 
     The arguments are as for `minimize`. `evaluations` is the most points that it hands out, and what it
     plans on.
+
+    With your own arrays, as `x0` or `like`, it hands out one batch at a time, as a vectorized function would
+    get it. That is told whole, and with no `evaluations` there is no end.
     """
 
     @own_float_errors()
     def __init__(
         self,
-        space: Any,
+        space: Any = None,
         *,
         evaluations: int | None = None,
         x0: Any = None,
+        like: Any = None,
+        sigma: Any = None,
         algorithm: str = "auto",
         population: int | None = None,
         objectives: int = 1,
@@ -63,100 +68,58 @@ class Optimizer:
             "seed": seed,
             **others,
         }
-        own_space = SearchSpace(space)
-        self._begin(own_space, settings, evaluations, start_coordinates(own_space, x0))
+        self._begin(start_of(space, x0, like, sigma), settings, evaluations)
 
-    def _begin(
-        self, space: SearchSpace, settings: Mapping[str, Any], evaluations: int | None, x0: Floats | None
-    ) -> None:
-        budget = int(
-            Budget.parse({"evaluations": evaluations}).settled(len(space.cube.kinds)).evaluations or 0
-        )
+    def _begin(self, start: Start, settings: Mapping[str, Any], evaluations: int | None) -> None:
+        space, x0 = self._start = start
+        given = Budget.parse({"evaluations": evaluations})
+        self._evaluations = given.evaluations
         parsed = SearchSettings.parse(settings)
+        progress = Progress(parsed.objectives)
+        self._exchange: BatchExchange | PointExchange
+        if space.form:
+            stack = ExitStack()
+            weakref.finalize(self, stack.close)
+            backend = backend_for(space.form.library, Hardware(), stack)
+            self._exchange = BatchExchange(
+                ArraySearch(start, parsed, given.evaluations or MOST_COUNT, progress, backend)
+            )
+            return
+        budget = int(given.settled(len(space.cube.kinds)).evaluations or 0)
         is_by_hand = budget <= MOST_BY_HAND if evaluations else parsed.algorithm == "auto"
         admission = Admission(space, x0, experiments=MOST_BY_HAND if is_by_hand else 0)
-        self._x0 = x0
-        self._evaluations = evaluations and budget
-        self._search = Search(admission, parsed, budget, Progress(parsed.objectives))
+        self._exchange = PointExchange(Search(admission, parsed, budget, progress))
 
     @own_float_errors()
-    def ask(self, n: int | None = None) -> list[Any]:
-        """New points: as many as the algorithm wants next, or `n`.
+    def ask(self, n: int | None = None) -> Any:
+        """A list of new points: as many as the algorithm wants next, or `n`. With your own arrays, a batch.
 
-        There are fewer, or none, when the budget is handed out or the target is reached, and while a noisy
-        search's race waits for its results.
+        A list is shorter, or empty, when the budget is handed out or the target is reached, and while a noisy
+        search's race waits for its results. A batch comes again until it is told.
         """
         if n is not None and (isinstance(n, bool) or not isinstance(n, Integral) or n < 0):
             raise InputError(f"n must be a whole number, 0 or more, not {n!r}")
-        search = self._search
-        if n == 0 or search.has_reached_target():
-            return []
-        candidates = search.ask(n or search.settings.population)
-        while candidates and len(candidates) < (n or 0) and (more := search.ask((n or 0) - len(candidates))):
-            candidates += more
-        return [search.space.x_at(candidate.coordinates) for candidate in candidates]
+        return self._exchange.ask(n)
 
     @property
-    def pending(self) -> list[Any]:
-        """The points that were asked for, and have not been told."""
-        return [
-            self._search.space.x_at(candidate.coordinates) for candidate in self._search.handed_out.values()
-        ]
-
-    def _keys(self, candidates: list[Any]) -> list[Key]:
-        open_keys: dict[Key, deque[Key]] = defaultdict(deque)
-        for key, coordinates in self._search.handed_out.values():
-            # Under noise one point may be out several times, each under a key of its own.
-            point = keys_of(coordinates[None])[0] if self._search.settings.noisy else key
-            open_keys[point].append(key)
-        keys = []
-        for x in candidates:
-            (point,) = keys_of(self._search.space.coordinates_of(x)[None])
-            if not open_keys[point]:
-                raise InputError(
-                    f"{x!r} is not pending: it was told already, or never asked for, or has been rounded"
-                )
-            keys.append(open_keys[point].popleft())
-        return keys
-
-    def _measurement(self, value: Any, constraints: Any) -> Measurement:
-        measurement = as_objectives(np.nan if value is None else value, self._search.settings.objectives)
-        if np.isnan(measurement[0]) or constraints is None:
-            return measurement
-        return (*measurement, *as_constraint_values(constraints).tolist())
+    @own_float_errors()
+    def pending(self) -> Any:
+        """The points that were asked for, and have not been told. With your own arrays, a batch or None."""
+        return self._exchange.pending()
 
     @own_float_errors()
-    def tell(
-        self, candidates: Iterable[Any], values: Iterable[Any], constraints: Iterable[Any] | None = None
-    ) -> None:
+    def tell(self, candidates: Any, values: Any, constraints: Any = None) -> None:
         """Give the values of some pending points. If it raises an error, none of them has been taken.
 
         Args:
-            candidates: A list of points, as `ask` gave them or equal to those.
+            candidates: A list of points, or the batch, as `ask` gave them or equal to those.
             values: For each, a number, or a row of them for several objectives. NaN or None is a failure.
             constraints: For each, a number or a row of them, which are at most 0 where the point is feasible.
         """
-        if isinstance(candidates, Mapping) or not isinstance(values, Iterable):
-            raise InputError("tell takes a list of points and a list of values, even for one point")
-        candidates = list(candidates)
-        values = list(values)
-        limits = [None] * len(values) if constraints is None else list(constraints)
-        if not len(candidates) == len(values) == len(limits):
-            other = (
-                f"{len(values)} values" if len(values) != len(candidates) else f"{len(limits)} constraints"
-            )
-            raise InputError(f"there are {len(candidates)} points, but {other}")
-        self._search.tell(
-            dict(zip(self._keys(candidates), map(self._measurement, values, limits), strict=True))
-        )
+        self._exchange.tell(candidates, values, constraints)
 
     def _stop_reason(self) -> str:
-        search = self._search
-        if search.has_reached_target():
-            return TARGET
-        if search.progress.evaluations >= search.budget:
-            return "evaluations"
-        return EXHAUSTION if search.is_exhausted and not search.handed_out else UNFINISHED
+        return TARGET if self._exchange.search.has_reached_target() else self._exchange.stop_reason()
 
     @property
     def done(self) -> bool:
@@ -167,42 +130,54 @@ class Optimizer:
     @own_float_errors()
     def result(self) -> Minimum:
         """The best so far."""
-        search = self._search
-        ending = Ending(self._stop_reason(), "serial")
+        search = self._exchange.search
+        ending = Ending(self._stop_reason(), self._exchange.backend_name)
         return minimum_of(search.space, search.settings, search.incumbent(), search.progress, ending)
+
+    def _start_state(self) -> State:
+        space, x0 = self._start
+        if space.form:
+            return arrays_state(self._start).named("arrays")
+        x0_list = None if x0 is None else x0.tolist()
+        return State({"space": written_space(space), "x0": x0_list, "sigma": written_sigma(space)})
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, with the pending points too. It replaces an earlier one only once it is whole."""
-        search = self._search
+        search = self._exchange.search
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        values = {
-            "kind": KIND,
-            "space": written_space(search.space),
-            "settings": search.settings.model_dump(),
-            "evaluations": self._evaluations,
-            "x0": None if self._x0 is None else self._x0.tolist(),
-        }
-        write_archive(Path(path), State(values) | search.state().named("search"))
+        values = {"kind": KIND, "settings": search.settings.model_dump(), "evaluations": self._evaluations}
+        write_archive(Path(path), State(values) | self._start_state() | search.state().named("search"))
 
     @classmethod
     @own_float_errors()
-    def load(cls, path: str | PathLike[str], space: Any = None, *, evaluations: int | None = None) -> Self:
+    def load(
+        cls, path: str | PathLike[str], space: Any = None, *, evaluations: int | None = None, like: Any = None
+    ) -> Self:
         """Carry on from a saved one.
 
         Args:
             space: The same space again. It is needed only if it has choices that are not plain values.
             evaluations: A new total.
+            like: An array of the library and on the device to go on with, if not those that it had.
         """
         with blaming(path):
             Path(path).stat()
         with naming_damage(Path(path), "it is not a whole file from Optimizer.save"):
             state = read_archive(Path(path))
-            stored = state.values
-            if stored["kind"] != KIND:
+            if state.values["kind"] != KIND:
                 raise KeyError(KIND)
+            state = migrated_optimizer(state)
+            stored = state.values
             optimizer = cls.__new__(cls)
-            x0 = None if stored["x0"] is None else np.array(stored["x0"])
             budget = stored["evaluations"] if evaluations is None else evaluations
-            optimizer._begin(same_space(stored["space"], space), stored["settings"], budget, x0)  # noqa: SLF001
-            optimizer._search.restore(migrated_optimizer(state).part("search"))  # noqa: SLF001
+            optimizer._begin(_stored_start(state, space, like), stored["settings"], budget)  # noqa: SLF001
+            optimizer._exchange.search.restore(state.part("search"))  # noqa: SLF001
         return optimizer
+
+
+def _stored_start(state: State, space: Any, like: Any) -> Start:
+    stored = state.values
+    if "arrays" in stored:
+        return read_arrays(state.part("arrays"), like)
+    x0 = None if stored["x0"] is None else np.array(stored["x0"])
+    return centred(same_space(stored["space"], space), x0, stored.get("sigma"))

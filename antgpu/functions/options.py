@@ -15,7 +15,9 @@ OnError = Literal["raise", "skip"]
 USUAL_EVALUATIONS_PER_DIMENSION = 1000
 MOST_OBJECTIVES = 20
 MOST_POPULATION = 10**7
-MOST_FRONT = 10_000  # ranking by fronts takes quadratic time
+MOST_FRONT = 100_000
+MOST_USUAL_RESIDENT_EVALUATIONS = 100_000
+USUAL_GENERATIONS = 100  # at least, of a resident search with a given population
 MOST_WORKERS = 1024
 
 
@@ -31,7 +33,7 @@ class SearchSettings(Options):
     model_config = ConfigDict(extra="allow")  # for the algorithm's own options
 
     algorithm: Annotated[
-        str, Help("cmaes, de, ga or nsga2. auto chooses and combines the others, and says how.", "NAME")
+        str, Help("cmaes, nes, de, ga or nsga2. auto chooses and combines the others, and says how.", "NAME")
     ] = "auto"
     population: Annotated[
         Annotated[int, Field(ge=4, le=MOST_POPULATION)] | None,
@@ -90,15 +92,18 @@ class Budget(Options):
         Count | None,
         Help(
             "The most calls of the function.",
-            default="1000 for each dimension, or no limit if a time is given",
+            default="1000 for each dimension, fewer for a resident search, or no limit if a time is given",
         ),
     ] = None
     time: Annotated[Positive | None, Help("Start no evaluation after this long.", "SECONDS")] = None
 
-    def settled(self, dimensions: int) -> Self:
+    def settled(self, dimensions: int, is_resident: bool = False, population: int | None = None) -> Self:
         if self.evaluations or self.time:
             return self
-        return self.model_copy(update={"evaluations": USUAL_EVALUATIONS_PER_DIMENSION * dimensions})
+        usual = USUAL_EVALUATIONS_PER_DIMENSION * dimensions
+        if is_resident:
+            usual = max(min(usual, MOST_USUAL_RESIDENT_EVALUATIONS), USUAL_GENERATIONS * (population or 0))
+        return self.model_copy(update={"evaluations": usual})
 
 
 def _as_plain_size(given: Any) -> Any:
@@ -154,6 +159,15 @@ class Study(Options):
     ] = None
     space: Annotated[Any, Help("The genes.", is_flag=False)] = None
     x0: Annotated[Any, Help("A point to try first.", is_flag=False)] = None
+    sigma: Annotated[
+        Any, Help("The first step size: for all real genes, or for each.", default="found", is_flag=False)
+    ] = None
+    arrays: Annotated[
+        str | None, Help("For the caller's arrays: their size, and a hash of the start.", is_flag=False)
+    ] = None
+    resident: Annotated[
+        bool | None, Help("For the caller's arrays: whether the population stays in them.", is_flag=False)
+    ] = None
     x0_coordinates: Annotated[
         list[float] | None, Help("The same as a run folder has it, with choices by index.", is_flag=False)
     ] = None

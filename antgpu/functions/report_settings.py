@@ -1,6 +1,7 @@
 """A minimization's settings as a report shows them: without its command line, its paths or its text."""
 
 import csv
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,12 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from antgpu.functions.log import EVALUATIONS
+from antgpu.functions.storage import OBJECT_KEYS
 from antgpu.runs.report.labels import Labelled, outlined
 from antgpu.runs.report.privacy import WITHHELD, file_name
 from antgpu.runs.report.run import FinishedRun
 from antgpu.text import listed
 
-BOOKKEEPING = ("in_python", "first_budget", "x0_coordinates")
+BOOKKEEPING = ("in_python", "first_budget", "x0_coordinates", "resident")
 DEFINING = ("function", "command", "directory", "args", "constraints")  # what is minimized
 IN_PYTHON = "given in Python"
 MOST_LISTED_GENES = 30
@@ -33,9 +35,9 @@ _QUOTE = re.compile(r"(the first|exit status -?\d+|\w+(Error|Exception)): |that 
 
 
 def _gene(gene: Mapping[str, Any]) -> str:
-    if "low" in gene:
+    if not gene.keys() & OBJECT_KEYS:
         kinds = "".join(f", {switch}" for switch in ("integer", "log") if gene.get(switch))
-        return f"{gene['low']:g} to {gene['high']:g}{kinds}"
+        return f"{gene.get('low', -math.inf):g} to {gene.get('high', math.inf):g}{kinds}"
     return listed(gene["choices"]) if "choices" in gene else f"an order of {len(gene['permutation'])}"
 
 
@@ -81,7 +83,11 @@ def shown_settings(stored: Mapping[str, Any], summary: Mapping[str, Any]) -> dic
     if references := settings.get("constraints"):
         names = listed(list(map(file_name, references)), len(references))
         settings["constraints"] = Labelled(names, "" if summary["identity"] else repr(references))
-    settings["space"] = _space(stored["space"])
+    if "space" in stored:
+        settings["space"] = _space(stored["space"])
+    if isinstance(steps := settings.get("sigma"), dict):
+        sizes = dict.fromkeys(f"{step:g}" for step in steps.values())
+        settings["sigma"] = Labelled(listed(list(sizes)), repr(steps))
     settings |= dict.fromkeys(stored.get("in_python", ()), IN_PYTHON) | _code(stored, summary)
     if start := stored.get("x0_coordinates"):
         settings["x0"] = Labelled(f"({listed([f'{it:g}' for it in start])})", repr(start))

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from antgpu.engine.arrays import is_array, on_host
+from antgpu.engine.form import named_arrays
 from antgpu.engine.measurements import Floats
 from antgpu.engine.race import mean_and_interval
 from antgpu.engine.space import SearchSpace
@@ -38,6 +40,8 @@ ENDINGS = {
 }
 REGION_EXHAUSTED = "No further point was found that meets the constraints"
 MOST_SHOWN_GENES = 20
+MOST_LISTED_GENES = 1000  # of the caller's arrays, in a summary or a table
+RUNAWAY = 1e20  # in cubes: a gene that has gone so far was not going to stop
 SHOWN_DIGITS = 10
 FEWEST_EQUAL_REPEATS = 20  # fewer may be equal by chance, and say nothing of the noise
 
@@ -57,7 +61,8 @@ class Front:
     """The points of which none is better than another in every objective, in order of the first.
 
     Attributes:
-        x: An array with a row for each, or a list of dicts if the genes have names.
+        x: An array with a row for each, or a list of dicts if the genes have names. Your own arrays have the
+            form of a batch.
         fun: Their values, with a row for each.
     """
 
@@ -65,10 +70,17 @@ class Front:
     fun: Floats
 
 
+def _shapes_of(value: Any) -> str:
+    shapes = [f"{name or 'an array'} of shape {tuple(array.shape)}" for name, array in named_arrays(value)]
+    return printable(listed(shapes, MOST_SHOWN_GENES))
+
+
 def _for_json(value: Any) -> Any:
+    if is_array(value):
+        value = on_host(value).tolist()
     if isinstance(value, Mapping):
         return {str(name): _for_json(member) for name, member in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
+    if isinstance(value, list | tuple):
         return [_for_json(member) for member in value]
     value = plain(value)
     return value if isinstance(value, bool | int | float | str | None) else label_of(value)
@@ -87,7 +99,8 @@ class Minimum(RunResult):
     """What `minimize` returns. The first five are named as in scipy.
 
     Attributes:
-        x: The best point, as the function takes it. With several objectives, the middle of the front.
+        x: The best point, as a plain function takes it, so in the form of `x0`. With several objectives,
+            the middle of the front.
         fun: Its value, or its values. Under noise, their mean over fresh evaluations.
         nfev: How many evaluations were made.
         success: Whether `x` is usable and meets any target, without an interrupt. Under noise its value
@@ -120,16 +133,19 @@ class Minimum(RunResult):
     algorithm: str
     _settings: SearchSettings = field(repr=False)
     _ending: Ending = field(repr=False)
+    _lists_genes: bool = field(repr=False)
 
     @property
     def nit(self) -> int:
         return len(self.history)
 
     def _own_summary(self) -> dict[str, Any]:
-        names = ["x", "fun", "nfev", "success", "message", "feasible", "violation", "failed", "interval"]
+        names = ["fun", "nfev", "success", "message", "feasible", "violation", "failed", "interval"]
+        front = self.front and {"x": self.front.x if self._lists_genes else None, "fun": self.front.fun}
         return {
+            "x": _for_json(self.x) if self._lists_genes else None,
             **{name: _for_json(getattr(self, name)) for name in names},
-            "front": self.front and _for_json(vars(self.front)),
+            "front": _for_json(front),
             "algorithm": self.algorithm,
             "generations": self.nit,
             "function": self._ending.function,
@@ -144,7 +160,7 @@ class Minimum(RunResult):
         else:
             interval = " (95% interval: {:.6g} to {:.6g})".format(*self.interval) if self.interval else ""
             yield "fun", _shown(_for_json(self.fun)) + interval
-            yield "x", _shown(_for_json(self.x))
+            yield "x", _shown(_for_json(self.x)) if self._lists_genes else _shapes_of(self.x)
         seconds = self.seconds["total"]
         yield "nfev", f"{self.nfev:,}" + (f", in {seconds:.3g} s" if seconds else "")
         yield "success", str(self.success)
@@ -189,9 +205,8 @@ def _middle_row(values: Floats) -> int:
 def _front(space: SearchSpace, incumbent: Incumbent, sign: float) -> Front:
     order = np.argsort(sign * incumbent.values[:, 0], kind="stable")
     coordinates = incumbent.coordinates[order]
-    return Front(
-        coordinates if space.is_array else list(map(space.x_at, coordinates)), sign * incumbent.values[order]
-    )
+    x = space.stacked_x_at(coordinates) if space.is_array else list(map(space.x_at, coordinates))
+    return Front(x, sign * incumbent.values[order])
 
 
 def _algorithm(settings: SearchSettings, stages: Mapping[str, int]) -> str:
@@ -249,7 +264,7 @@ def _remarks(incumbent: Incumbent, progress: Progress, ending: Ending) -> Iterat
         return
     failed = incumbent.failed_repeats
     left_out = f", without {failed:,} that failed or were infinite" if failed else ""
-    yield f"The value is the mean of {counted(count, 'fresh evaluation')}{left_out}"
+    yield f"The value is the mean of {counted(count, f'fresh {incumbent.repeat_unit}')}{left_out}"
     if count > 1 and (incumbent.repeats == incumbent.repeats[0]).all():
         yield "They all gave the same value"
     elif (independent := round(_independent_count(incumbent.repeats, ending.processes))) < count:
@@ -263,6 +278,8 @@ def minimum_of(
     space: SearchSpace, settings: SearchSettings, incumbent: Incumbent, progress: Progress, ending: Ending
 ) -> Minimum:
     faults = list(_faults(settings, incumbent))
+    if not faults and (np.abs(space.encode(incumbent.coordinates)) > RUNAWAY).any():
+        faults.append("A gene with no bound grew without end, so the function has no best value")
     troubles = faults or list(_shortfalls(settings, incumbent))
     is_in_region = incumbent.has_region and ending.stopped_by == EXHAUSTION
     opening = REGION_EXHAUSTED if is_in_region else ENDINGS[ending.stopped_by]
@@ -305,4 +322,5 @@ def minimum_of(
         history=progress.history.rows.copy(),
         _settings=settings,
         _ending=ending,
+        _lists_genes=not space.form or space.form.size <= MOST_LISTED_GENES,
     )

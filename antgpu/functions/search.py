@@ -102,6 +102,7 @@ class Search:
             is_noisy=settings.noisy,
             region=self.admission.region,
             is_vast=self.space.is_vast,
+            knows_spread=self.space.steps is not None,
         )
         self._start = start
         preferences = Preferences(

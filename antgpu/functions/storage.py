@@ -1,17 +1,22 @@
 """A search space as TOML or JSON holds it: in a study, a run folder or a saved `Optimizer`."""
 
 import ast
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from antgpu.engine.form import Form
 from antgpu.engine.genes import AnyGene, Choice, Integer, Permutation, Real
-from antgpu.engine.space import SearchSpace
+from antgpu.engine.space import Box, SearchSpace
 from antgpu.errors import InputError, Option
+from antgpu.functions.spaces import Start
+from antgpu.io.archive import State
 from antgpu.options import suggestion
 
+ARRAYS = "arrays.npz"  # in a run folder
 RANGE_KEYS = ("low", "high", "log", "integer")
 OBJECT_KEYS = ("choices", "permutation")
 # "python": the objects are literals, such as None or (64, 64). "labels": they are only names.
@@ -57,7 +62,8 @@ def _written_gene(gene: AnyGene) -> dict[str, Any]:
     if isinstance(gene, Permutation):
         return _written_objects("permutation", gene.items)
     switches = {"log": bool(gene.log), "integer": isinstance(gene, Integer)}
-    return {"low": gene.low, "high": gene.high, **{name: True for name, is_on in switches.items() if is_on}}
+    bounds = {name: bound for name, bound in (("low", gene.low), ("high", gene.high)) if math.isfinite(bound)}
+    return {**bounds, **{name: True for name, is_on in switches.items() if is_on}}
 
 
 def written_space(space: SearchSpace) -> dict[str, Any] | list[Any]:
@@ -89,16 +95,16 @@ def _read_gene(written: Any) -> Any:
         raise InputError(f"it cannot have the key {strays[0]!r}{hint}")
     if first:
         return _read_objects(written)
-    if not {"low", "high"} <= written.keys():
+    if written.keys() & {"log", "integer"} and not {"low", "high"} <= written.keys():
         raise InputError("it needs low and high, or choices, or permutation")
     for switch in "log", "integer":
         if not isinstance(written.get(switch, False), bool):
             raise InputError(f"{switch} must be true or false, not {written[switch]!r}")
     kind = Integer if written.get("integer") else Real
-    return kind(written["low"], written["high"], written.get("log", False))
+    return kind(written.get("low", -math.inf), written.get("high", math.inf), written.get("log", False))
 
 
-def read_space(written: Any) -> SearchSpace:
+def read_space(written: Any, form: Form | None = None) -> SearchSpace:
     if not isinstance(written, Mapping | list) or not written:
         raise InputError("a study needs a [space] table, with a line such as rate = { low = 0, high = 1 }")
     entries = (
@@ -110,7 +116,7 @@ def read_space(written: Any) -> SearchSpace:
             genes[name] = _read_gene(entry)
         except InputError as error:
             raise InputError(f"gene {name}: ", *error.parts) from None
-    return SearchSpace(genes if isinstance(written, Mapping) else list(genes.values()))
+    return SearchSpace(genes if isinstance(written, Mapping) else list(genes.values()), form)
 
 
 def same_space(stored: Any, given: Any) -> SearchSpace:
@@ -121,3 +127,33 @@ def same_space(stored: Any, given: Any) -> SearchSpace:
     if written_space(space) != stored or list(written_space(space)) != list(stored):
         raise InputError("this is not the space that the search was begun on")
     return space
+
+
+def written_sigma(space: SearchSpace) -> Any:
+    """As a study would give it."""
+    if space.steps is None:
+        return None
+    steps = {name: float(space.steps[span.start]) for name, span in space.spans.items()}
+    return {name: step for name, step in steps.items() if step}
+
+
+def arrays_state(start: Start) -> State:
+    """A space that has a form. Its vectors may be too long for TOML or JSON."""
+    space = start.space
+    assert space.form is not None
+    vectors = {"x0": start.x0, "steps": space.steps, **(space.box._asdict() if space.box else {})}
+    values = {"form": space.form.written(), "space": None if space.box else written_space(space)}
+    # A vector of equal numbers, as bounds and steps often are, is kept as one.
+    arrays = {name: it[:1] if (it == it[0]).all() else it for name, it in vectors.items() if it is not None}
+    return State(values, arrays)
+
+
+def read_arrays(state: State, like: Any = None) -> Start:
+    form = Form.read(state.values["form"], like)
+    vectors = {name: np.broadcast_to(it, form.size).copy() for name, it in state.arrays.items()}
+    if state.values["space"]:
+        space = read_space(state.values["space"], form)
+    else:
+        space = SearchSpace(Box(vectors["low"], vectors["high"]), form)
+    space.centre_on(vectors.get("x0"), vectors.get("steps"))
+    return Start(space, vectors.get("x0"))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from antgpu.engine.arrays import dtype_name, is_foreign
 from antgpu.engine.measurements import Floats, Measurement
 from antgpu.errors import InputError, Option
 
@@ -81,9 +82,18 @@ def _has_truth_value(values: Any) -> bool:
     return isinstance(values, bool) or getattr(values, "dtype", None) == np.bool_
 
 
+def _without_arrays(values: Any) -> Any:
+    """Another library's array is known by its type alone, so that it stays on its device."""
+    if isinstance(values, list | tuple):
+        return list(map(_without_arrays, values))
+    if is_foreign(values):
+        return True if dtype_name(values) == "bool" else 0
+    return _plain(values)
+
+
 def refuse_truth_values(values: Any) -> None:
     """True is 1, which would mean that the constraint is broken."""
-    if _has_truth_value(_plain(values)):
+    if _has_truth_value(_without_arrays(values)):
         raise InputError(
             "a constraint must give numbers that are at most 0 where it holds, not True or False"
         )

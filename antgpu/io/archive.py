@@ -87,10 +87,17 @@ def check_format(path: Path, version: int) -> None:
         )
 
 
+def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
+    """As `numpy.savez` does, which would take an array called `file` for its own argument."""
+    with replacing(path, "wb") as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+
+
 def write_archive(path: Path, state: State) -> None:
     header = json.dumps({"format": FORMAT_VERSION, **state.values}).encode()
-    with replacing(path, "wb") as file:
-        np.savez(file, allow_pickle=False, header=np.frombuffer(header, np.uint8), **state.arrays)
+    write_arrays(path, {"header": np.frombuffer(header, np.uint8), **state.arrays})
 
 
 @contextmanager

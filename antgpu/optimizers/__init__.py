@@ -13,6 +13,7 @@ from antgpu.optimizers.differential import DifferentialEvolution
 from antgpu.optimizers.genetic import GeneticAlgorithm
 from antgpu.optimizers.local import LocalSearch
 from antgpu.optimizers.mixed_genetic import MixedGeneticAlgorithm
+from antgpu.optimizers.natural import NaturalEvolutionStrategy
 from antgpu.optimizers.nsga2 import Nsga2
 from antgpu.optimizers.racing import Race
 from antgpu.options import Options, suggestion
@@ -23,6 +24,7 @@ OPTIMIZERS: dict[str, type[Optimizer]] = {
     "paper-ga": GeneticAlgorithm,
     "mixed-ga": MixedGeneticAlgorithm,
     "cmaes": Cmaes,
+    "nes": NaturalEvolutionStrategy,
     "de": DifferentialEvolution,
     "nsga2": Nsga2,
     "local": LocalSearch,

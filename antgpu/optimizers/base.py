@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from antgpu.backends.base import DeviceArray
+from antgpu.backends.base import DeviceArray, Kernel
 from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats
 from antgpu.engine.streams import Purpose, stream
@@ -69,11 +69,18 @@ class Optimizer(ABC):
         """Points that it believes in more than in any one noisy measurement."""
         return np.empty((0, self.space.axes))
 
+    def launch(self, kernel: Kernel, threads: int, *arguments: Any) -> None:
+        """On several cores, if the population is large enough for that to pay."""
+        self.space.backend.run(kernel, threads, *arguments, heavy=self.space.is_heavy(self.size))
+
     # Random numbers
 
     def key(self, generation: Generation) -> np.uint64:
         """For a kernel. It depends only on the seed, the stage and the generation's number."""
-        key = stream(self.space.seed, Purpose.BREEDING, generation.number)
+        return self.key_of(generation.number)
+
+    def key_of(self, number: int) -> np.uint64:
+        key = stream(self.space.seed, Purpose.BREEDING, number)
         with np.errstate(over="ignore"):
             return derive(key, self.space.stage.number) if self.space.stage.number else key
 

@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 
 from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats
-from antgpu.engine.space import snapped
+from antgpu.engine.space import clipped, snapped
 from antgpu.kernels.search.tables import CHOICE, HIGHEST_FEASIBLE_COST
 from antgpu.optimizers.base import Optimizer
 from antgpu.optimizers.gaussian_process import GaussianProcess, first_settings, fitted_settings
@@ -93,7 +93,9 @@ class BayesianSearch(Optimizer):
         )
         one_level = 1 / np.where(self.space.cube.levels > 0, self.space.cube.levels, np.inf)
         moved = points + np.maximum(spreads, one_level / 2) * self.generator.standard_normal(points.shape)
-        moved = np.where(self._is_choice, self.generator.random(points.shape), moved.clip(0, 1))
+        moved = np.where(
+            self._is_choice, self.generator.random(points.shape), clipped(self.space.cube, moved)
+        )
         moves = self.generator.random(points.shape) < self.generator.uniform(
             1 / self.space.axes, 1, (len(points), 1)
         )

@@ -2,28 +2,35 @@
 
 The update is Akimoto and Hansen's (2020, "Diagonal acceleration"). It is *active*: the worst samples shrink
 the distribution. It learns a scale for each axis apart from the correlations, and in many dimensions the
-scales alone. Restarts are its caller's business.
+scales alone. Kernels do all but decompose the matrix. Restarts are its caller's business.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from antgpu.backends import Kernel
-from antgpu.backends.base import leaves
-from antgpu.backends.host import prepared_call
+from antgpu.backends.base import DeviceArray, leaves, map_arrays
 from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats
 from antgpu.kernels.search import covariance
 from antgpu.kernels.search.covariance import EDGE, Distribution, Learner, Learning, Path, Workspace
+from antgpu.kernels.search.tables import Cube, Pool
 from antgpu.optimizers.base import Optimizer
 from antgpu.optimizers.margin import Margin
 from antgpu.options import Options
 
-DRAW_SAMPLES = Kernel(covariance.draw_samples)
-LEARN_FROM_SAMPLES = Kernel(covariance.learn_from_samples)
+DRAW_SAMPLE = Kernel(covariance.draw_sample)
+RANK_SAMPLE = Kernel(covariance.rank_sample)
+WHITEN_SAMPLE = Kernel(covariance.whiten_sample)
+AVERAGE_SAMPLES = Kernel(covariance.average_samples)
+ADAPT_VECTORS = Kernel(covariance.adapt_vectors)
+ADAPT_CORRELATIONS = Kernel(covariance.adapt_correlations)
 
+TABLES = 4  # of the workspace, with a row for each sample
+VECTORS = 5
 MOST_CORRELATED_AXES = 150  # beyond that, learning a full matrix takes more than any usual budget
 NARROWEST_SPREAD = 1e-15
 WORST_CONDITION = 1e14
@@ -43,11 +50,13 @@ def usual_population(axes: int) -> int:
     return 4 + int(3 * math.log(axes))
 
 
-def unfolded(point: Floats) -> Floats:
+def unfolded(point: Floats, cube: Cube) -> Floats:
     """The inverse of `covariance.folded`."""
-    near_low = 2 * np.sqrt(EDGE * point) - EDGE
-    near_high = 1 + EDGE - 2 * np.sqrt(EDGE * (1 - point))
-    return np.where(point < EDGE, near_low, np.where(point > 1 - EDGE, near_high, point))
+    above = point - cube.lower
+    below = cube.upper - point
+    near_low = cube.lower + 2 * np.sqrt(EDGE * above) - EDGE
+    near_high = cube.upper + EDGE - 2 * np.sqrt(EDGE * below)
+    return np.where(above < EDGE, near_low, np.where(below < EDGE, near_high, point))
 
 
 def _mass(weights: Floats) -> np.float64:
@@ -73,7 +82,8 @@ def _new_learner(axes: int, parameters: float, preferences: Floats) -> Learner:
     rank_mu = min((mass + 1 / mass - 2 + size / (2 * (size + 5))) * rank_one, 1 - rank_one)
     bad_total = min(1 + rank_one / rank_mu, 1 + 2 * _mass(bad) / (mass + 2))
     weights = np.where(preferences > 0, preferences / good.sum(), -bad_total * preferences / bad.sum())
-    return Learner(_new_path(axes, math.sqrt(mass * rank_one) / 2), rank_one, rank_mu, weights)
+    path = _new_path(axes, math.sqrt(mass * rank_one) / 2)
+    return Learner(path, rank_one, np.float64(rank_mu), weights, weights.sum())
 
 
 def _new_learning(axes: int, size: int) -> Learning:
@@ -132,13 +142,24 @@ class Cmaes(Optimizer):
         super().__init__(space, options)
         axes = space.axes
         self.size = max(2, self.size)
-        start = np.array(space.stage.start or self.generator.uniform(0.1, 0.9, axes))
-        self.mean_of_means = np.where(space.cube.levels, start, unfolded(start))
-        self.distribution = _new_distribution(self.mean_of_means.copy(), space.stage.spread)
-        self.learning = _new_learning(axes, self.size)
-        self.work = Workspace(*np.zeros((3, self.size, axes)), *np.zeros((4, axes)))
-        self._draw = prepared_call(DRAW_SAMPLES, self.distribution, space.cube.levels, self.work)
-        self._learn = prepared_call(LEARN_FROM_SAMPLES, self.distribution, self.learning, self.work)
+        self.backend = backend = space.backend
+        backend.require_memory(TABLES * self.size * axes * np.dtype(np.float64).itemsize)
+        start = (
+            self.generator.uniform(0.1, 0.9, axes)
+            if space.stage.start is None
+            else np.array(space.stage.start)
+        )
+        self.mean_of_means = np.where(space.cube.levels, start, unfolded(start, space.cube))
+        self.distribution = map_arrays(
+            backend.copy_of, _new_distribution(self.mean_of_means, space.stage.spread)
+        )
+        self.learning = map_arrays(backend.copy_of, _new_learning(axes, self.size))
+        shapes = [(self.size, axes)] * TABLES + [(axes,)] * VECTORS + [(covariance.FIGURES,)]
+        self.work = Workspace(*(backend.zeros(shape, np.float64) for shape in shapes))
+        self._trials = Pool(self.work.points, backend.zeros((self.size,), np.float64))
+        self._key = backend.zeros((2,), np.uint64)
+        self._is_correlated = self.distribution.root.shape[0] > 0
+        self._draw, *self._learning_steps = self._launches()
         self._margin = Margin(space.cube, self.size) if space.cube.levels.any() else None
         change = self.learning.matrix.rank_one + self.learning.matrix.rank_mu
         self._decomposition_gap = max(1, min(int(MOST_PENDING_CHANGE / change), max(USUAL_GAP, axes // 8)))
@@ -153,18 +174,43 @@ class Cmaes(Optimizer):
     def usual_size(space: Space) -> int:
         return usual_population(space.axes)
 
+    def _launches(self) -> list[Callable[[], None]]:
+        """The one that draws, and then those that learn."""
+        backend = self.backend
+        axes = self.space.axes
+        distribution = self.distribution
+        cube = map_arrays(backend.upload, self.space.cube)
+        launches: list[tuple[Any, ...]] = [
+            (DRAW_SAMPLE, self.size, distribution, cube, self._key),
+            (WHITEN_SAMPLE, self.size, distribution, self.learning),
+            (AVERAGE_SAMPLES, backend.tiles(axes), self.learning),
+            (ADAPT_VECTORS, 1, distribution, cube, self.learning),
+        ]
+        if self._is_correlated:
+            launches.append((ADAPT_CORRELATIONS, axes * backend.tiles(axes), distribution, self.learning))
+        is_heavy = self.space.is_heavy(self.size)
+        return [backend.prepared(*launch, self.work, heavy=is_heavy) for launch in launches]
+
+    def compile(self, example: Generation) -> None:
+        example.compile_for(self._trials)
+        order = self.backend.empty((0,), np.int64)
+        self.backend.compile(RANK_SAMPLE, self._trials.costs, order, self.work)
+
     def ask(self, generation: Generation) -> None:
-        self.generator.standard_normal(out=self.work.normals)
+        begins_search = self.generation == 0 and self.space.stage.number == 0
+        key = [self.generator.bit_generator.random_raw(), begins_search]
+        self.backend.write(self._key, np.array(key, np.uint64))
         self._draw()
-        points = self.work.points.copy()
-        notes = np.hstack([self.work.samples, points]) if self.space.region else self.work.samples.copy()
-        generation.set_points(points, notes)
+        generation.take_trials(self._trials, self.work.samples, self.size)
+        if self.space.region:
+            points, samples = generation.proposal()
+            generation.set_points(points, np.hstack([samples, points]))
 
     def _repair_lengths(self, repairs: Floats) -> Floats:
-        """As the distribution measures them."""
+        """As the distribution measures them. A region is only ever on the host."""
         distribution = self.distribution
         steps = repairs / distribution.scales
-        return np.linalg.norm(steps @ distribution.inverse_root if distribution.root.size else steps, axis=1)
+        return np.linalg.norm(steps @ distribution.inverse_root if self._is_correlated else steps, axis=1)
 
     def _ranked(self, samples: Floats, costs: Floats) -> Any:
         if self.space.region:
@@ -173,7 +219,17 @@ class Cmaes(Optimizer):
         return costs.argsort(kind="stable")
 
     def tell(self, generation: Generation) -> None:
-        """In a region, each sample is followed by the step that repaired it."""
+        if not generation.holds(self._trials):
+            self._hear(generation)
+        elif generation.size == self.size and not self.is_done:
+            costs = self._trials.costs
+            generation.return_costs(costs)
+            self.backend.run(RANK_SAMPLE, self.size, costs, self.backend.argsort(costs, self.size), self.work)
+            figures = self.backend.read(self.work.figures)
+            self._update(figures[covariance.BEST_COST], figures[covariance.MEDIAN_COST])
+
+    def _hear(self, generation: Generation) -> None:
+        """Of any rows, on the host. In a region, each sample is followed by the step that repaired it."""
         axes = self.space.axes
         points, samples = generation.proposal()
         if self.space.region:
@@ -186,32 +242,42 @@ class Cmaes(Optimizer):
         self.heard_costs = costs[self.size :] if len(costs) >= self.size else costs
         if len(costs) >= self.size and not self.is_done:
             ranked = self._ranked(samples[: self.size], costs[: self.size])
-            samples[:, :axes].take(ranked, axis=0, out=self.work.samples)
-            self._update()
-            self.best_costs.append(float(costs[ranked[0]]))
-            self.median_costs.append(float(costs[ranked[self.size // 2]]))
-            if self.generation % REVIEW_GAP == 0:
-                self._review()
+            self.backend.write(self.work.steps, samples[:, :axes].take(ranked, axis=0))
+            self._update(costs[ranked[0]], costs[ranked[self.size // 2]])
 
-    def _update(self) -> None:
+    def _update(self, best_cost: float, median_cost: float) -> None:
+        """From the ranked samples in `work.steps`."""
         self.generation += 1
-        self._learn()
-        distribution = self.distribution
-        if distribution.root.size and self.generation % self._decomposition_gap == 0:
-            _decompose(distribution)
+        self.best_costs.append(float(best_cost))
+        self.median_costs.append(float(median_cost))
+        for launch in self._learning_steps:
+            launch()
+        if self._is_correlated and self.generation % self._decomposition_gap == 0:
+            with self.backend.on_host(self.distribution) as distribution:
+                _decompose(distribution)
         if self._margin:
-            deviations = distribution.sigma * distribution.scales
-            distribution.mean[:], distribution.stretch[:] = self._margin.kept(distribution.mean, deviations)
+            with self.backend.on_host(self.distribution) as distribution:
+                deviations = distribution.sigma * distribution.scales
+                distribution.mean[:], distribution.stretch[:] = self._margin.kept(
+                    distribution.mean, deviations
+                )
         if self.space.is_noisy:
-            self.mean_of_means += NOISY_MEMORY * (distribution.mean - self.mean_of_means)
+            self.mean_of_means += NOISY_MEMORY * (
+                self.backend.read(self.distribution.mean) - self.mean_of_means
+            )
+        if self.generation % REVIEW_GAP == 0:
+            self._review()
 
     def _review(self) -> None:
         """Hansen's rules for when to restart."""
         window = max(self._patience, min(self.generation // 5, 1000), 60)
         del self.best_costs[: -2 * window - 1], self.median_costs[: -2 * window - 1]
-        spreads = self.distribution.sigma * self.distribution.scales
-        has_collapsed = spreads.max() < NARROWEST_SPREAD or spreads.min() < NARROWEST_SPREAD**2
-        is_degenerate = bool(has_collapsed or self.distribution.condition[0] > WORST_CONDITION)
+        figures = self.backend.read(self.work.figures)
+        least = figures[covariance.LEAST_SPREAD]
+        has_collapsed = figures[covariance.MOST_SPREAD] < NARROWEST_SPREAD or least < NARROWEST_SPREAD**2
+        is_degenerate = bool(
+            has_collapsed or self.backend.read(self.distribution.condition)[0] > WORST_CONDITION
+        )
         self.is_done = (
             is_degenerate or self._is_flat() or (not self.space.is_noisy and self._has_stalled(window))
         )
@@ -229,8 +295,12 @@ class Cmaes(Optimizer):
         )
 
     def favourites(self) -> Floats:
-        means = np.vstack([self.mean_of_means, self.distribution.mean])
-        return np.where(self.space.cube.levels, means.clip(0, 1), np.vectorize(covariance.folded)(means))
+        cube = self.space.cube
+        means = np.vstack([self.mean_of_means, self.backend.read(self.distribution.mean)])
+        folded = np.vectorize(covariance.folded)(means, cube.lower, cube.upper)
+        return np.where(cube.levels, means.clip(0, 1), folded)
 
-    def lasting_arrays(self) -> list[Floats]:
-        return [leaf for leaf in leaves((self.distribution, self.learning)) if isinstance(leaf, np.ndarray)]
+    def lasting_arrays(self) -> list[DeviceArray]:
+        return [
+            leaf for leaf in leaves((self.distribution, self.learning)) if not isinstance(leaf, np.generic)
+        ]

@@ -8,6 +8,7 @@ import numpy as np
 
 from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats
+from antgpu.engine.space import Window
 from antgpu.kernels.search.tables import HIGHEST_FEASIBLE_COST
 from antgpu.optimizers.base import Optimizer
 from antgpu.optimizers.differences import along_each_axis
@@ -18,6 +19,7 @@ NARROWEST_GAP = 1e-11
 GAIN = 1e-9  # as a share of an axis's range of costs
 EXPLORING_GAP = 3  # rounds; at least so often, each axis looks for a new valley
 COMBINING_GAP = 5  # rounds
+REACH = 0.5  # cubes, along an open axis
 
 
 def _parabola_step(places: Floats, costs: Floats, wanted: float) -> float | None:
@@ -48,13 +50,14 @@ class CoordinateSearch(Optimizer):
     def __init__(self, space: Space, options: Options) -> None:
         super().__init__(space, options)
         self._base = np.array(space.stage.start)
+        self._window = Window.around(space.cube, self._base, REACH)
         # As [round, axis]: where that axis was tried while all others were at the base.
         self.places = np.empty((0, space.axes))
         self.costs = np.empty((0, space.axes))
 
     def _next_place(self, axis: int) -> float:
         places, firsts = np.unique(self.places[:, axis], return_index=True)
-        for bound in 0, 1:
+        for bound in self._window.lower[axis], self._window.upper[axis]:
             if bound not in places:
                 return bound
         costs = self.costs[firsts, axis]
@@ -66,7 +69,9 @@ class CoordinateSearch(Optimizer):
 
     def _next_points(self) -> Floats:
         if not len(self.places):
-            places = (self._base + self.generator.uniform(0.25, 0.75, len(self._base))) % 1
+            lower, upper = self._window
+            shifts = (upper - lower) * self.generator.uniform(0.25, 0.75, len(lower))
+            places = lower + (self._base - lower + shifts) % (upper - lower)
             return np.vstack([along_each_axis(self._base, places), places, self._base])
         points = along_each_axis(
             self._base, np.array([self._next_place(it) for it in range(self.space.axes)])

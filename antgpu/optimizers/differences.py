@@ -9,6 +9,7 @@ import numpy as np
 from antgpu.engine.measurements import Floats
 from antgpu.engine.projection import lengths, shortest_steps
 from antgpu.engine.region import Tangent
+from antgpu.engine.space import Window
 
 # In cubes. The first suits float64, and the others a function with fewer digits: float32, or printed text.
 FORWARD_STEPS = (1e-9, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3)
@@ -68,20 +69,20 @@ def along_each_axis(at: Floats, targets: Floats) -> Floats:
     return places
 
 
-def forward_slopes(probe: Probe, at: Floats, measurement: Floats, step: float) -> Floats:
+def forward_slopes(probe: Probe, window: Window, at: Floats, measurement: Floats, step: float) -> Floats:
     """As [value or constraint, axis], like the next two."""
-    ahead = at + np.where(at + step <= 1, step, -step)
+    ahead = at + np.where(at + step <= window.upper, step, -step)
     return (probe(along_each_axis(at, ahead)).table - measurement).T / (ahead - at)
 
 
-def central_slopes(probe: Probe, at: Floats, step: float) -> Floats:
-    ahead = np.minimum(at + step, 1)
-    behind = np.maximum(at - step, 0)
+def central_slopes(probe: Probe, window: Window, at: Floats, step: float) -> Floats:
+    ahead = np.minimum(at + step, window.upper)
+    behind = np.maximum(at - step, window.lower)
     table = probe(np.vstack([along_each_axis(at, ahead), along_each_axis(at, behind)])).table
     return (table[: len(at)] - table[len(at) :]).T / (ahead - behind)
 
 
-def _clear_of_limits(tangent: Tangent, at: Floats, step: float) -> Floats:
+def _clear_of_limits(tangent: Tangent, window: Window, at: Floats, step: float) -> Floats:
     """A place nearby, from which a step in any direction breaks no inequality and no bound."""
     table, lowest, highest = tangent.values
     clearance = CLEARANCE * step
@@ -91,20 +92,22 @@ def _clear_of_limits(tangent: Tangent, at: Floats, step: float) -> Floats:
         tangent.slopes[None],
         np.where(is_equality, 0, lowest - table + margins),
         np.where(is_equality, 0, highest - table - margins),
-        clearance - at[None],
-        1 - clearance - at[None],
+        window.lower + clearance - at[None],
+        window.upper - clearance - at[None],
     )
     return at + move if np.abs(move).max() < FURTHEST_ORIGIN * step else at
 
 
-def slopes_in_region(probe: Probe, tangent: Tangent, at: Floats, step: float, is_central: bool) -> Any:
+def slopes_in_region(
+    probe: Probe, tangent: Tangent, window: Window, at: Floats, step: float, is_central: bool
+) -> Any:
     """Only along the equalities, since the function cannot be called beside them."""
     from scipy.linalg import null_space
 
     directions = null_space(tangent.normals()).T
-    origin = _clear_of_limits(tangent, at, step)
+    origin = _clear_of_limits(tangent, window, at, step)
     behind = origin - step * directions if is_central else origin[None]
-    places, table = probe(np.vstack([origin + step * directions, behind]).clip(0, 1))
+    places, table = probe(np.vstack([origin + step * directions, behind]).clip(*window))
     count = len(directions)
     moves = (places[:count] - places[count:]) @ directions.T
     return (np.linalg.pinv(moves, LEAST_REACH) @ (table[:count] - table[count:])).T @ directions

@@ -69,7 +69,7 @@ class DifferentialEvolution(Resident):
             generation=np.int64(self.generation),
             key=key,
         )
-        return self._members, round_, self.trials, self.notes
+        return self._members, self.cube, round_, self.trials, self.notes
 
     def _judging(self) -> tuple:
         return self._members, self.trials, self.notes, self._weights

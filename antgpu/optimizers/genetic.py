@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from antgpu.backends import Backend, Kernel
 from antgpu.backends.base import DeviceArray
 from antgpu.engine.generation import Generation, Space
+from antgpu.engine.space import clipped, is_open
 from antgpu.io.archive import State
 from antgpu.kernels import evolution
 from antgpu.kernels.batch import Batch
@@ -84,7 +85,17 @@ class GeneticAlgorithm(Optimizer):
     def compile(self, example: Generation) -> None:
         compile_breeding(self.space.backend, self._breeding.ranges, example.batch)
 
+    def _follow_the_best(self, parents: Generation) -> None:
+        """A mutation draws from a range, so along an open axis that range has to move."""
+        cube = self.space.cube
+        best = parents.genes()[parents.fitness().argmin()]
+        lower = np.minimum(clipped(cube, best - 0.5), cube.upper - 1)
+        ranges = self.space.backend.upload(np.column_stack([lower, lower + 1]))
+        self._breeding = self._breeding._replace(ranges=ranges)
+
     def ask(self, generation: Generation) -> None:
+        if self._parents and is_open(self.space.cube):
+            self._follow_the_best(self._parents)
         launch = self.space.backend.launch
         key = self.key(generation)
         rows = generation.batch.genes.shape[0]

@@ -7,7 +7,7 @@ import numpy as np
 from antgpu.engine.generation import Space
 from antgpu.engine.measurements import Floats, Measurements, violations
 from antgpu.kernels.search.tables import HIGHEST_FEASIBLE_COST
-from antgpu.optimizers.nsga2 import pareto_order
+from antgpu.optimizers.fronts import pareto_order
 
 
 def _summed(measured: Measurements) -> Measurements:

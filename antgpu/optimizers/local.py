@@ -15,6 +15,7 @@ from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats, Measurements, as_table
 from antgpu.engine.projection import lengths
 from antgpu.engine.region import Region, Tangent, Values
+from antgpu.engine.space import Window
 from antgpu.io.archive import State
 from antgpu.optimizers import differences
 from antgpu.optimizers.base import Optimizer
@@ -36,6 +37,10 @@ MOST_REGION_CALLS = 200  # with no evaluation between: SLSQP can go round for ev
 MOST_IDLE_SLOPES = 4
 MOST_IDLE_CONSTRAINED_SLOPES = 40  # SLSQP nears a constraint from outside, where no progress shows
 GAIN = 1e-13  # as a share of the value: any less is rounding
+# Along open axes it keeps to a window, which is moved and widened whenever the descent gets to its edge.
+FIRST_REACH = 2.0  # cubes
+WIDENING = 10
+NEAR_EDGE = 1e-6  # as a share of the window
 LEAST_INDEPENDENCE = 1e-8  # of an equality's normal from the others'
 
 
@@ -57,6 +62,7 @@ class _Descent:
     def __init__(self, ask: Question, starts: Floats, space: Space, rng: np.random.Generator) -> None:
         self._ask = ask
         self._region = space.region
+        self._cube = space.cube
         self._axes = np.flatnonzero(space.cube.levels == 0)
         starts, measured = ask(starts)
         best = measured.cost.argmin()
@@ -79,6 +85,20 @@ class _Descent:
         self._best_at = self._at
         self._best_measurement = self._measurement
         self._best_cost = float(measured.cost[best])
+        self._move_window(FIRST_REACH)
+
+    def _move_window(self, reach: float) -> None:
+        (point,) = self._points_at(self._best_at[None])
+        lower, upper = Window.around(self._cube, point, reach)
+        self._window = Window(lower[self._axes], upper[self._axes])
+        margin = NEAR_EDGE * (upper - lower)
+        self._open_edges = Window(
+            np.where(lower > self._cube.lower, lower + margin, -np.inf)[self._axes],
+            np.where(upper < self._cube.upper, upper - margin, np.inf)[self._axes],
+        )
+
+    def _is_at_open_edge(self) -> bool:
+        return bool((self._best_at.clip(*self._open_edges) != self._best_at).any())
 
     def _points_at(self, places: Floats) -> Floats:
         points = np.tile(self._base, (len(places), 1))
@@ -100,7 +120,7 @@ class _Descent:
         return self._ask(question)
 
     def _tangent(self, region: Region, at: Floats) -> Tangent:
-        (point,) = self._points_at(at[None].clip(0, 1))
+        (point,) = self._points_at(at[None].clip(*self._window))
         values, slopes = self._ask_region(partial(region.tangent_at, point))
         if not np.isfinite(values.table).all():
             raise _Stuck
@@ -108,11 +128,11 @@ class _Descent:
 
     def _region_values(self, region: Region, at: Floats) -> Values:
         return self._ask_region(
-            partial(region.values_at, region.decode(self._points_at(at[None].clip(0, 1))))
+            partial(region.values_at, region.decode(self._points_at(at[None].clip(*self._window))))
         )
 
     def measurement(self, at: Floats) -> Floats:
-        at = at.clip(0, 1)
+        at = at.clip(*self._window)
         if not np.array_equal(at, self._at):
             self._tries += 1
             if self._tries > LONGEST_LINE_SEARCH or np.isnan(at).any():
@@ -140,11 +160,11 @@ class _Descent:
             if not tangent.has_freedom():
                 raise _Stuck
             return differences.slopes_in_region(
-                self._probe, tangent, self._landed, self._step, self._is_central
+                self._probe, tangent, self._window, self._landed, self._step, self._is_central
             )
         if self._is_central:
-            return differences.central_slopes(self._probe, self._at, self._step)
-        return differences.forward_slopes(self._probe, self._at, self._measurement, self._step)
+            return differences.central_slopes(self._probe, self._window, self._at, self._step)
+        return differences.forward_slopes(self._probe, self._window, self._at, self._measurement, self._step)
 
     def slopes(self, at: Floats) -> Floats:
         """As [value or constraint, axis]."""
@@ -152,7 +172,7 @@ class _Descent:
         if self._slopes is None:
             self._tries = 0
             self._idle_slopes += 1
-            if self._idle_slopes > self._most_idle_slopes:
+            if self._idle_slopes > self._most_idle_slopes or self._is_at_open_edge():
                 raise _Stuck
             self._slopes = self._new_slopes()
         if not np.isfinite(self._slopes).all():
@@ -200,7 +220,7 @@ class _Descent:
             lambda at: (self.measurement(at)[0] - offset) / steepness[0] * first_step,
             self._at,
             jac=lambda at: self.slopes(at)[0] / steepness[0] * first_step,
-            bounds=Bounds(0, 1),
+            bounds=Bounds(*self._window),
             method="SLSQP" if is_dense else "L-BFGS-B",
             constraints=constraints,
             options={"maxiter": 10**6, "ftol": 1e-30} | ({} if is_dense else {"gtol": 0, "maxfun": 10**9}),
@@ -225,6 +245,11 @@ class _Descent:
         if np.isfinite(self._measurement).all():
             step = differences.shortest_clear_step(self._probe, self._at, self._measurement, self._rng)
             self._descend(FIRST_STEP, step, is_central=False)
+            reach = FIRST_REACH
+            while self._is_at_open_edge():
+                reach *= WIDENING
+                self._move_window(reach)
+                self._descend(FIRST_STEP * reach, step * reach / FIRST_REACH, is_central=False)
             self._descend(SECOND_FIRST_STEP, differences.central_step(step), is_central=True)
 
 

@@ -7,7 +7,6 @@ import math
 import numpy as np
 
 from antgpu.backends import Kernel
-from antgpu.backends.base import map_arrays
 from antgpu.engine.generation import Space
 from antgpu.engine.space import permutation_spans
 from antgpu.kernels.search import variation as kernels
@@ -32,7 +31,6 @@ class MixedGeneticAlgorithm(Resident):
         size = self.size
         self.best_cost = math.inf
         self.best_generation = 0
-        self._cube = map_arrays(self.backend.upload, space.cube)
         orderings = list(permutation_spans(space.cube))
         self._genes = np.int64(np.count_nonzero(space.cube.kinds != PERMUTATION) + len(orderings))
         self._kept = self.backend.zeros((size, space.axes if orderings else 1), np.uint8)
@@ -52,7 +50,7 @@ class MixedGeneticAlgorithm(Resident):
         )
 
     def _making(self, key: np.uint64) -> tuple:
-        return self._cube, self._genes, self.pool, self._mating(key), self.trials, self._kept
+        return self.cube, self._genes, self.pool, self._mating(key), self.trials, self._kept
 
     def _admitting(self) -> tuple:
         return self.trials, self._mating(np.uint64(0)), self.pool
@@ -67,7 +65,7 @@ class MixedGeneticAlgorithm(Resident):
         self.rank()
 
     def review(self) -> None:
-        best_cost = float(self.backend.read(self.pool.costs).min())
+        best_cost, _ = self.extreme_costs()
         if best_cost < self.best_cost:
             self.best_cost = best_cost
             self.best_generation = self.generation

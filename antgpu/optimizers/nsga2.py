@@ -1,84 +1,85 @@
 """NSGA-II: the genetic algorithm, with survivors ranked by front and then by crowding distance."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from antgpu.backends import Kernel
-from antgpu.backends.host import HostBackend
 from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats, Measurements
-from antgpu.kernels.search import pareto
+from antgpu.io.archive import State
+from antgpu.kernels.search import variation
+from antgpu.optimizers.fronts import MOST_EXACT_ROWS, ParallelRanking, pareto_order
 from antgpu.optimizers.mixed_genetic import MixedGeneticAlgorithm
 from antgpu.options import Options
 
-RANK_FRONTS = Kernel(pareto.rank_fronts)
+ADMIT_ROW = Kernel(variation.admit_row)
 
 USUAL_SIZE = 100
 FEWEST_GENERATIONS = 25  # a small budget gets a smaller population
 LEAST_USUAL_SIZE = 12
-LARGEST_COST = 2.0**1000  # so that differences are finite
-
-
-def pareto_order(costs: Floats, survivors: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The rows from best to worst, and the front of each in that order. The first front is 0."""
-    rows, objectives = costs.shape
-    lexicographic = np.lexsort(costs.T[::-1])
-    ordered = costs[lexicographic].clip(-LARGEST_COST, LARGEST_COST)
-    field = pareto.SortedCosts(ordered, np.ascontiguousarray(ordered.argsort(axis=0, kind="stable").T))
-    ranking = pareto.Ranking(
-        fronts=np.zeros(rows, np.int64),
-        crowding=np.zeros(rows),
-        below=np.zeros((objectives, rows), np.int64),
-        above=np.zeros((objectives, rows), np.int64),
-        extent=np.zeros(objectives),
-    )
-    HostBackend("serial", 1).launch(RANK_FRONTS, 1, field, np.int64(survivors), ranking)
-    best_first = np.lexsort((-ranking.crowding, ranking.fronts))
-    return lexicographic[best_first], ranking.fronts[best_first]
 
 
 class Nsga2(MixedGeneticAlgorithm):
     title = "NSGA-II"
-    saved = (*MixedGeneticAlgorithm.saved, "costs", "table")
     ranks_fronts = True
 
     def __init__(self, space: Space, options: Options) -> None:
         super().__init__(space, options)
-        self.costs = np.full((2 * self.size, space.objectives), np.inf)  # by slot, like the next
-        self.table = np.full((2 * self.size, 1), np.nan)
-        self._front = np.empty(0, np.intp)
+        slots = 2 * self.size
+        self.costs = self.backend.copy_of(
+            np.full((slots, space.objectives), np.inf)
+        )  # by slot, like the next
+        self.table = self.backend.copy_of(np.full((slots, 1), np.nan))
+        self._parallel = ParallelRanking(self.backend, self.costs) if slots > MOST_EXACT_ROWS else None
+        self._fronts = np.empty(0, np.int64)  # by rank, from the exact ranking
+        self._is_ranked = False
 
     @staticmethod
     def usual_size(space: Space) -> int:
         return min(USUAL_SIZE, max(LEAST_USUAL_SIZE, space.stage.evaluations // FEWEST_GENERATIONS))
 
     def tell(self, generation: Generation) -> None:
-        measured = generation.measured()
-        slots = self.backend.read(self.order)[self.size :][: generation.size]
-        self.costs[slots] = measured.costs
-        table = measured.table
+        costs, table = generation.measured_on_backend()
         # Until one works, nobody knows how many constraints there are.
         if table.shape[1] > self.table.shape[1]:
-            self.table = np.full((len(self.costs), table.shape[1]), np.nan)
-        self.table[slots] = table
+            self.table = self.backend.copy_of(np.full((2 * self.size, table.shape[1]), np.nan))
+        for rows, by_slot in (costs, self.costs), (table, self.table):
+            self.backend.run(ADMIT_ROW, generation.size, rows, self.order, np.int64(self.size), by_slot)
         super().tell(generation)
 
     def front(self) -> tuple[Floats, Measurements]:
         """The first front, as of the last `tell`."""
-        slots = self._front[~np.isnan(self.table[self._front]).any(axis=1)]
-        points = self.backend.read(self.pool.points)[slots]
-        return points, Measurements.of(self.table[slots], self.space.objectives)
+        read = self.backend.read
+        if not self._is_ranked:
+            self.rank()
+        order = read(self.order)
+        fronts = read(self._parallel.counts)[order] if self._parallel else self._fronts
+        table = read(self.table)
+        slots = order[fronts == 0][: self.size]
+        slots = slots[~np.isnan(table[slots]).any(axis=1)]
+        return read(self.pool.points)[slots], Measurements.of(table[slots], self.space.objectives)
 
     def forget_costs(self) -> None:
         super().forget_costs()
-        self.costs[:] = np.inf
+        self.backend.write(self.costs, np.full(self.costs.shape, np.inf))
+        self.table = self.backend.copy_of(np.full(self.table.shape, np.nan))
 
     def rank(self) -> None:
-        order, fronts = pareto_order(self.costs, self.size)
-        self._front = order[fronts == 0][: self.size]
-        self.backend.write(self.order, order)
+        if self._parallel:
+            self.order = self._parallel.order(self.size)
+        else:
+            order, self._fronts = pareto_order(self.backend.read(self.costs), self.size)
+            self.backend.write(self.order, order)
+        self._is_ranked = True
 
     def review(self) -> None:
         """A front is never done."""
+
+    def state(self) -> State:
+        read = self.backend.read
+        return super().state() | State({}, {"costs": read(self.costs), "table": read(self.table)})
+
+    def restore(self, state: State, last: Generation | None) -> None:
+        super().restore(state, last)
+        self.backend.write(self.costs, state.arrays["costs"])
+        self.table = self.backend.copy_of(state.arrays["table"])
+        self._is_ranked = False

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from antgpu.engine.generation import Space, Stage
+from antgpu.engine.space import is_open
 from antgpu.kernels.search.tables import CHOICE, PERMUTATION
 from antgpu.optimizers.cmaes import MOST_CORRELATED_AXES, usual_population
 from antgpu.optimizers.local import MOST_CONSTRAINED_AXES
+from antgpu.optimizers.natural import LEAST_SIZE
 
 # Bayesian optimization costs tens of milliseconds a point, and pays only while evaluations are few.
 MOST_BAYESIAN_AXES = 30
@@ -24,6 +26,7 @@ LEAST_FOR_A_LONE_DESCENT = 2  # where no model can be fitted, one gradient is be
 MOST_FOR_A_DESCENT = 120
 MOST_FOR_A_POLISH = 40
 MOST_FOR_COORDINATES = 200
+LEAST_FOR_MANY_GENES = 100  # with fewer, the natural evolution strategy is ahead
 LEAST_FOR_EVOLUTION = 1500
 LEAST_FOR_CONSTRAINED_EVOLUTION = 300
 
@@ -37,6 +40,12 @@ CONSTRAINED_EVOLUTION_SHARE = 0.7
 MIXED_FIRST_SHARE = 0.3
 RESTART_SHARES = {"wide": 1.0, "narrow": 0.25, "descent": 0.15}  # between CMA-ES's first run and that
 MOST_POPULATION_GROWTH = 2**9
+MOST_RESIDENT_POPULATION = 1024  # unless it is given
+LINE_SEARCHES = 50  # evaluations, beside those for a lone descent's gradients
+# What CMA-ES needs to overtake the natural evolution strategy: with many genes, and with few.
+LEAST_MEMBERS_PER_AXIS = 2
+LEARNING_GENERATIONS = 10
+LEARNING_GENERATIONS_PER_AXIS = 2
 NOISY_GENERATIONS = 30  # and so many more for each axis:
 NOISY_GENERATIONS_PER_AXIS = 5
 
@@ -65,6 +74,54 @@ class NextStage(NamedTuple):
     stage: Stage
 
 
+def _has_many_reals(space: Space) -> bool:
+    return space.axes > MOST_CORRELATED_AXES and not space.cube.levels.any()
+
+
+def _resident_choice(space: Space, wanted: Stage) -> str:
+    """CMA-ES ends up ahead wherever it has the generations, and the samples, to learn a shape."""
+    if space.objectives > 1:
+        return "nsga2"
+    size = wanted.population or usual_population(space.axes)
+    if space.cube.levels.any() or size < LEAST_SIZE:
+        return "cmaes"
+    generations = wanted.evaluations / size
+    if _has_many_reals(space):
+        can_learn = size >= LEAST_MEMBERS_PER_AXIS * space.axes and generations >= space.axes
+    else:
+        can_learn = generations >= LEARNING_GENERATIONS + LEARNING_GENERATIONS_PER_AXIS * space.axes
+    return "cmaes" if can_learn else "nes"
+
+
+def resident_stage(space: Space, wanted: Stage, best: Any) -> Stage:
+    """For a search that stays on its backend: one optimizer, started again whenever it is done.
+
+    `wanted` has what the user gave, and the number of this start.
+    """
+    name = _resident_choice(space, wanted) if wanted.optimizer == "auto" else wanted.optimizer
+    start = wanted.start
+    if wanted.number:
+        start = best if name == "nes" or wanted.number % 2 == 0 else None
+    elif start is None and name in ("cmaes", "nes"):
+        start = np.full(space.axes, 0.5)
+    size = wanted.population
+    if name == "cmaes" and not size:
+        growth = min(MOST_POPULATION_GROWTH, 2**wanted.number)
+        size = (
+            _noisy_population(space, wanted.evaluations)
+            if space.is_noisy
+            else usual_population(space.axes) * growth
+        )
+        size = min(size, MOST_RESIDENT_POPULATION)
+    return wanted._replace(optimizer=name, start=start, population=size)
+
+
+def _noisy_population(space: Space, evaluations: int) -> int:
+    """A large population averages the noise out."""
+    generations = NOISY_GENERATIONS + NOISY_GENERATIONS_PER_AXIS * space.axes
+    return max(usual_population(space.axes), evaluations // generations)
+
+
 @dataclass
 class Planner:
     space: Space
@@ -82,6 +139,8 @@ class Planner:
             return self._noisy_cmaes() if self.space.is_noisy else self._cmaes_restart(self.left)
         if algorithm != "auto" or self.space.objectives > 1:
             return self._evolution("nsga2" if algorithm == "auto" else algorithm, self.left)
+        if self._has_few_evaluations_for_its_genes():
+            return self._many_genes()
         if self.space.is_noisy:
             return self._under_noise()
         if choice := self._descent() or self._bayesian() or self._along_axes():
@@ -144,6 +203,21 @@ class Planner:
             return NextStage("polish", Stage("local", MOST_FOR_A_POLISH * self._reals, start=self.best))
         return None
 
+    def _has_few_evaluations_for_its_genes(self) -> bool:
+        is_short = self.budget < LEAST_FOR_MANY_GENES * self.space.axes
+        return _has_many_reals(self.space) and is_short and not self.is_constrained
+
+    def _many_genes(self) -> NextStage:
+        """In a box, two gradients come first, since they may settle a simple function.
+
+        The rest starts where that did: a long first step would leave a network's units saturated.
+        """
+        if not (self.past or self.space.is_noisy or is_open(self.space.cube)) and (first := self._descent()):
+            most = min(self.budget, LEAST_FOR_A_LONE_DESCENT * (self._reals + 1) + LINE_SEARCHES)
+            return first._replace(stage=first.stage._replace(evaluations=most))
+        start = self.best if self._runs("nes") else self.preferences.start
+        return NextStage("nes", Stage("nes", self.left, self.preferences.population, start))
+
     def _suits_a_model(self) -> bool:
         small = SMALL_MIXED_BUDGET if self.space.cube.levels.any() else SMALL_BUDGET
         is_small = self.budget <= small or self._is_by_hand
@@ -163,9 +237,9 @@ class Planner:
         return NextStage("axes", Stage("coordinate", most, start=self.best))
 
     def _evolution(self, optimizer: str, evaluations: int) -> NextStage:
-        """Only a first one is given the best point: later ones are there to look elsewhere."""
+        """Later ones are there to look elsewhere, so they start afresh. But `nes` cannot afford to."""
         is_first = all(entry.role == "model" for entry in self.past) and self.space.objectives == 1
-        start = self.best if is_first else None
+        start = self.best if is_first or optimizer == "nes" else None
         if self.space.objectives > 1 and not self.past:
             start = self.preferences.start
         return NextStage(optimizer, Stage(optimizer, evaluations, self.preferences.population, start))
@@ -217,9 +291,7 @@ class Planner:
         return self._evolution(optimizer, turn)
 
     def _noisy_cmaes(self) -> NextStage:
-        """A large population averages the noise out."""
-        generations = NOISY_GENERATIONS + NOISY_GENERATIONS_PER_AXIS * self.space.axes
-        size = self.preferences.population or max(usual_population(self.space.axes), self.left // generations)
+        size = self.preferences.population or _noisy_population(self.space, self.left)
         return NextStage("wide", Stage("cmaes", self.left, size, None if self._runs("wide") else self.best))
 
     def _under_noise(self) -> NextStage:

@@ -2,22 +2,24 @@
 
 import math
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from antgpu.backends import Kernel
-from antgpu.backends.base import DeviceArray, leaves
+from antgpu.backends.base import DeviceArray, leaves, map_arrays
 from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats
 from antgpu.engine.space import random_points, snapped
+from antgpu.kernels.search import transfer
 from antgpu.kernels.search.tables import Pool
 from antgpu.optimizers.base import Optimizer
 from antgpu.options import Options
 
+COPY_EXTREMES = Kernel(transfer.copy_extremes)
+
 FEWEST_MEMBERS = 4
 COPIES_IN_MEMORY = 6  # of a population's points, on the backend and on their way there
-HEAVY_NUMBERS = 50_000  # in a population, from which on a launch is worth several cores
 FAVOURITES = 4
 FLAT = 1e-14  # costs that differ by less than this share are taken to be equal
 
@@ -36,6 +38,8 @@ class Resident(Optimizer):
         slots = self.slots_per_member * size
         self.backend = space.backend
         self.backend.require_memory(COPIES_IN_MEMORY * size * space.axes * np.dtype(np.float64).itemsize)
+        self.cube = map_arrays(self.backend.upload, space.cube)
+        self._extremes = self.backend.zeros((2,), np.float64)
         self.pool = self._new_pool(slots)
         self.trials = self._new_pool(size)
         self.notes = self.backend.zeros((size, self.note_columns), np.float64)
@@ -68,9 +72,6 @@ class Resident(Optimizer):
     def lasting_arrays(self) -> list[DeviceArray]:
         return [*leaves(self.pool), self.order]
 
-    def launch(self, kernel: Kernel, threads: int, *arguments: Any) -> None:
-        self.backend.launch(kernel, threads, *arguments, heavy=threads * self.space.axes >= HEAVY_NUMBERS)
-
     def next_key(self) -> np.uint64:
         return np.uint64(self.generator.bit_generator.random_raw())
 
@@ -93,9 +94,14 @@ class Resident(Optimizer):
         generation.return_trials(self.trials, self.notes)
         self.absorb(generation.size)
 
+    def extreme_costs(self) -> list[float]:
+        """Of its best member and of its worst."""
+        self.backend.run(COPY_EXTREMES, 1, self.pool.costs, self.order, np.int64(self.size), self._extremes)
+        return self.backend.read(self._extremes).tolist()
+
     def review(self) -> None:
-        costs = self._best_first(self.pool.costs)[: self.size]
-        self.is_done = bool(costs[-1] < math.inf and costs[-1] <= costs[0] + FLAT * min(abs(costs[0]), 1e300))
+        best, worst = self.extreme_costs()
+        self.is_done = bool(worst < math.inf and worst <= best + FLAT * min(abs(best), 1e300))
 
     def favourites(self) -> Floats:
         members = self._best_first(self.pool.points)[: self.size]

@@ -1,24 +1,38 @@
-"""The arithmetic of one generation of CMA-ES, which `optimizers/cmaes.py` explains. One thread does it all.
+"""The arithmetic of one generation of CMA-ES, which `optimizers/cmaes.py` explains.
 
-Its arrays are so small that NumPy would spend most of its time in being called.
+Whatever grows with the population has a thread for each sample, or for each tile of a sum's result.
 """
 
 import math
 from typing import NamedTuple
 
 from numpy import float64 as f64
+from numpy import int64 as i64
 from numpy import uint32 as u32
+from numpy import uint64 as u64
 
+from .. import portable
 from ..maths import exp
-from ..primitives import Array
+from ..primitives import Array, lane_array
+from ..rng import derive
+from .tables import Cube
+from .tiles import tile_at, tile_count
 
 EDGE = 0.05  # of the cube: within it, the way to a bound is bent so that the bound can be hit exactly
-WIDEST_SPREAD = 0.6
+WIDEST_SPREAD = 0.6  # of an axis
 STRAY = 4.0  # a sample longer than usual by this much came from an earlier distribution, and is shortened
 SHORTEST_LENGTH = 1e-100
 # A minimum near a bound has a mirror image beyond it. A small population soon settles on one of the two by
 # chance. A large one would straddle both for ever, so it learns from its samples as they are once mirrored.
 LEAST_MIRRORED_POPULATION = 50
+
+# What `Workspace.figures` holds.
+BEST_COST = 0
+MEDIAN_COST = 1
+LEAST_SPREAD = 2
+MOST_SPREAD = 3
+REPLACED = 4  # the share of the correlations that this generation's update replaces
+FIGURES = 5
 
 
 class Distribution(NamedTuple):
@@ -49,6 +63,7 @@ class Learner(NamedTuple):
     rank_one: f64
     rank_mu: f64
     weights: Array  # float64 [rank]; those of the worse half are negative
+    total_weight: f64
 
 
 class Learning(NamedTuple):
@@ -64,12 +79,15 @@ class Workspace(NamedTuple):
     """All are float64."""
 
     samples: Array  # [row, axis]
-    points: Array  # [row, axis]: the samples, inside the cube
-    normals: Array  # [row, axis]
+    points: Array  # [row, axis]: the samples, inside the space
+    steps: Array  # [rank, axis]: the samples from best to worst, and then their steps from the mean
+    normals: Array  # [rank, axis]
     step: Array  # [axis]
     whitened: Array  # [axis]
     mean_step: Array  # [axis]
     mean_normal: Array  # [axis]
+    mean_square: Array  # [axis]: of the normals
+    figures: Array  # [FIGURES]
 
 
 def add_multiple(total: Array, factor: float, vector: Array) -> None:
@@ -97,23 +115,28 @@ def squared_length(vector: Array) -> float:
     return f64(total)
 
 
-def mirrored(sample: float) -> float:
-    """Any number, reflected until it is within an edge of the cube."""
-    if -EDGE <= sample <= 1 + EDGE:
+def mirrored(sample: float, lower: float, upper: float) -> float:
+    """Any number, reflected until it is within an edge of its axis."""
+    first = lower - EDGE
+    last = upper + EDGE
+    if first <= sample <= last:
         return sample
-    period = 2 * (1 + 2 * EDGE)
-    distance = abs(sample + EDGE)
-    turned = distance - period * f64(int(distance / period))
-    return min(turned, period - turned) - EDGE
+    length = last - first
+    beyond = first - sample if sample < first else sample - last
+    turned = beyond - 2 * length * f64(int(beyond / (2 * length)))
+    inside = min(turned, 2 * length - turned)
+    return first + inside if sample < first else last - inside
 
 
-def folded(sample: float) -> float:
-    """Any number, brought into the cube with a parabola at each end (as in Hansen's `BoundTransform`)."""
-    inside = mirrored(sample)
-    if inside < EDGE:
-        return (inside + EDGE) * (inside + EDGE) / (4 * EDGE)
-    if inside > 1 - EDGE:
-        return 1 - (1 + EDGE - inside) * (1 + EDGE - inside) / (4 * EDGE)
+def folded(sample: float, lower: float, upper: float) -> float:
+    """Any number, brought onto its axis with a parabola at each end (as in Hansen's `BoundTransform`)."""
+    inside = mirrored(sample, lower, upper)
+    from_first = inside - lower + EDGE
+    from_last = upper - inside + EDGE
+    if from_first < 2 * EDGE:
+        return lower + from_first * from_first / (4 * EDGE)
+    if from_last < 2 * EDGE:
+        return upper - from_last * from_last / (4 * EDGE)
     return inside
 
 
@@ -121,42 +144,69 @@ def spread(distribution: Distribution, axis: int) -> float:
     return distribution.sigma[0] * distribution.scales[axis] * distribution.stretch[axis]
 
 
-def draw_samples(thread: u32, distribution: Distribution, levels: Array, work: Workspace) -> None:
-    """From the standard normal vectors in `work.normals`."""
-    for row in range(work.samples.shape[0]):
-        multiply(work.normals[row], distribution.root, work.step)
-        for axis in range(levels.size):
-            sample = distribution.mean[axis] + work.step[axis] * spread(distribution, axis)
-            if not levels[axis] and work.samples.shape[0] >= LEAST_MIRRORED_POPULATION:
-                sample = mirrored(sample)
-            work.samples[row, axis] = sample
-            work.points[row, axis] = min(1.0, max(0.0, sample)) if levels[axis] else folded(sample)
+def draw_sample(row: u32, distribution: Distribution, cube: Cube, key: Array, work: Workspace) -> None:
+    """`key` has the generation's key, and whether its first row is the mean, so that `x0` itself is tried."""
+    is_mean = row == 0 and key[1] != 0
+    rng = lane_array(u64)
+    rng[0] = derive(key[0], row)
+    normal = work.normals[row]
+    step = work.steps[row]
+    for axis in range(normal.size):
+        normal[axis] = 0.0 if is_mean else f64(portable.normal(rng))
+    multiply(normal, distribution.root, step)
+    for axis in range(normal.size):
+        lower = cube.lower[axis]
+        upper = cube.upper[axis]
+        sample = distribution.mean[axis] + step[axis] * spread(distribution, axis)
+        if not cube.levels[axis] and work.samples.shape[0] >= LEAST_MIRRORED_POPULATION:
+            sample = mirrored(sample, lower, upper)
+        work.samples[row, axis] = sample
+        work.points[row, axis] = (
+            min(1.0, max(0.0, sample)) if cube.levels[axis] else folded(sample, lower, upper)
+        )
 
 
-def weigh_samples(distribution: Distribution, learning: Learning, work: Workspace) -> None:
-    """Find the normal vector behind each sample, and the weighted means of the better half."""
-    axes = work.step.size
-    for axis in range(axes):
-        work.mean_step[axis] = 0
-        work.mean_normal[axis] = 0
-    for rank in range(work.samples.shape[0]):
-        normal = work.normals[rank]
-        for axis in range(axes):
-            work.step[axis] = (work.samples[rank, axis] - distribution.mean[axis]) / spread(
-                distribution, axis
-            )
-        multiply(work.step, distribution.inverse_root, normal)
-        length = max(SHORTEST_LENGTH, math.sqrt(squared_length(normal)))
+def rank_sample(rank: u32, costs: Array, order: Array, work: Workspace) -> None:
+    row = order[rank]
+    for axis in range(work.step.size):
+        work.steps[rank, axis] = work.samples[row, axis]
+    if rank == 0:
+        work.figures[BEST_COST] = costs[row]
+    if rank == order.size // 2:
+        work.figures[MEDIAN_COST] = costs[row]
+
+
+def whiten_sample(rank: u32, distribution: Distribution, learning: Learning, work: Workspace) -> None:
+    """Find its step from the mean, and the normal vector behind that."""
+    step = work.steps[rank]
+    normal = work.normals[rank]
+    for axis in range(step.size):
+        step[axis] = (step[axis] - distribution.mean[axis]) / spread(distribution, axis)
+    multiply(step, distribution.inverse_root, normal)
+    length = max(SHORTEST_LENGTH, math.sqrt(squared_length(normal)))
+    if learning.matrix.weights[rank] <= 0:  # a bad sample counts by its direction alone
+        scale(normal, math.sqrt(f64(step.size)) / length)
+    elif length > learning.usual_length + STRAY:
+        scale(normal, learning.usual_length / length)
+        scale(step, learning.usual_length / length)
+
+
+def average_samples(tile: u32, learning: Learning, work: Workspace) -> None:
+    """The weighted means of the better half, and the weighted squares of all."""
+    first, end = tile_at(tile, work.step.size)
+    mean_step = work.mean_step[first:end]
+    mean_normal = work.mean_normal[first:end]
+    mean_square = work.mean_square[first:end]
+    for axis in range(mean_step.size):
+        mean_step[axis] = mean_normal[axis] = mean_square[axis] = 0
+    for rank in range(work.steps.shape[0]):
+        normal = work.normals[rank, first:end]
         weight = learning.matrix.weights[rank]
         if weight > 0:
-            shortening = learning.usual_length / length if length > learning.usual_length + STRAY else 1.0
-            scale(normal, shortening)
-            add_multiple(work.mean_step, weight * shortening, work.step)
-            add_multiple(work.mean_normal, weight, normal)
-        else:  # a bad sample counts by its direction alone
-            scale(normal, math.sqrt(f64(axes)) / length)
-    for axis in range(axes):
-        work.mean_step[axis] *= distribution.scales[axis]
+            add_multiple(mean_step, weight, work.steps[rank, first:end])
+            add_multiple(mean_normal, weight, normal)
+        for axis in range(normal.size):
+            mean_square[axis] += learning.scales.weights[rank] * normal[axis] * normal[axis]
 
 
 def advance(path: Path, mass: float, step: Array) -> float:
@@ -178,48 +228,60 @@ def adapt_sigma(distribution: Distribution, learning: Learning, mean_normal: Arr
 
 
 def follow_path(distribution: Distribution, learner: Learner, mass: float, work: Workspace) -> float:
-    """Advance its path, and leave that in `work.whitened`. Return the variance that the update replaces."""
-    replaced = learner.rank_one * advance(learner.path, mass, work.mean_step)
+    """Advance its path, and leave that in `work.step`. Return the variance that the update replaces."""
+    warmth = advance(learner.path, mass, work.mean_step)
     for axis in range(work.step.size):
-        work.step[axis] = learner.path.total[axis] / distribution.scales[axis]
-    multiply(work.step, distribution.inverse_root, work.whitened)
-    for weight in learner.weights:
-        replaced += learner.rank_mu * weight
-    return replaced
+        work.mean_normal[axis] = learner.path.total[axis] / distribution.scales[axis]
+    multiply(work.mean_normal, distribution.inverse_root, work.step)
+    return learner.rank_one * warmth + learner.rank_mu * learner.total_weight
 
 
-def adapt_correlations(distribution: Distribution, learning: Learning, work: Workspace) -> None:
-    learner = learning.matrix
-    replaced = follow_path(distribution, learner, learning.mass, work)
-    for axis in range(distribution.pending_change.shape[0]):
-        change = distribution.pending_change[axis]
-        add_multiple(change, learner.rank_one * work.whitened[axis], work.whitened)
-        for rank in range(learner.weights.size):
-            normal = work.normals[rank]
-            add_multiple(change, learner.rank_mu * learner.weights[rank] * normal[axis], normal)
-        change[axis] -= replaced
-
-
-def adapt_scales(distribution: Distribution, learning: Learning, work: Workspace) -> None:
+def adapt_scales(distribution: Distribution, cube: Cube, learning: Learning, work: Workspace) -> None:
     learner = learning.scales
     replaced = follow_path(distribution, learner, learning.mass, work)
     # Among strong correlations, a small change of scale is a large change of shape.
     damping = max(1.0, math.sqrt(distribution.condition[0]) - 1)
+    sigma = distribution.sigma[0]
+    least = f64(math.inf)
+    most = f64(0)
     for axis in range(work.step.size):
-        change = learner.rank_one * work.whitened[axis] * work.whitened[axis] - replaced
-        for rank in range(learner.weights.size):
-            normal = work.normals[rank, axis]
-            change += learner.rank_mu * learner.weights[rank] * normal * normal
+        from_path = learner.rank_one * work.step[axis] * work.step[axis]
+        change = from_path + learner.rank_mu * work.mean_square[axis] - replaced
         adapted = distribution.scales[axis] * exp(min(1.0, change / (2 * damping)))
-        distribution.scales[axis] = min(adapted, WIDEST_SPREAD / distribution.sigma[0])
+        distribution.scales[axis] = min(
+            adapted, WIDEST_SPREAD * (cube.upper[axis] - cube.lower[axis]) / sigma
+        )
+        least = min(least, distribution.scales[axis])
+        most = max(most, distribution.scales[axis])
+    work.figures[LEAST_SPREAD] = sigma * least
+    work.figures[MOST_SPREAD] = sigma * most
 
 
-def learn_from_samples(thread: u32, distribution: Distribution, learning: Learning, work: Workspace) -> None:
-    """From `work.samples`, which are ranked from best to worst."""
-    weigh_samples(distribution, learning, work)
+def adapt_vectors(
+    thread: u32, distribution: Distribution, cube: Cube, learning: Learning, work: Workspace
+) -> None:
+    """One thread moves the mean, and learns sigma, the paths and the scales."""
     for axis in range(work.mean_step.size):
+        work.mean_step[axis] *= distribution.scales[axis]
         distribution.mean[axis] += distribution.sigma[0] * distribution.stretch[axis] * work.mean_step[axis]
     if not adapt_sigma(distribution, learning, work.mean_normal):
         scale(work.mean_step, 0.0)
-    adapt_correlations(distribution, learning, work)
-    adapt_scales(distribution, learning, work)
+    work.figures[REPLACED] = follow_path(distribution, learning.matrix, learning.mass, work)
+    for axis in range(work.step.size):
+        work.whitened[axis] = work.step[axis]
+    adapt_scales(distribution, cube, learning, work)
+
+
+def adapt_correlations(thread: u32, distribution: Distribution, learning: Learning, work: Workspace) -> None:
+    """A thread has one tile of one row of the matrix."""
+    learner = learning.matrix
+    tiles = tile_count(work.step.size)
+    axis = i64(thread) // tiles
+    first, end = tile_at(i64(thread) % tiles, work.step.size)
+    change = distribution.pending_change[axis, first:end]
+    add_multiple(change, learner.rank_one * work.whitened[axis], work.whitened[first:end])
+    for rank in range(learner.weights.size):
+        normal = work.normals[rank]
+        add_multiple(change, learner.rank_mu * learner.weights[rank] * normal[axis], normal[first:end])
+    if first <= axis < end:
+        change[axis - first] -= work.figures[REPLACED]

@@ -83,3 +83,11 @@ def describe_best(
     description[BEST_VALUE] = values[best]
     description[description.size - 1] = failures
     decode(decoding, batch.genes[best], description[FIRST_COORDINATE : description.size - 1])
+
+
+def decode_row(row: u32, decoding: Decoding, points: Array, first: i64, numbers: Array) -> None:
+    decode(decoding, points[first + i64(row)], numbers[row])
+
+
+def repeat_row(row: u32, source: Array, numbers: Array) -> None:
+    copy_numbers(source, numbers[row])

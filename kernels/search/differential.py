@@ -16,7 +16,7 @@ from numpy import uint64 as u64
 from .. import portable
 from ..primitives import Array, lane_array, select
 from ..rng import derive, roll, unit
-from .tables import Pool, copy_individual, copy_point
+from .tables import Cube, Pool, copy_individual, copy_point
 
 # The columns of the memory, and of the notes on a trial.
 SCALE = 0  # the papers' F
@@ -77,17 +77,19 @@ def draw_donors(rng: Array, rank: int, round_: Round) -> Donors:
     return Donors(order[rank], order[elite], order[plus], order[minus], is_archived)
 
 
-def mutant(members: Members, donors: Donors, scale: float, axis: int) -> float:
-    """One that would leave the cube goes halfway to its edge."""
+def mutant(members: Members, cube: Cube, donors: Donors, scale: float, axis: int) -> float:
+    """One that would leave the space goes halfway to its edge."""
     points = members.pool.points
     own = points[donors.target, axis]
     minus = members.archive[donors.minus, axis] if donors.minus_is_archived else points[donors.minus, axis]
     value = own + scale * ((points[donors.elite, axis] - own) + (points[donors.plus, axis] - minus))
-    value = select(value < 0, own * 0.5, value)
-    return select(value > 1, (own + 1) * 0.5, value)
+    lower = cube.lower[axis]
+    upper = cube.upper[axis]
+    value = select(value < lower, (own + lower) * 0.5, value)
+    return select(value > upper, (own + upper) * 0.5, value)
 
 
-def make_trial(rank: u32, members: Members, round_: Round, trials: Pool, notes: Array) -> None:
+def make_trial(rank: u32, members: Members, cube: Cube, round_: Round, trials: Pool, notes: Array) -> None:
     """The first generation is the members themselves, which have no costs yet."""
     rng = lane_array(u64)
     rng[0] = derive(round_.key, rank)
@@ -101,7 +103,7 @@ def make_trial(rank: u32, members: Members, round_: Round, trials: Pool, notes: 
     for axis in range(axes):
         is_crossed = (f64(unit(roll(mask_key, axis))) < crossover) | (axis == surely_crossed)
         own = members.pool.points[donors.target, axis]
-        trials.points[rank, axis] = select(is_crossed, mutant(members, donors, scale, axis), own)
+        trials.points[rank, axis] = select(is_crossed, mutant(members, cube, donors, scale, axis), own)
     notes[rank, SCALE] = scale
     notes[rank, CROSSOVER] = crossover
     notes[rank, TARGET] = donors.target

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from numpy import int64 as i64
+
 from ..primitives import Array
 
 # The kinds of axis.
@@ -9,6 +11,8 @@ REAL = 0
 INTEGER = 1
 CHOICE = 2
 PERMUTATION = 3
+
+FARTHEST = 1e30  # the end of an axis that has no bound. It is finite, so that no step overflows
 
 # The least violation costs more than any feasible value. Powers of two, so that scaling loses no digit.
 HIGHEST_PLAIN_COST = 2.0**600  # beyond it a cost grows as the value's eighth root, so that every float fits
@@ -23,10 +27,14 @@ class Cube(NamedTuple):
 
     A discrete axis is cut into equal stretches, one for each level. A permutation of n items takes
     n axes of n levels, and the ranks of a point's numbers on those axes are the items.
+
+    A real axis may be *open*: a search begins between 0 and 1, but may go on to `lower` and `upper`.
     """
 
     kinds: Array  # int64 [axis]
     levels: Array  # int64 [axis]: 0 for a real
+    lower: Array  # float64 [axis]: 0 or less
+    upper: Array  # float64 [axis]: 1 or more
 
 
 class Scale(NamedTuple):
@@ -47,6 +55,17 @@ class Pool(NamedTuple):
 
     points: Array  # float64 [row, axis]
     costs: Array  # float64 [row]: see `engine.measurements`
+
+
+class Canvas(NamedTuple):
+    """Where a kernel draws some rows of a generation. A point's number becomes `start + number * length`."""
+
+    numbers: Array  # float32 or float64 [row, axis]
+    first: i64  # the individual that its first row is for
+    start: Array  # float64 [axis]
+    length: Array
+    least: Array  # float64 [axis]: to which it is then clipped
+    most: Array
 
 
 def copy_point(source: Array, source_row: int, target: Array, target_row: int) -> None:

@@ -25,3 +25,8 @@ def scale_points(row: u32, points: Array, size: i64, ranges: Array, leader: Arra
 
 def copy_costs(row: u32, fitness: Array, costs: Array) -> None:
     costs[row] = fitness[row]
+
+
+def copy_extremes(thread: u32, costs: Array, order: Array, size: i64, extremes: Array) -> None:
+    extremes[0] = costs[order[0]]
+    extremes[1] = costs[order[size - 1]]

@@ -5,6 +5,7 @@ Choices get uniform crossover, and are drawn afresh. Permutations get order cros
 and an inversion, a swap or an insertion.
 """
 
+import math
 from typing import NamedTuple
 
 from numpy import float32 as f32
@@ -99,7 +100,7 @@ def scalar_gene(
         value = mate if is_choice else cross_numbers(rng, own, mate)
     if mutates:
         value = other_choice(rng, value, levels) if is_choice else mutate_number(rng, value, levels, is_vast)
-    value = min(1.0, max(0.0, value))
+    value = min(cube.upper[axis], max(cube.lower[axis], value))
     return value if cube.kinds[axis] == REAL else middle_of(level_of(value, levels), levels)
 
 
@@ -183,3 +184,9 @@ def make_offspring(
 def admit_offspring(row: u32, children: Pool, mating: Mating, pool: Pool) -> None:
     """The pool has twice as many slots as parents, and children take those of the worse half."""
     copy_individual(children, int(row), pool, mating.order[int(mating.size) + int(row)])
+
+
+def admit_row(row: u32, rows: Array, order: Array, size: i64, by_slot: Array) -> None:
+    """Likewise, for a child's row of some other table. One that is too short is filled up with NaN."""
+    for column in range(by_slot.shape[1]):
+        by_slot[order[size + i64(row)], column] = rows[row, column] if column < rows.shape[1] else math.nan
