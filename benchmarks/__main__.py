@@ -22,6 +22,8 @@ NAMES = (
     "bbob",
     "constraints",
     "minimize",
+    "arrays",
+    "strategies",
     "tours",
     "dispatch",
     "headers",
@@ -30,7 +32,7 @@ NAMES = (
     "cartpole",
     "breakout",
 )
-WITH_GPU_ROWS = ("speed", "minimize")
+WITH_GPU_ROWS = ("speed", "minimize", "arrays")
 WITH_HEADLINES = (
     "speed",
     "convergence",

@@ -38,6 +38,11 @@ class Target(NamedTuple):
     met: bool
 
 
+class Section(NamedTuple):
+    paragraphs: list[str]
+    checks: list[Target]
+
+
 def data_folder() -> Path:
     if not (folder := os.environ.get("ANTGPU_DATA")):
         sys.exit("set ANTGPU_DATA to the folder of public instances (see docs/guides/development.md)")
@@ -71,3 +76,9 @@ def write_report(name: str, title: str, *paragraphs: str) -> None:
     machine = f"{processor_name()}, {available_cores()} cores; Python {platform.python_version()}, {versions}"
     heading = f"# {title}", f"`python -m benchmarks {name}` on {machine}."
     (REPORTS / f"{name}.md").write_text("\n\n".join((*heading, *paragraphs)) + "\n")
+
+
+def write_sections(name: str, title: str, sections: list[Section]) -> None:
+    paragraphs = [paragraph for section in sections for paragraph in section.paragraphs]
+    checks = [check for section in sections for check in section.checks]
+    write_report(name, title, *paragraphs, "## Targets", targets(checks))

@@ -5,14 +5,14 @@ from contextlib import suppress
 from functools import partial
 from statistics import median
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import antgpu
 from antgpu.backends import DeviceUnusable, open_backend
 from benchmarks import functions
-from benchmarks.common import Target, table, targets, write_report
+from benchmarks.common import Section, Target, table, write_sections
 
 SEEDS = range(10)
 TIMED_SEEDS = range(1, 6)
@@ -21,17 +21,13 @@ STATED_VOLUMES = {"zdt1": 0.870, "zdt3": 1.328, "zdt4": 0.868, "dtlz2": 0.707}
 OVERHEAD_TARGETS = (
     ("pycma", 0.25, "required"),
     ("unbounded pycma", 0.25, "required"),
+    ("unbounded modcma", 1.5, "required"),
     ("unbounded modcma", 1, "goal"),
 )
 INDIVIDUALS = 10_000
 DIMENSIONS = 30
 GENERATIONS = 100
 RASTRIGIN_BOUNDS = [(-5.12, 5.12)] * DIMENSIONS
-
-
-class Section(NamedTuple):
-    paragraphs: list[str]
-    checks: list[Target]
 
 
 def timed(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
@@ -314,6 +310,4 @@ def headlines() -> list[Target]:
 
 def main() -> None:
     sections = [section() for section in (fronts, overhead, compiled, vessel, small_budgets)]
-    paragraphs = [paragraph for section in sections for paragraph in section.paragraphs]
-    checks = [check for section in sections for check in section.checks]
-    write_report("minimize", "`minimize` beside its peers", *paragraphs, "## Targets", targets(checks))
+    write_sections("minimize", "`minimize` beside its peers", sections)

@@ -74,7 +74,7 @@ def test_a_page_runs_from_top_to_bottom(page, readers_files):
     for kind, code in blocks_of(page):
         if code in saved.values():
             continue
-        if re.search("antgpu train|import agents", code) and not find_spec("gymnasium"):
+        if re.search("antgpu train|import agents|import torch", code) and not find_spec("gymnasium"):
             missing("needs the agents extra")
         command = ["bash", "-c", SHELL + code] if kind == "sh" else [sys.executable, "-c", code]
         environment = os.environ | {"MPLBACKEND": "Agg"}

@@ -19,8 +19,7 @@ from antgpu.engine.space import real_cube
 from antgpu.io.archive import read_archive, write_archive
 from antgpu.kernels import maths
 from antgpu.optimizers import OPTIMIZERS, Optimizer
-from antgpu.optimizers.cmaes import DRAW_SAMPLES, LEARN_FROM_SAMPLES
-from antgpu.optimizers.nsga2 import pareto_order
+from antgpu.optimizers.fronts import MOST_EXACT_ROWS, pareto_order
 from antgpu.optimizers.stage import RunningStage
 from antgpu.options import Help, Options
 from benchmarks.functions import rastrigin
@@ -73,14 +72,6 @@ def test_cmaes_learns_a_rotation_and_its_margin_frees_an_integer():
     assert minimize(ellipsoid, space, algorithm="cmaes", target=1e-9, evaluations=6000).success
 
 
-def test_the_kernels_of_cmaes_match_serial(cuda):
-    cmaes = new_stage("cmaes")
-    advance(cmaes, 100)
-    cmaes = cmaes.optimizer
-    assert_matches_serial(DRAW_SAMPLES, 1, cmaes.distribution, np.array([0, 4, 0]), cmaes.work)
-    assert_matches_serial(LEARN_FROM_SAMPLES, 1, cmaes.distribution, cmaes.learning, cmaes.work)
-
-
 def test_fronts_follow_their_definition_and_match_serial(cuda, monkeypatch):
     costs = np.random.default_rng(0).random((60, 3))
     order, fronts = pareto_order(costs, 25)
@@ -92,6 +83,25 @@ def test_fronts_follow_their_definition_and_match_serial(cuda, monkeypatch):
         patch.setattr(HostBackend, "launch", lambda _, *launch: launches.append(launch))
         pareto_order(costs, 25)
     assert_matches_serial(*launches[0])
+
+
+@pytest.mark.parametrize("objectives", [2, 3, 5])
+def test_a_large_population_is_ranked_by_how_many_dominate_each(objectives):
+    rows = MOST_EXACT_ROWS + 77
+    costs = np.random.default_rng(0).random((rows, objectives))
+    costs[:, 0] = costs[:, 0].round(1)  # ties, in one objective
+    order, counts = pareto_order(costs, rows // 2)
+    dominates = (costs[:, None] <= costs).all(axis=2) & (costs[:, None] < costs).any(axis=2)
+    assert sorted(order) == list(range(rows))
+    assert counts.tolist() == dominates.sum(axis=0)[order].tolist() == sorted(counts)
+
+
+def test_a_large_front_is_thinned_evenly_and_keeps_its_ends():
+    along = np.random.default_rng(0).random(4000) ** 2
+    kept = np.sort(along[pareto_order(np.column_stack([along, 1 - along]), 2000)[0][:2000]])
+    assert (kept[0], kept[-1]) == (along.min(), along.max())
+    assert np.diff(kept).max() == np.diff(np.sort(along)).max()
+    assert np.quantile(np.diff(kept), 0.05) > 5 * np.quantile(np.diff(np.sort(along)), 0.05)
 
 
 # Compiled

@@ -11,6 +11,7 @@ from antgpu import __version__
 from antgpu.backends import Backend, open_backend
 from antgpu.backends.cuda import CudaBackend
 from antgpu.backends.toolkit import INSTALL_HINT, DeviceUnusable, mismatch
+from antgpu.diagnostics.array_checks import array_on_a_gpu, installed_libraries, searches_that_differ
 from antgpu.diagnostics.kernel_checks import Sample, compile_every_kernel, kernel_results
 
 DEFAULT_CAPABILITY = (9, 0)  # compiled for when there is no device to ask
@@ -112,6 +113,21 @@ def _split_toolkit() -> Iterator[Finding]:
         yield Finding("assembler", "failed", detail, fix)
 
 
+def _array_library(name: str) -> Finding:
+    subject = f"arrays of {name}"
+    try:
+        if (like := array_on_a_gpu(name)) is None:
+            return Finding(subject, "missing", "this build has no CUDA device", f"install {name} for CUDA")
+        differing = searches_that_differ(like)
+    except Exception as error:  # whatever the library raises is the finding
+        return Finding(subject, "failed", _first_line(error), f"update {name}, or report this as a bug")
+    if differing:
+        return Finding(
+            subject, "failed", f"{', '.join(differing)} gave other results than on the CPU", REPORT_IT
+        )
+    return Finding(subject, "ok", "shared on the device, and every search matches the CPU's")
+
+
 def check_up(samples: Sequence[Sample]) -> Iterator[Finding]:
     yield from _packages()
     yield from _split_toolkit()
@@ -132,3 +148,4 @@ def check_up(samples: Sequence[Sample]) -> Iterator[Finding]:
         yield Finding("device", "ok", f"{cuda.describe()}, {cuda.free_bytes() / 1e9:.1f} GB free")
         yield from _compilations(samples, cuda.device.capability)
         yield from _comparisons(samples, cuda, expected)
+    yield from map(_array_library, installed_libraries())

@@ -110,6 +110,10 @@ class BatchExchange:
         self.backend_name = search.backend.name
         self._handed_out: Any = None
 
+    def drop_batch(self) -> None:
+        """So that its memory can be used again."""
+        self._handed_out = None
+
     def ask(self, n: int | None) -> Any:
         search = self.search
         if n not in (None, search.size):
@@ -117,7 +121,7 @@ class BatchExchange:
         if self.stop_reason() != UNFINISHED:
             raise InputError("there are too few evaluations left for a batch: ask only until `done` is true")
         search.ask()
-        self._handed_out = None  # so that its memory can be used again
+        self.drop_batch()
         self._handed_out = search.batch(search.size)
         return self._handed_out
 
@@ -141,7 +145,7 @@ class BatchExchange:
         )
         search.enter(table, limits)
         search.conclude()
-        self._handed_out = None
+        self.drop_batch()
 
     def stop_reason(self) -> str:
         search = self.search

@@ -84,6 +84,7 @@ class Optimizer:
             self._exchange = BatchExchange(
                 ArraySearch(start, parsed, given.evaluations or MOST_COUNT, progress, backend)
             )
+            stack.callback(self._exchange.drop_batch)
             return
         budget = int(given.settled(len(space.cube.kinds)).evaluations or 0)
         is_by_hand = budget <= MOST_BY_HAND if evaluations else parsed.algorithm == "auto"

@@ -48,7 +48,7 @@ CLEAR_SIGNAL = 2.0
 MEDIAN_ERROR = 1.25  # of normal numbers, in standard deviations, times the root of their count
 SPREAD_OF_A_NORMAL = 0.674
 UNDELIVERED = 5.0  # gradients' worth of descent that a step should leave, of the 7.7 that momentum can hold
-BOLDNESS = 1.2  # how far below zero the signal may be, where there is only noise
+BOLDNESS = 1.2  # how far below zero the signal may be, where roughness hides the slopes
 
 # Changes in one generation, as logarithms.
 RATE_CHANGE = 0.07
@@ -233,15 +233,21 @@ class NaturalEvolutionStrategy(Optimizer):
         self.tries_left -= 1
         return True
 
-    def _wanted_signal(self, terrain: Terrain) -> float:
-        """Momentum has yet to deliver much of each gradient, so a step that ends level has gone too far.
+    @property
+    def _spent(self) -> float:
+        """Of its budget."""
+        return min(1, self.generation * self.size / self.evaluations)
 
-        But where noise or roughness hides the slopes, bolder steps do better.
-        """
+    def _boldness(self) -> float:
+        """Bold steps cross rough ground. Under noise they would only wander."""
+        return -self._spent if self.is_noisy else BOLDNESS
+
+    def _wanted_signal(self, terrain: Terrain) -> float:
+        """Momentum has yet to deliver much of each gradient, so a step that ends level has gone too far."""
         pairs = self._pair_count
         one_gradient = self.rate * pairs / math.sqrt(1 + pairs / self.space.axes)
         fresh_signal = kernels.LEAD * one_gradient / self.sigma / MEDIAN_ERROR
-        return terrain.clarity * UNDELIVERED * fresh_signal - (1 - terrain.clarity) * BOLDNESS
+        return terrain.clarity * UNDELIVERED * fresh_signal - (1 - terrain.clarity) * self._boldness()
 
     def _adapt_steps(self, terrain: Terrain, signal: float) -> None:
         if terrain.is_flat or terrain.is_walled:
@@ -255,8 +261,7 @@ class NaturalEvolutionStrategy(Optimizer):
         self._adapt_sigma(terrain)
 
     def _adapt_sigma(self, terrain: Terrain) -> None:
-        spent = min(1, self.generation * self.size / self.evaluations)
-        annealing = ANNEALING * max(0, 2 * spent - 1)
+        annealing = ANNEALING * max(0, 2 * self._spent - 1)
         wanted = self.rate / USUAL_RATE * math.exp(-annealing)
         is_drowned = terrain.is_drowned(self.is_noisy)
         if is_drowned and (self.is_noisy or not annealing):

@@ -79,6 +79,7 @@ def mutate_number(rng: Array, value: float, levels: int, is_vast: i64) -> float:
         step *= root_of_uniform(rng, FINE_STEP_POWER)
     if is_vast and toss(rng):
         step *= f64(portable.exp(-MOST_SHRINKING * portable.uniform(rng)))
+    step *= max(1.0, abs(2 * value - 1))  # more than 1 only far along an open axis
     if levels:
         step = max(step, 1 / f64(levels))
     if toss(rng):

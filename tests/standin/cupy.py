@@ -28,7 +28,7 @@ class Memory:
 
 
 class Array:
-    """A contiguous, one-dimensional device array. The host sees its items only through `get`."""
+    """A contiguous device array. The host sees its items only through `get`."""
 
     def __init__(self, device, memory, items):
         self._device, self._memory, self._items = device, memory, items
@@ -46,6 +46,12 @@ class Array:
     def view(self, dtype):
         return Array(self._device, self._memory, self._items.view(dtype))
 
+    def reshape(self, shape):
+        return Array(self._device, self._memory, self._items.reshape(shape))
+
+    def ravel(self):
+        return self.reshape(-1)
+
     def set(self, host):
         if not isinstance(host, np.ndarray) or host.dtype != self.dtype:
             raise TypeError("the arrays' types differ")
@@ -57,6 +63,20 @@ class Array:
     def get(self):
         self._device.counts.update(downloads=1, bytes_down=self._items.nbytes)
         return self._items.copy()
+
+
+class Borrowed:
+    """Another library's array, as `from_dlpack` gives it."""
+
+    def __init__(self, device, items):
+        self._device, self._items = device, items
+
+    def astype(self, dtype, order):
+        assert order == "C"
+        copy = self._device.empty(self._items.size, dtype).reshape(self._items.shape)
+        copy._items[:] = self._items
+        self._device.is_busy = True
+        return copy
 
 
 class Module:
@@ -95,6 +115,8 @@ class Module:
             np.array(device.table, np.uint64),
             np.zeros(2, np.uint64),
         )
+        assert device.current == device.ordinal
+        device.is_busy = True
         device.counts.update(launches=1)
         device.launches.append((blocks, threads))
         launch = ptx.load(self._ptx)
@@ -112,7 +134,15 @@ class Module:
 
 
 class StandIn:
-    """Takes the place of the `cupy` module."""
+    """Takes the place of the `cupy` module.
+
+    Attributes:
+        ordinal: Of the only device that may be used.
+        is_busy: Whether CuPy's stream has had work since the last synchronisation.
+        other_stream: The work of another library, which is done only at the next one.
+    """
+
+    ndarray = Array
 
     def __init__(
         self, capability=(9, 0), multiprocessors=132, memory=2**30, reverse=False, driver=13000, runtime=13020
@@ -120,6 +150,9 @@ class StandIn:
         """`runtime` is the version of CUDA that CuPy was built for."""
         self.capability, self.memory, self.reverse = capability, memory, reverse
         self.counts, self.launches = Counter(), []
+        self.ordinal = self.current = 0
+        self.is_busy = False
+        self.other_stream = []
         self.table = [(0, 0)] * FIRST_ALLOCATION
         self.live_bytes = self.peak_bytes = self.pooled_bytes = 0
         properties = {
@@ -138,17 +171,27 @@ class StandIn:
         self.cuda = SimpleNamespace(Device=self._device, runtime=calls)
         self.__spec__ = SimpleNamespace()
 
-    def _device(self):
+    def _device(self, ordinal=None):
         if self.driver // 1000 < self.runtime // 1000:
             raise DeviceError("cudaErrorInsufficientDriver: CUDA driver version is insufficient")
         standin = self
 
         class Device:
-            id = 0
+            id = standin.current if ordinal is None else ordinal
             mem_info = property(lambda _: (standin.memory - standin.held_bytes, standin.memory))
 
             def synchronize(self):
+                assert self.id == standin.ordinal
                 standin.counts.update(synchronisations=1)
+                standin.is_busy = False
+                while standin.other_stream:
+                    standin.other_stream.pop(0)()
+
+            def __enter__(self):
+                self._before, standin.current = standin.current, self.id
+
+            def __exit__(self, *_):
+                standin.current = self._before
 
         return Device()
 
@@ -158,6 +201,7 @@ class StandIn:
         return self.live_bytes + self.pooled_bytes
 
     def register(self, block):
+        assert self.current == self.ordinal
         if self.live_bytes + block.size > self.memory:
             raise MemoryError("Out of memory on the device")
         self.table.append((block.ctypes.data, block.size))
@@ -192,6 +236,10 @@ class StandIn:
         order = self.empty(array.shape[0], np.int64)
         order._items[:] = np.argsort(array._items, kind="stable")
         return order
+
+    def from_dlpack(self, array):
+        assert array.__dlpack_device__() == (2, self.ordinal)
+        return Borrowed(self, array._items)
 
     def RawModule(self, *, path):
         return Module(self, path)

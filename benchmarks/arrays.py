@@ -1,0 +1,105 @@
+"""The own time and the memory of a search of arrays, beside evosax and EvoX."""
+
+import json
+import sys
+
+from benchmarks.array_runs import Run
+from benchmarks.array_tasks import POPULATION
+from benchmarks.common import REPORTS, Measured, Section, Target, measure, table, write_sections
+
+GENES = 100_000
+MOST_GENES = 1_000_000
+GENERATIONS = 12
+SPARE_MB = 300
+INDIVIDUALS = 10_000
+FRONT_GENERATIONS = 16
+PEERS = (
+    *(("evosax", name) for name in ("CR_FM_NES", "Sep_CMA_ES", "PGPE", "Open_ES")),
+    *(("EvoX", name) for name in ("OpenES", "SNES")),
+)
+
+
+def _devices() -> list[str]:
+    import torch
+
+    return ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
+
+
+def _measured(run: Run) -> Measured:
+    return measure(
+        sys.executable, "-m", "benchmarks.array_runs", json.dumps(run), PYTHONPATH=str(REPORTS.parent)
+    )
+
+
+def _name(run: Run) -> str:
+    return f"{run.solver} `{run.algorithm}`" + " on the GPU" * (run.device == "cuda")
+
+
+def _shares(what: str, share: float, required: float, goal: float) -> list[Target]:
+    limits = {"required": required, "goal": goal}
+    return [
+        Target(f"{what} ({kind})", f"{most}", f"{share:.3f}", share <= most) for kind, most in limits.items()
+    ]
+
+
+def many_genes() -> Section:
+    solvers = [("antgpu", "nes"), ("antgpu", "cmaes"), *PEERS]
+    runs = [
+        Run(*solver, POPULATION, GENERATIONS, GENES, device=device)
+        for device in _devices()
+        for solver in solvers
+        if device == "cpu" or solver[0] != "evosax"
+    ]
+    runs += [Run("antgpu", "nes", POPULATION, GENERATIONS, MOST_GENES, device=it) for it in _devices()]
+    _measured(runs[0]._replace(genes=10))  # since compiling takes memory
+    results = {run: _measured(run) for run in runs}
+    seconds = {run: result.summary["seconds"] for run, result in results.items()}
+    rows = [
+        (_name(run), f"{run.genes:,}", f"{1000 * seconds[run]:,.1f}", f"{result.peak_mb:,.0f}")
+        for run, result in results.items()
+    ]
+    on_cpu = [run for run in runs if run.device == "cpu"]
+    fastest = min(seconds[run] for run in on_cpu if run.solver != "antgpu")
+    checks = _shares("Share of the fastest peer's time", seconds[runs[0]] / fastest, 0.2, 0.1)
+    for run in on_cpu:
+        if run.algorithm == "nes":
+            spare = results[run].peak_mb - 4 * run.population * run.genes / 1e6
+            what = f"MB beside the population, at {run.genes:,} genes"
+            checks.append(Target(what, str(SPARE_MB), f"{spare:.0f}", spare <= SPARE_MB))
+    text = (
+        f"The time of one generation of {POPULATION} individuals in float32, with a function that costs next "
+        "to nothing. Each solver has a process of its own on one core, and the memory is that whole "
+        "process's peak on the host. evosax is compiled by JAX; EvoX runs without `torch.compile`. Medians, "
+        "after three generations." + " No GPU has been measured." * ("cuda" not in _devices())
+    )
+    return Section(["## Many genes", text, table(("Solver", "Genes", "ms", "MB"), rows)], checks)
+
+
+def large_fronts() -> Section:
+    rows = []
+    checks = []
+    for problem, objectives in ("ZDT1", 2), ("DTLZ2", 3):
+        runs = [
+            Run(*solver, INDIVIDUALS, FRONT_GENERATIONS, objectives=objectives, device=device)
+            for device in _devices()
+            for solver in (("antgpu", "nsga2"), ("EvoX", "NSGA2"))
+        ]
+        results = [_measured(run).summary for run in runs]
+        for run, result in zip(runs, results, strict=True):
+            rows.append(
+                (problem, _name(run), f"{1000 * result['seconds']:,.1f}", f"{result['hypervolume']:.4f}")
+            )
+        ours, theirs = results[:2]
+        checks += _shares(f"{problem}: share of EvoX's time", ours["seconds"] / theirs["seconds"], 0.2, 0.05)
+        volume, least = ours["hypervolume"], theirs["hypervolume"]
+        checks.append(Target(f"{problem}: hypervolume", f"{least:.4f}", f"{volume:.4f}", volume >= least))
+    text = (
+        f"The time of one generation of {INDIVIDUALS:,} individuals on one core, and the hypervolume after "
+        f"{FRONT_GENERATIONS} generations, which is far from converged. Its reference is 1.1 in each "
+        "objective, but 5 in ZDT1's second."
+    )
+    return Section(["## Large fronts", text, table(("Problem", "Solver", "ms", "Hypervolume"), rows)], checks)
+
+
+def main() -> None:
+    write_sections("arrays", "Arrays, beside evosax and EvoX", [many_genes(), large_fronts()])
