@@ -361,6 +361,15 @@ def test_ask_and_tell_is_the_same_search_also_through_a_file(torch, algorithm, t
     assert optimizer.result.x.tolist() == minimize(bowl, vectorized=True, **options).x.tolist()
 
 
+@pytest.mark.parametrize(("genes", "population"), [(2, 300), (6, 32), (50, 300)])
+def test_the_strategy_for_many_genes_converges_with_no_budget(genes, population):
+    optimizer = antgpu.Optimizer((-4, 4), x0=np.ones(genes), algorithm="nes", population=population)
+    for _ in range(300):
+        batch = optimizer.ask()
+        optimizer.tell(batch, bowl(batch))
+    assert bowl(batch[0]) < 1e-4
+
+
 def test_only_the_pending_batch_can_be_told():
     optimizer = antgpu.Optimizer(x0=start(), population=16)
     batch = optimizer.ask()

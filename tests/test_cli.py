@@ -10,6 +10,7 @@ import networkx as nx
 import pandas as pd
 import pytest
 from helpers import QUICK_FLAGS
+from standin import arrays
 
 from antgpu import Foraging
 from antgpu.backends import open_backend
@@ -183,7 +184,11 @@ def test_bench_fails_when_digests_differ(cli, monkeypatch):
 
 def test_doctor_proves_a_device(cli, cuda, monkeypatch):
     monkeypatch.setattr("antgpu.cli.doctor.all_samples", Foraging.samples)  # test_cuda.py runs them all
+    if "standin" in type(sys.modules["cupy"]).__module__:
+        monkeypatch.setattr("antgpu.diagnostics.checkup.installed_libraries", lambda: ["the stand-in"])
+        monkeypatch.setattr("antgpu.diagnostics.checkup.array_on_a_gpu", lambda _: arrays.zeros(5))
     report = json.loads(cli("doctor", "--json").stdout)
+    assert "every search matches" in str(report["checks"])
     assert report["gpu_proven"]
     assert {
         "subject": "kernel forage",

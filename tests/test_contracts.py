@@ -111,7 +111,7 @@ def optimizer(request, examples):
 
 def test_an_optimizer_stays_in_the_space_and_makes_progress(optimizer):
     run = start_run(BOWL, optimizer=optimizer, colonies=300)
-    for _ in range(20):
+    for _ in range(300 if optimizer == "nes" else 20):  # which is for many genes, and narrows slowly
         run.advance()
         genes = run.latest.genes()
         assert ((genes >= (-4, -1)) & (genes <= (4, 9))).all()
@@ -385,6 +385,7 @@ WITHOUT_A_DEFAULT_OF_THEIR_OWN = {
     "test",
     "args",
     "constraints",
+    "like",
 }
 
 

@@ -227,7 +227,7 @@ def test_its_plots_show_the_result(objectives):
     [
         ([], {}, "space"),
         ([(1, 0)], {}, "low"),
-        ([(0, math.inf)], {}, "finite"),
+        ([(0, math.nan)], {}, "finite"),
         (SQUARE, {"x0": [9, 0]}, "x0"),
         (SQUARE, {"algorithm": "cma"}, "did you mean 'cmaes'"),
         (SQUARE, {"objectives": 2}, "gave 1 value"),

@@ -97,11 +97,21 @@ def test_a_large_population_is_ranked_by_how_many_dominate_each(objectives):
 
 
 def test_a_large_front_is_thinned_evenly_and_keeps_its_ends():
-    along = np.random.default_rng(0).random(4000) ** 2
+    along = np.random.default_rng(0).random(4000)
     kept = np.sort(along[pareto_order(np.column_stack([along, 1 - along]), 2000)[0][:2000]])
     assert (kept[0], kept[-1]) == (along.min(), along.max())
     assert np.diff(kept).max() == np.diff(np.sort(along)).max()
     assert np.quantile(np.diff(kept), 0.05) > 5 * np.quantile(np.diff(np.sort(along)), 0.05)
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "digest"),
+    [("cmaes", "19ba28082436e566ed193bacb6526eee"), ("nsga2", "bc92f33fd9c4273fd4d5ccde194b9839")],
+)
+@pytest.mark.slow
+def test_a_large_evolution_keeps_the_digest_of_191c2fa(optimizer, digest):
+    options = {"colonies": 3000, "generations": 25, "final_trials": 5}
+    assert antgpu.evolve(antgpu.Foraging.random(ants=5), optimizer=optimizer, **options).digest == digest
 
 
 # Compiled

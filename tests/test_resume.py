@@ -77,7 +77,7 @@ def test_patience_alone_extends_a_finished_run(tmp_path):
         "antgpu.engine.statistics.Summariser.sum_up",
         "antgpu.runs.records.Records._count",
         "antgpu.runs.journal.write_rows",
-        "numpy.savez",
+        "numpy.lib.format.write_array",
         "os.fsync",
     ],
 )

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -146,8 +147,8 @@ def test_after_an_exception_a_run_resumes_with_the_callers_objects(tmp_path):
 def test_workers_take_a_closure_and_a_slow_evaluation_holds_up_no_other(tmp_path):
     def slow_once(x):
         """The first call ends only after many more generations."""
-        if not (tmp_path / "first").exists():
-            (tmp_path / "first").touch()
+        with suppress(FileExistsError):
+            (tmp_path / "first").mkdir()
             wait_for(tmp_path / "enough")
         with (tmp_path / "calls").open("a") as calls:
             if calls.write("x") + calls.tell() > 60:

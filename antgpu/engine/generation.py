@@ -49,6 +49,7 @@ class Space(NamedTuple):
     objectives: int = 1
     is_noisy: bool = False
     region: Region | None = None  # into which points are repaired, before they are evaluated
+    is_resident: bool = False  # whether only a few numbers should pass between host and backend
     is_vast: bool = False  # whether what matters may be a speck in the cube
     knows_spread: bool = False  # whether the user gave a first step size, which the stage's `spread` then is
 

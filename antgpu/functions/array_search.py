@@ -107,6 +107,7 @@ class ArraySearch:
             seed=settings.seed,
             objectives=settings.objectives,
             is_noisy=settings.noisy,
+            is_resident=True,
             is_vast=self.space.is_vast,
             knows_spread=self.space.steps is not None,
         )

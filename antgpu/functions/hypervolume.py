@@ -11,7 +11,7 @@ MARGIN = 0.1  # of each objective's range, beyond its worst value, so that a fro
 MOST_EXACT_OBJECTIVES = 5  # with more, the exact figure can take hours
 
 
-class Box(NamedTuple):
+class ReferenceBox(NamedTuple):
     """What several fronts are measured in. Lower values are better."""
 
     ideal: Floats

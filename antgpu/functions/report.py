@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from antgpu.engine.measurements import Floats
-from antgpu.functions.hypervolume import MOST_EXACT_OBJECTIVES, Box
+from antgpu.functions.hypervolume import MOST_EXACT_OBJECTIVES, ReferenceBox
 from antgpu.functions.job import FRONT
 from antgpu.functions.options import SearchSettings
 from antgpu.functions.plots import draw_convergence, draw_front
@@ -152,7 +152,7 @@ def _by_hypervolume(runs: Sequence[FinishedRun], objectives: int, maximize: bool
     fronts = {
         run.folder: sign * _finite_points(run.summary, objectives) for run in runs if not run.shortfall.amount
     }
-    box = Box.around(list(fronts.values())) if fronts else None
+    box = ReferenceBox.around(list(fronts.values())) if fronts else None
     definition = f"These fronts {'maximize' if maximize else 'minimize'} {objectives} objectives."
     reference = None
     if box:

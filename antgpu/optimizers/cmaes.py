@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from antgpu.backends import Kernel
+from antgpu.backends import Backend, Kernel
 from antgpu.backends.base import DeviceArray, leaves, map_arrays
 from antgpu.engine.generation import Generation, Space
 from antgpu.engine.measurements import Floats
@@ -22,15 +22,17 @@ from antgpu.optimizers.base import Optimizer
 from antgpu.optimizers.margin import Margin
 from antgpu.options import Options
 
-DRAW_SAMPLE = Kernel(covariance.draw_sample)
+DRAW_NORMALS = Kernel(covariance.draw_normals)
+MAKE_SAMPLE = Kernel(covariance.make_sample)
 RANK_SAMPLE = Kernel(covariance.rank_sample)
 WHITEN_SAMPLE = Kernel(covariance.whiten_sample)
 AVERAGE_SAMPLES = Kernel(covariance.average_samples)
-ADAPT_VECTORS = Kernel(covariance.adapt_vectors)
+ADAPT_PATHS = Kernel(covariance.adapt_paths)
+ADAPT_SCALES = Kernel(covariance.adapt_scales)
 ADAPT_CORRELATIONS = Kernel(covariance.adapt_correlations)
+MEASURE_SPREADS = Kernel(covariance.measure_spreads)
 
 TABLES = 4  # of the workspace, with a row for each sample
-VECTORS = 5
 MOST_CORRELATED_AXES = 150  # beyond that, learning a full matrix takes more than any usual budget
 NARROWEST_SPREAD = 1e-15
 WORST_CONDITION = 1e14
@@ -83,7 +85,7 @@ def _new_learner(axes: int, parameters: float, preferences: Floats) -> Learner:
     bad_total = min(1 + rank_one / rank_mu, 1 + 2 * _mass(bad) / (mass + 2))
     weights = np.where(preferences > 0, preferences / good.sum(), -bad_total * preferences / bad.sum())
     path = _new_path(axes, math.sqrt(mass * rank_one) / 2)
-    return Learner(path, rank_one, np.float64(rank_mu), weights, weights.sum())
+    return Learner(path, rank_one, np.float64(rank_mu), weights)
 
 
 def _new_learning(axes: int, size: int) -> Learning:
@@ -114,6 +116,18 @@ def _new_distribution(mean: Floats, sigma: float) -> Distribution:
         pending_change=np.zeros((correlated, correlated)),
         condition=np.ones(1),
     )
+
+
+def _new_workspace(backend: Backend, size: int, axes: int) -> Workspace:
+    shapes = {
+        **dict.fromkeys(["samples", "points", "steps", "normals"], (size, axes)),
+        **dict.fromkeys(["step", "mean_step", "mean_normal"], (axes,)),
+        "shortenings": (size,),
+        "paths": (2, axes),
+        "replaced": (2,),
+        "figures": (covariance.FIGURES,),
+    }
+    return Workspace(**{name: backend.zeros(shape, np.float64) for name, shape in shapes.items()})
 
 
 def _decompose(distribution: Distribution) -> None:
@@ -154,12 +168,10 @@ class Cmaes(Optimizer):
             backend.copy_of, _new_distribution(self.mean_of_means, space.stage.spread)
         )
         self.learning = map_arrays(backend.copy_of, _new_learning(axes, self.size))
-        shapes = [(self.size, axes)] * TABLES + [(axes,)] * VECTORS + [(covariance.FIGURES,)]
-        self.work = Workspace(*(backend.zeros(shape, np.float64) for shape in shapes))
+        self.work = _new_workspace(backend, self.size, axes)
         self._trials = Pool(self.work.points, backend.zeros((self.size,), np.float64))
-        self._key = backend.zeros((2,), np.uint64)
         self._is_correlated = self.distribution.root.shape[0] > 0
-        self._draw, *self._learning_steps = self._launches()
+        self._make_samples, self._measure_spreads, *self._learning_steps = self._launches()
         self._margin = Margin(space.cube, self.size) if space.cube.levels.any() else None
         change = self.learning.matrix.rank_one + self.learning.matrix.rank_mu
         self._decomposition_gap = max(1, min(int(MOST_PENDING_CHANGE / change), max(USUAL_GAP, axes // 8)))
@@ -175,16 +187,18 @@ class Cmaes(Optimizer):
         return usual_population(space.axes)
 
     def _launches(self) -> list[Callable[[], None]]:
-        """The one that draws, and then those that learn."""
+        """Two that stand alone, and then those that learn."""
         backend = self.backend
         axes = self.space.axes
         distribution = self.distribution
         cube = map_arrays(backend.upload, self.space.cube)
         launches: list[tuple[Any, ...]] = [
-            (DRAW_SAMPLE, self.size, distribution, cube, self._key),
+            (MAKE_SAMPLE, self.size, distribution, cube),
+            (MEASURE_SPREADS, 1, distribution),
             (WHITEN_SAMPLE, self.size, distribution, self.learning),
             (AVERAGE_SAMPLES, backend.tiles(axes), self.learning),
-            (ADAPT_VECTORS, 1, distribution, cube, self.learning),
+            (ADAPT_PATHS, 1, distribution, self.learning),
+            (ADAPT_SCALES, backend.tiles(axes), distribution, cube, self.learning),
         ]
         if self._is_correlated:
             launches.append((ADAPT_CORRELATIONS, axes * backend.tiles(axes), distribution, self.learning))
@@ -196,11 +210,19 @@ class Cmaes(Optimizer):
         order = self.backend.empty((0,), np.int64)
         self.backend.compile(RANK_SAMPLE, self._trials.costs, order, self.work)
 
+    def _draw_normals(self) -> None:
+        """NumPy is quicker than one core's kernel, but would send a whole population to a device."""
+        normals = self.work.normals
+        if self.space.is_resident:
+            key = np.uint64(self.generator.bit_generator.random_raw())
+            tries_the_start = self.generation == 0 and self.space.stage.number == 0
+            self.launch(DRAW_NORMALS, self.size, key, np.int64(tries_the_start), normals)
+        else:
+            self.backend.write(normals, self.generator.standard_normal(normals.shape))
+
     def ask(self, generation: Generation) -> None:
-        begins_search = self.generation == 0 and self.space.stage.number == 0
-        key = [self.generator.bit_generator.random_raw(), begins_search]
-        self.backend.write(self._key, np.array(key, np.uint64))
-        self._draw()
+        self._draw_normals()
+        self._make_samples()
         generation.take_trials(self._trials, self.work.samples, self.size)
         if self.space.region:
             points, samples = generation.proposal()
@@ -272,6 +294,7 @@ class Cmaes(Optimizer):
         """Hansen's rules for when to restart."""
         window = max(self._patience, min(self.generation // 5, 1000), 60)
         del self.best_costs[: -2 * window - 1], self.median_costs[: -2 * window - 1]
+        self._measure_spreads()
         figures = self.backend.read(self.work.figures)
         least = figures[covariance.LEAST_SPREAD]
         has_collapsed = figures[covariance.MOST_SPREAD] < NARROWEST_SPREAD or least < NARROWEST_SPREAD**2

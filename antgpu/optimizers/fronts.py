@@ -93,7 +93,7 @@ def pareto_order(costs: Floats, survivors: int) -> tuple[NDArray[Any], NDArray[A
     """The rows from best to worst, and the front or the layer of each in that order. The first is 0."""
     rows, objectives = costs.shape
     host = HostBackend("serial", 1)
-    if rows > MOST_EXACT_ROWS:
+    if rows > MOST_EXACT_ROWS and objectives > 1:
         parallel = ParallelRanking(host, np.ascontiguousarray(costs))
         order = parallel.order(survivors)
         return order, parallel.counts[order]

@@ -49,6 +49,8 @@ MEDIAN_ERROR = 1.25  # of normal numbers, in standard deviations, times the root
 SPREAD_OF_A_NORMAL = 0.674
 UNDELIVERED = 5.0  # gradients' worth of descent that a step should leave, of the 7.7 that momentum can hold
 BOLDNESS = 1.2  # how far below zero the signal may be, where roughness hides the slopes
+PATIENCE = 60  # generations without a gain, in all, after which no boldness is left
+CAUTION = 1.0  # how far above zero it must be in the end
 
 # Changes in one generation, as logarithms.
 RATE_CHANGE = 0.07
@@ -86,6 +88,7 @@ class Terrain(NamedTuple):
     bend_spread: float
     mean_log_scale: float
     unpaired_gap: float
+    unpaired_cost: float
 
     @property
     def steepness(self) -> float:
@@ -125,7 +128,7 @@ class Terrain(NamedTuple):
 
 class NaturalEvolutionStrategy(Optimizer):
     title = "the natural evolution strategy"
-    saved = ("generation", "sigma", "rate", "tries_left", "growing_run", "is_noisy")
+    saved = ("generation", "sigma", "rate", "tries_left", "growing_run", "is_noisy", "best_cost", "idle")
 
     def __init__(self, space: Space, options: Options) -> None:
         super().__init__(space, options)
@@ -161,6 +164,8 @@ class NaturalEvolutionStrategy(Optimizer):
         self.tries_left = 0 if space.knows_spread and not space.stage.number else MOST_TRIES
         self.growing_run = 0
         self.is_noisy = space.is_noisy
+        self.best_cost = math.inf  # of its means
+        self.idle = 0  # generations that have not lowered it
 
     @staticmethod
     def usual_size(space: Space) -> int:
@@ -239,8 +244,10 @@ class NaturalEvolutionStrategy(Optimizer):
         return min(1, self.generation * self.size / self.evaluations)
 
     def _boldness(self) -> float:
-        """Bold steps cross rough ground. Under noise they would only wander."""
-        return -self._spent if self.is_noisy else BOLDNESS
+        """Bold steps cross rough ground. Under noise, or at the bottom of a bowl, they only wander."""
+        if self.is_noisy:
+            return -self._spent
+        return max(-CAUTION, BOLDNESS * (1 - self.idle / PATIENCE))
 
     def _wanted_signal(self, terrain: Terrain) -> float:
         """Momentum has yet to deliver much of each gradient, so a step that ends level has gone too far."""
@@ -275,6 +282,8 @@ class NaturalEvolutionStrategy(Optimizer):
         terrain = self._survey(generation)
         if self.generation == 0:  # whose two unpaired rows are the same point
             self.is_noisy |= terrain.unpaired_gap > NEGLIGIBLE_BEND * terrain.steepness
+        self.idle += terrain.unpaired_cost >= self.best_cost
+        self.best_cost = min(self.best_cost, terrain.unpaired_cost)
         if not self._tries_another_sigma(terrain):
             signal = terrain.signal(self._pair_count)
             self._adapt_steps(terrain, signal)

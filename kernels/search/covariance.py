@@ -1,6 +1,7 @@
 """The arithmetic of one generation of CMA-ES, which `optimizers/cmaes.py` explains.
 
 Whatever grows with the population has a thread for each sample, or for each tile of a sum's result.
+`evolve`'s digests depend on the order of each sum.
 """
 
 import math
@@ -31,8 +32,11 @@ BEST_COST = 0
 MEDIAN_COST = 1
 LEAST_SPREAD = 2
 MOST_SPREAD = 3
-REPLACED = 4  # the share of the correlations that this generation's update replaces
-FIGURES = 5
+FIGURES = 4
+
+# The rows of `Workspace.paths` and `replaced`.
+OF_MATRIX = 0
+OF_SCALES = 1
 
 
 class Distribution(NamedTuple):
@@ -63,7 +67,6 @@ class Learner(NamedTuple):
     rank_one: f64
     rank_mu: f64
     weights: Array  # float64 [rank]; those of the worse half are negative
-    total_weight: f64
 
 
 class Learning(NamedTuple):
@@ -83,10 +86,11 @@ class Workspace(NamedTuple):
     steps: Array  # [rank, axis]: the samples from best to worst, and then their steps from the mean
     normals: Array  # [rank, axis]
     step: Array  # [axis]
-    whitened: Array  # [axis]
     mean_step: Array  # [axis]
     mean_normal: Array  # [axis]
-    mean_square: Array  # [axis]: of the normals
+    shortenings: Array  # [rank]: of the steps
+    paths: Array  # [learner, axis]: whitened
+    replaced: Array  # [learner]: the share of its variance that this generation's update replaces
     figures: Array  # [FIGURES]
 
 
@@ -121,21 +125,22 @@ def mirrored(sample: float, lower: float, upper: float) -> float:
     last = upper + EDGE
     if first <= sample <= last:
         return sample
-    length = last - first
-    beyond = first - sample if sample < first else sample - last
-    turned = beyond - 2 * length * f64(int(beyond / (2 * length)))
-    inside = min(turned, 2 * length - turned)
-    return first + inside if sample < first else last - inside
+    if lower < 0 and last < sample < 2 * last - first:  # a far lower end would round the distance away
+        return 2 * last - sample
+    period = 2 * (upper - lower + 2 * EDGE)
+    distance = abs(sample - first)
+    turned = distance - period * f64(int(distance / period))
+    return first + min(turned, period - turned)
 
 
 def folded(sample: float, lower: float, upper: float) -> float:
     """Any number, brought onto its axis with a parabola at each end (as in Hansen's `BoundTransform`)."""
     inside = mirrored(sample, lower, upper)
     from_first = inside - lower + EDGE
-    from_last = upper - inside + EDGE
-    if from_first < 2 * EDGE:
+    from_last = upper + EDGE - inside
+    if inside < lower + EDGE:
         return lower + from_first * from_first / (4 * EDGE)
-    if from_last < 2 * EDGE:
+    if inside > upper - EDGE:
         return upper - from_last * from_last / (4 * EDGE)
     return inside
 
@@ -144,15 +149,18 @@ def spread(distribution: Distribution, axis: int) -> float:
     return distribution.sigma[0] * distribution.scales[axis] * distribution.stretch[axis]
 
 
-def draw_sample(row: u32, distribution: Distribution, cube: Cube, key: Array, work: Workspace) -> None:
-    """`key` has the generation's key, and whether its first row is the mean, so that `x0` itself is tried."""
-    is_mean = row == 0 and key[1] != 0
+def draw_normals(row: u32, key: u64, first_row: i64, normals: Array) -> None:
+    """Rows before `first_row` get zeros, and so are the mean itself."""
     rng = lane_array(u64)
-    rng[0] = derive(key[0], row)
+    rng[0] = derive(key, row)
+    for axis in range(normals.shape[1]):
+        normals[row, axis] = 0.0 if row < first_row else f64(portable.normal(rng))
+
+
+def make_sample(row: u32, distribution: Distribution, cube: Cube, work: Workspace) -> None:
+    """From its standard normal vector."""
     normal = work.normals[row]
     step = work.steps[row]
-    for axis in range(normal.size):
-        normal[axis] = 0.0 if is_mean else f64(portable.normal(rng))
     multiply(normal, distribution.root, step)
     for axis in range(normal.size):
         lower = cube.lower[axis]
@@ -184,29 +192,23 @@ def whiten_sample(rank: u32, distribution: Distribution, learning: Learning, wor
         step[axis] = (step[axis] - distribution.mean[axis]) / spread(distribution, axis)
     multiply(step, distribution.inverse_root, normal)
     length = max(SHORTEST_LENGTH, math.sqrt(squared_length(normal)))
-    if learning.matrix.weights[rank] <= 0:  # a bad sample counts by its direction alone
-        scale(normal, math.sqrt(f64(step.size)) / length)
-    elif length > learning.usual_length + STRAY:
-        scale(normal, learning.usual_length / length)
-        scale(step, learning.usual_length / length)
+    work.shortenings[rank] = learning.usual_length / length if length > learning.usual_length + STRAY else 1.0
+    is_good = learning.matrix.weights[rank] > 0  # a bad sample counts by its direction alone
+    scale(normal, work.shortenings[rank] if is_good else math.sqrt(f64(step.size)) / length)
 
 
 def average_samples(tile: u32, learning: Learning, work: Workspace) -> None:
-    """The weighted means of the better half, and the weighted squares of all."""
+    """The weighted means of the better half."""
     first, end = tile_at(tile, work.step.size)
     mean_step = work.mean_step[first:end]
     mean_normal = work.mean_normal[first:end]
-    mean_square = work.mean_square[first:end]
     for axis in range(mean_step.size):
-        mean_step[axis] = mean_normal[axis] = mean_square[axis] = 0
+        mean_step[axis] = mean_normal[axis] = 0
     for rank in range(work.steps.shape[0]):
-        normal = work.normals[rank, first:end]
         weight = learning.matrix.weights[rank]
         if weight > 0:
-            add_multiple(mean_step, weight, work.steps[rank, first:end])
-            add_multiple(mean_normal, weight, normal)
-        for axis in range(normal.size):
-            mean_square[axis] += learning.scales.weights[rank] * normal[axis] * normal[axis]
+            add_multiple(mean_step, weight * work.shortenings[rank], work.steps[rank, first:end])
+            add_multiple(mean_normal, weight, work.normals[rank, first:end])
 
 
 def advance(path: Path, mass: float, step: Array) -> float:
@@ -227,49 +229,47 @@ def adapt_sigma(distribution: Distribution, learning: Learning, mean_normal: Arr
     return bool(squared / warmth < (2 + 4 / (mean_normal.size + 1)) * mean_normal.size)
 
 
-def follow_path(distribution: Distribution, learner: Learner, mass: float, work: Workspace) -> float:
-    """Advance its path, and leave that in `work.step`. Return the variance that the update replaces."""
-    warmth = advance(learner.path, mass, work.mean_step)
+def follow_path(distribution: Distribution, learner: Learner, mass: float, work: Workspace, row: int) -> None:
+    replaced = learner.rank_one * advance(learner.path, mass, work.mean_step)
     for axis in range(work.step.size):
-        work.mean_normal[axis] = learner.path.total[axis] / distribution.scales[axis]
-    multiply(work.mean_normal, distribution.inverse_root, work.step)
-    return learner.rank_one * warmth + learner.rank_mu * learner.total_weight
+        work.step[axis] = learner.path.total[axis] / distribution.scales[axis]
+    multiply(work.step, distribution.inverse_root, work.paths[row])
+    for weight in learner.weights:
+        replaced += learner.rank_mu * weight
+    work.replaced[row] = replaced
 
 
-def adapt_scales(distribution: Distribution, cube: Cube, learning: Learning, work: Workspace) -> None:
-    learner = learning.scales
-    replaced = follow_path(distribution, learner, learning.mass, work)
-    # Among strong correlations, a small change of scale is a large change of shape.
-    damping = max(1.0, math.sqrt(distribution.condition[0]) - 1)
-    sigma = distribution.sigma[0]
-    least = f64(math.inf)
-    most = f64(0)
-    for axis in range(work.step.size):
-        from_path = learner.rank_one * work.step[axis] * work.step[axis]
-        change = from_path + learner.rank_mu * work.mean_square[axis] - replaced
-        adapted = distribution.scales[axis] * exp(min(1.0, change / (2 * damping)))
-        distribution.scales[axis] = min(
-            adapted, WIDEST_SPREAD * (cube.upper[axis] - cube.lower[axis]) / sigma
-        )
-        least = min(least, distribution.scales[axis])
-        most = max(most, distribution.scales[axis])
-    work.figures[LEAST_SPREAD] = sigma * least
-    work.figures[MOST_SPREAD] = sigma * most
-
-
-def adapt_vectors(
-    thread: u32, distribution: Distribution, cube: Cube, learning: Learning, work: Workspace
-) -> None:
-    """One thread moves the mean, and learns sigma, the paths and the scales."""
+def adapt_paths(thread: u32, distribution: Distribution, learning: Learning, work: Workspace) -> None:
+    """One thread moves the mean, and learns sigma and the paths."""
     for axis in range(work.mean_step.size):
         work.mean_step[axis] *= distribution.scales[axis]
         distribution.mean[axis] += distribution.sigma[0] * distribution.stretch[axis] * work.mean_step[axis]
     if not adapt_sigma(distribution, learning, work.mean_normal):
         scale(work.mean_step, 0.0)
-    work.figures[REPLACED] = follow_path(distribution, learning.matrix, learning.mass, work)
-    for axis in range(work.step.size):
-        work.whitened[axis] = work.step[axis]
-    adapt_scales(distribution, cube, learning, work)
+    follow_path(distribution, learning.matrix, learning.mass, work, i64(OF_MATRIX))
+    follow_path(distribution, learning.scales, learning.mass, work, i64(OF_SCALES))
+
+
+def adapt_scales(
+    tile: u32, distribution: Distribution, cube: Cube, learning: Learning, work: Workspace
+) -> None:
+    learner = learning.scales
+    first, end = tile_at(tile, work.step.size)
+    path = work.paths[OF_SCALES, first:end]
+    change = work.step[first:end]
+    for index in range(change.size):
+        change[index] = learner.rank_one * path[index] * path[index] - work.replaced[OF_SCALES]
+    for rank in range(learner.weights.size):
+        normal = work.normals[rank, first:end]
+        weight = learner.rank_mu * learner.weights[rank]
+        for index in range(change.size):
+            change[index] += weight * normal[index] * normal[index]
+    # Among strong correlations, a small change of scale is a large change of shape.
+    damping = max(1.0, math.sqrt(distribution.condition[0]) - 1)
+    for axis in range(first, end):
+        adapted = distribution.scales[axis] * exp(min(1.0, work.step[axis] / (2 * damping)))
+        widest = WIDEST_SPREAD * (cube.upper[axis] - cube.lower[axis])
+        distribution.scales[axis] = min(adapted, widest / distribution.sigma[0])
 
 
 def adapt_correlations(thread: u32, distribution: Distribution, learning: Learning, work: Workspace) -> None:
@@ -279,9 +279,19 @@ def adapt_correlations(thread: u32, distribution: Distribution, learning: Learni
     axis = i64(thread) // tiles
     first, end = tile_at(i64(thread) % tiles, work.step.size)
     change = distribution.pending_change[axis, first:end]
-    add_multiple(change, learner.rank_one * work.whitened[axis], work.whitened[first:end])
+    path = work.paths[OF_MATRIX]
+    add_multiple(change, learner.rank_one * path[axis], path[first:end])
     for rank in range(learner.weights.size):
         normal = work.normals[rank]
         add_multiple(change, learner.rank_mu * learner.weights[rank] * normal[axis], normal[first:end])
     if first <= axis < end:
-        change[axis - first] -= work.figures[REPLACED]
+        change[axis - first] -= work.replaced[OF_MATRIX]
+
+
+def measure_spreads(thread: u32, distribution: Distribution, work: Workspace) -> None:
+    least = most = distribution.scales[0]
+    for own in distribution.scales:
+        least = min(least, own)
+        most = max(most, own)
+    work.figures[LEAST_SPREAD] = distribution.sigma[0] * least
+    work.figures[MOST_SPREAD] = distribution.sigma[0] * most

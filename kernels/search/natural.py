@@ -44,7 +44,8 @@ BEND = 2  # the median of the bends
 BEND_SPREAD = 3
 MEAN_LOG_SCALE = 4
 UNPAIRED_GAP = 5  # between the costs of the mean and of the average
-FIGURES = 6
+UNPAIRED_COST = 6  # the lower of those two
+FIGURES = 7
 
 
 class Gaussian(NamedTuple):
@@ -156,6 +157,7 @@ def compare_pair(pair: u32, costs: Array, pairs: Pairs) -> None:
     pairs.bends[pair] = (behind + ahead) * 0.5 - finite(costs[MEAN_ROW]) + 0.0
     if pair == 0:
         pairs.figures[UNPAIRED_GAP] = abs(finite(costs[MEAN_ROW]) - finite(costs[AVERAGE_ROW]))
+        pairs.figures[UNPAIRED_COST] = min(finite(costs[MEAN_ROW]), finite(costs[AVERAGE_ROW]))
 
 
 def note_quartiles(values: Array, order: Array, figures: Array, place: int) -> None:
