@@ -271,7 +271,8 @@ class NaturalEvolutionStrategy(Optimizer):
         annealing = ANNEALING * max(0, 2 * self._spent - 1)
         wanted = self.rate / USUAL_RATE * math.exp(-annealing)
         is_drowned = terrain.is_drowned(self.is_noisy)
-        if is_drowned and (self.is_noisy or not annealing):
+        is_settling = annealing > 0 or self.idle > PATIENCE
+        if is_drowned and (self.is_noisy or not is_settling):
             wanted = max(wanted, self.sigma * DROWNED_GROWTH)
         if wanted < self.sigma:
             self.sigma *= (wanted / self.sigma) ** SHRINKING

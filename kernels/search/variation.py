@@ -72,14 +72,14 @@ def cross_numbers(rng: Array, own: float, mate: float) -> float:
     return 0.5 * (own + mate) + spread * (half_gap if toss(rng) else -half_gap)
 
 
-def mutate_number(rng: Array, value: float, levels: int, is_vast: i64) -> float:
+def mutate_number(rng: Array, value: float, reach: float, levels: int, is_vast: i64) -> float:
     """An integer moves by one level at least, and turns back at a bound."""
     step = 1 - root_of_uniform(rng, MUTATION_POWER)
     if portable.uniform(rng) < FINE_STEP_CHANCE:
         step *= root_of_uniform(rng, FINE_STEP_POWER)
     if is_vast and toss(rng):
         step *= f64(portable.exp(-MOST_SHRINKING * portable.uniform(rng)))
-    step *= max(1.0, abs(2 * value - 1))  # more than 1 only far along an open axis
+    step *= reach
     if levels:
         step = max(step, 1 / f64(levels))
     if toss(rng):
@@ -99,8 +99,11 @@ def scalar_gene(
     value = own
     if own != mate and toss(rng):
         value = mate if is_choice else cross_numbers(rng, own, mate)
-    if mutates:
-        value = other_choice(rng, value, levels) if is_choice else mutate_number(rng, value, levels, is_vast)
+    if mutates and is_choice:
+        value = other_choice(rng, value, levels)
+    elif mutates:
+        reach = max(1.0, abs(2 * own - 1))  # more than 1 only far along an open axis
+        value = mutate_number(rng, value, reach, levels, is_vast)
     value = min(cube.upper[axis], max(cube.lower[axis], value))
     return value if cube.kinds[axis] == REAL else middle_of(level_of(value, levels), levels)
 
