@@ -290,6 +290,10 @@ def test_auto_chooses_by_the_genes_and_the_generations(genes, population, evalua
         (lambda x: x.sum(axis=0), {"x0": start(32)}, "equal rows"),
         (lambda x: bowl(x) * 1j, {}, "must give numbers"),
         (bowl, {"x0": np.full(2, np.nan)}, "x0"),
+        (bowl, {"x0": start(32), "noisy": True}, "population=34"),
+        (bowl, {"constraints": lambda x: list(x[:, :4]), "population": 4}, "rows or columns"),
+        (bowl, {"x0": None, "space": [Integer(0, 5000)], "like": np.zeros(1, np.float16)}, "up to 2,048"),
+        (bowl, {"x0": {"a.b": start(), "a": {"b": start()}}}, "one name"),
         (bowl, {"x0": {}}, "x0|space"),
         (bowl, {"sigma": 0}, "sigma.*above 0"),
         (bowl, {"sigma": [1, 2]}, r"sigma.*shape \(6,\)"),
@@ -305,7 +309,44 @@ def test_what_does_not_fit_is_named(function, options, cause):
         minimize(function, **{"x0": start(), **BATCHED, **options})
 
 
+def test_a_list_of_rows_stays_one_when_a_batch_is_halved():
+    def fussy(batch):
+        if (batch[:, 0] > 0.5).any():
+            raise ValueError("too far")
+        return [np.array(two_bowls(row)) for row in batch]
+
+    options = {"x0": start(3), "objectives": 2, "on_error": "skip", "evaluations": 640, "sigma": 0.2}
+    result = minimize(fussy, **options, **BATCHED)
+    assert result.failed and result.front.fun.tolist() == np.column_stack(two_bowls(result.front.x)).tolist()
+
+
+def test_a_front_has_the_rows_of_an_unfinished_generation():
+    front = minimize(two_bowls, x0=np.ones(200), objectives=2, evaluations=10, vectorized=True).front
+    assert len(front.x) and front.fun.tolist() == np.column_stack(two_bowls(front.x)).tolist()
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_gene_that_overflows_its_type_is_no_success():
+    options = {"x0": np.ones(2, np.float16), "evaluations": 6400, **BATCHED}
+    assert not minimize(lambda x: 1 / (1 + abs(x[:, 0].astype(float))), **options).success
+
+
+def test_an_array_may_still_be_a_choice():
+    first, second = np.zeros(2), np.ones(2)
+    space = {"weights": antgpu.Choice([first, second]), "a": (0, 1)}
+    result = minimize(
+        lambda weights, a: a - weights[0], space, x0={"weights": first, "a": 0.5}, evaluations=20
+    )
+    assert result.x["weights"] is second
+
+
 # Keeping the work
+
+
+def test_a_larger_budget_keeps_the_algorithm_that_auto_chose(tmp_path, no_pictures):
+    first = minimize(bowl, x0=start(20), evaluations=640, out=tmp_path, **BATCHED)
+    longer = antgpu.resume(tmp_path, bowl, evaluations=6400)
+    assert "CMA-ES" not in longer.algorithm and longer.fun < first.fun / 100
 
 
 @pytest.mark.parametrize(

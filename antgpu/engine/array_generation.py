@@ -115,7 +115,7 @@ class ArrayGeneration(Generation):
     def measured_on_backend(self) -> tuple[Any, Any]:
         return self._scoreboard.costs, self._scoreboard.table
 
-    def on_host(self) -> Generation:
+    def host_copy(self) -> Generation:
         """Once it is scored, for an optimizer that filled it there."""
         proposal = Proposal(*map(np.array, self.proposal()))
         return Generation.scored(self.space, self.number, proposal, self.measured())

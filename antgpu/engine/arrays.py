@@ -48,6 +48,8 @@ def on_host(array: Any) -> NDArray[Any]:
     array = exportable(array)
     if array_api_compat.is_torch_array(array):
         return array.cpu().numpy()
+    if array_api_compat.is_cupy_array(array):
+        return array.get()
     return np.asarray(array) if array_api_compat.is_jax_array(array) else np.from_dlpack(array, device="cpu")
 
 
@@ -70,6 +72,8 @@ class Library:
 
     @classmethod
     def of(cls, array: Any) -> Self:
+        if array_api_compat.is_jax_array(array) and len(array.devices()) > 1:
+            raise InputError("an array must lie on one device, and this one is sharded")
         xp = array_api_compat.array_namespace(array)
         return cls(xp.zeros(1, dtype=xp.float32, device=array_api_compat.device(array)))
 
@@ -117,11 +121,12 @@ class Library:
             return self.xp.from_dlpack(shared)
         if isinstance(self.example, np.ndarray):
             return shared
-        return self.xp.from_dlpack(shared) if self.is_on_host else self.copy_of(shared)
+        is_in_reach = self.is_on_host and getattr(self.example.device, "id", 0) == 0  # JAX may have several
+        return self.xp.from_dlpack(shared) if is_in_reach else self.copy_of(shared)
 
     def cast(self, array: Any, dtype: str) -> Any:
         if dtype_name(array) == dtype:
             return array
         # The array API has no names for narrow floats, but each library has its own.
         home = import_module(NAMESPACES[self.name]) if self.name in NAMESPACES else self.xp
-        return self.xp.astype(array, getattr(home, dtype))
+        return self.xp.astype(array, getattr(home, dtype, dtype))

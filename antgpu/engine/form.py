@@ -63,6 +63,8 @@ def _outline(tree: Any) -> Any:
         return LEAF
     if strays := [key for key, _ in members if not isinstance(key, str | int)]:
         raise InputError(f"a key must be text or an integer, not {strays[0]!r}")
+    if hasattr(tree, "_asdict"):
+        raise InputError(f"a {type(tree).__name__} cannot be stored: give its _asdict()")
     kind = "dict" if isinstance(tree, Mapping) else "list" if isinstance(tree, list) else "tuple"
     return [kind, [[key, _outline(member)] for key, member in members]]
 
@@ -111,6 +113,8 @@ class Form:
     @classmethod
     def of(cls, tree: Any) -> Self:
         named = list(named_arrays(tree))
+        if len(dict(named)) < len(named):
+            raise InputError("two of its arrays have one name, since keys are joined by dots")
         arrays = [array for _, array in named]
         types = [dtype_name(it) for it in sorted(filter(is_array, arrays), key=is_foreign, reverse=True)]
         usual = next(filter(EPSILONS.__contains__, types), "float64")

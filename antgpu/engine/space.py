@@ -260,11 +260,15 @@ class SearchSpace:
         numbers = coordinates.tolist()
         return {name: _value_of(gene, numbers[self.spans[name]]) for name, gene in self.genes.items()}
 
+    def rounded(self, coordinates: Floats) -> Floats:
+        """Of one point, as the caller's float type holds them."""
+        return self.form.numbers_of(self.form.filled_with(coordinates)) if self.form else coordinates
+
     def x_at(self, coordinates: Floats) -> Any:
         """It is a copy, so a function may change it."""
         if self.is_array:
             return self.form.filled_with(coordinates) if self.form else coordinates.copy()
-        values = self.values_at(coordinates)
+        values = self.values_at(self.rounded(coordinates))
         return values if self.is_named else list(values.values())
 
     def stacked_x_at(self, coordinates: Floats) -> Any:

@@ -16,7 +16,7 @@ from antgpu.engine.form import Form
 from antgpu.engine.measurements import Floats, Measurement, as_table, violations
 from antgpu.errors import InputError, Option
 from antgpu.functions.array_search import ArraySearch
-from antgpu.functions.array_values import constraint_table, objective_table
+from antgpu.functions.array_values import ValueReader
 from antgpu.functions.constraints import Constraint
 from antgpu.functions.definition import Definition
 from antgpu.functions.evaluators import STEP_SECONDS
@@ -69,6 +69,7 @@ class ArrayJob(MinimizeJob):
             Start(self.space, definition.x0), self.settings, budget, self.progress, self._backend
         )
         self._search.rows_per_call = None if self._is_vectorized else 1
+        self._reader = ValueReader(self._backend)
         self._calls = BatchTimer()
         self._streak = 0  # of failures
         self._lost_to_outage = 0
@@ -96,13 +97,13 @@ class ArrayJob(MinimizeJob):
         returned = self._call(self._objective.own, rows, key, copies_of)
         if isinstance(returned, Failure):
             return returned
-        values = objective_table(self._backend, returned, rows, self.settings.objectives)
+        values = self._reader.objectives(returned, rows, self.settings.objectives)
         limits = []
-        for constraint in self._objective.constraints.measured:
+        for slot, constraint in enumerate(self._objective.constraints.measured, 1):
             del returned  # it may be a view that holds a whole batch
             if isinstance(returned := self._call(constraint, rows, key, copies_of), Failure):
                 return returned
-            limits.append(constraint_table(self._backend, constraint, returned, rows))
+            limits.append(self._reader.limited(constraint, slot, returned, rows))
         return values, limits
 
     def _as_results(self, measurement: Measurement) -> Results:
@@ -136,16 +137,16 @@ class ArrayJob(MinimizeJob):
     def _check_orientation(self) -> None:
         """A square batch does not show whether the function takes rows. Copies of one point do."""
         size = self._search.size
-        if not self.settings.noisy and self._evaluations_left() >= 2 * size:
-            point = self.space.decode(np.random.default_rng(0).random((1, len(self.space.cube.kinds))))[0]
-            results = self._evaluate_batch(size, _key(-1), point)
-            self.progress.evaluations += size
-            table = np.zeros((1, 1)) if isinstance(results, Failure) else self._measurements(results)
-            if not np.allclose(table, table[0], rtol=SAME_VALUE, atol=0, equal_nan=True):
-                fault = (
-                    "gave different values for equal rows. If it does take rows, choose another population"
-                )
-                raise wrong_shape(THE_FUNCTION, size, fault)
+        if self.settings.noisy or self._evaluations_left() < 2 * size:
+            cause = f"with {size} genes and as many points, nothing shows that the function takes rows: "
+            raise InputError(cause, "give another, such as ", Option("population", size + 2))
+        point = self.space.decode(np.random.default_rng(0).random((1, len(self.space.cube.kinds))))[0]
+        results = self._evaluate_batch(size, _key(-1), point)
+        self.progress.evaluations += size
+        table = np.zeros((1, 1)) if isinstance(results, Failure) else self._measurements(results)
+        if not np.allclose(table, table[0], rtol=SAME_VALUE, atol=0, equal_nan=True):
+            fault = "gave different values for equal rows. If it does take rows, choose another population"
+            raise wrong_shape(THE_FUNCTION, size, fault)
         self._knows_orientation = True
 
     # A step
@@ -207,6 +208,8 @@ class ArrayJob(MinimizeJob):
         if not self._knows_orientation:
             self._check_orientation()
         search.horizon = self.horizon()
+        if self.budget.time:
+            search.reconsider()
         search.ask()
         rows = self._next_rows()
         started = perf_counter()

@@ -24,6 +24,7 @@ from antgpu.io.archive import State
 from antgpu.kernels.search import decoding
 from antgpu.kernels.search.scoring import COLUMNS, COST, FAILURES, ROW, VALUE, VIOLATION
 from antgpu.optimizers import OPTIMIZERS, full_name, started
+from antgpu.optimizers.leaders import Leaders
 from antgpu.optimizers.nsga2 import Nsga2
 from antgpu.optimizers.plans import resident_stage
 
@@ -33,6 +34,7 @@ REPEAT_ROW = Kernel(decoding.repeat_row)
 MEASURING_SHARE = 0.05
 FEWEST_MEASURED_BATCHES = 4
 FEWEST_MEASURED_POINTS = 16
+PACING_GENERATIONS = 3
 
 
 class ArraySearch:
@@ -54,6 +56,7 @@ class ArraySearch:
         "_spent",
         "_spent_before",
         "_size",
+        "_algorithm",
     )
 
     def __init__(
@@ -88,8 +91,8 @@ class ArraySearch:
         self._repeats: list[float] = []  # the mean of each call
         self._failed_repeats = 0
 
-    def _stage(self, space: Space, restarts: int, size: int | None) -> Stage:
-        algorithm = full_name(self.settings.algorithm, for_functions=True)
+    def _stage(self, space: Space, restarts: int, size: int | None, algorithm: str | None) -> Stage:
+        algorithm = algorithm or full_name(self.settings.algorithm, for_functions=True)
         left = max(1, self.horizon - self.progress.evaluations)
         best = self.space.encode(self.best_coordinates())[0] if self.has_a_value else None
         wanted = Stage(algorithm, left, self.settings.population, self._start, number=restarts)
@@ -99,7 +102,7 @@ class ArraySearch:
             size += 1  # a square batch would not show whether the function takes rows or columns
         return stage._replace(population=size)
 
-    def _begin_stage(self, restarts: int, size: int | None) -> None:
+    def _begin_stage(self, restarts: int, size: int | None, algorithm: str | None = None) -> None:
         settings = self.settings
         space = Space.unit(
             self.space.cube,
@@ -111,18 +114,26 @@ class ArraySearch:
             is_vast=self.space.is_vast,
             knows_spread=self.space.steps is not None,
         )
-        stage = self._stage(space, restarts, size)
+        stage = self._stage(space, restarts, size, algorithm)
         self.backend.require_memory(cast(int, stage.population) * self.form.size * self.form.dtype.itemsize)
         self.optimizer = started(space._replace(stage=stage), settings.model_dump())
         if self.optimizer.size != stage.population and settings.population:
             raise InputError(
                 f"{stage.optimizer} needs ", Option("population", self.optimizer.size), " or more"
             )
+        self._algorithm = stage.optimizer
         self._restarts = restarts
         self._spent_before = self.progress.evaluations
         self._size = self.optimizer.size
         self._last = None
         self._scoreboard = Scoreboard(self.backend, self._size, settings.objectives)
+
+    def reconsider(self) -> None:
+        """Under a time limit, `auto` chooses again once the pace is known."""
+        if self._asked == PACING_GENERATIONS and not (self._restarts or self.is_pending):
+            choice = self._stage(self.optimizer.space, 0, None, None).optimizer
+            if choice != self._algorithm:
+                self._begin_stage(0, None)
 
     # Asking
 
@@ -234,7 +245,7 @@ class ArraySearch:
         """Let the optimizer learn, if the pending generation is wholly scored."""
         generation = self._generation
         if generation and self.entered == generation.size:
-            self._last = None if generation.is_resident else generation.on_host()
+            self._last = None if generation.is_resident else generation.host_copy()
             self.optimizer.evaluations = max(1, self.horizon - self._spent_before)
             self.optimizer.tell(self._last or generation)
             self.optimizer.review()
@@ -275,13 +286,23 @@ class ArraySearch:
             best = self.settings.sign * self._leaders[:, VALUE]
             self.progress.add_row(best.tolist(), float(self._leaders[0, VIOLATION]))
 
+    def _front(self, points: Floats, measured: Measurements) -> tuple[Floats, Floats, Floats]:
+        """With what is in of the pending generation."""
+        leaders = Leaders(points, measured, self._size)
+        if self._generation and self.entered:
+            rows = slice(self.entered)
+            leaders = leaders.merged(
+                self._generation.proposal().points[rows], self._generation.measured().rows(rows)
+            )
+        values, constraints, _ = leaders.measured
+        return self.space.decode(leaders.points), values, violations(constraints)
+
     def _answer(self) -> tuple[Floats, Floats, Floats]:
         """The coordinates, values and violations of the front, of the measured favourite, or of the best."""
         if self._repeats:
             return self._favourite[None], np.array([[np.mean(self._repeats)]]), np.zeros(1)
         if isinstance(self.optimizer, Nsga2) and self.settings.objectives > 1:
-            points, measured = self.optimizer.front()
-            return self.space.decode(points), measured.values, violations(measured.constraints)
+            return self._front(*self.optimizer.front())
         found = int(self.has_a_value)
         return (
             self.best_coordinates()[:found],
@@ -314,8 +335,9 @@ class ArraySearch:
         arrays = state.arrays
         self.progress.restore(state.part("progress"))
         self.backend.write(self._best, arrays["best"])
-        if (state.values["restarts"], state.values["size"]) != (self._restarts, self._size):
-            self._begin_stage(state.values["restarts"], state.values["size"])
+        stage = [state.values[name] for name in ("restarts", "size", "algorithm")]
+        if stage != [self._restarts, self._size, self._algorithm]:
+            self._begin_stage(*stage)
         state.set_attributes(self, self.saved)
         if "last_points" in arrays:
             measured = Measurements.of(arrays["last_table"], self.settings.objectives)

@@ -15,41 +15,55 @@ from antgpu.functions.objective import A_CONSTRAINT, THE_FUNCTION, wrong_shape
 from antgpu.functions.values import NotNumbers, as_numbers, refuse_truth_values
 
 
-def _as_one_array(returned: Any, points: int, source: str) -> Any:
-    """A tuple or a list of arrays is one of columns, if each is as long as the batch."""
-    if is_foreign(returned):
-        return exportable(returned)
-    is_list = isinstance(returned, tuple | list) and len(returned) > 0
-    are_columns = is_list and all(getattr(column, "shape", None) == (points,) for column in returned)
-    if are_columns and all(map(is_foreign, returned)):
-        columns = list(map(exportable, returned))
-        return array_api_compat.array_namespace(*columns).stack(columns, axis=1)
-    numbers = as_numbers(returned, source)
-    return numbers.T if are_columns else numbers
+class ValueReader:
+    """A function's *slot* is 0 for the objective, and counts on for the constraints."""
 
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._gives_columns: dict[int, bool] = {}  # by slot, once a batch has shown it
 
-def _table(backend: Backend, returned: Any, points: int, source: str) -> DeviceArray:
-    array = _as_one_array(returned, points, source)
-    shape = tuple(array.shape)
-    if "complex" in dtype_name(array):
-        raise NotNumbers(f"{source} must give real numbers, not {dtype_name(array)}")
-    if len(shape) not in (1, 2) or shape[0] != points or 0 in shape:
-        raise wrong_shape(source, points, f"gave an array of shape {shape}")
-    if backend.cuda_ordinal is not None and cuda_ordinal_of(array) == backend.cuda_ordinal:
-        return backend.borrow(array_api_compat.array_namespace(array).reshape(array, (points, -1)))
-    return backend.copy_of(on_host(array).astype(np.float64).reshape(points, -1))
+    def _are_columns(self, arrays: Any, points: int, slot: int, source: str) -> bool:
+        """A square does not show which way round it is. A tuple is then taken for columns."""
+        are_as_long = all(getattr(array, "shape", None) == (points,) for array in arrays)
+        if not are_as_long or len(arrays) != points:
+            self._gives_columns[slot] = are_as_long
+        elif slot not in self._gives_columns and isinstance(arrays, list) and points > 1:
+            raise wrong_shape(source, points, "gave a list that could be rows or columns: stack them")
+        return are_as_long and self._gives_columns.get(slot, True)
 
+    def _as_one_array(self, returned: Any, points: int, slot: int, source: str) -> Any:
+        if is_foreign(returned):
+            return exportable(returned)
+        is_list = isinstance(returned, tuple | list) and len(returned) > 0
+        are_columns = is_list and self._are_columns(returned, points, slot, source)
+        if are_columns and all(map(is_foreign, returned)):
+            columns = list(map(exportable, returned))
+            return array_api_compat.array_namespace(*columns).stack(columns, axis=1)
+        numbers = as_numbers(returned, source)
+        return numbers.T if are_columns else numbers
 
-def objective_table(backend: Backend, returned: Any, points: int, objectives: int) -> DeviceArray:
-    table = _table(backend, returned, points, THE_FUNCTION)
-    if (width := table.shape[1]) != objectives:
-        advice = ("; for several, give ", Option("objectives", width)) if width > 1 else ()
-        raise InputError(f"the function gave {width} values for each point, not {objectives}", *advice)
-    return table
+    def _table(self, returned: Any, points: int, slot: int) -> DeviceArray:
+        backend = self._backend
+        source = A_CONSTRAINT if slot else THE_FUNCTION
+        array = self._as_one_array(returned, points, slot, source)
+        shape = tuple(array.shape)
+        if "complex" in dtype_name(array):
+            raise NotNumbers(f"{source} must give real numbers, not {dtype_name(array)}")
+        if len(shape) not in (1, 2) or shape[0] != points or 0 in shape:
+            raise wrong_shape(source, points, f"gave an array of shape {shape}")
+        if backend.cuda_ordinal is not None and cuda_ordinal_of(array) == backend.cuda_ordinal:
+            return backend.borrow(array_api_compat.array_namespace(array).reshape(array, (points, -1)))
+        return backend.copy_of(on_host(array).astype(np.float64).reshape(points, -1))
 
+    def objectives(self, returned: Any, points: int, count: int) -> DeviceArray:
+        table = self._table(returned, points, 0)
+        if (width := table.shape[1]) != count:
+            advice = ("; for several, give ", Option("objectives", width)) if width > 1 else ()
+            raise InputError(f"the function gave {width} values for each point, not {count}", *advice)
+        return table
 
-def constraint_table(backend: Backend, constraint: Constraint, returned: Any, points: int) -> Limited:
-    refuse_truth_values(returned)
-    table = _table(backend, returned, points, A_CONSTRAINT)
-    ends = constraint.range_for(table.shape[1])
-    return Limited(table, *(backend.copy_of(np.array(end, np.float64)) for end in ends))
+    def limited(self, constraint: Constraint, slot: int, returned: Any, points: int) -> Limited:
+        refuse_truth_values(returned)
+        table = self._table(returned, points, slot)
+        ends = constraint.range_for(table.shape[1])
+        return Limited(table, *(self._backend.copy_of(np.array(end, np.float64)) for end in ends))

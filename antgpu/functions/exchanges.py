@@ -11,7 +11,7 @@ from antgpu.engine.form import named_arrays
 from antgpu.engine.measurements import Measurement
 from antgpu.errors import InputError, Option
 from antgpu.functions.array_search import ArraySearch
-from antgpu.functions.array_values import constraint_table, objective_table
+from antgpu.functions.array_values import ValueReader
 from antgpu.functions.constraints import Constraint
 from antgpu.functions.pending import keys_of
 from antgpu.functions.result import UNFINISHED
@@ -108,6 +108,7 @@ class BatchExchange:
     def __init__(self, search: ArraySearch) -> None:
         self.search = search
         self.backend_name = search.backend.name
+        self._reader = ValueReader(search.backend)
         self._handed_out: Any = None
 
     def drop_batch(self) -> None:
@@ -139,10 +140,10 @@ class BatchExchange:
             )
         if isinstance(values, list):
             values = [np.nan if value is None else value for value in values]
-        table = objective_table(search.backend, values, size, search.settings.objectives)
-        limits = (
-            [] if constraints is None else [constraint_table(search.backend, AT_MOST_ZERO, constraints, size)]
-        )
+        if constraints is not None and search.settings.noisy:
+            raise InputError("a search in batches cannot judge constraints under noise: use `minimize`")
+        table = self._reader.objectives(values, size, search.settings.objectives)
+        limits = [] if constraints is None else [self._reader.limited(AT_MOST_ZERO, 1, constraints, size)]
         search.enter(table, limits)
         search.conclude()
         self.drop_batch()

@@ -274,11 +274,18 @@ def _remarks(incumbent: Incumbent, progress: Progress, ending: Ending) -> Iterat
         )
 
 
+def _has_run_away(space: SearchSpace, coordinates: Floats) -> bool:
+    farthest = coordinates[np.abs(coordinates).max(axis=1).argmax()]
+    with np.errstate(over="ignore"):
+        overflows = not np.isfinite(space.rounded(farthest)).all()
+    return overflows or bool((np.abs(space.encode(coordinates)) > RUNAWAY).any())
+
+
 def minimum_of(
     space: SearchSpace, settings: SearchSettings, incumbent: Incumbent, progress: Progress, ending: Ending
 ) -> Minimum:
     faults = list(_faults(settings, incumbent))
-    if not faults and (np.abs(space.encode(incumbent.coordinates)) > RUNAWAY).any():
+    if not faults and _has_run_away(space, incumbent.coordinates):
         faults.append("A gene with no bound grew without end, so the function has no best value")
     troubles = faults or list(_shortfalls(settings, incumbent))
     is_in_region = incumbent.has_region and ending.stopped_by == EXHAUSTION

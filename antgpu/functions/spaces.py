@@ -9,7 +9,7 @@ import numpy as np
 
 from antgpu.engine.arrays import is_array, is_foreign, on_host
 from antgpu.engine.form import EPSILONS, Form, holds_arrays, named_arrays
-from antgpu.engine.genes import LARGEST_REAL, MOST_DIMENSIONS, AnyGene, Permutation, Real
+from antgpu.engine.genes import LARGEST_REAL, MOST_DIMENSIONS, AnyGene, Choice, Integer, Permutation, Real
 from antgpu.engine.measurements import Floats
 from antgpu.engine.space import Box, SearchSpace
 from antgpu.errors import InputError, Option, blaming
@@ -40,9 +40,11 @@ def _sets_the_form(x0: Any, space: Any) -> bool:
     """Beside a bound for each gene, a NumPy vector is only a list of numbers."""
     if space is None or _is_pair(space):
         return x0 is not None and not _is_named_numbers(x0)
+    genes = space.values() if isinstance(space, Mapping) else space if _has_gene_objects(space) else ()
+    if any(isinstance(gene, Choice | Permutation) for gene in genes):
+        return False
     if isinstance(space, Mapping):
-        has_orders = any(isinstance(gene, Permutation) for gene in space.values())
-        return not has_orders and any(is_array(it) and len(it.shape) > 0 for _, it in named_arrays(x0))
+        return any(is_array(it) and len(it.shape) > 0 for _, it in named_arrays(x0))
     return is_foreign(x0) or (is_array(x0) and len(x0.shape) > 1)
 
 
@@ -132,6 +134,11 @@ def _with_genes(space: Any, form: Form) -> SearchSpace:
         raise InputError("an array holds only numbers, so its space can have no Choice and no Permutation")
     if len(given.genes) != form.size:
         raise InputError(f"the space has {len(given.genes):,} genes, but x0 has {form.size:,} numbers")
+    coarsest = max((leaf.dtype for leaf in form.leaves), key=EPSILONS.__getitem__)
+    exact = 2 / EPSILONS[coarsest]
+    for name, gene in given.genes.items():
+        if isinstance(gene, Integer) and max(-gene.low, gene.high) > exact:
+            raise InputError(f"{name}: {coarsest} holds whole numbers only up to {exact:,.0f}")
     held = _held_by(form, given.scale.least, given.scale.most)
     genes = {
         name: replace(gene, low=low, high=high) if isinstance(gene, Real) else gene
