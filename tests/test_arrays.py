@@ -171,6 +171,29 @@ def test_a_gene_may_have_one_bound(space):
     assert minimize(bowl, space, evaluations=1500).x == pytest.approx([1, -1, 0.25], abs=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_genes_of_very_different_sizes_need_no_sigma(seed):
+    times = np.linspace(0, 5e-6, 40)
+
+    def misfit(x):
+        with np.errstate(all="ignore"):
+            return ((x[0] * np.exp(-times / x[1]) + x[2] - 2e4 * np.exp(-times / 1e-6) - 3) ** 2).mean()
+
+    assert minimize(misfit, x0=[1e4, 3e-6, 1], seed=seed).x == pytest.approx([2e4, 1e-6, 3], rel=1e-3)
+
+
+@pytest.mark.parametrize("free", [(None, None), (-10, 10)])
+def test_a_large_population_of_cmaes_converges_with_many_genes_on_their_bounds(free):
+    centre = np.linspace(-1, 2, 20)
+    result = minimize(
+        lambda x: ((x["w"] - centre) ** 2).sum(axis=1) + ((x["b"] - 5) ** 2).sum(axis=1),
+        {"w": (0, 1), "b": free},
+        x0={"w": np.zeros(20), "b": np.zeros(3)},
+        **{"algorithm": "cmaes", "vectorized": True, "population": 64},
+    )
+    assert result.fun == pytest.approx(((centre - centre.clip(0, 1)) ** 2).sum(), abs=1e-6)
+
+
 def test_named_genes_need_no_space():
     result = minimize(lambda a, b: (a - 300) ** 2 + (b + 1) ** 2, x0={"a": 1, "b": 0}, evaluations=600)
     assert result.x == pytest.approx({"a": 300, "b": -1}, abs=1e-4)
@@ -205,7 +228,11 @@ def test_each_algorithm_with_bounds_constraints_and_direction(algorithm, space, 
 
 def test_scipys_constraints_work_on_tensors(torch):
     options = {"x0": torch.zeros(3, dtype=torch.float64), "evaluations": 3200, **BATCHED}
-    plane = minimize(bowl, constraints=LinearConstraint([1, 1, 1], 3, 3), **options)
+    sizes = set()
+    plane = minimize(
+        lambda x: sizes.add(len(x)) or bowl(x), constraints=LinearConstraint([1, 1, 1], 3, 3), **options
+    )
+    assert sizes == {32}
     assert plane.x.tolist() == pytest.approx([1, 1, 1], abs=1e-3)
     shell = minimize(bowl, constraints=NonlinearConstraint(lambda x: x.square().sum(-1), 3, 4), **options)
     assert shell.feasible and shell.fun == pytest.approx(3 * 0.75**2, abs=0.02)
@@ -311,7 +338,7 @@ def test_what_does_not_fit_is_named(function, options, cause):
 
 def test_a_list_of_rows_stays_one_when_a_batch_is_halved():
     def fussy(batch):
-        if (batch[:, 0] > 0.5).any():
+        if (batch[:, 0] < -0.6).any():
             raise ValueError("too far")
         return [np.array(two_bowls(row)) for row in batch]
 
@@ -419,6 +446,6 @@ def test_only_the_pending_batch_can_be_told():
     with pytest.raises(InputError, match="shape"):
         optimizer.tell(batch, bowl(batch)[:3])
     optimizer.tell(batch, bowl(batch))
-    with pytest.raises(InputError, match="not the pending batch"):
+    with pytest.raises(InputError, match="no batch is pending"):
         optimizer.tell(batch, bowl(batch))
     assert optimizer.pending is None and optimizer.result.nfev == 16

@@ -7,7 +7,7 @@ from typing import Any
 import array_api_compat
 import numpy as np
 
-from antgpu.engine.arrays import NAMESPACES, cuda_ordinal_of, on_host
+from antgpu.engine.arrays import NAMESPACES, cuda_ordinal_of, devices_of, on_host
 from antgpu.errors import InputError
 from antgpu.functions.optimizer import Optimizer
 from antgpu.optimizers.fronts import MOST_EXACT_ROWS
@@ -24,8 +24,7 @@ def installed_libraries() -> list[str]:
 
 def array_on_a_gpu(name: str) -> Any:
     xp = array_api_compat.array_namespace(import_module(NAMESPACES[name]).zeros(1))
-    devices = [it for it in xp.__array_namespace_info__().devices() if str(it) != "meta"]
-    arrays = (xp.zeros(GENES, dtype=xp.float32, device=device) for device in devices)
+    arrays = (xp.zeros(GENES, dtype=xp.float32, device=device) for device in devices_of(xp))
     return next((array for array in arrays if cuda_ordinal_of(array) is not None), None)
 
 

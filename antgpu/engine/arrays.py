@@ -3,6 +3,8 @@
 No library is imported here. Each is reached through the arrays that the caller gave.
 """
 
+import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
@@ -64,6 +66,14 @@ def cuda_ordinal_of(array: Any) -> int | None:
     return ordinal if kind in CUDA_MEMORY else None
 
 
+def devices_of(xp: ModuleType) -> Iterator[Any]:
+    """The usual one first."""
+    yield array_api_compat.device(xp.zeros(1))
+    with warnings.catch_warnings(action="ignore"):  # PyTorch tries device types that it has deprecated
+        others = xp.__array_namespace_info__().devices()
+    yield from (device for device in others if str(device) != "meta")
+
+
 @dataclass(frozen=True, eq=False)
 class Library:
     """A library, and one of its devices. It is known by a small array, since that can be sent to workers."""
@@ -82,8 +92,7 @@ class Library:
         """As `name` and `device_name` gave them."""
         try:
             xp = array_api_compat.array_namespace(import_module(NAMESPACES[name]).zeros(1))
-            devices = [array_api_compat.device(xp.zeros(1)), *xp.__array_namespace_info__().devices()]
-            found = next(it for it in devices if str(it) == device)
+            found = next(it for it in devices_of(xp) if str(it) == device)
         except (ImportError, KeyError, StopIteration):
             cause = f"its arrays were {name}'s, on {device}, which is not here"
             raise InputError(f"{cause}: give an array that is, as ", Option("like")) from None

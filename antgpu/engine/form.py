@@ -84,7 +84,9 @@ def _as_floats(given: Any, name: str) -> Floats:
             raise TypeError
         return numbers.astype(np.float64, copy=False)
     except (TypeError, ValueError):
-        raise InputError(f"{name or 'it'} must be real numbers, not {given!r:.60}") from None
+        is_a_model = hasattr(given, "named_parameters") or isinstance(given, Iterator)
+        hint = ": for a network, give dict(model.named_parameters())" * is_a_model
+        raise InputError(f"{name or 'it'} must be real numbers, not {given!r:.60}{hint}") from None
 
 
 def _float_type(name: str, array: Any, usual: str) -> str:
@@ -145,6 +147,14 @@ class Form:
         """What kernels write. A narrower type is made from float32, by the library."""
         return np.dtype(np.float64 if any(leaf.dtype == "float64" for leaf in self.leaves) else np.float32)
 
+    def name_of(self, index: int) -> str:
+        """Of a number in the flat vector."""
+        leaf = next(leaf for leaf in self.leaves if index < leaf.span.stop)
+        if not leaf.name:
+            return f"x{index}"
+        place = " ".join(map(str, np.unravel_index(index - leaf.first, leaf.shape)))
+        return f"{leaf.name}[{place}]" if place else leaf.name
+
     # From the caller's arrays to numbers
 
     def numbers_of(self, tree: Any, broadcasts: bool = False) -> Floats:
@@ -157,7 +167,8 @@ class Form:
             while broadcasts and name and name not in given:
                 name = name.rpartition(".")[0]
             if name not in given:
-                raise InputError(f"it has nothing for {leaf.name}" if leaf.name else "it must be one array")
+                missing = f"it must cover every array, and has {listed(list(given))} but not {leaf.name}"
+                raise InputError(missing if leaf.name else "it must be one array")
             used.add(name)
             numbers[leaf.span] = self._fitted(_as_floats(given[name], name), leaf, broadcasts).ravel()
         if strays := [name for name in given if name not in used]:

@@ -50,6 +50,7 @@ class Space(NamedTuple):
     is_noisy: bool = False
     region: Region | None = None  # into which points are repaired, before they are evaluated
     is_resident: bool = False  # whether only a few numbers should pass between host and backend
+    keeps_digests: bool = False  # whether a seed must give the same bits in every release
     is_vast: bool = False  # whether what matters may be a speck in the cube
     knows_spread: bool = False  # whether the user gave a first step size, which the stage's `spread` then is
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from antgpu.engine.form import Form
 from antgpu.engine.genes import MOST_DIMENSIONS, AnyGene, Choice, Integer, Permutation, Real
 from antgpu.engine.measurements import Floats
-from antgpu.errors import InputError, blaming
+from antgpu.errors import InputError, Option, blaming
 from antgpu.kernels.search.tables import CHOICE, FARTHEST, INTEGER, PERMUTATION, REAL, Cube, Scale
 from antgpu.text import listed
 
@@ -29,6 +29,9 @@ FAR_UPPER_BOUND = 1e15
 VAST_RANGE = 1e5
 FIRST_SPREAD = 0.2  # the first step size, as a share of the cube
 USUAL_STEP = 0.3  # of an unbounded gene, as a share of its size in `x0`
+FEW_GENES = 8
+TINY = 1e-3
+ROUNDED_ZERO = 1e-14
 # More genes are taken for a network's weights, whose first values say nothing of each one's own size.
 MOST_SEPARATE_SIZES = 150
 WEIGHTS_STEP = 0.7
@@ -66,7 +69,10 @@ def _usual_steps(start: Floats) -> Floats:
     sizes = np.abs(start)
     if len(sizes) > MOST_SEPARATE_SIZES:
         return np.full(len(sizes), WEIGHTS_STEP * np.sqrt(np.mean(sizes**2)) or STEP_FROM_ZEROS)
-    return USUAL_STEP * np.maximum(sizes, min(1, sizes.max()) or 1)
+    usual = min(1, sizes.max()) or 1
+    # Among many genes, one may be small by chance.
+    is_telling = (sizes > ROUNDED_ZERO * usual) & ((len(sizes) <= FEW_GENES) | (sizes < TINY * usual))
+    return USUAL_STEP * np.where(is_telling, sizes, np.maximum(sizes, usual))
 
 
 def _as_gene(name: str, given: Any) -> AnyGene:
@@ -89,7 +95,8 @@ def _named_entries(space: Any) -> dict[str, Any]:
     if hasattr(space, "lb") and hasattr(space, "ub"):  # scipy's Bounds
         space = np.column_stack(np.broadcast_arrays(space.lb, space.ub))
     if not isinstance(space, list | tuple | np.ndarray | Iterator):
-        raise InputError(f"the space must be a list or a dict of genes, not {type(space).__name__}")
+        hint = ("; a point to start from is ", Option("x0")) if hasattr(space, "shape") else ()
+        raise InputError(f"the space must be a list or a dict of genes, not {type(space).__name__}", *hint)
     return {f"x{index}": entry for index, entry in enumerate(space)}
 
 
@@ -172,7 +179,11 @@ class SearchSpace:
     def genes(self) -> dict[str, AnyGene]:
         """By name. Those of a list are called x0, x1 and so on."""
         bounds = zip(self.scale.least.tolist(), self.scale.most.tolist(), strict=True)
-        return {f"x{index}": Real(*pair) for index, pair in enumerate(bounds)}
+        return {self.name_of(index): Real(*pair) for index, pair in enumerate(bounds)}
+
+    def name_of(self, index: int) -> str:
+        """Of a gene in a `Box`."""
+        return self.form.name_of(index) if self.form else f"x{index}"
 
     @cached_property
     def spans(self) -> dict[str, slice]:
@@ -282,7 +293,13 @@ class SearchSpace:
 
     def checked(self, numbers: Floats) -> Floats:
         """Like the next, for a flat vector of numbers."""
-        return _inside(self.box, numbers) if self.box else self.coordinates_of(numbers)
+        if not (box := self.box):
+            return self.coordinates_of(numbers)
+        is_inside = (box.low <= numbers) & (numbers <= box.high) & np.isfinite(numbers)
+        for at in np.flatnonzero(~is_inside)[:1]:
+            bounds = f"{box.low[at]} to {box.high[at]}"
+            raise InputError(f"the gene {self.name_of(at)} is {numbers[at]}, outside its bounds, {bounds}")
+        return numbers + 0.0  # so that -0 is 0
 
     def coordinates_of(self, x: Any) -> Floats:
         """Raises an InputError if `x` is not in the space."""
@@ -311,15 +328,6 @@ def _first_stretch(
     steps = _usual_steps(centre) if steps is None else np.where(steps > 0, steps, _usual_steps(centre))
     length = np.minimum(steps / FIRST_SPREAD, most - least)
     return np.maximum(least, np.minimum(centre - length / 2, most - length)), length
-
-
-def _inside(box: Box, numbers: Floats) -> Floats:
-    if (
-        strays := np.flatnonzero(~((box.low <= numbers) & (numbers <= box.high) & np.isfinite(numbers)))
-    ).size:
-        at = strays[0]
-        raise InputError(f"x{at}: {numbers[at]} is outside its bounds, {box.low[at]} to {box.high[at]}")
-    return numbers + 0.0  # so that -0 is 0
 
 
 def _stack(gene: AnyGene, numbers: Floats) -> NDArray[Any]:

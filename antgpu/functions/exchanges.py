@@ -133,10 +133,12 @@ class BatchExchange:
         search = self.search
         size = search.size
         is_the_same = self._handed_out is not None and batch is self._handed_out
-        if not (is_the_same or (search.is_pending and _are_equal(search.batch(size), batch))):
+        if not search.is_pending:
+            raise InputError("no batch is pending: each is told once, after `ask`")
+        if not (is_the_same or _are_equal(search.batch(size), batch)):
             raise InputError(
-                "this is not the pending batch. Tell the one that ask gave, with a value for each row in "
-                "order, also if you evaluated a rounded or clamped copy"
+                "the first argument is not the pending batch. Tell the one that ask gave, with a value for "
+                "each row in order, also if you evaluated a rounded or clamped copy"
             )
         if isinstance(values, list):
             values = [np.nan if value is None else value for value in values]

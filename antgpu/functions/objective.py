@@ -188,16 +188,24 @@ class Objective:
                     source, 1, f"raised {type(error).__name__}, and works on a column"
                 ) from error
 
+    def _padded(self, coordinates: Floats) -> Floats:
+        """The caller's own arrays always come as a whole population, so that `jit` compiles once."""
+        size = self.settings.population
+        if not (self.space.form and size) or size in (self.space.form.size, self.settings.objectives):
+            return coordinates
+        return np.pad(coordinates, [(0, max(0, size - len(coordinates))), (0, 0)], "edge")
+
     def _table(self, constraint: Constraint, slot: int, coordinates: Floats, key: bytes) -> Floats | Failure:
+        batch = self._padded(coordinates)
         try:
-            returned = self.call(constraint, self.space.stacked_x_at(coordinates), key)
+            returned = self.call(constraint, self.space.stacked_x_at(batch), key)
         except (Exception, SystemExit) as error:
             if not self._gives_columns and self.calling.on_error == "raise":
                 self._refuse_if_transposed(constraint, coordinates[0], error)
             points = f"{counted(len(coordinates), 'point')}, {self.space.stacked_x_at(coordinates)!r}"
             return self.failure(error, f"given a row for each of {points}")
         raise_if_received()
-        return self._rows_of(returned, len(coordinates), slot)
+        return self._rows_of(returned, len(batch), slot)[: len(coordinates)]
 
     def _at_many(self, candidates: Sequence[Candidate]) -> list[Measurement]:
         coordinates = np.array([candidate.coordinates for candidate in candidates])

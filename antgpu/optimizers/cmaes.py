@@ -43,6 +43,11 @@ NOISY_MEMORY = 0.1  # the weight of the newest mean in their running average
 # distribution would drift away from the region, since all samples beyond an edge cost the same.
 REPAIR_WEIGHT = 0.5
 REVIEW_GAP = 5  # generations
+# A minimum near a bound has a mirror image beyond it. A small population soon settles on one of the two by
+# chance. A large one would straddle both for ever, so now and then it learns from its samples as they are
+# once mirrored. If it always did, a minimum on the bounds would pull one way, and sigma would grow.
+LEAST_MIRRORED_POPULATION = 50
+MIRRORING_GAP = 10  # generations
 # Decomposing the matrix is slow, so its changes are gathered for some generations: more in many dimensions.
 USUAL_GAP = 6
 MOST_PENDING_CHANGE = 0.2
@@ -171,7 +176,9 @@ class Cmaes(Optimizer):
         self.work = _new_workspace(backend, self.size, axes)
         self._trials = Pool(self.work.points, backend.zeros((self.size,), np.float64))
         self._is_correlated = self.distribution.root.shape[0] > 0
-        self._make_samples, self._measure_spreads, *self._learning_steps = self._launches()
+        self._make_samples, self._make_mirrored, self._measure_spreads, *self._learning_steps = (
+            self._launches()
+        )
         self._margin = Margin(space.cube, self.size) if space.cube.levels.any() else None
         change = self.learning.matrix.rank_one + self.learning.matrix.rank_mu
         self._decomposition_gap = max(1, min(int(MOST_PENDING_CHANGE / change), max(USUAL_GAP, axes // 8)))
@@ -187,13 +194,14 @@ class Cmaes(Optimizer):
         return usual_population(space.axes)
 
     def _launches(self) -> list[Callable[[], None]]:
-        """Two that stand alone, and then those that learn."""
+        """Three that stand alone, and then those that learn."""
         backend = self.backend
         axes = self.space.axes
         distribution = self.distribution
         cube = map_arrays(backend.upload, self.space.cube)
         launches: list[tuple[Any, ...]] = [
-            (MAKE_SAMPLE, self.size, distribution, cube),
+            (MAKE_SAMPLE, self.size, distribution, cube, np.int64(False)),
+            (MAKE_SAMPLE, self.size, distribution, cube, np.int64(True)),
             (MEASURE_SPREADS, 1, distribution),
             (WHITEN_SAMPLE, self.size, distribution, self.learning),
             (AVERAGE_SAMPLES, backend.tiles(axes), self.learning),
@@ -222,7 +230,9 @@ class Cmaes(Optimizer):
 
     def ask(self, generation: Generation) -> None:
         self._draw_normals()
-        self._make_samples()
+        is_due = self.space.keeps_digests or self.generation % MIRRORING_GAP == 0
+        mirrors = is_due and self.size >= LEAST_MIRRORED_POPULATION
+        (self._make_mirrored if mirrors else self._make_samples)()
         generation.take_trials(self._trials, self.work.samples, self.size)
         if self.space.region:
             points, samples = generation.proposal()

@@ -29,8 +29,7 @@ class Nsga2(MixedGeneticAlgorithm):
             np.full((slots, space.objectives), np.inf)
         )  # by slot, like the next
         self.table = self.backend.copy_of(np.full((slots, 1), np.nan))
-        # The digests of `evolve`, which has one objective, depend on the exact ranking.
-        is_parallel = slots > MOST_EXACT_ROWS and (space.objectives > 1 or space.is_resident)
+        is_parallel = slots > MOST_EXACT_ROWS and not space.keeps_digests
         self._parallel = ParallelRanking(self.backend, self.costs) if is_parallel else None
         self._fronts = np.empty(0, np.int64)  # by rank, from the exact ranking
         self._is_ranked = False

@@ -50,7 +50,9 @@ class Evolution:
         low, high = gene_ranges(self.problem.genes).T
         centre = [0.5] * len(low)
         stage = Stage(full_name(self.settings.optimizer), population=size, start=centre, spread=FIRST_SPREAD)
-        self._space = Space(low, high, real_cube(len(low)), scorer.backend, self.settings.seed, stage)
+        self._space = Space(
+            low, high, real_cube(len(low)), scorer.backend, self.settings.seed, stage, keeps_digests=True
+        )
         self._options = options
         self._asked = 0  # the number of the last generation that was filled
         self.population = Population(self._space, scorer, size)

@@ -23,9 +23,6 @@ EDGE = 0.05  # of the cube: within it, the way to a bound is bent so that the bo
 WIDEST_SPREAD = 0.6  # of an axis
 STRAY = 4.0  # a sample longer than usual by this much came from an earlier distribution, and is shortened
 SHORTEST_LENGTH = 1e-100
-# A minimum near a bound has a mirror image beyond it. A small population soon settles on one of the two by
-# chance. A large one would straddle both for ever, so it learns from its samples as they are once mirrored.
-LEAST_MIRRORED_POPULATION = 50
 
 # What `Workspace.figures` holds.
 BEST_COST = 0
@@ -157,7 +154,7 @@ def draw_normals(row: u32, key: u64, first_row: i64, normals: Array) -> None:
         normals[row, axis] = 0.0 if row < first_row else f64(portable.normal(rng))
 
 
-def make_sample(row: u32, distribution: Distribution, cube: Cube, work: Workspace) -> None:
+def make_sample(row: u32, distribution: Distribution, cube: Cube, mirrors: i64, work: Workspace) -> None:
     """From its standard normal vector."""
     normal = work.normals[row]
     step = work.steps[row]
@@ -166,7 +163,7 @@ def make_sample(row: u32, distribution: Distribution, cube: Cube, work: Workspac
         lower = cube.lower[axis]
         upper = cube.upper[axis]
         sample = distribution.mean[axis] + step[axis] * spread(distribution, axis)
-        if not cube.levels[axis] and work.samples.shape[0] >= LEAST_MIRRORED_POPULATION:
+        if mirrors and not cube.levels[axis]:
             sample = mirrored(sample, lower, upper)
         work.samples[row, axis] = sample
         work.points[row, axis] = (
