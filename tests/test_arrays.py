@@ -1,7 +1,7 @@
 """Searches of the caller's own arrays on the CPU, and genes with no bounds."""
 
 import json
-from itertools import product
+from itertools import count, product
 
 import numpy as np
 import pytest
@@ -337,8 +337,10 @@ def test_what_does_not_fit_is_named(function, options, cause):
 
 
 def test_a_list_of_rows_stays_one_when_a_batch_is_halved():
+    calls = count()
+
     def fussy(batch):
-        if (batch[:, 0] < -0.6).any():
+        if next(calls) and (batch[:, 0] > 0.1).any():
             raise ValueError("too far")
         return [np.array(two_bowls(row)) for row in batch]
 

@@ -66,7 +66,12 @@ class ArrayJob(MinimizeJob):
         self.backend_name = self._backend.name
         budget = self.budget.evaluations or MOST_COUNT
         self._search = ArraySearch(
-            Start(self.space, definition.x0), self.settings, budget, self.progress, self._backend
+            Start(self.space, definition.x0),
+            self.settings,
+            budget,
+            self.progress,
+            self._backend,
+            self._objective.constraints.are_given,
         )
         self._search.rows_per_call = None if self._is_vectorized else 1
         self._reader = ValueReader(self._backend)

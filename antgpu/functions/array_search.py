@@ -60,7 +60,13 @@ class ArraySearch:
     )
 
     def __init__(
-        self, start: Start, settings: SearchSettings, horizon: int, progress: Progress, backend: Backend
+        self,
+        start: Start,
+        settings: SearchSettings,
+        horizon: int,
+        progress: Progress,
+        backend: Backend,
+        is_constrained: bool = False,
     ) -> None:
         self.space = start.space
         self.form = cast(Form, start.space.form)
@@ -68,6 +74,7 @@ class ArraySearch:
         self.horizon = horizon
         self.progress = progress
         self.backend = backend
+        self._is_constrained = is_constrained
         self.rows_per_call: int | None = None
         self.entered = 0
         self._start = None if start.x0 is None else start.space.encode(start.x0[None])[0]
@@ -96,7 +103,7 @@ class ArraySearch:
         left = max(1, self.horizon - self.progress.evaluations)
         best = self.space.encode(self.best_coordinates())[0] if self.has_a_value else None
         wanted = Stage(algorithm, left, self.settings.population, self._start, number=restarts)
-        stage = resident_stage(space, wanted, best)
+        stage = resident_stage(space, wanted, best, self._is_constrained)
         size = size or stage.population or OPTIMIZERS[stage.optimizer].usual_size(space._replace(stage=stage))
         if size == self.form.size and not self.settings.population:
             size += 1  # a square batch would not show whether the function takes rows or columns

@@ -41,6 +41,7 @@ MIXED_FIRST_SHARE = 0.3
 RESTART_SHARES = {"wide": 1.0, "narrow": 0.25, "descent": 0.15}  # between CMA-ES's first run and that
 MOST_POPULATION_GROWTH = 2**9
 MOST_RESIDENT_POPULATION = 1024  # unless it is given
+MOST_CONSTRAINED_CMAES_AXES = 10_000
 LINE_SEARCHES = 50  # evaluations, beside those for a lone descent's gradients
 # What CMA-ES needs to overtake the natural evolution strategy: with many genes, and with few.
 LEAST_MEMBERS_PER_AXIS = 2
@@ -78,13 +79,15 @@ def _has_many_reals(space: Space) -> bool:
     return space.axes > MOST_CORRELATED_AXES and not space.cube.levels.any()
 
 
-def _resident_choice(space: Space, wanted: Stage) -> str:
+def _resident_choice(space: Space, wanted: Stage, is_constrained: bool) -> str:
     """CMA-ES ends up ahead wherever it has the generations, and the samples, to learn a shape."""
     if space.objectives > 1:
         return "nsga2"
     size = wanted.population or usual_population(space.axes)
     if space.cube.levels.any() or size < LEAST_SIZE:
         return "cmaes"
+    if is_constrained and space.axes <= MOST_CONSTRAINED_CMAES_AXES:
+        return "cmaes"  # mirrored pairs that straddle an edge show nothing of the slope along it
     generations = wanted.evaluations / size
     if _has_many_reals(space):
         can_learn = size >= LEAST_MEMBERS_PER_AXIS * space.axes and generations >= space.axes
@@ -93,12 +96,12 @@ def _resident_choice(space: Space, wanted: Stage) -> str:
     return "cmaes" if can_learn else "nes"
 
 
-def resident_stage(space: Space, wanted: Stage, best: Any) -> Stage:
+def resident_stage(space: Space, wanted: Stage, best: Any, is_constrained: bool) -> Stage:
     """For a search that stays on its backend: one optimizer, started again whenever it is done.
 
     `wanted` has what the user gave, and the number of this start.
     """
-    name = _resident_choice(space, wanted) if wanted.optimizer == "auto" else wanted.optimizer
+    name = _resident_choice(space, wanted, is_constrained) if wanted.optimizer == "auto" else wanted.optimizer
     start = wanted.start
     if wanted.number:
         start = best if name == "nes" or wanted.number % 2 == 0 else None
