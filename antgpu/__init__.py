@@ -23,7 +23,8 @@ _EXPORTS = {
     "foraging.routes": ["Route"],
     "functions.custom": ["Custom"],
     "functions.optimizer": ["Optimizer"],
-    "functions.result": ["Front", "Minimum"],
+    "functions.front": ["Front"],
+    "functions.result": ["Minimum"],
     "io.graphs": ["read_graph"],
     "problems.result": ["Result"],
     "routing.dispatch.plan": ["Plan"],
@@ -49,8 +50,8 @@ if TYPE_CHECKING:
     from antgpu.foraging.replay.walking import Replay as Replay
     from antgpu.foraging.routes import Route as Route
     from antgpu.functions.custom import Custom as Custom
+    from antgpu.functions.front import Front as Front
     from antgpu.functions.optimizer import Optimizer as Optimizer
-    from antgpu.functions.result import Front as Front
     from antgpu.functions.result import Minimum as Minimum
     from antgpu.io.graphs import read_graph as read_graph
     from antgpu.kernels import portable as portable

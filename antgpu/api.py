@@ -131,12 +131,14 @@ def minimize(
     x0: Any = None,
     like: Any = None,
     sigma: Any = None,
+    earlier: Any = None,
     evaluations: int | None = None,
     time: float | None = None,
     target: float | None = None,
+    patience: int | None = None,
     algorithm: str = default("auto"),
     population: int | None = None,
-    objectives: int = default(1),
+    objectives: int | Mapping[str, str] | Sequence[str] = default(1),
     maximize: bool = default(False),
     noisy: bool = default(False),
     seed: int = default(0),
@@ -158,7 +160,8 @@ def minimize(
     """Find where a function is lowest. Prints nothing unless asked; Ctrl-C returns the best so far.
 
     Args:
-        function: Any callable that returns a number; or the path of a study.
+        function: Any callable that returns a number, or that yields one after each epoch and may then be
+            stopped early. Or the path of a study.
         space: A list of `(low, high)` or scipy's `Bounds`, for `function(x)` with a float64 array; or a
             dict, for `function(name=value, ...)`. A gene may also be a `Real`, `Integer`, `Choice` or
             `Permutation`. A bound of None or infinity is no bound. With `x0` it may be one `(low, high)` for
@@ -170,6 +173,8 @@ def minimize(
         x0: A point to try first, and to search around. It may be an array of PyTorch, JAX or CuPy, or a dict
             of them. The function then gets that library, type and device, and `result.x` has that form.
         like: An array whose library, type and device the function is to get, with no `x0` or in place of its.
+        earlier: Results from before, with a column for each gene and `value`: a DataFrame, a list of dicts, a
+            file, a run folder or a result. They cost no evaluations.
         callback: Gets each row of the history as a dict, and returns true to stop.
         progress: Show a progress bar, in a terminal or a notebook.
         out: A run folder to write, with each evaluation as it ends. Without it nothing is written.
@@ -188,7 +193,7 @@ def minimize(
                 f"minimize takes a function and its space, or a study's path, not {function!r:.80}"
             )
         objects = PythonObjects(
-            function, space, **_taken_from(options, "args", "constraints", "x0", "like", "sigma")
+            function, space, **_taken_from(options, "args", "constraints", "x0", "like", "sigma", "earlier")
         )
         return _start(Minimize(), objects, **options)
 

@@ -23,6 +23,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def numbered(name: str, count: int) -> list[str]:
+    return [name] if count == 1 else [f"{name}_{number}" for number in range(1, count + 1)]
+
+
 def command_line(*words: str | Path | None) -> str:
     """An antgpu command that can be pasted into a shell, whatever its paths hold."""
     texts = (

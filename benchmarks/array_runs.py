@@ -110,7 +110,7 @@ def main(run: Run) -> dict[str, float]:
         started = perf_counter()
         solver.step()
         seconds.append(perf_counter() - started)
-    figures = {"seconds": median(seconds[WARMING_GENERATIONS:])}
+    figures = {"seconds": median(seconds[WARMING_GENERATIONS:] or seconds[-1:])}
     if run.objectives > 1:
         from moocore import hypervolume
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from itertools import product
 
 from benchmarks.array_runs import Run
 from benchmarks.array_tasks import POPULATION
@@ -9,10 +10,10 @@ from benchmarks.common import REPORTS, Measured, Section, Target, measure, table
 
 GENES = 100_000
 MOST_GENES = 1_000_000
-GENERATIONS = 12
+GENERATIONS = 8
 SPARE_MB = 300
-INDIVIDUALS = 10_000
-FRONT_GENERATIONS = 16
+FRONTS = {"ZDT1": 2, "DTLZ2": 3}
+FRONT_GENERATIONS = {10_000: 2, 1000: 100}  # by population
 PEERS = (
     *(("evosax", name) for name in ("CR_FM_NES", "Sep_CMA_ES", "PGPE", "Open_ES")),
     *(("EvoX", name) for name in ("OpenES", "SNES")),
@@ -38,7 +39,7 @@ def _name(run: Run) -> str:
 def _shares(what: str, share: float, required: float, goal: float) -> list[Target]:
     limits = {"required": required, "goal": goal}
     return [
-        Target(f"{what} ({kind})", f"{most}", f"{share:.3f}", share <= most) for kind, most in limits.items()
+        Target(f"{what} ({kind})", f"{most}", f"{share:.2g}", share <= most) for kind, most in limits.items()
     ]
 
 
@@ -78,27 +79,31 @@ def many_genes() -> Section:
 def large_fronts() -> Section:
     rows = []
     checks = []
-    for problem, objectives in ("ZDT1", 2), ("DTLZ2", 3):
+    for (problem, objectives), (size, generations) in product(FRONTS.items(), FRONT_GENERATIONS.items()):
         runs = [
-            Run(*solver, INDIVIDUALS, FRONT_GENERATIONS, objectives=objectives, device=device)
+            Run(*solver, size, generations, objectives=objectives, device=device)
             for device in _devices()
             for solver in (("antgpu", "nsga2"), ("EvoX", "NSGA2"))
         ]
+        _measured(runs[0]._replace(generations=2))  # to compile
         results = [_measured(run).summary for run in runs]
         for run, result in zip(runs, results, strict=True):
-            rows.append(
-                (problem, _name(run), f"{1000 * result['seconds']:,.1f}", f"{result['hypervolume']:.4f}")
-            )
+            figures = f"{1000 * result['seconds']:,.1f}", f"{result['hypervolume']:.4f}"
+            rows.append((problem, f"{size:,}", _name(run), *figures))
         ours, theirs = results[:2]
-        checks += _shares(f"{problem}: share of EvoX's time", ours["seconds"] / theirs["seconds"], 0.2, 0.05)
+        what = f"{problem}, {size:,} individuals"
+        if size == max(FRONT_GENERATIONS):
+            checks += _shares(f"{what}: share of EvoX's time", ours["seconds"] / theirs["seconds"], 0.2, 0.05)
         volume, least = ours["hypervolume"], theirs["hypervolume"]
-        checks.append(Target(f"{problem}: hypervolume", f"{least:.4f}", f"{volume:.4f}", volume >= least))
+        checks.append(Target(f"{what}: hypervolume", f"{least:.4f}", f"{volume:.4f}", volume >= least))
     text = (
-        f"The time of one generation of {INDIVIDUALS:,} individuals on one core, and the hypervolume after "
-        f"{FRONT_GENERATIONS} generations, which is far from converged. Its reference is 1.1 in each "
-        "objective, but 5 in ZDT1's second."
+        "The time of one generation on one core, and the last front's hypervolume. Its reference is 1.1 in "
+        "each objective, but 5 in ZDT1's second. EvoX is so slow at 10,000 individuals that those runs have "
+        "only two generations, which says little of their fronts. The runs with 1,000 have 100 generations, "
+        "and antgpu ranks them in the same way."
     )
-    return Section(["## Large fronts", text, table(("Problem", "Solver", "ms", "Hypervolume"), rows)], checks)
+    headers = "Problem", "Individuals", "Solver", "ms", "Hypervolume"
+    return Section(["## Large fronts", text, table(headers, rows)], checks)
 
 
 def main() -> None:

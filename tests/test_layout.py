@@ -32,7 +32,7 @@ LAYERS = [
     {"problems", "diagnostics"},
     {"commands"},
     {"cli", "__main__"},
-    {"api", "__init__"},
+    {"api", "sklearn", "__init__"},
 ]
 LEVEL = {name: index for index, layer in enumerate(LAYERS) for name in layer}
 PATHS = [*(ROOT / "antgpu").rglob("*.py"), *(ROOT / "kernels").rglob("*.py")]

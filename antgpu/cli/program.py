@@ -23,6 +23,7 @@ USAGE_ERROR: Any = typer.BadParameter.__base__
 
 # Beside those that run a job: where each command is made, and its line of help.
 OTHER_COMMANDS = {
+    "suggest": ("suggest:COMMAND", "Print the next experiments of a study, from a table of its results."),
     "resume": ("runs:RESUME", "Continue an interrupted run, or extend a finished one."),
     "report": ("report:COMMAND", "Write one HTML page about a run, or comparing several."),
     "replay": ("replay:COMMAND", "Watch a run's champion forage, on its own graph or on another."),

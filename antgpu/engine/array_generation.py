@@ -33,8 +33,10 @@ class Limited(NamedTuple):
 class Scoreboard:
     """The measurements and the costs of one generation, on its backend."""
 
-    def __init__(self, backend: Backend, size: int, objectives: int) -> None:
+    def __init__(self, backend: Backend, size: int, signs: Floats) -> None:
+        objectives = len(signs)
         self._backend = backend
+        self._signs = backend.upload(signs)
         self.table = backend.zeros((size, objectives + 1), np.float64)
         self.costs = backend.zeros((size, objectives), np.float64)
         self._stripes = backend.zeros((math.isqrt(size), objectives, scoring.COLUMNS), np.float64)
@@ -43,11 +45,11 @@ class Scoreboard:
     def _rows(self, first: int, count: int) -> scoring.ScoredRows:
         return scoring.ScoredRows(self.table, self.costs, np.int64(first), np.int64(count))
 
-    def enter(self, first: int, values: DeviceArray, sign: float, constraints: Sequence[Limited]) -> Floats:
+    def enter(self, first: int, values: DeviceArray, constraints: Sequence[Limited]) -> Floats:
         """Score some rows. Return their summary, as `kernels/search/scoring.py` lays it out."""
         count = values.shape[0]
         rows = self._rows(first, count)
-        self._backend.run(TAKE_VALUES, count, values, np.float64(sign), rows)
+        self._backend.run(TAKE_VALUES, count, values, self._signs, rows)
         for constraint in constraints:
             self._backend.run(ADD_VIOLATION, count, *constraint, rows)
         return self.price(first, count)

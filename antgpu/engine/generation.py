@@ -31,6 +31,7 @@ class Stage(NamedTuple):
     start: Any = None  # a point to search around, or to have in the population, as a list or an array
     spread: float = FIRST_SPREAD  # around the start, in shares of the cube
     number: int = 0  # gives each stage its own random numbers
+    elites: Any = None  # a list of good points that are known already, best first, to have in the population
 
 
 class Space(NamedTuple):
@@ -49,6 +50,7 @@ class Space(NamedTuple):
     objectives: int = 1
     is_noisy: bool = False
     region: Region | None = None  # into which points are repaired, before they are evaluated
+    active: Callable[[Floats], NDArray[np.bool_]] | None = None  # which axes matter at points, if not all
     is_resident: bool = False  # whether only a few numbers should pass between host and backend
     keeps_digests: bool = False  # whether a seed must give the same bits in every release
     is_vast: bool = False  # whether what matters may be a speck in the cube

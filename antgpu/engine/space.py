@@ -7,18 +7,29 @@
 Where a gene has no bound, or has a first step size, the cube is only where the search begins.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from antgpu.engine.conditions import GeneTree
 from antgpu.engine.form import Form
-from antgpu.engine.genes import MOST_DIMENSIONS, AnyGene, Choice, Integer, Permutation, Real
+from antgpu.engine.gene_values import numbers_of, stacked_values, steps_to, value_of
+from antgpu.engine.genes import (
+    MOST_DIMENSIONS,
+    AnyGene,
+    Choice,
+    Integer,
+    Permutation,
+    Real,
+    named_genes,
+    step_of,
+)
 from antgpu.engine.measurements import Floats
-from antgpu.errors import InputError, Option, blaming
+from antgpu.errors import InputError, Option
 from antgpu.kernels.search.tables import CHOICE, FARTHEST, INTEGER, PERMUTATION, REAL, Cube, Scale
 from antgpu.text import listed
 
@@ -57,6 +68,8 @@ def _columns_of(gene: AnyGene) -> list[_Column]:
         return [_Column(PERMUTATION, 0, len(gene.items) - 1)] * len(gene.items)
     if isinstance(gene, Choice):
         return [_Column(CHOICE, 0, len(gene.choices) - 1)]
+    if gene.step:
+        return [_Column(INTEGER, 0, math.floor(steps_to(gene, gene.high)))]
     return [_Column(INTEGER if isinstance(gene, Integer) else REAL, gene.low, gene.high, bool(gene.log))]
 
 
@@ -75,23 +88,9 @@ def _usual_steps(start: Floats) -> Floats:
     return USUAL_STEP * np.where(is_telling, sizes, np.maximum(sizes, usual))
 
 
-def _as_gene(name: str, given: Any) -> AnyGene:
-    if isinstance(given, AnyGene):
-        return given
-    with blaming(name):
-        is_pair = isinstance(given, list | tuple | np.ndarray) and len(given) == 2
-        if not is_pair or any(isinstance(bound, str | bool) for bound in given):
-            raise InputError(
-                f"give (low, high), a Real, an Integer, a Choice or a Permutation, not {given!r}"
-            )
-        return Real(*given)
-
-
-def _named_entries(space: Any) -> dict[str, Any]:
+def _named_entries(space: Any) -> Mapping[Any, Any]:
     if isinstance(space, Mapping):
-        if strays := [name for name in space if not (isinstance(name, str) and name)]:
-            raise InputError(f"a gene's name must be text, not {strays[0]!r}")
-        return dict(space)
+        return space
     if hasattr(space, "lb") and hasattr(space, "ub"):  # scipy's Bounds
         space = np.column_stack(np.broadcast_arrays(space.lb, space.ub))
     if not isinstance(space, list | tuple | np.ndarray | Iterator):
@@ -100,53 +99,11 @@ def _named_entries(space: Any) -> dict[str, Any]:
     return {f"x{index}": entry for index, entry in enumerate(space)}
 
 
-def _index_of(value: Any, objects: Sequence[Any], taken: Sequence[int] = ()) -> int:
-    """The same object counts first, and then one of the same type, because 1 == 1.0 == True."""
-    matches = []
-    for index, other in enumerate(objects):
-        with suppress(TypeError, ValueError):  # arrays do not say whether they are equal
-            if (other is value or other == value) and index not in taken:
-                matches.append((other is not value, type(other) is not type(value), index))
-    if not matches:
-        raise InputError(f"{value!r} is not one of {listed(list(map(repr, objects)))}, or is there too often")
-    return min(matches)[-1]
-
-
-def _numbers_of(gene: AnyGene, value: Any) -> Sequence[float]:
-    if isinstance(gene, Choice):
-        return [_index_of(value, gene.choices)]
-    if isinstance(gene, Permutation):
-        if not hasattr(value, "__len__") or len(value) != len(gene.items):
-            raise InputError(f"it must be an ordering of {len(gene.items)} items, not {value!r}")
-        if gene.items == tuple(sorted(set(range(len(value))).intersection(filter(np.isscalar, value)))):
-            return list(value)
-        order: list[int] = []
-        for item in value:
-            order.append(_index_of(item, gene.items, order))
-        return order
-    try:
-        number = float(value)
-    except (TypeError, ValueError):
-        raise InputError(f"{value!r} is not a number") from None
-    if not (gene.low <= number <= gene.high and np.isfinite(number)):
-        raise InputError(f"{value} is outside its bounds, {gene.low} to {gene.high}")
-    if isinstance(gene, Integer) and not number.is_integer():
-        raise InputError(f"{value} is not a whole number")
-    return [number]
-
-
-def _value_of(gene: AnyGene, numbers: Sequence[float]) -> Any:
-    if isinstance(gene, Permutation):
-        return [gene.items[int(index)] for index in numbers]
-    if isinstance(gene, Choice):
-        return gene.choices[int(numbers[0])]
-    return int(numbers[0]) if isinstance(gene, Integer) else numbers[0]
-
-
 class SearchSpace:
     """Made from a list of genes or of bounds, a dict of them by name, scipy's `Bounds`, or a `Box`.
 
     Attributes:
+        genes: All of them, by key. A key is the gene's name, unless several branches have one of that name.
         form: Of the arrays that the function takes, if they are the caller's own.
         cube: What an optimizer knows of it. A gene that has one possible value is left out.
         scale: How a point becomes coordinates.
@@ -165,13 +122,19 @@ class SearchSpace:
             count = len(self.box.low)
             self._columns = np.full(count, REAL, np.int8), *self.box, np.zeros(count, bool)
         else:
-            self.genes = {name: _as_gene(name, given) for name, given in _named_entries(space).items()}
+            self.tree = GeneTree(named_genes(_named_entries(space)))
+            self.genes = self.tree.genes
+            if self.is_conditional and not self.is_named:
+                raise InputError("conditional genes go by name, so the space must be a dict")
             columns = [column for gene in self.genes.values() for column in _columns_of(gene)]
             if not 1 <= len(columns) <= MOST_DIMENSIONS:
                 raise InputError(f"a space has 1 to {MOST_DIMENSIONS:,} dimensions, not {len(columns):,}")
             self._columns = tuple(map(np.array, zip(*columns, strict=True)))
         self.is_numeric = bool(np.isin(self._columns[0], (REAL, INTEGER)).all())
         self.is_array = self.is_numeric and not self.is_named
+        self.stepped: dict[str, Any] = (
+            {} if self.box else {key: it for key, it in self.genes.items() if step_of(it)}
+        )
         if not self.box:  # which may be too large to lay out twice
             self.centre_on(None, None)
 
@@ -184,6 +147,14 @@ class SearchSpace:
     def name_of(self, index: int) -> str:
         """Of a gene in a `Box`."""
         return self.form.name_of(index) if self.form else f"x{index}"
+
+    @cached_property
+    def tree(self) -> GeneTree:
+        return GeneTree(self.genes)
+
+    @property
+    def is_conditional(self) -> bool:
+        return not self.box and bool(self.tree.conditions)
 
     @cached_property
     def spans(self) -> dict[str, slice]:
@@ -249,7 +220,33 @@ class SearchSpace:
             numbers[:, span] = points[:, span].argsort(kind="stable").argsort()
         coordinates = np.tile(scale.least, (len(points), 1))
         coordinates[:, scale.columns] = numbers
-        return coordinates.clip(scale.least, scale.most)
+        coordinates = coordinates.clip(scale.least, scale.most)
+        # So that points are equal if only their inactive genes differ.
+        return (
+            np.where(self.active(coordinates), coordinates, scale.least)
+            if self.is_conditional
+            else coordinates
+        )
+
+    def active(self, coordinates: Floats) -> NDArray[np.bool_]:
+        """Which of the coordinates belong to genes that the function gets."""
+        are_active = np.ones(coordinates.shape, bool)
+        for key, (parent, index) in self.tree.conditions.items():  # parents come first
+            column = self.spans[parent].start
+            are_active[:, self.spans[key]] = (are_active[:, column] & (coordinates[:, column] == index))[
+                :, None
+            ]
+        return are_active
+
+    def active_keys(self, coordinates: Floats) -> Iterable[str]:
+        """At one point."""
+        if not self.is_conditional:
+            return self.genes
+        (are_active,) = self.active(coordinates[None])
+        return [key for key, span in self.spans.items() if are_active[span.start]]
+
+    def active_axes(self, points: Floats) -> NDArray[np.bool_]:
+        return self.active(self.decode(points))[:, self.scale.columns]
 
     def encode(self, coordinates: Floats) -> Floats:
         scale = self.scale
@@ -269,7 +266,14 @@ class SearchSpace:
 
     def values_at(self, coordinates: Floats) -> dict[str, Any]:
         numbers = coordinates.tolist()
-        return {name: _value_of(gene, numbers[self.spans[name]]) for name, gene in self.genes.items()}
+        keys = self.active_keys(coordinates)
+        return {self.tree.names[key]: value_of(self.genes[key], numbers[self.spans[key]]) for key in keys}
+
+    def _as_array(self, coordinates: Floats) -> Floats:
+        numbers = coordinates.copy()
+        for key, gene in self.stepped.items():
+            numbers[:, self.spans[key].start] = stacked_values(gene, coordinates[:, self.spans[key]])
+        return numbers
 
     def rounded(self, coordinates: Floats) -> Floats:
         """Of one point, as the caller's float type holds them."""
@@ -277,6 +281,8 @@ class SearchSpace:
 
     def x_at(self, coordinates: Floats) -> Any:
         """It is a copy, so a function may change it."""
+        if self.is_array and self.stepped:
+            return self._as_array(coordinates[None])[0]
         if self.is_array:
             return self.form.filled_with(coordinates) if self.form else coordinates.copy()
         values = self.values_at(self.rounded(coordinates))
@@ -287,8 +293,10 @@ class SearchSpace:
         if self.form:
             return self.form.filled_with(coordinates)
         if self.is_array:
-            return coordinates.copy()
-        stacks = {name: _stack(gene, coordinates[:, self.spans[name]]) for name, gene in self.genes.items()}
+            return self._as_array(coordinates)
+        stacks = {
+            name: stacked_values(gene, coordinates[:, self.spans[name]]) for name, gene in self.genes.items()
+        }
         return stacks if self.is_named else list(stacks.values())
 
     def checked(self, numbers: Floats) -> Floats:
@@ -302,20 +310,35 @@ class SearchSpace:
         return numbers + 0.0  # so that -0 is 0
 
     def coordinates_of(self, x: Any) -> Floats:
-        """Raises an InputError if `x` is not in the space."""
+        """Raises an InputError if `x` is not in the space. A gene that is inactive there may be left out."""
+        names = self.tree.names
         if self.is_named:
-            if not isinstance(x, Mapping) or x.keys() != self.genes.keys():
-                raise InputError(f"a point must be a dict with the keys {listed(list(self.genes))}")
-            x = [x[name] for name in self.genes]
+            if not isinstance(x, Mapping) or not self.tree.top.keys() <= x.keys() <= set(names.values()):
+                raise InputError(f"a point must be a dict with the keys {listed(self.tree.distinct_names)}")
         elif isinstance(x, str | Mapping) or not hasattr(x, "__len__") or len(x) != len(self.genes):
             raise InputError(f"a point must be a list of {len(self.genes):,} values")
-        numbers: list[float] = []
-        for (name, gene), value in zip(self.genes.items(), x, strict=True):
-            try:
-                numbers += _numbers_of(gene, value)
-            except InputError as error:
-                raise InputError(f"{name}: ", *error.parts) from None
-        return np.array(numbers, np.float64) + 0.0  # so that -0 is 0
+        else:
+            x = dict(zip(self.genes, x, strict=True))
+        return self.coordinates_by(lambda key: self._given_numbers(key, x))
+
+    def _given_numbers(self, key: str, x: Mapping[str, Any]) -> Sequence[float]:
+        name = self.tree.names[key]
+        if name not in x:
+            raise InputError(f"the point lacks {name}, which its choice needs")
+        try:
+            return numbers_of(self.genes[key], x[name])
+        except InputError as error:
+            raise InputError(f"{name}: ", *error.parts) from None
+
+    def coordinates_by(self, numbers_for: Callable[[str], Sequence[float]]) -> Floats:
+        """`numbers_for` is asked about the key of each active gene."""
+        coordinates = self.scale.least.tolist()
+        taken = set()  # each a choice's key and index
+        for key, span in self.spans.items():
+            if key not in self.tree.conditions or self.tree.conditions[key] in taken:
+                coordinates[span] = numbers_for(key)
+                taken.add((key, coordinates[span.start]))
+        return np.array(coordinates, np.float64) + 0.0  # so that -0 is 0
 
 
 def _first_stretch(
@@ -328,16 +351,6 @@ def _first_stretch(
     steps = _usual_steps(centre) if steps is None else np.where(steps > 0, steps, _usual_steps(centre))
     length = np.minimum(steps / FIRST_SPREAD, most - least)
     return np.maximum(least, np.minimum(centre - length / 2, most - length)), length
-
-
-def _stack(gene: AnyGene, numbers: Floats) -> NDArray[Any]:
-    if isinstance(gene, Real | Integer):
-        return numbers[:, 0].astype(np.float64 if isinstance(gene, Real) else np.int64)
-    objects = gene.choices if isinstance(gene, Choice) else gene.items
-    are_alike = len(set(map(type, objects))) == 1 and np.isscalar(objects[0])
-    table = np.array(objects) if are_alike else np.fromiter(objects, object)
-    chosen = table[numbers.astype(np.int64)]
-    return chosen[:, 0] if isinstance(gene, Choice) else chosen
 
 
 def permutation_spans(cube: Cube) -> Iterator[slice]:

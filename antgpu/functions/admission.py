@@ -43,6 +43,7 @@ class Admission:
         self.turned_away = 0  # points that could not be brought into the region
         self.let_in = 0  # those that could, also if they were known already
         self._x0 = x0
+        self._told: dict[bytes, Floats] = {}  # the coordinates of points that it did not choose, by point
         self._repairs = BatchTimer()
         self._earlier = np.empty((0, len(space.cube.kinds)))  # the experiments so far
 
@@ -62,13 +63,28 @@ class Admission:
         coordinates = self.space.decode(points)
         if self.start is not None:  # which the way into the cube and back would round
             coordinates[(points == self.start).all(axis=1)] = self._x0
+        for row, point in enumerate(points if self._told else ()):  # likewise
+            coordinates[row] = self._told.get(point.tobytes(), coordinates[row])
         return coordinates
+
+    def remember(self, coordinates: Floats) -> Floats:
+        """Of experiments that somebody else chose. Return their points."""
+        points = self.space.encode(coordinates)
+        self._told.update(zip((point.tobytes() for point in points), coordinates, strict=True))
+        self._earlier = np.vstack(
+            [self._earlier, points[: max(0, self.experiments - 1 - len(self._earlier))]]
+        )
+        return points
 
     def _kept_apart(self, points: Floats) -> Floats:
         """One that is all but the same as an earlier experiment becomes that one."""
         cube = self.space.cube
         spacing = np.where(cube.levels, 0, LEAST_SPACING)
-        points = points.copy()
+        points = (
+            np.where(self.space.active_axes(points), points, 0)
+            if self.space.is_conditional
+            else points.copy()
+        )
         for point in points:
             gaps = np.abs(snapped(cube, self._earlier) - snapped(cube, point[None]))
             if (twins := np.flatnonzero((gaps <= spacing).all(axis=1))).size:
@@ -104,8 +120,10 @@ class Admission:
         return Admitted(points, self.decode(points))
 
     def state(self) -> State:
-        return State.of_attributes(self, self.saved)
+        told = np.reshape(list(self._told.values()), (-1, len(self.space.scale.least)))
+        return State.of_attributes(self, self.saved) | State({}, {"told": told})
 
     def restore(self, state: State) -> None:
+        self.remember(state.arrays["told"])
         state.set_attributes(self, self.saved)
         self.nearest_miss = self.nearest_miss and NearestMiss(*self.nearest_miss)

@@ -102,7 +102,7 @@ class ArrayJob(MinimizeJob):
         returned = self._call(self._objective.own, rows, key, copies_of)
         if isinstance(returned, Failure):
             return returned
-        values = self._reader.objectives(returned, rows, self.settings.objectives)
+        values = self._reader.objectives(self.settings.in_order(returned), rows, self.settings.objectives)
         limits = []
         for slot, constraint in enumerate(self._objective.constraints.measured, 1):
             del returned  # it may be a view that holds a whole batch

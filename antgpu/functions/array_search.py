@@ -133,7 +133,7 @@ class ArraySearch:
         self._spent_before = self.progress.evaluations
         self._size = self.optimizer.size
         self._last = None
-        self._scoreboard = Scoreboard(self.backend, self._size, settings.objectives)
+        self._scoreboard = Scoreboard(self.backend, self._size, settings.signs)
 
     def reconsider(self) -> None:
         """Under a time limit, `auto` chooses again once the pace is known."""
@@ -215,7 +215,7 @@ class ArraySearch:
     def enter(self, values: DeviceArray, constraints: Sequence[Limited] = ()) -> int:
         """The results of the next rows. Return how many failed."""
         rows = values.shape[0]
-        summary = self._scoreboard.enter(self.entered, values, self.settings.sign, constraints)
+        summary = self._scoreboard.enter(self.entered, values, constraints)
         failures = int(summary[0, FAILURES])
         self.progress.evaluations += rows
         self.progress.failed += failures
@@ -290,7 +290,7 @@ class ArraySearch:
 
     def note_progress(self) -> None:
         if not self.progress.is_up_to_date:
-            best = self.settings.sign * self._leaders[:, VALUE]
+            best = self.settings.signs * self._leaders[:, VALUE]
             self.progress.add_row(best.tolist(), float(self._leaders[0, VIOLATION]))
 
     def _front(self, points: Floats, measured: Measurements) -> tuple[Floats, Floats, Floats]:

@@ -8,12 +8,21 @@ from typing import Any
 from antgpu import optimizers
 from antgpu.errors import InputError, Option, blaming
 from antgpu.functions.array_job import ArrayJob
+from antgpu.functions.convergence import LastGain
 from antgpu.functions.definition import Definition, PythonObjects, definition_of
 from antgpu.functions.host_job import HostJob
 from antgpu.functions.incumbent import best_feasible_in
 from antgpu.functions.job import BEST_ARRAYS, FRONT, MinimizeJob
-from antgpu.functions.log import EVALUATIONS
-from antgpu.functions.options import Budget, Calling, SearchSettings, Study, Workers, own_options
+from antgpu.functions.log import EARLIER_RESULTS, EVALUATIONS
+from antgpu.functions.options import (
+    Budget,
+    Calling,
+    SearchSettings,
+    Study,
+    TableReading,
+    Workers,
+    own_options,
+)
 from antgpu.functions.residence import is_resident
 from antgpu.functions.result import TARGET, Minimum
 from antgpu.functions.storage import ARRAYS, read_arrays, read_space
@@ -38,6 +47,8 @@ def _check_compiled(definition: Definition, options: Mapping[str, Any]) -> None:
         raise InputError("a compiled search takes one objective", *way_out)
     if (form := definition.objective.space.form) and not (form.is_vector and form.library.name == "numpy"):
         raise InputError("a compiled function takes one NumPy vector", *way_out)
+    if definition.objective.space.stepped:
+        raise InputError("a compiled function can have no gene with a step", *way_out)
     if definition.timeout:
         raise InputError("a kernel cannot be ended by ", Option("timeout"), *way_out)
     for name in "vectorized", "workers", "scheduler":
@@ -51,11 +62,11 @@ class Minimize(Command):
     argument = Argument(
         "STUDY", "A TOML file: a function or a command, and its space. Ctrl-C gives the best so far."
     )
-    limits = ("evaluations", "time")
+    limits = ("evaluations", "time", "patience")
     count = "evaluations"
     target = Target(TARGET, is_higher_better=lambda options: bool(options.get("maximize")))
     adjustable = ("on_error", "timeout")
-    own_files = (EVALUATIONS, FRONT, ARRAYS, BEST_ARRAYS)
+    own_files = (EVALUATIONS, EARLIER_RESULTS, FRONT, ARRAYS, BEST_ARRAYS)
 
     def option_groups(self) -> Sequence[type[Options]]:
         return (
@@ -63,6 +74,7 @@ class Minimize(Command):
             SearchSettings,
             Calling,
             Study,
+            TableReading,
             Workers,
             Hardware,
             Cluster,
@@ -93,15 +105,16 @@ class Minimize(Command):
         objective = definition.objective
         if objective.calling.scratch and not objective.calling.compiled:
             raise InputError(Option("scratch"), " is for a function with ", Option("compiled", True))
+        has_earlier = bool(definition.stored["earlier_results"])
         if objective.space.form:
-            definition.stored["resident"] = is_resident(objective, options)
+            definition.stored["resident"] = is_resident(objective, options, has_earlier)
             if definition.stored["resident"]:
                 return ArrayJob(definition, options, stack)
         if objective.calling.compiled:
             from antgpu.functions.compiled_job import CompiledJob, resident_optimizer
 
             _check_compiled(definition, options)
-            if name := resident_optimizer(objective):
+            if not has_earlier and (name := resident_optimizer(objective)):
                 return CompiledJob(definition, name, options, stack)
             return HostJob(definition, options, stack)
         if Hardware.picked_from(options).backend == "cuda":
@@ -131,6 +144,7 @@ class Minimize(Command):
         return {
             "evaluations": progress.values["evaluations"],
             "time": progress.values["seconds"],
+            "patience": progress.values["evaluations"] - LastGain.of(progress.arrays["history"]).evaluations,
             TARGET: best_feasible_in(progress.arrays["history"]),
         }
 

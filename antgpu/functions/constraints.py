@@ -91,7 +91,12 @@ def _as_linear(given: Any, space: SearchSpace) -> Linear:
         raise InputError(f"a constraint's matrix has {matrix.shape[1]} columns, for {len(space.genes)} genes")
     if not np.isfinite(matrix).all():
         raise InputError("a constraint's matrix must hold finite numbers")
-    return Linear(matrix, *_range_for(len(matrix), *_checked_range(given.lb, given.ub)))
+    lowest, highest = _range_for(len(matrix), *_checked_range(given.lb, given.ub))
+    origin = np.zeros(matrix.shape[1])
+    strides = origin + 1
+    for key, gene in space.stepped.items():  # whose coordinate counts its steps
+        origin[space.spans[key]], strides[space.spans[key]] = gene.low, gene.step
+    return Linear(matrix * strides, lowest - matrix @ origin, highest - matrix @ origin)
 
 
 def _merged(parts: list[Linear], width: int) -> Linear:

@@ -12,15 +12,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from antgpu.engine.measurements import Floats
+from antgpu.engine.measurements import Floats, as_table
 from antgpu.engine.problem import hash_arrays
 from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, Option
-from antgpu.functions.constraints import as_constraints
+from antgpu.functions.constraints import Constraint, as_constraints
+from antgpu.functions.experiments import Experiments, earlier_results
 from antgpu.functions.fingerprint import fingerprint
 from antgpu.functions.modules import module_in
 from antgpu.functions.objective import Objective
-from antgpu.functions.options import Calling, SearchSettings, Study
+from antgpu.functions.options import Calling, SearchSettings, Study, check_patience
 from antgpu.functions.program import Program, checked_words
 from antgpu.functions.spaces import Start, centred, start_coordinates, start_of
 from antgpu.functions.storage import same_space, written_sigma, written_space
@@ -41,6 +42,7 @@ class PythonObjects(NamedTuple):
     x0: Any = None
     like: Any = None
     sigma: Any = None
+    earlier: Any = None
     stored_start: Start | None = None  # from a run folder, if it has the caller's arrays
 
 
@@ -48,6 +50,7 @@ class Definition(NamedTuple):
     objective: Objective
     x0: Floats | None
     stored: dict[str, Any]  # the options of `Study` that make it again
+    earlier: Experiments | None = None  # for a new run
 
     @property
     def name(self) -> str:
@@ -105,12 +108,21 @@ def _from_study(study: Study, space: SearchSpace, objectives: int) -> tuple[Pyth
         raise InputError("args is for a function: put a command's arguments in its list")
     else:
         directory = Path(study.directory or ".").resolve()
-        function = Program(
-            checked_words(study.command, directory, space), directory, study.timeout, objectives
-        )
+        words = checked_words(study.command, directory, space)
+        function = Program(words, directory, study.timeout, objectives, frozenset(space.tree.distinct_names))
         stored |= {"command": study.command, "directory": str(directory)}
     constraints = [_function_at(reference, modules) for reference in stored["constraints"]]
     return PythonObjects(function, args=tuple(study.args), constraints=constraints), stored
+
+
+def as_kept_constraints(study: Study, space: SearchSpace, settings: SearchSettings) -> Objective | None:
+    """For experiments that somebody else runs, and of which none may break the study's constraints."""
+    modules = cache(module_in)
+    functions = [_function_at(_absolute(reference), modules) for reference in study.constraints]
+    if not functions:
+        return None
+    constraints = as_constraints(None, space)._replace(curved=tuple(map(Constraint, functions)))
+    return Objective(space, functions[0], tuple(study.args), constraints, settings, Calling())
 
 
 def _python_names(given: PythonObjects, space: SearchSpace) -> list[str]:
@@ -142,10 +154,13 @@ def _check_parameters(function: Callable[..., Any], space: SearchSpace) -> None:
         return
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         return
-    for name in (name for name in space.genes if name not in parameters):
+    for name in (name for name in space.tree.distinct_names if name not in parameters):
         raise InputError(
             f"genes go by name, and the function has no parameter {name!r}{suggestion(name, parameters)}"
         )
+    for name in set(space.tree.distinct_names) - space.tree.always_passed():
+        if parameters[name].default is inspect.Parameter.empty:
+            raise InputError(f"{name} is passed only with some choices, so give it a default: {name}=None")
 
 
 def definition_of(options: Mapping[str, Any], given: PythonObjects) -> Definition:
@@ -158,7 +173,7 @@ def definition_of(options: Mapping[str, Any], given: PythonObjects) -> Definitio
     if is_new_in_python:
         space, x0 = start_of(given.space, given.x0, given.like, given.sigma)
     else:
-        space, x0 = given.stored_start or _studys_start(study, same_space(study.space, given.space))
+        space, x0 = given.stored_start or studys_start(study, same_space(study.space, given.space))
     if study.in_python:
         _check_given_again(study.in_python, given, space)
     if is_new_in_python or study.in_python:
@@ -173,6 +188,8 @@ def definition_of(options: Mapping[str, Any], given: PythonObjects) -> Definitio
         _check_parameters(given.function, space)
     if (calling.vectorized or calling.compiled) and isinstance(given.function, Program):
         raise InputError("a command cannot be vectorized or compiled")
+    if (calling.vectorized or calling.compiled) and space.is_conditional:
+        raise InputError("with conditional genes, a function must take one point at a time, uncompiled")
     objective = Objective(
         space=space,
         function=given.function,
@@ -189,7 +206,22 @@ def definition_of(options: Mapping[str, Any], given: PythonObjects) -> Definitio
     else:
         stored["x0_coordinates"] = None if x0 is None else x0.tolist()
         stored |= {"sigma": written_sigma(space), "space": written_space(space)}
-    return Definition(objective, x0, stored)
+    _check_combinations(objective, options)
+    source = study.earlier if given.earlier is None else given.earlier
+    if source is None:
+        return Definition(objective, x0, stored | {"earlier_results": study.earlier_results})
+    earlier = earlier_results(source, space, objective.settings, options)
+    digest = hash_arrays(earlier.coordinates, as_table(earlier.measurements))[:DIGEST_DIGITS]
+    stored["earlier_results"] = f"{len(earlier.measurements):,}, {digest}"
+    return Definition(objective, x0, stored, earlier)
+
+
+def _check_combinations(objective: Objective, options: Mapping[str, Any]) -> None:
+    check_patience(objective.settings, options.get("patience"))
+    if objective.yields and (objective.calling.vectorized or objective.calling.compiled):
+        raise InputError("a function that yields must take one point at a time, uncompiled")
+    if objective.yields and objective.settings.objectives > 1:
+        raise InputError("a function that yields must have one objective, by which trials are stopped")
 
 
 def _arrays_digest(start: Start) -> str:
@@ -199,7 +231,7 @@ def _arrays_digest(start: Start) -> str:
     return hash_arrays(*vectors)[:DIGEST_DIGITS]
 
 
-def _studys_start(study: Study, space: SearchSpace) -> Start:
+def studys_start(study: Study, space: SearchSpace) -> Start:
     if study.x0_coordinates is None:
         return centred(space, start_coordinates(space, study.x0), study.sigma)
     coordinates = np.array(study.x0_coordinates)

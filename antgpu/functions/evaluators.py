@@ -98,9 +98,10 @@ class InProcess(Evaluator):
                 self._evaluate_at_once(self._at_once, seconds_left, measurements)
             else:
                 deadline = perf_counter() + min(STEP_SECONDS, seconds_left)
-                interruptible(
-                    self._evaluate_each, self._search.ask(MOST_IN_A_STEP, deadline), deadline, measurements
-                )
+                most = (
+                    1 if self._objective.yields else MOST_IN_A_STEP
+                )  # each trial moves the next one's cutoffs
+                interruptible(self._evaluate_each, self._search.ask(most, deadline), deadline, measurements)
         finally:
             self._search.tell(measurements)
             self._search.take_back()

@@ -1,15 +1,15 @@
 """How `Optimizer` hands points out and takes their results: as lists, or as a batch of arrays."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import array_api_compat
 import numpy as np
 
 from antgpu.engine.form import named_arrays
-from antgpu.engine.measurements import Measurement
-from antgpu.errors import InputError, Option
+from antgpu.engine.measurements import Floats, Measurement
+from antgpu.errors import InputError, Option, blaming
 from antgpu.functions.array_search import ArraySearch
 from antgpu.functions.array_values import ValueReader
 from antgpu.functions.constraints import Constraint
@@ -17,8 +17,11 @@ from antgpu.functions.pending import keys_of
 from antgpu.functions.result import UNFINISHED
 from antgpu.functions.search import Search
 from antgpu.functions.values import Key, as_constraint_values, as_objectives
+from antgpu.io.tabular.frames import is_frame
+from antgpu.kernels.search.tables import INTEGER, REAL
 from antgpu.runs.job import EXHAUSTION
 
+ADJUSTMENT = 0.06  # of each gene's range: a result that is so near to a pending point stands for it
 AT_MOST_ZERO = Constraint(lambda values: values)
 
 
@@ -29,6 +32,7 @@ class PointExchange:
 
     def __init__(self, search: Search) -> None:
         self.search = search
+        self.unasked = 0  # results that it was told
 
     def ask(self, n: int | None) -> list[Any]:
         search = self.search
@@ -44,42 +48,80 @@ class PointExchange:
             self.search.space.x_at(candidate.coordinates) for candidate in self.search.handed_out.values()
         ]
 
-    def _keys(self, candidates: list[Any]) -> list[Key]:
+    def _open_points(self) -> dict[Key, deque[Key]]:
+        """Under noise one point may be out several times, each under a key of its own."""
         open_keys: dict[Key, deque[Key]] = defaultdict(deque)
-        for key, coordinates in self.search.handed_out.values():
-            # Under noise one point may be out several times, each under a key of its own.
-            point = keys_of(coordinates[None])[0] if self.search.settings.noisy else key
-            open_keys[point].append(key)
-        keys = []
-        for x in candidates:
-            (point,) = keys_of(self.search.space.coordinates_of(x)[None])
-            if not open_keys[point]:
-                raise InputError(
-                    f"{x!r} is not pending: it was told already, or never asked for, or has been rounded"
-                )
-            keys.append(open_keys[point].popleft())
-        return keys
+        for key, coordinates, _ in self.search.handed_out.values():
+            open_keys[keys_of(coordinates[None])[0]].append(key)
+        return open_keys
+
+    def _nearest(self, coordinates: Floats, keys: list[Key]) -> Key | None:
+        """The pending point that this one may be a rounded or an adjusted copy of."""
+        if not keys:
+            return None
+        space = self.search.space
+        pending = np.array([self.search.handed_out[key].coordinates for key in keys])
+        gaps = np.abs(space.encode(pending) - space.encode(coordinates[None]))
+        is_ordered = np.isin(space.cube.kinds, (REAL, INTEGER))
+        widest = np.where(is_ordered | (gaps == 0), gaps, np.inf).max(axis=1)
+        return keys[widest.argmin()] if widest.min() <= ADJUSTMENT else None
+
+    def _matches(self, told: Floats) -> tuple[dict[Key, int], dict[Key, int]]:
+        """By key, the rows that are pending points exactly, and those that are nearly."""
+        open_keys = self._open_points()
+        exact = {open_keys[it].popleft(): row for row, it in enumerate(keys_of(told)) if open_keys[it]}
+        left = [key for key in self.search.handed_out if key not in exact]
+        near = {}
+        for row in sorted(set(range(len(told))) - set(exact.values())):
+            if (key := self._nearest(told[row], left)) is not None:
+                near[key] = row
+                left.remove(key)
+        return exact, near
+
+    def _coordinates(self, candidates: list[Any]) -> Floats:
+        rows = []
+        for number, x in enumerate(candidates, 1):
+            with blaming(f"point {number}"):
+                rows.append(self.search.space.coordinates_of(x))
+        return np.reshape(rows, (-1, len(self.search.space.scale.least)))
+
+    def _take(self, told: Floats, measurements: list[Measurement]) -> None:
+        search = self.search
+        exact, near = self._matches(told)
+        search.check_all(measurements)
+        for key, row in near.items():
+            search.amend(key, told[row])
+        asked = exact | near
+        search.tell({key: measurements[row] for key, row in asked.items()})
+        for key, row in near.items():
+            search.refile(key, told[row])
+        others = sorted(set(range(len(told))) - set(asked.values()))
+        search.learn(told[others], [measurements[row] for row in others])
+        self.unasked += len(others)
+        if near:
+            search.average_repeats()
 
     def _measurement(self, value: Any, constraints: Any) -> Measurement:
-        measurement = as_objectives(np.nan if value is None else value, self.search.settings.objectives)
+        settings = self.search.settings
+        measurement = as_objectives(
+            np.nan if value is None else settings.in_order(value), settings.objectives
+        )
         if np.isnan(measurement[0]) or constraints is None:
             return measurement
         return (*measurement, *as_constraint_values(constraints).tolist())
 
     def tell(self, candidates: Any, values: Any, constraints: Any) -> None:
-        if isinstance(candidates, Mapping) or not isinstance(values, Iterable):
+        if isinstance(candidates, Mapping) or not hasattr(values, "__iter__"):
             raise InputError("tell takes a list of points and a list of values, even for one point")
-        candidates = list(candidates)
-        values = list(values)
+        candidates = candidates.to_dict("records") if is_frame(candidates) else list(candidates)
+        values = values.to_numpy().tolist() if is_frame(values) else list(values)
         limits = [None] * len(values) if constraints is None else list(constraints)
         if not len(candidates) == len(values) == len(limits):
             other = (
                 f"{len(values)} values" if len(values) != len(candidates) else f"{len(limits)} constraints"
             )
             raise InputError(f"there are {len(candidates)} points, but {other}")
-        self.search.tell(
-            dict(zip(self._keys(candidates), map(self._measurement, values, limits), strict=True))
-        )
+        self._take(self._coordinates(candidates), list(map(self._measurement, values, limits)))
 
     def stop_reason(self) -> str:
         search = self.search
@@ -104,6 +146,8 @@ def _are_equal(batch: Any, other: Any) -> bool:
 
 class BatchExchange:
     """One batch is out at a time, and is told whole."""
+
+    unasked = 0
 
     def __init__(self, search: ArraySearch) -> None:
         self.search = search
@@ -144,7 +188,7 @@ class BatchExchange:
             values = [np.nan if value is None else value for value in values]
         if constraints is not None and search.settings.noisy:
             raise InputError("a search in batches cannot judge constraints under noise: use `minimize`")
-        table = self._reader.objectives(values, size, search.settings.objectives)
+        table = self._reader.objectives(search.settings.in_order(values), size, search.settings.objectives)
         limits = [] if constraints is None else [self._reader.limited(AT_MOST_ZERO, 1, constraints, size)]
         search.enter(table, limits)
         search.conclude()

@@ -3,8 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from antgpu import progress
 from antgpu.backends.host import available_cores
@@ -12,18 +15,23 @@ from antgpu.backends.machine_code import compiling_seconds
 from antgpu.engine.measurements import Floats, Measurement
 from antgpu.engine.region import EQUALITY_TOLERANCE
 from antgpu.functions.admission import Admission
+from antgpu.functions.columns import LoggedEvaluation
 from antgpu.functions.definition import Definition
 from antgpu.functions.evaluators import Evaluator, InProcess, SideBySide
+from antgpu.functions.halving import Curve
 from antgpu.functions.incumbent import Incumbent
 from antgpu.functions.job import MinimizeJob
-from antgpu.functions.log import EvaluationLog, replay
+from antgpu.functions.log import EARLIER_RESULTS, EVALUATIONS, EvaluationLog, read_log, read_trials, replay
 from antgpu.functions.options import Workers
 from antgpu.functions.pending import FAILED, KEY_BYTES, keys_of
-from antgpu.functions.result import OUTAGE
-from antgpu.functions.search import Search
+from antgpu.functions.result import CONVERGENCE, OUTAGE
+from antgpu.functions.search import Circumstances, Search
+from antgpu.functions.trials import EARLIER
 from antgpu.functions.values import Candidate, has_failed, reason_for_failure
 from antgpu.functions.workers import cluster_workers, local_workers
 from antgpu.io.archive import State
+from antgpu.io.csv_writer import write_rows
+from antgpu.io.files import replacing
 from antgpu.options import MOST_COUNT, Hardware
 from antgpu.progress import Tick
 from antgpu.runs.job import EXHAUSTION
@@ -41,9 +49,51 @@ class HostJob(MinimizeJob):
         if (constraints := objective.constraints).have_region:
             admission.keep_to(constraints.linear, objective.curved_values if constraints.curved else None)
         budget = self.budget.evaluations or MOST_COUNT
-        self._search = Search(admission, self.settings, budget, self.progress, checks_for_outages=True)
+        circumstances = Circumstances(
+            checks_for_outages=True, may_end_early=self._may_end_early(options), yields=objective.yields
+        )
+        self._search = Search(admission, self.settings, budget, self.progress, circumstances)
+        self._earlier: list[LoggedEvaluation] = []
+        self._is_restored = False
+        if earlier := definition.earlier:
+            self._learn(list(zip(earlier.coordinates, earlier.measurements, strict=True)))
         self._evaluator = self._open_evaluator(options, stack)
         progress.note(f"Evaluating on: {self._evaluator.description}")
+
+    def _may_end_early(self, options: Mapping[str, Any]) -> bool:
+        """A budget that the user gave is there to be used, and so is one that `resume` has raised."""
+        is_given = options.get("evaluations") or options.get("time")
+        usual = self._options["usual_budget"] = (
+            options.get("usual_budget") if is_given else self.budget.evaluations
+        )
+        return bool(usual and usual == self.budget.evaluations and self.settings.target is None)
+
+    def _learn(self, earlier: list[LoggedEvaluation]) -> None:
+        """Their constraints may have been others, or not been noted, so the present ones are asked."""
+        objective = self.definition.objective
+        for coordinates, given in earlier:
+            present = given[: self.settings.objectives]
+            if not has_failed(present):
+                present += objective.measured_at(coordinates)
+            self._earlier.append(
+                (coordinates, given.holding(present) if isinstance(given, Curve) else present)
+            )
+        self._search.learn(np.array([it[0] for it in self._earlier]), [it[1] for it in self._earlier])
+
+    def write_inputs(self, folder: Path) -> None:
+        super().write_inputs(folder)
+        if self._earlier:
+            with replacing(folder / EARLIER_RESULTS) as file:
+                rows = (self.columns.row(EARLIER, *it) for it in self._earlier)
+                write_rows(file, chain([self.columns.header()], rows))
+
+    def _recall_trials(self, folder: Path) -> None:
+        """They are too many for each checkpoint, and the folder has them anyway."""
+        trials = self._search.trials
+        if not self.forgotten:
+            read_trials(folder / EARLIER_RESULTS, self.columns, trials, range(1, MOST_COUNT))
+        heard = range(1 + self.forgotten, 1 + self.progress.evaluations + self.progress.excused)
+        read_trials(folder / EVALUATIONS, self.columns, trials, heard)
 
     def _open_evaluator(self, options: Mapping[str, Any], stack: ExitStack) -> Evaluator:
         objective = self.definition.objective
@@ -92,6 +142,10 @@ class HostJob(MinimizeJob):
         return log
 
     def prepare_to_resume(self, folder: Path, is_forced: bool) -> None:
+        if self._is_restored:
+            self._recall_trials(folder)
+        else:
+            self._learn(read_log(folder / EARLIER_RESULTS, self.columns))
         super().prepare_to_resume(folder, is_forced)
         self._search.try_again()
         self.first_failure = self.first_failure if self.progress.failed else ""
@@ -120,6 +174,8 @@ class HostJob(MinimizeJob):
     def _review(self) -> None:
         if self._search.has_failed_check:
             self.own_stop_reason = OUTAGE
+        elif self._search.has_converged:
+            self.own_stop_reason = CONVERGENCE
         elif self._search.has_nothing_to_ask:
             self.own_stop_reason = EXHAUSTION
 
@@ -161,3 +217,4 @@ class HostJob(MinimizeJob):
         super().restore(state)
         self._search.restore(state)
         self._search.take_back()
+        self._is_restored = True

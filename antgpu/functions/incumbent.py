@@ -8,15 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antgpu.engine.measurements import Floats, Measurement
+from antgpu.functions.convergence import LastGain
+from antgpu.functions.trials import Trials
 from antgpu.functions.values import all_finite, has_failed
 from antgpu.io.archive import State
 from antgpu.runs.history import History
+from antgpu.text import numbered
 
 COUNTS = ("generation", "evaluations", "failed")
-
-
-def numbered(name: str, count: int) -> list[str]:
-    return [name] if count == 1 else [f"{name}_{number}" for number in range(1, count + 1)]
 
 
 def best_feasible_in(history: NDArray[Any]) -> float:
@@ -47,6 +46,9 @@ class Incumbent(NamedTuple):
     has_given_up: bool = False  # since next to no point got into the region
     constraints: Floats | None = None  # [point, constraint]: those that are measured, if it has kept them
     repeat_unit: str = "evaluation"  # what each of the `repeats` is the value of
+    other_minima: Floats | None = None  # each one's coordinates and then its value, best first
+    is_at_minimum: bool = False  # whether a stage has converged on the best point
+    trials: Trials | None = None
 
 
 class Progress:
@@ -60,12 +62,22 @@ class Progress:
         self.evaluations = 0
         self.failed = 0
         self.excused = 0  # evaluations that were lost to an outage, and count no more
+        self._last_gain = LastGain()
+
+    @property
+    def idle(self) -> int:
+        """The evaluations since the last gain, as of the history's last row."""
+        return int(self.history.rows["evaluations"][-1]) - self._last_gain.evaluations if self.history else 0
+
+    def truncate(self, rows: int) -> None:
+        self.history.truncate(rows)
+        self._last_gain = LastGain.of(self.history.rows)
 
     def excuse(self, evaluations: int, failures: int) -> None:
         self.excused += evaluations
         self.evaluations -= evaluations
         self.failed -= failures
-        self.history.truncate(int(np.count_nonzero(self.history.rows["evaluations"] <= self.evaluations)))
+        self.truncate(int(np.count_nonzero(self.history.rows["evaluations"] <= self.evaluations)))
 
     def count(self, measurements: Collection[Measurement]) -> None:
         self.evaluations += len(measurements)
@@ -81,6 +93,7 @@ class Progress:
         history.append(
             len(history) + 1, self.evaluations, self.failed, *best, violation, history.clock.seconds
         )
+        self._last_gain.note(self.evaluations, best[0], violation)
 
     def state(self) -> State:
         return State.of_attributes(self, self.saved) | self.history.state()
@@ -88,3 +101,4 @@ class Progress:
     def restore(self, state: State) -> None:
         state.set_attributes(self, self.saved)
         self.history.restore(state)
+        self._last_gain = LastGain.of(self.history.rows)

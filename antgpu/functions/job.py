@@ -14,10 +14,12 @@ import numpy as np
 from antgpu.engine.measurements import Floats, Measurement
 from antgpu.errors import InputError, Option
 from antgpu.functions import recheck
+from antgpu.functions.columns import Columns
 from antgpu.functions.definition import Definition
 from antgpu.functions.fingerprint import UNKNOWN
-from antgpu.functions.incumbent import COUNTS, Incumbent, Progress, best_feasible_in, numbered
-from antgpu.functions.log import EVALUATIONS, EvaluationLog, LogColumns
+from antgpu.functions.front import balanced_row, front_order
+from antgpu.functions.incumbent import COUNTS, Incumbent, Progress, best_feasible_in
+from antgpu.functions.log import EVALUATIONS, EvaluationLog
 from antgpu.functions.options import Budget, Calling
 from antgpu.functions.pace import OVERRUN, Forecast
 from antgpu.functions.result import MOST_LISTED_GENES, TARGET, Ending, Minimum, minimum_of
@@ -32,6 +34,7 @@ from antgpu.runs.job import INTERRUPT, Counters, Job, Recorder
 
 FRONT = "front.png"
 BEST_ARRAYS = "x.npz"
+CHOSEN = "chosen"  # the column that marks the result's own point on a front
 MOST_SETUP_SHARE = 0.5  # of a time limit: starting workers and compiling count, but leave so much
 
 
@@ -41,7 +44,7 @@ class MinimizeJob(Job):
     stage = "Searching"
     steps_are_atomic = True
     saves_at_start = True  # the log must never hold values without the function's fingerprint
-    saved: tuple[str, ...] = ("fingerprints", "first_failure", "processes")
+    saved: tuple[str, ...] = ("fingerprints", "first_failure", "processes", "forgotten")
     backend_name: str
 
     def __init__(self, definition: Definition, options: Mapping[str, Any], stack: ExitStack) -> None:
@@ -56,6 +59,7 @@ class MinimizeJob(Job):
         self.progress = Progress(self.settings.objectives)
         self.history = self.progress.history
         self.first_failure = ""
+        self.forgotten = 0  # rows of the log, which are of the function as it was before
         self.processes = 1  # that may have had copies of one random generator
         groups = self.settings, self.budget, Calling.picked_from(options)
         self._options = {
@@ -69,8 +73,8 @@ class MinimizeJob(Job):
         self._limits = UNKNOWN  # of the constraints, as the last checkpoint has them
 
     @cached_property
-    def columns(self) -> LogColumns:
-        return LogColumns(self.space, self.settings.objectives)
+    def columns(self) -> Columns:
+        return Columns(self.space, self.settings.names, self.definition.objective.yields)
 
     @abstractmethod
     def incumbent(self) -> Incumbent: ...
@@ -83,6 +87,7 @@ class MinimizeJob(Job):
 
     def counters(self) -> Counters:
         counters = {"evaluations": self.progress.evaluations, "time": self.history.clock.seconds}
+        counters["patience"] = self.progress.idle if self.budget.patience else 0
         return counters if self.settings.target is None else counters | {TARGET: self._best_value()}
 
     def horizon(self) -> int:
@@ -133,7 +138,7 @@ class MinimizeJob(Job):
                     raise recheck.refusal("its best point now breaks a constraint")
                 continue
             stored = recheck.Stored(
-                values=self.settings.sign * incumbent.values[row],
+                values=self.settings.signs * incumbent.values[row],
                 is_feasible=incumbent.violations[row] == 0,
                 constraints=None if incumbent.constraints is None else incumbent.constraints[row],
                 repeats=0 if incumbent.repeats is None else len(incumbent.repeats),
@@ -147,8 +152,9 @@ class MinimizeJob(Job):
 
     def _begin_again(self) -> None:
         self.forget_values()
-        self.history.truncate(0)
-        counters = self.counters()
+        self.forgotten = self.progress.evaluations + self.progress.excused
+        self.progress.truncate(0)
+        counters = self.counters() | {"patience": 0}
         if any(limit and counters[name] >= limit for name, limit in self.budget.model_dump().items()):
             raise InputError(
                 "the old values would be forgotten with no budget left to find new ones: raise ",
@@ -203,6 +209,8 @@ class MinimizeJob(Job):
             processes=self.processes,
             function=self.definition.name,
             identity=next(iter(self.fingerprints), UNKNOWN),
+            has_curves=self.definition.objective.yields,
+            forgotten=self.forgotten,
         )
         return minimum_of(self.space, self.settings, self.incumbent(), self.progress, ending)
 
@@ -212,21 +220,24 @@ class MinimizeJob(Job):
     def _result_rows(self, incumbent: Incumbent, order: Any) -> Iterator[list[Any]]:
         """Too many genes for a table are left to `BEST_ARRAYS`."""
         has_genes = not self.space.form or self.space.form.size <= MOST_LISTED_GENES
-        values = numbered("value", self.settings.objectives)
-        yield [*(self.columns.genes if has_genes else ()), *values, "violation"]
+        is_front = self.settings.objectives > 1
+        names = self.columns.genes.values() if has_genes else ()
+        values = self.columns.values if has_genes else self.settings.names
+        yield [*names, *values, "violation", *[CHOSEN] * is_front]
+        chosen = order[balanced_row(incumbent.values[order])] if len(order) else None
         for row in order:
             genes = self.columns.gene_cells(incumbent.coordinates[row]) if has_genes else ()
-            yield [
-                *genes,
-                *(self.settings.sign * incumbent.values[row]).tolist(),
+            results = [
+                *(self.settings.signs * incumbent.values[row]).tolist(),
                 float(incumbent.violations[row]),
             ]
+            yield [*genes, *results, *["yes" if row == chosen else None] * is_front]
 
     def write_results(self, folder: Path, result: Minimum) -> None:
         from antgpu.plotting.style import save_plot
 
         incumbent = self.incumbent()
-        order = np.argsort(self.settings.sign * incumbent.values[:, 0], kind="stable")
+        order = front_order(incumbent.values, self.settings.signs)
         with replacing(folder / RESULTS) as file:
             write_rows(file, self._result_rows(incumbent, order))
         if self.space.form and len(order):

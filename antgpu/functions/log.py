@@ -2,108 +2,62 @@
 
 import csv
 import io
-import math
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from itertools import count
+from contextlib import suppress
+from itertools import count, islice
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from antgpu.engine.genes import AnyGene, Choice, Integer, Permutation
 from antgpu.engine.measurements import Floats, Measurement
-from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, blaming
-from antgpu.functions.incumbent import numbered
+from antgpu.functions.columns import Columns, LoggedEvaluation
 from antgpu.functions.pending import keys_of
 from antgpu.functions.search import Search
-from antgpu.functions.storage import label_of
-from antgpu.functions.values import Candidate, Key, reason_for_failure
-from antgpu.io.csv_writer import as_cell, write_rows
+from antgpu.functions.trials import Trials
+from antgpu.functions.values import Candidate, Key
+from antgpu.io.csv_writer import write_rows
 from antgpu.runs.job import Recorder
-from antgpu.text import printable
 
 EVALUATIONS = "evaluations.csv"
+EARLIER_RESULTS = "earlier.csv"  # in the same form
 SYNC_SECONDS = 0.5  # a write survives the process at once, and the machine after a sync
-LONGEST_REASON = 300
-
-LoggedEvaluation = tuple[Floats, Measurement]
 
 
-def _labels(gene: Choice) -> list[str]:
-    """On one line each, and all different."""
-    labels = [printable(label_of(choice)) for choice in gene.choices]
-    are_distinct = len(set(map(as_cell, labels))) == len(labels)
-    return labels if are_distinct else [f"{label} #{index}" for index, label in enumerate(labels)]
+def _parsed(columns: Columns, line: bytes, number: int) -> LoggedEvaluation:
+    csv.field_size_limit(max(csv.field_size_limit(), len(line)))  # all constraints are in one cell
+    try:
+        return columns.read(next(csv.reader([line.decode()])))
+    except (ValueError, csv.Error):
+        raise InputError(
+            "this row is damaged: mend it, or delete it to evaluate its point again", line=number
+        ) from None
 
 
-class LogColumns:
-    """How a point and its measurement are written as cells. A permutation is its items' indexes."""
+def read_log(path: Path, columns: Columns) -> list[LoggedEvaluation]:
+    """All of a file that antgpu wrote, if it is there."""
+    with blaming(path):
+        lines = path.read_bytes().splitlines() if path.is_file() else []
+        return [_parsed(columns, line, number) for number, line in enumerate(lines[1:], 2)]
 
-    def __init__(self, space: SearchSpace, objectives: int) -> None:
-        self._space = space
-        self._objectives = objectives
-        self._labels = {name: _labels(gene) for name, gene in space.genes.items() if isinstance(gene, Choice)}
-        self.values = numbered("value", objectives)
-        taken = {"evaluation", *self.values, "constraints", "violation", "failure"}
-        self.genes = [printable(f"gene_{name}" if name in taken else name) for name in space.genes]
 
-    def _cell(self, name: str, gene: AnyGene, numbers: list[float]) -> Any:
-        if isinstance(gene, Choice):
-            label = self._labels[name][int(numbers[0])]
-            choice = gene.choices[int(numbers[0])]
-            return choice if isinstance(choice, int | float) and str(choice) == label else label
-        if isinstance(gene, Permutation):
-            return " ".join(str(int(number)) for number in numbers)
-        return int(numbers[0]) if isinstance(gene, Integer) else numbers[0]
-
-    def gene_cells(self, coordinates: Floats) -> list[Any]:
-        numbers = coordinates.tolist()
-        return [
-            self._cell(name, gene, numbers[self._space.spans[name]])
-            for name, gene in self._space.genes.items()
-        ]
-
-    def header(self) -> list[str]:
-        return ["evaluation", *self.genes, *self.values, "constraints", "failure"]
-
-    def row(self, number: int, coordinates: Floats, measurement: Measurement) -> list[Any]:
-        if reason := reason_for_failure(measurement):
-            results: list[Any] = [*[None] * self._objectives, None, printable(reason)[:LONGEST_REASON]]
-        else:
-            constraints = list(measurement[self._objectives :])
-            results = [*measurement[: self._objectives], str(constraints) if constraints else None, None]
-        return [number, *self.gene_cells(coordinates), *results]
-
-    def _numbers(self, name: str, cell: str) -> list[float]:
-        if name not in self._labels:
-            return list(map(float, cell.split()))
-        labels = self._labels[name]
-        return [labels.index(cell if cell in labels else cell.removeprefix("'"))]
-
-    def read(self, row: Sequence[str]) -> LoggedEvaluation:
-        if len(row) != len(self.header()):
-            raise ValueError
-        cells = iter(row[1:])
-        coordinates = np.array(
-            [it for name in self._space.genes for it in self._numbers(name, next(cells))], float
-        )
-        scale = self._space.scale
-        if not ((scale.least <= coordinates) & (coordinates <= scale.most)).all():
-            raise ValueError
-        *values, constraints, failure = cells
-        if failure:
-            return coordinates, (math.nan,)
-        return coordinates, tuple(map(float, [*values, *filter(None, constraints.strip("[]").split(","))]))
+def read_trials(path: Path, columns: Columns, trials: Trials, rows: range) -> None:
+    """Add some rows of a file that antgpu wrote, which count from 1. One that is damaged is passed over."""
+    with path.open("rb") if path.is_file() else io.BytesIO() as file:
+        for line in islice(file, rows.start, rows.stop, rows.step):
+            with suppress(ValueError):
+                coordinates, measurement = _parsed(columns, line, 0)
+                trials.add([int(line.partition(b",")[0])], [coordinates], [measurement])
 
 
 class EvaluationLog(Recorder):
     """`unheard` is what the file held at first beyond the `heard` rows that a checkpoint knows."""
 
-    def __init__(self, path: Path, columns: LogColumns, heard: int, keeps_unheard: bool = True) -> None:
+    def __init__(self, path: Path, columns: Columns, heard: int, keeps_unheard: bool = True) -> None:
         self._columns = columns
         self._count = heard
         self._sync_due = 0.0
@@ -126,7 +80,7 @@ class EvaluationLog(Recorder):
                 whole_bytes += len(line)
                 lines += 1
                 if lines > 1 + heard and line.strip():
-                    yield self._parsed(line, lines)
+                    yield _parsed(self._columns, line, lines)
         if heard and lines < 1 + heard:
             raise InputError(
                 f"it should hold {heard:,} evaluations, and has been cut short: restore it from a backup"
@@ -134,15 +88,6 @@ class EvaluationLog(Recorder):
         self._file.truncate(whole_bytes)
         if not lines:
             self._write([self._columns.header()])
-
-    def _parsed(self, line: bytes, number: int) -> LoggedEvaluation:
-        csv.field_size_limit(max(csv.field_size_limit(), len(line)))  # all constraints are in one cell
-        try:
-            return self._columns.read(next(csv.reader([line.decode()])))
-        except (ValueError, csv.Error):
-            raise InputError(
-                "this row is damaged: mend it, or delete it to evaluate its point again", line=number
-            ) from None
 
     def _write(self, rows: Sequence[Sequence[Any]]) -> None:
         write_rows(text := io.StringIO(), rows)

@@ -15,6 +15,7 @@ from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, mark_as_users
 from antgpu.float_errors import callers_float_errors
 from antgpu.functions.constraints import Constraint, Constraints
+from antgpu.functions.halving import Curve, follow
 from antgpu.functions.options import Calling, SearchSettings
 from antgpu.functions.values import (
     Candidate,
@@ -50,6 +51,11 @@ def _asks_for_rng(function: Callable[..., Any], space: SearchSpace, args: int, i
     return is_left and (parameter.default is parameter.empty or (is_noisy and parameter.default is None))
 
 
+def yields(function: Callable[..., Any]) -> bool:
+    inner = inspect.unwrap(getattr(function, "func", function))  # of a partial, and under decorators
+    return inspect.isgeneratorfunction(inner) or inspect.isgeneratorfunction(type(inner).__call__)
+
+
 def wrong_shape(source: str, points: int, fault: str) -> InputError:
     return InputError(
         f"{source} is vectorized, so it gets a row for each point (scipy gives a column), and must give a "
@@ -71,6 +77,7 @@ class Objective:
 
     def __post_init__(self) -> None:
         self.own = Constraint(self.function)
+        self.yields = yields(self.function)
         self._with_rng = [
             it.function
             for it in (self.own, *self.constraints.measured)
@@ -133,24 +140,26 @@ class Objective:
 
     def at_one(self, candidate: Candidate) -> Measurement:
         """To be called under `float_errors`."""
-        key, coordinates = candidate
+        key, coordinates, cutoffs = candidate
         x_at = self.space.x_at
         measured = self.constraints.measured
         try:
             returned = self.call(self.own, x_at(coordinates), key)
+            if self.yields:
+                returned = follow(returned, cutoffs, self.settings.sign)
             limits = measured and [self.call(it, x_at(coordinates), key) for it in measured]
         except (Exception, SystemExit) as error:
             return self.failure(error, self.place(coordinates))
         raise_if_received()  # a function that has caught Ctrl-C returns a value that is cut short
         try:
-            measurement = as_objectives(returned, self.settings.objectives)
+            measurement = as_objectives(self.settings.in_order(returned), self.settings.objectives)
             if limits and not math.isnan(measurement[0]):
                 measurement += self._excesses(limits)
         except NotNumbers as error:
             if self.calling.on_error == "skip":
                 return Failure.because(str(error))
             raise InputError(*error.parts, f", {self.place(coordinates)}") from None
-        return measurement
+        return returned.holding(measurement) if isinstance(returned, Curve) else measurement
 
     # Many at once
 
@@ -205,6 +214,7 @@ class Objective:
             points = f"{counted(len(coordinates), 'point')}, {self.space.stacked_x_at(coordinates)!r}"
             return self.failure(error, f"given a row for each of {points}")
         raise_if_received()
+        returned = self.settings.in_order(returned) if constraint is self.own else returned
         return self._rows_of(returned, len(batch), slot)[: len(coordinates)]
 
     def _at_many(self, candidates: Sequence[Candidate]) -> list[Measurement]:

@@ -1,8 +1,9 @@
 """`antgpu.Optimizer`: a search whose evaluations somebody else runs."""
 
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -10,20 +11,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from antgpu.errors import InputError, blaming
+from antgpu.errors import InputError, Option, blaming
 from antgpu.float_errors import own_float_errors
 from antgpu.functions.admission import Admission
 from antgpu.functions.array_search import ArraySearch
 from antgpu.functions.exchanges import BatchExchange, PointExchange
+from antgpu.functions.experiments import earlier_results
 from antgpu.functions.incumbent import Progress
-from antgpu.functions.options import Budget, SearchSettings
+from antgpu.functions.options import Budget, SearchSettings, TableReading, check_patience
 from antgpu.functions.residence import backend_for
 from antgpu.functions.result import TARGET, UNFINISHED, Ending, Minimum, minimum_of
 from antgpu.functions.search import Search
 from antgpu.functions.spaces import Start, centred, start_of
 from antgpu.functions.storage import arrays_state, read_arrays, same_space, written_sigma, written_space
 from antgpu.io.archive import State, naming_damage, read_archive, write_archive
-from antgpu.options import MOST_COUNT, Hardware
+from antgpu.options import MOST_COUNT, Hardware, TextEncoding
 from antgpu.runs.migrations import migrated_optimizer
 
 KIND = "optimizer"
@@ -49,9 +51,11 @@ class Optimizer:
         x0: Any = None,
         like: Any = None,
         sigma: Any = None,
+        earlier: Any = None,
+        patience: int | None = None,
         algorithm: str = "auto",
         population: int | None = None,
-        objectives: int = 1,
+        objectives: int | Mapping[str, str] | Sequence[str] = 1,
         maximize: bool = False,
         noisy: bool = False,
         target: float | None = None,
@@ -68,13 +72,26 @@ class Optimizer:
             "seed": seed,
             **others,
         }
-        self._begin(start_of(space, x0, like, sigma), settings, evaluations)
+        reading = TableReading.among(settings) | TextEncoding.among(settings)
+        own = {name: value for name, value in settings.items() if name not in reading}
+        self._begin(start_of(space, x0, like, sigma), own, evaluations, patience)
+        if earlier is not None:
+            if not isinstance(search := self._exchange.search, Search):
+                raise InputError(
+                    "a search in batches takes no earlier results: give the best as ", Option("x0")
+                )
+            experiments = earlier_results(earlier, search.space, search.settings, reading)
+            search.learn(experiments.coordinates, experiments.measurements)
 
-    def _begin(self, start: Start, settings: Mapping[str, Any], evaluations: int | None) -> None:
+    def _begin(
+        self, start: Start, settings: Mapping[str, Any], evaluations: int | None, patience: int | None
+    ) -> None:
         space, x0 = self._start = start
-        given = Budget.parse({"evaluations": evaluations})
+        given = Budget.parse({"evaluations": evaluations, "patience": patience})
         self._evaluations = given.evaluations
         parsed = SearchSettings.parse(settings)
+        check_patience(parsed, given.patience)
+        self._patience = given.patience
         progress = Progress(parsed.objectives)
         self._exchange: BatchExchange | PointExchange
         if space.form:
@@ -100,7 +117,8 @@ class Optimizer:
         """
         if n is not None and (isinstance(n, bool) or not isinstance(n, Integral) or n < 0):
             raise InputError(f"n must be a whole number, 0 or more, not {n!r}")
-        return self._exchange.ask(n)
+        is_over = self._is_out_of_patience and isinstance(self._exchange, PointExchange)
+        return [] if is_over else self._exchange.ask(n)
 
     @property
     @own_float_errors()
@@ -110,17 +128,25 @@ class Optimizer:
 
     @own_float_errors()
     def tell(self, candidates: Any, values: Any, constraints: Any = None) -> None:
-        """Give the values of some pending points. If it raises an error, none of them has been taken.
+        """Give the values of any points of the space. If it raises an error, none of them has been taken.
+
+        One that is at or near a pending point stands for it. Any other is extra, and costs no evaluation.
 
         Args:
-            candidates: A list of points, or the batch, as `ask` gave them or equal to those.
+            candidates: A list or a DataFrame of points, as they were really run. Or the batch from `ask`.
             values: For each, a number, or a row of them for several objectives. NaN or None is a failure.
             constraints: For each, a number or a row of them, which are at most 0 where the point is feasible.
         """
         self._exchange.tell(candidates, values, constraints)
 
+    @property
+    def _is_out_of_patience(self) -> bool:
+        return self._patience is not None and self._exchange.search.progress.idle >= self._patience
+
     def _stop_reason(self) -> str:
-        return TARGET if self._exchange.search.has_reached_target() else self._exchange.stop_reason()
+        if self._exchange.search.has_reached_target():
+            return TARGET
+        return "patience" if self._is_out_of_patience else self._exchange.stop_reason()
 
     @property
     def done(self) -> bool:
@@ -133,7 +159,8 @@ class Optimizer:
         """The best so far."""
         search = self._exchange.search
         ending = Ending(self._stop_reason(), self._exchange.backend_name)
-        return minimum_of(search.space, search.settings, search.incumbent(), search.progress, ending)
+        result = minimum_of(search.space, search.settings, search.incumbent(), search.progress, ending)
+        return replace(result, nfev=result.nfev + self._exchange.unasked)
 
     def _start_state(self) -> State:
         space, x0 = self._start
@@ -147,7 +174,10 @@ class Optimizer:
         search = self._exchange.search
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         values = {"kind": KIND, "settings": search.settings.model_dump(), "evaluations": self._evaluations}
-        write_archive(Path(path), State(values) | self._start_state() | search.state().named("search"))
+        state = State(values | {"patience": self._patience, "unasked": self._exchange.unasked})
+        if isinstance(search, Search):
+            state |= search.trials.state().named("trials")
+        write_archive(Path(path), state | self._start_state() | search.state().named("search"))
 
     @classmethod
     @own_float_errors()
@@ -168,12 +198,18 @@ class Optimizer:
             if state.values["kind"] != KIND:
                 raise KeyError(KIND)
             state = migrated_optimizer(state)
-            stored = state.values
             optimizer = cls.__new__(cls)
-            budget = stored["evaluations"] if evaluations is None else evaluations
-            optimizer._begin(_stored_start(state, space, like), stored["settings"], budget)  # noqa: SLF001
-            optimizer._exchange.search.restore(state.part("search"))  # noqa: SLF001
+            optimizer._restore(state, _stored_start(state, space, like), evaluations)  # noqa: SLF001
         return optimizer
+
+    def _restore(self, state: State, start: Start, evaluations: int | None) -> None:
+        stored = state.values
+        self._begin(start, stored["settings"], evaluations or stored["evaluations"], stored["patience"])
+        self._exchange.unasked = stored["unasked"]
+        search = self._exchange.search
+        search.restore(state.part("search"))
+        if isinstance(search, Search):
+            search.trials.restore(state.part("trials"))
 
 
 def _stored_start(state: State, space: Any, like: Any) -> Start:

@@ -1,17 +1,24 @@
 """The options of `minimize`."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from antgpu.errors import InputError
+from antgpu.engine.measurements import Floats
+from antgpu.errors import InputError, Option
+from antgpu.io.tabular.loading import HiddenRows
+from antgpu.io.tabular.numbers import Decimal
 from antgpu.optimizers import optimizer_named
 from antgpu.options import Count, FigureFormat, Help, OneOrMore, Options, Positive, Seed, Text
+from antgpu.text import numbered
 
 OnError = Literal["raise", "skip"]
+Direction = Literal["min", "max"]
 
+DIRECTIONS = {it + end: it for it in ("min", "max") for end in ("", "imize", "imise")}
 USUAL_EVALUATIONS_PER_DIMENSION = 1000
 MOST_OBJECTIVES = 20
 MOST_POPULATION = 10**7
@@ -27,6 +34,26 @@ def own_options(algorithm: Any) -> type[Options]:
     return optimizer_named(str(algorithm), for_functions=True).option_group
 
 
+def _with_directions(values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """`objectives` may have names, in a dict with their directions or in a list."""
+    given = values.get("objectives")
+    if isinstance(given, list | tuple):
+        usual = "max" if values.get("maximize") else "min"
+        if not all(isinstance(name, str) for name in given) or len(set(given)) < len(given):
+            raise InputError(f"objectives must have distinct names, not {given!r}")
+        given = dict.fromkeys(given, usual)
+    if not isinstance(given, Mapping):
+        return values
+    for name, word in given.items():
+        if not (name and isinstance(word, str) and word.lower() in DIRECTIONS):
+            raise InputError(f'the objective {name!r} must have a name, and be "min" or "max", not {word!r}')
+    directions = {name: DIRECTIONS[word.lower()] for name, word in given.items()}
+    if values.get("maximize") and "min" in directions.values():
+        raise InputError("the objectives have their own directions, so leave out ", Option("maximize"))
+    maximize = "min" not in directions.values()
+    return {**values, "objectives": len(directions), "directions": directions, "maximize": maximize}
+
+
 class SearchSettings(Options):
     """All that decides which points are tried."""
 
@@ -40,8 +67,14 @@ class SearchSettings(Options):
         Help("The points in a generation, which then stays that size.", default="to suit the budget"),
     ] = None
     objectives: Annotated[
-        int, Field(ge=1, le=MOST_OBJECTIVES), Help("How many values the function returns.")
+        int,
+        Field(ge=1, le=MOST_OBJECTIVES),
+        Help("How many values the function returns; or, by name, min or max for each."),
     ] = 1
+    directions: Annotated[
+        dict[str, Direction] | None,
+        Help("What a dict of `objectives` holds, as it is stored.", is_flag=False),
+    ] = None
     maximize: Annotated[bool, Help("Look for the highest value, of every objective.")] = False
     noisy: Annotated[
         bool,
@@ -59,6 +92,7 @@ class SearchSettings(Options):
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
+        values = _with_directions(values)
         group = own_options(values.get("algorithm"))
         for name in group.model_fields.keys() & cls.model_fields.keys():
             raise InputError(f"{group.__name__} must rename {name}, which is an option of every algorithm")
@@ -67,6 +101,8 @@ class SearchSettings(Options):
 
     @model_validator(mode="after")
     def _go_together(self) -> Self:
+        if self.directions and len(self.directions) != self.objectives:
+            raise ValueError(f"{len(self.directions)} objectives have names, not {self.objectives}")
         if self.objectives > 1:
             is_named = self.algorithm != "auto"
             if is_named and not optimizer_named(self.algorithm, for_functions=True).ranks_fronts:
@@ -83,8 +119,29 @@ class SearchSettings(Options):
 
     @property
     def sign(self) -> float:
-        """Turns the user's values into ones of which lower is better, and back."""
+        """Turns the user's value into one of which lower is better, and back."""
         return -1.0 if self.maximize else 1.0
+
+    @cached_property
+    def signs(self) -> Floats:
+        """The same for each of several objectives."""
+        if not self.directions:
+            return np.full(self.objectives, self.sign)
+        return np.array([-1.0 if direction == "max" else 1.0 for direction in self.directions.values()])
+
+    @property
+    def names(self) -> list[str]:
+        """Of the objectives."""
+        return list(self.directions or numbered("value", self.objectives))
+
+    def in_order(self, returned: Any) -> Any:
+        """Objectives that have names may come in a dict."""
+        if not (self.directions and isinstance(returned, Mapping)):
+            return returned
+        if missing := [name for name in self.directions if name not in returned]:
+            raise InputError(f"the function gave a dict without the objective {missing[0]!r}")
+        values = tuple(returned[name] for name in self.directions)
+        return values if self.objectives > 1 else values[0]
 
 
 class Budget(Options):
@@ -92,10 +149,12 @@ class Budget(Options):
         Count | None,
         Help(
             "The most calls of the function.",
-            default="1000 for each dimension, fewer for a resident search, or no limit if a time is given",
+            default="up to 1000 for each dimension, or no limit if a time is given",
         ),
     ] = None
     time: Annotated[Positive | None, Help("Start no evaluation after this long.", "SECONDS")] = None
+
+    patience: Annotated[Count | None, Help("Stop after so many evaluations without a gain.")] = None
 
     def settled(self, dimensions: int, is_resident: bool = False, population: int | None = None) -> Self:
         if self.evaluations or self.time:
@@ -104,6 +163,12 @@ class Budget(Options):
         if is_resident:
             usual = max(min(usual, MOST_USUAL_RESIDENT_EVALUATIONS), USUAL_GENERATIONS * (population or 0))
         return self.model_copy(update={"evaluations": usual})
+
+
+def check_patience(settings: SearchSettings, patience: int | None) -> None:
+    if patience and (settings.objectives > 1 or settings.noisy):
+        cause = "under noise a gain may be luck" if settings.noisy else "a front has no one value to gain in"
+        raise InputError(f"{cause}, so leave out ", Option("patience"))
 
 
 def _as_plain_size(given: Any) -> Any:
@@ -168,6 +233,15 @@ class Study(Options):
     resident: Annotated[
         bool | None, Help("For the caller's arrays: whether the population stays in them.", is_flag=False)
     ] = None
+    earlier: Annotated[Any, Help("Results from before: a table, or a run folder.", "PATH", is_path=True)] = (
+        None
+    )
+    earlier_results: Annotated[
+        str | None, Help("Their count and their hash, as a run folder has it.", is_flag=False)
+    ] = None
+    usual_budget: Annotated[
+        Count | None, Help("The default budget, under which it may end once it has converged.", is_flag=False)
+    ] = None
     x0_coordinates: Annotated[
         list[float] | None, Help("The same as a run folder has it, with choices by index.", is_flag=False)
     ] = None
@@ -177,6 +251,14 @@ class Study(Options):
     in_python: Annotated[list[str], Help("What a run from Python must be given again.", is_flag=False)] = (
         Field(default_factory=list)
     )
+
+
+class TableReading(Options):
+    """For a table of results."""
+
+    sheet: Annotated[Text | None, Help("The sheet of a workbook of results.", "NAME")] = None
+    decimal: Annotated[Decimal | None, Help("Its decimal mark, if that is unclear.")] = None
+    hidden_rows: Annotated[HiddenRows | None, Help("What to do with its hidden rows.")] = None
 
 
 class Failures(Options):

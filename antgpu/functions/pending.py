@@ -101,6 +101,9 @@ class PendingBatch:
             self.measurements[key] = measurements[key]
             self.missing.remove(key)
 
+    def move(self, key: Key, point: Floats) -> None:
+        self.proposal.points[[row for row, own in enumerate(self.keys) if own == key]] = point
+
     def point_of(self, key: Key) -> Floats:
         """As an array of one point."""
         return self.proposal.points[[self.keys.index(key)]]

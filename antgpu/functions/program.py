@@ -18,6 +18,7 @@ from antgpu.functions.values import Failure
 from antgpu.options import suggestion
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
 TAIL_BYTES = 2**16
 LONGEST_QUOTE = 120
 
@@ -40,6 +41,7 @@ class Program:
     directory: Path
     timeout: float | None
     objectives: int
+    names: frozenset[str]  # of all the genes
 
     def _run(self, words: list[str], out: IO[bytes], err: IO[bytes]) -> int:
         with watchdog() as watch:
@@ -79,11 +81,23 @@ class Program:
         wanted = "a number" if self.objectives == 1 else f"{self.objectives} numbers"
         return Failure.because(f"the last line that it printed, {line[:LONGEST_QUOTE]!r}, is not {wanted}")
 
+    def _without(self, inactive: frozenset[str]) -> list[str]:
+        """A word that names an inactive gene is left out, with the flag whose value it is."""
+        words: list[str] = []
+        before = ""
+        for word in self.words:
+            if inactive.isdisjoint(PLACEHOLDER.findall(word)):
+                words.append(word)
+            elif PLACEHOLDER.fullmatch(word) and FLAG.fullmatch(before):
+                words.pop()
+            before = word
+        return words
+
     def __call__(self, /, **genes: Any) -> list[float] | Failure:
         def filled(found: re.Match[str]) -> str:
             return _as_text(genes[found[1]]) if found[1] in genes else found[0]
 
-        words = [PLACEHOLDER.sub(filled, word) for word in self.words]
+        words = [PLACEHOLDER.sub(filled, word) for word in self._without(self.names - genes.keys())]
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             try:
                 status = self._run(words, out, err)
@@ -109,7 +123,7 @@ def checked_words(words: Any, directory: Path, space: SearchSpace) -> tuple[str,
     strays = [name for name in named if name.isidentifier() and name not in space.genes]
     for formatted in (name for name in named if re.split("[:!]", name)[0] in space.genes.keys() - {name}):
         raise InputError(f"the command has {{{formatted}}}, but a gene is given whole, with no format")
-    for unused in (name for name in space.genes if name not in named):
+    for unused in (name for name in space.tree.distinct_names if name not in named):
         if strays:
             raise InputError(
                 f"the command has {{{strays[0]}}}, which is no gene{suggestion(strays[0], space.genes)}"

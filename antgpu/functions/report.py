@@ -12,17 +12,18 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from antgpu.engine.measurements import Floats
+from antgpu.functions.findings import Findings
 from antgpu.functions.hypervolume import MOST_EXACT_OBJECTIVES, ReferenceBox
 from antgpu.functions.job import FRONT
 from antgpu.functions.options import SearchSettings
-from antgpu.functions.plots import draw_convergence, draw_front
+from antgpu.functions.plots import draw_convergence, draw_front, objective_labels
 from antgpu.functions.report_settings import (
     DEFINING,
     shown_settings,
     with_functions_told_apart,
     without_failure_text,
 )
-from antgpu.functions.result import OUTAGE
+from antgpu.functions.result import OUTAGE, shown
 from antgpu.plotting.style import tidy
 from antgpu.runs.folder import CONVERGENCE, RESULTS, SUMMARY, naming_lost_results
 from antgpu.runs.report.figures import comparable_runs, overlaid
@@ -35,15 +36,18 @@ from antgpu.runs.stored import read_history, read_summary, stored_options
 from antgpu.text import counted
 
 MOST_RESULTS = 200
+MOST_OPTIMA = 10
 SHORTFALL_RULE = "A run with no usable answer ranks last, and is not drawn. Its warning says why."
 INFEASIBLE = Shortfall(math.inf, "infeasible")
 NO_VALUE = Shortfall(math.inf, "no value")
 CUT_SHORT = Shortfall(math.inf, "outage")
 UNUSABLE = Shortfall(math.inf, "unusable")
-CURVE = Curve("best", "evaluations", "violation")
+CURVE = Curve("best", "evaluations", "violation", may_span_decades=True)
 VERDICTS = ("feasible", "success", "stopped_by")  # of the summary, for the table of runs
 # Where a message goes on from why the search ended to remarks, which may quote a failure's text.
-_REMARKS = re.compile(r"\. (?:[\d,]+ evaluations? failed|The value is the mean)")
+_REMARKS = re.compile(
+    r"\. (?:[\d,]+ evaluations? failed|The value is the mean|It (was|has|never) |The last \d+ \w+ gained)"
+)
 
 
 def _front(summary: Mapping[str, Any], objectives: int) -> Floats:
@@ -95,7 +99,6 @@ def _sentences(
         yield f"{counted(summary['failed'], 'evaluation')} failed"
     if not (summary["success"] or shortfall.amount):
         yield f"The search was no success. {_ending(summary, folder)}"
-    yield f"What ran was {summary['algorithm']}"
 
 
 def _pictures(folder: Path, summary: Mapping[str, Any], settings: SearchSettings) -> dict[str, Picture]:
@@ -119,7 +122,8 @@ def _load(folder: Path) -> FinishedRun:
     with naming_lost_results(folder / SUMMARY):
         summary["warnings"] = without_failure_text(summary["warnings"], folder)
         search = SearchSettings.model_construct(
-            **{name: stored[name] for name in ("objectives", "maximize", "noisy")}
+            directions=stored.get("directions"),
+            **{name: stored[name] for name in ("objectives", "maximize", "noisy")},
         )
         settings = shown_settings(stored, summary)
         shortfall = _shortfall(summary, search.objectives)
@@ -139,6 +143,7 @@ def _load(folder: Path) -> FinishedRun:
             last_columns=[*(settings.keys() - stored.keys()), *VERDICTS, "reference_point"],
             headline=". ".join(_sentences(folder, summary, search, shortfall)) + ".",
             pictures=_pictures(folder, summary, search),
+            details=Findings(folder, stored, summary, search),
             columns={"fun": value, "generations_run": summary["generations"], **verdicts},
         )
 
@@ -147,13 +152,15 @@ def _point(values: Floats) -> str:
     return f"({', '.join(f'{value:.6g}' for value in values + 0)})"
 
 
-def _by_hypervolume(runs: Sequence[FinishedRun], objectives: int, maximize: bool) -> Iterator[FinishedRun]:
-    sign = -1 if maximize else 1
+def _by_hypervolume(runs: Sequence[FinishedRun], signs: tuple[float, ...]) -> Iterator[FinishedRun]:
+    objectives = len(signs)
+    sign = np.array(signs)
     fronts = {
         run.folder: sign * _finite_points(run.summary, objectives) for run in runs if not run.shortfall.amount
     }
     box = ReferenceBox.around(list(fronts.values())) if fronts else None
-    definition = f"These fronts {'maximize' if maximize else 'minimize'} {objectives} objectives."
+    verb = "have" if min(signs) < max(signs) else "maximize" if signs[0] < 0 else "minimize"
+    definition = f"These fronts {verb} {objectives} objectives."
     reference = None
     if box:
         reference = _point(sign * box.reference)
@@ -176,22 +183,24 @@ def _by_hypervolume(runs: Sequence[FinishedRun], objectives: int, maximize: bool
 def _relate(runs: Sequence[FinishedRun]) -> list[FinishedRun]:
     """Fronts with the same objectives share one reference point."""
     related = {run.folder: run for run in with_functions_told_apart(runs)}
-    with_fronts: dict[tuple[int, bool], list[FinishedRun]] = defaultdict(list)
+    with_fronts: dict[tuple[float, ...], list[FinishedRun]] = defaultdict(list)
     for run in related.values():
         if run.summary["front"]:
-            with_fronts[run.settings["objectives"], run.settings["maximize"]].append(run)
-    for (objectives, maximize), own in with_fronts.items():
-        related |= {run.folder: run for run in _by_hypervolume(own, objectives, maximize)}
+            with_fronts[tuple(run.details.settings.signs.tolist())].append(run)
+    for signs, own in with_fronts.items():
+        related |= {run.folder: run for run in _by_hypervolume(own, signs)}
     return list(related.values())
 
 
 def _draw_pairs(ax: Axes, run: FinishedRun, **style: Any) -> None:
     """As steps, which bound what the front dominates."""
     points = _finite_points(run.summary, 2)
-    is_higher_better = run.settings["maximize"]
+    settings = run.details.settings
+    is_higher_better = settings.signs[0] < 0
     ax.step(*points.T, where="pre" if is_higher_better else "post", marker="o", markersize=3, **style)
     direction = "higher" if is_higher_better else "lower"
-    ax.set(xlabel=f"Objective 1 ({direction} is better)", ylabel="Objective 2")
+    first, second = objective_labels(settings)
+    ax.set(xlabel=f"{first} ({direction} is better)", ylabel=second)
     tidy(ax)
 
 
@@ -203,6 +212,9 @@ def _compare(groups: Sequence[Group]) -> Figures:
     return {"The fronts": overlaid(groups, _draw_pairs)} if can_be_drawn else {}
 
 
-MINIMIZATIONS = overview_layout(
-    _load, RESULTS, MOST_RESULTS, _compare, "of the same function", SHORTFALL_RULE
-)._replace(relate=_relate)
+_OVERVIEW = overview_layout(_load, RESULTS, MOST_RESULTS, _compare, "of the same function", SHORTFALL_RULE)
+MINIMIZATIONS = _OVERVIEW._replace(
+    template=Path(__file__).with_name("minimizations.html"),
+    helpers={**_OVERVIEW.helpers, "shown": shown, "most_optima": MOST_OPTIMA},
+    relate=_relate,
+)

@@ -18,7 +18,7 @@ from antgpu.runs.report.privacy import WITHHELD, file_name
 from antgpu.runs.report.run import FinishedRun
 from antgpu.text import listed
 
-BOOKKEEPING = ("in_python", "first_budget", "x0_coordinates", "resident")
+BOOKKEEPING = ("in_python", "first_budget", "x0_coordinates", "resident", "usual_budget")
 DEFINING = ("function", "command", "directory", "args", "constraints")  # what is minimized
 IN_PYTHON = "given in Python"
 MOST_LISTED_GENES = 30
@@ -37,6 +37,7 @@ _QUOTE = re.compile(r"(the first|exit status -?\d+|\w+(Error|Exception)): |that 
 def _gene(gene: Mapping[str, Any]) -> str:
     if not gene.keys() & OBJECT_KEYS:
         kinds = "".join(f", {switch}" for switch in ("integer", "log") if gene.get(switch))
+        kinds += f", in steps of {gene['step']:g}" if "step" in gene else ""
         return f"{gene.get('low', -math.inf):g} to {gene.get('high', math.inf):g}{kinds}"
     return listed(gene["choices"]) if "choices" in gene else f"an order of {len(gene['permutation'])}"
 
@@ -83,6 +84,10 @@ def shown_settings(stored: Mapping[str, Any], summary: Mapping[str, Any]) -> dic
     if references := settings.get("constraints"):
         names = listed(list(map(file_name, references)), len(references))
         settings["constraints"] = Labelled(names, "" if summary["identity"] else repr(references))
+    if directions := settings.get("directions"):
+        settings["directions"] = listed(
+            [f"{name} ({way})" for name, way in directions.items()], len(directions)
+        )
     if "space" in stored:
         settings["space"] = _space(stored["space"])
     if isinstance(steps := settings.get("sigma"), dict):

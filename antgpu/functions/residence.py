@@ -16,7 +16,7 @@ from antgpu.options import Hardware
 MOST_LOGGED_GENES = 1000  # of a plain function. With more, a row for each evaluation would fill a disk
 
 
-def _obstacles(objective: Objective, options: Mapping[str, Any]) -> Iterator[str | Option]:
+def _obstacles(objective: Objective, options: Mapping[str, Any], has_earlier: bool) -> Iterator[str | Option]:
     """What only the search on the host can do."""
     settings = objective.settings
     if objective.constraints.have_region:
@@ -25,16 +25,20 @@ def _obstacles(objective: Objective, options: Mapping[str, Any]) -> Iterator[str
         yield "a constraint under noise"
     if settings.objectives > 1 and settings.algorithm not in ("auto", "nsga2"):
         yield Option("algorithm", settings.algorithm)
+    if objective.yields:
+        yield "a function that yields"
+    if has_earlier:
+        yield Option("earlier")
     for name in "compiled", "workers", "scheduler", "timeout":
         if options.get(name) and (name, options[name]) != ("workers", 1):
             yield Option(name)
 
 
-def is_resident(objective: Objective, options: Mapping[str, Any]) -> bool:
+def is_resident(objective: Objective, options: Mapping[str, Any], has_earlier: bool) -> bool:
     """Whether it is an `ArraySearch`. With few genes on the CPU, the host's portfolio does better."""
     if (form := objective.space.form) is None:
         return False
-    obstacle = next(_obstacles(objective, options), None)
+    obstacle = next(_obstacles(objective, options, has_earlier), None)
     if obstacle and (options.get("resident") or form.size > MOST_DIMENSIONS):
         cause = "a search that keeps its population in the function's arrays cannot have "
         raise InputError(

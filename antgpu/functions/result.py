@@ -4,10 +4,12 @@ import html
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from antgpu.engine.arrays import is_array, on_host
 from antgpu.engine.form import named_arrays
@@ -15,9 +17,15 @@ from antgpu.engine.measurements import Floats
 from antgpu.engine.race import mean_and_interval
 from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, Option
+from antgpu.float_errors import own_float_errors
+from antgpu.functions.columns import Columns
+from antgpu.functions.convergence import UNCLEAR, Convergence, Verdict, convergence_of
+from antgpu.functions.front import Front, Point, balanced_row, front_order
+from antgpu.functions.importance import importance_of
 from antgpu.functions.incumbent import Incumbent, Progress
 from antgpu.functions.options import SearchSettings
 from antgpu.functions.storage import label_of, plain
+from antgpu.functions.trials import Trials
 from antgpu.runs.job import EXHAUSTION, INTERRUPT
 from antgpu.runs.result import RunResult
 from antgpu.text import counted, listed, printable
@@ -27,6 +35,7 @@ if TYPE_CHECKING:
 
 TARGET = "target"  # as the reason why a run stopped
 OUTAGE = "outage"  # likewise
+CONVERGENCE = "convergence"  # likewise
 UNFINISHED = "unfinished"  # likewise, of an `Optimizer` with evaluations to spare
 ENDINGS = {
     "evaluations": "The evaluations are used up",
@@ -35,6 +44,8 @@ ENDINGS = {
     "callback": "The callback stopped the search",
     "interrupt": "Interrupted: this is the best so far",
     "exhaustion": "Every point of the space was tried",
+    "patience": "The patience is used up",
+    CONVERGENCE: "It has converged: descents from several random points all ended at this value",
     OUTAGE: "The search stopped, since a point that had worked failed too",
     UNFINISHED: "This is the best so far",
 }
@@ -42,6 +53,7 @@ REGION_EXHAUSTED = "No further point was found that meets the constraints"
 MOST_SHOWN_GENES = 20
 MOST_LISTED_GENES = 1000  # of the caller's arrays, in a summary or a table
 RUNAWAY = 1e20  # in cubes: a gene that has gone so far was not going to stop
+SUSPECTED_RUNAWAY = 2e5  # nor one that is so far, and still gaining
 SHOWN_DIGITS = 10
 FEWEST_EQUAL_REPEATS = 20  # fewer may be equal by chance, and say nothing of the noise
 
@@ -54,20 +66,8 @@ class Ending(NamedTuple):
     processes: int = 1  # that may have had copies of one random generator
     function: str = ""  # its name
     identity: str = ""  # its fingerprint, in a run folder
-
-
-@dataclass(frozen=True, eq=False)
-class Front:
-    """The points of which none is better than another in every objective, in order of the first.
-
-    Attributes:
-        x: An array with a row for each, or a list of dicts if the genes have names. Your own arrays have the
-            form of a batch.
-        fun: Their values, with a row for each.
-    """
-
-    x: Any
-    fun: Floats
+    has_curves: bool = False  # whether it yields
+    forgotten: int = 0  # evaluations, which were of the function as it was before a forced resume
 
 
 def _shapes_of(value: Any) -> str:
@@ -75,22 +75,22 @@ def _shapes_of(value: Any) -> str:
     return printable(listed(shapes, MOST_SHOWN_GENES))
 
 
-def _for_json(value: Any) -> Any:
+def for_json(value: Any) -> Any:
     if is_array(value):
         value = on_host(value).tolist()
     if isinstance(value, Mapping):
-        return {str(name): _for_json(member) for name, member in value.items()}
+        return {str(name): for_json(member) for name, member in value.items()}
     if isinstance(value, list | tuple):
-        return [_for_json(member) for member in value]
+        return [for_json(member) for member in value]
     value = plain(value)
     return value if isinstance(value, bool | int | float | str | None) else label_of(value)
 
 
-def _shown(value: Any) -> str:
+def shown(value: Any) -> str:
     if isinstance(value, dict):
-        return listed([f"{name} = {_shown(member)}" for name, member in value.items()], MOST_SHOWN_GENES)
+        return listed([f"{name} = {shown(member)}" for name, member in value.items()], MOST_SHOWN_GENES)
     if isinstance(value, list):
-        return f"[{listed(list(map(_shown, value)), MOST_SHOWN_GENES)}]"
+        return f"[{listed(list(map(shown, value)), MOST_SHOWN_GENES)}]"
     return f"{value:.{SHOWN_DIGITS}g}" if isinstance(value, float) else printable(value)
 
 
@@ -113,9 +113,12 @@ class Minimum(RunResult):
         front: With several objectives, the best trade-offs. Otherwise None.
         interval: Under noise, an approximate 95% interval for `fun`. It is None if no race was run, or if a
             few repeats all gave one value.
+        convergence: `converged`, `improving`, `never improved`, or `unclear`, which it always is under noise
+            or with several objectives.
+        optima: The distinct minima that it met, best first, each with `x` and `fun`.
         algorithm: What ran, with the evaluations that each part took.
-        stopped_by: `evaluations`, `time`, `target`, `callback`, `exhaustion`, `outage`, `interrupt` or
-            `unfinished`.
+        stopped_by: `evaluations`, `time`, `target`, `patience`, `convergence`, `callback`, `exhaustion`,
+            `outage`, `interrupt` or `unfinished`.
     """
 
     command = "minimize"
@@ -131,6 +134,10 @@ class Minimum(RunResult):
     front: Front | None
     interval: tuple[float, float] | None
     algorithm: str
+    convergence: Verdict
+    optima: list[Point]
+    _space: SearchSpace = field(repr=False)
+    _trials: Trials | None = field(repr=False)
     _settings: SearchSettings = field(repr=False)
     _ending: Ending = field(repr=False)
     _lists_genes: bool = field(repr=False)
@@ -139,13 +146,31 @@ class Minimum(RunResult):
     def nit(self) -> int:
         return len(self.history)
 
+    @cached_property
+    def trials(self) -> NDArray[Any]:
+        """A structured array, with a row for each result. `pandas.DataFrame(result.trials)` works."""
+        if self._trials is None:
+            raise AttributeError("a search that keeps its population on a backend keeps no trials")
+        columns = Columns(self._space, self._settings.names, self._ending.has_curves)
+        return columns.table(self._trials.all())
+
+    @cached_property
+    @own_float_errors()
+    def importance(self) -> dict[str, float]:
+        """By gene, its share in how much the value varies, the largest first. Empty if unknown."""
+        return importance_of(self._space, self._trials.all(), self._settings.signs) if self._trials else {}
+
     def _own_summary(self) -> dict[str, Any]:
         names = ["fun", "nfev", "success", "message", "feasible", "violation", "failed", "interval"]
         front = self.front and {"x": self.front.x if self._lists_genes else None, "fun": self.front.fun}
+        optima = [{"x": it.x if self._lists_genes else None, "fun": it.fun} for it in self.optima]
         return {
-            "x": _for_json(self.x) if self._lists_genes else None,
-            **{name: _for_json(getattr(self, name)) for name in names},
-            "front": _for_json(front),
+            "x": for_json(self.x) if self._lists_genes else None,
+            **{name: for_json(getattr(self, name)) for name in names},
+            "front": for_json(front),
+            "optima": for_json(optima),
+            "convergence": self.convergence,
+            "forgotten": self._ending.forgotten,
             "algorithm": self.algorithm,
             "generations": self.nit,
             "function": self._ending.function,
@@ -155,12 +180,19 @@ class Minimum(RunResult):
     def _lines(self) -> Iterator[tuple[str, str]]:
         if self.front:
             yield "front", counted(len(self.front.fun), "point")
-            for number, values in enumerate(self.front.fun.T.tolist(), 1):
-                yield f"objective {number}", f"{min(values):.6g} to {max(values):.6g}"
+            names = self._settings.directions or [f"objective {it + 1}" for it in range(len(self.fun))]
+            for name, values in zip(names, self.front.fun.T.tolist(), strict=True):
+                if values:
+                    yield printable(name), f"{min(values):.6g} to {max(values):.6g}"
         else:
             interval = " (95% interval: {:.6g} to {:.6g})".format(*self.interval) if self.interval else ""
-            yield "fun", _shown(_for_json(self.fun)) + interval
-            yield "x", _shown(_for_json(self.x)) if self._lists_genes else _shapes_of(self.x)
+            yield "fun", shown(for_json(self.fun)) + interval
+            yield "x", shown(for_json(self.x)) if self._lists_genes else _shapes_of(self.x)
+        if len(self.optima) > 1:
+            yield (
+                "optima",
+                f"{len(self.optima)} distinct minima, of which the next has {self.optima[1].fun:.6g}",
+            )
         seconds = self.seconds["total"]
         yield "nfev", f"{self.nfev:,}" + (f", in {seconds:.3g} s" if seconds else "")
         yield "success", str(self.success)
@@ -170,9 +202,9 @@ class Minimum(RunResult):
             yield "folder", printable(self.folder)
 
     def __repr__(self) -> str:
-        lines = dict(self._lines())
-        width = max(map(len, lines))
-        return "\n".join(f"{name:>{width}}: {text}" for name, text in lines.items())
+        lines = list(self._lines())
+        width = max(len(name) for name, _ in lines)
+        return "\n".join(f"{name:>{width}}: {text}" for name, text in lines)
 
     def _repr_html_(self) -> str:
         row = '<tr><th style="text-align:right">{}</th><td style="text-align:left">{}</td></tr>'
@@ -193,20 +225,6 @@ class Minimum(RunResult):
         if self.front is None:
             raise InputError("only a search with several ", Option("objectives"), " has a front")
         return draw_front(axes_or_new(ax), self.front.fun, self._settings, self.feasible)
-
-
-def _middle_row(values: Floats) -> int:
-    """The point whose worst objective, as a share of that objective's range, is best."""
-    with np.errstate(all="ignore"):
-        shares = np.nan_to_num((values - values.min(axis=0)) / np.ptp(values, axis=0))
-    return int(shares.max(axis=1).argmin())
-
-
-def _front(space: SearchSpace, incumbent: Incumbent, sign: float) -> Front:
-    order = np.argsort(sign * incumbent.values[:, 0], kind="stable")
-    coordinates = incumbent.coordinates[order]
-    x = space.stacked_x_at(coordinates) if space.is_array else list(map(space.x_at, coordinates))
-    return Front(x, sign * incumbent.values[order])
 
 
 def _algorithm(settings: SearchSettings, stages: Mapping[str, int]) -> str:
@@ -274,28 +292,56 @@ def _remarks(incumbent: Incumbent, progress: Progress, ending: Ending) -> Iterat
         )
 
 
-def _has_run_away(space: SearchSpace, coordinates: Floats) -> bool:
+def _has_run_away(space: SearchSpace, coordinates: Floats, verdict: Verdict) -> bool:
     farthest = coordinates[np.abs(coordinates).max(axis=1).argmax()]
     with np.errstate(over="ignore"):
         overflows = not np.isfinite(space.rounded(farthest)).all()
-    return overflows or bool((np.abs(space.encode(coordinates)) > RUNAWAY).any())
+    limit = SUSPECTED_RUNAWAY if verdict == "improving" else RUNAWAY
+    return overflows or bool((np.abs(space.encode(coordinates)) > limit).any())
+
+
+def _convergence(
+    space: SearchSpace, settings: SearchSettings, incumbent: Incumbent, progress: Progress, ending: Ending
+) -> Convergence:
+    if settings.noisy or settings.objectives > 1 or ending.stopped_by in (TARGET, EXHAUSTION, OUTAGE):
+        return UNCLEAR
+    history = progress.history.rows
+    if ending.stopped_by == CONVERGENCE:
+        return Convergence("converged")
+    return convergence_of(
+        history, len(space.cube.kinds), ending.stopped_by == "patience", incumbent.is_at_minimum
+    )
+
+
+def _optima(space: SearchSpace, incumbent: Incumbent, best: Point, sign: float) -> list[Point]:
+    others = () if incumbent.other_minima is None else incumbent.other_minima
+    return [best, *(Point(space.x_at(row[:-1]), sign * float(row[-1])) for row in others)]
 
 
 def minimum_of(
     space: SearchSpace, settings: SearchSettings, incumbent: Incumbent, progress: Progress, ending: Ending
 ) -> Minimum:
     faults = list(_faults(settings, incumbent))
-    if not faults and _has_run_away(space, incumbent.coordinates):
-        faults.append("A gene with no bound grew without end, so the function has no best value")
+    convergence = (
+        _convergence(space, settings, incumbent, progress, ending) if len(incumbent.values) else UNCLEAR
+    )
+    if not faults and _has_run_away(space, incumbent.coordinates, convergence.verdict):
+        faults.append("A gene with no bound grew without end, so the function seems to have no best value")
     troubles = faults or list(_shortfalls(settings, incumbent))
     is_in_region = incumbent.has_region and ending.stopped_by == EXHAUSTION
     opening = REGION_EXHAUSTED if is_in_region else ENDINGS[ending.stopped_by]
-    sentences = [opening, *troubles, *_remarks(incumbent, progress, ending)]
+    sentences = [
+        opening,
+        *troubles,
+        *filter(None, [convergence.sentence]),
+        *_remarks(incumbent, progress, ending),
+    ]
     values = np.full(settings.objectives, np.nan)
     if len(incumbent.values):
-        row = _middle_row(incumbent.values)
+        order = front_order(incumbent.values, settings.signs)
+        row = order[balanced_row(incumbent.values[order])]
         coordinates = incumbent.coordinates[row]
-        values = settings.sign * incumbent.values[row]
+        values = settings.signs * incumbent.values[row]
         violation = float(incumbent.violations[row])
     elif incumbent.nearest_miss:
         coordinates = np.array(incumbent.nearest_miss.coordinates)
@@ -309,9 +355,10 @@ def minimum_of(
         values[0], interval = mean_and_interval(settings.sign * incumbent.repeats, count)
         if interval[0] == interval[1] and count < FEWEST_EQUAL_REPEATS:
             interval = None
+    best = Point(space.x_at(coordinates), values if settings.objectives > 1 else float(values[0]))
     return Minimum(
-        x=space.x_at(coordinates),
-        fun=values if settings.objectives > 1 else float(values[0]),
+        x=best.x,
+        fun=best.fun,
         nfev=progress.evaluations,
         success=not troubles and ending.stopped_by != INTERRUPT,
         message=". ".join(sentences) + ".",
@@ -319,7 +366,7 @@ def minimum_of(
         feasible=violation == 0,
         violation=violation,
         failed=progress.failed,
-        front=_front(space, incumbent, settings.sign) if settings.objectives > 1 else None,
+        front=Front.of(space, incumbent, settings) if settings.objectives > 1 else None,
         interval=interval,
         algorithm=_algorithm(settings, incumbent.stages),
         stopped_by=ending.stopped_by,
@@ -327,6 +374,10 @@ def minimum_of(
         seconds={"total": progress.history.clock.seconds},
         folder=ending.folder,
         history=progress.history.rows.copy(),
+        convergence=convergence.verdict,
+        optima=[] if faults or settings.objectives > 1 else _optima(space, incumbent, best, settings.sign),
+        _space=space,
+        _trials=incumbent.trials,
         _settings=settings,
         _ending=ending,
         _lists_genes=not space.form or space.form.size <= MOST_LISTED_GENES,

@@ -8,7 +8,9 @@ somebody asks for more before all are in.
 import math
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
+from itertools import starmap
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,9 +28,11 @@ from antgpu.engine.space import middle, random_points
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError
 from antgpu.functions.admission import Admission
+from antgpu.functions.halving import Halving
 from antgpu.functions.incumbent import Incumbent, Progress
 from antgpu.functions.options import SearchSettings
 from antgpu.functions.outage import FEWEST_SUSPICIOUS, FailureStreak
+from antgpu.functions.outsiders import averaged, with_stopped_behind
 from antgpu.functions.pending import (
     FAILED,
     KEY_BYTES,
@@ -39,12 +43,14 @@ from antgpu.functions.pending import (
     keys_of,
     stored_candidates,
 )
+from antgpu.functions.trials import EARLIER, Trials
 from antgpu.functions.values import Candidate, Key, all_finite, has_failed
 from antgpu.io.archive import State
 from antgpu.optimizers import OPTIMIZERS, full_name
 from antgpu.optimizers.leaders import Leaders
 from antgpu.optimizers.plans import Preferences
 from antgpu.optimizers.portfolio import OUTSIDE, SPARE, Portfolio
+from antgpu.options import MOST_COUNT
 
 MOST_IDLE_PROPOSALS = 30  # in a row with nothing new, before random points fill in
 MOST_IDLE_STAGES = 20  # in a row, after which a region is taken to have no new point
@@ -54,6 +60,15 @@ MISSES_PER_HIT = 3
 FILLING_BATCH = 64
 DRAWS_PER_KNOWN_POINT = 20  # if so many random points are all known, so is the whole space
 CHECK = b"\xff" * KEY_BYTES  # the key of a point that is tried again, to check for an outage
+
+
+class Circumstances(NamedTuple):
+    checks_for_outages: bool = False
+    may_end_early: bool = False  # once it has converged
+    yields: bool = False  # whether the function does
+
+
+NOTHING_SPECIAL = Circumstances()
 
 
 class Search:
@@ -79,13 +94,13 @@ class Search:
         settings: SearchSettings,
         budget: int,
         progress: Progress,
-        checks_for_outages: bool = False,
+        circumstances: Circumstances = NOTHING_SPECIAL,
     ) -> None:
         self.admission = admission
         self.space = admission.space
         self.settings = settings
         self.budget = budget
-        self._checks_for_outages = checks_for_outages
+        self._circumstances = circumstances
         self.progress = progress
         self.handed_out: dict[Key, Candidate] = {}
         self._horizon = budget  # the evaluations to plan on, which are fewer if the time will end first
@@ -101,16 +116,20 @@ class Search:
             objectives=settings.objectives,
             is_noisy=settings.noisy,
             region=self.admission.region,
+            active=self.space.active_axes if self.space.is_conditional else None,
             is_vast=self.space.is_vast,
             knows_spread=self.space.steps is not None,
         )
         self._start = start
+        self.trials = Trials(len(self.space.scale.least), settings.signs)
+        self._halving = Halving(settings.sign)
         preferences = Preferences(
             algorithm=full_name(settings.algorithm, for_functions=True),
             options=settings.model_dump(),
             population=settings.population,
             start=None if start is None else start[0].tolist(),
-            experiments=self.admission.experiments,
+            experiments=MOST_COUNT if self._circumstances.yields else self.admission.experiments,
+            may_end_early=self._circumstances.may_end_early,
         )
         self._portfolio = Portfolio(space, preferences)
         self.is_exhausted = False
@@ -154,6 +173,9 @@ class Search:
             self.handed_out[CHECK] = Candidate(CHECK, self.admission.decode(self._leaders().points[:1])[0])
             return [self.handed_out[CHECK]]
         candidates = [self._queue.popleft() for _ in range(min(len(self._queue), most))]
+        if self._circumstances.yields:
+            cutoffs = () if self._portfolio.is_racing else self._halving.cutoffs()
+            candidates = [candidate._replace(cutoffs=cutoffs) for candidate in candidates]
         self.handed_out.update({candidate.key: candidate for candidate in candidates})
         return candidates
 
@@ -210,7 +232,8 @@ class Search:
         return offer is not None
 
     def _first_point(self) -> Floats | None:
-        if self._start is None and self.settings.algorithm == "auto" and self.settings.objectives == 1:
+        is_middle_first = self.settings.algorithm == "auto" and self.settings.objectives == 1
+        if self._start is None and is_middle_first and not self._portfolio.has_earlier:
             return middle(self.space.cube)
         return self._start
 
@@ -250,7 +273,7 @@ class Search:
         known.update({key: self._known[key] for key in new.keys() & self._known.keys()})
         for key in known.keys() | (new.keys() & self.handed_out.keys()) | (new.keys() & batch.missing):
             del new[key]
-        self._queue.extend(map(Candidate._make, new.items()))
+        self._queue.extend(starmap(Candidate, new.items()))
         self._proposed += len(new)
         if batch.source == SPARE:
             self._portfolio.excuse(len(new))
@@ -340,7 +363,8 @@ class Search:
                 raise InputError(f"the constraints gave {now} values at one point, and {before} at others")
             self._width = len(measurement)
 
-    def _count(self, keys: Iterable[Key], measurements: Collection[Measurement]) -> None:
+    def check_all(self, measurements: Collection[Measurement]) -> None:
+        """If one does not fit, none has changed anything."""
         width = self._width
         try:
             if set(map(len, measurements)) != {width}:
@@ -349,15 +373,29 @@ class Search:
         except InputError:
             self._width = width
             raise
+
+    def _count(self, keys: Iterable[Key], measurements: Collection[Measurement]) -> None:
+        self.check_all(measurements)
         self.progress.count(measurements)
         if not self.settings.noisy:
             self._known.update(zip(keys, measurements, strict=True))
             self._known.forget_oldest(self._width)
 
+    def _note_trials(self, coordinates: list[Floats], measurements: list[Measurement]) -> None:
+        """Once they are counted."""
+        last = self.progress.evaluations + self.progress.excused
+        self.trials.add(range(last - len(measurements) + 1, last + 1), coordinates, measurements)
+
     def tell(self, measurements: Mapping[Key, Measurement]) -> None:
         """Of points that were handed out, with the objectives as the user's function gave them."""
+        as_given = list(measurements.values())
+        if self._circumstances.yields:
+            measurements = self._halving.judged(measurements)
         self._count(measurements, measurements.values())
-        if self._checks_for_outages and (self._streak.length or not all_finite(measurements.values())):
+        self._note_trials([self.handed_out[key].coordinates for key in measurements], as_given)
+        if self._circumstances.checks_for_outages and (
+            self._streak.length or not all_finite(measurements.values())
+        ):
             self._follow_streak(measurements)
         for key in measurements:
             del self.handed_out[key]
@@ -370,13 +408,67 @@ class Search:
             self.note_progress()
 
     def adopt(self, coordinates: Floats, measurements: list[Measurement]) -> None:
-        """Count evaluations that it did not ask for. They may be the best."""
+        """Count evaluations of its own that it has not asked for again. They may be the best."""
+        as_given = measurements
+        measurements = list(self._halving.judged(dict(enumerate(measurements))).values())
         self._count(keys_of(coordinates), measurements)
+        self._note_trials(list(coordinates), as_given)
         self._proposed += len(measurements)
         self._portfolio.tell(
             OUTSIDE, Proposal.of(self.space.encode(coordinates)), self._measured(measurements)
         )
         self.note_progress()
+
+    # Results that it did not ask for
+
+    def learn(self, coordinates: Floats, measurements: list[Measurement]) -> None:
+        """They do not count against the budget. One outside the region ranks as infeasible."""
+        if not measurements:
+            return
+        self.check_all(measurements)
+        region = self.admission.region
+        outside = None if region is None else np.array([not region.contains(it) for it in coordinates], float)
+        self.trials.add([EARLIER] * len(measurements), list(coordinates), measurements)
+        measurements = with_stopped_behind(measurements, self.settings.sign)
+        if outside is not None:
+            measurements = [
+                FAILED if is_out else it for it, is_out in zip(measurements, outside, strict=True)
+            ]
+        if not self.settings.noisy:
+            self._known.update(zip(keys_of(coordinates), measurements, strict=True))
+        self._portfolio.learn(self.admission.remember(coordinates), self._measured(measurements, outside))
+        self.average_repeats()
+
+    def expect(self, coordinates: Floats) -> None:
+        """Experiments that are under way, and that it will not be told of. It proposes others."""
+        if len(coordinates):
+            self._known.update(dict.fromkeys(keys_of(coordinates), FAILED))
+            self._portfolio.expect(self.admission.remember(coordinates))
+
+    def amend(self, key: Key, coordinates: Floats) -> None:
+        """A point that was handed out has been run with these settings in its place."""
+        (point,) = self.admission.remember(coordinates[None])
+        self.handed_out[key] = Candidate(key, coordinates)
+        for batch in self._batches:
+            batch.move(key, point)
+
+    def refile(self, key: Key, coordinates: Floats) -> None:
+        """Once such a point has been told."""
+        if key in self._known:
+            self._known[keys_of(coordinates[None])[0]] = self._known.pop(key)
+
+    def average_repeats(self) -> None:
+        """A point with several results ranks by their mean. Under noise the race sees to that."""
+        if self.settings.noisy or not (found := averaged(self.trials.all(), self.settings.signs)):
+            return
+        coordinates, measured = found
+        if region := self.admission.region:
+            are_inside = np.array(list(map(region.contains, coordinates)))
+            coordinates, measured = coordinates[are_inside], measured.rows(are_inside)
+        if len(coordinates):
+            self._portfolio.leaders = self._portfolio.leaders.emptied().merged(
+                self.admission.remember(coordinates), measured
+            )
 
     def forget_values(self) -> None:
         """The function has changed. Begin again at the best point."""
@@ -389,8 +481,8 @@ class Search:
     def _measured(self, measurements: list[Measurement], outside: Floats | None = None) -> Measurements:
         """`outside` is how far each point is from the region."""
         table = as_table(measurements, max(self._width, self.settings.objectives))
-        if self.settings.maximize:
-            table[:, : self.settings.objectives] *= -1
+        if self.settings.maximize or self.settings.directions:
+            table[:, : self.settings.objectives] *= self.settings.signs
         measured = Measurements.of(table, self.settings.objectives)
         if outside is not None:
             measured.costs[outside > 0] = infeasible_costs(outside[outside > 0, None])
@@ -449,7 +541,7 @@ class Search:
         values, constraints, _ = leaders.measured
         best = values.min(axis=0) if self.settings.objectives > 1 else values[0]
         violation = float(violations(constraints[0])) if constraints.size else 0.0
-        self.progress.add_row([self.settings.sign * value for value in best.tolist()], violation)
+        self.progress.add_row((self.settings.signs * best).tolist(), violation)
 
     def _stages(self) -> dict[str, int]:
         stages: dict[str, int] = {}
@@ -459,9 +551,18 @@ class Search:
         stages["other points"] = max(0, self.progress.evaluations - sum(stages.values()))
         return stages
 
+    @property
+    def has_converged(self) -> bool:
+        return self._portfolio.has_converged and self._circumstances.may_end_early and not self.handed_out
+
+    def _other_minima(self, best: Floats) -> Floats:
+        others = self._portfolio.minima.others(best)
+        return np.column_stack([self.admission.decode(others[:, :-1]), others[:, -1]])
+
     def incumbent(self) -> Incumbent:
         winner = self._portfolio.winner()
         points, measured = self._best()
+        has_one_best = len(points) > 0 and self.settings.objectives == 1
         return Incumbent(
             coordinates=self.admission.decode(points),
             values=measured.values,
@@ -474,6 +575,9 @@ class Search:
             has_region=self.admission.region is not None,
             has_given_up=self.is_exhausted and self._has_missed_too_often(),
             constraints=measured.constraints if self._portfolio.leaders.most == 1 else None,
+            other_minima=self._other_minima(points[0]) if has_one_best else None,
+            is_at_minimum=has_one_best and self._portfolio.minima.has(points[0]),
+            trials=self.trials.snapshot(),
         )
 
     def state(self) -> State:
@@ -486,6 +590,7 @@ class Search:
             "portfolio": self._portfolio.state(),
             "progress": self.progress.state(),
             "streak": self._streak.state(),
+            "halving": self._halving.state(),
             "known": self._known.state(),
             "queue": candidates_state(list(self._queue)),
             "handed_out": candidates_state(list(self.handed_out.values())),
@@ -504,6 +609,7 @@ class Search:
         self._portfolio.restore(state.part("portfolio"))
         self.progress.restore(state.part("progress"))
         self._streak.restore(state.part("streak"))
+        self._halving.restore(state.part("halving"))
         self._known = KnownPoints.from_state(state.part("known"))
         self._queue = deque(stored_candidates(state.part("queue")))
         self.handed_out = {it.key: it for it in stored_candidates(state.part("handed_out"))}

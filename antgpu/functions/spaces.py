@@ -132,6 +132,8 @@ def _with_genes(space: Any, form: Form) -> SearchSpace:
     given = SearchSpace(space)
     if not given.is_numeric:
         raise InputError("an array holds only numbers, so its space can have no Choice and no Permutation")
+    if given.stepped:
+        raise InputError("a gene of your own arrays can have no step: use an Integer, and scale it")
     if len(given.genes) != form.size:
         raise InputError(f"the space has {len(given.genes):,} genes, but x0 has {form.size:,} numbers")
     coarsest = max((leaf.dtype for leaf in form.leaves), key=EPSILONS.__getitem__)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from contextlib import suppress
+from types import GeneratorType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ class Candidate(NamedTuple):
 
     key: Key
     coordinates: Floats
+    cutoffs: tuple[float, ...] = ()  # for a function that yields: the worst value that passes each rung
 
 
 class Failure(tuple[float, ...]):
@@ -71,7 +73,11 @@ def as_numbers(returned: Any, source: str) -> Floats:
         array = np.asarray(_plain(returned))
         if array.dtype.kind in "biuf" or (array.dtype.kind == "O" and None not in array):
             return array.astype(np.float64)
-    raise NotNumbers(f"{source} must give numbers, not {returned!r:.80}")
+    hints: dict[type, str] = {
+        GeneratorType: ". To be stopped early, the function itself must yield, as with `yield from`",
+        dict: '. For a dict of values, name them: objectives={"cost": "min", ...}',
+    }
+    raise NotNumbers(f"{source} must give numbers, not {returned!r:.80}{hints.get(type(returned), '')}")
 
 
 def _has_truth_value(values: Any) -> bool:

@@ -20,8 +20,8 @@ def as_cell(value: Any) -> Any:
     return f"'{value}" if is_users_text and value.lstrip(" ").startswith(FORMULA_STARTS) else value
 
 
-def write_rows(file: IO[str], rows: Iterable[Iterable[Any]]) -> None:
-    csv.writer(file, lineterminator="\n").writerows(map(as_cell, row) for row in rows)
+def write_rows(file: IO[str], rows: Iterable[Iterable[Any]], delimiter: str = ",") -> None:
+    csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(map(as_cell, row) for row in rows)
 
 
 def write_table(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:

@@ -34,6 +34,9 @@ class Optimizer(ABC):
     saved: ClassVar[tuple[str, ...]] = ()  # the attributes that change: arrays, or what JSON can hold
     has_population: ClassVar[bool] = True  # one that has none is only a stage of `auto`
     ranks_fronts: ClassVar[bool] = False  # whether it takes several objectives
+    heeds_start: ClassVar[bool] = (
+        False  # if not, its caller puts the stage's elites into its first generation
+    )
     # Whether it may be asked again before it is told, and be told of some rows of any earlier generation.
     is_asynchronous: bool = False
 
@@ -63,7 +66,7 @@ class Optimizer(ABC):
         """Set `is_done`, after a `tell`. A caller that never restarts it saves the cost of this."""
 
     def overhear(self, points: Floats, costs: Floats) -> None:  # noqa: B027
-        """Learn from points that others proposed, if it can."""
+        """Learn from points that others proposed, if it can. Each has a row of costs, NaN if pending."""
 
     def favourites(self) -> Floats:
         """Points that it believes in more than in any one noisy measurement."""

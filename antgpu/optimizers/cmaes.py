@@ -156,6 +156,7 @@ class Cmaes(Optimizer):
     title = "CMA-ES"
     saved = ("generation", "mean_of_means", "heard_samples", "heard_costs", "best_costs", "median_costs")
     is_asynchronous = True
+    heeds_start = True
 
     def __init__(self, space: Space, options: Options) -> None:
         super().__init__(space, options)

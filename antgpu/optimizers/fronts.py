@@ -11,6 +11,7 @@ from antgpu.backends.base import DeviceArray
 from antgpu.backends.host import HostBackend
 from antgpu.engine.measurements import Floats
 from antgpu.kernels.search import domination, pareto
+from antgpu.optimizers.directions import FEWEST_OBJECTIVES, survivors_of
 
 RANK_FRONTS = Kernel(pareto.rank_fronts)
 KEY_BY_COST = Kernel(domination.key_by_cost)
@@ -107,6 +108,9 @@ def pareto_order(costs: Floats, survivors: int) -> tuple[NDArray[Any], NDArray[A
         above=np.zeros((objectives, rows), np.int64),
         extent=np.zeros(objectives),
     )
-    host.launch(RANK_FRONTS, 1, field, np.int64(survivors), ranking)
+    by_directions = objectives >= FEWEST_OBJECTIVES and survivors < rows
+    host.launch(RANK_FRONTS, 1, field, np.int64(0 if by_directions else survivors), ranking)
+    if by_directions:
+        ranking.crowding[survivors_of(ordered, ranking.fronts, survivors)] = 1
     best_first = np.lexsort((-ranking.crowding, ranking.fronts))
     return lexicographic[best_first], ranking.fronts[best_first]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from antgpu.engine.measurements import Floats
 
+INACTIVE = 0.5  # where an axis is put while its gene is not passed, so that it makes no difference
 SIGNAL = -2
 NOISE = -1
 # Each as (usual, lowest, highest, the deviation of its prior), all but the last before the logarithm.

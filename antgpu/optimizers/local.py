@@ -31,6 +31,7 @@ FEWEST_DENSE_SLOPES = 8  # with a budget for fewer, L-BFGS-B is ahead, since it 
 # a timid one takes the method many steps to outgrow.
 FIRST_STEP = 1e4
 SECOND_FIRST_STEP = 10.0
+RANDOM_FIRST_STEP = 0.1  # from a random start, so that it stays in the basin that it was sent to try
 SAFETY = 1e-10  # of the cube: how far inside a constraint to aim, since SLSQP ends on either side of it
 LONGEST_LINE_SEARCH = 12
 MOST_REGION_CALLS = 200  # with no evaluation between: SLSQP can go round for ever on constraints alone
@@ -63,6 +64,7 @@ class _Descent:
         self._ask = ask
         self._region = space.region
         self._cube = space.cube
+        self._first_step = RANDOM_FIRST_STEP if space.stage.start is None else FIRST_STEP
         self._axes = np.flatnonzero(space.cube.levels == 0)
         starts, measured = ask(starts)
         best = measured.cost.argmin()
@@ -244,7 +246,7 @@ class _Descent:
         """With cheap slopes first, and then with exact ones for as long as that pays."""
         if np.isfinite(self._measurement).all():
             step = differences.shortest_clear_step(self._probe, self._at, self._measurement, self._rng)
-            self._descend(FIRST_STEP, step, is_central=False)
+            self._descend(self._first_step, step, is_central=False)
             reach = FIRST_REACH
             while self._is_at_open_edge():
                 reach *= WIDENING

@@ -128,6 +128,7 @@ class Terrain(NamedTuple):
 
 class NaturalEvolutionStrategy(Optimizer):
     title = "the natural evolution strategy"
+    heeds_start = True
     saved = ("generation", "sigma", "rate", "tries_left", "growing_run", "is_noisy", "best_cost", "idle")
 
     def __init__(self, space: Space, options: Options) -> None:

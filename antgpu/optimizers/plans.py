@@ -51,6 +51,19 @@ NOISY_GENERATIONS = 30  # and so many more for each axis:
 NOISY_GENERATIONS_PER_AXIS = 5
 
 
+# The roles of the first descent, and of those that check whether there is any other minimum.
+FIRST = "first"
+CHECK = "check"
+POLISH = "polish"  # of a descent from a point that another optimizer has found
+FEWEST_AGREEING = 5
+AMPLE_AGREEING = 20  # they miss a basin that is a fifth of the space once in a hundred searches
+CHECKING_SHARE = 0.15  # of the budget, after which the fewest will do
+
+
+def is_confirmed(agreements: int, descents: int, spent_share: float) -> bool:
+    return agreements == descents >= (FEWEST_AGREEING if spent_share >= CHECKING_SHARE else AMPLE_AGREEING)
+
+
 class Preferences(NamedTuple):
     """What the user has asked for."""
 
@@ -59,6 +72,7 @@ class Preferences(NamedTuple):
     start: list[float] | None = None
     options: Mapping[str, Any] = {}  # of that algorithm
     experiments: int = 0  # so many first evaluations are run by hand, and cannot measure a slope
+    may_end_early: bool = False  # whether it is to stop once it has converged
 
 
 class PastStage(NamedTuple):
@@ -135,18 +149,22 @@ class Planner:
     best: list[float] | None
     is_constrained: bool
     rng: np.random.Generator
+    agreements: int  # descents that have ended at the best value
+    has_news: bool  # whether it was just told of a better point
 
     def next(self) -> NextStage:
         algorithm = self.preferences.algorithm
         if algorithm == "cmaes":
             return self._noisy_cmaes() if self.space.is_noisy else self._cmaes_restart(self.left)
-        if algorithm != "auto" or self.space.objectives > 1:
-            return self._evolution("nsga2" if algorithm == "auto" else algorithm, self.left)
+        if algorithm != "auto":
+            return self._evolution(algorithm, self.left)
+        if self.space.objectives > 1:
+            return self._bayesian() or self._evolution("nsga2", self.left)
         if self._has_few_evaluations_for_its_genes():
             return self._many_genes()
         if self.space.is_noisy:
             return self._under_noise()
-        if choice := self._descent() or self._bayesian() or self._along_axes():
+        if choice := self._check() or self._descent() or self._bayesian() or self._along_axes():
             return choice
         room = max(1, self.left - self._kept_for_last_polish())
         if self._has(PERMUTATION):
@@ -198,13 +216,23 @@ class Planner:
         if not self._can_descend or self.best is None:
             return None
         if not self.past and not self.space.cube.levels.any():
-            most = max(MOST_FOR_A_DESCENT * self._reals, self.budget // 20)
+            most = self._most_for_a_descent
             is_alone = self.budget < LEAST_FOR_A_DESCENT * (self._reals + 1)
             share = self.budget if is_alone else int(FIRST_DESCENT_SHARE * self.budget)
-            return NextStage("first", Stage("local", min(most, share), start=self._first_starts(self.best)))
-        if self.past and self.past[-1].has_improved and self.past[-1].optimizer != "local":
-            return NextStage("polish", Stage("local", MOST_FOR_A_POLISH * self._reals, start=self.best))
+            return NextStage(FIRST, Stage("local", min(most, share), start=self._first_starts(self.best)))
+        if self.has_news or (self.past and self.past[-1].has_improved and self.past[-1].optimizer != "local"):
+            return NextStage(POLISH, Stage("local", MOST_FOR_A_POLISH * self._reals, start=self.best))
         return None
+
+    def _check(self) -> NextStage | None:
+        """Descents from random points, for as long as all end at one value."""
+        if not self.preferences.may_end_early or not 0 < self.agreements == len(self.past):
+            return None
+        return NextStage(CHECK, Stage("local", self._most_for_a_descent))
+
+    @property
+    def _most_for_a_descent(self) -> int:
+        return max(MOST_FOR_A_DESCENT * self._reals, self.budget // 20)
 
     def _has_few_evaluations_for_its_genes(self) -> bool:
         is_short = self.budget < LEAST_FOR_MANY_GENES * self.space.axes
@@ -241,8 +269,8 @@ class Planner:
 
     def _evolution(self, optimizer: str, evaluations: int) -> NextStage:
         """Later ones are there to look elsewhere, so they start afresh. But `nes` cannot afford to."""
-        is_first = all(entry.role == "model" for entry in self.past) and self.space.objectives == 1
-        start = self.best if is_first or optimizer == "nes" else None
+        is_first = self.has_news or all(entry.role == "model" for entry in self.past)
+        start = self.best if (is_first and self.space.objectives == 1) or optimizer == "nes" else None
         if self.space.objectives > 1 and not self.past:
             start = self.preferences.start
         return NextStage(optimizer, Stage(optimizer, evaluations, self.preferences.population, start))
@@ -251,7 +279,7 @@ class Planner:
         """Hansen's BIPOP (2009): ever larger populations take turns with small ones in small regions."""
         usual = self.preferences.population or usual_population(self.space.axes)
         wide_runs = self._runs("wide")
-        if not wide_runs:
+        if not wide_runs or self.has_news:
             return NextStage("wide", Stage("cmaes", room, usual, self.best or [0.5] * self.space.axes))
         roles = list(RESTART_SHARES) if with_descents else ["wide", "narrow"]
         role = min(roles, key=lambda role: self._spent(role) / RESTART_SHARES[role])

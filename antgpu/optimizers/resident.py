@@ -21,6 +21,7 @@ COPY_EXTREMES = Kernel(transfer.copy_extremes)
 FEWEST_MEMBERS = 4
 COPIES_IN_MEMORY = 6  # of a population's points, on the backend and on their way there
 FAVOURITES = 4
+ELITE_SHARE = 0.75  # of a first population, at most. Earlier results may all lie in one corner
 FLAT = 1e-14  # costs that differ by less than this share are taken to be equal
 
 
@@ -29,6 +30,7 @@ class Resident(Optimizer):
 
     saved: ClassVar[tuple[str, ...]] = ("generation",)
     is_asynchronous = True
+    heeds_start = True
     note_columns: ClassVar[int] = 0
     slots_per_member: ClassVar[int] = 1  # in the pool
 
@@ -44,7 +46,10 @@ class Resident(Optimizer):
         self.trials = self._new_pool(size)
         self.notes = self.backend.zeros((size, self.note_columns), np.float64)
         self.first_points = random_points(space.cube, slots, self.generator)
-        if space.stage.start is not None:
+        if space.stage.elites:
+            elites = space.stage.elites[: round(ELITE_SHARE * size)]
+            self.first_points[: len(elites)] = elites
+        elif space.stage.start is not None:
             self.first_points[0] = snapped(space.cube, np.array([space.stage.start]))
         self._begin_with(self.first_points)
 

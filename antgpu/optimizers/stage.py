@@ -1,5 +1,6 @@
 """An optimizer in a search whose results may come late, in part or never."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -36,6 +37,9 @@ class RunningStage:
         if optimizer.is_asynchronous:
             return generation.proposal()
         self._awaited = generation.proposal().points.copy()
+        if self._asked == 1 and self.stage.elites and not optimizer.heeds_start:
+            elites = self.stage.elites[: math.ceil(len(self._awaited) / 2)]
+            self._awaited[: len(elites)] = elites
         return Proposal(self._awaited.copy(), np.arange(len(self._awaited), dtype=np.float64)[:, None])
 
     def _teach(self, proposal: Proposal, measured: Measurements) -> Generation:

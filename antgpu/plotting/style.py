@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -27,6 +28,7 @@ FAINT = "#c4c4c4"
 PALETTE = (BLUE, RED, GREEN, PURPLE, ORANGE, SKY, INK, GREY)
 PLOT_SIZE = (7.2, 4.4)  # inches
 PHONE_WIDTH = 3.6  # inches. On a screen of 390 pixels, text of 8 points is then 11 pixels high
+WIDE_RANGE = 100  # values that span more than this factor get a log scale
 MOST_MARKERS = 100  # on a line
 LONGEST_LABEL = 28
 PNG_COMPRESSION = 3  # zlib's usual 6 takes twice as long
@@ -63,6 +65,19 @@ def tidy(ax: Axes) -> None:
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="#e8e8e8", linewidth=0.7)
     ax.set_axisbelow(True)
+
+
+def scale_to_span(ax: Axes, values: NDArray[Any]) -> None:
+    """Give the y axis a log scale, if its values span decades."""
+    values = values[np.isfinite(values)]
+    sizes = np.abs(values[values != 0])
+    if len(sizes) and sizes.max() > WIDE_RANGE * sizes.min():
+        if values.min() > 0:
+            ax.set_yscale("log")
+        else:
+            smallest = max(sizes.min(), sizes.max() * 1e-30)
+            ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(smallest)), linscale=2)
+            ax.yaxis.get_major_locator().set_params(numticks=8)  # type: ignore[call-arg]
 
 
 def map_aspect(xy: NDArray[Any], geographic: bool) -> float:

@@ -226,7 +226,7 @@ def adapt_sigma(distribution: Distribution, learning: Learning, mean_normal: Arr
     return bool(squared / warmth < (2 + 4 / (mean_normal.size + 1)) * mean_normal.size)
 
 
-def follow_path(distribution: Distribution, learner: Learner, mass: float, work: Workspace, row: int) -> None:
+def follow_path(distribution: Distribution, learner: Learner, mass: float, work: Workspace, row: i64) -> None:
     replaced = learner.rank_one * advance(learner.path, mass, work.mean_step)
     for axis in range(work.step.size):
         work.step[axis] = learner.path.total[axis] / distribution.scales[axis]

@@ -26,10 +26,10 @@ class ScoredRows(NamedTuple):
     rows: i64
 
 
-def take_values(thread: u32, values: Array, sign: f64, scored: ScoredRows) -> None:
+def take_values(thread: u32, values: Array, signs: Array, scored: ScoredRows) -> None:
     row = scored.first + i64(thread)
     for objective in range(values.shape[1]):
-        scored.table[row, objective] = sign * values[thread, objective]
+        scored.table[row, objective] = signs[objective] * values[thread, objective]
     scored.table[row, values.shape[1]] = 0
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from antgpu.errors import InputError, Option
-from antgpu.io.tabular.table import Row, Table, error_cause, is_error
+from antgpu.io.csv_writer import Verbatim
+from antgpu.io.tabular.table import Row, Table, as_text, error_cause, is_error
 
 Decimal = Literal["point", "comma"]
 
@@ -36,6 +37,11 @@ def readings(text: str) -> dict[Decimal, float]:
 
 def is_number(text: str) -> bool:
     return bool(readings(text))
+
+
+def number_cell(number: float, decimal: Decimal) -> Verbatim:
+    """As text that `read_numbers` cannot take for thousands."""
+    return Verbatim(as_text(number).replace(".", MARKS[decimal]))
 
 
 def is_counting(cells: Sequence[str]) -> bool:

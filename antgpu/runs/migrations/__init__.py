@@ -24,7 +24,7 @@ CHECKPOINTS: dict[str, Callable[[Path, State, Mapping[str, Any]], State]] = {
 # By command, the keys that an old summary may lack.
 SUMMARY_DEFAULTS: dict[str, dict[str, Any]] = {
     "evolve": {"explanation": []},
-    "minimize": {"function": "", "identity": ""},
+    "minimize": {"function": "", "identity": "", "optima": [], "convergence": "unclear", "forgotten": 0},
     "solve": {"name": "unknown", "identity": ""},
     "tune": {"stopped_by": "generations"},
     "dispatch": {"violations": [], "initial_cost": None},

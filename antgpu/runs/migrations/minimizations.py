@@ -24,7 +24,7 @@ from antgpu.runs.migrations.evolutions import without_pool_values
 COMPILED_POINTS = ("strategy/lasting_0", "strategy/lasting_4")  # the pool, and any archive
 FRONT_SIZE = 100  # unless a population was given
 NOISY_LEADERS = 32
-JOB_DEFAULTS = State({"fingerprints": [], "limits": "", "first_failure": "", "processes": 1})
+JOB_DEFAULTS = State({"fingerprints": [], "limits": "", "first_failure": "", "processes": 1, "forgotten": 0})
 
 
 class StoredSearch(NamedTuple):
@@ -147,6 +147,9 @@ def _with_later_parts(state: State, search: StoredSearch) -> State:
         "planned_budget": search.budget,
         "refuge": [],
         "refuge_depth": -np.inf,
+        "stage_first_cost": np.nan,
+        "agreements": 0,
+        "has_converged": False,
         "has_constraints": state.values["width"] > search.objectives,
         "current": _current_optimizer(state.values["portfolio"]["current"]),
     }
@@ -161,9 +164,18 @@ def _with_later_parts(state: State, search: StoredSearch) -> State:
     streak = {"length": 0, "failures": 0, "checked_length": 0, "earlier_length": 0, "has_failed_check": False}
     parts = {
         "streak": State(streak, {"points": no_points}),
-        "admission": State({"nearest_miss": None, "turned_away": 0, "let_in": 0}, {"earlier": no_points}),
+        "admission": State(
+            {"nearest_miss": None, "turned_away": 0, "let_in": 0},
+            {"earlier": no_points, "told": np.empty((0, len(search.space.scale.least)))},
+        ),
     }
-    return state | State.of(values, parts)
+    results = state.arrays["portfolio/first_results"]
+    if search.objectives > 1:  # they had only the first cost
+        results = np.empty((0, no_points.shape[1] + search.objectives))
+    arrays = {"first_results": results, "earlier": results[:0], "stage_best": np.empty(0)}
+    return (
+        state | State.of(values, parts) | State({}, {f"portfolio/{name}": it for name, it in arrays.items()})
+    )
 
 
 def _compiled(state: State, search: StoredSearch) -> State:
@@ -181,6 +193,8 @@ def _running_stage(stored: State, axes: int) -> State:
         return stored
     name, *rest = stored.values["stage"]
     optimizer = without_pool_values(stored) | State({"repeats": stored.values.get("readings"), "refuge": []})
+    if name == "bayesian":
+        optimizer |= State({}, {"costs": stored.arrays["costs"][:, None]})
     values = {"stage": [_present_name(name), *rest], "asked": 0}
     nothing_awaited = State({}, {"awaited": np.empty((0, axes)), "heard": np.empty((0, 1))})
     return nothing_awaited | stored | State.of(values, {"optimizer": optimizer})
@@ -212,4 +226,6 @@ def optimizer(saved: State) -> State:
     state = _with_later_parts(saved.part("search"), search)
     if search.space.scale.is_wide.any():
         state = _with_a_new_stage(state, search, keeps_pending=True)
-    return saved | _with_present_stages(state, search).named("search")
+    return (
+        saved | State({"patience": None, "unasked": 0}) | _with_present_stages(state, search).named("search")
+    )

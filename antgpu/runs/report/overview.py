@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from antgpu.plotting.style import marker_if, tidy
+from antgpu.plotting.style import marker_if, scale_to_span, tidy
 from antgpu.runs.folder import HISTORY, naming_lost_results
 from antgpu.runs.report.figures import comparable_runs, overlaid
 from antgpu.runs.report.groups import Group
@@ -25,6 +26,7 @@ class Curve(NamedTuple):
     column: str
     against: str = "generation"
     shortfall: str | None = None  # says how far each row falls short
+    may_span_decades: bool = False
 
     def _draw(self, ax: Axes, run: FinishedRun, **style: Any) -> None:
         """From where the run fell no shorter than at its end, since the values before may look better."""
@@ -39,7 +41,13 @@ class Curve(NamedTuple):
         tidy(ax)
 
     def compare(self, groups: Sequence[Group]) -> Figures:
-        return {"Convergence": overlaid(groups, self._draw)} if any(comparable_runs(groups)) else {}
+        if not any(comparable_runs(groups)):
+            return {}
+        figure = overlaid(groups, self._draw)
+        if self.may_span_decades:
+            for ax in figure.axes:
+                scale_to_span(ax, np.concatenate([[], *(line.get_ydata() for line in ax.lines)]))
+        return {"Convergence": figure}
 
 
 def overview_layout(
