@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from collections.abc import Callable
 from statistics import median
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 WARMING_GENERATIONS = 3
+LONGEST_SECONDS = 20  # that one of EvoX's generations is waited for
 READ_GENES = 16  # the function is so cheap that the time is the solver's own
 FRONT_GENES = {2: 30, 3: 12}
 
@@ -92,14 +94,22 @@ def _evox(run: Run) -> Solver:
     algorithm = getattr(algorithms, run.algorithm)(
         run.population, *arguments[run.algorithm], device=zeros.device
     )
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.alarm(LONGEST_SECONDS)
     workflow = evox_workflow(algorithm, _front_values if run.objectives > 1 else _bowl, run.device)
 
     def step() -> None:
+        signal.alarm(LONGEST_SECONDS)
         workflow.step()
         if zeros.is_cuda:
             torch.cuda.synchronize()
 
     return Solver(step, lambda: algorithm.fit.cpu().numpy())
+
+
+def _give_up(*_: object) -> None:
+    print(json.dumps({"seconds": LONGEST_SECONDS, "is_cut_short": True}), flush=True)
+    os._exit(0)
 
 
 def main(run: Run) -> dict[str, float]:

@@ -4,7 +4,7 @@ import json
 import sys
 from itertools import product
 
-from benchmarks.array_runs import Run
+from benchmarks.array_runs import LONGEST_SECONDS, Run
 from benchmarks.array_tasks import POPULATION
 from benchmarks.common import REPORTS, Measured, Section, Target, measure, table, write_sections
 
@@ -13,7 +13,8 @@ MOST_GENES = 1_000_000
 GENERATIONS = 8
 SPARE_MB = 300
 FRONTS = {"ZDT1": 2, "DTLZ2": 3}
-FRONT_GENERATIONS = {10_000: 2, 1000: 100}  # by population
+FRONT_SIZES = (10_000, 1000)
+FRONT_GENERATIONS = 50
 PEERS = (
     *(("evosax", name) for name in ("CR_FM_NES", "Sep_CMA_ES", "PGPE", "Open_ES")),
     *(("EvoX", name) for name in ("OpenES", "SNES")),
@@ -79,28 +80,30 @@ def many_genes() -> Section:
 def large_fronts() -> Section:
     rows = []
     checks = []
-    for (problem, objectives), (size, generations) in product(FRONTS.items(), FRONT_GENERATIONS.items()):
+    for (problem, objectives), size in product(FRONTS.items(), FRONT_SIZES):
         runs = [
-            Run(*solver, size, generations, objectives=objectives, device=device)
+            Run(*solver, size, FRONT_GENERATIONS, objectives=objectives, device=device)
             for device in _devices()
             for solver in (("antgpu", "nsga2"), ("EvoX", "NSGA2"))
         ]
         _measured(runs[0]._replace(generations=2))  # to compile
         results = [_measured(run).summary for run in runs]
         for run, result in zip(runs, results, strict=True):
-            figures = f"{1000 * result['seconds']:,.1f}", f"{result['hypervolume']:.4f}"
-            rows.append((problem, f"{size:,}", _name(run), *figures))
+            milliseconds = "over " * ("is_cut_short" in result) + f"{1000 * result['seconds']:,.1f}"
+            volume = f"{result['hypervolume']:.4f}" if "hypervolume" in result else "-"
+            rows.append((problem, f"{size:,}", _name(run), milliseconds, volume))
         ours, theirs = results[:2]
         what = f"{problem}, {size:,} individuals"
-        if size == max(FRONT_GENERATIONS):
-            checks += _shares(f"{what}: share of EvoX's time", ours["seconds"] / theirs["seconds"], 0.2, 0.05)
-        volume, least = ours["hypervolume"], theirs["hypervolume"]
-        checks.append(Target(f"{what}: hypervolume", f"{least:.4f}", f"{volume:.4f}", volume >= least))
+        share = "share of EvoX's time" + ", at most" * ("is_cut_short" in theirs)
+        checks += _shares(f"{what}: {share}", ours["seconds"] / theirs["seconds"], 0.2, 0.05)
+        if least := theirs.get("hypervolume"):
+            own = ours["hypervolume"]
+            checks.append(Target(f"{what}: hypervolume", f"{least:.4f}", f"{own:.4f}", own >= least))
     text = (
-        "The time of one generation on one core, and the last front's hypervolume. Its reference is 1.1 in "
-        "each objective, but 5 in ZDT1's second. EvoX is so slow at 10,000 individuals that those runs have "
-        "only two generations, which says little of their fronts. The runs with 1,000 have 100 generations, "
-        "and antgpu ranks them in the same way."
+        f"The time of one generation on one core, and the hypervolume after {FRONT_GENERATIONS} generations. "
+        "Its reference is 1.1 in each objective, but 5 in ZDT1's second. EvoX is given up when a generation "
+        f"takes over {LONGEST_SECONDS} s. So the fronts are also compared at 1,000 individuals, which antgpu "
+        "ranks in the same way."
     )
     headers = "Problem", "Individuals", "Solver", "ms", "Hypervolume"
     return Section(["## Large fronts", text, table(headers, rows)], checks)

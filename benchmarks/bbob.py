@@ -20,8 +20,8 @@ UNSEEN_INSTANCES = (71, 72, 73)
 BOUND = 5
 BUDGETS = (100, 1000, 10_000)  # evaluations for each dimension
 PRECISIONS = np.logspace(2, -8, 51)
-REQUIRED = (0.30, 0.62, 0.80)
-GOAL = (0.40, 0.72, 0.90)
+REQUIRED = (0.44, 0.69, 0.86)
+GOAL = (0.50, 0.75, 0.92)
 
 
 class Finished(Exception):

@@ -16,6 +16,7 @@ FUNCTIONS = (1, *range(3, 31))  # the second was withdrawn
 GROUPS = {"Unimodal": (1, 3), "Multimodal": (4, 10), "Hybrid": (11, 20), "Composition": (21, 30)}
 DIMENSIONS = (10, 30)
 SEEDS = (101, 102, 103)  # none of which `auto` was tuned on
+PEERS_SEEDS = (1, 2, 3)
 EVALUATIONS_PER_DIMENSION = 2500
 SOLVED = 1e-8  # a smaller error counts as none
 TIE = 0.01  # as a share of the least error
@@ -43,9 +44,9 @@ def error_of(solver: str, dimensions: int, function: int, seed: int) -> float:
     return max(SOLVED, min(values[:budget]) - problem.f_opt)
 
 
-def errors_of(solver: str, dimensions: int, seeds: tuple[int, ...] = SEEDS) -> NDArray[np.float64]:
+def errors_of(solver: str, dimensions: int) -> NDArray[np.float64]:
     """As [function, seed]."""
-    runs = list(product([solver], [dimensions], FUNCTIONS, seeds))
+    runs = list(product([solver], [dimensions], FUNCTIONS, SEEDS if solver == AUTO else PEERS_SEEDS))
     with ProcessPoolExecutor(available_cores()) as pool:
         return np.reshape(list(pool.map(error_of, *zip(*runs, strict=True))), (len(FUNCTIONS), -1))
 

@@ -247,21 +247,11 @@ def compiled() -> Section:
 def _with_optuna(problem: functions.MixedProblem, sampler: Any) -> float:
     import optuna
 
-    def drawn(trial: Any, name: str, gene: Any) -> Any:
-        if isinstance(gene, antgpu.Choice):
-            return trial.suggest_categorical(name, gene.choices)
-        gene = antgpu.Real(*gene) if isinstance(gene, tuple) else gene
-        suggest = trial.suggest_int if isinstance(gene, antgpu.Integer) else trial.suggest_float
-        return suggest(name, gene.low, gene.high, log=gene.log)
+    from benchmarks.studies import drawn
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(sampler=sampler)
-    study.optimize(
-        lambda trial: problem.function(
-            **{name: drawn(trial, name, it) for name, it in problem.space.items()}
-        ),
-        100,
-    )
+    study.optimize(lambda trial: problem.function(**drawn(trial, problem.space)), 100)
     return study.best_value
 
 

@@ -1,5 +1,6 @@
 """What passes between an optimizer and its caller: the space to search, and a generation to fill."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -32,6 +33,7 @@ class Stage(NamedTuple):
     spread: float = FIRST_SPREAD  # around the start, in shares of the cube
     number: int = 0  # gives each stage its own random numbers
     elites: Any = None  # a list of good points that are known already, best first, to have in the population
+    cost_to_beat: float = math.inf  # it may give up once it is plain that it will not
 
 
 class Space(NamedTuple):

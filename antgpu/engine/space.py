@@ -195,13 +195,15 @@ class SearchSpace:
         free = np.flatnonzero(least < most) if (least < most).any() else np.arange(1)
         scale = self.scale = Scale._make([*(it[free] for it in scale[:-2]), least, most])
         # The steps of a log-scaled integer are uneven, so optimizers take it for a real.
-        kinds = np.where(scale.is_log, REAL, self._columns[0][free])
-        levels = np.where(kinds == REAL, 0, scale.length.clip(max=2**62))
+        is_discrete = (self._columns[0][free] != REAL) & ~scale.is_log
+        kinds, levels = np.zeros((2, len(free)), np.int64)  # REAL is 0, and zeros take no memory
+        kinds[is_discrete] = self._columns[0][free][is_discrete]
+        levels[is_discrete] = scale.length[is_discrete].clip(max=2**62)
         are_open = are_open[free] & (scale.length > 0)
         with np.errstate(all="ignore"):
             lower = np.where(are_open, (least[free] - scale.start) / scale.length, 0).clip(-FARTHEST, 0)
             upper = np.where(are_open, (most[free] - scale.start) / scale.length, 1).clip(1, FARTHEST)
-        self.cube = Cube(kinds.astype(np.int64), levels.astype(np.int64), lower, upper)
+        self.cube = Cube(kinds, levels, lower, upper)
         self.is_vast = bool((scale.length[(kinds == REAL) & ~are_open] > VAST_RANGE).any())
         self._orderings = list(permutation_spans(self.cube))
         self.is_plain = len(free) == len(least) and not (scale.is_log | scale.is_wide | scale.is_whole).any()

@@ -1,6 +1,5 @@
 """A minimization that searches on the host. Its function runs here, on workers or on a cluster."""
 
-import math
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from itertools import chain
@@ -27,7 +26,7 @@ from antgpu.functions.pending import FAILED, KEY_BYTES, keys_of
 from antgpu.functions.result import CONVERGENCE, OUTAGE
 from antgpu.functions.search import Circumstances, Search
 from antgpu.functions.trials import EARLIER
-from antgpu.functions.values import Candidate, has_failed, reason_for_failure
+from antgpu.functions.values import Candidate, all_finite, has_failed, reason_for_failure
 from antgpu.functions.workers import cluster_workers, local_workers
 from antgpu.io.archive import State
 from antgpu.io.csv_writer import write_rows
@@ -163,9 +162,9 @@ class HostJob(MinimizeJob):
         self._search.forget_values()
 
     def _record(self, candidates: Sequence[Candidate], measurements: Sequence[Measurement]) -> None:
-        for measurement in measurements:
-            self._search.check(measurement)
-            if math.isnan(sum(measurement)) and not self.first_failure and has_failed(measurement):
+        self._search.check_all(measurements)
+        for measurement in () if self.first_failure or all_finite(measurements) else measurements:
+            if not self.first_failure and has_failed(measurement):
                 self.first_failure = printable(reason_for_failure(measurement))
                 progress.note(f"An evaluation failed, and ranks last: {self.first_failure}")
         if self._log:

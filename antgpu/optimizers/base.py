@@ -27,6 +27,7 @@ class Optimizer(ABC):
         size: The most individuals that it proposes at once.
         evaluations: How many it may plan on. Under a time limit its caller revises this.
         is_done: Whether it has nothing more to find. Its caller then starts another.
+        has_given_up: Whether that is since it will not get to its stage's `cost_to_beat`.
     """
 
     title: ClassVar[str] = ""  # what people are told, in place of its name
@@ -46,6 +47,7 @@ class Optimizer(ABC):
         self.size = space.stage.population or self.usual_size(space)
         self.evaluations = space.stage.evaluations
         self.is_done = False
+        self.has_given_up = False
 
     @staticmethod
     def usual_size(space: Space) -> int:

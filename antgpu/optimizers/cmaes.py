@@ -42,6 +42,7 @@ NOISY_MEMORY = 0.1  # the weight of the newest mean in their running average
 # A repaired sample also ranks by how far it was moved (Sakamoto and Akimoto, 2019), with this weight. Or the
 # distribution would drift away from the region, since all samples beyond an edge cost the same.
 REPAIR_WEIGHT = 0.5
+HOPELESS = 2  # times its recent range of costs: how far above the cost to beat it may settle
 REVIEW_GAP = 5  # generations
 # A minimum near a bound has a mirror image beyond it. A small population soon settles on one of the two by
 # chance. A large one would straddle both for ever, so now and then it learns from its samples as they are
@@ -314,6 +315,15 @@ class Cmaes(Optimizer):
         )
         self.is_done = (
             is_degenerate or self._is_flat() or (not self.space.is_noisy and self._has_stalled(window))
+        )
+        if not self.is_done and self._is_hopeless():
+            self.is_done = self.has_given_up = True
+
+    def _is_hopeless(self) -> bool:
+        recent = self.best_costs[-self._patience :]
+        gap = min(recent) - self.space.stage.cost_to_beat
+        return len(recent) == self._patience and gap > HOPELESS * (
+            max(*recent, self.median_costs[-1]) - min(recent)
         )
 
     def _is_flat(self) -> bool:

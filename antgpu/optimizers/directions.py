@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from antgpu.engine.measurements import Floats
 
 FEWEST_OBJECTIVES = 3
-PENALTY = 5.0  # on the distance from a ray, beside the distance along it
+PENALTY = 3.0  # on the distance from a ray, beside the distance along it
 AXIS_PENALTY = 1e6  # so that the front keeps its corners
 INNER_SHRINKING = 0.5
 OFF_AXIS_WEIGHT = 1e6
@@ -88,6 +88,8 @@ def survivors_of(costs: Floats, fronts: NDArray[Any], count: int) -> NDArray[Any
     order = np.lexsort((badness, fronts))
     leaders = order[np.sort(np.unique(ray[order], return_index=True)[1])]
     kept = [*np.flatnonzero(fronts < last).tolist(), *leaders[fronts[leaders] == last].tolist()][:count]
-    candidates = np.setdiff1d(np.flatnonzero(fronts == last), kept)
+    is_candidate = fronts == last
+    is_candidate[kept] = False
+    candidates = np.flatnonzero(is_candidate)
     units = scaled / np.maximum(lengths, TINY)[:, None]
     return np.array(kept + _furthest_apart(units, kept, candidates, count - len(kept)))

@@ -27,6 +27,7 @@ THIN_OUT = Kernel(domination.thin_out)
 MOST_EXACT_ROWS = 1024  # the exact ranking takes quadratic time, and the other some dozens of launches
 LARGEST_COST = 2.0**1000  # so that differences are finite
 THINNING_ROUNDS = 6
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 class ParallelRanking:
@@ -111,6 +112,8 @@ def pareto_order(costs: Floats, survivors: int) -> tuple[NDArray[Any], NDArray[A
     by_directions = objectives >= FEWEST_OBJECTIVES and survivors < rows
     host.launch(RANK_FRONTS, 1, field, np.int64(0 if by_directions else survivors), ranking)
     if by_directions:
-        ranking.crowding[survivors_of(ordered, ranking.fronts, survivors)] = 1
+        # In a scrambled order, or tournaments would favour a low first objective.
+        kept = survivors_of(ordered, ranking.fronts, survivors)
+        ranking.crowding[kept] = 1 + kept * GOLDEN_RATIO % 1
     best_first = np.lexsort((-ranking.crowding, ranking.fronts))
     return lexicographic[best_first], ranking.fronts[best_first]

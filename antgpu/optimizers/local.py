@@ -38,6 +38,7 @@ MOST_REGION_CALLS = 200  # with no evaluation between: SLSQP can go round for ev
 MOST_IDLE_SLOPES = 4
 MOST_IDLE_CONSTRAINED_SLOPES = 40  # SLSQP nears a constraint from outside, where no progress shows
 GAIN = 1e-13  # as a share of the value: any less is rounding
+LOSING_GAIN = 1e-4  # as a share of what it lacks to the cost to beat: any less is not worth waiting for
 # Along open axes it keeps to a window, which is moved and widened whenever the descent gets to its edge.
 FIRST_REACH = 2.0  # cubes
 WIDENING = 10
@@ -64,6 +65,7 @@ class _Descent:
         self._ask = ask
         self._region = space.region
         self._cube = space.cube
+        self._cost_to_beat = space.stage.cost_to_beat
         self._first_step = RANDOM_FIRST_STEP if space.stage.start is None else FIRST_STEP
         self._axes = np.flatnonzero(space.cube.levels == 0)
         starts, measured = ask(starts)
@@ -86,7 +88,7 @@ class _Descent:
         self._idle_slopes = 0
         self._best_at = self._at
         self._best_measurement = self._measurement
-        self._best_cost = float(measured.cost[best])
+        self._best_cost = self._first_cost = float(measured.cost[best])
         self._move_window(FIRST_REACH)
 
     def _move_window(self, reach: float) -> None:
@@ -148,8 +150,13 @@ class _Descent:
         # Worse, so that the line search steps back.
         return self._best_measurement + np.abs(self._best_measurement) + 1
 
+    @property
+    def _gap(self) -> float:
+        """How far it is above the cost to beat."""
+        return max(0, self._best_cost - self._cost_to_beat)
+
     def _note_progress(self, cost: float) -> None:
-        if cost < self._best_cost - GAIN * abs(self._best_cost):
+        if cost < self._best_cost - max(GAIN * abs(self._best_cost), LOSING_GAIN * self._gap):
             self._idle_slopes = 0
         if cost < self._best_cost:
             self._best_cost = cost
@@ -252,7 +259,8 @@ class _Descent:
                 reach *= WIDENING
                 self._move_window(reach)
                 self._descend(FIRST_STEP * reach, step * reach / FIRST_REACH, is_central=False)
-            self._descend(SECOND_FIRST_STEP, differences.central_step(step), is_central=True)
+            if self._gap <= LOSING_GAIN * (self._first_cost - self._best_cost):
+                self._descend(SECOND_FIRST_STEP, differences.central_step(step), is_central=True)
 
 
 def _descend(starts: Floats, space: Space, rng: np.random.Generator, ask: Question) -> None:

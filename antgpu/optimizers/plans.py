@@ -27,7 +27,12 @@ MOST_FOR_A_DESCENT = 120
 MOST_FOR_A_POLISH = 40
 MOST_FOR_COORDINATES = 200
 LEAST_FOR_MANY_GENES = 100  # with fewer, the natural evolution strategy is ahead
-LEAST_FOR_EVOLUTION = 1500
+LEAST_FOR_EVOLUTION = 900
+AMPLE_FOR_EVOLUTION = 2000
+LEAST_FOR_A_WIDE_START = 1000  # with scouts, and a larger population
+MOST_FOR_A_SCOUT = 15
+MOST_FOR_A_RUN = 900  # of CMA-ES, up to so many axes. It may crawl for ever along a rough valley
+USUAL_AXES = 10
 LEAST_FOR_CONSTRAINED_EVOLUTION = 300
 
 OTHER_FIRST_STARTS = 4
@@ -35,11 +40,21 @@ FIRST_OFFSET = 0.15  # of the cube: how far from its middle those lie
 FIRST_DESCENT_SHARE = 0.6  # of the budget, at most
 COORDINATE_SHARE = 0.4
 LAST_POLISH_SHARE = 0.03
-EVOLUTION_SHARE = 0.35  # for differential evolution, which goes last
+EVOLUTION_SHARE = 0.25  # for differential evolution, which goes last
+MOST_EVOLUTION_SHARE = 0.65  # likewise, where that is less than ample
 CONSTRAINED_EVOLUTION_SHARE = 0.7
 MIXED_FIRST_SHARE = 0.3
-RESTART_SHARES = {"wide": 1.0, "narrow": 0.25, "descent": 0.15}  # between CMA-ES's first run and that
-MOST_POPULATION_GROWTH = 2**9
+# Between CMA-ES's first run and that: each kind of restart's share while it has the best result, and else.
+RESTART_SHARES = {"wide": (1.0, 0.6), "narrow": (0.6, 0.2), "descent": (0.8, 0.05)}
+LEVEL = 1e-9  # costs that differ by less than this share are equally good
+SCOUTS = 4  # short descents from random points, before CMA-ES
+# CMA-ES's population, in usual ones: of its first run, of its second, and from then on each time.
+FIRST_GROWTH = 3
+SECOND_GROWTH = 6
+GROWTH = 2
+FEWEST_GENERATIONS = 40  # that a large population must be able to afford, and so many more for each axis:
+GENERATIONS_PER_AXIS = 5
+MOST_GROWTHS = 8
 MOST_RESIDENT_POPULATION = 1024  # unless it is given
 MOST_CONSTRAINED_CMAES_AXES = 10_000
 LINE_SEARCHES = 50  # evaluations, beside those for a lone descent's gradients
@@ -82,6 +97,7 @@ class PastStage(NamedTuple):
     optimizer: str
     evaluations: int
     has_improved: bool
+    cost: float = math.inf  # its least
 
 
 class NextStage(NamedTuple):
@@ -123,7 +139,7 @@ def resident_stage(space: Space, wanted: Stage, best: Any, is_constrained: bool)
         start = np.full(space.axes, 0.5)
     size = wanted.population
     if name == "cmaes" and not size:
-        growth = min(MOST_POPULATION_GROWTH, 2**wanted.number)
+        growth = GROWTH ** min(wanted.number, MOST_GROWTHS)
         size = (
             _noisy_population(space, wanted.evaluations)
             if space.is_noisy
@@ -220,7 +236,9 @@ class Planner:
             is_alone = self.budget < LEAST_FOR_A_DESCENT * (self._reals + 1)
             share = self.budget if is_alone else int(FIRST_DESCENT_SHARE * self.budget)
             return NextStage(FIRST, Stage("local", min(most, share), start=self._first_starts(self.best)))
-        if self.has_news or (self.past and self.past[-1].has_improved and self.past[-1].optimizer != "local"):
+        if self.has_news or (
+            self.past and self.past[-1].has_improved and self.past[-1].role not in (FIRST, POLISH)
+        ):
             return NextStage(POLISH, Stage("local", MOST_FOR_A_POLISH * self._reals, start=self.best))
         return None
 
@@ -275,29 +293,69 @@ class Planner:
             start = self.preferences.start
         return NextStage(optimizer, Stage(optimizer, evaluations, self.preferences.population, start))
 
+    def _least_cost(self, role: str) -> float:
+        return min((entry.cost for entry in self.past if entry.role == role), default=math.inf)
+
+    def _restart_role(self, roles: list[str]) -> str:
+        """The one that is furthest below its share. That share is large for those that do best."""
+        least = min(map(self._least_cost, roles))
+
+        def share(role: str) -> float:
+            is_leading = self._least_cost(role) <= least + LEVEL * abs(least)
+            return RESTART_SHARES[role][not is_leading]
+
+        return min(roles, key=lambda role: self._spent(role) / share(role))
+
+    def _longest_run(self, room: int, growth: float) -> int:
+        axes = self.space.axes
+        return min(room, int(MOST_FOR_A_RUN * axes * math.sqrt(growth * max(1, axes / USUAL_AXES))))
+
+    def _first_cmaes(self, room: int, usual: int, with_descents: bool) -> NextStage:
+        """Descents have settled a smooth function by now, and a rugged one wants a larger population."""
+        axes = self.space.axes
+        start = self.best or [0.5] * axes
+        if not with_descents or room <= LEAST_FOR_A_WIDE_START * axes:
+            return NextStage("wide", Stage("cmaes", room, usual, start))
+        if self._runs("descent") < SCOUTS and not self.has_news:
+            return NextStage("descent", Stage("local", MOST_FOR_A_SCOUT * self._reals))
+        size = self.preferences.population or FIRST_GROWTH * usual
+        return NextStage("wide", Stage("cmaes", self._longest_run(room, 1), size, start))
+
     def _cmaes_restart(self, room: int, with_descents: bool = False) -> NextStage:
         """Hansen's BIPOP (2009): ever larger populations take turns with small ones in small regions."""
-        usual = self.preferences.population or usual_population(self.space.axes)
+        axes = self.space.axes
+        usual = self.preferences.population or usual_population(axes)
         wide_runs = self._runs("wide")
         if not wide_runs or self.has_news:
-            return NextStage("wide", Stage("cmaes", room, usual, self.best or [0.5] * self.space.axes))
-        roles = list(RESTART_SHARES) if with_descents else ["wide", "narrow"]
-        role = min(roles, key=lambda role: self._spent(role) / RESTART_SHARES[role])
-        growth = 1 if self.preferences.population else min(MOST_POPULATION_GROWTH, 2**wide_runs)
+            return self._first_cmaes(room, usual, with_descents)
+        role = self._restart_role(list(RESTART_SHARES) if with_descents else ["wide", "narrow"])
+        wanted = (SECOND_GROWTH if with_descents else GROWTH) * GROWTH ** min(wide_runs - 1, MOST_GROWTHS)
+        affordable = max(1, room / (usual * (FEWEST_GENERATIONS + GENERATIONS_PER_AXIS * axes)))
+        growth = 1.0 if self.preferences.population else min(wanted, affordable)
         if role == "wide":
-            return NextStage(role, Stage("cmaes", room, usual * growth))
+            most = self._longest_run(room, growth) if with_descents else room
+            return NextStage(role, Stage("cmaes", most, int(usual * growth)))
         if role == "descent":
             return NextStage(role, Stage("local", min(room, MOST_FOR_A_POLISH * self._reals)))
         size = int(usual * max(1, growth / 2) ** (self.rng.random() ** 2))
         spread = Stage._field_defaults["spread"] * 0.01 ** self.rng.random()
         start = self.best if self._runs("narrow") % 2 == 0 else None
         return NextStage(
-            role, Stage("cmaes", min(room, self._spent("wide") // 2 + usual), size, start, spread)
+            role,
+            Stage(
+                "cmaes",
+                min(self._longest_run(room, 1), self._spent("wide") // 2 + usual),
+                size,
+                start,
+                spread,
+            ),
         )
 
     def _real(self, room: int) -> NextStage:
-        for_evolution = int(EVOLUTION_SHARE * self.budget)
-        if for_evolution < LEAST_FOR_EVOLUTION * self.space.axes or self._spent("de") > for_evolution / 2:
+        axes = self.space.axes
+        wanted = max(EVOLUTION_SHARE * self.budget, AMPLE_FOR_EVOLUTION * axes)
+        for_evolution = int(min(wanted, MOST_EVOLUTION_SHARE * self.budget))
+        if for_evolution < LEAST_FOR_EVOLUTION * axes or self._spent("de") > for_evolution / 2:
             return self._cmaes_restart(room, self._can_descend)
         if self.left <= for_evolution:
             return self._evolution("de", room)

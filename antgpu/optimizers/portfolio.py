@@ -41,6 +41,7 @@ PILOT = "pilot"
 MISPLANNED = 3
 OVERTAKEN = "overtaken"  # likewise, if results that it did not ask for are better than its own
 MOST_PILOTS = 4
+RESTARTS = ("wide", "narrow", "descent")
 CONVERGING = ("local", "cmaes", "de", "nes")  # those that are done only at a minimum
 SPARE_STAGE_NUMBER = 2**32
 MOST_OVERHEARD = 150  # of the first evaluations, which each new stage hears of
@@ -68,6 +69,7 @@ class Portfolio:
         "_earlier",
         "_stage_best",
         "_stage_first_cost",
+        "_stage_cost",
         "_agreements",
         "has_converged",
     )
@@ -97,6 +99,7 @@ class Portfolio:
         self._planned_budget = 0
         self._stage_best = np.empty(0)  # a point, then its cost
         self._stage_first_cost = np.nan
+        self._stage_cost = np.inf  # its least
 
     def _started(self, stage: Stage) -> RunningStage:
         return RunningStage(self.space._replace(stage=stage), self._preferences.options)
@@ -115,7 +118,9 @@ class Portfolio:
 
     def _entry(self, current: RunningStage, spent: int) -> PastStage:
         has_improved = self.leaders.best_cost < self._cost_before
-        return PastStage(self._role, current.stage.optimizer, spent - self._spent_before, has_improved)
+        return PastStage(
+            self._role, current.stage.optimizer, spent - self._spent_before, has_improved, self._stage_cost
+        )
 
     def entries(self, spent: int) -> list[PastStage]:
         return [*self._past, self._entry(self.current, spent)] if self.current else []
@@ -173,6 +178,13 @@ class Portfolio:
                 has_news=self._role == OVERTAKEN,
             )
             role, stage = planner.next()
+            is_rival = role in RESTARTS and stage.start is None
+            if (
+                is_rival
+                and self._preferences.algorithm == "auto"
+                and not (is_constrained or self.space.is_noisy)
+            ):
+                stage = stage._replace(cost_to_beat=self.leaders.best_cost)
             if stage.start is not None or self.space.objectives > 1:
                 stage = stage._replace(elites=self._elites(stage))
         self.current = self._started(stage._replace(number=len(past)))
@@ -188,6 +200,7 @@ class Portfolio:
         self._planned_budget = budget
         self._stage_best = np.empty(0)
         self._stage_first_cost = np.nan
+        self._stage_cost = np.inf
         return self.current
 
     def _elites(self, stage: Stage) -> list[list[float]] | None:
@@ -218,7 +231,8 @@ class Portfolio:
             agrees = self._role in (FIRST, CHECK) and self._agrees()
             self._agreements += bool(agrees)
             depth = self._stage_first_cost - self._stage_best[-1]
-            has_converged = current.optimizer.is_done and current.stage.optimizer in CONVERGING
+            is_done = current.optimizer.is_done and not current.optimizer.has_given_up
+            has_converged = is_done and current.stage.optimizer in CONVERGING
             if (has_converged and (depth > 0 or self._role == POLISH)) or (agrees and self._role == CHECK):
                 self.minima.add(
                     self._stage_best, depth if self._stage_first_cost <= HIGHEST_FEASIBLE_COST else 0
@@ -328,6 +342,7 @@ class Portfolio:
         best = costs.argmin()
         if not len(self._stage_best) or costs[best] < self._stage_best[-1]:
             self._stage_best = np.append(points[best], costs[best])
+            self._stage_cost = min(self._stage_cost, float(costs[best]))
         if math.isnan(self._stage_first_cost):
             self._stage_first_cost = float(costs[best])
 

@@ -65,7 +65,11 @@ class RunningStage:
 
     def state(self) -> State:
         """Its caller may set `is_done` too, which an optimizer's own `state` need not keep."""
-        values = {"stage": self.stage, "is_done": self.optimizer.is_done}
+        values = {
+            "stage": self.stage,
+            "is_done": self.optimizer.is_done,
+            "has_given_up": self.optimizer.has_given_up,
+        }
         state = State.of_attributes(self, self.saved) | State.of(
             values, {"optimizer": self.optimizer.state()}
         )
@@ -82,3 +86,4 @@ class RunningStage:
             self._last = Generation.scored(self._space, number, Proposal.of(arrays["last_points"]), measured)
         self.optimizer.restore(state.part("optimizer"), self._last)
         self.optimizer.is_done |= state.values["is_done"]
+        self.optimizer.has_given_up = state.values["has_given_up"]

@@ -113,36 +113,43 @@ def place_gaussian(tile: u32, gaussian: Gaussian, sigma: f64, canvas: Canvas, pl
         placed.most[axis] = canvas.most[axis]
 
 
+def within(number: float, least: float, most: float) -> float:
+    number = number if number > least else least
+    return number if number < most else most
+
+
 def draw_stretch(
-    numbers: Array, placed: Placed, centres: Array, first: i64, pair_key: u32, sign: f32
+    ahead: Array, behind: Array, placed: Placed, centres: Array, first: i64, pair_key: u32, sign: f32
 ) -> None:
-    """The numbers of one row, from the axis `first` on."""
+    """A row and its mirror image, from the axis `first` on. If both are one array, it gets the row."""
     centre = centres[first:]
     spread = placed.spread[first:]
     lead = placed.lead[first:]
     least = placed.least[first:]
     most = placed.most[first:]
-    for index in range(numbers.size):
-        offset = spread[index] * noise(pair_key, first + index) + lead[index]
-        number = centre[index] + sign * offset
-        number = number if number > least[index] else least[index]
-        numbers[index] = number if number < most[index] else most[index]
+    for index in range(ahead.size):
+        offset = sign * (spread[index] * noise(pair_key, first + index) + lead[index])
+        behind[index] = within(centre[index] - offset, least[index], most[index])
+        ahead[index] = within(centre[index] + offset, least[index], most[index])
 
 
 def draw_individuals(thread: u32, placed: Placed, key: u64, first_paired: i64, canvas: Canvas) -> None:
-    """A thread has one tile of the axes, in a few rows."""
+    """A thread has one tile of the axes, in a few rows. It makes a pair's noise once, if it has both rows."""
     rows, axes = canvas.numbers.shape
     tiles = tile_count(axes)
     first, end = tile_at(i64(thread) % tiles, axes)
-    first_row = i64(thread) // tiles * ROWS_PER_THREAD
-    for row in range(first_row, min(rows, first_row + ROWS_PER_THREAD)):
+    row = i64(thread) // tiles * ROWS_PER_THREAD
+    end_row = min(rows, row + ROWS_PER_THREAD)
+    while row < end_row:
         individual = canvas.first + row
         paired = individual - first_paired
         sign = f32(0) if paired < 0 else f32(-1) if paired & 1 else f32(1)
         centres = placed.average if individual == AVERAGE_ROW else placed.mean
-        draw_stretch(
-            canvas.numbers[row, first:end], placed, centres, first, u32(derive(key, paired >> 1)), sign
-        )
+        mirror = row + 1 if sign > 0 and row + 1 < end_row else row
+        ahead = canvas.numbers[row, first:end]
+        behind = canvas.numbers[mirror, first:end]
+        draw_stretch(ahead, behind, placed, centres, first, u32(derive(key, paired >> 1)), sign)
+        row = mirror + 1
 
 
 def finite(cost: float) -> float:

@@ -148,6 +148,7 @@ def _with_later_parts(state: State, search: StoredSearch) -> State:
         "refuge": [],
         "refuge_depth": -np.inf,
         "stage_first_cost": np.nan,
+        "stage_cost": np.inf,
         "agreements": 0,
         "has_converged": False,
         "has_constraints": state.values["width"] > search.objectives,
@@ -195,7 +196,7 @@ def _running_stage(stored: State, axes: int) -> State:
     optimizer = without_pool_values(stored) | State({"repeats": stored.values.get("readings"), "refuge": []})
     if name == "bayesian":
         optimizer |= State({}, {"costs": stored.arrays["costs"][:, None]})
-    values = {"stage": [_present_name(name), *rest], "asked": 0}
+    values = {"stage": [_present_name(name), *rest], "asked": 0, "has_given_up": False}
     nothing_awaited = State({}, {"awaited": np.empty((0, axes)), "heard": np.empty((0, 1))})
     return nothing_awaited | stored | State.of(values, {"optimizer": optimizer})
 
