@@ -193,9 +193,9 @@ def searches() -> Section:
         what = f"{'Level with' if column else 'In half the trials, level with'} Optuna's {name} ({kind})"
         checks.append(Target(what, f"{len(SEARCHES)} searches", str(level), level == len(SEARCHES)))
     text = (
-        f"The best error in three-fold cross-validation after {TRIALS} trials, as the mean of ten seeds: one less "
-        f"the accuracy or R², or the log loss. Each search has conditional genes, and {ROWS} rows of one of "
-        "scikit-learn's own data sets. *Level* is no worse by more than two standard errors."
+        f"The best error in three-fold cross-validation after {TRIALS} trials, as the mean of ten seeds: "
+        f"one less the accuracy or R², or the log loss. Each search has conditional genes, and {ROWS} rows "
+        "of one of scikit-learn's own data sets. *Level* is no worse by more than two standard errors."
     )
     headers = "Search", f"antgpu, after {TRIALS // 2}", "antgpu", "Optuna's TPE", "Optuna's GP"
     return Section(["## Hyperparameters", text, table(headers, rows)], checks)
@@ -213,8 +213,8 @@ def early_stopping() -> Section:
         Target("Early stopping: epochs", f"{their_epochs:.0f}", f"{epochs:.0f}", epochs <= their_epochs),
     ]
     text = (
-        f"{TRIALS} trials of a small network on digits, of up to {EPOCHS} epochs each. The best validation loss, "
-        "and the epochs in all, as the means of ten seeds."
+        f"{TRIALS} trials of a small network on digits, of up to {EPOCHS} epochs each. The best "
+        "validation loss, and the epochs in all, as the means of ten seeds."
     )
     return Section(["## Early stopping", text, table(("Solver", "Loss", "Epochs"), rows)], checks)
 

@@ -198,7 +198,8 @@ def test_a_campaign_in_a_table_finds_the_best_on_its_steps(suggest):
 
 
 def test_rows_suit_the_table_and_keep_away_from_pending_ones(suggest):
-    table = "Lab book\n\nNo;Yield (%);Solvent;Temperature [°C];Dose;Note\n1;51,5;Water;41,3;0,5;ok\n2;failed;water;90;9;\n"
+    table = "Lab book\n\nNo;Yield (%);Solvent;Temperature [°C];Dose;Note\n"
+    table += "1;51,5;Water;41,3;0,5;ok\n2;failed;water;90;9;\n"
     seen = set()
     for pending in range(0, 12, 3):
         done = suggest(table, "--count", 3)

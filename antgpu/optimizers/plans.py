@@ -57,7 +57,7 @@ GENERATIONS_PER_AXIS = 5
 MOST_GROWTHS = 8
 MOST_RESIDENT_POPULATION = 1024  # unless it is given
 MOST_CONSTRAINED_CMAES_AXES = 10_000
-LINE_SEARCHES = 50  # evaluations, beside those for a lone descent's gradients
+LINE_SEARCHES = 50  # evaluations, beside those for a short descent's gradients
 # What CMA-ES needs to overtake the natural evolution strategy: with many genes, and with few.
 LEAST_MEMBERS_PER_AXIS = 2
 LEARNING_GENERATIONS = 10
@@ -72,11 +72,11 @@ CHECK = "check"
 POLISH = "polish"  # of a descent from a point that another optimizer has found
 FEWEST_AGREEING = 5
 AMPLE_AGREEING = 20  # they miss a basin that is a fifth of the space once in a hundred searches
-CHECKING_SHARE = 0.15  # of the budget, after which the fewest will do
+AMPLE_FOR_CHECKS = 5000  # evaluations, after which the fewest will do
 
 
-def is_confirmed(agreements: int, descents: int, spent_share: float) -> bool:
-    return agreements == descents >= (FEWEST_AGREEING if spent_share >= CHECKING_SHARE else AMPLE_AGREEING)
+def is_confirmed(agreements: int, descents: int, spent: int) -> bool:
+    return agreements == descents >= (FEWEST_AGREEING if spent >= AMPLE_FOR_CHECKS else AMPLE_AGREEING)
 
 
 class Preferences(NamedTuple):
@@ -317,7 +317,7 @@ class Planner:
         if not with_descents or room <= LEAST_FOR_A_WIDE_START * axes:
             return NextStage("wide", Stage("cmaes", room, usual, start))
         if self._runs("descent") < SCOUTS and not self.has_news:
-            return NextStage("descent", Stage("local", MOST_FOR_A_SCOUT * self._reals))
+            return NextStage("descent", Stage("local", MOST_FOR_A_SCOUT * self._reals + LINE_SEARCHES))
         size = self.preferences.population or FIRST_GROWTH * usual
         return NextStage("wide", Stage("cmaes", self._longest_run(room, 1), size, start))
 
@@ -336,7 +336,7 @@ class Planner:
             most = self._longest_run(room, growth) if with_descents else room
             return NextStage(role, Stage("cmaes", most, int(usual * growth)))
         if role == "descent":
-            return NextStage(role, Stage("local", min(room, MOST_FOR_A_POLISH * self._reals)))
+            return NextStage(role, Stage("local", min(room, MOST_FOR_A_POLISH * self._reals + LINE_SEARCHES)))
         size = int(usual * max(1, growth / 2) ** (self.rng.random() ** 2))
         spread = Stage._field_defaults["spread"] * 0.01 ** self.rng.random()
         start = self.best if self._runs("narrow") % 2 == 0 else None

@@ -240,9 +240,10 @@ class Portfolio:
         self._stage_best = np.empty(0)
         current.optimizer.is_done = True
 
-    def _is_confirmed(self, spent: int, budget: int) -> bool:
+    def _is_confirmed(self, spent: int) -> bool:
         descents = sum(entry.role in (FIRST, CHECK) for entry in self.entries(spent))
-        return self._role == CHECK and is_confirmed(self._agreements, descents, spent / budget)
+        is_wanted = self._preferences.may_end_early and self._role == CHECK
+        return is_wanted and is_confirmed(self._agreements, descents, spent)
 
     def _is_time_to_race(self, spent: int, budget: int) -> bool:
         return self.space.is_noisy and spent >= self._search_budget(budget) and len(self.leaders.points) > 0
@@ -302,7 +303,7 @@ class Portfolio:
                 self._review_stage(current)
             if probes := self.minima.ask():
                 return HILL_TEST, probes
-            self.has_converged = self._is_confirmed(spent, budget)
+            self.has_converged = self._is_confirmed(spent)
             if self.has_converged:
                 return None
             current = self._begin_stage(spent, budget)
