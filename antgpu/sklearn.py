@@ -97,6 +97,11 @@ class SearchCV(BaseSearchCV):
     def _run_search(self, evaluate_candidates: Callable[..., Mapping[str, Any]]) -> None:
         if not isinstance(self.space, Mapping):
             raise InputError(f"the space must be a dict of genes by name, not {type(self.space).__name__}")
+        for name, gene in self.space.items():
+            if isinstance(gene, list) or hasattr(gene, "rvs"):  # two choices would be taken for bounds
+                raise InputError(
+                    f"{name}: give Choice([...]) for a list, or Real(low, high, log=...) for a range"
+                )
         seed = int(check_random_state(self.random_state).randint(LARGEST_SEED))
         optimizer = Optimizer(
             self.space, evaluations=self.evaluations, patience=self.patience, maximize=True, seed=seed

@@ -152,6 +152,37 @@ def test_earlier_results_outlive_a_stop_and_pass_on_to_the_next_run(tmp_path, no
     assert antgpu.resume(tmp_path / "run", needle).trials.tolist() == whole.trials.tolist()
 
 
+def test_a_folder_gives_no_forgotten_values_and_names_rows_outside_a_narrower_space(tmp_path, no_pictures):
+    options = {"algorithm": "de", "evaluations": 40}
+    minimize(lambda a, b: a - 100, SPACE, out=tmp_path, **options)
+    antgpu.resume(tmp_path, lambda a, b: a, force=True, evaluations=80)
+    with pytest.warns(InputWarning, match="outside its bounds.*left out"):
+        result = antgpu.Optimizer({"a": (-50, 0), "b": (-50, 50)}, earlier=tmp_path).result
+    assert result.fun == result.x["a"]
+    with pytest.warns(InputWarning, match="looked for the lowest"):
+        antgpu.Optimizer(SPACE, earlier=tmp_path, maximize=True)
+
+
+def test_earlier_results_keep_their_violations_whatever_constraints_come_later():
+    first = antgpu.Optimizer(SPACE)
+    first.tell([{"a": 0, "b": 0}, {"a": 1, "b": 1}], [0, 5], [[3], [-1]])
+    optimizer = antgpu.Optimizer(SPACE, earlier=first.result, algorithm="de", evaluations=400)
+    for _ in range(3):
+        points = optimizer.ask()
+        optimizer.tell(points, [9] * len(points), [[-1, -1]] * len(points))
+    assert (optimizer.result.fun, optimizer.result.failed) == (5, 0)
+
+
+def test_a_repeat_in_an_unfinished_batch_is_averaged_and_columns_go_by_name():
+    optimizer = antgpu.Optimizer(SPACE, evaluations=40)
+    _, one, other, _ = optimizer.ask(4)
+    optimizer.tell([one, one, other], [0, 10, 3])
+    assert optimizer.result.fun == 3
+    optimizer = antgpu.Optimizer(SPACE, objectives={"cost": "min", "life": "max"})
+    optimizer.tell([one, other], pd.DataFrame({"life": [100, 10], "cost": [1, 5]}))
+    assert optimizer.result.front.fun.tolist() == [[1, 100]]
+
+
 def test_a_row_with_no_value_is_named():
     with pytest.warns(InputWarning, match="no value is left out: line 6"):
         antgpu.Optimizer(SPACE, earlier=[*NEAR, {"a": 0, "b": 0, "value": None}])
@@ -204,7 +235,8 @@ def test_rows_suit_the_table_and_keep_away_from_pending_ones(suggest):
     for pending in range(0, 12, 3):
         done = suggest(table, "--count", 3)
         assert (
-            f"2 results, and {pending} pending. The best so far is 51.5, at temperature = 41.3" in done.stderr
+            f"2 results (1 failed), and {pending} pending. The best so far is 51.5, at temperature = 41.3"
+            in done.stderr
         )
         for row in csv.reader(io.StringIO(done.stdout), delimiter=";"):
             assert [bool(cell) for cell in row] == [False, False, True, True, True, False]

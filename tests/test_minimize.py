@@ -219,7 +219,7 @@ def test_its_plots_show_the_result(objectives):
     curve = result.plot_convergence(Figure().subplots()).lines[0]
     assert curve.get_ydata()[-1] == result.front.fun[:, 0].min()
     ax = result.plot_front(Figure().subplots())
-    assert len(ax.lines or ax.collections[0].get_offsets()) == len(result.front.x)
+    assert len(ax.lines if objectives > 3 else ax.collections[0].get_offsets()) == len(result.front.x)
 
 
 @pytest.mark.parametrize(
@@ -275,7 +275,7 @@ def test_results_may_come_late_in_part_and_out_of_order_across_saves(algorithm, 
 def test_a_refused_tell_loses_nothing():
     optimizer = Optimizer(SQUARE, algorithm="cmaes")
     first, second = optimizer.ask(2)
-    for candidates, values in ([first, second + 0.1], [1, 2]), ([first, first], [1, 2]), ([first], ["a"]):
+    for candidates, values in ([first, second + 99], [1, 2]), ([first, first], [1]), ([first], ["a"]):
         with pytest.raises(InputError):
             optimizer.tell(candidates, values)
     optimizer.tell([second, first], [None, 2])

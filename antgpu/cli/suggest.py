@@ -15,23 +15,22 @@ from antgpu.functions.options import TableReading
 from antgpu.functions.result import for_json, shown
 from antgpu.functions.suggestions import Suggesting, Suggestions, suggest
 from antgpu.io.csv_writer import write_rows
+from antgpu.io.files import is_workbook
 from antgpu.options import TextEncoding
 from antgpu.runs.folder import json_text
 from antgpu.text import counted
 
 
-def _would_join_last_line(path: Path) -> bool:
-    """Whether the output is being added to the table itself, and that has no last line break."""
+def _is_the_output(path: Path) -> bool:
+    """As with `>>`."""
     with suppress(OSError, ValueError):
-        return (
-            os.path.samestat(os.fstat(sys.stdout.fileno()), path.stat())
-            and path.read_bytes()[-1:] not in b"\n"
-        )
+        return os.path.samestat(os.fstat(sys.stdout.fileno()), path.stat())
     return False
 
 
 def _standing(found: Suggestions) -> str:
-    counts = f"{counted(found.results, 'result')}, and {found.pending:,} pending."
+    failures = f" ({found.failed:,} failed)" * (found.failed > 0)
+    counts = f"{counted(found.results, 'result')}{failures}, and {found.pending:,} pending."
     best = found.best
     if not best.usable:
         return counts
@@ -44,15 +43,18 @@ def _suggest(flags: dict[str, Any], words: list[str], json: bool) -> int:
     if len(words) != 2:
         raise InputError("give a study and a table of results: antgpu suggest STUDY.toml RESULTS.csv")
     path = Path(words[1])
+    is_appending = _is_the_output(path)
+    if is_appending and (json or is_workbook(path) or "16" in flags.get("encoding", "")):
+        raise InputError(f"this output would damage {path}: print it, and paste it in")
     with redirect_stdout(sys.stderr):  # a user's constraint may print
-        found = suggest(Minimize().options_named(words[:1], flags.get("encoding")) | flags, path)
+        found = suggest(Minimize().options_named(words[:1], None) | flags, path)
     if json:
         best = {"x": found.best.x, "fun": found.best.fun} if found.best.usable else None
-        counts = {"results": found.results, "pending": found.pending}
+        counts = {"results": found.results, "failed": found.failed, "pending": found.pending}
         print(json_text({"suggestions": for_json(found.points), **counts, "best": for_json(best)}))
     else:
         terminal.say(_standing(found))
-        if found.rows and _would_join_last_line(path):
+        if found.rows and is_appending and path.read_bytes()[-1:] not in b"\n":  # as some editors save it
             print()
         write_rows(sys.stdout, found.rows, found.delimiter)
     return 0 if found.points else NO_USABLE_ANSWER

@@ -11,7 +11,7 @@ from antgpu.engine.gene_values import numbers_of, stacked_values, value_of
 from antgpu.engine.genes import Choice, Integer, Permutation, Real
 from antgpu.engine.measurements import Floats, Measurement
 from antgpu.engine.space import SearchSpace
-from antgpu.functions.halving import Curve
+from antgpu.functions.halving import LearningCurve
 from antgpu.functions.storage import label_of
 from antgpu.functions.trials import TrialRows
 from antgpu.functions.values import reason_for_failure
@@ -36,7 +36,7 @@ def listed_numbers(cell: str) -> list[float]:
     return list(map(float, filter(None, cell.strip("[]").split(","))))
 
 
-class Columns:
+class TrialColumns:
     """Genes of one name share a column, which is blank where none is active. A permutation is its indexes.
 
     Attributes:
@@ -87,7 +87,11 @@ class Columns:
             constraints = list(measurement[objectives:])
             results = [*measurement[:objectives], str(constraints) if constraints else None, None]
         if self._has_curves:
-            curve = measurement if isinstance(measurement, Curve) else Curve.of((), 0, [], is_stopped=False)
+            curve = (
+                measurement
+                if isinstance(measurement, LearningCurve)
+                else LearningCurve.of((), 0, [], is_stopped=False)
+            )
             results += [curve.epochs, curve.is_stopped, str(curve.rungs)]
         return [number, *self.gene_cells(coordinates), *results]
 
@@ -115,7 +119,9 @@ class Columns:
             )
         if self._has_curves:
             epochs, stopped, rungs = (cells[name] for name in CURVE_COLUMNS)
-            measurement = Curve.of(measurement, int(epochs), listed_numbers(rungs), stopped == str(True))
+            measurement = LearningCurve.of(
+                measurement, int(epochs), listed_numbers(rungs), stopped == str(True)
+            )
         return self.coordinates_in(cells), measurement
 
     # In Python

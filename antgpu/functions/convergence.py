@@ -15,6 +15,7 @@ FLOOR = 1e-12
 RECENT_SHARE = 0.25  # of the evaluations
 FEWEST_IDLE = 20  # evaluations, and so many more for each gene, that may be taken for convergence:
 FEWEST_IDLE_PER_GENE = 5
+UNCONFIRMED_IDLE_PER_GENE = 200
 MOST_NEEDED_IDLE = 10_000
 
 Verdict = Literal["converged", "improving", "never improved", "unclear"]
@@ -82,7 +83,8 @@ def convergence_of(
         return Convergence(
             "improving", f"It was still improving: its last gain was at evaluation {last.evaluations:,}"
         )
-    if is_long and (is_at_minimum or is_out_of_patience or idle >= total / 2):
+    is_very_long = idle >= max(total / 2, min(MOST_NEEDED_IDLE, UNCONFIRMED_IDLE_PER_GENE * genes))
+    if is_long and (is_at_minimum or is_out_of_patience or is_very_long):
         return Convergence(
             "converged", f"It has converged: the last {idle:,} evaluations gained next to nothing"
         )

@@ -98,9 +98,8 @@ class InProcess(Evaluator):
                 self._evaluate_at_once(self._at_once, seconds_left, measurements)
             else:
                 deadline = perf_counter() + min(STEP_SECONDS, seconds_left)
-                most = (
-                    1 if self._objective.yields else MOST_IN_A_STEP
-                )  # each trial moves the next one's cutoffs
+                # Each trial moves the cutoffs of the next.
+                most = 1 if self._objective.yields else MOST_IN_A_STEP
                 interruptible(self._evaluate_each, self._search.ask(most, deadline), deadline, measurements)
         finally:
             self._search.tell(measurements)

@@ -78,6 +78,10 @@ class PointExchange:
                 left.remove(key)
         return exact, near
 
+    def _rows_of(self, frame: Any) -> list[Any]:
+        """Objectives that have names go by them."""
+        return frame.to_dict("records") if self.search.settings.directions else frame.to_numpy().tolist()
+
     def _coordinates(self, candidates: list[Any]) -> Floats:
         rows = []
         for number, x in enumerate(candidates, 1):
@@ -88,7 +92,7 @@ class PointExchange:
     def _take(self, told: Floats, measurements: list[Measurement]) -> None:
         search = self.search
         exact, near = self._matches(told)
-        search.check_all(measurements)
+        search.check_all([measurements[row] for row in (exact | near).values()])
         for key, row in near.items():
             search.amend(key, told[row])
         asked = exact | near
@@ -114,7 +118,7 @@ class PointExchange:
         if isinstance(candidates, Mapping) or not hasattr(values, "__iter__"):
             raise InputError("tell takes a list of points and a list of values, even for one point")
         candidates = candidates.to_dict("records") if is_frame(candidates) else list(candidates)
-        values = values.to_numpy().tolist() if is_frame(values) else list(values)
+        values = self._rows_of(values) if is_frame(values) else list(values)
         limits = [None] * len(values) if constraints is None else list(constraints)
         if not len(candidates) == len(values) == len(limits):
             other = (

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -15,12 +15,13 @@ from antgpu.engine.genes import Choice, Permutation
 from antgpu.engine.measurements import Floats, Measurement
 from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, Option, blaming, warn
-from antgpu.functions.columns import Columns, labels_of, listed_numbers
-from antgpu.functions.halving import Curve
+from antgpu.functions.columns import TrialColumns, labels_of, listed_numbers
+from antgpu.functions.halving import LearningCurve
 from antgpu.functions.log import EARLIER_RESULTS, EVALUATIONS
 from antgpu.functions.options import SearchSettings, TableReading
 from antgpu.functions.storage import label_of
 from antgpu.functions.values import Failure
+from antgpu.io.archive import naming_damage, read_archive
 from antgpu.io.tabular.frames import is_frame, is_records, table_of
 from antgpu.io.tabular.headers import (
     HEADER_ROWS,
@@ -33,6 +34,8 @@ from antgpu.io.tabular.loading import load_table
 from antgpu.io.tabular.numbers import Decimal, marks_by_likelihood, read_column, readings
 from antgpu.io.tabular.table import Row, Table
 from antgpu.options import TextEncoding
+from antgpu.runs.folder import CHECKPOINT
+from antgpu.runs.stored import stored_options
 from antgpu.text import listed
 
 MOST_RESULTS = 1_000_000
@@ -88,7 +91,7 @@ class ResultsTable:
         self._table = table
         self._space = space
         self._decimal = decimal
-        names = Columns(space, settings.names)
+        names = TrialColumns(space, settings.names)
         top = table.rows[:HEADER_ROWS]
         found = [sum(bool(columns_called(row.cells, it)) for it in names.genes.values()) for row in top]
         at = found.index(max(found))
@@ -99,8 +102,10 @@ class ResultsTable:
         self.gene_columns = {name: self._gene_column(name, it) for name, it in names.genes.items()}
         self._value_columns = list(map(self._value_column, names.values))
         used = [it for it in (*self.gene_columns.values(), *self._value_columns) if it is not None]
-        for column in (it for it in used if used.count(it) > 1):
-            raise InputError(f"the column {self.header[column]!r} could be meant for two things: rename it")
+        if shared := [column for column in used if used.count(column) > 1]:
+            raise InputError(
+                f"the column {self.header[shared[0]]!r} could be meant for two things: rename it"
+            )
         self._numbers = cache(self._read_numbers)
 
     def _column(self, name: str) -> int | None:
@@ -154,7 +159,7 @@ class ResultsTable:
         except InputError as error:
             raise InputError(f"{name}: ", *error.parts) from None
 
-    def _all_coordinates(self) -> Floats:
+    def _all_coordinates(self, skips_outside: bool) -> Floats:
         """Every row that is outside the space is named."""
         found = []
         faults: dict[int, InputError] = {}
@@ -166,15 +171,18 @@ class ResultsTable:
                 if error.line:
                     raise
                 faults[row.line] = error
-        for line, fault in faults.items():
+        if faults:
+            line, fault = next(iter(faults.items()))
             others = f". Lines {listed(list(faults))} are all outside the space" * (len(faults) > 1)
-            raise InputError(
-                *fault.parts, f"{others}. Correct or remove the row, or widen the space", line=line
-            )
+            if not (skips_outside and found):
+                remedy = "Correct or remove the row, or widen the space"
+                raise InputError(*fault.parts, f"{others}. {remedy}", line=line)
+            warn(*fault.parts, f"{others}. Such rows are left out", line=line)
+            self.rows = [row for row in self.rows if row.line not in faults]
         return np.reshape(found, (-1, len(self._space.scale.least)))
 
     def _constraints(self, row: Row) -> list[float]:
-        cell = self._own_cell(row, "constraints")
+        cell = self._own_cell(row, "constraints") or f"[{self._own_cell(row, 'violation')}]"
         try:
             return listed_numbers(cell) if cell.startswith("[") else []
         except ValueError:
@@ -187,13 +195,17 @@ class ResultsTable:
             return Failure.because("it failed earlier")
         if not all(cells):
             return None
-        values = [
-            INFINITIES[cell] if cell in INFINITIES else self._numbers(column)[row.line]
-            for cell, column in zip(cells, self._value_columns, strict=True)
-        ]
+        try:
+            values = [
+                INFINITIES[cell] if cell in INFINITIES else self._numbers(column)[row.line]
+                for cell, column in zip(cells, self._value_columns, strict=True)
+            ]
+        except InputError as error:
+            hint = '. Write "failed" for a failure, and nothing while it is pending'
+            raise InputError(*error.parts, hint * ("not a number" in str(error)), line=error.line) from None
         measurement = *values, *self._constraints(row)
         was_stopped = self._own_cell(row, "stopped_early").casefold() == "true"
-        return Curve.of(measurement, 0, [], is_stopped=True) if was_stopped else measurement
+        return LearningCurve.of(measurement, 0, [], is_stopped=True) if was_stopped else measurement
 
     def decimal_mark(self) -> Decimal:
         """The one that its numbers have, or else the one that goes with its delimiter."""
@@ -201,8 +213,8 @@ class ResultsTable:
         telling = (found for row in self.rows for it in columns if len(found := readings(row.cell(it))) == 1)
         return self._decimal or next(iter(next(telling, None) or marks_by_likelihood(self._table.delimiter)))
 
-    def experiments(self) -> Experiments:
-        coordinates = self._all_coordinates()
+    def experiments(self, skips_outside: bool = False) -> Experiments:
+        coordinates = self._all_coordinates(skips_outside)
         measurements = list(map(self._measurement, self.rows))
         is_pending = np.array([it is None for it in measurements], bool)
         return Experiments(
@@ -251,30 +263,44 @@ def _with_values(
     return experiments
 
 
-def _files_of(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    if not (path / EVALUATIONS).is_file():
-        raise InputError(f"{path} has no {EVALUATIONS}, so it is no folder to give as ", Option("earlier"))
-    return [file for file in (path / EARLIER_RESULTS, path / EVALUATIONS) if file.is_file()]
+def _folders_results(folder: Path, space: SearchSpace, settings: SearchSettings) -> Iterator[Experiments]:
+    """Without those that a forced resume has forgotten. A search of a narrower space is usual, so those
+    outside it are named in a warning, and not refused.
+    """
+    if not (folder / EVALUATIONS).is_file():
+        raise InputError(f"{folder} has no {EVALUATIONS}, so it is no folder to give as ", Option("earlier"))
+    stored = stored_options(folder)
+    if stored["objectives"] == 1 and stored["maximize"] != settings.maximize:
+        aim = "highest" if stored["maximize"] else "lowest"
+        warn(f"{folder} looked for the {aim} value, and this search does not: see ", Option("maximize"))
+    with naming_damage(folder / CHECKPOINT, "restore it from a backup"):
+        has_checkpoint = (folder / CHECKPOINT).is_file()
+        forgotten = read_archive(folder / CHECKPOINT).values.get("forgotten", 0) if has_checkpoint else 0
+    for path in folder / EARLIER_RESULTS, folder / EVALUATIONS:
+        if path.is_file() and not (forgotten and path.name == EARLIER_RESULTS):
+            with blaming(path):
+                table = table_in(path, space, {})
+                header, *rows = table.rows
+                kept = [row for row in rows if not (forgotten and int(row.cells[0]) <= forgotten)]
+                results = ResultsTable(table._replace(rows=[header, *kept]), space, settings, "point")
+                found = results.experiments(skips_outside=True)
+            yield found
 
 
 def earlier_results(
     given: Any, space: SearchSpace, settings: SearchSettings, options: Mapping[str, Any]
 ) -> Experiments:
     parts = [Experiments(np.empty((0, len(space.scale.least))), [], np.empty(0), [])]
-    if isinstance(given, str | PathLike):
-        is_ours = Path(given).is_dir()
-        for path in _files_of(Path(given)):
-            with blaming(path):
-                table = table_in(path, space, {} if is_ours else options)
-                decimal = "point" if is_ours else TableReading.picked_from(options).decimal
-                parts.append(_with_values(table, space, settings, decimal))
-    else:
+    if not isinstance(given, str | PathLike):
         with blaming("earlier"):
             if own := _as_table(given):
                 parts.append(_with_values(own, space, settings, None))
+    elif Path(given).is_dir():
+        parts += _folders_results(Path(given), space, settings)
+    else:
+        with blaming(given):
+            decimal = TableReading.picked_from(options).decimal
+            parts.append(_with_values(table_in(Path(given), space, options), space, settings, decimal))
     coordinates = np.vstack([part.coordinates for part in parts])
-    return parts[0]._replace(
-        coordinates=coordinates, measurements=[it for part in parts for it in part.measurements]
-    )
+    measurements = [measurement for part in parts for measurement in part.measurements]
+    return parts[0]._replace(coordinates=coordinates, measurements=measurements)

@@ -12,11 +12,11 @@ import numpy as np
 from antgpu.engine.measurements import Floats
 from antgpu.engine.space import SearchSpace
 from antgpu.functions.advice import advice_for
-from antgpu.functions.columns import CURVE_COLUMNS, Columns
+from antgpu.functions.columns import TrialColumns
 from antgpu.functions.gene_plots import genes_figure, plotted_genes
 from antgpu.functions.importance import importance_of
 from antgpu.functions.job import CHOSEN
-from antgpu.functions.log import EARLIER_RESULTS, EVALUATIONS, read_trials
+from antgpu.functions.log import EARLIER_RESULTS, EVALUATIONS, has_curves, read_trials
 from antgpu.functions.options import SearchSettings
 from antgpu.functions.storage import ARRAYS, read_space, stored_array_space
 from antgpu.functions.trials import TrialRows, Trials
@@ -31,7 +31,7 @@ MOST_READ_TRIALS = 4000
 FIRST_TRIALS = 1000  # are all read, since they are the most widely spread
 
 
-class Findings:
+class StudyFindings:
     """Each part is worked out only if the page shows it, and is left out if its file is lost."""
 
     def __init__(
@@ -51,11 +51,9 @@ class Findings:
         return None
 
     @cached_property
-    def _columns(self) -> Columns | None:
-        has_curves = False
-        with suppress(OSError), (self._folder / EVALUATIONS).open("rb") as file:
-            has_curves = file.readline().rstrip().endswith(",".join(CURVE_COLUMNS).encode())
-        return Columns(self._space, self.settings.names, has_curves) if self._space else None
+    def _columns(self) -> TrialColumns | None:
+        yields = has_curves(self._folder / EVALUATIONS)
+        return TrialColumns(self._space, self.settings.names, yields) if self._space else None
 
     @cached_property
     def results(self) -> list[dict[str, str]]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from antgpu.engine.genes import Integer, Permutation, Real
 from antgpu.engine.measurements import Floats
 from antgpu.engine.space import SearchSpace
-from antgpu.functions.columns import Columns
+from antgpu.functions.columns import TrialColumns
 from antgpu.functions.plots import drawable
 from antgpu.functions.storage import label_of
 from antgpu.plotting.style import (
@@ -77,7 +77,7 @@ def _draw_panel(
 
 def genes_figure(
     space: SearchSpace,
-    columns: Columns,
+    columns: TrialColumns,
     table: NDArray[Any],
     importance: Mapping[str, float],
     best: Mapping[str, Any],

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from antgpu.engine.measurements import Measurement
+from antgpu.functions.options import SearchSettings
 from antgpu.functions.values import Failure, as_objectives, has_failed
 from antgpu.io.archive import State
 
@@ -20,7 +21,7 @@ FEWEST_AT_A_RUNG = 4  # before any is stopped there
 MOST_AT_A_RUNG = 1000  # that are remembered
 
 
-class Curve(tuple[float, ...]):
+class LearningCurve(tuple[float, ...]):
     """The measurement of a function that yields. Its value is the last one."""
 
     epochs: int
@@ -37,21 +38,23 @@ class Curve(tuple[float, ...]):
         return self.of(measurement, self.epochs, self.rungs, self.is_stopped)
 
 
-def follow(values: Generator[Any], cutoffs: Sequence[float], sign: float) -> Curve | Failure:
+def follow(
+    values: Generator[Any], cutoffs: Sequence[float], settings: SearchSettings
+) -> LearningCurve | Failure:
     """To its end, or to a rung where it is beyond the cutoff. Its own `finally` blocks run either way."""
     rungs: list[float] = []
     epochs = 0
     value = math.nan
     with closing(values):
         for epochs, yielded in enumerate(values, 1):
-            (value,) = as_objectives(yielded, 1)
+            (value,) = as_objectives(settings.in_order(yielded), 1)
             if epochs == REDUCTION ** len(rungs):
                 cutoff = cutoffs[len(rungs)] if len(rungs) < len(cutoffs) else math.inf
                 rungs.append(value)
-                if cutoff < math.inf and not sign * value <= cutoff:
-                    return Curve.of((value,), epochs, rungs, is_stopped=True)
+                if cutoff < math.inf and not settings.sign * value <= cutoff:
+                    return LearningCurve.of((value,), epochs, rungs, is_stopped=True)
     return (
-        Curve.of((value,), epochs, rungs, is_stopped=False)
+        LearningCurve.of((value,), epochs, rungs, is_stopped=False)
         if epochs
         else Failure.because("it yielded nothing")
     )
@@ -83,7 +86,7 @@ class Halving:
             if len(values) >= FEWEST_AT_A_RUNG and REDUCTION**rung < self._most_epochs
         )
 
-    def _note(self, curve: Curve) -> None:
+    def _note(self, curve: LearningCurve) -> None:
         rungs = np.nan_to_num(self._sign * np.array(curve.rungs), nan=math.inf, posinf=math.inf).tolist()
         self._rungs += [[] for _ in rungs[len(self._rungs) :]]
         for values, value in zip(self._rungs, rungs, strict=False):
@@ -99,7 +102,7 @@ class Halving:
         """As optimizers are to hear of them."""
         judged = dict(measurements)
         for key, curve in measurements.items():
-            if isinstance(curve, Curve):
+            if isinstance(curve, LearningCurve):
                 self._note(curve)
                 if curve.is_stopped and not has_failed(curve):
                     judged[key] = behind(curve[0], self._sign * self._best_value, self._sign), *curve[1:]

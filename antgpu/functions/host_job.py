@@ -17,7 +17,7 @@ from antgpu.functions.admission import Admission
 from antgpu.functions.columns import LoggedEvaluation
 from antgpu.functions.definition import Definition
 from antgpu.functions.evaluators import Evaluator, InProcess, SideBySide
-from antgpu.functions.halving import Curve
+from antgpu.functions.halving import LearningCurve
 from antgpu.functions.incumbent import Incumbent
 from antgpu.functions.job import MinimizeJob
 from antgpu.functions.log import EARLIER_RESULTS, EVALUATIONS, EvaluationLog, read_log, read_trials, replay
@@ -48,8 +48,11 @@ class HostJob(MinimizeJob):
         if (constraints := objective.constraints).have_region:
             admission.keep_to(constraints.linear, objective.curved_values if constraints.curved else None)
         budget = self.budget.evaluations or MOST_COUNT
+        usual = self._options["usual_budget"] = self._usual_budget(options)
+        # A budget that the user gave is there to be used, and so is one that `resume` has changed.
+        may_end_early = usual == budget and self.settings.target is None
         circumstances = Circumstances(
-            checks_for_outages=True, may_end_early=self._may_end_early(options), yields=objective.yields
+            checks_for_outages=True, may_end_early=may_end_early, yields=objective.yields
         )
         self._search = Search(admission, self.settings, budget, self.progress, circumstances)
         self._earlier: list[LoggedEvaluation] = []
@@ -59,13 +62,10 @@ class HostJob(MinimizeJob):
         self._evaluator = self._open_evaluator(options, stack)
         progress.note(f"Evaluating on: {self._evaluator.description}")
 
-    def _may_end_early(self, options: Mapping[str, Any]) -> bool:
-        """A budget that the user gave is there to be used, and so is one that `resume` has raised."""
+    def _usual_budget(self, options: Mapping[str, Any]) -> int | None:
+        """The default that it began with, if it was given no budget."""
         is_given = options.get("evaluations") or options.get("time")
-        usual = self._options["usual_budget"] = (
-            options.get("usual_budget") if is_given else self.budget.evaluations
-        )
-        return bool(usual and usual == self.budget.evaluations and self.settings.target is None)
+        return options.get("usual_budget") if is_given else self.budget.evaluations
 
     def _learn(self, earlier: list[LoggedEvaluation]) -> None:
         """Their constraints may have been others, or not been noted, so the present ones are asked."""
@@ -75,7 +75,7 @@ class HostJob(MinimizeJob):
             if not has_failed(present):
                 present += objective.measured_at(coordinates)
             self._earlier.append(
-                (coordinates, given.holding(present) if isinstance(given, Curve) else present)
+                (coordinates, given.holding(present) if isinstance(given, LearningCurve) else present)
             )
         self._search.learn(np.array([it[0] for it in self._earlier]), [it[1] for it in self._earlier])
 

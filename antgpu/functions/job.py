@@ -14,12 +14,12 @@ import numpy as np
 from antgpu.engine.measurements import Floats, Measurement
 from antgpu.errors import InputError, Option
 from antgpu.functions import recheck
-from antgpu.functions.columns import Columns
+from antgpu.functions.columns import TrialColumns
 from antgpu.functions.definition import Definition
 from antgpu.functions.fingerprint import UNKNOWN
 from antgpu.functions.front import balanced_row, front_order
 from antgpu.functions.incumbent import COUNTS, Incumbent, Progress, best_feasible_in
-from antgpu.functions.log import EVALUATIONS, EvaluationLog
+from antgpu.functions.log import EVALUATIONS, EvaluationLog, has_curves
 from antgpu.functions.options import Budget, Calling
 from antgpu.functions.pace import OVERRUN, Forecast
 from antgpu.functions.result import MOST_LISTED_GENES, TARGET, Ending, Minimum, minimum_of
@@ -73,8 +73,8 @@ class MinimizeJob(Job):
         self._limits = UNKNOWN  # of the constraints, as the last checkpoint has them
 
     @cached_property
-    def columns(self) -> Columns:
-        return Columns(self.space, self.settings.names, self.definition.objective.yields)
+    def columns(self) -> TrialColumns:
+        return TrialColumns(self.space, self.settings.names, self.definition.objective.yields)
 
     @abstractmethod
     def incumbent(self) -> Incumbent: ...
@@ -162,6 +162,12 @@ class MinimizeJob(Job):
             )
 
     def prepare_to_resume(self, folder: Path, is_forced: bool) -> None:
+        if (folder / EVALUATIONS).is_file():  # whose columns stay, whatever the function has become
+            self.columns = TrialColumns(
+                self.space,
+                self.settings.names,
+                has_curves(folder / EVALUATIONS, self.definition.objective.yields),
+            )
         if log := self.open_log(folder / EVALUATIONS):
             self._log = self._stack.enter_context(closing(log))
         now = self.definition.fingerprint()

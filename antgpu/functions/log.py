@@ -15,7 +15,7 @@ import numpy as np
 
 from antgpu.engine.measurements import Floats, Measurement
 from antgpu.errors import InputError, blaming
-from antgpu.functions.columns import Columns, LoggedEvaluation
+from antgpu.functions.columns import CURVE_COLUMNS, LoggedEvaluation, TrialColumns
 from antgpu.functions.pending import keys_of
 from antgpu.functions.search import Search
 from antgpu.functions.trials import Trials
@@ -28,7 +28,7 @@ EARLIER_RESULTS = "earlier.csv"  # in the same form
 SYNC_SECONDS = 0.5  # a write survives the process at once, and the machine after a sync
 
 
-def _parsed(columns: Columns, line: bytes, number: int) -> LoggedEvaluation:
+def _parsed(columns: TrialColumns, line: bytes, number: int) -> LoggedEvaluation:
     csv.field_size_limit(max(csv.field_size_limit(), len(line)))  # all constraints are in one cell
     try:
         return columns.read(next(csv.reader([line.decode()])))
@@ -38,14 +38,22 @@ def _parsed(columns: Columns, line: bytes, number: int) -> LoggedEvaluation:
         ) from None
 
 
-def read_log(path: Path, columns: Columns) -> list[LoggedEvaluation]:
+def has_curves(path: Path, if_unknown: bool = False) -> bool:
+    """Whether the file was begun for a function that yields."""
+    with suppress(OSError), path.open("rb") as file:
+        if (header := file.readline()).endswith(b"\n"):
+            return header.rstrip().endswith(",".join(CURVE_COLUMNS).encode())
+    return if_unknown
+
+
+def read_log(path: Path, columns: TrialColumns) -> list[LoggedEvaluation]:
     """All of a file that antgpu wrote, if it is there."""
     with blaming(path):
         lines = path.read_bytes().splitlines() if path.is_file() else []
         return [_parsed(columns, line, number) for number, line in enumerate(lines[1:], 2)]
 
 
-def read_trials(path: Path, columns: Columns, trials: Trials, rows: range) -> None:
+def read_trials(path: Path, columns: TrialColumns, trials: Trials, rows: range) -> None:
     """Add some rows of a file that antgpu wrote, which count from 1. One that is damaged is passed over."""
     with path.open("rb") if path.is_file() else io.BytesIO() as file:
         for line in islice(file, rows.start, rows.stop, rows.step):
@@ -57,7 +65,7 @@ def read_trials(path: Path, columns: Columns, trials: Trials, rows: range) -> No
 class EvaluationLog(Recorder):
     """`unheard` is what the file held at first beyond the `heard` rows that a checkpoint knows."""
 
-    def __init__(self, path: Path, columns: Columns, heard: int, keeps_unheard: bool = True) -> None:
+    def __init__(self, path: Path, columns: TrialColumns, heard: int, keeps_unheard: bool = True) -> None:
         self._columns = columns
         self._count = heard
         self._sync_due = 0.0

@@ -15,7 +15,7 @@ from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, mark_as_users
 from antgpu.float_errors import callers_float_errors
 from antgpu.functions.constraints import Constraint, Constraints
-from antgpu.functions.halving import Curve, follow
+from antgpu.functions.halving import LearningCurve, follow
 from antgpu.functions.options import Calling, SearchSettings
 from antgpu.functions.values import (
     Candidate,
@@ -145,8 +145,8 @@ class Objective:
         measured = self.constraints.measured
         try:
             returned = self.call(self.own, x_at(coordinates), key)
-            if self.yields:
-                returned = follow(returned, cutoffs, self.settings.sign)
+            if self.yields and inspect.isgenerator(returned):  # a decorator may have run it to its end
+                returned = follow(returned, cutoffs, self.settings)
             limits = measured and [self.call(it, x_at(coordinates), key) for it in measured]
         except (Exception, SystemExit) as error:
             return self.failure(error, self.place(coordinates))
@@ -159,7 +159,7 @@ class Objective:
             if self.calling.on_error == "skip":
                 return Failure.because(str(error))
             raise InputError(*error.parts, f", {self.place(coordinates)}") from None
-        return returned.holding(measurement) if isinstance(returned, Curve) else measurement
+        return returned.holding(measurement) if isinstance(returned, LearningCurve) else measurement
 
     # Many at once
 

@@ -13,7 +13,7 @@ from antgpu.io.tabular.loading import HiddenRows
 from antgpu.io.tabular.numbers import Decimal
 from antgpu.optimizers import optimizer_named
 from antgpu.options import Count, FigureFormat, Help, OneOrMore, Options, Positive, Seed, Text
-from antgpu.text import numbered
+from antgpu.text import listed, numbered
 
 OnError = Literal["raise", "skip"]
 Direction = Literal["min", "max"]
@@ -139,7 +139,7 @@ class SearchSettings(Options):
         if not (self.directions and isinstance(returned, Mapping)):
             return returned
         if missing := [name for name in self.directions if name not in returned]:
-            raise InputError(f"the function gave a dict without the objective {missing[0]!r}")
+            raise InputError(f"the function gave a dict of {listed(list(returned))}, without {missing[0]!r}")
         values = tuple(returned[name] for name in self.directions)
         return values if self.objectives > 1 else values[0]
 

@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from antgpu.engine.measurements import Floats
-from antgpu.functions.findings import Findings
+from antgpu.functions.findings import StudyFindings
 from antgpu.functions.hypervolume import MOST_EXACT_OBJECTIVES, ReferenceBox
 from antgpu.functions.job import FRONT
 from antgpu.functions.options import SearchSettings
@@ -143,7 +143,7 @@ def _load(folder: Path) -> FinishedRun:
             last_columns=[*(settings.keys() - stored.keys()), *VERDICTS, "reference_point"],
             headline=". ".join(_sentences(folder, summary, search, shortfall)) + ".",
             pictures=_pictures(folder, summary, search),
-            details=Findings(folder, stored, summary, search),
+            details=StudyFindings(folder, stored, summary, search),
             columns={"fun": value, "generations_run": summary["generations"], **verdicts},
         )
 

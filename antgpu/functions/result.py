@@ -18,7 +18,7 @@ from antgpu.engine.race import mean_and_interval
 from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, Option
 from antgpu.float_errors import own_float_errors
-from antgpu.functions.columns import Columns
+from antgpu.functions.columns import TrialColumns
 from antgpu.functions.convergence import UNCLEAR, Convergence, Verdict, convergence_of
 from antgpu.functions.front import Front, Point, balanced_row, front_order
 from antgpu.functions.importance import importance_of
@@ -151,7 +151,7 @@ class Minimum(RunResult):
         """A structured array, with a row for each result. `pandas.DataFrame(result.trials)` works."""
         if self._trials is None:
             raise AttributeError("a search that keeps its population on a backend keeps no trials")
-        columns = Columns(self._space, self._settings.names, self._ending.has_curves)
+        columns = TrialColumns(self._space, self._settings.names, self._ending.has_curves)
         return columns.table(self._trials.all())
 
     @cached_property

@@ -32,7 +32,7 @@ from antgpu.functions.halving import Halving
 from antgpu.functions.incumbent import Incumbent, Progress
 from antgpu.functions.options import SearchSettings
 from antgpu.functions.outage import FEWEST_SUSPICIOUS, FailureStreak
-from antgpu.functions.outsiders import averaged, with_stopped_behind
+from antgpu.functions.outsiders import averaged, with_stopped_behind, with_violation
 from antgpu.functions.pending import (
     FAILED,
     KEY_BYTES,
@@ -136,6 +136,7 @@ class Search:
         self._queue: deque[Candidate] = deque()
         self._batches: list[PendingBatch] = []
         self._known = KnownPoints()
+        self._outsiders = KnownPoints()  # each its values, and then its violation
         self._streak = FailureStreak(space.axes)
         self._proposed = self.progress.evaluations  # candidates, ever
         self._has_begun = False
@@ -243,12 +244,15 @@ class Search:
         rng = np.random.default_rng([int(seed), self._idle_stages])
         self._idle_proposals = 0
         self._idle_stages += 1
-        known = len(self._known) + len(self.handed_out)
+        known = len(self._known) + len(self._outsiders) + len(self.handed_out)
         draws = math.ceil(DRAWS_PER_KNOWN_POINT * (known + FILLING_BATCH) / FILLING_BATCH)
         for _ in range(draws if self._idle_stages <= MOST_IDLE_STAGES else 0):
             points = random_points(self.space.cube, FILLING_BATCH * self.admission.cheapness, rng)
             keys = keys_of(self.admission.decode(points))
-            is_new = [key not in self._known and key not in self.handed_out for key in keys]
+            is_new = [
+                key not in self._known and key not in self._outsiders and key not in self.handed_out
+                for key in keys
+            ]
             if any(is_new):
                 return OUTSIDE, Proposal.of(points[is_new])
         self.is_exhausted = True
@@ -271,6 +275,10 @@ class Search:
             known[TURNED_AWAY] = FAILED
         new = dict(zip(keys, admitted.coordinates, strict=True))
         known.update({key: self._known[key] for key in new.keys() & self._known.keys()})
+        if self._outsiders:
+            known.update(
+                {key: self._recalled(key) for key in (new.keys() & self._outsiders.keys()) - known.keys()}
+            )
         for key in known.keys() | (new.keys() & self.handed_out.keys()) | (new.keys() & batch.missing):
             del new[key]
         self._queue.extend(starmap(Candidate, new.items()))
@@ -422,22 +430,34 @@ class Search:
     # Results that it did not ask for
 
     def learn(self, coordinates: Floats, measurements: list[Measurement]) -> None:
-        """They do not count against the budget. One outside the region ranks as infeasible."""
+        """They do not count against the budget, and may have had other constraints, or none.
+
+        One outside the region ranks as infeasible.
+        """
         if not measurements:
             return
-        self.check_all(measurements)
-        region = self.admission.region
-        outside = None if region is None else np.array([not region.contains(it) for it in coordinates], float)
         self.trials.add([EARLIER] * len(measurements), list(coordinates), measurements)
-        measurements = with_stopped_behind(measurements, self.settings.sign)
-        if outside is not None:
-            measurements = [
-                FAILED if is_out else it for it, is_out in zip(measurements, outside, strict=True)
-            ]
+        region = self.admission.region
+        outside = np.array([region is not None and not region.contains(it) for it in coordinates], float)
+        inside = [FAILED if is_out else it for it, is_out in zip(measurements, outside, strict=True)]
+        objectives = self.settings.objectives
+        summed = [with_violation(it, objectives) for it in with_stopped_behind(inside, self.settings.sign)]
         if not self.settings.noisy:
-            self._known.update(zip(keys_of(coordinates), measurements, strict=True))
-        self._portfolio.learn(self.admission.remember(coordinates), self._measured(measurements, outside))
+            self._outsiders.update(zip(keys_of(coordinates), summed, strict=True))
+        table = as_table(summed, objectives + 1)
+        table[:, :objectives] *= self.settings.signs
+        measured = Measurements.of(table if table[:, objectives].any() else table[:, :objectives], objectives)
+        measured.costs[outside > 0] = infeasible_costs(outside[outside > 0, None])
+        self._portfolio.learn(self.admission.remember(coordinates), measured)
         self.average_repeats()
+        if self.progress.evaluations:
+            self.note_progress()
+
+    def _recalled(self, key: Key) -> Measurement:
+        """An outsider's, with as many constraint values as the search's own have."""
+        *values, violation = self._outsiders[key]
+        count = max(0, self._width - len(values)) if self._width else int(violation > 0)
+        return (*values, *[violation, *[0.0] * count][:count]) if count or violation == 0 else FAILED
 
     def expect(self, coordinates: Floats) -> None:
         """Experiments that are under way, and that it will not be told of. It proposes others."""
@@ -465,10 +485,20 @@ class Search:
         if region := self.admission.region:
             are_inside = np.array(list(map(region.contains, coordinates)))
             coordinates, measured = coordinates[are_inside], measured.rows(are_inside)
-        if len(coordinates):
-            self._portfolio.leaders = self._portfolio.leaders.emptied().merged(
-                self.admission.remember(coordinates), measured
-            )
+        if not len(coordinates):
+            return
+        means = dict(zip(keys_of(coordinates), (self.settings.signs * measured.values).tolist(), strict=True))
+        for results in self._known, *(batch.measurements for batch in self._batches):
+            for key in results.keys() & means.keys():
+                results[key] = *means[key], *results[key][self.settings.objectives :]
+        leaders = self._portfolio.leaders
+        are_others = np.array(
+            [key not in means for key in keys_of(self.admission.decode(leaders.points))], bool
+        )
+        others = leaders._replace(
+            points=leaders.points[are_others], measured=leaders.measured.rows(are_others)
+        )
+        self._portfolio.leaders = others.merged(self.admission.remember(coordinates), measured)
 
     def forget_values(self) -> None:
         """The function has changed. Begin again at the best point."""
@@ -480,7 +510,11 @@ class Search:
 
     def _measured(self, measurements: list[Measurement], outside: Floats | None = None) -> Measurements:
         """`outside` is how far each point is from the region."""
-        table = as_table(measurements, max(self._width, self.settings.objectives))
+        objectives = self.settings.objectives
+        width = max(self._width, objectives, *map(len, measurements)) if self._outsiders else 0
+        if width:  # one that was recalled before the search's own had shown their constraints
+            measurements = [it + (0.0,) * (width - len(it)) for it in measurements]
+        table = as_table(measurements, max(self._width, objectives))
         if self.settings.maximize or self.settings.directions:
             table[:, : self.settings.objectives] *= self.settings.signs
         measured = Measurements.of(table, self.settings.objectives)
@@ -592,6 +626,7 @@ class Search:
             "streak": self._streak.state(),
             "halving": self._halving.state(),
             "known": self._known.state(),
+            "outsiders": self._outsiders.state(),
             "queue": candidates_state(list(self._queue)),
             "handed_out": candidates_state(list(self.handed_out.values())),
             **{f"batch_{index}": batch.state() for index, batch in enumerate(self._batches)},
@@ -611,5 +646,6 @@ class Search:
         self._streak.restore(state.part("streak"))
         self._halving.restore(state.part("halving"))
         self._known = KnownPoints.from_state(state.part("known"))
+        self._outsiders = KnownPoints.from_state(state.part("outsiders"))
         self._queue = deque(stored_candidates(state.part("queue")))
         self.handed_out = {it.key: it for it in stored_candidates(state.part("handed_out"))}

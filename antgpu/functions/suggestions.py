@@ -14,7 +14,7 @@ from antgpu.engine.space import SearchSpace
 from antgpu.errors import InputError, blaming, warn
 from antgpu.float_errors import own_float_errors
 from antgpu.functions.admission import Admission
-from antgpu.functions.columns import Columns
+from antgpu.functions.columns import TrialColumns
 from antgpu.functions.definition import as_kept_constraints, studys_start
 from antgpu.functions.experiments import ResultsTable, earlier_results, table_in
 from antgpu.functions.incumbent import Progress
@@ -23,10 +23,12 @@ from antgpu.functions.options import SearchSettings, Study, TableReading
 from antgpu.functions.result import UNFINISHED, Ending, Minimum, minimum_of
 from antgpu.functions.search import Search
 from antgpu.functions.storage import read_space
+from antgpu.functions.values import has_failed
 from antgpu.io.tabular.numbers import Decimal, number_cell
 from antgpu.options import Help, Options, Seed
 
 MOST_SUGGESTIONS = 100
+WIDEST_EVEN_RANGE = 1e6  # times a value
 SHOWN_DIGITS = 4  # of a gene's range, or of its value on a log scale
 
 
@@ -49,8 +51,15 @@ class Suggestions(NamedTuple):
     rows: list[list[Any]]  # with the header first, if the table is new
     delimiter: str
     results: int
+    failed: int
     pending: int
     best: Minimum
+
+
+def _size_of(gene: Real, value: float) -> float:
+    """Its range, unless that says little of its value."""
+    is_even = not gene.log and gene.high - gene.low < WIDEST_EVEN_RANGE * (abs(value) or 1)
+    return gene.high - gene.low if is_even else abs(value) or 1
 
 
 def _tidied(space: SearchSpace, coordinates: Floats) -> Floats:
@@ -59,9 +68,7 @@ def _tidied(space: SearchSpace, coordinates: Floats) -> Floats:
     for key, gene in space.genes.items():
         if isinstance(gene, Real) and not gene.step and gene.low < gene.high:
             at = space.spans[key].start
-            size = gene.high - gene.low
-            size = abs(tidy[at]) or 1 if gene.log or not size < 1e6 * abs(tidy[at] or size) else size
-            decimals = SHOWN_DIGITS - 1 - math.floor(math.log10(size)) if math.isfinite(size) else 0
+            decimals = SHOWN_DIGITS - 1 - math.floor(math.log10(_size_of(gene, tidy[at])))
             tidy[at] = min(gene.high, max(gene.low, round(float(tidy[at]), decimals)))
     return tidy + 0.0
 
@@ -78,7 +85,7 @@ def _next_coordinates(search: Search, count: int) -> Iterator[Floats]:
         warn(f"no further point {cause} was found that is not in the table")
 
 
-def _row(layout: Layout, columns: Columns, coordinates: Floats) -> list[Any]:
+def _row(layout: Layout, columns: TrialColumns, coordinates: Floats) -> list[Any]:
     row: list[Any] = [None] * len(layout.header)
     for name, cell in zip(columns.genes, columns.gene_cells(coordinates), strict=True):
         if (column := layout.gene_columns[name]) is None:
@@ -98,7 +105,7 @@ def suggest(options: Mapping[str, Any], path: Path) -> Suggestions:
     study = Study.picked_from(options)
     space, x0 = studys_start(study, read_space(study.space))
     settings = SearchSettings.picked_from(options)
-    columns = Columns(space, settings.names)
+    columns = TrialColumns(space, settings.names)
     layout = Layout(
         [*columns.genes.values(), *columns.values], {it: at for at, it in enumerate(columns.genes)}
     )
@@ -111,6 +118,7 @@ def suggest(options: Mapping[str, Any], path: Path) -> Suggestions:
         delimiter = "\t" if table.sheet else table.delimiter  # which a spreadsheet takes as it is pasted
         layout = Layout(results.header, results.gene_columns, delimiter, results.decimal_mark())
     told = sum(len(part.measurements) for part in known)
+    failed = sum(has_failed(it) for part in known for it in part.measurements)
     pending = known[-1].pending if not is_new else np.empty((0, len(space.scale.least)))
     # Each new row gives other random numbers, or the first points would be the same again.
     seed = np.random.SeedSequence([settings.seed, told + len(pending)]).generate_state(1)[0]
@@ -130,4 +138,6 @@ def suggest(options: Mapping[str, Any], path: Path) -> Suggestions:
     chosen = list(_next_coordinates(search, Suggesting.picked_from(options).count))
     with blaming(path):
         rows = [*[layout.header] * is_new, *(_row(layout, columns, it) for it in chosen)]
-    return Suggestions(list(map(space.values_at, chosen)), rows, layout.delimiter, told, len(pending), best)
+    return Suggestions(
+        list(map(space.values_at, chosen)), rows, layout.delimiter, told, failed, len(pending), best
+    )

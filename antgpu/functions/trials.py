@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from antgpu.engine.measurements import Floats, Measurement, as_table, violations
-from antgpu.functions.halving import Curve
+from antgpu.functions.halving import LearningCurve
 from antgpu.io.archive import State
 
 EARLIER = 0  # the number of a result that the search did not ask for
@@ -52,10 +52,14 @@ class Trials:
         if not self._numbers:
             return
         objectives = len(self._signs)
-        table = as_table(self._measurements, objectives)
+        width = max(
+            objectives, *map(len, self._measurements)
+        )  # earlier results may have had fewer constraints
+        table = as_table([it + (0.0,) * (width - len(it)) for it in self._measurements])
         has_failed = np.isnan(table).any(axis=1)
         curves = [
-            (it.epochs, it.is_stopped) if isinstance(it, Curve) else (0, 0) for it in self._measurements
+            (it.epochs, it.is_stopped) if isinstance(it, LearningCurve) else (0, 0)
+            for it in self._measurements
         ]
         rows = TrialRows(
             np.array(self._numbers, float),

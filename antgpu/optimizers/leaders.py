@@ -35,9 +35,6 @@ class Leaders(NamedTuple):
     def best_feasible_value(self) -> float:
         return float(self.measured.values[0, 0]) if self.best_cost <= HIGHEST_FEASIBLE_COST else np.inf
 
-    def emptied(self) -> Self:
-        return self._replace(points=self.points[:0], measured=self.measured.rows(slice(0)))
-
     def merged(self, points: Floats, measured: Measurements) -> Self:
         """Of equals, the earlier stays."""
         objectives = measured.costs.shape[1]

@@ -164,6 +164,7 @@ def _with_later_parts(state: State, search: StoredSearch) -> State:
     }
     streak = {"length": 0, "failures": 0, "checked_length": 0, "earlier_length": 0, "has_failed_check": False}
     parts = {
+        "outsiders": State({}, {"keys": state.arrays["known/keys"][:0], "table": np.empty((0, 1))}),
         "streak": State(streak, {"points": no_points}),
         "admission": State(
             {"nearest_miss": None, "turned_away": 0, "let_in": 0},
