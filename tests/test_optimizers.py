@@ -114,6 +114,12 @@ def test_a_large_evolution_keeps_the_digest_of_191c2fa(optimizer, digest):
     assert antgpu.evolve(antgpu.Foraging.random(ants=5), optimizer=optimizer, **options).digest == digest
 
 
+def test_reference_directions_keep_the_best_of_each_objective():
+    costs = np.random.default_rng(0).dirichlet(np.full(4, 5), 60)
+    kept = costs[pareto_order(costs, 12)[0][:12]]
+    assert kept.min(axis=0) == pytest.approx(costs.min(axis=0), abs=0.01)
+
+
 # Compiled
 
 EVERY_KIND = {

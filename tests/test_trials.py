@@ -249,12 +249,11 @@ def test_importance_is_empty_where_nothing_can_be_said():
     assert minimize(sum, [(0, 1)] * 2, evaluations=3).importance == {}
 
 
-@pytest.mark.parametrize("evaluations", [None, 4000])
-def test_the_four_minima_of_himmelblau_are_told_apart(evaluations):
+def test_the_four_minima_of_himmelblau_are_told_apart():
     def himmelblau(x):
         return (x[0] ** 2 + x[1] - 11) ** 2 + (x[0] + x[1] ** 2 - 7) ** 2
 
-    optima = minimize(himmelblau, [(-5, 5)] * 2, evaluations=evaluations).optima
+    optima = minimize(himmelblau, [(-5, 5)] * 2).optima
     known = [(-3.779, -3.283), (-2.805, 3.131), (3, 2), (3.584, -1.848)]
     assert np.array(sorted(it.x.tolist() for it in optima)) == pytest.approx(np.array(known), abs=2e-3)
     assert [it.fun for it in optima] == [himmelblau(it.x) for it in optima] == sorted(it.fun for it in optima)

@@ -49,6 +49,7 @@ def _places_of_choices(ax: Axes, column: NDArray[Any], best: Any) -> tuple[Float
     is_tight = sum(map(len, names)) > MOST_LEVEL_CHARACTERS
     turned: Any = {"rotation": 40, "ha": "right"} if is_tight else {}
     ax.set_xticks(range(len(names)), names, **turned)
+    ax.set_xlim(-0.5, len(place_of) - 0.5)
     jitter = np.random.default_rng(0).uniform(-JITTER, JITTER, len(labels))
     return jitter + [place_of[label] for label in labels], place_of[label_of(best)]
 

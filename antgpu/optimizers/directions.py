@@ -22,6 +22,7 @@ AXIS_PENALTY = 1e6  # so that the front keeps its corners
 INNER_SHRINKING = 0.5
 OFF_AXIS_WEIGHT = 1e6
 NEGLIGIBLE = 1e-3  # of an objective's range: a corner need be no nearer to its axis
+LOST_END = 0.01  # likewise: an objective's best point is kept, unless another that is so near it is
 TINY = 1e-300
 
 
@@ -87,7 +88,9 @@ def survivors_of(costs: Floats, fronts: NDArray[Any], count: int) -> NDArray[Any
     badness = distance + penalty * np.sqrt(np.maximum(0, lengths**2 - distance**2))
     order = np.lexsort((badness, fronts))
     leaders = order[np.sort(np.unique(ray[order], return_index=True)[1])]
-    kept = [*np.flatnonzero(fronts < last).tolist(), *leaders[fronts[leaders] == last].tolist()][:count]
+    kept = [*np.flatnonzero(fronts < last).tolist(), *leaders[fronts[leaders] == last].tolist()]
+    ends = np.where(fronts[:, None] == 0, scaled, np.inf).argmin(axis=0)[scaled[kept].min(axis=0) > LOST_END]
+    kept = list(dict.fromkeys([*ends.tolist(), *kept]))[:count]
     is_candidate = fronts == last
     is_candidate[kept] = False
     candidates = np.flatnonzero(is_candidate)
