@@ -4,7 +4,7 @@ It has two real genes, `a` and `b`, in units of the scale, and a third, `k`, of 
 """
 
 import random
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -208,3 +208,68 @@ def test_what_is_offered_is_right(case, tmp_path, no_pictures):
 def test_the_rest_is_refused(case, tmp_path):
     with pytest.raises(InputError):
         run(case, tmp_path)
+
+
+# The features of a study, on named genes: the least of (a - 1)² + (b - 2)² + 1, where b is in a branch
+
+FEATURES = [
+    *("earlier", "conditional", "step", "yields", "patience", "named"),
+    *("maximize", "constraint", "noisy", "front", "resumed", "de"),
+]
+APART = [
+    {"patience", "noisy"},
+    {"patience", "front"},
+    {"yields", "front"},
+    {"noisy", "front"},
+    {"de", "front"},
+]
+
+
+def study_with(features):
+    """The function, its true value, the space and the options."""
+    sign = -1 if "maximize" in features else 1
+
+    def truth(a, kind="full", b=None):
+        return sign * ((a - 1) ** 2 + ((b - 2) ** 2 if kind == "full" else 3) + 1)
+
+    def plain(a, kind="full", b=None, *, rng):
+        value = truth(a, kind, b) + ("noisy" in features) * 0.01 * rng.normal()
+        values = {"loss": value, "size": sign * (a - 3) ** 2} if "front" in features else {"loss": value}
+        return values if "named" in features else tuple(values.values())
+
+    def yielding(a, kind="full", b=None, *, rng):
+        yield from (plain(a + lag, kind, b, rng=rng) for lag in (0.3, 0.1, 0.03, 0))
+
+    inner = {"b": Real(0, 4, step=0.25 if "step" in features else None)}
+    branches = {"kind": Choice({"bare": {}, "full": inner})}
+    space = {"a": (0, 4), **(branches if "conditional" in features else inner)}
+    names = ["loss", "size"][: 1 + ("front" in features)]
+    columns = names if "named" in features else ["value_1", "value_2"] if "front" in features else ["value"]
+    known = {"a": 3, "kind": "full", "b": 4} | dict(zip(columns, [truth(3, b=4), 0], strict=False))
+    options = {
+        "objectives": names if "named" in features else len(names),
+        "maximize": sign < 0,
+        "noisy": "noisy" in features,
+        "algorithm": "de" if "de" in features else "nsga2" if "front" in features else "cmaes",
+        "patience": 300 if "patience" in features else None,
+        "earlier": [known] if "earlier" in features else None,
+    }
+    return (yielding if "yields" in features else plain), truth, space, options
+
+
+@pytest.mark.parametrize("features", list(combinations(FEATURES, 2)), ids="-".join)
+def test_two_features_of_a_study_are_right_together_or_refused(features, tmp_path, no_pictures):
+    function, truth, space, options = study_with(features)
+    limit = {"constraints": (lambda a, **_: 1.5 - a) if "constraint" in features else None}
+    run = partial(antgpu.minimize, function, space, evaluations=700, **options, **limit)
+    if set(features) in APART:
+        with pytest.raises(InputError):
+            run()
+        return
+    if "resumed" in features:
+        run(out=tmp_path, callback=lambda row: row["evaluations"] > 40)
+    result = antgpu.resume(tmp_path, function, **limit) if "resumed" in features else run()
+    best = result.front.pick(1, 0) if result.front else result
+    assert result.success and len(result.trials) == result.nfev + ("earlier" in features)
+    assert np.ravel(best.fun)[0] == pytest.approx(truth(**best.x), abs=0.01 * ("noisy" in features))
+    assert abs(truth(**best.x)) == pytest.approx(1.25 if "constraint" in features else 1, abs=0.06)

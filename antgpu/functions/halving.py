@@ -39,7 +39,7 @@ class LearningCurve(tuple[float, ...]):
 
 
 def follow(
-    values: Generator[Any], cutoffs: Sequence[float], settings: SearchSettings
+    values: Generator[Any, Any, Any], cutoffs: Sequence[float], settings: SearchSettings
 ) -> LearningCurve | Failure:
     """To its end, or to a rung where it is beyond the cutoff. Its own `finally` blocks run either way."""
     rungs: list[float] = []

@@ -56,7 +56,7 @@ class Trials:
             objectives, *map(len, self._measurements)
         )  # earlier results may have had fewer constraints
         table = as_table([it + (0.0,) * (width - len(it)) for it in self._measurements])
-        has_failed = np.isnan(table).any(axis=1)
+        has_failed = np.isnan(table).any(axis=1, keepdims=True)
         curves = [
             (it.epochs, it.is_stopped) if isinstance(it, LearningCurve) else (0, 0)
             for it in self._measurements
@@ -64,8 +64,8 @@ class Trials:
         rows = TrialRows(
             np.array(self._numbers, float),
             np.array(self._coordinates),
-            np.where(has_failed[:, None], math.nan, table[:, :objectives]),
-            np.where(has_failed, math.nan, violations(table[:, objectives:])),
+            np.where(has_failed, math.nan, table[:, :objectives]),
+            np.where(np.ravel(has_failed), math.nan, violations(table[:, objectives:])),
             *np.array(curves, float).T,
         )
         self._packed = [*self._packed, rows]
