@@ -16,7 +16,9 @@ from antgpu.functions.options import SearchSettings
 from antgpu.functions.values import Failure, as_objectives, has_failed
 from antgpu.io.archive import State
 
-REDUCTION = 2  # each rung is at so many times the last one's epochs, and lets one in so many pass
+FIRST_RUNG = 2  # epochs
+RUNG_GROWTH = 2
+REDUCTION = 4  # a rung lets one in so many pass
 FEWEST_AT_A_RUNG = 4  # before any is stopped there
 MOST_AT_A_RUNG = 1000  # that are remembered
 
@@ -38,6 +40,10 @@ class LearningCurve(tuple[float, ...]):
         return self.of(measurement, self.epochs, self.rungs, self.is_stopped)
 
 
+def _epochs_at(rung: int) -> int:
+    return FIRST_RUNG * RUNG_GROWTH**rung
+
+
 def follow(
     values: Generator[Any, Any, Any], cutoffs: Sequence[float], settings: SearchSettings
 ) -> LearningCurve | Failure:
@@ -48,7 +54,7 @@ def follow(
     with closing(values):
         for epochs, yielded in enumerate(values, 1):
             (value,) = as_objectives(settings.in_order(yielded), 1)
-            if epochs == REDUCTION ** len(rungs):
+            if epochs == _epochs_at(len(rungs)):
                 cutoff = cutoffs[len(rungs)] if len(rungs) < len(cutoffs) else math.inf
                 rungs.append(value)
                 if cutoff < math.inf and not settings.sign * value <= cutoff:
@@ -83,7 +89,7 @@ class Halving:
         return tuple(
             max(best, sorted(values)[len(values) // REDUCTION - 1])
             for rung, (values, best) in enumerate(zip(self._rungs, self._best_rungs, strict=False))
-            if len(values) >= FEWEST_AT_A_RUNG and REDUCTION**rung < self._most_epochs
+            if len(values) >= FEWEST_AT_A_RUNG and _epochs_at(rung) < self._most_epochs
         )
 
     def _note(self, curve: LearningCurve) -> None:
