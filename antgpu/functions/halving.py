@@ -19,6 +19,9 @@ from antgpu.io.archive import State
 FIRST_RUNG = 2  # epochs
 RUNG_GROWTH = 2
 REDUCTION = 4  # a rung lets one in so many pass
+# Good settings may start slowly. So, as in Hyperband, one trial in so many is spared the first rungs.
+SPARING_GAP = 3
+SPARED_RUNGS = 2
 FEWEST_AT_A_RUNG = 4  # before any is stopped there
 MOST_AT_A_RUNG = 1000  # that are remembered
 
@@ -74,10 +77,11 @@ def behind(value: float, best_finished: float, sign: float) -> float:
 class Halving:
     """Its values are such that lower is better."""
 
-    saved = ("_rungs", "_best_rungs", "_best_value", "_most_epochs")
+    saved = ("_trials", "_rungs", "_best_rungs", "_best_value", "_most_epochs")
 
     def __init__(self, sign: float) -> None:
         self._sign = sign
+        self._trials = 0
         self._rungs: list[list[float]] = []  # the values at each
         # Of the best feasible trial that has finished:
         self._best_rungs: list[float] = []
@@ -86,14 +90,16 @@ class Halving:
 
     def cutoffs(self) -> tuple[float, ...]:
         """None stops a trial that keeps up with the best, or one that is at its last epoch anyway."""
+        spared = SPARED_RUNGS if self._trials % SPARING_GAP == 0 else 0
         return tuple(
-            max(best, sorted(values)[len(values) // REDUCTION - 1])
+            math.inf if rung < spared else max(best, sorted(values)[len(values) // REDUCTION - 1])
             for rung, (values, best) in enumerate(zip(self._rungs, self._best_rungs, strict=False))
             if len(values) >= FEWEST_AT_A_RUNG and _epochs_at(rung) < self._most_epochs
         )
 
     def _note(self, curve: LearningCurve) -> None:
         rungs = np.nan_to_num(self._sign * np.array(curve.rungs), nan=math.inf, posinf=math.inf).tolist()
+        self._trials += 1
         self._rungs += [[] for _ in rungs[len(self._rungs) :]]
         for values, value in zip(self._rungs, rungs, strict=False):
             values.append(value)

@@ -205,10 +205,8 @@ class Portfolio:
 
     def _elites(self, stage: Stage) -> list[list[float]] | None:
         """For a population that begins with results that were not its own."""
-        is_front = self.space.objectives > 1
-        if not (
-            OPTIMIZERS[stage.optimizer].has_population and (len(self._earlier) or (is_front and self.current))
-        ):
+        inherits_a_front = self.space.objectives > 1 and self._role in ("model", PILOT)
+        if not (OPTIMIZERS[stage.optimizer].has_population and (self.has_earlier or inherits_a_front)):
             return None
         has_value = self._earlier[:, self.space.axes] < np.inf
         points = [*self.leaders.points.tolist(), *self._earlier[has_value, : self.space.axes].tolist()]
