@@ -294,7 +294,7 @@ def test_sys_exit_in_a_study_is_a_failure(code):
     ("number", "workers"), [(signal.SIGKILL, 1), (signal.SIGTERM, 1), (signal.SIGHUP, 2)]
 )
 def test_a_command_ends_with_the_run(number, workers):
-    study("", 'command = ["sh", "-c", "sleep 600 & echo $! > draft; mv draft pid; wait", "{x}"]')
+    study("", 'command = ["sh", "-c", "sleep 600 & echo $! > draft; sleep 0.5; mv draft pid; wait", "{x}"]')
     code = f"import antgpu; antgpu.minimize('study.toml', evaluations=1, workers={workers})"
     with subprocess.Popen([sys.executable, "-c", code]) as run:
         wait_until(Path("pid").exists)
