@@ -65,6 +65,7 @@ def test_a_whole_search_matches_the_cpu(stand_in, options):
     assert (on_cuda.backend, on_cpu.backend) == ("cuda", "cpu") and isinstance(on_cuda.x, arrays.Tensor)
     assert on_host(on_cuda.x).tolist() == on_cpu.x.tolist()
     assert timeless(on_cuda.history) == timeless(on_cpu.history)
+    assert on_cuda.fun == on_cpu.fun  # under noise, of the rows that `repeat_row` wrote
     assert on_cuda.fun < on_cuda.history[0]["best"]
 
 

@@ -20,11 +20,11 @@ Floats = NDArray[np.float64]
 Measurement = tuple[float, ...]
 
 
-def as_table(measurements: Sequence[Measurement], least_width: int = 1) -> Floats:
-    """A row for each. A failure may be shorter than the others, and is filled up with NaN."""
+def as_table(measurements: Sequence[Measurement], least_width: int = 1, filler: float = np.nan) -> Floats:
+    """A row for each. One that is shorter than the others, as a failure may be, is filled up."""
     width = max([least_width, *map(len, measurements)])
     if min(map(len, measurements), default=width) < width:
-        measurements = [measurement + (np.nan,) * (width - len(measurement)) for measurement in measurements]
+        measurements = [measurement + (filler,) * (width - len(measurement)) for measurement in measurements]
     return np.fromiter(chain.from_iterable(measurements), np.float64).reshape(len(measurements), width)
 
 

@@ -22,7 +22,7 @@ from antgpu.functions.incumbent import COUNTS, Incumbent, Progress, best_feasibl
 from antgpu.functions.log import EVALUATIONS, EvaluationLog, has_curves
 from antgpu.functions.options import Budget, Calling
 from antgpu.functions.pace import OVERRUN, Forecast
-from antgpu.functions.result import MOST_LISTED_GENES, TARGET, Ending, Minimum, minimum_of
+from antgpu.functions.result import TARGET, Ending, Minimum, can_list_genes, minimum_of
 from antgpu.functions.spaces import Start
 from antgpu.functions.storage import ARRAYS, arrays_state
 from antgpu.io.archive import State, write_archive, write_arrays
@@ -225,7 +225,7 @@ class MinimizeJob(Job):
 
     def _result_rows(self, incumbent: Incumbent, order: Any) -> Iterator[list[Any]]:
         """Too many genes for a table are left to `BEST_ARRAYS`."""
-        has_genes = not self.space.form or self.space.form.size <= MOST_LISTED_GENES
+        has_genes = can_list_genes(self.space)
         is_front = self.settings.objectives > 1
         names = self.columns.genes.values() if has_genes else ()
         values = self.columns.values if has_genes else self.settings.names

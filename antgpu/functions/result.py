@@ -70,6 +70,10 @@ class Ending(NamedTuple):
     forgotten: int = 0  # evaluations, which were of the function as it was before a forced resume
 
 
+def can_list_genes(space: SearchSpace) -> bool:
+    return not space.form or space.form.size <= MOST_LISTED_GENES
+
+
 def _shapes_of(value: Any) -> str:
     shapes = [f"{name or 'an array'} of shape {tuple(array.shape)}" for name, array in named_arrays(value)]
     return printable(listed(shapes, MOST_SHOWN_GENES))
@@ -140,7 +144,6 @@ class Minimum(RunResult):
     _trials: Trials | None = field(repr=False)
     _settings: SearchSettings = field(repr=False)
     _ending: Ending = field(repr=False)
-    _lists_genes: bool = field(repr=False)
 
     @property
     def nit(self) -> int:
@@ -159,6 +162,10 @@ class Minimum(RunResult):
     def importance(self) -> dict[str, float]:
         """By gene, its share in how much the value varies, the largest first. Empty if unknown."""
         return importance_of(self._space, self._trials.all(), self._settings.signs) if self._trials else {}
+
+    @property
+    def _lists_genes(self) -> bool:
+        return can_list_genes(self._space)
 
     def _own_summary(self) -> dict[str, Any]:
         names = ["fun", "nfev", "success", "message", "feasible", "violation", "failed", "interval"]
@@ -380,5 +387,4 @@ def minimum_of(
         _trials=incumbent.trials,
         _settings=settings,
         _ending=ending,
-        _lists_genes=not space.form or space.form.size <= MOST_LISTED_GENES,
     )

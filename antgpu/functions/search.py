@@ -511,10 +511,8 @@ class Search:
     def _measured(self, measurements: list[Measurement], outside: Floats | None = None) -> Measurements:
         """`outside` is how far each point is from the region."""
         objectives = self.settings.objectives
-        width = max(self._width, objectives, *map(len, measurements)) if self._outsiders else 0
-        if width:  # one that was recalled before the search's own had shown their constraints
-            measurements = [it + (0.0,) * (width - len(it)) for it in measurements]
-        table = as_table(measurements, max(self._width, objectives))
+        # An outsider may have been recalled before the search's own had shown their constraints.
+        table = as_table(measurements, max(self._width, objectives), 0.0 if self._outsiders else np.nan)
         if self.settings.maximize or self.settings.directions:
             table[:, : self.settings.objectives] *= self.settings.signs
         measured = Measurements.of(table, self.settings.objectives)

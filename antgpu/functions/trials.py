@@ -52,10 +52,8 @@ class Trials:
         if not self._numbers:
             return
         objectives = len(self._signs)
-        width = max(
-            objectives, *map(len, self._measurements)
-        )  # earlier results may have had fewer constraints
-        table = as_table([it + (0.0,) * (width - len(it)) for it in self._measurements])
+        # Earlier results may have had fewer constraints.
+        table = as_table(self._measurements, objectives, filler=0.0)
         has_failed = np.isnan(table).any(axis=1, keepdims=True)
         curves = [
             (it.epochs, it.is_stopped) if isinstance(it, LearningCurve) else (0, 0)
