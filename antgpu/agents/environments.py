@@ -92,8 +92,11 @@ def _open_own(own: OwnEnv, settings: Training, render: bool) -> gym.Env:
 
 
 def _make_atari(settings: Training, render: bool = False) -> gym.Env:
-    # The wrapper skips frames itself, and takes the brighter of the last two.
-    game = _open_registered(settings, render, frameskip=1, obs_type="grayscale")
+    # The wrapper skips frames itself, and reads the last two from the emulator's screen. So the game is
+    # asked only for its memory, which is cheap, and the screen's size is declared for the wrapper.
+    game = _open_registered(settings, render, frameskip=1, obs_type="ram")
+    assert isinstance(game.unwrapped, ale_py.AtariEnv)
+    game.observation_space = spaces.Box(0, 255, game.unwrapped.ale.getScreenDims(), np.uint8)
     stacked = wrappers.FrameStackObservation(wrappers.AtariPreprocessing(game), ATARI_FRAMES)
     return wrappers.TimeLimit(stacked, settings.episode_steps) if settings.episode_steps else stacked
 

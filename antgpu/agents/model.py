@@ -89,17 +89,27 @@ class Normalizer(nn.Module):
 
     def observe(self, observations: NDArray[Any]) -> None:
         """Merge a batch into the statistics (Chan, Golub and LeVeque)."""
-        batch = torch.as_tensor(observations, dtype=torch.float64, device=self.mean.device)
+        batch = torch.as_tensor(observations, device=self.mean.device)
+        batch = batch.to(self._precision(batch), copy=True)
+        batch_mean = batch.mean(dim=0)
+        batch_variance = batch.sub_(batch_mean).square_().mean(dim=0)
         self.count += len(batch)
         share = len(batch) / self.count
-        shift = batch.mean(dim=0) - self.mean
+        shift = batch_mean - self.mean
         self.mean += share * shift
         self.variance *= 1 - share
-        self.variance += share * batch.var(dim=0, correction=0) + share * (1 - share) * shift**2
+        self.variance += share * batch_variance + share * (1 - share) * shift**2
 
     def forward(self, values: Tensor) -> Tensor:
-        deviations = (values - self.mean) / (self.variance + LEAST_VARIANCE).sqrt()
-        return deviations.clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS).float()
+        precision = self._precision(values)
+        scale = (self.variance.to(precision) + LEAST_VARIANCE).rsqrt_()
+        deviations = values.to(precision, copy=True).sub_(self.mean.to(precision)).mul_(scale)
+        return deviations.clamp_(-MOST_DEVIATIONS, MOST_DEVIATIONS).float()
+
+    @staticmethod
+    def _precision(values: Tensor) -> torch.dtype:
+        """Pictures are large and their bytes need no more than float32. Other values may lie far from 0."""
+        return torch.float32 if values.dtype == torch.uint8 else torch.float64
 
 
 class Model(nn.Module):
