@@ -262,6 +262,11 @@ def dispatch(
     open: bool = default(False),
     max_distance: float | str | None = None,
     max_duration: float | str | None = None,
+    max_stops: int | None = None,
+    trips: int | None = None,
+    reload_time: float | str | None = None,
+    balance: bool = default(False),
+    now: datetime.time | float | str | None = None,
     matrix: Any = None,
     time_matrix: Any = None,
     streets: Any = None,
@@ -303,7 +308,8 @@ def dispatch(
     """Plan routes for a fleet. Prints nothing; Ctrl-C returns the best plan so far.
 
     Args:
-        stops: A DataFrame, a list of dicts, or the path of a table, a VRPLIB or Solomon file, or a scenario.
+        stops: A DataFrame, a list of dicts, a request to VROOM as a dict, or the path of a table, a
+            scenario, or a file in one of the field's formats.
         fleet: A table likewise, with a row for each vehicle or each kind of them.
         matrix: The distances: an array in the stops' order, a DataFrame, or a table's path.
         time_matrix: The travel times, likewise.

@@ -34,7 +34,12 @@ from antgpu.engine.cluster import _WorkerProblem
 from antgpu.kernels.shortest_paths import Frontier, Roads
 from antgpu.places.shortest_paths import MEASURE_ROW
 
-TOUR_KERNELS = {"advance_colonies", "run_classic", "search_routes"}  # these use float64, and may spill
+TOUR_KERNELS = {
+    "advance_colonies",
+    "run_classic",
+    "search_routes",
+    "search_routes_without_further_rules",
+}  # these use float64, and may spill
 ARCHITECTURES = [(7, 5), (9, 0), (12, 0)]
 # A float add, sub or mul with no rounding mode is one that the assembler may fuse.
 FUSED_OR_FUSABLE = re.compile(r"\b(fma|mad)(\.\w+)*\.f(32|64)|\b(add|sub|mul)(\.ftz)?\.f(32|64)")

@@ -178,7 +178,7 @@ def test_the_check_finds_every_kind_of_fault_and_no_broken_plan_is_returned(monk
         "'p2' is missing",
         "vehicle 1 has 2 routes, but there are 1",
     ]
-    monkeypatch.setattr("antgpu.routing.dispatch.encoding.SLACK", 10)
+    monkeypatch.setattr("antgpu.routing.dispatch.rule_encoding.SLACK", 10)
     with pytest.raises(RuntimeError, match="broken plan"):
         antgpu.dispatch(stops, capacity=5, vehicles=1, generations=2)
 

@@ -30,10 +30,11 @@ class Kernel:
     pauses: bool = True  # it keeps to its budget, which a user's function need not
     checked: bool = False  # an index out of range raises
     substitutes: tuple[tuple[Any, Any], ...] = ()  # library functions, each with our own to call instead
+    switched_off: tuple[str, ...] = ()  # global constants to compile as False, so that their branches go
 
     @property
     def name(self) -> str:
-        return self.function.__name__
+        return "_without_".join([self.function.__name__, *map(str.lower, self.switched_off)])
 
 
 class LaunchShape(NamedTuple):

@@ -3,6 +3,7 @@
 import dis
 import hashlib
 import math
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
@@ -84,11 +85,13 @@ class Binder:
         in_caller: Decorator,
         primitives: Mapping[Any, Any],
         substitutes: Iterable[tuple[Any, FunctionType]] = (),
+        switched_off: Iterable[str] = (),
         opaque: str = "",
     ) -> None:
         """The functions of the package `opaque` are known by name alone, and are not followed."""
         self._opaque = opaque
         self._substitutes = dict(substitutes)
+        self._switched_off = dict.fromkeys(switched_off, False)
         self._helper = helper
         self._in_caller = in_caller
         self._bound: dict[Any, Any] = dict(primitives)
@@ -125,7 +128,7 @@ class Binder:
         for mark in filter(vars(function).__contains__, MARKS):
             self._note(mark)
         names, attributes = _loads(function.__code__)
-        known = function.__globals__
+        known = ChainMap(self._switched_off, function.__globals__)
         scope = {name: self._resolve(known[name], attributes) for name in names if name in known}
         scope["__name__"] = known.get("__name__", "__main__")
         cells = tuple(

@@ -43,6 +43,6 @@ def source_of(module: str) -> str:
 def cache_key(kernel: Kernel, arguments: tuple[Any, ...], compiler_modules: Sequence[str]) -> str:
     """Of the kernel's code, its helpers', its arguments' types, and our compiler's code and settings."""
     substitutes = [(theirs.__name__, fingerprint(ours)) for theirs, ours in kernel.substitutes]
-    own = source_hash(kernel), kernel.checked, substitutes, type_of(arguments)
+    own = source_hash(kernel), kernel.checked, substitutes, kernel.switched_off, type_of(arguments)
     sources = map(source_of, (*SHARED_MODULES, *compiler_modules))
     return "".join((repr(own), np.__version__, _settings(), *sources))

@@ -120,7 +120,9 @@ def _shims(capability: tuple[int, int], checks_indexes: bool) -> Iterator[None]:
 
 def compile_ptx(kernel: Kernel, examples: tuple[Any, ...], capability: tuple[int, int]) -> str:
     """PTX whose parameters are the thread count, a warp's working lanes, and the kernel's own arguments."""
-    body = Binder(_helper, _in_caller, _PRIMITIVES, kernel.substitutes).bind(kernel.function)
+    body = Binder(_helper, _in_caller, _PRIMITIVES, kernel.substitutes, kernel.switched_off).bind(
+        kernel.function
+    )
 
     def entry(threads: np.uint32, lanes: np.uint32, arguments: tuple) -> None:
         thread = np.uint32(_own_warp() * lanes + _own_lane())

@@ -220,6 +220,7 @@ def compile_loop(kernel: Kernel, examples: tuple[Any, ...]) -> CompiledLoop:
         numba.njit(inline="always"),
         _PRIMITIVES,
         kernel.substitutes,
+        kernel.switched_off,
     )
     body = binder.bind(kernel.function)
     unpack = _unpacker(numba.typeof(examples))

@@ -7,7 +7,7 @@ from antgpu.io.tabular.numbers import is_number
 from antgpu.io.tabular.table import is_error
 from antgpu.io.units import split_amount, words_of
 from antgpu.places.fields import Quantity
-from antgpu.places.times import clock_time, date_in, duration, one_end, range_of, sets_no_limit
+from antgpu.places.times import clock_time, date_in, duration, one_end, ranges_of, sets_no_limit
 
 YES = ("yes", "y", "true", "1", "1.0", "x", "ja", "oui", "\u2713", "\u2714")
 NO = ("no", "n", "false", "0", "0.0", "nein", "non", "-")
@@ -51,7 +51,7 @@ def _is_time_of_day(cell: str) -> bool:
 _TESTS: dict[Quantity, Callable[[str], object]] = {
     Quantity.LOAD: lambda cell: is_amount(cell) and not has_currency(cell),
     Quantity.TIME_OF_DAY: _is_time_of_day,
-    Quantity.TIME_RANGE: range_of,
+    Quantity.TIME_RANGE: ranges_of,
     Quantity.DURATION: lambda cell: is_number(cell) or duration(cell) is not None,
     Quantity.DATE: date_in,
     Quantity.TEXT: bool,

@@ -114,14 +114,15 @@ _LOAD = f"{_ORDER} demand load quantity cargo goods size required gross net numb
 _CLOCK = "time hh mm ss hhmm 24 h 1"
 _WINDOW = (
     f"{_ORDER} {_CLOCK} window slot preferred requested promised booked appointment service arrival deliver "
-    "available"
+    "available 2 3 4 first second third"
 )
 _JOB = f"{_ORDER} time duration length required per service"
 _VEHICLE = "vehicle van truck car fleet driver rider courier technician"
 _CAPACITY = f"{_VEHICLE} capacity max limit load payload cargo carrying number"
 _SHIFT = f"{_VEHICLE} {_CLOCK} shift work available availability window route day operating duty"
 _MOST = f"{_VEHICLE} route trip tour travel daily day per allowed"
-_MONEY = f"{_VEHICLE} usd eur euro gbp inr rs aud cad chf brl idr vnd"
+_CURRENCIES = "usd eur euro gbp inr rs aud cad chf brl idr vnd"
+_MONEY = f"{_VEHICLE} {_CURRENCIES}"
 _PLACE = "coord coordinate location position gps deg degrees"
 AROUND_A_COORDINATE = f"{_ORDER} {_PLACE} address destination pickup origin decimal geo"
 _START = f"{_VEHICLE} {_PLACE} start depot home base origin current initial garage warehouse"
@@ -154,7 +155,7 @@ DUE = Field(
 )
 WINDOW = Field(
     "window",
-    "Both, as `9:00-12:30`",
+    "Both, as `9:00-12:30`; or several windows",
     Quantity.TIME_RANGE,
     "slot, open hours, hours, time, appointment, availability, between, receiving",
     f"{_WINDOW} range business receiving operating",
@@ -184,13 +185,62 @@ DATE = Field(
 )
 PRIORITY = Field(
     "priority",
-    "It changes nothing while every stop is served",
+    "Who is served first if the fleet is short: the highest number",
     Quantity.TEXT,
     "vip, urgent, urgency, importance",
     f"{_ORDER} level high flag score class rank",
 )
+RANK = Field("rank", "The same, with the lowest number first", Quantity.COUNT, "", f"{_ORDER} priority")
+PRIZE = Field(
+    "prize",
+    "What it costs to leave it out. Blank or 0: it must be served",
+    Quantity.MONEY,
+    "drop penalty, skip penalty, skip cost, unserved penalty",
+    f"{_ORDER} {_CURRENCIES} optional",
+)
+OPTIONAL = Field("optional", "No makes its prize count for nothing", Quantity.SWITCH, "", _ORDER)
+PICKUP = Field(
+    "pickup",
+    "A load that is taken on there, and brought to the depot",
+    Quantity.LOAD,
+    "pickups, pick up, empties, returns, return, collect, collection, backhaul, uplift",
+    f"to load quantity demand cargo goods size weight volume pallets pallet {PIECES}",
+)
+PICKUP_MARK = Field(
+    "is pickup", "Yes: its load is taken on, not delivered", Quantity.SWITCH, "pickup, collection", "flag"
+)
+SHIPMENT = Field(
+    "shipment", "Joins a pickup to its delivery", Quantity.TEXT, "pair", "id number ref reference"
+)
+RELEASE = Field(
+    "release",
+    "When its goods are ready at the depot",
+    Quantity.TIME_OF_DAY,
+    "released, goods ready, ready depot, ready warehouse, available depot",
+    f"{_ORDER} {_CLOCK} goods from",
+)
+SKILLS = Field(
+    "skills",
+    "A list. A vehicle needs all of a stop's",
+    Quantity.TEXT,
+    "skill, requires, needs, requirements, equipment, qualifications, certifications, capabilities",
+    f"{_VEHICLE} {_ORDER} required req needed set",
+)
+VEHICLE = Field(
+    "vehicle",
+    "Only this one may serve it, or one of this list",
+    Quantity.TEXT,
+    "van, truck, driver, technician, engineer, vehicles",
+    "only assigned allowed locked fixed required id name type",
+)
 DEPOT_MARK = Field("depot", "Yes marks a depot", Quantity.SWITCH, "warehouse, hub", "flag")
-TYPE = Field("type", "`depot` marks a depot", Quantity.TEXT, "kind, role", "stop location node point place")
+TYPE = Field(
+    "type",
+    "`depot` marks a depot, and `pickup` a load that is taken on",
+    Quantity.TEXT,
+    "kind, role, action, activity",
+    "stop location node point place job task visit",
+)
 DEPOT_LATITUDE = Field(
     "depot lat",
     "The depot's position, if it has no row",
@@ -209,6 +259,15 @@ STOP_FIELDS = (
     DONE,
     ACTIVE,
     PRIORITY,
+    RANK,
+    PRIZE,
+    OPTIONAL,
+    PICKUP,
+    PICKUP_MARK,
+    SHIPMENT,
+    RELEASE,
+    SKILLS,
+    VEHICLE,
     DEPOT_MARK,
     TYPE,
     DEPOT_LATITUDE,
@@ -333,8 +392,67 @@ SHIFT_END = Field(
     "end, until, to, latest, late, close, finish, till, latest return, return by, clock out",
     f"{_SHIFT} latest",
 )
-SPEED = Field(
-    "speed", "If it is the same for all", Quantity.SPEED, _units("speed"), f"{_VEHICLE} speed travel"
+SPEED = Field("speed", "Its own", Quantity.SPEED, _units("speed"), f"{_VEHICLE} speed travel")
+HOURLY_COST = Field(
+    "cost per hour",
+    "Paid for its whole shift",
+    Quantity.MONEY,
+    "per hour, per h, per hr, hourly, hour cost, hour rate",
+    f"{_MONEY} cost rate wage pay labour",
+)
+MOST_STOPS = Field(
+    "max stops",
+    "Over all its trips",
+    Quantity.COUNT,
+    "max jobs, max tasks, max drops, max visits, max deliveries, max orders, stop limit",
+    f"{_VEHICLE} route daily day per allowed number",
+)
+TRIPS = Field(
+    "trips",
+    "The most trips from the depot (1)",
+    Quantity.COUNT,
+    "runs, rounds",
+    f"{_VEHICLE} max daily day per allowed number",
+)
+RELOAD_TIME = Field(
+    "reload time",
+    "Between two trips. If blank, the depot's loading",
+    Quantity.DURATION,
+    "reload, reloading, turnaround",
+    "time duration depot",
+)
+_BREAK = f"{_VEHICLE} break lunch rest meal"
+BREAK = Field(
+    "break", "The length of a rest", Quantity.DURATION, "lunch, rest", f"{_BREAK} time duration length"
+)
+BREAK_WINDOW = Field(
+    "break window",
+    "Within which the whole break lies",
+    Quantity.TIME_RANGE,
+    "lunch window, rest window, break between, lunch between",
+    f"{_BREAK} time",
+    weak_names="break, lunch, lunch break, break time, lunch time",
+)
+BREAK_START = Field(
+    "break start",
+    "The start of that window",
+    Quantity.TIME_OF_DAY,
+    "lunch start, break from, lunch from, break earliest",
+    f"{_BREAK} time window",
+)
+BREAK_END = Field(
+    "break end",
+    "Its end",
+    Quantity.TIME_OF_DAY,
+    "lunch end, break to, lunch to, break until",
+    f"{_BREAK} time window",
+)
+BREAK_AFTER = Field(
+    "break after",
+    "Or else the most work between two breaks",
+    Quantity.DURATION,
+    "rest after, break every",
+    f"{_BREAK} work",
 )
 FLEET_FIELDS = (
     NAME,
@@ -358,6 +476,16 @@ FLEET_FIELDS = (
     SHIFT_START,
     SHIFT_END,
     SPEED,
+    HOURLY_COST,
+    MOST_STOPS,
+    TRIPS,
+    RELOAD_TIME,
+    BREAK,
+    BREAK_WINDOW,
+    BREAK_START,
+    BREAK_END,
+    BREAK_AFTER,
+    SKILLS,
 )
 # They look like a field, but say something else.
 FALSE_FRIENDS = "vehicle weight, truck weight, van weight, vehicle length"

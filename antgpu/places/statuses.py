@@ -5,8 +5,8 @@ def _phrases(text: str) -> frozenset[str]:
     return frozenset(text.split(", "))
 
 
-FINISHED = _phrases(
-    "done, delivered, complete, completed, finished, closed, served, visited, fulfilled, "
+SERVED = _phrases("done, delivered, complete, completed, finished, closed, served, visited, fulfilled")
+FINISHED = SERVED | _phrases(
     "cancelled, canceled, void, deleted, rejected, refunded, inactive, on hold, hold, on stop, postponed"
 )
 TO_DO = _phrases(
@@ -24,8 +24,28 @@ OFF_THE_ROAD = _phrases(
     "retired, sold, off, day off, off duty, offline, on leave, leave, holiday, on holiday, vacation, absent, "
     "sick, off sick, no"
 )
-PICKUPS = _phrases(
-    "pickup, pick up, pickups, collection, collect, uplift, return, backhaul, exchange, swap, inbound, in"
+EXCHANGES = _phrases("exchange, swap")
+PICKUPS = EXCHANGES | _phrases(
+    "pickup, pick up, pickups, collection, collect, uplift, return, backhaul, inbound, in"
 )
+DELIVERIES = _phrases(
+    "delivery, deliver, deliveries, dropoff, drop off, drop, linehaul, outbound, out, customer, stop, service"
+)
+# The highest comes first.
+PRIORITY_LEVELS = {
+    word: level
+    for level, words in enumerate(
+        (
+            "lowest, very low",
+            "low, economy, minor",
+            "normal, standard, medium, regular, routine, med",
+            "high, important, priority, express, vip",
+            "very high, urgent, rush",
+            "highest, critical, emergency",
+        ),
+        start=-2,
+    )
+    for word in _phrases(words)
+}
 PARTS_OF_THE_DAY = _phrases("am, pm, a m, p m, morning, afternoon, evening, night, early, late, first thing")
 DEPOTS = _phrases("depot, warehouse, hub, base, yard, dc, distribution center, distribution centre, garage")

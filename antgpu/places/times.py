@@ -39,6 +39,8 @@ _WHOLE_DATE = re.compile(
     re.IGNORECASE,
 )
 LONGEST_CELL = 80  # characters: anything longer is prose
+LONGEST_LIST = 400  # likewise, of several windows
+_BETWEEN_RANGES = re.compile(r"[,;|&+\n]|\b(?:and|or)\b", re.IGNORECASE), re.compile("/"), re.compile(" ")
 
 
 class ClockTime(NamedTuple):
@@ -128,6 +130,17 @@ def range_of(text: str) -> tuple[str, str] | None:
     return None
 
 
+def ranges_of(text: str) -> list[str]:
+    """The windows that a cell lists, as `8:00-12:00, 14:00-17:00`. It is empty if it lists none."""
+    if range_of(text):
+        return [text]
+    for mark in _BETWEEN_RANGES if len(text) <= LONGEST_LIST else ():
+        parts = [part for part in map(str.strip, mark.split(text)) if part]
+        if parts and all(any(range_of(part) or ()) for part in parts):
+            return parts
+    return []
+
+
 def one_end(text: str, side: int) -> str:
     """A cell of earliest times (side 0) or of latest ones (1), without a word such as `before`."""
     ends = range_of(text)
@@ -135,7 +148,9 @@ def one_end(text: str, side: int) -> str:
 
 
 def states_a_time(text: str) -> bool:
-    return bool(clock_time(text)) or any(map(clock_time, range_of(text) or ()))
+    return bool(clock_time(text)) or any(
+        clock_time(end) for it in ranges_of(text) for end in range_of(it) or ()
+    )
 
 
 def date_in(text: str) -> str:

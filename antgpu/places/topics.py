@@ -21,7 +21,7 @@ OWED = "due required collect status"
 COLD = "frozen chilled cold fridge freezer reefer refrigerated"
 ENGINES = "co emission emissions consumption economy efficiency mpg kmpl odometer"
 
-# Rules that no plan keeps yet, or fields in a form that was not understood.
+# Rules that no plan keeps, or fields in a form that was not understood.
 RULES = (
     "pickup pickups pick collect collection uplift return returns backhaul empties origin destination "
     "skill skills qualification certification require requires required requirement requirements needs "

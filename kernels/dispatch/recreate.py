@@ -9,24 +9,28 @@ from numpy import uint64 as u64
 from ..indices import wide
 from ..portable import integer, uniform
 from ..primitives import Array
-from .routes import add_after, following, let_wait, measure_route, open_route, save_route, start_of
+from .insertions import (
+    BLINK_RATE,
+    Insertion,
+    add_visits,
+    best_among_visits,
+    last_of,
+    may_join,
+    plain_insertion,
+    with_random_details,
+)
+from .links import add_after, clear_route, following, start_of
+from .routes import let_wait, measure_route, open_route, save_route
 from .ruin import RuinParameters
+from .rules import DROPOFF, FURTHER_RULES, NOBODY
 from .tables import ProblemData, WorkingPlan
 from .travel import DurationSegment, distance, joined, segment_at, shift_of, travel_time, visit_to
+from .visits import may_serve
 
-NOBODY = -1
 NEAR_STOPS = 24  # whose routes are tried before any others
-BLINK_RATE = f32(0.01)  # the chance of overlooking a position
 SHUFFLE_RATE = f32(0.3)  # the chance that the stops go back in a random order
 ANY_KIND_RATE = f32(0.3)  # the chance that a new route takes any vehicle that will do, not the cheapest
-
-
-class Insertion(NamedTuple):
-    """A place for a stop: after a node, or in a new route of a kind."""
-
-    cost: float
-    after: int
-    kind: int
+SPARE_ROUTE = 0  # which is always empty
 
 
 class Detour(NamedTuple):
@@ -36,8 +40,9 @@ class Detour(NamedTuple):
     outward: float
 
 
-def no_insertion() -> Insertion:
-    return Insertion(math.inf, wide(NOBODY), wide(NOBODY))
+def no_insertion(cost: float) -> Insertion:
+    """Leaving the stop to wait, which is worth so much to avoid."""
+    return plain_insertion(cost, wide(NOBODY), wide(NOBODY))
 
 
 def duration_with(
@@ -50,7 +55,6 @@ def duration_with(
 
 
 def has_room(data: ProblemData, plan: WorkingPlan, route: int, kind: int, stop: int) -> bool:
-    """Route 0 is always empty."""
     dimensions = data.demands.shape[1]
     fits = True
     for dimension in range(dimensions):
@@ -83,33 +87,36 @@ def best_in_route(
                 detour = Detour(wide(here.place), place, inward, outward)
                 duration = duration_with(data, up_to, stop, detour, segment_at(plan.onward, here.next))
             if duration <= kind.most_duration and uniform(rng) >= BLINK_RATE:
-                best = Insertion(cost, node, wide(NOBODY))
+                best = plain_insertion(cost, node, wide(NOBODY))
         node = wide(here.next)
         if position < own.size:
             inward = outward if geography.is_symmetric else distance(geography, place, stop)
     return best
 
 
-def best_in_routes(data: ProblemData, plan: WorkingPlan, stop: int, rng: Array) -> Insertion:
+def best_in_routes(data: ProblemData, plan: WorkingPlan, stop: int, worth: float, rng: Array) -> Insertion:
     """Those that this round has changed, and those of near stops; all others only if none will do."""
     counters = plan.counters
     counters.insertion += 1
     changed = min(counters.saved_routes, NEAR_STOPS)
     likely = changed + min(NEAR_STOPS, data.neighbours.shape[1])
-    best = no_insertion()
+    best = no_insertion(worth)
     for index in range(likely + counters.routes):
         if index < changed:
             route = wide(plan.saved_routes[u64(index)].route)
         elif index < likely:
             route = wide(plan.nodes[u64(data.neighbours[u64(stop), u64(index - changed)])].route)
-        elif index == likely and best.after != NOBODY:
+        elif index == likely and best.cost < math.inf:
             break
         else:
             route = wide(plan.ranking[u64(index - likely)])
         own = plan.routes[u64(max(route, 0))]
         if own.size > 0 and own.tried_for != counters.insertion:
             own.tried_for = counters.insertion
-            if has_room(data, plan, route, wide(own.kind), stop):
+            if FURTHER_RULES:
+                if may_join(data, plan, route, wide(own.kind), stop):
+                    best = best_among_visits(data, plan, route, stop, best, rng)
+            elif has_room(data, plan, route, wide(own.kind), stop):
                 best = best_in_route(data, plan, route, stop, best, rng)
     return best
 
@@ -117,7 +124,7 @@ def best_in_routes(data: ProblemData, plan: WorkingPlan, stop: int, rng: Array) 
 def cost_alone(data: ProblemData, plan: WorkingPlan, number: int, stop: int) -> float:
     """Of a new route of this kind. It is infinite if that would break a rule."""
     kind = data.kinds[number]
-    if plan.spare[kind.pool] <= 0 or not has_room(data, plan, 0, number, stop):
+    if not has_room(data, plan, SPARE_ROUTE, number, stop):
         return math.inf
     inward = distance(data.geography, kind.start, stop)
     outward = distance(data.geography, stop, kind.end)
@@ -128,6 +135,21 @@ def cost_alone(data: ProblemData, plan: WorkingPlan, number: int, stop: int) -> 
     return kind.fixed_cost + kind.distance_cost * (inward + outward)
 
 
+def in_new_route(
+    data: ProblemData, plan: WorkingPlan, kind: int, stop: int, worth: float, rng: Array
+) -> Insertion:
+    if FURTHER_RULES:
+        if not may_serve(data, kind, stop):
+            return no_insertion(worth)
+        clear_route(data, plan, SPARE_ROUTE, kind)
+        measure_route(data, plan, SPARE_ROUTE)
+        if not may_join(data, plan, SPARE_ROUTE, kind, stop):
+            return no_insertion(worth)
+        at = best_among_visits(data, plan, SPARE_ROUTE, stop, no_insertion(worth), rng)
+        return Insertion(at.cost, wide(NOBODY), kind, at.dropoff_after, at.reload)
+    return plain_insertion(cost_alone(data, plan, kind, stop), wide(NOBODY), kind)
+
+
 def best_in_new_route(
     data: ProblemData, plan: WorkingPlan, stop: int, best: Insertion, rng: Array
 ) -> Insertion:
@@ -135,11 +157,12 @@ def best_in_new_route(
     takes_any = uniform(rng) < ANY_KIND_RATE
     for turn in range(data.kinds.size):
         kind = (first + turn) % data.kinds.size
-        cost = cost_alone(data, plan, kind, stop)
-        if cost < best.cost:
-            best = Insertion(cost, wide(NOBODY), kind)
-            if takes_any:
-                break
+        if plan.spare[data.kinds[kind].pool] > 0:
+            alone = in_new_route(data, plan, kind, stop, best.cost, rng)
+            if alone.cost < best.cost:
+                best = alone
+                if takes_any:
+                    break
     return best
 
 
@@ -147,24 +170,39 @@ def random_insertion(data: ProblemData, plan: WorkingPlan, rng: Array) -> Insert
     """Whatever the rules say. Where a detour is the shorter way, a route may need two stops to keep them."""
     pick = wide(integer(rng, plan.counters.routes + data.kinds.size))
     if pick < data.kinds.size:
-        return Insertion(0.0, wide(NOBODY), pick) if plan.spare[data.kinds[pick].pool] > 0 else no_insertion()
+        return plain_insertion(
+            0.0, wide(NOBODY), pick if plan.spare[data.kinds[pick].pool] > 0 else wide(NOBODY)
+        )
     route = wide(plan.ranking[pick - data.kinds.size])
     node = start_of(data, route)
     for _ in range(integer(rng, plan.routes[route].size + 1)):
         node = following(plan, node)
-    return Insertion(0.0, node, wide(NOBODY))
+    return plain_insertion(0.0, node, wide(NOBODY))
+
+
+def is_placed(insertion: Insertion) -> bool:
+    return insertion.after != NOBODY or insertion.kind != NOBODY
 
 
 def insert(data: ProblemData, plan: WorkingPlan, stop: int, insertion: Insertion) -> None:
-    if insertion.cost == math.inf:
-        let_wait(plan, stop)
+    if not is_placed(insertion):
+        let_wait(data, plan, stop)
+        if FURTHER_RULES and last_of(data, stop) != stop:
+            let_wait(data, plan, last_of(data, stop))
         return
     is_new = insertion.kind != NOBODY
-    route = wide(plan.ranking[plan.counters.routes] if is_new else plan.nodes[insertion.after].route)
+    node = insertion.after
+    if FURTHER_RULES and node >= plan.nodes.size:
+        node -= plan.nodes.size  # from a reload to the stop after it
+    route = wide(plan.ranking[plan.counters.routes] if is_new else plan.nodes[node].route)
     save_route(data, plan, route)
     if is_new:
         open_route(data, plan, route, insertion.kind)
-    add_after(data, plan, start_of(data, route) if is_new else insertion.after, stop)
+    after = start_of(data, route) if is_new else insertion.after
+    if FURTHER_RULES:
+        add_visits(data, plan, after, stop, insertion)
+    else:
+        add_after(data, plan, after, stop)
     measure_route(data, plan, route)
 
 
@@ -185,15 +223,33 @@ def sort_removed(data: ProblemData, plan: WorkingPlan, rng: Array) -> None:
 
 
 def recreate(
-    data: ProblemData, plan: WorkingPlan, parameters: RuinParameters, random_rate: f32, rng: Array
+    data: ProblemData,
+    plan: WorkingPlan,
+    parameters: RuinParameters,
+    random_rate: f32,
+    hope: float,
+    rng: Array,
 ) -> None:
-    """Place the removed stops. `random_rate` is the chance that one goes just anywhere."""
+    """Place the removed stops.
+
+    Args:
+        random_rate: The chance that one goes just anywhere.
+        hope: An optional stop may cost so many times its prize, since those that follow may share the way.
+    """
     for index in range(plan.counters.removed):
         stop = wide(plan.removed[index])
+        worth = math.inf
+        if FURTHER_RULES:
+            own = data.rules.stops[stop]
+            if own.role == DROPOFF:
+                continue  # it goes with its pickup
+            worth = math.inf if own.weight else hope * own.prize
         if uniform(rng) < random_rate:
             insertion = random_insertion(data, plan, rng)
+            if FURTHER_RULES and is_placed(insertion):
+                insertion = with_random_details(data, plan, stop, insertion, rng)
         else:
-            insertion = best_in_routes(data, plan, stop, rng)
+            insertion = best_in_routes(data, plan, stop, worth, rng)
             if insertion.after == NOBODY or uniform(rng) < parameters.new_route_rate:
                 insertion = best_in_new_route(data, plan, stop, insertion, rng)
         insert(data, plan, stop, insertion)

@@ -1,35 +1,14 @@
-"""Routes as linked lists, and a journal from which a round's changes can be undone."""
+"""Changes to routes, and a journal from which a round's changes can be undone."""
 
 from numpy import uint64 as u64
 
 from ..indices import wide
 from ..primitives import rarely_called
+from .links import clear_route, following, is_stop, link, start_of
+from .rules import FURTHER_RULES
 from .tables import REMOVED, WAITING, ProblemData, WorkingPlan
-from .travel import distance, joined, shift_of, store_segment, travel_time, visit_to
-
-
-def following(plan: WorkingPlan, node: int) -> int:
-    return wide(plan.nodes[u64(node)].next)  # unsigned, so never tested for being negative
-
-
-def start_of(data: ProblemData, route: int) -> int:
-    """Its first node. The node after that number is its last."""
-    return data.demands.shape[0] + 2 * route
-
-
-def link(data: ProblemData, plan: WorkingPlan, node: int, after: int) -> None:
-    first = plan.nodes[u64(node)]
-    second = plan.nodes[u64(after)]
-    first.next = after
-    second.previous = node
-    first.leg = distance(data.geography, wide(first.place), wide(second.place))
-    first.travel = travel_time(data.geography, wide(first.place), wide(second.place), first.leg)
-
-
-def add_after(data: ProblemData, plan: WorkingPlan, before: int, stop: int) -> None:
-    link(data, plan, stop, following(plan, before))
-    link(data, plan, before, stop)
-    plan.nodes[stop].route = plan.nodes[before].route
+from .travel import joined, shift_of, store_segment, visit_to
+from .visits import measure_visits, overtime_cost
 
 
 def time_route(data: ProblemData, plan: WorkingPlan, route: int) -> float:
@@ -66,8 +45,8 @@ def weigh_route(data: ProblemData, plan: WorkingPlan, route: int, dimension: int
 
 
 @rarely_called
-def measure_route(data: ProblemData, plan: WorkingPlan, route: int) -> None:
-    """After any change. This alone decides whether a route keeps the rules."""
+def measure_nodes(data: ProblemData, plan: WorkingPlan, route: int) -> None:
+    """This alone decides whether a route keeps the rules, if there are no further ones."""
     own = plan.routes[route]
     kind = data.kinds[own.kind]
     start = start_of(data, route)
@@ -89,6 +68,27 @@ def measure_route(data: ProblemData, plan: WorkingPlan, route: int) -> None:
     own.is_broken = is_broken and size > 0
 
 
+def measure_route(data: ProblemData, plan: WorkingPlan, route: int) -> None:
+    """After any change."""
+    if FURTHER_RULES:
+        measure_visits(data, plan, route)
+    else:
+        measure_nodes(data, plan, route)
+
+
+def listed(plan: WorkingPlan, stop: int) -> int:
+    """As the journal and a stored plan list it."""
+    if FURTHER_RULES:
+        return ~stop if plan.rules.reloads[u64(stop)] else stop
+    return stop
+
+
+def unlisted(entry: int) -> int:
+    if FURTHER_RULES:
+        return max(entry, ~entry)
+    return entry
+
+
 def move_to_rank(plan: WorkingPlan, route: int, rank: int) -> None:
     other = plan.ranking[rank]
     plan.ranking[plan.routes[route].rank] = other
@@ -107,12 +107,7 @@ def open_route(data: ProblemData, plan: WorkingPlan, route: int, kind: int) -> N
     move_to_rank(plan, route, plan.counters.routes)
     plan.counters.routes += 1
     plan.spare[data.kinds[kind].pool] -= 1
-    plan.routes[route].kind = kind
-    start = start_of(data, route)
-    plan.nodes[start].route = route
-    plan.nodes[start].place = data.kinds[kind].start
-    plan.nodes[start + 1].place = data.kinds[kind].end
-    link(data, plan, start, start + 1)
+    clear_route(data, plan, route, kind)
 
 
 def close_route(data: ProblemData, plan: WorkingPlan, route: int) -> None:
@@ -123,33 +118,52 @@ def close_route(data: ProblemData, plan: WorkingPlan, route: int) -> None:
     plan.routes[route].cost = 0.0
     plan.routes[route].size = 0
     plan.routes[route].is_broken = False
+    if FURTHER_RULES:
+        plan.rules.totals[route].shift = 0.0
 
 
-def let_wait(plan: WorkingPlan, stop: int) -> None:
+def let_wait(data: ProblemData, plan: WorkingPlan, stop: int) -> None:
     """A waiting stop's `next` is its index in the list."""
     plan.nodes[stop].route = WAITING
     plan.nodes[stop].next = plan.counters.waiting
     plan.waiting[plan.counters.waiting] = stop
     plan.counters.waiting += 1
+    if FURTHER_RULES:
+        plan.counters.shortfall += data.rules.stops[stop].weight
+        plan.counters.forgone += data.rules.stops[stop].prize
 
 
-def stop_waiting(plan: WorkingPlan, stop: int) -> None:
+def stop_waiting(data: ProblemData, plan: WorkingPlan, stop: int) -> None:
     plan.counters.waiting -= 1
     last = plan.waiting[plan.counters.waiting]
     plan.waiting[plan.nodes[stop].next] = last
     plan.nodes[last].next = plan.nodes[stop].next
+    if FURTHER_RULES:
+        plan.counters.shortfall -= data.rules.stops[stop].weight
+        plan.counters.forgone -= data.rules.stops[stop].prize
 
 
 def remove_stop(data: ProblemData, plan: WorkingPlan, stop: int) -> None:
     """From its route, which must have been saved; or from the waiting stops."""
     node = plan.nodes[stop]
     if node.route == WAITING:
-        stop_waiting(plan, stop)
+        stop_waiting(data, plan, stop)
     else:
         link(data, plan, wide(node.previous), wide(node.next))
+        if FURTHER_RULES and is_stop(data, wide(node.next)):
+            plan.rules.reloads[node.next] |= plan.rules.reloads[stop]
     node.route = REMOVED
     plan.removed[plan.counters.removed] = stop
     plan.counters.removed += 1
+
+
+def remove_partners(data: ProblemData, plan: WorkingPlan, first: int) -> None:
+    """The other ends of the shipments among the removed stops, from the `first` of those on."""
+    if FURTHER_RULES:
+        for index in range(first, plan.counters.removed):
+            partner = wide(data.rules.stops[plan.removed[index]].partner)
+            if partner >= 0 and plan.nodes[partner].route != REMOVED:
+                remove_stop(data, plan, partner)
 
 
 def begin_round(plan: WorkingPlan) -> None:
@@ -158,7 +172,8 @@ def begin_round(plan: WorkingPlan) -> None:
     counters.removed = 0
     counters.saved_routes = 0
     counters.saved_stops = 0
-    counters.saved_cost = 0.0
+    counters.saved_cost = counters.forgone
+    counters.saved_overtime = 0.0
 
 
 def is_saved(plan: WorkingPlan, route: int) -> bool:
@@ -178,10 +193,12 @@ def save_route(data: ProblemData, plan: WorkingPlan, route: int) -> None:
     saved.size = own.size
     counters.saved_routes += 1
     counters.saved_cost += own.cost
+    if FURTHER_RULES:
+        counters.saved_overtime += overtime_cost(plan, plan.rules.totals[route].shift)
     stop = start_of(data, route)
     for index in range(own.size):
         stop = following(plan, stop)
-        plan.saved_stops[u64(counters.saved_stops + index)] = stop
+        plan.saved_stops[u64(counters.saved_stops + index)] = listed(plan, stop)
     counters.saved_stops += own.size
 
 
@@ -190,7 +207,10 @@ def fill_route(data: ProblemData, plan: WorkingPlan, route: int, first: int, cou
     """Give an open, empty route these of `saved_stops`."""
     node = start_of(data, route)
     for index in range(first, first + count):
-        stop = wide(plan.saved_stops[u64(index)])
+        entry = wide(plan.saved_stops[u64(index)])
+        stop = unlisted(entry)
+        if FURTHER_RULES:
+            plan.rules.reloads[u64(stop)] = entry < 0
         link(data, plan, node, stop)
         plan.nodes[u64(stop)].route = route
         node = stop
@@ -203,7 +223,7 @@ def undo_round(data: ProblemData, plan: WorkingPlan) -> None:
     for index in range(counters.removed):
         stop = wide(plan.removed[index])
         if plan.nodes[stop].route == WAITING:
-            stop_waiting(plan, stop)
+            stop_waiting(data, plan, stop)
         plan.nodes[stop].route = REMOVED
     for index in range(counters.saved_routes):
         route = wide(plan.saved_routes[index].route)
@@ -218,4 +238,4 @@ def undo_round(data: ProblemData, plan: WorkingPlan) -> None:
             first += saved.size
     for index in range(counters.removed):
         if plan.nodes[plan.removed[index]].route == REMOVED:
-            let_wait(plan, wide(plan.removed[index]))
+            let_wait(data, plan, wide(plan.removed[index]))

@@ -3,21 +3,24 @@
 from typing import Any, NamedTuple
 
 from numpy import float32 as f32
+from numpy import uint64 as u64
 
 from ..indices import wide
 from ..portable import integer, uniform
 from ..primitives import Array
+from .links import following, is_stop, start_of
 from .routes import (
     close_route,
     fill_route,
-    following,
     is_saved,
+    listed,
     measure_route,
     open_route,
+    remove_partners,
     remove_stop,
     save_route,
-    start_of,
 )
+from .rules import FURTHER_RULES
 from .tables import WAITING, ProblemData, WorkingPlan
 
 MOST_RECALLED = 8  # waiting stops near the seed that get another try
@@ -25,12 +28,15 @@ SPLIT_GROWTH_RATE = f32(0.9)  # the chance that the part kept inside a split str
 WHOLE_ROUTE_RATE = f32(0.05)  # the chance that a round may take out whole routes, which frees their vehicles
 MOST_REMOVED = 30  # from one route, in such a round
 VEHICLE_CHANGE_RATE = f32(0.1)  # the chance that a ruined route gets another kind of vehicle
+CROSSING_NEIGHBOURS = 20  # among which two routes cross
+MERGE_RATE = f32(0.3)  # the chance that it tries to do without one of its reloads
 
 
 class RuinParameters(NamedTuple):
     most_strings: f32  # that a round takes out, each from a route of its own
     longest_string: f32
     split_rate: f32  # the chance that a string leaves some stops in its middle
+    crossing_rate: f32  # the chance that a round begins by exchanging the tails of two routes
     new_route_rate: f32  # the chance that a new route is considered for a stop that fits elsewhere
 
 
@@ -68,15 +74,21 @@ def remove_string(
         stop = after
 
 
+def copy_stops(plan: WorkingPlan, stop: int, end: int, index: int) -> int:
+    """Up to the node `end`, into `saved_stops` from this index on. Return the index past them."""
+    while stop != end:
+        plan.saved_stops[u64(index)] = listed(plan, stop)
+        stop = following(plan, stop)
+        index += 1
+    return index
+
+
 def change_vehicle(data: ProblemData, plan: WorkingPlan, route: int, kind: int, rng: Array) -> None:
     """Hand the route to a spare vehicle of this kind, and take out stops until it can do it."""
     start = start_of(data, route)
     size = wide(plan.routes[route].size)
     first = plan.counters.saved_stops  # the room past the journal's end
-    stop = start
-    for index in range(size):
-        stop = following(plan, stop)
-        plan.saved_stops[first + index] = stop
+    copy_stops(plan, following(plan, start), start + 1, first)
     close_route(data, plan, route)
     open_route(data, plan, route, kind)
     fill_route(data, plan, route, first, size)
@@ -88,7 +100,40 @@ def trim(data: ProblemData, plan: WorkingPlan, route: int, from_the_start: Any) 
     while plan.routes[route].is_broken:
         end = plan.nodes[start].next if from_the_start else plan.nodes[start + 1].previous
         remove_stop(data, plan, wide(end))
+        remove_partners(data, plan, plan.counters.removed - 1)
         measure_route(data, plan, route)
+
+
+def merge_trips(data: ProblemData, plan: WorkingPlan, route: int, rng: Array) -> None:
+    """Drop one of its reloads, if the rules allow."""
+    reloads = plan.rules.reloads
+    stop = start_of(data, route)
+    for _ in range(1 + integer(rng, plan.rules.totals[route].trips - 1)):
+        stop = following(plan, stop)
+        while not reloads[stop]:
+            stop = following(plan, stop)
+    reloads[stop] = False
+    measure_route(data, plan, route)
+    if plan.routes[route].is_broken:
+        reloads[stop] = True
+        measure_route(data, plan, route)
+
+
+def exchange_tails(data: ProblemData, plan: WorkingPlan, stop: int, other: int) -> None:
+    """Of their two routes, so that `other` follows `stop`."""
+    route = wide(plan.nodes[stop].route)
+    other_route = wide(plan.nodes[other].route)
+    start = start_of(data, route)
+    other_start = start_of(data, other_route)
+    save_route(data, plan, route)
+    save_route(data, plan, other_route)
+    first = plan.counters.saved_stops
+    middle = copy_stops(plan, following(plan, start), following(plan, stop), first)
+    middle = copy_stops(plan, other, other_start + 1, middle)
+    end = copy_stops(plan, following(plan, other_start), other, middle)
+    end = copy_stops(plan, following(plan, stop), start + 1, end)
+    fill_route(data, plan, route, first, middle - first)
+    fill_route(data, plan, other_route, middle, end - middle)
 
 
 def ruin_route(
@@ -96,8 +141,12 @@ def ruin_route(
 ) -> None:
     route = wide(plan.nodes[stop].route)
     save_route(data, plan, route)
+    first_removed = plan.counters.removed
     remove_string(data, plan, stop, longest, parameters.split_rate, rng)
+    remove_partners(data, plan, first_removed)
     measure_route(data, plan, route)
+    if FURTHER_RULES and plan.rules.totals[route].trips > 1 and uniform(rng) < MERGE_RATE:
+        merge_trips(data, plan, route, rng)
     if data.kinds.size > 1 and uniform(rng) < VEHICLE_CHANGE_RATE:
         kind = wide(integer(rng, data.kinds.size))
         pool = data.kinds[kind].pool
@@ -107,10 +156,29 @@ def ruin_route(
         close_route(data, plan, route)
 
 
+def cross_routes(
+    data: ProblemData, plan: WorkingPlan, stop: int, longest: f32, parameters: RuinParameters, rng: Array
+) -> bool:
+    """Exchange tails with a near route, and ruin both at the seams. Return whether they keep the rules."""
+    route = wide(plan.nodes[stop].route)
+    other = wide(data.neighbours[stop, integer(rng, min(CROSSING_NEIGHBOURS, data.neighbours.shape[1]))])
+    other_route = wide(plan.nodes[other].route)
+    if route <= 0 or other_route <= 0 or other_route == route:
+        return True
+    seam = following(plan, stop) if is_stop(data, following(plan, stop)) else wide(plan.nodes[other].previous)
+    exchange_tails(data, plan, stop, other)
+    ruin_route(data, plan, stop, longest, parameters, rng)
+    if is_stop(data, seam):
+        ruin_route(data, plan, seam, longest, parameters, rng)
+    else:
+        close_route(data, plan, other_route)
+    return not (plan.routes[route].is_broken or plan.routes[other_route].is_broken)
+
+
 def ruin(
     data: ProblemData, plan: WorkingPlan, seed: int, size: int, parameters: RuinParameters, rng: Array
-) -> None:
-    """Around the stop `seed`, in a plan of `size` stops."""
+) -> bool:
+    """Around the stop `seed`, in a plan of `size` stops. Return whether the round is worth finishing."""
     counters = plan.counters
     usual_size = f32(size - counters.waiting) / f32(max(1, counters.routes))
     longest = (
@@ -123,6 +191,10 @@ def ruin(
         / (f32(1) + min(parameters.longest_string, usual_size))
     )
     strings = 1 + int(uniform(rng) * most_strings)
+    if data.neighbours.shape[1] and uniform(rng) < parameters.crossing_rate:
+        if not cross_routes(data, plan, seed, longest, parameters, rng):
+            return False
+        strings = max(1, strings - counters.saved_routes)
     recalled = 0
     for k in range(-1, data.neighbours.shape[1]):
         stop = seed if k < 0 else wide(data.neighbours[seed, k])
@@ -137,3 +209,5 @@ def ruin(
                 break
     if counters.waiting:
         remove_stop(data, plan, wide(plan.waiting[integer(rng, counters.waiting)]))
+    remove_partners(data, plan, 0)
+    return True

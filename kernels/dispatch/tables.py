@@ -14,7 +14,8 @@ MATRIX = 2
 NOWHERE = -1  # as a place: where an open route ends, at no distance from any other
 FORBIDDEN = 1e30  # as a distance or a time
 
-# A plan is its stops in order, each with a mark: the kind of vehicle if it begins a route, or one of these.
+# A plan is its stops in order. One that follows a reload is listed as its complement, `~stop`.
+# Each has a mark: the kind of vehicle if it begins a route, or one of these.
 FOLLOWS = -1
 UNSERVED = -2
 
@@ -67,6 +68,7 @@ class ProblemData(NamedTuple):
     capacities: Array  # [kind, dimension]
     pool_sizes: Array  # int64 [pool]
     is_timed: Any  # int64
+    rules: Any  # `RuleData`; or (), without further rules
 
 
 # A stop, or one of a route's two ends.
@@ -109,6 +111,12 @@ COUNTERS = np.dtype(
         ("saved_cost", np.float64),
         ("round", np.int64),
         ("insertion", np.int64),
+        ("shortfall", np.int64),  # the weights of the waiting stops, under further rules
+        ("forgone", np.float64),  # and their prizes
+        ("target", np.float64),  # the shift past which a balanced search charges overtime
+        ("overtime_rate", np.float64),
+        ("overtime_scale", np.float64),  # the excess at which the charge has doubled
+        ("saved_overtime", np.float64),
     ],
     align=True,
 )
@@ -133,6 +141,17 @@ class WorkingPlan(NamedTuple):
     saved_routes: Array  # SAVED_ROUTE: as they were before this round
     saved_stops: Array  # int32: their stops, one route after another
     counters: Record
+    rules: Any  # `RuleScratch`, or ()
+
+
+class StoredPlans(NamedTuple):
+    """A row for each search."""
+
+    stops: Array  # int32 [search, stop]
+    marks: Array  # int16 [search, stop]
+    route_costs: Array  # [search, stop]: each beside its route's first stop
+    cost: Array
+    longest: Array  # shift, if the plan is to be balanced
 
 
 class Subproblems(NamedTuple):
@@ -141,9 +160,5 @@ class Subproblems(NamedTuple):
     sizes: Array  # int64: the stops in its plan
     spare: Array  # int64 [search, pool]: the vehicles that it may use, those in its plan included
     rounds: Array  # int64: to run
-    stops: Array  # int32 [search, stop]
-    marks: Array  # int16 [search, stop]
-    cost: Array
-    best_stops: Array  # of the best plan that it passed, like the rest
-    best_marks: Array
-    best_cost: Array
+    latest: StoredPlans
+    best: StoredPlans  # that it passed

@@ -69,6 +69,21 @@ def shift_of(data: ProblemData, kind: int) -> DurationSegment:
     return DurationSegment(0.0, data.kinds[kind].earliest_start, data.kinds[kind].latest_end)
 
 
+def leaving(data: ProblemData, kind: int, release: float) -> DurationSegment:
+    """A route's start under further rules, when the first trip's goods are ready at `release`."""
+    rules = data.rules.kinds[u64(kind)]
+    earliest = max(data.kinds[u64(kind)].earliest_start, release + rules.loading)
+    return DurationSegment(0.0 if earliest <= rules.latest_start else math.inf, earliest, rules.latest_start)
+
+
+def reloading(data: ProblemData, kind: int, release: float) -> DurationSegment:
+    rules = data.rules.kinds[u64(kind)]
+    ready = max(rules.reload_ready, release)
+    return DurationSegment(
+        rules.reload_time if ready <= rules.reload_due else math.inf, ready, rules.reload_due
+    )
+
+
 def segment_at(table: Array, node: Any) -> DurationSegment:
     kept = table[u64(node)]
     return DurationSegment(kept.duration, kept.earliest, kept.latest)

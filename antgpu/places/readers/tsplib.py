@@ -31,6 +31,15 @@ ROUTING_KINDS = (
     "MDVRPTW",
     "HFVRP",
     "HVRP",
+    "VRPB",
+    "VRPSPD",
+    "PCVRP",
+    "PCVRPTW",
+    "SDVRPTW",
+    "MTVRP",
+    "MTVRPTW",
+    "MTVRPTWR",
+    "PDPTW",
 )
 OTHER_KINDS = {
     **dict.fromkeys(ROUTING_KINDS, "a vehicle routing problem, for `antgpu dispatch`"),
@@ -110,6 +119,12 @@ class TsplibFile:
     def word(self, keyword: str, default: str = "") -> str:
         """Some files add a remark after a value."""
         return next(iter(self.values.get(keyword, "").upper().split()), default)
+
+    def lines(self, section: str) -> list[list[float]]:
+        """Of a section whose lines differ in length."""
+        self.numbers(section)  # which names any word that is no number
+        _, body = self._sections[section]
+        return [list(map(float, words)) for words in map(str.split, body.split("\n")) if words]
 
     def numbers(self, section: str, expected: int | None = None) -> NDArray[Any]:
         if section not in self:

@@ -1,6 +1,7 @@
 """The search behind `dispatch`: a few plans cool side by side, cut into parts in each generation."""
 
 import math
+from statistics import median
 from time import perf_counter
 from typing import NamedTuple
 
@@ -38,6 +39,15 @@ INITIAL_HEAD_START = 0.5  # of the cooling, so that a plan which was given is no
 PACKING_SHARE = 0.5  # of the search, in which serving every stop is all that counts
 SELECTION_SHARES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # at which the worst plan gives way to the best
 REPLACED_SHARE = 0.25  # of the plans, at each of those
+MOST_HOPE = 10  # see `recreate`
+
+# A balanced search first charges for shifts that come near the longest so far, and then only for longer ones.
+LEVELLING_SHARE = 0.75  # of the search
+FIRST_TARGET_SHARE = 0.9  # of the longest shift
+LAST_TARGET_SHARE = 0.99
+OVERTIME_RATE = 2  # times what a unit of time costs otherwise
+FINAL_OVERTIME_RATE = 1e6
+FINAL_TARGET_SHARE = 1 + 1e-7  # since the longest shift is rounded
 
 
 class Techniques(NamedTuple):
@@ -66,11 +76,15 @@ def decomposition_for(stops: int, routes: int, threads: int) -> Decomposition:
 
 
 def _plan_state(plan: ScoredPlan) -> State:
-    return State({"score": plan.score}, plan.encoded._asdict())
+    unserved, longest, cost = plan.score
+    return State({"score": (unserved, cost), "longest": longest}, plan.encoded._asdict())
 
 
 def _stored_plan(state: State) -> ScoredPlan:
-    return ScoredPlan(PlanScore(*state.values["score"]), EncodedPlan(**state.arrays))
+    unserved, cost = state.values["score"]
+    return ScoredPlan(
+        PlanScore(unserved, state.values.get("longest", 0.0), cost), EncodedPlan(**state.arrays)
+    )
 
 
 class Annealing:
@@ -102,14 +116,32 @@ class Annealing:
         cooling = (LAST_TEMPERATURE / FIRST_TEMPERATURE) ** (head_start + (1 - head_start) * self._share)
         return float(np.float32(self._leg_cost * FIRST_TEMPERATURE * cooling))
 
+    def _overtime(self) -> tuple[float, float]:
+        """The target's share of the longest shift, and the rate for going past it."""
+        assert self.incumbent
+        _, longest, cost = self.incumbent.score
+        routes = max(1, np.count_nonzero(self.incumbent.encoded.marks >= 0))
+        usual_rate = max(abs(cost), self._leg_cost) / (routes * longest) if longest else 0.0
+        if self._share >= LEVELLING_SHARE:
+            return FINAL_TARGET_SHARE, FINAL_OVERTIME_RATE * usual_rate
+        target_share = np.interp(self._share, (0, LEVELLING_SHARE), (FIRST_TARGET_SHARE, LAST_TARGET_SHARE))
+        return float(target_share), OVERTIME_RATE * usual_rate
+
     def _step(self) -> AnnealingStep:
         techniques = self._techniques
         ruin = USUAL_RUIN if techniques.split_strings else USUAL_RUIN._replace(split_rate=np.float32(0))
+        target_share, overtime_rate = self._overtime()
+        assert self.incumbent
+        unserved, longest, cost = self.incumbent.score
         return AnnealingStep(
             temperature=np.float64(self._temperature() if techniques.cooling else 0),
             is_first=np.int64(False),
             is_packing=np.int64(self._share < PACKING_SHARE),
             parameters=ruin,
+            most_hope=np.float64(MOST_HOPE),
+            target_share=np.float64(target_share),
+            overtime_rate=np.float64(overtime_rate),
+            incumbent=PlanScore(np.int64(unserved), np.float64(longest), np.float64(cost)),  # type: ignore[arg-type]
         )
 
     def _joined(self, parts: list[ScoredPlan]) -> list[ScoredPlan]:
@@ -135,22 +167,32 @@ class Annealing:
 
     def _usual_leg_cost(self, plan: ScoredPlan) -> float:
         """Legs to and from a depot say little about what a change costs."""
-        places = self.encoding.place_of[plan.encoded.stops]
+        places = self.encoding.place_of[plan.encoded.numbers]
         inner = np.flatnonzero(plan.encoded.marks == FOLLOWS)
-        legs = self._orders.distances(places[inner - 1], places[inner])
-        rate = float(np.median(self.encoding.data.kinds["distance_cost"]))
-        return rate * math.fsum(legs) / max(1, len(legs)) or plan.score.cost / self.encoding.size
+        vehicles = [self._orders.fleet[kind.row] for kind in self.encoding.kinds]
+        cost = median(it.distance_cost for it in vehicles) * math.fsum(
+            self._orders.distances(places[inner - 1], places[inner])
+        )
+        if time_rate := median((it.duration_cost + it.driving_cost) * it.slowness for it in vehicles):
+            cost += time_rate * math.fsum(self._orders.travel_times(places[inner - 1], places[inner]))
+        return cost / max(1, len(inner)) or abs(plan.score.cost) / self.encoding.size
 
     def _make_first_plan(self, time: float | None) -> None:
         self._improve([self.encoding.encode(self._orders.initial)], FIRST_PLAN_ROUNDS, FIRST_STEP)
         (plan,) = self.plans
         self._leg_cost = self._usual_leg_cost(plan)
-        routes = int((plan.encoded.marks >= 0).sum()) if self._techniques.decomposition else 1
+        can_be_cut = (
+            self._techniques.decomposition and not self._orders.is_balanced
+        )  # a part has no say in the longest shift
+        routes = int((plan.encoded.marks >= 0).sum()) if can_be_cut else 1
         threads = self._backend.most_workers() if time else 1
         self._decompose(decomposition_for(self.encoding.size, routes, threads))
         self.plans *= self.decomposition.plans
 
     def _select(self, share: float) -> None:
+        assert self.incumbent
+        if self._orders.is_balanced and self._share < LEVELLING_SHARE <= share:
+            self.plans = [self.incumbent] * len(self.plans)
         if any(self._share < it <= share for it in SELECTION_SHARES):
             ranked = sorted(self.plans, key=lambda plan: plan.score)
             replaced = math.ceil(REPLACED_SHARE * len(ranked)) if len(ranked) > 1 else 0

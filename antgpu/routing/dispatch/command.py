@@ -26,7 +26,7 @@ from antgpu.runs.placement import backend_for_searches
 from antgpu.runs.scenario import BUNDLED, read_scenario
 from antgpu.text import counted, printable
 
-SAMPLE = "bakery"
+SAMPLES = ("bakery", "wholesaler")  # the second has every further rule
 MOST_PRINTED = 20  # routes, and stops that are not served, of a plan that is also saved
 
 
@@ -38,18 +38,44 @@ def _orders_in(options: Mapping[str, Any]) -> Orders:
 
 def _route_table(plan: Plan, most: int | None) -> TextTable:
     orders = plan.orders
-    loads = {name: load for load, name in enumerate(orders.load_names) if orders.demands[:, load].any()}
+    loads = {
+        name: load
+        for load, name in enumerate(orders.load_names)
+        if any(it.peak_load[name] for it in plan.routes)
+    }
+    has_trips = any(route.trips[1:] for route in plan.routes)
+    is_peak = has_trips or orders.pickups is not None
     has_times = (
         bool(orders.pace) and (orders.is_clock or orders.has_time_rules) and math.isfinite(plan.length)
     )
     rows = []
     for route in plan.routes[:most]:
         times = [orders.time_text(route.visits[at].departure) for at in (0, -1) if has_times]
-        amounts = [orders.load_text(load, route.load[name]) for name, load in loads.items()]
+        amounts = [orders.load_text(load, route.peak_load[name]) for name, load in loads.items()]
         length = orders.length_text(route.length)
-        rows.append([route.name, str(route.depot), str(len(route.stops)), length, *amounts, *times])
+        rows.append(
+            [
+                route.name,
+                str(route.depot),
+                str(len(route.stops)),
+                *[str(len(route.trips))] * has_trips,
+                length,
+                *amounts,
+                *times,
+            ]
+        )
     return TextTable(
-        ["vehicle", "depot", "stops", "length", *loads, *["leaves", "done"] * has_times], rows, 2
+        [
+            "vehicle",
+            "depot",
+            "stops",
+            *["trips"] * has_trips,
+            "length",
+            *(f"peak {it}" if is_peak else it for it in loads),
+            *["leaves", "done"] * has_times,
+        ],
+        rows,
+        2,
     )
 
 
@@ -76,8 +102,8 @@ class Dispatch(RoutingCommand):
     report = "antgpu.routing.dispatch.report:PLANS"
     argument = Argument(
         "FILE",
-        "A table of stops, a VRPLIB or Solomon file, or a TOML scenario; "
-        f"or {SAMPLE}, a sample. Ctrl-C gives the best plan so far.",
+        "A table of stops, a TOML scenario, or a file of VRPLIB, VROOM, Solomon, Cordeau or Li and Lim; "
+        f"or a sample, {' or '.join(SAMPLES)}. Ctrl-C gives the best plan so far.",
     )
     own_files = (*PLAN_FILES, ORDERS)
 
@@ -86,8 +112,8 @@ class Dispatch(RoutingCommand):
 
     def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
         path = Path(*words)
-        if str(path) == SAMPLE and not path.is_file():
-            path = BUNDLED / SAMPLE / "bakery.toml"
+        if str(path) in SAMPLES and not path.is_file():
+            path = BUNDLED / path / f"{path}.toml"
         return read_scenario(path, self, encoding) if path.suffix.lower() == ".toml" else {"stops": path}
 
     def new_job(self, options: Mapping[str, Any], given: Techniques | None, stack: ExitStack) -> DispatchJob:
@@ -100,15 +126,16 @@ class Dispatch(RoutingCommand):
         most = MOST_PRINTED if result.folder else None
         yield from map(printable, result.orders.notes.lines)
         yield result.headline()
-        yield from filter(None, [result.saving(), result.basis()])
+        yield from result.remarks()
         if result.routes:
             yield _route_table(result, most)
         if most and len(result.routes) > most:
             yield f"And {counted(len(result.routes) - most, 'more route')}."
         for route in () if result.folder else result.routes:
-            yield f"{printable(route.name)}: {' > '.join(map(printable, route.stops))}"
+            yield f"{printable(route.name)}: {' | '.join(' > '.join(map(printable, it)) for it in route.trips)}"
         yield from _faults(result, most)
         yield _last_line(result)
 
     def samples(self) -> Iterator[KernelSample]:
-        yield sample_searches(encode(_orders_in(self.options_named([SAMPLE], None))))
+        for name in SAMPLES:
+            yield sample_searches(encode(_orders_in(self.options_named([name], None))))

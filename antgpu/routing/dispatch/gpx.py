@@ -29,6 +29,8 @@ def _description(card: Card) -> str:
         card.time,
         card.window and f"window {card.window}",
         f"{'unload' if card.is_stop else 'load'} {', '.join(card.loads)}" if card.loads else "",
+        f"collect {', '.join(card.pickups)}" if card.pickups else "",
+        *card.breaks,
         card.address,
         *(f"{cell.header}: {cell.text}" for cell in (*card.notes, *card.details)),
     ]

@@ -1,5 +1,6 @@
 """The search for a plan, as a job for the driver."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
@@ -9,9 +10,9 @@ import numpy as np
 
 from antgpu.backends import Backend
 from antgpu.io.archive import State
-from antgpu.kernels.dispatch.tables import UNSERVED
 from antgpu.progress import Tick
 from antgpu.routing.dispatch.annealing import Annealing, Techniques
+from antgpu.routing.dispatch.check import cost_of
 from antgpu.routing.dispatch.encoding import encode
 from antgpu.routing.dispatch.options import DispatchOptions
 from antgpu.routing.dispatch.orders import Orders
@@ -41,12 +42,14 @@ class DispatchJob(Job):
         self._clock = self.history.clock
         self._search: Annealing | None = None
         self._checked = orders.given if orders.given and orders.given.is_checked else None
-        if self._checked or not len(orders.stops):
+        if self._checked or not len(orders.open_stops) or not any(map(orders.can_work, orders.fleet)):
             self.own_stop_reason = CHECK if self._checked else EXHAUSTION
             self._backend = open_backend()
             return
         with self._clock.running():
             encoding = encode(orders)
+        # The search counts only what it can change.
+        self._sunk_cost = math.fsum(cost_of(orders, route) for route in orders.idle_routes())
         with warming_up():
             self._backend = open_backend()
             self._search = Annealing(orders, encoding, self._backend, options.seed, techniques)
@@ -65,14 +68,19 @@ class DispatchJob(Job):
             return self._clock.seconds / self._options.time
         return len(self.history) / max(1, (self._options.generations or 1) - 1)
 
+    def _standing(self, search: Annealing) -> tuple[int, float]:
+        """How many stops the best plan fails to serve, and its cost."""
+        assert search.incumbent
+        unserved = search.encoding.required_among(search.incumbent.encoded.waiting)
+        return unserved, search.incumbent.score.cost + self._sunk_cost
+
     def step(self, tick: Tick) -> None:
         search = self._search
         assert search
         with self._clock.running():
             search.advance(min(1, self._share_done()), self._options.time)
-        assert search.incumbent
-        unserved, best = search.incumbent.score
-        mean = fmean(plan.score.cost for plan in search.plans)
+        unserved, best = self._standing(search)
+        mean = fmean(plan.score.cost for plan in search.plans) + self._sunk_cost
         self.history.append(
             len(self.history) + 1, self._clock.seconds, search.decomposition.searches, best, mean, unserved
         )
@@ -84,7 +92,7 @@ class DispatchJob(Job):
     def status(self) -> str:
         if not (self._search and self._search.incumbent):
             return ""
-        unserved, cost = self._search.incumbent.score
+        unserved, cost = self._standing(self._search)
         return f"cost {cost:,.8g}" + (f", {unserved:,} not served" if unserved else "")
 
     def state(self) -> State | None:
@@ -99,15 +107,11 @@ class DispatchJob(Job):
 
     def finish(self, stopped_by: str, folder: Path | None) -> Plan:
         routes = []
-        left = []
         if self._checked:
             routes = list(self._checked.routes)
-            left = np.setdiff1d(self._orders.stops, [stop for it in routes for stop in it.stops]).tolist()
         elif self._search and self._search.incumbent:
-            encoding = self._search.encoding
-            encoded = self._search.incumbent.encoded
-            routes = encoding.decode(encoded)
-            left = sorted(encoding.place_of[encoded.stops[encoded.marks == UNSERVED]].tolist())
+            routes = self._search.encoding.decode(self._search.incumbent.encoded)
+        left = np.setdiff1d(self._orders.open_stops, [stop for it in routes for stop in it.stops]).tolist()
         return make_plan(
             self._orders,
             routes,

@@ -35,6 +35,10 @@ class Sources(Options):
     ] = None
 
 
+def _as_clock(given: Any) -> Any:
+    return given.strftime("%H:%M:%S") if isinstance(given, datetime.time | datetime.datetime) else given
+
+
 class Rules(Options):
     """Each takes the place of what a VRPLIB file says, and fills in what a fleet's table leaves out."""
 
@@ -55,6 +59,19 @@ class Rules(Options):
     ] = None
     max_duration: Annotated[
         Text | float | None, Help("The longest shift, in minutes or as 8:30.", "TIME")
+    ] = None
+    max_stops: Annotated[Count | None, Help("The most stops for one vehicle.")] = None
+    trips: Annotated[
+        Count | None, Help("The most trips that a vehicle makes from its depot.", default="1")
+    ] = None
+    reload_time: Annotated[
+        Text | float | None, Help("Between two trips, in minutes or as 0:20.", "TIME", "the depot's loading")
+    ] = None
+    balance: Annotated[bool, Help("Make the longest shift as short as it can be, and then the cost.")] = False
+    now: Annotated[
+        Text | float | None,
+        BeforeValidator(_as_clock),
+        Help("Plan again from this time. What the initial plan has done by then stays done.", "TIME"),
     ] = None
     speed: Annotated[
         Positive | Text | None, Help("Turns distances into times: in km/h on a map, or as 25 mph.", "SPEED")

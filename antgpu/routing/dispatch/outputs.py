@@ -19,18 +19,29 @@ from antgpu.routing.dispatch.tracks import Line, track_of
 UNSERVED = "unserved.csv"
 SOLUTION = "plan.sol"
 GEOJSON = "routes.geojson"
-PLAN_FILES = (ROUTES, UNSERVED, OVERVIEW, SOLUTION, GEOJSON, "routes.png", "timeline.png", *DRIVERS_FILES)
+VROOM_ANSWER = "vroom.json"
+PLAN_FILES = (
+    ROUTES,
+    VROOM_ANSWER,
+    UNSERVED,
+    OVERVIEW,
+    SOLUTION,
+    GEOJSON,
+    "routes.png",
+    "timeline.png",
+    *DRIVERS_FILES,
+)
 
 
 def write_solution(file: IO[str], plan: Plan) -> None:
     """Where the vehicles differ, a route has its vehicle's number, and an unused one an empty line."""
     orders = plan.orders
-    number_of = {orders.places.ids[place]: number for number, place in enumerate(orders.numbered_places())}
-    lines = dict(enumerate((route.stops for route in plan.routes), 1))
+    number_of = {place: number for number, place in enumerate(orders.numbered_places())}
+    lines = dict(enumerate(map(plan.calls, plan.routes), 1))
     if orders.are_rows_numbers:
         by_row: dict[int, list[Any]] = {}
         for route in reversed(plan.routes):
-            by_row.setdefault(route.vehicle - 1, []).append(route.stops)
+            by_row.setdefault(route.vehicle - 1, []).append(plan.calls(route))
         rows = enumerate(orders.numbered_vehicles(), 1)
         lines = {number: by_row[row].pop() if by_row.get(row) else [] for number, row in rows}
     for number, stops in lines.items():
@@ -53,9 +64,10 @@ def geojson(plan: Plan, tables: Timetables, latlon: Any, tracks: Sequence[Sequen
         about = {"route": number, "vehicle": route.vehicle, "name": route.name}
         length = {"length": tables.length(route.length), "unit": plan.unit}
         features.append(line_feature(line, _for_json(about | length)))
-        for place, row in list(zip(along, tables.rows(number, route), strict=True))[1 : 1 + len(route.stops)]:
-            cells = dict(zip(tables.header, row, strict=True))
-            features.append(feature("Point", points[place], _for_json(cells)))
+        for place, row in zip(along, tables.rows(number, route), strict=True):
+            if not plan.orders.is_depot(place):
+                cells = dict(zip(tables.header, row, strict=True))
+                features.append(feature("Point", points[place], _for_json(cells)))
     features += [
         feature("Point", points[depot], {"id": places.ids[depot], "depot": True})
         for depot in plan.orders.depots
@@ -97,6 +109,9 @@ def write_plan(folder: Path, plan: Plan, figure_format: str) -> None:
     write_pages(folder, plan, unserved, tracks)
     with replacing(folder / SOLUTION) as file:
         write_solution(file, plan)
+    if plan.orders.request and not plan.violations:
+        with replacing(folder / VROOM_ANSWER) as file:
+            json.dump(plan.vroom_answer(), file)
     if places.latlon is not None:
         with replacing(folder / GEOJSON) as file:
             features = geojson(plan, tables, places.latlon, tracks)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from antgpu.kernels.dispatch.tables import FOLLOWS, MATRIX, ProblemData
+from antgpu.kernels.dispatch.tables import FOLLOWS, MATRIX, UNSERVED, ProblemData
 from antgpu.routing.dispatch.encoding import EncodedPlan
 
 Indices = NDArray[np.intp]
@@ -22,15 +22,28 @@ def _leanings(data: ProblemData, stops: NDArray[np.int32], rng: np.random.Genera
     return np.asarray((points[stops] * (points[poles[0]] - points[poles[1]])).sum(axis=1))
 
 
+def _groups(data: ProblemData, encoded: EncodedPlan) -> Indices:
+    """For each stop, a number that it shares with those that must stay with it."""
+    groups = np.cumsum(encoded.marks != FOLLOWS) - 1
+    if not data.rules:
+        return groups
+    group_of = np.empty(len(data.demands), np.intp)
+    group_of[encoded.numbers] = groups
+    partners = data.rules.stops["partner"][encoded.numbers]
+    is_paired = (encoded.marks == UNSERVED) & (partners >= 0)
+    groups[is_paired] = np.minimum(groups[is_paired], group_of[partners[is_paired]])
+    return np.unique(groups, return_inverse=True)[1]
+
+
 def _halved(
     data: ProblemData, encoded: EncodedPlan, share: float, rng: np.random.Generator
 ) -> list[EncodedPlan]:
-    """The first has about this share of the stops. An unserved stop counts as a route."""
+    """The first has about this share of the stops. An unserved stop or shipment counts as a route."""
     if not len(encoded.stops):
         return [encoded, encoded]
-    route_of = np.cumsum(encoded.marks != FOLLOWS) - 1
+    route_of = _groups(data, encoded)
     sizes = np.bincount(route_of)
-    order = np.argsort(np.bincount(route_of, _leanings(data, encoded.stops, rng)) / sizes, kind="stable")
+    order = np.argsort(np.bincount(route_of, _leanings(data, encoded.numbers, rng)) / sizes, kind="stable")
     is_first = np.zeros(len(sizes), bool)
     is_first[order] = np.cumsum(sizes[order]) - sizes[order] / 2 <= share * len(route_of)
     return [

@@ -1,7 +1,7 @@
 """Pictures of a plan: the map, the timeline, and how it was found."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from colorsys import hls_to_rgb
 from itertools import count, islice, takewhile
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, MultipleLocator
 from numpy.typing import NDArray
 
@@ -31,6 +32,23 @@ TEXT_SHADE = 0.7  # of a route's colour, so that a light one can be read
 MOST_TIMELINE_ROWS = 60
 GOLDEN_TURN = 0.381966  # between one hue and the next, so that no two come close soon
 MINUTES_BETWEEN_TICKS = (5, 15, 30, 60, 120, 240, 720, 1440)
+MARKER: dict[str, Any] = {
+    "linestyle": "",
+    "markersize": 5,
+    "markeredgecolor": INK,
+    "markeredgewidth": 0.6,
+    "zorder": 5,
+}
+PICKUP_STYLE = MARKER | {"marker": "^", "color": "white"}
+RELOAD_STYLE = MARKER | {"marker": "s", "color": INK}
+BREAK_STYLE: dict[str, Any] = {
+    "facecolor": "white",
+    "edgecolor": INK,
+    "hatch": "/////",
+    "linewidth": 0.5,
+    "zorder": 4,
+}
+NOW_STYLE: dict[str, Any] = {"color": RED, "linestyle": "--", "linewidth": 1, "zorder": 6}
 
 
 class Label(NamedTuple):
@@ -65,8 +83,9 @@ def _stop_labels(
 ) -> Iterator[Label]:
     """Stops at one position share a label."""
     turns_at: dict[tuple[float, ...], list[int]] = {}
-    for turn in range(1, 1 + len(route.stops)):
-        turns_at.setdefault(tuple(xy[route.visits[turn].place]), []).append(turn)
+    for turn, visit in enumerate(route.visits):
+        if not plan.orders.is_depot(visit.place):
+            turns_at.setdefault(tuple(xy[visit.place]), []).append(turn)
     for turns in turns_at.values():
         place = route.visits[turns[0]].place
         name = f": {plan.orders.places.ids[place]}" if are_named and len(turns) == 1 else ""
@@ -87,7 +106,7 @@ def _number_stops(
         for route, colour in zip(plan.routes, colours, strict=True)
         for it in _stop_labels(plan, route, xy, colour, are_named)
     ]
-    visited = {visit.place for route in plan.routes for visit in route.visits[1 : 1 + len(route.stops)]}
+    visited = {visit.place for route in plan.routes for visit in plan.stop_visits(route)}
     others = sorted(set(range(len(ids))) - visited) if are_named else plan.orders.depots
     # An id that is a number would pass for a stop's.
     labels += [Label(it, f"id {ids[it]}" if str(ids[it]).isdecimal() else str(ids[it]), INK) for it in others]
@@ -110,7 +129,7 @@ def draw_routes(ax: Axes, plan: FleetRoutes) -> Axes:
     are_few = len(lines) <= MOST_NAMED_ROUTES
     if not (are_few or places.network):
         ax.add_collection(LineCollection(lines, colors=colours, linewidths=width / 2, alpha=0.15))
-        lines = [line[1 : 1 + len(route.stops)] for line, route in zip(lines, plan.routes, strict=True)]
+        lines = [line[1 : 1 + len(plan.calls(route))] for line, route in zip(lines, plan.routes, strict=True)]
     ax.add_collection(LineCollection(lines, colors=colours, linewidths=width, zorder=2))
     served = [place for along in alongs for place in along]
     dot_colours = [colour for along, colour in zip(alongs, colours, strict=True) for _ in along]
@@ -142,7 +161,9 @@ def draw_routes(ax: Axes, plan: FleetRoutes) -> Axes:
 
 
 def timeline_size(plan: FleetRoutes) -> tuple[float, float]:
-    return 8, 1.5 + 0.22 * min(MOST_TIMELINE_ROWS, max(4, len(plan.routes)))
+    return 8, 1.5 + 0.2 * plan.orders.has_further_rules + 0.22 * min(
+        MOST_TIMELINE_ROWS, max(4, len(plan.routes))
+    )
 
 
 def _clock_text(minutes: float, is_time_of_day: bool) -> str:
@@ -165,34 +186,48 @@ def _label_time(ax: Axes, plan: FleetRoutes) -> None:
         ax.set_xlabel(f"Time ({UNKNOWN_UNIT})")
 
 
+def _bars(ax: Axes, row: int, spans: Iterable[Sequence[float]], height: float, **style: Any) -> None:
+    bars = [(start, end - start) for start, end in spans]
+    ax.broken_barh(bars, (row - height / 2, height), **{"zorder": 3, "linewidth": 0} | style)
+
+
+def _draw_day(ax: Axes, plan: FleetRoutes, row: int, colour: Any) -> set[str]:
+    """Of one route. Return the names of the rarer things that it shows."""
+    route = plan.routes[row]
+    # A checked route may end at a leg with no way.
+    reached = list(takewhile(lambda it: math.isfinite(it.leg + it.departure), route.visits))
+    actions = [plan.action(route, turn) for turn in range(len(reached))]
+    stops = [turn for turn, visit in enumerate(reached) if not plan.orders.is_depot(visit.place)]
+    reloads = [turn for turn, action in enumerate(actions) if action == "reload"]
+    pickups = [turn for turn, action in enumerate(actions) if "pickup" in action]
+    breaks = [pause for visit in reached for pause in visit.breaks]
+    starts = np.cumsum([visit.leg for visit in reached])
+    span = 0, length_of(reached)
+    if plan.orders.pace:
+        starts = np.array([visit.start for visit in reached])
+        span = reached[0].departure, reached[-1].departure
+        _bars(ax, row, ((it.arrival, it.start) for it in reached), 0.4, color=FAINT)
+        _bars(ax, row, ((reached[it].start, reached[it].departure) for it in stops), 0.7, color=colour)
+        _bars(ax, row, ((reached[it].start, reached[it].departure) for it in reloads), 0.4, color=INK)
+        _bars(ax, row, breaks, 0.7, **BREAK_STYLE)
+    ax.plot(span, (row, row), color=colour, linewidth=1.2)
+    ax.vlines(starts[stops], row - 0.35, row + 0.35, color=INK, linewidth=0.5, zorder=4)
+    ax.plot(starts[reloads], [row] * len(reloads), **RELOAD_STYLE)
+    ax.plot(starts[pickups], [row] * len(pickups), **PICKUP_STYLE)
+    return {name for name, shown in (("Reload", reloads), ("Pickup", pickups), ("Break", breaks)) if shown}
+
+
 def draw_timeline(ax: Axes, plan: FleetRoutes) -> Axes:
     routes = plan.routes[:MOST_TIMELINE_ROWS]
-    for row, (route, colour) in enumerate(zip(routes, _colours(), strict=False)):
-        # A checked route may end at a leg with no way.
-        reached = list(takewhile(lambda it: math.isfinite(it.leg + it.departure), route.visits))
-        visits = reached[1 : 1 + len(route.stops)]
-        if plan.orders.pace:
-            span = reached[0].departure, reached[-1].departure
-            starts = [visit.start for visit in visits]
-            ax.broken_barh(
-                [(it.arrival, it.start - it.arrival) for it in visits],
-                (row - 0.2, 0.4),
-                color=FAINT,
-                zorder=3,
-                linewidth=0,
-            )
-            ax.broken_barh(
-                [(it.start, it.departure - it.start) for it in visits],
-                (row - 0.35, 0.7),
-                color=colour,
-                zorder=3,
-                linewidth=0,
-            )
-        else:
-            span = 0, length_of(reached)
-            starts = np.cumsum([visit.leg for visit in visits]).tolist()
-        ax.plot(span, (row, row), color=colour, linewidth=1.2)
-        ax.vlines(starts, row - 0.35, row + 0.35, color=INK, linewidth=0.5, zorder=4)
+    shown = set().union(
+        *(
+            _draw_day(ax, plan, row, colour)
+            for row, colour in zip(range(len(routes)), _colours(), strict=False)
+        )
+    )
+    if plan.orders.now is not None:
+        ax.axvline(plan.orders.now, **NOW_STYLE)
+        shown.add("Now")
     ax.set_yticks(range(len(routes)), [literal(route.name) for route in routes], fontsize=8)
     ax.set_ylim(max(1, len(routes)) - 0.4, -0.6)
     tidy(ax)
@@ -200,11 +235,18 @@ def draw_timeline(ax: Axes, plan: FleetRoutes) -> Axes:
     ax.grid(axis="x", color="#e8e8e8", linewidth=0.7)
     _label_time(ax, plan)
     key = {"Driving": (BLUE, 1.2), "Waiting": (FAINT, 5), "Serving": (BLUE, 9)} if plan.orders.pace else {}
-    handles = [
+    handles: list[Any] = [
         Line2D([], [], color=colour, linewidth=width, solid_capstyle="butt", label=name)
         for name, (colour, width) in key.items()
     ]
     handles.append(Line2D([], [], color=INK, marker="|", linestyle="", markersize=9, label="A stop"))
+    rarer = {
+        "Pickup": Line2D([], [], label="Pickup", **PICKUP_STYLE),
+        "Reload": Line2D([], [], label="Reload", **RELOAD_STYLE),
+        "Break": Patch(label="Break", **BREAK_STYLE),
+        "Now": Line2D([], [], label="Now", **NOW_STYLE),
+    }
+    handles += [handle for name, handle in rarer.items() if name in shown]
     ax.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False, fontsize=8.5)
     if len(routes) < len(plan.routes):
         ax.set_title(f"The first {len(routes)} of {len(plan.routes):,} routes", fontsize=10, loc="left")

@@ -5,20 +5,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from antgpu.engine.problem import hash_arrays
 from antgpu.places.places import UNKNOWN_UNIT
 from antgpu.places.storage import fingerprint
-from antgpu.routing.dispatch import check
-from antgpu.routing.dispatch.orders import IndexedRoute, Orders
-from antgpu.routing.dispatch.plan import HISTORY_COLUMNS, Plan
+from antgpu.routing.dispatch.orders import Orders
+from antgpu.routing.dispatch.plan import Plan
 from antgpu.routing.dispatch.plots import timeline_size
 from antgpu.routing.dispatch.readers.initial import ROUTES
 from antgpu.routing.dispatch.readers.lengths import LengthUnits
-from antgpu.routing.dispatch.routes import Unserved, VehicleRoute
-from antgpu.routing.dispatch.storage import ORDERS, read_stored_orders
-from antgpu.routing.dispatch.violations import Violation
+from antgpu.routing.dispatch.stored_plans import stored_plan
+from antgpu.routing.dispatch.vehicles import ANY_NUMBER
 from antgpu.runs.folder import CONVERGENCE, SUMMARY, naming_lost_results
 from antgpu.runs.report.figures import shortfalls
 from antgpu.runs.report.groups import Group
@@ -26,7 +22,7 @@ from antgpu.runs.report.labels import Labelled
 from antgpu.runs.report.overview import Curve, Figures, overview_layout
 from antgpu.runs.report.pictures import MAP_HEIGHT, Picture, redrawn
 from antgpu.runs.report.run import FinishedRun, Measure, Shortfall
-from antgpu.runs.stored import read_history, read_summary, stored_options
+from antgpu.runs.stored import read_summary, stored_options
 from antgpu.text import counted, joined, listed
 
 MOST_VISITS = 80
@@ -44,6 +40,8 @@ VEHICLE_SETTINGS = {
     "latest_end": ("latest_end", math.inf),
     "fixed_cost": ("fixed_cost", 0),
     "distance_cost": ("distance_cost", 1),
+    "most_trips": ("trips", 1),
+    "most_stops": ("max_stops", ANY_NUMBER),
 }
 
 
@@ -54,7 +52,7 @@ class PlanDetails(NamedTuple):
 
 
 def _amount(value: float) -> str:
-    return f"{value:.6g}" if math.isfinite(value) else "unlimited"
+    return f"{value:.6g}" if math.isfinite(value) and value != ANY_NUMBER else "unlimited"
 
 
 def _setting(orders: Orders, field: str, value: float) -> str:
@@ -92,7 +90,7 @@ def _speed(orders: Orders) -> str:
 
 def _rules(orders: Orders) -> dict[str, Any]:
     """The fleet and its rules, which the scenario leaves to the stored orders."""
-    fleet = orders.fleet
+    fleet = [it for it in orders.fleet if not it.under_way or orders.can_work(it)]
     rules: dict[str, Any] = {
         "vehicles": _amount(sum(math.inf if it.available is None else it.available for it in fleet))
     }
@@ -104,6 +102,10 @@ def _rules(orders: Orders) -> dict[str, Any]:
     rules["depot"] = listed([orders.places.ids[depot] for depot in orders.depots], MOST_LISTED_VALUES)
     rules["open"] = _among_vehicles(str(not it.returns) for it in fleet)
     rules["rounding"] = orders.rounding
+    if orders.is_balanced:
+        rules["balance"] = "True"
+    if orders.now is not None:
+        rules["now"] = orders.time_text(orders.now)
     if orders.detour != 1:
         rules["detour"] = _amount(orders.detour)
     if orders.pace and orders.times is None:
@@ -117,38 +119,8 @@ def _rules(orders: Orders) -> dict[str, Any]:
 
 def _stops_identity(orders: Orders) -> str:
     needs = orders.demands, orders.ready, orders.due, orders.service
-    times = [] if orders.times is None else [orders.times]
-    return hash_arrays(fingerprint(orders.places).encode(), *needs, *times)
-
-
-def _with_infinities(stored: dict[str, Any]) -> dict[str, Any]:
-    """JSON has null for the cost and the length of a route with no way."""
-    return stored | {name: math.inf for name in ("cost", "length") if stored[name] is None}
-
-
-def _stored_route(orders: Orders, stored: dict[str, Any], place_of: dict[str, int]) -> VehicleRoute:
-    depot, *stops = (place_of[str(id_)] for id_ in [stored["depot"], *stored["stops"]])
-    rows = [row for row, it in enumerate(orders.fleet) if depot in orders.depots_of(it)]
-    row = stored["vehicle"] - 1 if orders.are_rows_numbers else next(iter(rows), 0)
-    return VehicleRoute(
-        **_with_infinities(stored),
-        visits=check.timetable(orders, IndexedRoute(row, depot, stops), stored["departure"]),
-    )
-
-
-def _stored_plan(folder: Path, summary: dict[str, Any], orders: Orders) -> Plan:
-    place_of = {str(id_): place for place, id_ in enumerate(orders.places.ids)}
-    names = "cost", "length", "feasible", "gap", "backend", "stopped_by", "seconds"
-    return Plan(
-        **_with_infinities({name: summary[name] for name in names}),
-        unserved=[Unserved(**stop) for stop in summary["unserved"]],
-        folder=folder,
-        routes=[_stored_route(orders, route, place_of) for route in summary["routes"]],
-        history=read_history(folder) if summary["generations"] else np.empty(0, HISTORY_COLUMNS),
-        orders=orders,
-        violations=[Violation(**it) for it in summary["violations"]],
-        initial_cost=summary["initial_cost"],
-    )
+    further = orders.times, orders.pickups, orders.windows, orders.releases, orders.priorities, orders.prizes
+    return hash_arrays(fingerprint(orders.places).encode(), *needs, *(it for it in further if it is not None))
 
 
 def _pictures(plan: Plan, folder: Path) -> dict[str, Picture]:
@@ -165,7 +137,9 @@ def _broken_rules(plan: Plan) -> list[str]:
 
 
 def _shortfall(plan: Plan) -> Shortfall:
-    left = len(plan.unserved)
+    orders = plan.orders
+    optional = {str(orders.places.ids[it]) for it in orders.stops.tolist() if orders.is_optional(it)}
+    left = sum(str(stop.id) not in optional for stop in plan.unserved)
     broken = len(_broken_rules(plan))
     remarks = [f"{counted(left, 'stop')} not served"] * bool(left)
     remarks += [f"{counted(broken, 'rule')} broken"] * bool(broken)
@@ -174,11 +148,11 @@ def _shortfall(plan: Plan) -> Shortfall:
 
 def _load(folder: Path) -> FinishedRun:
     summary = read_summary(folder)
-    orders = read_stored_orders(folder / ORDERS)
+    plan = stored_plan(folder)
+    orders = plan.orders
     rules = _rules(orders)
     identity = _stops_identity(orders)
     with naming_lost_results(folder / SUMMARY):
-        plan = _stored_plan(folder, summary, orders)
         left = [f"{stop.id} ({stop.reason})" for stop in plan.unserved]
         stops = Labelled(f"{summary['name']} ({len(orders.stops):,})", identity)
         # Whatever else tells two fleets apart, such as which vehicle has which capacity.
@@ -194,9 +168,7 @@ def _load(folder: Path) -> FinishedRun:
             implied=["fleet"],
             last_columns=[*rules, "fleet", "unserved"],
             headline=f"{plan.headline()}.{f' Not served: {listed(left)}.' if left else ''}",
-            details=PlanDetails(
-                list(filter(None, [plan.saving(), plan.basis()])), _broken_rules(plan), orders.notes.lines
-            ),
+            details=PlanDetails(plan.remarks(), _broken_rules(plan), orders.notes.lines),
             pictures=_pictures(plan, folder),
             columns={
                 "cost": float(plan.cost),

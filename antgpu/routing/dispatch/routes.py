@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from antgpu.routing.dispatch import check
 from antgpu.routing.dispatch.orders import Orders
+from antgpu.routing.dispatch.vehicles import Visit
 from antgpu.text import counted
 
 
@@ -24,11 +24,14 @@ class VehicleRoute:
         name: What the fleet calls it.
         depot: Where it starts.
         stops: Their ids in order, without the depots.
+        trips: The same, as a list for each trip from the depot.
         length: The distance that it drives.
-        cost: Its fixed cost, and that of the distance.
-        load: What it carries out, by the name of each load.
+        cost: Its fixed cost, and that of its distance and its time.
+        load: What it carries out of the depot, over all its trips, by the name of each load.
+        peak_load: The most that it has on board at once, likewise.
         departure: When it leaves. With times of day, in minutes after midnight. None if there are no times.
         finish: When it is done.
+        breaks: The start and the end of each.
         visits: What the files are made from. It is not part of the stable interface.
     """
 
@@ -36,12 +39,15 @@ class VehicleRoute:
     name: str
     depot: Hashable
     stops: list[Hashable]
+    trips: list[list[Hashable]]
     length: float
     cost: float
     load: dict[str, float]
+    peak_load: dict[str, float]
     departure: float | None
     finish: float | None
-    visits: Sequence[check.Visit] = field(repr=False)
+    breaks: list[list[float]]
+    visits: Sequence[Visit] = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +64,33 @@ class FleetRoutes:
     @property
     def unit(self) -> str:
         return self.orders.places.unit
+
+    def stop_visits(self, route: VehicleRoute) -> list[Visit]:
+        return [visit for visit in route.visits if not self.orders.is_depot(visit.place)]
+
+    def calls(self, route: VehicleRoute) -> list[int]:
+        """The places of its stops and its reloads."""
+        places = [visit.place for visit in route.visits[1:]]
+        return places[:-1] if places and self.orders.is_depot(places[-1]) else places
+
+    def is_past(self, route: VehicleRoute, turn: int) -> bool:
+        """Whether a visit was done, or begun, when the day was planned again."""
+        now = self.orders.now
+        visit = route.visits[turn]
+        if now is None or self.orders.is_depot(visit.place):
+            return now is not None and visit.departure < now
+        return visit.place in self.orders.done_stops
+
+    def action(self, route: VehicleRoute, turn: int) -> str:
+        """What is done at one of its visits."""
+        orders = self.orders
+        place = route.visits[turn].place
+        if orders.is_depot(place):
+            return "start" if turn == 0 else "end" if turn == len(route.visits) - 1 else "reload"
+        unloaded, collected = orders.exchange_at(place)
+        if any(collected) or place in orders.shipment_pickups:
+            return "delivery and pickup" if any(unloaded) else "pickup"
+        return "delivery"
 
     def headline(self) -> str:
         """One line on the plan, for people."""

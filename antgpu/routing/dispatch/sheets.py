@@ -4,18 +4,20 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from antgpu.places import topics
-from antgpu.places.fields import PRIORITY
+from antgpu.places import fields, topics
 from antgpu.places.headers import header_words, is_about
 from antgpu.places.readers.places_table import coordinate_columns, id_column
 from antgpu.routing.dispatch.links import Phone, directions_to, phones_in
 from antgpu.routing.dispatch.orders import InputNotes
 from antgpu.routing.dispatch.plan import Plan
 from antgpu.routing.dispatch.routes import VehicleRoute
+from antgpu.routing.dispatch.vehicles import Visit
 from antgpu.routing.dispatch.wording import Wording
 from antgpu.text import counted, printable
 
-START, END = "Start", "End"
+START, RELOAD, END = "Start", "Reload", "End"
+# These fields are read, and a driver needs them as they are written too.
+SHOWN_FIELDS = tuple(it.name for it in (fields.PRIORITY, fields.RANK, fields.SKILLS, fields.SHIPMENT))
 OTHER_ADDRESSES = "billing bill invoice sender pickup origin return depot warehouse seller id"
 CUSTOMER_WORDS = "name customer client company recipient consignee"
 DEGREE_DECIMALS = 6  # a tenth of a metre
@@ -47,14 +49,17 @@ class Cell(NamedTuple):
 
 class Card(NamedTuple):
     place: int
-    turn: str  # the stop's number, as in routes.csv, or `START` or `END`
+    turn: str  # the stop's number, as in routes.csv, or `START`, `RELOAD` or `END`
     name: str
     customer: str
     time: str
     pauses: list[str]
     window: str
     leg: str
-    loads: list[str]
+    loads: list[str]  # to unload; at a depot, to load
+    pickups: list[str]
+    breaks: list[str]  # on the way here, or on arriving
+    is_past: bool
     address: str
     notes: list[Cell]
     details: list[Cell]
@@ -63,7 +68,7 @@ class Card(NamedTuple):
 
     @property
     def is_stop(self) -> bool:
-        return self.turn not in (START, END)
+        return self.turn not in (START, RELOAD, END)
 
 
 class RouteSheet(NamedTuple):
@@ -99,7 +104,11 @@ def role_of(header: str) -> Role:
 
 def _is_read(header: str, notes: InputNotes) -> bool:
     """The fleet may have used a column of the same name as one that the stops have copied."""
-    return header not in notes.copied and notes.used.get(header, PRIORITY.name) != PRIORITY.name
+    return (
+        header not in notes.copied
+        and header in notes.used
+        and not notes.used[header].startswith(SHOWN_FIELDS)
+    )
 
 
 class RouteSheets:
@@ -141,6 +150,12 @@ class RouteSheets:
         texts = {verb: self.wording.duration(time) for verb, time in durations.items()}
         return [f"{verb} {text}" for verb, text in texts.items() if text]
 
+    def _break(self, visit: Visit, start: float, end: float) -> str:
+        where = (
+            "on the way" if start < visit.arrival else "on arriving" if start < visit.start else "afterwards"
+        )
+        return f"Break {self.wording.time(start)}\u2013{self.wording.time(end)}, {where}"
+
     def _card(self, route: VehicleRoute, turn: int) -> Card:
         orders = self._plan.orders
         wording = self.wording
@@ -148,16 +163,21 @@ class RouteSheets:
         place = visit.place
         name = on_one_line(orders.places.ids[place])
         address = ", ".join(cell.text for cell in self._cells(place, Role.ADDRESS))
+        unloaded, collected = orders.exchange_at(place)
+        action = self._plan.action(route, turn)
         card = Card(
             place=place,
             turn=str(turn),
             name=name,
             customer=", ".join(cell.text for cell in self._cells(place, Role.CUSTOMER) if cell.text != name),
             time=wording.time(visit.arrival),
-            pauses=self._pauses(wait=visit.start - visit.arrival, stay=float(orders.service[place])),
+            pauses=self._pauses(wait=visit.wait, stay=float(orders.service[place])),
             window=wording.window(place),
             leg=wording.length(visit.leg),
-            loads=wording.loads(orders.demands[place].tolist()),
+            loads=wording.loads(unloaded),
+            pickups=wording.loads(collected) or ["the goods"] * (action == "pickup"),
+            breaks=[self._break(visit, *pause) for pause in visit.breaks],
+            is_past=self._plan.is_past(route, turn),
             address="" if address == name else address,
             notes=self._cells(place, Role.NOTE),
             details=self._cells(place, Role.PHONE, Role.DETAIL),
@@ -167,15 +187,27 @@ class RouteSheets:
         if turn == 0:
             loading = wording.duration(orders.loading_at(place))
             pauses = [f"after {loading} of loading"] if loading else []
-            loads = wording.loads(route.load.values())
-            return card._replace(turn=START, pauses=pauses, window="", leg="", loads=loads)
-        if turn > len(route.stops):
-            return card._replace(turn=END, pauses=[], window="", loads=[], notes=[], details=[], phones=[])
+            loads = wording.loads(visit.on_board)
+            return card._replace(turn=START, pauses=pauses, window="", leg="", loads=loads, pickups=[])
+        if action == "reload":
+            pauses = [f"leave at {wording.time(visit.departure)}"] * wording.has_times
+            loads = wording.loads(visit.on_board)
+            return card._replace(
+                turn=RELOAD, pauses=pauses, window="", loads=loads, pickups=[], notes=[], details=[]
+            )
+        if action == "end":
+            return card._replace(
+                turn=END, pauses=[], window="", loads=[], pickups=[], notes=[], details=[], phones=[]
+            )
         return card
 
     def _outline(self, route: VehicleRoute) -> str:
         wording = self.wording
-        parts = [counted(len(route.stops), "stop"), wording.length(route.length)]
+        parts = [
+            counted(len(route.stops), "stop"),
+            counted(len(route.trips), "trip") * bool(route.trips[1:]),
+            wording.length(route.length),
+        ]
         leaves, is_done = (route.visits[at].departure for at in (0, -1))
         if wording.time(is_done) and self._plan.orders.is_clock and not wording.has_times_of_day:
             parts.append(wording.duration(is_done - leaves))

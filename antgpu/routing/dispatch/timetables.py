@@ -50,6 +50,19 @@ def _units(plan: FleetRoutes) -> dict[str, str]:
     return {f"{name}_unit": unit for name, unit in units.items() if unit}
 
 
+def _further_columns(plan: FleetRoutes) -> list[str]:
+    """Each is there only if the day has its rule."""
+    orders = plan.orders
+    has_trips = any(it.most_trips > 1 for it in orders.fleet) or any(it.trips[1:] for it in plan.routes)
+    wanted = {
+        "trip": has_trips,
+        "action": has_trips or orders.pickups is not None or bool(orders.shipments),
+        "break": any(it.breaks or it.rest for it in orders.fleet),
+        "done": orders.now is not None,
+    }
+    return [name for name, is_wanted in wanted.items() if is_wanted]
+
+
 class Timetables:
     """A row for each visit: our own columns, what is still on board after it, the user's, and the units."""
 
@@ -69,7 +82,9 @@ class Timetables:
         self._length_decimals = _length_decimals(plan)
         self._time_decimals = _plain_decimals([route.visits[-1].departure for route in plan.routes])
         self.users = [columns[column] for column in self._shown]
-        self.own = self._apart([*OWN_COLUMNS, *(f"{name}_on_board" for name in plan.orders.load_names)])
+        self._further = _further_columns(plan)
+        on_board = [f"{name}_on_board" for name in plan.orders.load_names]
+        self.own = self._apart([*OWN_COLUMNS, *on_board, *self._further])
         self.header = [*self.own, *self.users, *self._apart(list(self._units))]
 
     def _apart(self, names: list[str]) -> list[str]:
@@ -101,12 +116,17 @@ class Timetables:
 
     def rows(self, number: int, route: VehicleRoute) -> Iterator[list[Any]]:
         orders = self._plan.orders
-        stops = [visit.place for visit in route.visits[1 : 1 + len(route.stops)]]
-        # From the last stop back, so that the vehicle ends with exactly nothing.
-        on_board = orders.demands[stops[::-1]].cumsum(axis=0)[::-1].round(LOAD_DECIMALS).tolist()
-        on_board += [[0] * len(orders.load_names)] * 2
         totals = accumulate(visit.leg for visit in route.visits)
-        for turn, (visit, total, loads) in enumerate(zip(route.visits, totals, on_board, strict=False)):
+        trip = 1
+        for turn, (visit, total) in enumerate(zip(route.visits, totals, strict=True)):
+            action = self._plan.action(route, turn)
+            trip += action == "reload"
+            further = {
+                "trip": trip,
+                "action": action,
+                "break": ", ".join(f"{self._time(start)}-{self._time(end)}" for start, end in visit.breaks),
+                "done": "yes" if self._plan.is_past(route, turn) else "no",
+            }
             id_ = orders.places.ids[visit.place]
             yield [
                 number,
@@ -115,11 +135,12 @@ class Timetables:
                 turn,
                 id_,
                 self._time(visit.arrival) if turn else None,
-                self._wait(visit.start - visit.arrival),
-                self._time(visit.departure) if turn <= len(stops) else None,
+                self._wait(visit.wait),
+                self._time(visit.departure) if action != "end" else None,
                 self.length(visit.leg),
                 self.length(total),
-                *loads,
+                *(round(amount, LOAD_DECIMALS) for amount in visit.on_board),
+                *(further[name] for name in self._further),
                 *self.users_cells(id_),
                 *self._units.values(),
             ]

@@ -27,15 +27,20 @@ class Wording:
     def has_times(self) -> bool:
         """Otherwise they are unknown, or would only repeat the lengths."""
         orders = self._orders
-        are_stated = orders.has_time_rules or orders.ready.any() or orders.service.any()
+        are_stated = (
+            orders.has_time_rules or orders.ready.any() or orders.service.any() or orders.releases is not None
+        )
         return bool(orders.pace and (orders.is_clock or are_stated))
 
     @cached_property
     def has_times_of_day(self) -> bool:
         """If nothing says when the day begins, minutes count from the departure."""
         orders = self._orders
-        has_shifts = any(it.earliest_start or math.isfinite(it.latest_end) for it in orders.fleet)
-        return orders.is_clock and bool(has_shifts or orders.ready.any() or np.isfinite(orders.due).any())
+        has_shifts = any(
+            it.earliest_start or math.isfinite(it.latest_end) or it.breaks for it in orders.fleet
+        )
+        has_windows = orders.ready.any() or np.isfinite(orders.due).any()
+        return orders.is_clock and bool(has_shifts or has_windows or orders.releases is not None)
 
     def time(self, time: float) -> str:
         orders = self._orders
@@ -57,13 +62,15 @@ class Wording:
             return _plain(time)
         return self._orders.duration_text(time) if round(time) else ""
 
-    def window(self, place: int) -> str:
-        ready = float(self._orders.ready[place])
-        opens = self.time(ready) if ready else ""
-        closes = self.time(float(self._orders.due[place]))
+    def span(self, start: float, end: float) -> str:
+        opens = self.time(start) if start else ""
+        closes = self.time(end)
         if opens and closes:
             return f"{opens}\u2013{closes}"
         return f"from {opens}" if opens else closes and f"by {closes}"
+
+    def window(self, place: int) -> str:
+        return ", ".join(self.span(*window) for window in self._orders.windows_of(place))
 
     def length(self, length: float) -> str:
         if not math.isfinite(length):

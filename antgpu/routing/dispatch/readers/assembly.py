@@ -4,20 +4,18 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from antgpu.errors import InputError, Option, warn
-from antgpu.io.measures import names_a_time
-from antgpu.io.units import Unit, split_amount
+from antgpu.io.units import split_amount
 from antgpu.places import fields
 from antgpu.places.distances import GLOBE
 from antgpu.places.places import Places
 from antgpu.places.streets import stops_by_position
 from antgpu.places.times import duration
 from antgpu.routing.dispatch.options import Rules, Sources, StopColumns
-from antgpu.routing.dispatch.orders import USUAL_DETOUR, Orders, Vehicle
-from antgpu.routing.dispatch.readers.clock import TimeColumn, TimeReader, shows_a_clock
-from antgpu.routing.dispatch.readers.columns import Directions, Sheet, option_sheet
+from antgpu.routing.dispatch.orders import USUAL_DETOUR, Orders
+from antgpu.routing.dispatch.readers.breaks import with_breaks, with_breaks_in_shifts
+from antgpu.routing.dispatch.readers.clock import TimeReader, shows_a_clock
+from antgpu.routing.dispatch.readers.columns import Directions, Sheet
 from antgpu.routing.dispatch.readers.depots import (
     called_depot,
     has_load,
@@ -28,37 +26,37 @@ from antgpu.routing.dispatch.readers.depots import (
     refuse_loaded_depots,
 )
 from antgpu.routing.dispatch.readers.doubts import refuse_doubts
-from antgpu.routing.dispatch.readers.fleet import common_speed, under_rules, vehicles_in
+from antgpu.routing.dispatch.readers.fleet import speeds_in, under_rules, vehicles_in
 from antgpu.routing.dispatch.readers.garages import ENDS, OF_THE_STOPS, Garages, depots_of_rows, with_garages
 from antgpu.routing.dispatch.readers.lengths import LengthUnits
 from antgpu.routing.dispatch.readers.loads import GENERAL, Load, loads_in
 from antgpu.routing.dispatch.readers.matrices import Rows, naming, with_matrices
+from antgpu.routing.dispatch.readers.nights import with_days_and_nights, with_shifts
+from antgpu.routing.dispatch.readers.pickups import goods_in
+from antgpu.routing.dispatch.readers.priorities import with_priorities, without_depots_rules
+from antgpu.routing.dispatch.readers.replanning import Replanning
 from antgpu.routing.dispatch.readers.review import check_order_of_times, input_notes, warn_of_loads
-from antgpu.routing.dispatch.readers.selection import rows_left_out
+from antgpu.routing.dispatch.readers.selection import rows_left_out, rows_served
+from antgpu.routing.dispatch.readers.skills import with_skills
+from antgpu.routing.dispatch.readers.speeds import with_speeds
 from antgpu.routing.dispatch.readers.stop_sources import StopList, only
-from antgpu.routing.dispatch.readers.stops import orders_in, stop_sheet
-from antgpu.routing.dispatch.readers.windows import (
-    Windows,
-    night_of,
-    refuse_afternoons_at_night,
-    through_the_night,
-    windows_in,
-)
+from antgpu.routing.dispatch.readers.stops import StopWindows, orders_in, stop_sheet, windows_of_stops
+from antgpu.routing.dispatch.readers.windows import windows_in
+from antgpu.routing.dispatch.vehicles import Vehicle
 from antgpu.text import listed
-
-
-def _with_shifts(fleet: Sequence[Vehicle], shifts: Windows) -> list[Vehicle]:
-    return [
-        vehicle._replace(earliest_start=float(start), latest_end=float(end))
-        for vehicle, start, end in zip(fleet, *shifts, strict=True)
-    ]
 
 
 class Assembly:
     """Each step reads on from those before it."""
 
     def __init__(
-        self, sources: Sources, rules: Rules, wanted: StopColumns, directions: Directions, fleet: Sheet | None
+        self,
+        sources: Sources,
+        rules: Rules,
+        wanted: StopColumns,
+        directions: Directions,
+        fleet: Sheet | None,
+        replanning: Replanning | None,
     ) -> None:
         self._sources = sources
         self._rules = rules
@@ -68,7 +66,9 @@ class Assembly:
         self._left_out: dict[Hashable, str] = {}
         self._has_first_row = True
         self._garages: Garages = {}
-        self._windows: list[TimeColumn] = []
+        self._windows: StopWindows | None = None
+        self._replanning = replanning
+        self._served: set[str] = set()  # the ids of the rows that are marked done
 
     def _todays_rows(self, stops: StopList) -> Rows:
         """Its findings stay in `_stops`."""
@@ -77,6 +77,12 @@ class Assembly:
         named = places_named(self._rules.depot or [], sheet, places.ids)
         depots = named or marked_depots(sheet) or called_depot(sheet, places.ids)
         left_out = rows_left_out(sheet, self._wanted.date, set(depots))
+        if replanning := self._replanning:
+            self._served = {str(places.ids[row]) for row in rows_served(sheet)} & replanning.planned
+            visited = self._served | replanning.begun
+            left_out = {
+                row: reason for row, reason in left_out.items() if str(places.ids[row]) not in visited
+            }
         self._left_out = {places.ids[row]: reason for row, reason in left_out.items()}
         self._has_first_row = 0 not in left_out
         kept = [row for row in range(len(places.ids)) if row not in left_out]
@@ -93,10 +99,12 @@ class Assembly:
         rules = self._rules
         sheets = [self._stops, self._fleet] if self._fleet else [self._stops]
         has_speed = rules.speed is not None or bool(self._fleet and self._fleet.columns_of(fields.SPEED))
+        is_paid_by_the_hour = bool(self._fleet and self._fleet.columns_of(fields.HOURLY_COST))
         return (
             has_minutes
+            or is_paid_by_the_hour
             or any(map(shows_a_clock, sheets))
-            or duration(str(rules.max_duration)) is not None
+            or any(duration(str(it)) is not None for it in (rules.max_duration, rules.reload_time))
             or (has_speed and bool(LengthUnits(places).unit or split_amount(str(rules.speed), "speed")[1]))
         )
 
@@ -113,9 +121,10 @@ class Assembly:
         self._stops = self._stops.with_rows(cells, list(map(repr, places.ids)))
         self._clock = TimeReader(is_on_a_map or self._is_clock(places, has_minutes))
         with naming(self._sources.stops):
-            self._loads = loads_in(self._stops)
-            orders, self._windows = orders_in(places, self._stops, self._loads, self._clock)
-        return orders
+            goods = goods_in(self._stops, places, loads_in(self._stops))
+            self._loads = goods.loads
+            self._windows = windows_of_stops(self._stops, self._clock)
+            return orders_in(places, self._stops, goods, self._windows.windows, self._clock)
 
     def _from_format(self, orders: Orders) -> Orders:
         """Of a VRPLIB or Solomon file."""
@@ -156,10 +165,11 @@ class Assembly:
         with naming(self._sources.fleet):
             fleet, self._loads = vehicles_in(sheet, self._loads, usual, self._clock, self._length_units)
             shifts = self._clock.time_columns(sheet, fields.SHIFT_START, fields.SHIFT_END, fields.SHIFT)
+            fleet = with_breaks(sheet, fleet, self._clock)
             depots, end_depots = (
                 depots_of_rows(sheet, end, self._garages, self._stops, orders.places.ids) for end in ENDS
             )
-        fleet = _with_shifts(fleet, windows_in(shifts, len(fleet), self._clock.is_used))
+        fleet = with_shifts(fleet, windows_in(shifts, len(fleet), self._clock.is_used))
         return [
             vehicle._replace(depot=depot, end_depot=end_depot)
             for vehicle, depot, end_depot in zip(fleet, depots, end_depots, strict=True)
@@ -193,60 +203,6 @@ class Assembly:
             refuse_loaded_depots(orders, self._stops, stated)
         return orders
 
-    def _with_nights(self, orders: Orders) -> Orders:
-        if not self._clock.is_used:
-            return orders
-        windows = Windows(orders.ready, orders.due)
-        shifts = Windows(*np.transpose([(it.earliest_start, it.latest_end) for it in orders.fleet]))
-        if not (night := night_of([windows.rows(orders.depots), shifts])):
-            first_start = min(
-                orders.hours_of(it, depot)[0] for it in orders.fleet for depot in orders.depots_of(it)
-            )
-            with naming(self._sources.stops):
-                refuse_afternoons_at_night(self._stops, self._windows, orders, first_start)
-            return orders
-        ready, due = through_the_night(windows, night)
-        fleet = _with_shifts(orders.fleet, through_the_night(shifts, night))
-        return replace(orders, ready=ready, due=due, fleet=fleet)
-
-    def _speed(self, orders: Orders) -> tuple[float, Unit | None] | None:
-        of_fleet = common_speed(self._fleet, orders.fleet) if self._fleet else None
-        if self._rules.speed is None:
-            return of_fleet
-        (speed,), unit = option_sheet("speed", self._rules.speed, fields.SPEED).amounts(0)
-        if not speed > 0:
-            raise InputError(Option("speed"), " must be above 0")
-        return of_fleet or (float(speed), unit)
-
-    def _with_pace(self, orders: Orders, speed: tuple[float, Unit | None] | None) -> Orders:
-        """On a map, or with times of day, times are minutes and a speed is per hour."""
-        if orders.times is not None and not speed:
-            return replace(orders, pace=1.0)
-        if orders.times is not None:
-            network = orders.places.network
-            if not network or names_a_time(network.weight or "") or self._sources.time_matrix is not None:
-                raise InputError(
-                    "the travel times are given, so ", Option("speed"), ", or a fleet's speed, does not apply"
-                )
-            orders = replace(orders, times=None)
-        if not self._clock.is_used:
-            if speed and orders.has_time_rules:
-                warn(
-                    "no time is written like 9:30 or has a unit, so ",
-                    Option("speed"),
-                    " is per unit of time, not per hour",
-                )
-            return replace(orders, pace=1 / speed[0] if speed else 1.0)
-        if speed:
-            return replace(orders, pace=self._length_units.pace(*speed))
-        if orders.has_time_rules or orders.ready.any():
-            unit = self._length_units.speed_unit()
-            advice = f" in {unit.name if unit else 'distance units an hour'}, or "
-            raise InputError(
-                "there are times to keep, so give ", Option("speed"), advice, Option("time_matrix")
-            )
-        return replace(orders, pace=0.0)
-
     def _detour(self, places: Places) -> float:
         detour = self._rules.detour
         if detour not in (None, 1) and places.is_matrix:
@@ -257,9 +213,17 @@ class Assembly:
         orders = self._from_format(stops) if isinstance(stops, Orders) else self._from_table(stops)
         self._length_units = LengthUnits(orders.places)
         orders = replace(orders, fleet=self._vehicles(orders))
-        speed = self._speed(orders)
+        speeds = speeds_in(self._fleet) if self._fleet else None
+        with naming(self._sources.stops):
+            orders = with_priorities(with_skills(orders, self._stops, self._fleet), self._stops)
         refuse_doubts(self._stops, self._fleet, self._doubt_of_capacity())
-        orders = self._with_pace(self._with_nights(self._with_depots(orders)), speed)
+        orders = replace(
+            self._with_depots(orders), is_clock=self._clock.is_used, is_balanced=self._rules.balance
+        )
+        with naming(self._sources.stops):
+            orders = with_days_and_nights(without_depots_rules(orders), self._windows)
+        orders = replace(orders, fleet=with_breaks_in_shifts(orders))
+        orders = with_speeds(orders, speeds, self._rules, self._sources, self._length_units)
         if unit := self._length_units.assumed:
             warn(
                 f"the distances name no unit, and are taken to be in {unit.name}, as the rules are; see ",
@@ -271,10 +235,10 @@ class Assembly:
             rounding=self._rules.rounding or orders.rounding,
             detour=self._detour(orders.places),
             counts_loading=orders.counts_loading and bool(orders.service[list(orders.depots)].any()),
-            is_clock=self._clock.is_used,
             are_rows_numbers=bool(self._fleet) or len(orders.fleet) > 1,
             load_units=[load.unit_name for load in self._loads],
         )
         check_order_of_times(orders)
         warn_of_loads(orders)
-        return replace(orders, notes=input_notes(orders, self._stops, self._fleet, self._left_out))
+        orders = replace(orders, notes=input_notes(orders, self._stops, self._fleet, self._left_out))
+        return self._replanning.applied_to(orders, self._served) if self._replanning else orders

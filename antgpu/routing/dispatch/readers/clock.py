@@ -166,7 +166,9 @@ class TimeReader:
             Option("column", f"{sheet.header[column]}={sheet.matches[column].field.name} (min)"),
         )
 
-    def time_columns(self, sheet: Sheet, start: Field, end: Field, both: Field) -> list[TimeColumn]:
+    def time_columns(
+        self, sheet: Sheet, start: Field, end: Field | None = None, both: Field | None = None
+    ) -> list[TimeColumn]:
         """All that hold one of these fields. Their plain numbers are taken to be written in one way."""
         keys = [
             (sheet.use(it), side)

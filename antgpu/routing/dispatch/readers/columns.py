@@ -107,7 +107,7 @@ class Sheet:
     def cells(self, column: int) -> list[str]:
         return [row[column] for row in self.rows]
 
-    def columns_of(self, *fields: Field) -> list[int]:
+    def columns_of(self, *fields: Field | None) -> list[int]:
         return [column for column, match in self.matches.items() if match.field in fields]
 
     def column_of(self, wanted: Field) -> int | None:

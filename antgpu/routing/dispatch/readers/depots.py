@@ -4,14 +4,15 @@ import re
 from collections.abc import Callable, Collection, Hashable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from antgpu.errors import InputError, Option
 from antgpu.io.network import find_nodes
 from antgpu.places import topics
 from antgpu.places.cells import phrase
-from antgpu.places.fields import DEPOT_MARK, LOADS, SERVICE, TYPE, Field
+from antgpu.places.fields import DEPOT_MARK, LOADS, PICKUP, SERVICE, TYPE, Field
 from antgpu.places.headers import is_about
-from antgpu.places.statuses import DEPOTS, PICKUPS
+from antgpu.places.statuses import DEPOTS
 from antgpu.routing.dispatch.orders import Orders
 from antgpu.routing.dispatch.readers.columns import Sheet
 from antgpu.text import listed
@@ -29,7 +30,7 @@ def _has_any(sheet: Sheet, row: int, *fields: Field) -> bool:
 
 
 def has_load(sheet: Sheet, row: int) -> bool:
-    return _has_any(sheet, row, *LOADS)
+    return _has_any(sheet, row, *LOADS, PICKUP)
 
 
 def marked_depots(sheet: Sheet) -> list[int]:
@@ -45,8 +46,6 @@ def marked_depots(sheet: Sheet) -> list[int]:
         if rows:
             marked += rows
             sheet.use(column)
-        if PICKUPS.intersection(kinds):
-            sheet.doubts[column] = "pickups"
     return sorted(set(marked))
 
 
@@ -70,7 +69,7 @@ def called_depot(sheet: Sheet, ids: Sequence[Hashable]) -> list[int]:
 
 def idle_depots(sheet: Sheet, ids: Sequence[Hashable]) -> list[int]:
     """The rows that are called a depot and are plainly no stop, as a customer called Garage may be."""
-    has_work = [_has_any(sheet, row, *LOADS, SERVICE) for row in range(len(ids))]
+    has_work = [_has_any(sheet, row, *LOADS, PICKUP, SERVICE) for row in range(len(ids))]
     return [
         row
         for row in called_depot(sheet, ids)
@@ -82,10 +81,21 @@ def _says_depot(sheet: Sheet, row: int) -> bool:
     return any(_JUST_DEPOT.fullmatch(cell) and "depot" in cell.casefold() for cell in sheet.rows[row])
 
 
+def _is_loaded(orders: Orders) -> NDArray[np.bool_]:
+    """Whether each place has goods to get or to give."""
+    is_loaded = np.asarray(orders.demands.any(axis=1) | orders.collections.any(axis=1))
+    is_loaded[[end for ends in orders.shipments for end in ends]] = True
+    return is_loaded
+
+
 def refuse_loaded_depots(orders: Orders, sheet: Sheet, stated: Collection[int]) -> None:
     """Its order would not be delivered. `stated` are those that the user has plainly made depots."""
+    for row in {end for ends in orders.shipments for end in ends}.intersection(orders.depots):
+        raise InputError(
+            f"{orders.places.ids[row]!r} is part of a shipment, so give the depot a row of its own"
+        )
     for row in orders.depots:
-        if orders.demands[row].any() and row not in stated and not (sheet.header and _says_depot(sheet, row)):
+        if _is_loaded(orders)[row] and row not in stated and not (sheet.header and _says_depot(sheet, row)):
             raise InputError(
                 f"{orders.places.ids[row]!r} would be a depot, but has a load: give the depot a row of its "
                 "own. If the load is no order, blank it or name that row with ",
@@ -110,7 +120,7 @@ def places_named(names: Sequence[Hashable], sheet: Sheet, ids: Sequence[Hashable
 def likely_depot(orders: Orders, sheet: Sheet, has_first_row: bool) -> int:
     """Where nothing marks one: the row that is called so, or else the first."""
     ids = orders.places.ids
-    is_loaded = orders.demands.sum(axis=1) > 0
+    is_loaded = _is_loaded(orders)
     called = called_depot(sheet, ids)
     unloaded = [row for row in called if not is_loaded[row]]
     called = unloaded or [row for row in called if _JUST_DEPOT.fullmatch(str(ids[row]))]

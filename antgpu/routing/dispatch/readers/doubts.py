@@ -9,7 +9,7 @@ from antgpu.io.tabular.headers import columns_called
 from antgpu.io.units import split_amount, unit_named
 from antgpu.places import topics
 from antgpu.places.cells import SWITCHES, could_hold, has_currency, is_amount, is_switch, phrase, sample_of
-from antgpu.places.fields import FLEET_FIELDS, NAME, PRIORITY, TYPE, Quantity
+from antgpu.places.fields import FLEET_FIELDS, NAME, PRIORITY, SKILLS, TYPE, Quantity
 from antgpu.places.headers import header_words, is_about, matches
 from antgpu.places.statuses import FINISHED, OFF_THE_ROAD, PARTS_OF_THE_DAY, PICKUPS
 from antgpu.places.times import date_in, duration, sets_no_limit, states_a_time
@@ -194,7 +194,11 @@ def _cause_in_both(column: UnusedColumn, other: Sheet) -> str:
             if at in other.columns_of(NAME) or (column.is_fleet and other.used.get(at) == "id"):
                 if shared == _items(column.cells):
                     return "it names places" if column.is_fleet else "it names vehicles"
-            elif at in other.others() and not _is_text_for_people(twin) and not _is_a_label(column, twin):
+            elif (
+                at in (*other.others(), *other.columns_of(SKILLS))
+                and not _is_text_for_people(twin)
+                and not _is_a_label(column, twin)
+            ):
                 return f"{header!r} of {other.title} has {min(shared)!r} too"
     return ""
 
@@ -207,6 +211,9 @@ def _cause_of_doubt(sheet: Sheet, at: int, other: Sheet | None) -> str:
     column = UnusedColumn(sheet.header[at], sample_of(sheet.cells(at)), sheet.fields is FLEET_FIELDS)
     if at in sheet.columns_of(PRIORITY, NAME) or _is_text_for_people(column) or _says_nothing(column):
         return ""
+    if at in sheet.columns_of(SKILLS) and not all(map(is_switch, column.cells)):
+        # What no stop asks for changes nothing.
+        return "" if column.is_fleet else "it asks for skills, and no fleet lists any"
     if _is_about_money_or_papers(column) and not _cause_whatever_its_topic(column):
         return ""
     return (

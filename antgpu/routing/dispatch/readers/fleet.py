@@ -7,16 +7,17 @@ import numpy as np
 
 from antgpu.errors import InputError, Option
 from antgpu.io.tabular.table import error_cause, is_error
-from antgpu.io.units import Unit
+from antgpu.io.units import HOUR, Unit
 from antgpu.places import fields
 from antgpu.places.cells import phrase
 from antgpu.places.statuses import OFF_THE_ROAD, ON_THE_ROAD
 from antgpu.routing.dispatch.options import Rules
-from antgpu.routing.dispatch.orders import Floats, Vehicle
+from antgpu.routing.dispatch.orders import Floats
 from antgpu.routing.dispatch.readers.clock import TimeReader
 from antgpu.routing.dispatch.readers.columns import Sheet, option_sheet
 from antgpu.routing.dispatch.readers.lengths import LengthUnits
 from antgpu.routing.dispatch.readers.loads import Load, in_unit_of, limited_load, load_in, stated_capacities
+from antgpu.routing.dispatch.vehicles import ANY_NUMBER, Vehicle
 from antgpu.text import listed
 
 
@@ -34,6 +35,12 @@ def under_rules(
         (length,), unit = sheet.amounts(0, is_limit=True)
         length *= length_units.size_of(unit, "the longest route")
         vehicle = vehicle._replace(most_distance=float(length))
+    if rules.reload_time is not None:
+        sheet = option_sheet("reload time", rules.reload_time, fields.RELOAD_TIME)
+        vehicle = vehicle._replace(reload_time=float(np.nan_to_num(clock.durations(sheet, 0)[0])))
+    vehicle = vehicle._replace(
+        most_trips=rules.trips or vehicle.most_trips, most_stops=rules.max_stops or vehicle.most_stops
+    )
     if not (vehicle.most_duration >= 0 and vehicle.most_distance >= 0):
         raise InputError(Option("max_duration"), " and ", Option("max_distance"), " cannot be blank")
     return vehicle._replace(capacities=list(capacities.values()), returns=vehicle.returns and not rules.open)
@@ -121,6 +128,25 @@ def _limits_and_costs(
         yield "most_duration", clock.durations(sheet, sheet.use(column), is_shift=True)
 
 
+def _most_in(sheet: Sheet, column: int, least: int) -> Floats:
+    counts = np.minimum(sheet.amounts(column, is_limit=True).values, ANY_NUMBER)
+    for row in np.flatnonzero((counts % 1 > 0) | (counts < least)).tolist():
+        sheet.refuse(column, row, f"write a whole number of {least} or more")
+    return counts
+
+
+def _further_rules(sheet: Sheet, clock: TimeReader) -> Iterator[tuple[str, Floats]]:
+    """Likewise."""
+    if (column := sheet.column_of(fields.HOURLY_COST)) is not None:
+        yield "duration_cost", sheet.amounts(column).values / HOUR.size
+    if (column := sheet.column_of(fields.RELOAD_TIME)) is not None:
+        yield "reload_time", clock.durations(sheet, column)
+    if (column := sheet.column_of(fields.TRIPS)) is not None:
+        yield "most_trips", _most_in(sheet, column, least=1)
+    if (column := sheet.column_of(fields.MOST_STOPS)) is not None:
+        yield "most_stops", _most_in(sheet, column, least=0)
+
+
 def vehicles_in(
     sheet: Sheet, loads: Sequence[Load], usual: Vehicle, clock: TimeReader, length_units: LengthUnits
 ) -> tuple[list[Vehicle], list[Load]]:
@@ -138,19 +164,16 @@ def vehicles_in(
     stated: dict[str, Floats] = {}
     for name, values in _limits_and_costs(sheet, clock, length_units):  # of two limits, both hold
         stated[name] = np.fmin(values, stated.get(name, np.nan))
-    for name, values in stated.items():
-        columns[name] = np.where(np.isnan(values), getattr(usual, name), values).tolist()
+    for name, values in (*stated.items(), *_further_rules(sheet, clock)):
+        kind = int if name in ("most_trips", "most_stops") else float
+        columns[name] = [getattr(usual, name) if np.isnan(value) else kind(value) for value in values]
     rows = range(len(sheet.rows))
     return [usual._replace(**{name: it[row] for name, it in columns.items()}) for row in rows], loads
 
 
-def common_speed(sheet: Sheet, fleet: Sequence[Vehicle]) -> tuple[float, Unit | None] | None:
+def speeds_in(sheet: Sheet) -> tuple[Floats, Unit | None] | None:
+    """NaN for a blank cell."""
     if (column := sheet.column_of(fields.SPEED)) is None:
         return None
     speeds, unit = sheet.amounts(column)
-    speeds = np.unique(speeds[[bool(vehicle.available) for vehicle in fleet]])
-    if np.isnan(speeds).all():
-        return None
-    if len(speeds) > 1 or not speeds[0]:
-        sheet.doubts[column] = "the vehicles must all have one speed"
-    return float(speeds[0]) or 1, unit
+    return None if np.isnan(speeds).all() else (speeds, unit)

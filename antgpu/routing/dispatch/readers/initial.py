@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from antgpu.routing.dispatch.options import Sources, StopColumns
 from antgpu.routing.dispatch.orders import GivenPlan, IndexedRoute, Orders
 from antgpu.routing.dispatch.readers.matrices import naming
 from antgpu.routing.dispatch.readers.plan_table import GivenRoute, lists_routes, routes_in_table, row_in_fleet
+from antgpu.routing.dispatch.trips import trips_of
 from antgpu.text import counted, listed
 
 ROUTES = "routes.csv"
@@ -47,7 +49,10 @@ def _given_routes(source: Any, orders: Orders, wanted: StopColumns, is_strict: b
         return list(routes_in_sol(read_text(Path(source), wanted.encoding), orders))
     if hasattr(source, "routes"):
         return [
-            GivenRoute(row_in_fleet(orders, [it.name, str(it.vehicle)]), [it.depot, *it.stops])
+            GivenRoute(
+                row_in_fleet(orders, [it.name, str(it.vehicle)]),
+                [id_ for trip in it.trips for id_ in (it.depot, *trip)],
+            )
             for it in source.routes
         ]
     if not (isinstance(source, list | tuple) and all(isinstance(ids, list | tuple) for ids in source)):
@@ -55,9 +60,17 @@ def _given_routes(source: Any, orders: Orders, wanted: StopColumns, is_strict: b
     return [GivenRoute(None, ids) for ids in source]
 
 
+def _without_empty_trips(orders: Orders, places: Sequence[int], may_reload_first: bool = False) -> list[int]:
+    """A depot stays only between two stops."""
+    kept = [
+        a for a, b in pairwise([*places, orders.depots[0]]) if not (orders.is_depot(a) and orders.is_depot(b))
+    ]
+    return kept[1:] if kept and orders.is_depot(kept[0]) and not may_reload_first else kept
+
+
 def _driven_by(orders: Orders, row: int, places: Sequence[int]) -> IndexedRoute:
     """From the depot that the places begin with, or else from the one that suits best."""
-    stops = [place for place in places if place not in orders.depots]
+    stops = _without_empty_trips(orders, places)
     depots = [places[0]] if places[0] in orders.depots else orders.depots_of(orders.fleet[row])
     routes = [IndexedRoute(row, depot, stops) for depot in depots]
     return min(routes, key=lambda it: _rank(orders, it)) if len(routes) > 1 else routes[0]
@@ -93,22 +106,43 @@ def _with_vehicles(
     return [_driven_by(orders, chosen[at] if row is None else row, tours[at]) for at, row in enumerate(rows)]
 
 
+def _tidied(orders: Orders, route: IndexedRoute, count: int) -> IndexedRoute:
+    """Its first calls, without half a shipment, an empty trip, or a stop that the vehicle lacks a skill for."""
+    vehicle = orders.fleet[route.vehicle]
+    calls: list[int] = []
+    for trip in trips_of(orders, route.stops[:count]):
+        own = [it for it in trip if not orders.skills or set(orders.skills[it]) <= set(vehicle.skills)]
+        calls += (
+            [it for it in own if orders.dropoff_of.get(it, it) in own and orders.pickup_of.get(it, it) in own]
+            if orders.shipments
+            else own
+        )
+        calls.append(orders.reload_depot(vehicle, route.depot))
+    return route._replace(stops=_without_empty_trips(orders, calls, bool(vehicle.under_way)))
+
+
 def _kept(orders: Orders, route: IndexedRoute) -> IndexedRoute:
     """Stops are dropped from the end until it keeps the rules."""
     fitting, too_many = 0, len(route.stops) + 1
     count = len(route.stops)
     while fitting + 1 < too_many:
-        if broken_rules(orders, route._replace(stops=route.stops[:count])):
+        if broken_rules(orders, _tidied(orders, route, count)):
             too_many = count
         else:
             fitting = count
         count = (fitting + too_many) // 2
-    return route._replace(stops=route.stops[:fitting])
+    return _tidied(orders, route, fitting)
 
 
 def _best_fit(orders: Orders, given_route: IndexedRoute, used: Counter[int]) -> IndexedRoute | None:
     """With the vehicle that it had, or else the first that can do most of it."""
     rows = [row for row, it in enumerate(orders.fleet) if it.available is None or used[row] < it.available]
+    rows = [
+        row
+        for row in rows
+        if orders.can_work(orders.fleet[row])
+        and (row == given_route.vehicle or not orders.fleet[row].under_way)
+    ]
     rows.sort(key=lambda row: row != given_route.vehicle)
     best = None
     for row in rows[:MOST_VEHICLES_TRIED] if given_route.stops else ():
@@ -121,17 +155,28 @@ def _best_fit(orders: Orders, given_route: IndexedRoute, used: Counter[int]) -> 
     return best
 
 
-def _within_the_rules(orders: Orders, given: Sequence[IndexedRoute]) -> list[IndexedRoute]:
+def within_the_rules(
+    orders: Orders, given: Sequence[IndexedRoute], is_quiet: bool = False
+) -> list[IndexedRoute]:
     routes = []
     used: Counter[int] = Counter()
-    left = set(orders.stops.tolist())
+    left = set(orders.open_stops.tolist())
     for given_route in given:
-        stops = [stop for stop in dict.fromkeys(given_route.stops) if stop in left]
+        first_calls = {
+            stop: turn for turn, stop in reversed(list(enumerate(given_route.stops))) if stop in left
+        }
+        calls = [
+            it
+            for turn, it in enumerate(given_route.stops)
+            if orders.is_depot(it) or first_calls.get(it) == turn
+        ]
+        stops = _without_empty_trips(orders, calls, bool(orders.fleet[given_route.vehicle].under_way))
         if route := _best_fit(orders, given_route._replace(stops=stops), used):
             routes.append(route)
             used[route.vehicle] += 1
             left.difference_update(route.stops)
-    if dropped := left.intersection(stop for route in given for stop in route.stops):
+    dropped = left.intersection(stop for route in given for stop in route.stops)
+    if dropped and not is_quiet:
         warn(f"the initial plan breaks today's rules, so {counted(len(dropped), 'stop')} must move")
     return routes
 
@@ -143,12 +188,6 @@ def _given_plan(orders: Orders, given_routes: Sequence[GivenRoute], is_checked: 
         raise InputError(f"the {'' if is_checked else 'initial '}plan has none of these stops")
     tours = [[place_of[id_] for id_ in map(str, route.ids) if id_ in place_of] for route in given_routes]
     kept = [at for at, tour in enumerate(tours) if set(tour).difference(orders.depots)]
-    for at in kept if is_checked else ():
-        if calls := [place for place in tours[at][1:-1] if place in orders.depots]:
-            raise InputError(
-                f"route {at + 1} calls at the depot {orders.places.ids[calls[0]]!r} on its way, and second "
-                "trips cannot be scored: give each trip a route of its own"
-            )
     routes = _with_vehicles(orders, [given_routes[at].row for at in kept], [tours[at] for at in kept])
     for at, route in zip(kept, routes, strict=True) if is_checked else ():
         end = orders.places_along(route)[-1]
@@ -161,6 +200,16 @@ def _given_plan(orders: Orders, given_routes: Sequence[GivenRoute], is_checked: 
     return GivenPlan(routes, [id_ for id_ in named if id_ not in place_of], is_checked)
 
 
+def with_given_routes(orders: Orders, routes: Sequence[GivenRoute], is_checked: bool) -> Orders:
+    given = _given_plan(orders, routes, is_checked)
+    if is_checked:
+        return replace(orders, given=given, initial=())
+    if given.strays:
+        strays = listed(list(map(repr, given.strays)))
+        warn(f"stops of the initial plan that are not among today's are passed over: {strays}")
+    return replace(orders, given=given, initial=within_the_rules(orders, given.routes))
+
+
 def with_given_plan(orders: Orders, sources: Sources, wanted: StopColumns) -> Orders:
     is_checked = sources.check is not None
     if (source := sources.check if is_checked else sources.initial) is None:
@@ -168,10 +217,4 @@ def with_given_plan(orders: Orders, sources: Sources, wanted: StopColumns) -> Or
     if isinstance(source, str | PathLike) and Path(source).is_dir():
         source = Path(source, ROUTES)
     with naming(source):
-        given = _given_plan(orders, _given_routes(source, orders, wanted, is_checked), is_checked)
-        if is_checked:
-            return replace(orders, given=given, initial=())
-        if given.strays:
-            strays = listed(list(map(repr, given.strays)))
-            warn(f"stops of the initial plan that are not among today's are passed over: {strays}")
-        return replace(orders, given=given, initial=_within_the_rules(orders, given.routes))
+        return with_given_routes(orders, _given_routes(source, orders, wanted, is_checked), is_checked)

@@ -49,7 +49,12 @@ class Load(NamedTuple):
 
 def load_in(sheet: Sheet, column: int, is_limit: bool = False, unit_column: int | None = None) -> Load:
     amounts, unit = sheet.amounts(sheet.use(column), is_limit, unit_column)
-    kind = _KINDS_OF_UNITS[unit.dimension] if unit else _KINDS[sheet.matches[column].field]
+    named = (kind for kind in _KINDS.values() if is_about(sheet.names[column], kind))  # as a pickup's may be
+    kind = (
+        _KINDS_OF_UNITS[unit.dimension]
+        if unit
+        else _KINDS.get(sheet.matches[column].field) or next(named, GENERAL)
+    )
     return Load(kind, sheet.header[column], kind, unit, amounts)
 
 

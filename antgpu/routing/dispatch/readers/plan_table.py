@@ -31,6 +31,7 @@ _SEQUENCE_COLUMN = re.compile(
 )
 # These may as well hold ids or order numbers.
 _COUNTING_COLUMN = re.compile("(plan)*((stop|drop|visit|call)(no|number|nr)?|position|order|no|number|nr)")
+_TRIP_COLUMN = re.compile(f"(plan)*trip{_NUMBER}")
 _TURN_OF_A_ROW = re.compile(r" #\d+$")
 
 
@@ -70,7 +71,10 @@ def _unguarded(cell: str) -> str:
 
 def _route_columns(header: Row) -> tuple[list[int], list[int]]:
     """Those of the vehicle, and those of the route."""
-    vehicles = [column for pattern in _VEHICLE_COLUMNS for column in named_columns(header, pattern)]
+    own_names, others = (named_columns(header, pattern) for pattern in _VEHICLE_COLUMNS)
+    vehicles = (
+        [*own_names[:1], *others[:1]] if own_names else others
+    )  # routes.csv repeats the stops' own columns
     return vehicles, named_columns(header, _ROUTE_COLUMN) or vehicles
 
 
@@ -130,6 +134,24 @@ def _sequence_column(header: Row, rows: Sequence[Row], stops: StopColumn) -> int
     return None
 
 
+def _by_trips(
+    table: Table,
+    rows: Sequence[Row],
+    column: int,
+    ids: Sequence[str],
+    orders: Orders,
+    row_in_fleet: int | None,
+) -> list[str]:
+    """With a depot between one trip and the next."""
+    if len({row.cell(column) for row in rows} - {""}) < 2:
+        return list(ids)
+    vehicle = orders.fleet[row_in_fleet or 0]
+    depot = str(orders.places.ids[orders.reload_depot(vehicle, orders.depots_of(vehicle)[0])])
+    trips = read_column(table, rows, column, "trip", None).tolist()
+    calls = [[id_ for id_, own in zip(ids, trips, strict=True) if own == trip] for trip in sorted(set(trips))]
+    return [id_ for own in calls for id_ in (depot, *own)][1:]
+
+
 def routes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[GivenRoute]:
     """The rows may be sorted by anything, if a column numbers each route's stops."""
     if (top := _header_index(table)) is None:
@@ -140,6 +162,7 @@ def routes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[Given
     visits = [row for row in below if row.cell(stops.column)]
     sequence = _sequence_column(header, visits, stops)
     depots = {str(orders.places.ids[depot]) for depot in orders.depots}
+    trips = named_columns(header, _TRIP_COLUMN)
     by_route: dict[tuple[str, ...], list[Row]] = {}
     for row in visits:
         if row.cell(route):
@@ -159,5 +182,8 @@ def routes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[Given
             turns = read_column(table, numbered, sequence, header.cell(sequence), None)
             in_turn = [numbered[at] for at in np.argsort(turns, kind="stable")]
             rows = [*unnumbered[:1], *in_turn, *unnumbered[1:]]
-        given_routes.append(GivenRoute(vehicle, list(map(stops.id_in, rows))))
+        ids = list(map(stops.id_in, rows))
+        if trips and depots.isdisjoint(ids[1:-1]):
+            ids = _by_trips(table, rows, trips[0], ids, orders, vehicle)
+        given_routes.append(GivenRoute(vehicle, ids))
     return given_routes

@@ -35,7 +35,7 @@ def warn_of_loads(orders: Orders) -> None:
         warn(f"{listed(loaded)} is a depot, so its load is not carried")
     for load, name in enumerate(orders.load_names):
         is_unlimited = all(vehicle.capacities[load] == math.inf for vehicle in orders.fleet)
-        if is_unlimited and orders.demands[orders.stops, load].any():
+        if is_unlimited and (orders.demands[orders.stops, load].any() or orders.collections[:, load].any()):
             warn(f"no vehicle has a limit on its {name}: give ", Option("capacity"), " or ", Option("fleet"))
 
 
@@ -68,11 +68,19 @@ def input_notes(
         lines.append(f"{'Depots' if len(depots) > 1 else 'Depot'}: {listed(depots)}.")
     if lines and orders.places.is_matrix and orders.places.unit != UNKNOWN_UNIT:
         lines.append(f"Distances are in {orders.places.unit}.")
+    if orders.priorities is not None and any("highest number" in it for it in stops.used.values()):
+        lines.append(
+            "If the fleet is short, a higher priority is served first. Call the column rank for 1 to be first."
+        )
     if left_out:
         named = [f"{id_} ({reason})" for id_, reason in left_out.items()]
         lines.append(f"Left out {counted(len(named), 'row')}: {listed(named)}.")
     rows = [stops.rows[stop] for stop in orders.stops.tolist()]
-    priorities = [column for column in stops.columns_of(PRIORITY) if len({row[column] for row in rows}) > 1]
+    priorities = [
+        column
+        for column in stops.columns_of(PRIORITY)
+        if column not in stops.used and len({row[column] for row in rows}) > 1
+    ]
     sheets = [stops, fleet] if fleet else [stops]
     return InputNotes(
         used=(_used(fleet) if fleet else {}) | _used(stops),

@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterator
 from antgpu.errors import InputError, Option
 from antgpu.places.cells import phrase
 from antgpu.places.fields import ACTIVE, DATE, DONE, DUE, READY, STATUS, WINDOW
-from antgpu.places.statuses import FINISHED, TO_DO
+from antgpu.places.headers import is_about
+from antgpu.places.statuses import FINISHED, SERVED, TO_DO
 from antgpu.places.times import date_in, range_of, sets_no_limit
 from antgpu.routing.dispatch.readers.clock import day_of, ends_in
 from antgpu.routing.dispatch.readers.columns import Sheet
+from antgpu.routing.dispatch.readers.several_windows import window_rows
 from antgpu.text import listed
 
 ALL_DATES = "all"
@@ -29,6 +31,16 @@ def _finished(sheet: Sheet, depots: Collection[int]) -> Iterator[tuple[int, str]
         for row, says_yes in enumerate(sheet.switches(column, blank=is_wanted)):
             if says_yes != is_wanted and row not in depots:
                 yield row, f"its {sheet.header[column]} is {sheet.rows[row][column]}"
+
+
+def rows_served(sheet: Sheet) -> set[int]:
+    """Of those that are finished, the ones that were not cancelled."""
+    statuses = [sheet.cells(column) for column in sheet.columns_of(STATUS)]
+    served = {row for cells in statuses for row, cell in enumerate(cells) if phrase(cell) in SERVED}
+    for column in sheet.columns_of(DONE):
+        if is_about(sheet.names[column], *SERVED):
+            served.update(row for row, is_done in enumerate(sheet.switches(column, blank=False)) if is_done)
+    return served
 
 
 def _stated_dates(sheet: Sheet) -> list[str] | None:
@@ -66,7 +78,7 @@ def _on_other_dates(
     sheet: Sheet, chosen: str | None, rows: list[int], depots: Collection[int]
 ) -> dict[int, str]:
     stated = _stated_dates(sheet)
-    dates = stated or _dates_of_windows(sheet)
+    dates = stated or _dates_of_windows(window_rows(sheet).sheet)
     found = list(dict.fromkeys(dates[row] for row in rows if dates[row] and row not in depots))
     if chosen is None and len(found) > 1 and (stated or not _depot_spans_days(sheet, depots)):
         source = repr(sheet.header[sheet.columns_of(DATE)[0]]) if stated else "their windows"

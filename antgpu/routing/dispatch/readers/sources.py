@@ -1,27 +1,35 @@
 """One way in for all that `dispatch` reads."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from antgpu.collector import collector_paused
 from antgpu.errors import InputError, Option
+from antgpu.io.files import check_input, read_text
 from antgpu.io.tabular.headers import MOST_NAMED, columns_called, unknown_column
 from antgpu.options import suggestion
 from antgpu.places.headers import header_words
 from antgpu.routing.dispatch.options import Rules, Sources, StopColumns
 from antgpu.routing.dispatch.orders import Orders
 from antgpu.routing.dispatch.readers.assembly import Assembly
+from antgpu.routing.dispatch.readers.both_ends import axis_of
 from antgpu.routing.dispatch.readers.columns import Directions, Sheet, qualified
 from antgpu.routing.dispatch.readers.fleet_table import fleet_sheet, fleet_source, fleet_table
-from antgpu.routing.dispatch.readers.initial import with_given_plan
+from antgpu.routing.dispatch.readers.initial import with_given_plan, with_given_routes
 from antgpu.routing.dispatch.readers.matrices import naming
+from antgpu.routing.dispatch.readers.replanning import Replanning
 from antgpu.routing.dispatch.readers.stop_sources import load_stops
 from antgpu.routing.dispatch.readers.stops import stop_sheet
+from antgpu.routing.dispatch.readers.vroom import RequestReader, with_speed
+from antgpu.routing.dispatch.readers.vroom_request import is_request, request_in
 from antgpu.routing.dispatch.storage import read_stored_orders
 from antgpu.text import listed
 
 # Meanings for which there are options of their own.
 PLACE_OPTIONS = {"id": "id", "latitude": "lat", "longitude": "lon"}
+WITH_A_REQUEST = {"stops", "initial", "check", "speed", "detour", "balance", "encoding"}
 
 
 def _meanings(given: list[str]) -> dict[str, str]:
@@ -39,7 +47,9 @@ def _directed(wanted: StopColumns) -> tuple[StopColumns, Directions]:
     meanings = _meanings(wanted.column or [])
     options = {name: PLACE_OPTIONS.get(" ".join(header_words(meaning))) for name, meaning in meanings.items()}
     chosen = {option: name for name, option in options.items() if option}
-    of_rules = {name: meaning for name, meaning in meanings.items() if not options[name]}
+    of_rules = {
+        name: meaning for name, meaning in meanings.items() if not (options[name] or axis_of(meaning))
+    }
     return wanted.model_copy(update=chosen), Directions(of_rules, wanted.ignore or (), wanted.decimal)
 
 
@@ -71,6 +81,28 @@ def _stored(sources: Sources, rules: Rules, wanted: StopColumns) -> Orders:
     return with_given_plan(read_stored_orders(Path(sources.stops)), sources, wanted)
 
 
+def _request(stops: Any, encoding: str) -> RequestReader | None:
+    """If it is one to VROOM."""
+    if is_request(stops):
+        return RequestReader(stops, "plan")
+    if not (isinstance(stops, str | PathLike) and Path(stops).suffix.lower() == ".json"):
+        return None
+    check_input(Path(stops))
+    document = request_in(read_text(Path(stops), encoding))
+    return RequestReader(document, Path(stops).stem) if document else None
+
+
+def _requested(request: RequestReader, sources: Sources, rules: Rules, wanted: StopColumns) -> Orders:
+    given = {*rules.model_fields_set, *sources.model_fields_set, *wanted.model_fields_set}
+    for name in sorted(given - WITH_A_REQUEST):
+        raise InputError("a request to VROOM holds its own rules, so ", Option(name), " does not apply")
+    with naming(sources.stops):
+        orders = replace(with_speed(request.orders(), rules), is_balanced=rules.balance)
+        if request.first_routes() and sources.initial is None and sources.check is None:
+            return with_given_routes(orders, request.first_routes(), is_checked=False)
+    return with_given_plan(orders, sources, wanted)
+
+
 def read_orders(sources: Sources, rules: Rules, wanted: StopColumns) -> Orders:
     if sources.stops is None:
         raise InputError("there are no stops: give a file, a DataFrame or a list of dicts")
@@ -79,10 +111,16 @@ def read_orders(sources: Sources, rules: Rules, wanted: StopColumns) -> Orders:
             raise InputError("give ", Option(first), " or ", Option(second), ", not both")
     if isinstance(sources.stops, str | PathLike) and Path(sources.stops).suffix == ".npz":
         return _stored(sources, rules, wanted)
+    with naming(sources.stops):
+        request = _request(sources.stops, wanted.encoding)
+    if request:
+        return _requested(request, sources, rules, wanted)
+    replanning = None if rules.now is None else Replanning(sources.initial, rules.now)
+    meanings = _meanings(wanted.column or [])
     wanted, directions = _directed(wanted)
     with collector_paused():
         with naming(sources.stops):
-            stops = load_stops(sources, wanted)
+            stops = load_stops(sources, wanted, meanings)
             sources = sources.model_copy(update={"fleet": fleet_source(sources.fleet, sources.stops, wanted)})
         fleet = None
         if sources.fleet is not None:
@@ -91,5 +129,5 @@ def read_orders(sources: Sources, rules: Rules, wanted: StopColumns) -> Orders:
         if directions.meanings or directions.ignored:
             sheet = stop_sheet(stops.places, directions, wanted, ",")
             _check_directions(directions, [sheet, fleet] if fleet else [sheet])
-        orders = Assembly(sources, rules, wanted, directions, fleet).orders(stops)
-    return with_given_plan(orders, sources, wanted)
+        orders = Assembly(sources, rules, wanted, directions, fleet, replanning).orders(stops)
+    return orders if replanning else with_given_plan(orders, sources, wanted)

@@ -1,6 +1,6 @@
 """The places of a day's work, from whatever holds them. Their rules are read later."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from antgpu.errors import InputError, Option
-from antgpu.io.files import check_input, read_text
+from antgpu.io.files import check_input, is_workbook, read_text
 from antgpu.io.network import Network
 from antgpu.io.tabular.table import Table
 from antgpu.places.options import PlaceSources
@@ -25,8 +25,9 @@ from antgpu.places.readers.places_table import (
 )
 from antgpu.routing.dispatch.options import Sources, StopColumns
 from antgpu.routing.dispatch.orders import Orders
+from antgpu.routing.dispatch.readers.both_ends import with_a_row_for_each_end
 from antgpu.routing.dispatch.readers.fleet_table import is_plainly_a_fleet
-from antgpu.routing.dispatch.readers.formats import refuse_exchange_format
+from antgpu.routing.dispatch.readers.formats import read_numeric_format
 from antgpu.routing.dispatch.readers.vrplib import read_solomon, read_vrplib
 
 VRPLIB_SUFFIXES = (".vrp", ".vrplib", ".vrptw", ".tsp", ".atsp")
@@ -54,6 +55,7 @@ def _in_table(table: Table, sources: Sources, wanted: StopColumns, name: str) ->
 
 def _holds_stops(table: Table, sources: Sources, wanted: StopColumns) -> bool:
     """Beside a matrix, they need no positions."""
+    table = with_a_row_for_each_end(table, {})
     if sources.matrix is None and sources.time_matrix is None:
         has_nodes = sources.streets is not None and node_header_index(table) is not None
         suits = has_nodes or holds_places(table, wanted)
@@ -67,7 +69,8 @@ def _orders_in_file(path: Path, encoding: str) -> Orders | None:
     """If its format has rules of its own."""
     suffix = path.suffix.lower()
     check_input(path)
-    refuse_exchange_format(path, encoding)
+    if not (is_workbook(path) or suffix == ".npy") and (orders := read_numeric_format(path, encoding)):
+        return orders
     if suffix == ".txt" and is_solomons(path, encoding):
         return read_solomon(read_text(path, encoding), path.stem)
     if suffix in VRPLIB_SUFFIXES or (suffix == ".txt" and "DEMAND_SECTION" in read_text(path, encoding)):
@@ -75,7 +78,7 @@ def _orders_in_file(path: Path, encoding: str) -> Orders | None:
     return None
 
 
-def load_stops(sources: Sources, wanted: StopColumns) -> Orders | StopList:
+def load_stops(sources: Sources, wanted: StopColumns, meanings: Mapping[str, str]) -> Orders | StopList:
     stops = sources.stops
     is_file = isinstance(stops, str | PathLike)
     if is_file and (orders := _orders_in_file(Path(stops), wanted.encoding)):
@@ -85,8 +88,11 @@ def load_stops(sources: Sources, wanted: StopColumns) -> Orders | StopList:
     suits = partial(_holds_stops, sources=sources, wanted=wanted)
     if hasattr(stops, "__geo_interface__") or not (table := table_in(stops, wanted, suits, wanted.sheet)):
         return StopList(places_from(PlaceSources(points=stops, streets=sources.streets), wanted))
-    found = _in_table(table, sources, wanted, Path(stops).stem if is_file else "plan")
-    return found if is_file else found._replace(places=with_own_ids(stops, found.places))
+    by_ends = with_a_row_for_each_end(table, meanings)
+    found = _in_table(by_ends, sources, wanted, Path(stops).stem if is_file else "plan")
+    return (
+        found if is_file or by_ends is not table else found._replace(places=with_own_ids(stops, found.places))
+    )
 
 
 def only(places: Places, kept: Sequence[int]) -> Places:

@@ -13,7 +13,9 @@ from antgpu.io.tabular.numbers import is_number
 from antgpu.places.distances import PLANE
 from antgpu.places.places import MOST_POINTS, places_at
 from antgpu.places.readers.tsplib import ROUTING_KINDS, TsplibFile, places_in
-from antgpu.routing.dispatch.orders import Floats, Orders, Vehicle
+from antgpu.routing.dispatch.orders import Floats, Orders
+from antgpu.routing.dispatch.readers.formats import with_tasks
+from antgpu.routing.dispatch.vehicles import ANY_NUMBER, TIE, Vehicle
 from antgpu.text import listed
 
 # For each field of a vehicle, the keywords that give it. With _SECTION, the last has a line a vehicle.
@@ -33,7 +35,13 @@ PLAIN_KEYWORDS = {
     "SERVICE_TIME",
     "BEST_KNOWN",
 }
-PLAIN_KEYWORDS |= {"EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT", "NODE_COORD_TYPE", "DISPLAY_DATA_TYPE"}
+PLAIN_KEYWORDS |= {
+    "EDGE_WEIGHT_TYPE",
+    "EDGE_WEIGHT_FORMAT",
+    "NODE_COORD_TYPE",
+    "DISPLAY_DATA_TYPE",
+    "VEHICLES_MAX_RELOADS",
+}
 PLAIN_SECTIONS = {
     "NODE_COORD",
     "EDGE_WEIGHT",
@@ -43,7 +51,15 @@ PLAIN_SECTIONS = {
     "TIME_WINDOW",
     "SERVICE_TIME",
 }
-PLAIN_SECTIONS |= {"CAPACITY", "VEHICLES_DEPOT"}
+PLAIN_SECTIONS |= {
+    "CAPACITY",
+    "VEHICLES_DEPOT",
+    "VEHICLES_RELOAD_DEPOT",
+    "VEHICLES_MAX_RELOADS",
+    "VEHICLES_ALLOWED_CLIENTS",
+}
+PLAIN_SECTIONS |= {"LINEHAUL", "BACKHAUL", "PRIZE", "RELEASE_TIME", "PICKUP_AND_DELIVERY"}
+TASK_COLUMNS = 6
 SOLOMON_COLUMNS = 7
 
 
@@ -116,6 +132,83 @@ def _vehicle_count(document: TsplibFile) -> int | None:
     return None if count is None else int(count)
 
 
+def _lists(document: TsplibFile, name: str, count: int) -> list[list[float]] | None:
+    """What a section lists for each vehicle."""
+    if f"{name}_SECTION" not in document:
+        return None
+    lists = {number: others for number, *others in document.lines(f"{name}_SECTION")}
+    if missing := [number for number in range(1, count + 1) if number not in lists]:
+        raise InputError(f"{name}_SECTION has no line for number {missing[0]}")
+    return [lists[number] for number in range(1, count + 1)]
+
+
+def _reloading(document: TsplibFile, ids: Sequence[object], count: int) -> dict[str, list[Any]]:
+    """As in PyVRP, a vehicle with no depot to reload at makes one trip."""
+    depots = _lists(document, "VEHICLES_RELOAD_DEPOT", count) or [[]] * count
+    if any(own[1:] for own in depots):
+        raise InputError("VEHICLES_RELOAD_DEPOT_SECTION may give a vehicle only one depot")
+    table = _table(document, "VEHICLES_MAX_RELOADS", range(1, count + 1))
+    stated = _keyword(document, "VEHICLES_MAX_RELOADS")
+    reloads = [ANY_NUMBER if stated is None else stated] * count if table is None else table[:, 0].tolist()
+    return {
+        "reload_depot": [_depots(own, ids)[0] if own else None for own in depots],
+        "most_trips": [
+            int(min(ANY_NUMBER, most + 1)) if own else 1 for own, most in zip(depots, reloads, strict=True)
+        ],
+    }
+
+
+def _with_allowed_clients(orders: Orders, document: TsplibFile) -> Orders:
+    """Each set of vehicles that some client allows is a skill."""
+    if not (lists := _lists(document, "VEHICLES_ALLOWED_CLIENTS", len(orders.fleet))):
+        return orders
+    clients = list(map(set, lists))
+    allowed = [tuple(row for row, own in enumerate(clients) if id_ in own) for id_ in orders.places.ids]
+    skill_of = {
+        rows: f"{TIE}one of the {len(rows)} vehicles that may serve {orders.places.ids[stop]}"
+        for stop in orders.stops[::-1].tolist()
+        if len(rows := allowed[stop]) < len(orders.fleet)
+    }
+    fleet = [
+        vehicle._replace(skills=tuple(skill for rows, skill in skill_of.items() if row in rows))
+        for row, vehicle in enumerate(orders.fleet)
+    ]
+    skills = [
+        (skill_of[it],) if it in skill_of and not orders.is_depot(at) else () for at, it in enumerate(allowed)
+    ]
+    return replace(orders, fleet=fleet, skills=skills)
+
+
+def _with_further_rules(orders: Orders, document: TsplibFile) -> Orders:
+    ids = orders.places.ids
+
+    def of_stops(name: str) -> Floats | None:
+        table = _table(document, name, ids)
+        return table[:, 0] if table is not None and table.any() else None
+
+    pickups = _table(document, "BACKHAUL", ids, len(orders.load_names))
+    has_backhauls = document.word("TYPE") == "VRPB"
+    if has_backhauls and (pickups is None or (pickups.any(axis=1) & orders.demands.any(axis=1)).any()):
+        raise InputError("in a VRPB, BACKHAUL_SECTION gives the loads of the customers that have no demand")
+    orders = replace(
+        orders,
+        pickups=pickups,
+        has_backhauls=has_backhauls,
+        prizes=of_stops("PRIZE"),
+        releases=of_stops("RELEASE_TIME"),
+    )
+    if "PICKUP_AND_DELIVERY_SECTION" in document:
+        tasks = document.numbers("PICKUP_AND_DELIVERY_SECTION", len(ids) * (1 + TASK_COLUMNS)).reshape(
+            len(ids), -1
+        )
+        if tasks[:, 0].tolist() != list(ids) or pickups is not None or orders.demands.any():
+            raise InputError(
+                "PICKUP_AND_DELIVERY_SECTION must list the nodes in order, and give all their loads"
+            )
+        orders = replace(with_tasks(orders, tasks[:, 1:]), rounding="none")
+    return _with_allowed_clients(orders, document)
+
+
 def _fleet(document: TsplibFile, ids: Sequence[object], loads: int) -> list[Vehicle]:
     count = _vehicle_count(document)
     capacities = _numbers(document, "CAPACITY", loads) or [math.inf] * loads
@@ -130,7 +223,7 @@ def _fleet(document: TsplibFile, ids: Sequence[object], loads: int) -> list[Vehi
     if count is None:
         raise InputError("there are sections with a line for each vehicle, but no VEHICLES")
     numbers = range(1, count + 1)
-    columns: dict[str, list[Any]] = {"available": [1] * count}
+    columns: dict[str, list[Any]] = {"available": [1] * count, **_reloading(document, ids, count)}
     for name, keywords in VEHICLE_KEYWORDS.items():
         if (table := _table(document, keywords[-1], numbers)) is not None:
             columns[name] = table[:, 0].tolist()
@@ -146,12 +239,13 @@ def read_vrplib(text: str, name: str) -> Orders:
     _refuse_unknown_rules(document)
     places = places_in(document, name, is_directed=False)
     ids = places.ids
-    demands = _table(document, "DEMAND", ids, width=None)
-    if demands is None and (document.word("CAPACITY") or "CAPACITY_SECTION" in document):
+    demands = _table(document, "DEMAND" if "DEMAND_SECTION" in document else "LINEHAUL", ids, width=None)
+    has_tasks = "PICKUP_AND_DELIVERY_SECTION" in document
+    if demands is None and not has_tasks and (document.word("CAPACITY") or "CAPACITY_SECTION" in document):
         raise InputError("there is no DEMAND_SECTION; is the file cut off?")
     demands = np.zeros((len(ids), 1)) if demands is None else demands
     windows = _table(document, "TIME_WINDOW", ids, width=2)
-    if windows is None and document.word("TYPE").endswith("TW"):
+    if windows is None and "TW" in document.word("TYPE") and not has_tasks:
         raise InputError("there is no TIME_WINDOW_SECTION; is the file cut off?")
     service = _table(document, "SERVICE_TIME", ids)
     listed_depots = document.numbers("DEPOT_SECTION").tolist() if "DEPOT_SECTION" in document else []
@@ -166,9 +260,10 @@ def read_vrplib(text: str, name: str) -> Orders:
     common_service = np.full(len(ids), _keyword(document, "SERVICE_TIME") or 0.0)
     common_service[depots] = 0
     is_euclidean = places.metric in ("EUC_2D", "EUC_3D")
-    return Orders(
+    bases = [depot for it in fleet for depot in (it.depot, it.reload_depot) if depot is not None]
+    orders = Orders(
         places=replace(places, metric=PLANE) if is_euclidean else places,
-        depots=list(dict.fromkeys([*depots, *(it.depot for it in fleet if it.depot is not None)])),
+        depots=list(dict.fromkeys([*depots, *bases])),
         fleet=fleet,
         load_names=["load"] if loads == 1 else [f"load_{it + 1}" for it in range(loads)],
         demands=demands,
@@ -177,6 +272,7 @@ def read_vrplib(text: str, name: str) -> Orders:
         service=common_service if service is None else service[:, 0],
         rounding="nearest" if is_euclidean and windows is None else "none",
     )
+    return _with_further_rules(orders, document)
 
 
 def read_solomon(text: str, name: str) -> Orders:
