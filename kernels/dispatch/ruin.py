@@ -1,5 +1,6 @@
 """Taking strings of stops out of routes that pass near each other (Christiaens and Vanden Berghe, 2020)."""
 
+import math
 from typing import Any, NamedTuple
 
 from numpy import float32 as f32
@@ -20,15 +21,16 @@ from .routes import (
     remove_stop,
     save_route,
 )
-from .rules import FURTHER_RULES
+from .rules import FURTHER_RULES, NOBODY
 from .tables import WAITING, ProblemData, WorkingPlan
+from .travel import distance, joined, segment_at, travel_time
 
 MOST_RECALLED = 8  # waiting stops near the seed that get another try
 SPLIT_GROWTH_RATE = f32(0.9)  # the chance that the part kept inside a split string grows by one more
 WHOLE_ROUTE_RATE = f32(0.05)  # the chance that a round may take out whole routes, which frees their vehicles
 MOST_REMOVED = 30  # from one route, in such a round
 VEHICLE_CHANGE_RATE = f32(0.1)  # the chance that a ruined route gets another kind of vehicle
-CROSSING_NEIGHBOURS = 20  # among which two routes cross
+CROSSING_NEIGHBOURS = 40  # among which two routes cross
 MERGE_RATE = f32(0.3)  # the chance that it tries to do without one of its reloads
 
 
@@ -156,15 +158,49 @@ def ruin_route(
         close_route(data, plan, route)
 
 
+def crossing_cost(data: ProblemData, plan: WorkingPlan, stop: int, other: int) -> float:
+    """The length that `exchange_tails` would add. It is infinite if that misses a window."""
+    before = wide(plan.nodes[other].previous)
+    after = following(plan, stop)
+    added = -plan.nodes[stop].leg - plan.nodes[before].leg
+    for first, second in (stop, other), (before, after):
+        start = wide(plan.nodes[first].place)
+        end = wide(plan.nodes[second].place)
+        length = distance(data.geography, start, end)
+        added += length
+        if data.is_timed:
+            travel = travel_time(data.geography, start, end, length)
+            if (
+                joined(segment_at(plan.up_to, first), travel, segment_at(plan.onward, second)).duration
+                == math.inf
+            ):
+                return math.inf
+    return added
+
+
+def best_crossing(data: ProblemData, plan: WorkingPlan, stop: int) -> int:
+    """A near stop of another route, or `NOBODY`."""
+    best = wide(NOBODY)
+    least = math.inf
+    for k in range(min(CROSSING_NEIGHBOURS, data.neighbours.shape[1])):
+        other = wide(data.neighbours[stop, k])
+        if 0 < plan.nodes[other].route != plan.nodes[stop].route:
+            cost = crossing_cost(data, plan, stop, other)
+            if cost < least:
+                best = other
+                least = cost
+    return best
+
+
 def cross_routes(
     data: ProblemData, plan: WorkingPlan, stop: int, longest: f32, parameters: RuinParameters, rng: Array
 ) -> bool:
     """Exchange tails with a near route, and ruin both at the seams. Return whether they keep the rules."""
     route = wide(plan.nodes[stop].route)
-    other = wide(data.neighbours[stop, integer(rng, min(CROSSING_NEIGHBOURS, data.neighbours.shape[1]))])
-    other_route = wide(plan.nodes[other].route)
-    if route <= 0 or other_route <= 0 or other_route == route:
+    other = best_crossing(data, plan, stop) if route > 0 else wide(NOBODY)
+    if other == NOBODY:
         return True
+    other_route = wide(plan.nodes[other].route)
     seam = following(plan, stop) if is_stop(data, following(plan, stop)) else wide(plan.nodes[other].previous)
     exchange_tails(data, plan, stop, other)
     ruin_route(data, plan, stop, longest, parameters, rng)
@@ -194,12 +230,14 @@ def ruin(
     if data.neighbours.shape[1] and uniform(rng) < parameters.crossing_rate:
         if not cross_routes(data, plan, seed, longest, parameters, rng):
             return False
-        strings = max(1, strings - counters.saved_routes)
+        if counters.saved_routes:
+            return True
     recalled = 0
+    most_recalled = MOST_REMOVED if FURTHER_RULES and longest == MOST_REMOVED else MOST_RECALLED
     for k in range(-1, data.neighbours.shape[1]):
         stop = seed if k < 0 else wide(data.neighbours[seed, k])
         route = wide(plan.nodes[stop].route)
-        if route == WAITING and recalled < MOST_RECALLED:
+        if route == WAITING and recalled < most_recalled:
             remove_stop(data, plan, stop)
             recalled += 1
         elif route > 0 and not is_saved(plan, route):

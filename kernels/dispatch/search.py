@@ -256,10 +256,11 @@ def anneal(
         begin_round(plan)
         absences = count_absences(data, plan) if step.is_packing and score.unserved else 0
         seed = unlisted(wide(rows.latest.stops[search, integer(rng, size)]))
-        added = change_plan(data, plan, step, NOBODY if step.is_first and turn == 0 else seed, size, rng)
+        is_first = step.is_first and turn == 0
+        added = change_plan(data, plan, step, NOBODY if is_first else seed, size, rng)
         allowance = -step.temperature * log(f32(1) - uniform(rng)) - added_overtime(plan)
         longest = longest_shift(data, plan)
-        if longest < best.longest:
+        if longest < best.longest or is_first:
             allowance = math.inf  # whatever it costs
         if is_accepted(plan, score, absences, added, allowance):
             score = PlanScore(shortfall(plan), longest, score.cost + added)

@@ -15,6 +15,7 @@ from antgpu.kernels.dispatch.tables import FOLLOWS
 from antgpu.routing.dispatch.encoding import EncodedPlan, PlanEncoding
 from antgpu.routing.dispatch.orders import Orders
 from antgpu.routing.dispatch.parts import cut, shared_fleet
+from antgpu.routing.dispatch.route_pool import RoutePool
 from antgpu.routing.dispatch.searches import FIRST_STEP, USUAL_RUIN, RouteSearches, ScoredPlan, joined_plan
 
 STOPS_PER_PART = 400
@@ -22,6 +23,9 @@ FEWEST_STOPS_PER_PART = 150  # if that gives every thread a part
 FEWEST_ROUTES_PER_PART = 10
 MOST_PARTS = 32
 FEWEST_SEARCHES = 2
+MOST_PLANS = 16
+SECONDS_TO_COOL = 5e-5  # one plan, times the square of its stops
+SLOWDOWN_BY_RULES = 3
 MOST_SEARCHED_STOPS = 1_000_000  # over all searches, which bounds their memory
 
 FIRST_PLAN_ROUNDS = 30
@@ -39,6 +43,9 @@ INITIAL_HEAD_START = 0.5  # of the cooling, so that a plan which was given is no
 PACKING_SHARE = 0.5  # of the search, in which serving every stop is all that counts
 SELECTION_SHARES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # at which the worst plan gives way to the best
 REPLACED_SHARE = 0.25  # of the plans, at each of those
+RECOMBINING_SHARES = (0.5, 0.7, 0.9)
+RECOMBINING_TIME = 0.04  # of the whole, at most, for each of those
+CROSSING_RATE = 0.3
 MOST_HOPE = 10  # see `recreate`
 
 # A balanced search first charges for shifts that come near the longest so far, and then only for longer ones.
@@ -56,6 +63,9 @@ class Techniques(NamedTuple):
     cooling: bool = True
     decomposition: bool = True
     split_strings: bool = True
+    crossing: bool = True
+    population: bool = True
+    recombination: bool = True
 
 
 class Decomposition(NamedTuple):
@@ -67,12 +77,18 @@ class Decomposition(NamedTuple):
         return self.plans * self.parts
 
 
-def decomposition_for(stops: int, routes: int, threads: int) -> Decomposition:
+def population_for(data: ProblemData, time: float | None) -> int:
+    """A small plan cools in a fraction of the time, so that several can, each to its own end."""
+    seconds = SECONDS_TO_COOL * len(data.demands) ** 2 * (SLOWDOWN_BY_RULES if data.rules else 1)
+    return int(np.clip((time or 0) / seconds, FEWEST_SEARCHES, MOST_PLANS))
+
+
+def decomposition_for(stops: int, routes: int, threads: int, population: int) -> Decomposition:
     """More searches than threads share their time, so there are only as many as pay for themselves."""
     wanted = math.ceil(max(1, stops // STOPS_PER_PART) / threads) * threads
     parts = max(1, min(wanted, MOST_PARTS, stops // FEWEST_STOPS_PER_PART, routes // FEWEST_ROUTES_PER_PART))
     searches = min(threads, MOST_SEARCHED_STOPS // stops)
-    return Decomposition(max(math.ceil(FEWEST_SEARCHES / parts), searches // parts), parts)
+    return Decomposition(max(math.ceil(population / parts), searches // parts), parts)
 
 
 def _plan_state(plan: ScoredPlan) -> State:
@@ -104,6 +120,7 @@ class Annealing:
         self._rounds = float(FEWEST_ROUNDS)
         self._leg_cost = 0.0
         self._share = 0.0
+        self._pool = RoutePool(encoding.data) if techniques.recombination and not orders.is_balanced else None
         self._decompose(Decomposition(1, 1))
 
     def _decompose(self, decomposition: Decomposition) -> None:
@@ -130,6 +147,8 @@ class Annealing:
     def _step(self) -> AnnealingStep:
         techniques = self._techniques
         ruin = USUAL_RUIN if techniques.split_strings else USUAL_RUIN._replace(split_rate=np.float32(0))
+        if techniques.crossing and not self._orders.shipments:  # whose ends it would part
+            ruin = ruin._replace(crossing_rate=np.float32(CROSSING_RATE))
         target_share, overtime_rate = self._overtime()
         assert self.incumbent
         unserved, longest, cost = self.incumbent.score
@@ -160,9 +179,11 @@ class Annealing:
         self._searches.improve(parts, vehicles, rounds, step, key)
         seconds = perf_counter() - started
         self.plans = self._joined(self._searches.latest_parts())
-        for plan in self._joined(self._searches.best_parts()):
-            if self.incumbent is None or plan.score < self.incumbent.score:
-                self.incumbent = plan
+        best_plans = self._joined(self._searches.best_parts())
+        self.incumbent = min(filter(None, [self.incumbent, *best_plans]), key=lambda plan: plan.score)
+        for plan in (*self.plans, *best_plans) if self._pool else ():
+            if plan.score.unserved == self.incumbent.score.unserved:
+                self._pool.add(plan)
         return seconds
 
     def _usual_leg_cost(self, plan: ScoredPlan) -> float:
@@ -186,7 +207,8 @@ class Annealing:
         )  # a part has no say in the longest shift
         routes = int((plan.encoded.marks >= 0).sum()) if can_be_cut else 1
         threads = self._backend.most_workers() if time else 1
-        self._decompose(decomposition_for(self.encoding.size, routes, threads))
+        population = population_for(self.encoding.data, time if self._techniques.population else None)
+        self._decompose(decomposition_for(self.encoding.size, routes, threads, population))
         self.plans *= self.decomposition.plans
 
     def _select(self, share: float) -> None:
@@ -197,6 +219,13 @@ class Annealing:
             ranked = sorted(self.plans, key=lambda plan: plan.score)
             replaced = math.ceil(REPLACED_SHARE * len(ranked)) if len(ranked) > 1 else 0
             self.plans = ranked[: len(ranked) - replaced] + ranked[:replaced]
+
+    def _recombine(self, share: float, time: float | None) -> None:
+        assert self.incumbent
+        if self._pool and self._pool.routes and any(self._share < it <= share for it in RECOMBINING_SHARES):
+            if child := self._pool.best_plan(self.incumbent, time and RECOMBINING_TIME * time):
+                self.incumbent = child
+                self.plans = [child, *sorted(self.plans, key=lambda plan: plan.score)[:-1]]
 
     def _fit_rounds(self, seconds: float, time: float) -> None:
         """To the whole `time`, after a generation that took so many seconds."""
@@ -209,6 +238,7 @@ class Annealing:
             self._make_first_plan(time)
         else:
             self._select(share)
+            self._recombine(share, time)
             self._share = share
             rounds = round(self._rounds) if time else USUAL_ROUNDS
             seconds = self._improve([plan.encoded for plan in self.plans], rounds, self._step())
