@@ -227,24 +227,48 @@ def test_todays_plan_is_set_beside_the_best(dispatch):
     assert plan["cost"] == pytest.approx(24.13, abs=0.005)
 
 
+def test_chilled_goods_go_on_the_fridge_van(dispatch):
+    plan = plan_of(dispatch("chilled", "stops.csv", *FLEET))
+    assert [route["name"] for route in plan["routes"] if "A" in route["stops"]] == ["Fridge"]
+
+
+def test_empties_need_two_vans(dispatch):
+    assert stops_by_route(plan_of(dispatch("empties", "stops.csv", *FLEET))) == [["A"], ["B"]]
+
+
 @pytest.mark.parametrize(
-    ("case", "arguments", "column"),
+    ("cells", "vip"), [("yes\nB,52.33,4.58,400,no", "A"), ("no\nB,52.33,4.58,400,yes", "B")]
+)
+def test_vip_is_served(dispatch, cells, vip):
+    stops = rewrite("vip", "stops.csv", "yes\nB,52.33,4.58,400,no", cells)
+    assert served(plan_of(dispatch("vip", stops, *FLEET), NO_USABLE_ANSWER)) == [vip]
+
+
+@pytest.mark.parametrize(
+    ("case", "arguments", "pairs"),
     [
-        ("chilled", ("stops.csv", *FLEET), "chilled"),
-        ("empties", ("stops.csv", *FLEET), "Empties (kg)"),
-        ("vip", ("stops.csv", *FLEET), "VIP"),
-        ("courier-pairs", ("stops.csv", "--capacity", 10), "action"),
-        ("courier-destination", ("stops.csv",), "dest lat"),
-        ("two-windows", ("cell.csv",), "window"),
-        ("two-windows", ("cols.csv",), "tw_start_2"),
+        ("courier-pairs", ("--capacity", 10), [("P1", "D1"), ("P2", "D2")]),
+        ("courier-destination", (), [("J1 pickup", "J1 dropoff"), ("J2 pickup", "J2 dropoff")]),
     ],
 )
-def test_rule_that_cannot_be_kept_is_an_error_that_names_its_column(dispatch, case, arguments, column):
-    assert column in error_of(dispatch(case, *arguments))
+def test_courier_has_each_pair_on_one_van_in_order(dispatch, case, arguments, pairs):
+    routes = [route["stops"] for route in plan_of(dispatch(case, "stops.csv", *arguments))["routes"]]
+    for pair in pairs:
+        assert pair in [tuple(stop for stop in stops if stop in pair) for stops in routes]
+
+
+@pytest.mark.parametrize("file", ["cell.csv", "cols.csv"])
+def test_two_windows_serve_both(dispatch, file):
+    assert plan_of(dispatch("two-windows", file))["length"] == about(102.4264)
+
+
+def test_use_all_vehicles_is_balanced(dispatch):
+    plan = plan_of(dispatch("use-all-vehicles", "stops.csv", "--vehicles", 3, "--balance", speed=None))
+    assert stops_by_route(plan) == [["a", "b", "c"], ["d", "e", "f"], ["g", "h"]]
 
 
 @pytest.mark.parametrize(
-    ("file", "name"), [("lx1.txt", "Li (and|&) Lim"), ("p00.txt", "Cordeau"), ("request.json", "VROOM")]
+    ("file", "length"), [("lx1.txt", 163.1708), ("p00.txt", 169.8440), ("request.json", 62.3529)]
 )
-def test_exchange_formats_are_refused_by_name(dispatch, file, name):
-    assert re.search(name, error_of(dispatch("exchange-formats", file)))
+def test_exchange_formats_are_planned(dispatch, file, length):
+    assert plan_of(dispatch("exchange-formats", file, *GREAT_CIRCLES))["length"] == about(length)

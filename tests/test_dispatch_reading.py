@@ -144,7 +144,7 @@ def test_loads_are_converted(read, stops, options, loads, capacity):
         (sheet("package_weight,packages", "5,1", "5,2"), "kg\n9\n", "for one of the 'packages'"),
         (sheet("weight (kg)", "3 l", 5), "kg\n9\n", "'3 l'"),
         (LOADED, "vehicle weight,payload\n2000,900\n", "'vehicle weight'"),
-        (LOADED, "kg,speed\n900,30\n900,50\n", "one speed"),
+        (LOADED, "kg,speed\n900,30\n900,\n", "has no speed"),
     ],
 )
 def test_a_capacity_is_never_guessed(read, stops, fleet, cause):

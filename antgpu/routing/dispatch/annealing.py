@@ -11,7 +11,7 @@ from antgpu.backends import Backend
 from antgpu.engine.streams import Purpose, stream
 from antgpu.io.archive import State
 from antgpu.kernels.dispatch.search import AnnealingStep, PlanScore
-from antgpu.kernels.dispatch.tables import FOLLOWS
+from antgpu.kernels.dispatch.tables import FOLLOWS, ProblemData
 from antgpu.routing.dispatch.encoding import EncodedPlan, PlanEncoding
 from antgpu.routing.dispatch.orders import Orders
 from antgpu.routing.dispatch.parts import cut, shared_fleet

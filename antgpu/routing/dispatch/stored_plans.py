@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from antgpu.routing.dispatch.check import broken_rules
 from antgpu.routing.dispatch.orders import IndexedRoute, Orders
 from antgpu.routing.dispatch.plan import HISTORY_COLUMNS, Plan, described
 from antgpu.routing.dispatch.routes import Unserved, VehicleRoute
@@ -40,8 +41,9 @@ def _stored_route(orders: Orders, stored: dict[str, Any], place_of: dict[str, in
     trips = stored.get("trips", [stored["stops"]])
     calls = [place for trip in trips for place in (reload, *(place_of[str(id_)] for id_ in trip))][1:]
     if vehicle.under_way:
-        done = [at for at, place in enumerate(calls, 1) if place == vehicle.past[-1].place != reload]
-        calls = calls[max(done, default=0) :]
+        calls = calls[len(vehicle.past) - 1 :]
+        if "goods" in broken_rules(orders, IndexedRoute(row, depot, calls)):
+            calls = [reload, *calls]  # after a trip with no stop, which is not listed
     route = described(
         orders, IndexedRoute(row, depot, calls), (stored["vehicle"], stored["name"]), stored["departure"]
     )

@@ -147,7 +147,7 @@ def _by_trips(
         return list(ids)
     vehicle = orders.fleet[row_in_fleet or 0]
     depot = str(orders.places.ids[orders.reload_depot(vehicle, orders.depots_of(vehicle)[0])])
-    trips = read_column(table, rows, column, "trip", None).tolist()
+    trips = read_column(table, rows, column, "trip", None)
     calls = [[id_ for id_, own in zip(ids, trips, strict=True) if own == trip] for trip in sorted(set(trips))]
     return [id_ for own in calls for id_ in (depot, *own)][1:]
 

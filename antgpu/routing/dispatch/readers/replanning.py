@@ -14,6 +14,7 @@ from antgpu.routing.dispatch.orders import IndexedRoute, Orders
 from antgpu.routing.dispatch.plan import Plan
 from antgpu.routing.dispatch.readers.initial import ROUTES, within_the_rules
 from antgpu.routing.dispatch.readers.notations import HOURS_IN_A_DAY
+from antgpu.routing.dispatch.readers.windows import START_OF_THE_DAY
 from antgpu.routing.dispatch.routes import VehicleRoute
 from antgpu.routing.dispatch.storage import ORDERS
 from antgpu.routing.dispatch.stored_plans import stored_plan
@@ -55,11 +56,7 @@ def _time(given: str | float, plan: Plan) -> float:
     last = max((route.visits[-1].departure for route in plan.routes), default=0)
     if time.minutes < first and time.minutes + MINUTES_IN_A_DAY <= last + MINUTES_IN_AN_HOUR:
         return time.minutes + MINUTES_IN_A_DAY  # in the small hours of a night
-    if (
-        time.may_be_afternoon
-        and time.minutes < first <= time.minutes + MINUTES_IN_A_DAY / 2 <= last
-        and time.minutes < 6 * MINUTES_IN_AN_HOUR
-    ):
+    if time.may_be_afternoon and time.minutes < min(first, START_OF_THE_DAY - MINUTES_IN_AN_HOUR):
         raise InputError(
             Option("now"), f" is {text}, before the day begins: write 14:00 or 2 PM for the afternoon"
         )
@@ -127,10 +124,11 @@ class Replanning:
     def _past(
         self, orders: Orders, route: VehicleRoute, done: Collection[str], can_drive: bool
     ) -> list[Visit]:
-        """The visits that have begun, and the stop that it is bound for. It is empty if it has not left."""
+        """The visits that have begun, and the stop that it is bound for. It is empty before its loading."""
         is_depot = self._plan.orders.is_depot
         calls = route.visits[: len(route.visits) - is_depot(route.visits[-1].place)]
-        count = sum(visit.start < self.now for visit in calls)
+        loading = self._plan.orders.loading_at(calls[0].place) * can_drive
+        count = (calls[0].start - loading < self.now) + sum(visit.start < self.now for visit in calls[1:])
         if any(self._ids[visit.place] in done for visit in calls[count:]):
             count = max(1, count)
             past = [visit._replace(place=self._place(visit)) for visit in calls[:count]]
@@ -138,8 +136,8 @@ class Replanning:
         is_driving = 0 < count < len(calls) and calls[count - 1].departure < self.now
         if can_drive and is_driving and not is_depot(calls[count].place):
             count += self._ids[calls[count].place] in self._place_of
-        elif count > 1 and is_depot(calls[count - 1].place) and calls[count - 1].departure >= self.now:
-            count -= 1  # what it is reloading can still change
+        elif not can_drive and count > 1 and is_depot(calls[count - 1].place) and not is_driving:
+            count -= 1  # what it was reloading is still at the depot
         return [visit._replace(place=self._place(visit)) for visit in calls[:count]]
 
     def _still_to_do(self, orders: Orders, route: VehicleRoute, past: Sequence[Visit]) -> list[int]:
