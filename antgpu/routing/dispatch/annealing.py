@@ -45,7 +45,7 @@ SELECTION_SHARES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # at which the worst plan giv
 REPLACED_SHARE = 0.25  # of the plans, at each of those
 RECOMBINING_SHARES = (0.5, 0.7, 0.9)
 RECOMBINING_TIME = 0.04  # of the whole, at most, for each of those
-CROSSING_RATE = 0.3
+CROSSING_RATE = 0.4
 MOST_HOPE = 10  # see `recreate`
 
 # A balanced search first charges for shifts that come near the longest so far, and then only for longer ones.
