@@ -29,6 +29,7 @@ NAMES = (
     "strategies",
     "tours",
     "dispatch",
+    "fleets",
     "headers",
     "tuning",
     "agents",

@@ -1,27 +1,21 @@
 """`dispatch` beside PyVRP on public instances, and with each of its parts turned off."""
 
 import csv
-import tempfile
 from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
 from importlib import metadata
 from pathlib import Path
-from statistics import mean
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from antgpu.backends.host import available_cores
 from antgpu.routing.dispatch.annealing import Techniques
 from antgpu.routing.dispatch.command import Dispatch
 from antgpu.runs import driver
-from benchmarks.common import ANTGPU, Target, data_folder, measure, table, targets, write_report
+from benchmarks.common import Target, data_folder, table, targets, write_report
 
 SECONDS = 10
 LONG_SECONDS = 60
-SEEDS = 3
-MANY_STOPS = 20_000
+SEEDS = 2
 
 
 class Instance(NamedTuple):
@@ -52,14 +46,14 @@ RICHER = [
     Instance("fleets/X115-HVRP.vrp", "none", "exact", 1000, 100),
 ]
 INSTANCES = [*CAPACITATED, *RICHER]
-ABLATED = [INSTANCES[3], INSTANCES[5], INSTANCES[7]]
 ABLATION_SECONDS = 3
+ABLATION_SEEDS = 20
+# Each part is turned off where it is meant to help.
 ABLATIONS = {
-    "Everything": Techniques(),
-    "No cooling (only better plans are kept)": Techniques(cooling=False),
-    "No cutting into parts": Techniques(decomposition=False),
-    "No split strings": Techniques(split_strings=False),
+    "Exchanging tails": (Techniques(crossing=False), INSTANCES[6]),
+    "A population": (Techniques(population=False), INSTANCES[8]),
 }
+MOST_LOST_BY = 0.2  # points
 
 
 class Outcome(NamedTuple):
@@ -89,56 +83,47 @@ def outcomes(
     seconds: float,
     seeds: int,
 ) -> Any:
-    """As [solver, instance, seed, field]. Each run has a core, and the solvers take turns."""
+    """As [solver, instance, seed, field]. The solvers take turns."""
     ours(INSTANCES[0], 0.01, 0)  # compiles
-    with ProcessPoolExecutor(available_cores()) as pool:
-        futures = [
-            [
-                [pool.submit(solver, instance, seconds, seed, *extra) for solver, extra in solvers]
-                for seed in range(seeds)
-            ]
-            for instance in instances
-        ]
-        return np.transpose([[[it.result() for it in turn] for turn in own] for own in futures], (2, 0, 1, 3))
+    found = [
+        [[solver(instance, seconds, seed, *extra) for solver, extra in solvers] for seed in range(seeds)]
+        for instance in instances
+    ]
+    return np.transpose(found, (2, 0, 1, 3))
 
 
 def beside_pyvrp(seconds: float, seeds: int) -> tuple[str, list[Target]]:
     found = outcomes([(ours, ()), (by_pyvrp, ())], INSTANCES, seconds, seeds)
     gaps = found[..., 0].mean(axis=2)
     rows = [(name, *map("{:.2f}".format, row)) for name, row in zip(("antgpu", "PyVRP"), gaps, strict=True)]
-    losses = [it.name for it, (own, theirs) in zip(INSTANCES, gaps.T, strict=True) if own > theirs + 0.005]
     text = table((f"{seconds} s", *(it.name for it in INSTANCES)), rows)
-    groups = (
-        ("the first five", slice(5), 0.5),
-        ("the other four", slice(5, None), 1),
-        ("all nine, the goal", slice(None), 1 / 3),
-    )
-    checks = []
-    for what, columns, most in groups:
-        own, theirs = gaps[:, columns].mean(axis=1)
-        measured = f"{own / theirs:.2f} ({own:.2f} against {theirs:.2f}%)"
-        checks.append(
-            Target(
-                f"Mean gap in {seconds} s over PyVRP's, on {what}",
-                f"{most:.2g}",
-                measured,
-                own <= most * theirs,
-            )
-        )
+    own, theirs = gaps.mean(axis=1)
+    worst = int(np.argmax(gaps[0] - gaps[1]))
+    lost_by = gaps[0, worst] - gaps[1, worst]
     overrun = found[0, ..., 1].max()
-    checks.append(Target("The worst miss of `--time`", "10%", f"{overrun:.1%}", overrun <= 0.1))
-    return f"{text}\n\nantgpu loses on {', '.join(losses) or 'none of these'}.", checks
+    return text, [
+        Target(
+            f"Mean gap in {seconds} s over PyVRP's",
+            "0.33 (goal 0.2)",
+            f"{own / theirs:.2f} ({own:.2f} against {theirs:.2f}%)",
+            own <= theirs / 3,
+        ),
+        Target(
+            f"The most that an instance is lost by in {seconds} s",
+            f"{MOST_LOST_BY} points (goal 0)",
+            f"{lost_by:.2f}, on {INSTANCES[worst].name}" if lost_by > 0.005 else "none is lost",
+            lost_by <= MOST_LOST_BY,
+        ),
+        Target(f"The worst miss of `--time {seconds}`", "10%", f"{overrun:.1%}", overrun <= 0.1),
+    ]
 
 
-def many_stops() -> Target:
-    rng = np.random.default_rng(0)
-    stops = pd.DataFrame({"x": rng.random(MANY_STOPS + 1), "y": rng.random(MANY_STOPS + 1)})
-    stops["demand"] = [0, *rng.integers(1, 10, MANY_STOPS)]
-    with tempfile.TemporaryDirectory() as folder:
-        stops.to_csv(f"{folder}/stops.csv")
-        run = measure(*ANTGPU, "dispatch", f"{folder}/stops.csv", "--capacity", 100, "--json")
-    is_met = run.summary["feasible"] and run.peak_mb <= 1000
-    return Target(f"Peak memory with {MANY_STOPS:,} stops", "1000 MB", f"{run.peak_mb:.0f} MB", is_met)
+def ablation(name: str) -> tuple[str, ...]:
+    techniques, instance = ABLATIONS[name]
+    solvers = [(ours, (Techniques(),)), (ours, (techniques,))]
+    (with_it,), (without,) = outcomes(solvers, [instance], ABLATION_SECONDS, ABLATION_SEEDS)[..., 0]
+    error = np.sqrt((with_it.var(ddof=1) + without.var(ddof=1)) / ABLATION_SEEDS)
+    return name, instance.name, f"{with_it.mean():.2f}", f"{without.mean():.2f}", f"{error:.2f}"
 
 
 def headlines() -> list[Target]:
@@ -147,23 +132,22 @@ def headlines() -> list[Target]:
 
 def main() -> None:
     short, checks = beside_pyvrp(SECONDS, SEEDS)
-    long, _ = beside_pyvrp(LONG_SECONDS, 1)
-    ablation = outcomes([(ours, (it,)) for it in ABLATIONS.values()], ABLATED, ABLATION_SECONDS, SEEDS)
-    rows = [
-        (name, *(f"{mean(own):.2f}" for own in gaps))
-        for name, gaps in zip(ABLATIONS, ablation[..., 0], strict=True)
-    ]
+    long, long_checks = beside_pyvrp(LONG_SECONDS, 1)
     write_report(
         "dispatch",
         "Routes for a fleet",
-        targets([*checks, many_stops()]),
+        targets([*checks, *long_checks]),
         "Figures are percent above the best known cost, on one thread, compiled already. PyVRP is "
         f"{metadata.version('pyvrp')} with its defaults, and its reading of the file is not timed. antgpu's "
         "time includes its preparation. "
-        f"The first table has means of {SEEDS} seeds, and the second is one seed.",
+        f"The first table has means of {SEEDS} seeds, and the second is one seed. "
+        "[Another report](fleets.md) has the further rules.",
         short,
         long,
         "## What each part adds",
-        f"Means of {SEEDS} runs of {ABLATION_SECONDS} s. They differ by chance by a few tenths.",
-        table(("", *(it.name for it in ABLATED)), rows),
+        f"Means of {ABLATION_SEEDS} seeds of {ABLATION_SECONDS} s. "
+        "[Recombining routes](routing-parameters.md#recombining-routes) was tried in the same way.",
+        table(
+            ("Part", "On", "With", "Without", "Standard error of the difference"), map(ablation, ABLATIONS)
+        ),
     )

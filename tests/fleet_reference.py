@@ -1,6 +1,6 @@
 """Small days with random combinations of rules, and their best plans by brute force.
 
-Every time is a whole number, so each way to leave, wait and rest can be listed. It shares no code with antgpu.
+Every time is a whole number, so each way to leave, wait and rest can be listed, with no code of antgpu's.
 """
 
 import math
@@ -11,10 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-RULES = (
-    "pickups shipments skills ties priorities prizes windows releases trips breaks rests hourly speeds stops "
-    "durations balance"
-).split()
+STOP_RULES = "pickups", "shipments", "skills", "ties", "priorities", "prizes", "windows", "releases"
+RULES = *STOP_RULES, "trips", "breaks", "rests", "hourly", "speeds", "stops", "durations", "balance"
 RELOAD = 0  # the depot's row
 LAST_LEAVING = 70
 

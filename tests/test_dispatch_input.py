@@ -10,6 +10,7 @@ import pytest
 from antgpu import InputError, InputWarning
 from antgpu.routing.dispatch.options import Rules, Sources, StopColumns
 from antgpu.routing.dispatch.readers.sources import read_orders
+from antgpu.routing.dispatch.vehicles import Vehicle
 
 STOPS = "id,x,y,demand\nD,0,0,0\n007,3,4,2\nB,6,8,3\n"
 VRPLIB = """NAME : a
@@ -90,8 +91,8 @@ def test_a_fleet_gives_each_of_its_rules(read):
         "Van,2,E,900,8,50,0.4,200,7.5,6:00,no\nBike,,D,80,1,,,,,,\n"
     )
     van, bike = read(stops, fleet=fleet, speed=30, length_unit="km").fleet
-    assert van == ([900, 8], 2, "Van", 1, None, False, 50, 0.4, 200, 450, 360, math.inf)
-    assert bike == ([80, 1], 1, "Bike", 0, None, True, 0, 1, math.inf, math.inf, 0, math.inf)
+    assert van == Vehicle([900, 8], 2, "Van", 1, None, False, 50, 0.4, 200, 450, 360, math.inf)
+    assert bike == Vehicle([80, 1], 1, "Bike", 0, None, True, 0, 1, math.inf, math.inf, 0, math.inf)
     assert read(stops, capacity="volume=2,weight=7").fleet[0].capacities == [7, 2]
 
 
@@ -127,7 +128,7 @@ def test_matrices_go_by_their_labels_and_pairs_may_have_times(read):
         ("id,lat,lon,due\nD,50,8,\nA,51,8,9:00\n", {}, "give speed= in km/h"),
         ("id,x,y,ready,due\nD,0,0,,\nA,1,1,22:00,2:00\n", {"speed": 9}, "closes before it opens"),
         ("id,x,y,due\nD,0,0,990\nA,1,1,9:30\n", {"speed": 9}, "could be several times of day"),
-        (VRPLIB.replace("EOF", "PRIZE_SECTION\n1 0\n2 4"), {}, "PRIZE_SECTION states a rule"),
+        (VRPLIB.replace("EOF", "DRAFT_LIMIT_SECTION\n1 0\n2 4"), {}, "DRAFT_LIMIT_SECTION states a rule"),
         (STOPS.replace("demand", "loaves"), {"capacity": 5}, "limits nothing.*'loaves=demand'"),
         (STOPS, {"fleet": "name,capacity\nvan,5\nbike,\n"}, "capacity of line 3 is blank"),
         (STOPS, {"column": "demand=colour"}, "'colour' is no field of the stops"),
@@ -135,7 +136,7 @@ def test_matrices_go_by_their_labels_and_pairs_may_have_times(read):
         (STOPS.replace(",2", ",#N/A"), {}, "demand of '007' is #N/A, a spreadsheet's error"),
         (STOPS.replace("007", "#REF!"), {}, "line 3: the id is #REF!"),
         (STOPS, {"matrix": [[0, 1, 1], [1, 0, 1], [1, 1, 0]], "detour": 1.2}, "is for straight lines"),
-        (VRPLIB.replace("CVRP", "PDPTW"), {}, "rules that are not kept"),
+        (VRPLIB.replace("CVRP", "GVRP"), {}, "rules that are not kept"),
         (VRPLIB.replace("2 3\n", ""), {}, "cut off"),
     ],
 )

@@ -165,7 +165,7 @@ def test_a_fleets_columns(read, columns, cells, rules):
 
 def test_each_end_of_a_couriers_row_has_its_own_columns(read):
     text = (
-        "Job,Pickup lat,Pickup lon,Pickup address,Pickup window,Dropoff lat,Dropoff lon,Dropoff address,due,kg\n"
+        "Job,Pickup lat,Pickup lon,Pickup address,Pickup window,Drop lat,Drop lon,Drop address,due,kg\n"
         "J1,50.1,8,Mill,9:00-10:00,50.2,8,Inn,12:00,5\n"
     )
     orders = read(text, fleet="name,start lat,start lon,kg\nBike,50,8,9\n", speed=20)

@@ -6,7 +6,7 @@ import pytest
 
 import antgpu
 from antgpu import InputError, InputWarning, read_graph
-from antgpu.routing.dispatch.readers.formats import refuse_exchange_format
+from antgpu.routing.dispatch.readers.formats import read_numeric_format
 from antgpu.routing.dispatch.readers.vrplib import read_vrplib
 
 pytestmark = pytest.mark.filterwarnings("error::antgpu.InputWarning")
@@ -128,21 +128,23 @@ def test_vrplib_drops_no_rule(text, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "name"),
+    ("text", "cause"),
     [
-        ("3\t40\t1\n0 30 30 0 0 500 0 0 0\n1 41 52 12 0 300 10 0 2\n2 5 8 -12 0 400 10 1 0\n", "Li and Lim"),
-        ("2 2 1 2\n0 40\n0 40\n1 41 52 0 12 1 2 1 2\n2 15 20 0 0 0 0\n3 45 35 0 0 0 0\n", "Cordeau"),
-        ('{"vehicles": [{"id": 1}],\n "jobs": []}', "VROOM"),
+        ("3\t40\t1\n0 30 30 0 0 500 0 0 0\n1 41 52 12 0 300 10 0 2\n", "task 1 has no partner"),
+        ("2 2 2 2\n0 40\n0 40\n1 41 52 0 12 1 2 1 2\n2 15 20 0 0 0 0\n3 45 35 0 0 0 0\n", "cut off"),
+        ("1 2 1 2\n0 40\n0 40\n0 15 20 0 0 0 0\n1 41 52 0 12 1 2 1 2\n", "Cordeau's PVRP"),
+        ('{"vehicles": [{"id": 1}],\n "jobs": []}', "no jobs"),
+        ('{"vehicles": [{"id": 1}],\n "jobs": [', "no valid JSON"),
     ],
 )
-def test_other_programs_formats_are_named(saved, text, name):
-    with pytest.raises(InputError, match=name):
-        refuse_exchange_format(saved(text, "problem"), "utf-8")
+def test_other_programs_formats_are_told_by_their_content(saved, text, cause):
+    with pytest.raises(InputError, match=cause):
+        antgpu.dispatch(saved(text, "problem"))
 
 
 def test_tables_pass_for_no_other_format(saved):
     for text in RECTANGLE, LINE.replace(",", " "), NODES, '{"type": "Point"}', "{", "\n":
-        assert refuse_exchange_format(saved(text), "utf-8") is None
+        assert read_numeric_format(saved(text), "utf-8") is None
 
 
 def test_a_name_of_only_punctuation_does_not_choose_a_column_with_no_name(saved):

@@ -137,7 +137,7 @@ class Annealing:
         """The target's share of the longest shift, and the rate for going past it."""
         assert self.incumbent
         _, longest, cost = self.incumbent.score
-        routes = max(1, np.count_nonzero(self.incumbent.encoded.marks >= 0))
+        routes = max(1, int((self.incumbent.encoded.marks >= 0).sum()))
         usual_rate = max(abs(cost), self._leg_cost) / (routes * longest) if longest else 0.0
         if self._share >= LEVELLING_SHARE:
             return FINAL_TARGET_SHARE, FINAL_OVERTIME_RATE * usual_rate

@@ -132,7 +132,8 @@ class Dispatch(RoutingCommand):
         if most and len(result.routes) > most:
             yield f"And {counted(len(result.routes) - most, 'more route')}."
         for route in () if result.folder else result.routes:
-            yield f"{printable(route.name)}: {' | '.join(' > '.join(map(printable, it)) for it in route.trips)}"
+            trips = (" > ".join(map(printable, trip)) for trip in route.trips)
+            yield f"{printable(route.name)}: {' > reload > '.join(trips)}"
         yield from _faults(result, most)
         yield _last_line(result)
 

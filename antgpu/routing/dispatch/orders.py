@@ -22,7 +22,7 @@ USUAL_DETOUR = 1.4  # the median on the roads of Piedmont, California
 UNCOUNTED_LOADS = ("load", "weight", "volume")
 
 
-class Window(NamedTuple):
+class TimeWindow(NamedTuple):
     ready: float
     due: float  # the latest start
 
@@ -170,10 +170,10 @@ class Orders:
     def is_backhaul(self, stop: int) -> bool:
         return self.has_backhauls and bool(self.collections[stop].any())
 
-    def windows_of(self, place: int) -> list[Window]:
+    def windows_of(self, place: int) -> list[TimeWindow]:
         if self.windows is None:
-            return [Window(float(self.ready[place]), float(self.due[place]))]
-        return [Window(*it) for it in self.windows[place].tolist() if not math.isnan(it[0])]
+            return [TimeWindow(float(self.ready[place]), float(self.due[place]))]
+        return [TimeWindow(*it) for it in self.windows[place].tolist() if not math.isnan(it[0])]
 
     def release_of(self, stops: Sequence[int]) -> float:
         """When all their goods are ready."""
@@ -257,8 +257,8 @@ class Orders:
     def reload_depot(self, vehicle: Vehicle, depot: int) -> int:
         return depot if vehicle.reload_depot is None else vehicle.reload_depot
 
-    def reload_hours(self, depot: int) -> Window:
-        return Window(max(float(self.ready[depot]), self.now or 0.0), float(self.due[depot]))
+    def reload_hours(self, depot: int) -> TimeWindow:
+        return TimeWindow(max(float(self.ready[depot]), self.now or 0.0), float(self.due[depot]))
 
     def reload_time(self, vehicle: Vehicle, depot: int) -> float:
         return self.loading_at(depot) if vehicle.reload_time is None else vehicle.reload_time

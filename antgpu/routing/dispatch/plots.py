@@ -39,8 +39,8 @@ MARKER: dict[str, Any] = {
     "markeredgewidth": 0.6,
     "zorder": 5,
 }
-PICKUP_STYLE = MARKER | {"marker": "^", "color": "white"}
-RELOAD_STYLE = MARKER | {"marker": "s", "color": INK}
+PICKUP_STYLE: dict[str, Any] = MARKER | {"marker": "^", "color": "white"}
+RELOAD_STYLE: dict[str, Any] = MARKER | {"marker": "s", "color": INK}
 BREAK_STYLE: dict[str, Any] = {
     "facecolor": "white",
     "edgecolor": INK,
@@ -188,7 +188,8 @@ def _label_time(ax: Axes, plan: FleetRoutes) -> None:
 
 def _bars(ax: Axes, row: int, spans: Iterable[Sequence[float]], height: float, **style: Any) -> None:
     bars = [(start, end - start) for start, end in spans]
-    ax.broken_barh(bars, (row - height / 2, height), **{"zorder": 3, "linewidth": 0} | style)
+    style = {"zorder": 3, "linewidth": 0} | style
+    ax.broken_barh(bars, (row - height / 2, height), **style)
 
 
 def _draw_day(ax: Axes, plan: FleetRoutes, row: int, colour: Any) -> set[str]:
@@ -202,7 +203,7 @@ def _draw_day(ax: Axes, plan: FleetRoutes, row: int, colour: Any) -> set[str]:
     pickups = [turn for turn, action in enumerate(actions) if "pickup" in action]
     breaks = [pause for visit in reached for pause in visit.breaks]
     starts = np.cumsum([visit.leg for visit in reached])
-    span = 0, length_of(reached)
+    span = 0.0, length_of(reached)
     if plan.orders.pace:
         starts = np.array([visit.start for visit in reached])
         span = reached[0].departure, reached[-1].departure

@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from antgpu.kernels.dispatch.search import PlanScore
 from antgpu.kernels.dispatch.tables import FOLLOWS, UNSERVED, ProblemData

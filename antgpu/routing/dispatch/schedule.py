@@ -6,7 +6,7 @@ from itertools import accumulate
 from operator import add
 from typing import NamedTuple
 
-from antgpu.routing.dispatch.orders import IndexedRoute, Orders, Window
+from antgpu.routing.dispatch.orders import IndexedRoute, Orders, TimeWindow
 from antgpu.routing.dispatch.trips import loads_along, trips_of
 from antgpu.routing.dispatch.vehicles import Break, Vehicle, Visit
 
@@ -20,7 +20,7 @@ class Call(NamedTuple):
     place: int
     leg: float
     travel: float
-    windows: Sequence[Window]
+    windows: Sequence[TimeWindow]
     stay: float
     is_stop: bool
 
@@ -28,7 +28,7 @@ class Call(NamedTuple):
 class Arrangement(NamedTuple):
     """What was chosen for a call."""
 
-    window: Window
+    window: TimeWindow
     breaks: Sequence[Break] = ()  # those with windows. The first may fall anywhere in the leg
     rests: Sequence[float] = ()  # of the other kind: how much of the leg is driven before each
 
@@ -37,12 +37,12 @@ class Activity(NamedTuple):
     """Something that must begin within a window, after some travel."""
 
     travel: float
-    window: Window
+    window: TimeWindow
     duration: float
     is_stop: bool = False
 
 
-class Timing(NamedTuple):
+class PartialSchedule(NamedTuple):
     """One way through a route's first calls. Leaving at `t`, it is done at `max(finish, t + duration)`."""
 
     first_leaving: float
@@ -58,7 +58,7 @@ class Timing(NamedTuple):
         """With the waiting that leaving late cannot spare."""
         return max(self.duration, self.finish - self.last_leaving)
 
-    def is_as_good_as(self, other: "Timing") -> bool:
+    def is_as_good_as(self, other: "PartialSchedule") -> bool:
         return (
             self.breaks_behind == other.breaks_behind
             and self.worked <= other.worked
@@ -91,10 +91,10 @@ def _calls(orders: Orders, route: IndexedRoute) -> list[Call]:
             stay = float(orders.service[place]) + orders.setup_time(places[turn], place)
         elif turn < len(route.stops):
             opens, closes = orders.reload_hours(place)
-            windows = [Window(max(opens, next(releases)), closes)]
+            windows = [TimeWindow(max(opens, next(releases)), closes)]
             stay = orders.reload_time(vehicle, place)
         else:
-            windows = [Window(0.0, math.inf)]
+            windows = [TimeWindow(0.0, math.inf)]
             stay = 0.0
         calls.append(Call(place, legs[turn], travels[turn], windows, stay, is_stop))
     return calls
@@ -103,12 +103,14 @@ def _calls(orders: Orders, route: IndexedRoute) -> list[Call]:
 def _activities(vehicle: Vehicle, call: Call, arrangement: Arrangement) -> Iterator[Activity]:
     travel = call.travel + vehicle.rest * len(arrangement.rests)
     for pause in arrangement.breaks:
-        yield Activity(0.0, Window(pause.earliest - travel, pause.latest), travel + pause.length)
+        yield Activity(0.0, TimeWindow(pause.earliest - travel, pause.latest), travel + pause.length)
         travel = 0.0
     yield Activity(travel, arrangement.window, call.stay, call.is_stop)
 
 
-def _arrangements(vehicle: Vehicle, call: Call, timing: Timing) -> Iterator[tuple[Arrangement, float]]:
+def _arrangements(
+    vehicle: Vehicle, call: Call, timing: PartialSchedule
+) -> Iterator[tuple[Arrangement, float]]:
     """Each with the work since the last rest, after the call. Those that pause least come first."""
     for window in call.windows:
         if not vehicle.rest:
@@ -124,7 +126,7 @@ def _arrangements(vehicle: Vehicle, call: Call, timing: Timing) -> Iterator[tupl
         yield Arrangement(window, rests=[*rests, call.travel]), call.stay
 
 
-def _extended(vehicle: Vehicle, call: Call, timing: Timing) -> Iterator[Timing]:
+def _extended(vehicle: Vehicle, call: Call, timing: PartialSchedule) -> Iterator[PartialSchedule]:
     for arrangement, worked in _arrangements(vehicle, call, timing):
         _, last_leaving, duration, finish, *_ = timing
         is_late = exceeds(worked, vehicle.most_work)
@@ -136,11 +138,13 @@ def _extended(vehicle: Vehicle, call: Call, timing: Timing) -> Iterator[Timing]:
         if not is_late:
             behind = timing.breaks_behind + len(arrangement.breaks)
             arrangements = (*timing.arrangements, arrangement)
-            yield Timing(timing.first_leaving, last_leaving, duration, finish, worked, behind, arrangements)
+            yield PartialSchedule(
+                timing.first_leaving, last_leaving, duration, finish, worked, behind, arrangements
+            )
 
 
-def _unbeaten(timings: Iterator[Timing]) -> list[Timing]:
-    kept: list[Timing] = []
+def _unbeaten(timings: Iterator[PartialSchedule]) -> list[PartialSchedule]:
+    kept: list[PartialSchedule] = []
     for timing in timings:
         if not any(other.is_as_good_as(timing) for other in kept):
             kept = [*(other for other in kept if not timing.is_as_good_as(other)), timing]
@@ -148,21 +152,21 @@ def _unbeaten(timings: Iterator[Timing]) -> list[Timing]:
 
 
 def _best_timing(
-    orders: Orders, route: IndexedRoute, calls: Sequence[Call], leaving: Window
-) -> Timing | None:
-    """Of all that keep the windows, the hours and the breaks: the shortest if that matters, else the first."""
+    orders: Orders, route: IndexedRoute, calls: Sequence[Call], leaving: TimeWindow
+) -> PartialSchedule | None:
+    """Of all that keep the windows, hours and breaks: the shortest if that matters, else the first."""
     vehicle = orders.fleet[route.vehicle]
     starts = accumulate([leaving.ready, *(it.spared_from for it in vehicle.breaks)], max)
     worked = orders.work_before(vehicle, route.depot) if vehicle.rest else 0.0
     timings = [
-        Timing(start, leaving.due, 0.0, start, worked, spared, ())
+        PartialSchedule(start, leaving.due, 0.0, start, worked, spared, ())
         for spared, start in enumerate(starts)
         if not exceeds(start, leaving.due)
     ]
     for call in calls:
         timings = _unbeaten(later for timing in timings for later in _extended(vehicle, call, timing))
     if not vehicle.returns:  # its last break may follow its last stop
-        halt = Call(calls[-1].place, 0.0, 0.0, [Window(0.0, math.inf)], 0.0, False)
+        halt = Call(calls[-1].place, 0.0, 0.0, [TimeWindow(0.0, math.inf)], 0.0, False)
         timings += [
             later
             for it in timings
@@ -172,11 +176,11 @@ def _best_timing(
     _, closing = orders.hours_of(vehicle, route.depot)
     longest = orders.longest_time_away(vehicle, route.depot)
 
-    def is_complete(timing: Timing) -> bool:
+    def is_complete(timing: PartialSchedule) -> bool:
         deadlines = [closing, *(it.spared_until for it in vehicle.breaks[timing.breaks_behind :])]
         return min(deadlines) > -math.inf and not exceeds(timing.finish, min(deadlines))
 
-    def rank(timing: Timing) -> tuple[float, float]:
+    def rank(timing: PartialSchedule) -> tuple[float, float]:
         matters = orders.minds_duration(vehicle) or exceeds(timing.shortest, longest)
         return (timing.shortest if matters else 0.0), timing.finish
 
@@ -196,12 +200,12 @@ def _first_open_windows(calls: Sequence[Call], leaving: float) -> list[Arrangeme
 
 
 def _best_delay(
-    orders: Orders, route: IndexedRoute, activities: Sequence[Activity], leaving: Window
+    orders: Orders, route: IndexedRoute, activities: Sequence[Activity], leaving: TimeWindow
 ) -> float:
     """After the earliest departure.
 
     The vehicle leaves so that its tightest stop has as much time in hand as it can, and each other an hour
-    if it can. Within that, and as far as its shift or its pay demands, it leaves later to spare itself waiting.
+    if it can. Within that, and as far as its shift or its pay demands, it leaves later to wait less.
     """
     vehicle = orders.fleet[route.vehicle]
     time = leaving.ready
@@ -245,13 +249,13 @@ def _visit(vehicle: Vehicle, call: Call, arrangement: Arrangement, leaving: floa
     return Visit(call.place, call.leg, call.travel, arrival, start, start + call.stay, tuple(breaks), ())
 
 
-def _leaving_hours(orders: Orders, route: IndexedRoute) -> Window:
+def _leaving_hours(orders: Orders, route: IndexedRoute) -> TimeWindow:
     vehicle = orders.fleet[route.vehicle]
     if vehicle.under_way:
-        return Window(vehicle.under_way.resumes, vehicle.under_way.resumes)
+        return TimeWindow(vehicle.under_way.resumes, vehicle.under_way.resumes)
     earliest, latest = orders.hours_of(vehicle, route.depot)
     release = orders.release_of(trips_of(orders, route.stops)[0])
-    return Window(max(earliest, release + orders.loading_at(route.depot)), latest)
+    return TimeWindow(max(earliest, release + orders.loading_at(route.depot)), latest)
 
 
 def _without_break_after(visits: list[Visit], vehicle: Vehicle, last: Arrangement) -> list[Visit]:
@@ -272,7 +276,7 @@ def timetable_of(orders: Orders, route: IndexedRoute, departure: float | None = 
     timing = _best_timing(orders, route, calls, leaving) if calls and has_choices and is_passable else None
     arrangements = timing.arrangements if timing else _first_open_windows(calls, leaving.ready)
     if timing:
-        leaving = Window(timing.first_leaving, leaving.due)
+        leaving = TimeWindow(timing.first_leaving, leaving.due)
     if departure is None or vehicle.under_way:
         halt = Call(route.depot, 0.0, 0.0, (), 0.0, False)
         arranged = zip([*calls, halt], arrangements, strict=False)

@@ -46,7 +46,7 @@ class RouteSteps:
     def _step(
         self, about: Json, times: Sequence[float], driven: Sequence[float], load: Sequence[float]
     ) -> Json:
-        """`times` are its arrival, start, end of setup and end. `driven` are the time and the length so far."""
+        """`times` are its arrival, start, end of setup and end; `driven`, the time and length so far."""
         arrival, start, ready, end = map(_seconds, times)
         step = about | {"arrival": self._request["origin"] + arrival, "duration": _seconds(driven[0])}
         step |= {

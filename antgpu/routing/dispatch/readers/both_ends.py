@@ -1,4 +1,4 @@
-"""A courier's table, whose rows have both ends of a shipment. Each becomes two rows: a pickup and a dropoff."""
+"""A courier's table, whose rows have both ends of a shipment. Each becomes a row for either end."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -42,7 +42,9 @@ def _axes(header: Sequence[str]) -> dict[int, Column] | None:
     unnamed = set(ENDS) - {axis.end for axis in found.values()}
     if len(unnamed) == 1:
         found = {at: axis._replace(end=axis.end or min(unnamed)) for at, axis in found.items()}
-    wanted = ({(name, end) for name in names for end in ENDS} for names in (("lat", "lon"), "xy"))
+    wanted: list[set[tuple[str, str | None]]] = [
+        {(name, end) for name in names for end in ENDS} for names in (("lat", "lon"), "xy")
+    ]
     return found if len(found) == 4 and {axis[:2] for axis in found.values()} in wanted else None
 
 

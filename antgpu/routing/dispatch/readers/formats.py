@@ -68,7 +68,7 @@ def _places(rows: Floats, name: str) -> Places:
 
 
 def with_tasks(orders: Orders, tasks: Floats) -> Orders:
-    """A task is a place's amount, ready time, due time, service time, and the ids of its pickup and its delivery."""
+    """A task is a place's amount, its two times, its service, and the ids of its pickup and its delivery."""
     amounts, ready, due, service, pickups, deliveries = tasks.T
     _not_negative(tasks[:, 1:4], "a time")
     ids = orders.places.ids

@@ -107,7 +107,7 @@ def _with_vehicles(
 
 
 def _tidied(orders: Orders, route: IndexedRoute, count: int) -> IndexedRoute:
-    """Its first calls, without half a shipment, an empty trip, or a stop that the vehicle lacks a skill for."""
+    """Its first calls, without half a shipment, an empty trip, or a stop that needs another skill."""
     vehicle = orders.fleet[route.vehicle]
     calls: list[int] = []
     for trip in trips_of(orders, route.stops[:count]):

@@ -90,8 +90,9 @@ def _stated_shipments(sheet: Sheet, column: int, is_pickup: Mask) -> list[tuple[
         if not (pair := _pair(rows, is_pickup)):
             pickups = int(is_pickup[rows].sum())
             raise InputError(
-                f"the {sheet.header[column]} {name!r} needs one pickup and one delivery, and has {pickups} and "
-                f"{len(rows) - pickups} among today's stops: blank it for goods to or from the depot, or give ",
+                f"the {sheet.header[column]} {name!r} needs one pickup and one delivery, and has {pickups} "
+                f"and {len(rows) - pickups} among today's stops: blank it for goods to or from the depot, "
+                "or give ",
                 Option("ignore", sheet.header[column]),
             )
         shipments.append(pair)

@@ -1,4 +1,4 @@
-"""Planning again in the course of a day. What an earlier plan has done by `now` becomes part of the orders."""
+"""Planning again during a day. What an earlier plan has done by `now` becomes part of the orders."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -118,8 +118,13 @@ class Replanning:
         earlier = self._plan.orders
         unmoved = (earlier.deliveries - earlier.collections)[[it.place for it in skipped]].sum(axis=0)
         past[-1] = past[-1]._replace(on_board=tuple((unmoved + past[-1].on_board).clip(min=0).tolist()))
-        times = "arrival", "start", "departure"
-        return [it._replace(**{name: min(getattr(it, name), self.now) for name in times}) for it in past]
+        now = self.now
+        return [
+            it._replace(
+                arrival=min(it.arrival, now), start=min(it.start, now), departure=min(it.departure, now)
+            )
+            for it in past
+        ]
 
     def _past(
         self, orders: Orders, route: VehicleRoute, done: Collection[str], can_drive: bool
@@ -215,7 +220,7 @@ class Replanning:
             routes.append(IndexedRoute(own_row, self._place(route.visits[0]), to_do))
         if running and not (orders.demands.any() or orders.shipments):
             warn(
-                "the stops have no loads, so no goods are taken to be on board, and any stop may change its vehicle"
+                "the stops have no loads, so nothing is taken to be on board, and any stop may change vehicle"
             )
         orders = replace(orders, fleet=fleet + running, now=self.now)
         return replace(orders, initial=within_the_rules(orders, routes, is_quiet=True))

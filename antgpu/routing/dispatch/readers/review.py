@@ -70,7 +70,7 @@ def input_notes(
         lines.append(f"Distances are in {orders.places.unit}.")
     if orders.priorities is not None and any("highest number" in it for it in stops.used.values()):
         lines.append(
-            "If the fleet is short, a higher priority is served first. Call the column rank for 1 to be first."
+            "If the fleet is short, a higher priority comes first. If 1 should, call the column rank."
         )
     if left_out:
         named = [f"{id_} ({reason})" for id_, reason in left_out.items()]

@@ -122,4 +122,4 @@ def with_windows(orders: Orders, owners: NDArray[np.intp], windows: Windows, has
 def has_deadlines(sheet: Sheet) -> bool:
     """Whether some column limits all of a stop's windows."""
     columns = set(sheet.columns_of(fields.READY, fields.DUE, fields.WINDOW))
-    return bool(columns.difference(*(_alternatives(sheet) or [sheet.columns_of(fields.WINDOW)])))
+    return bool(columns.difference(*(_alternatives(sheet) or [set(sheet.columns_of(fields.WINDOW))])))

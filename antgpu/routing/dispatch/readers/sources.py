@@ -7,7 +7,7 @@ from typing import Any
 
 from antgpu.collector import collector_paused
 from antgpu.errors import InputError, Option
-from antgpu.io.files import check_input, read_text
+from antgpu.io.files import check_input, is_workbook, read_lines, read_text
 from antgpu.io.tabular.headers import MOST_NAMED, columns_called, unknown_column
 from antgpu.options import suggestion
 from antgpu.places.headers import header_words
@@ -85,11 +85,15 @@ def _request(stops: Any, encoding: str) -> RequestReader | None:
     """If it is one to VROOM."""
     if is_request(stops):
         return RequestReader(stops, "plan")
-    if not (isinstance(stops, str | PathLike) and Path(stops).suffix.lower() == ".json"):
+    if not isinstance(stops, str | PathLike):
         return None
-    check_input(Path(stops))
-    document = request_in(read_text(Path(stops), encoding))
-    return RequestReader(document, Path(stops).stem) if document else None
+    path = Path(stops)
+    check_input(path)
+    if is_workbook(path) or path.suffix.lower() == ".npy":
+        return None
+    opening = next(filter(None, map(str.strip, read_lines(path, encoding))), "")
+    document = request_in(read_text(path, encoding)) if opening.startswith("{") else None
+    return RequestReader(document, path.stem) if document else None
 
 
 def _requested(request: RequestReader, sources: Sources, rules: Rules, wanted: StopColumns) -> Orders:

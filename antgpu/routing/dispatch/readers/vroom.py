@@ -143,9 +143,7 @@ class RequestReader:
         key = "location_index" if self._matrices else "location"
         for id_, spot in zip(ids, self._spots, strict=True):
             if getattr(spot, key) is None:
-                raise InputError(
-                    f"{id_} has no {key}, which a request {'with' if self._matrices else 'without'} matrices needs"
-                )
+                raise InputError(f"{id_} has no {key}, which this request needs")
         positions = [spot.location for spot in self._spots]
         if not self._matrices:
             return places_at(np.array(positions)[:, ::-1], GLOBE, ids, **details)
@@ -276,7 +274,9 @@ class RequestReader:
             sites=np.array([site_numbers[site] for site in sites]) if setups.any() else None,
             request=self._echoes(),
         )
-        windows = [merged(list(map(self._window, it.own.time_windows or [None]))) for it in tasks]
+        windows = [
+            merged(list(map(self._window, it.own.time_windows or ())) or [self._window(None)]) for it in tasks
+        ]
         return with_window_lists(orders, [[[0, math.inf]]] * len(self._depots) + windows)
 
     def first_routes(self) -> list[GivenRoute]:

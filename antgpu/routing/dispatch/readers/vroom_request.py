@@ -1,4 +1,4 @@
-"""The keys of a request to VROOM that can be honoured, as its API document defines them. Any other is an error."""
+"""The keys of a request to VROOM that can be honoured, by its API document. Any other is an error."""
 
 import json
 from typing import Annotated, Any, Literal
