@@ -51,6 +51,9 @@ ABLATION_SEEDS = 20
 # Each part is turned off where it is meant to help.
 ABLATIONS = {
     "Exchanging tails": (Techniques(crossing=False), INSTANCES[6]),
+    "Cooling": (Techniques(cooling=False), INSTANCES[7]),
+    "Cutting into parts": (Techniques(decomposition=False), INSTANCES[5]),
+    "Split strings": (Techniques(split_strings=False), INSTANCES[3]),
     "A population": (Techniques(population=False), INSTANCES[8]),
 }
 MOST_LOST_BY = 0.2  # points

@@ -47,10 +47,11 @@ class Insertion(NamedTuple):
     kind: int
     dropoff_after: int  # of a shipment: a later stop, or the pickup itself
     reload: int
+    duration: float  # of its route, that its cost is for
 
 
 def plain_insertion(cost: float, after: int, kind: int) -> Insertion:
-    return Insertion(cost, after, kind, wide(NOBODY), wide(NO_RELOAD))
+    return Insertion(cost, after, kind, wide(NOBODY), wide(NO_RELOAD), 0.0)
 
 
 def last_of(data: ProblemData, stop: int) -> int:
@@ -72,6 +73,19 @@ def in_place_of(plan: WorkingPlan, visit: int, legs: Leg) -> Leg:
 def travel_cost(data: ProblemData, kind: int, added: Leg) -> float:
     distance_cost = data.kinds[u64(kind)].distance_cost
     return distance_cost * added.length + data.rules.kinds[u64(kind)].driving_cost * added.time
+
+
+def least_cost(data: ProblemData, plan: WorkingPlan, route: int, added: Leg, stay: float) -> float:
+    """Of so much more travel and service, if the route's waiting absorbs all that it can."""
+    kind = wide(plan.routes[u64(route)].kind)
+    longer = max(0.0, added.time + stay - plan.rules.totals[u64(route)].idle)
+    return travel_cost(data, kind, added) + data.rules.kinds[u64(kind)].duration_cost * longer
+
+
+def service_of(data: ProblemData, stop: int) -> float:
+    """With that of its dropoff."""
+    last = last_of(data, stop)
+    return data.windows[u64(stop)].service + (data.windows[u64(last)].service if last != stop else 0.0)
 
 
 def may_join(data: ProblemData, plan: WorkingPlan, route: int, kind: int, stop: int) -> bool:
@@ -135,6 +149,21 @@ def way_through(data: ProblemData, plan: WorkingPlan, kind: int, stop: int, visi
     )
 
 
+def added_by(plan: WorkingPlan, visit: int, way: Way) -> Leg:
+    legs = sum_of(sum_of(way.inward, way.outward), way.within)
+    return in_place_of(plan, visit, sum_of(legs, sum_of(way.to_reload, way.from_reload)))
+
+
+def in_a_window(data: ProblemData, stop: int, arrival: float, latest: float) -> bool:
+    """Whether its service could begin between these two times."""
+    own = data.rules.stops[u64(stop)]
+    fits = False
+    for index in range(own.first_window, own.first_window + own.windows):
+        window = data.rules.windows[u64(index)]
+        fits |= max(arrival, window.ready) <= min(latest, window.due)
+    return fits
+
+
 def duration_through(
     data: ProblemData, plan: WorkingPlan, kind: int, stop: int, visit: int, reload: int, way: Way
 ) -> float:
@@ -155,6 +184,11 @@ def duration_through(
         segment = joined(start, 0.0, segment_at(plan.rules.in_trip, visit))
     if reload == RELOAD_BEFORE:
         segment = joined(segment, way.to_reload.time, reloading(data, kind, max(own_release, later_release)))
+    if data.rules.has_choices and reload != RELOAD_AFTER:
+        arrival = segment.earliest + segment.duration + way.inward.time
+        latest = segment_at(plan.onward, after).latest - way.outward.time - data.windows[u64(stop)].service
+        if not in_a_window(data, stop, arrival, latest):
+            return math.inf
     segment = joined(segment, way.inward.time, visit_to(data, stop))
     if last_of(data, stop) != stop:
         segment = joined(segment, way.within.time, visit_to(data, last_of(data, stop)))
@@ -211,6 +245,14 @@ def time_cost(data: ProblemData, plan: WorkingPlan, route: int, duration: float)
     return cost
 
 
+def taking(data: ProblemData, plan: WorkingPlan, route: int, at: Insertion, duration: float) -> Insertion:
+    """The same insertion, at its cost if the route then takes so long."""
+    cost = math.inf
+    if duration < math.inf:
+        cost = at.cost + time_cost(data, plan, route, duration) - time_cost(data, plan, route, at.duration)
+    return Insertion(cost, at.after, at.kind, at.dropoff_after, at.reload, duration)
+
+
 def better_of(
     data: ProblemData,
     plan: WorkingPlan,
@@ -218,27 +260,30 @@ def better_of(
     stop: int,
     at: Insertion,
     added: Leg,
-    duration: float,
     best: Insertion,
     rng: Array,
 ) -> Insertion:
-    """`at` has no cost of time yet, and `duration` is the least that it could take."""
+    """`at` has no cost of time yet, and its duration is that of its segments."""
     own = plan.routes[u64(route)]
     limits = data.kinds[u64(own.kind)]
+    totals = plan.rules.totals[u64(route)]
     is_in_range = own.length + added.length <= limits.most_distance
-    driving = plan.rules.totals[u64(route)].driving + added.time
-    is_in_range &= driving <= data.rules.kinds[u64(own.kind)].most_driving
-    if not is_in_range or duration > limits.most_duration:
+    is_in_range &= totals.driving + added.time <= data.rules.kinds[u64(own.kind)].most_driving
+    if not is_in_range or at.duration > limits.most_duration:
         return best
-    if data.rules.has_choices:
-        least = max(duration, plan.rules.totals[u64(route)].duration)
-        if at.cost + time_cost(data, plan, route, least) >= best.cost:
-            return best
-        duration = scheduled_duration(data, plan, route, stop, at)
-    cost = at.cost + time_cost(data, plan, route, duration) if duration < math.inf else math.inf
-    if cost < best.cost and uniform(rng) >= BLINK_RATE:
-        return Insertion(cost, at.after, at.kind, at.dropoff_after, at.reload)
-    return best
+    likely = at.duration + totals.unseen
+    cost = at.cost + time_cost(data, plan, route, likely)
+    if cost >= best.cost or uniform(rng) < BLINK_RATE:
+        return best
+    found = Insertion(cost, at.after, at.kind, at.dropoff_after, at.reload, likely)
+    if data.rules.has_choices and not plan.counters.is_guessing:
+        found = taking(data, plan, route, found, scheduled_duration(data, plan, route, stop, found))
+    return found if found.cost < best.cost else best
+
+
+def route_of(plan: WorkingPlan, visit: int) -> int:
+    node = visit if visit < plan.nodes.size else visit - plan.nodes.size
+    return wide(plan.nodes[u64(node)].route)
 
 
 def has_room_after(data: ProblemData, plan: WorkingPlan, kind: int, pickup: int, visit: int) -> bool:
@@ -275,8 +320,9 @@ def best_dropoff(
     if data.is_timed:
         segment = joined(segment_at(plan.up_to, after), inward.time, visit_to(data, pickup))
     travel = outward.time
-    least_cost = base_cost + travel_cost(data, kind, detour)
-    while is_stop(data, visit) and least_cost < best.cost and has_room_after(data, plan, kind, pickup, visit):
+    service = service_of(data, pickup)
+    at_least = base_cost + least_cost(data, plan, route, detour, service)
+    while is_stop(data, visit) and at_least < best.cost and has_room_after(data, plan, kind, pickup, visit):
         here = visits[u64(visit)]
         if data.is_timed:
             segment = joined(segment, travel, visit_to(data, visit))
@@ -285,14 +331,14 @@ def best_dropoff(
         inward = leg_between(data, kind, visit, dropoff)
         outward = leg_between(data, kind, dropoff, wide(visits[u64(here.next)].place))
         added = sum_of(detour, in_place_of(plan, visit, sum_of(inward, outward)))
-        cost = base_cost + travel_cost(data, kind, added)
-        if cost < best.cost:
+        if base_cost + least_cost(data, plan, route, added, service) < best.cost:
+            cost = base_cost + travel_cost(data, kind, added)
             duration = 0.0
             if data.is_timed:
                 there = joined(segment, inward.time, visit_to(data, dropoff))
                 duration = joined(there, outward.time, segment_at(plan.onward, here.next)).duration
-            at = Insertion(cost, after, wide(NOBODY), visit, wide(NO_RELOAD))
-            best = better_of(data, plan, route, pickup, at, added, duration, best, rng)
+            at = Insertion(cost, after, wide(NOBODY), visit, wide(NO_RELOAD), duration)
+            best = better_of(data, plan, route, pickup, at, added, best, rng)
         travel = here.travel
         visit = wide(here.next)
     return best
@@ -314,7 +360,7 @@ def best_among_visits(
     kind = wide(own.kind)
     rules = data.rules.kinds[u64(kind)]
     last = last_of(data, stop)
-    service = data.windows[u64(stop)].service + (data.windows[u64(last)].service if last != stop else 0.0)
+    service = service_of(data, stop)
     base_cost = rules.task_cost * service + (0.0 if own.size else data.kinds[u64(kind)].fixed_cost)
     has_trip_left = plan.rules.totals[u64(route)].trips < rules.most_trips
     start = start_of(data, route)
@@ -325,22 +371,28 @@ def best_among_visits(
             up_to = segment_at(plan.up_to, visit)
             if up_to.earliest + up_to.duration > data.windows[u64(stop)].due and not has_trip_left:
                 break  # and every later position is later still
+        direct = way_through(data, plan, kind, stop, visit, wide(NO_RELOAD))
+        at_least = base_cost + least_cost(data, plan, route, added_by(plan, visit, direct), service)
         for reload in range(RELOAD_AFTER + 1 if has_trip_left and here.owed == 0 else 1):
-            if reload == NO_RELOAD or may_reload(data, plan, kind, visit, reload):
-                way = way_through(data, plan, kind, stop, visit, reload)
-                legs = sum_of(sum_of(way.inward, way.outward), way.within)
-                added = in_place_of(plan, visit, sum_of(legs, sum_of(way.to_reload, way.from_reload)))
-                cost = base_cost + travel_cost(data, kind, added)
-                if (
-                    cost < best.cost
-                    and keeps_order(data, plan, kind, stop, visit, reload)
-                    and keeps_loads(data, plan, kind, stop, visit, reload)
-                ):
-                    duration = (
-                        duration_through(data, plan, kind, stop, visit, reload, way) if data.is_timed else 0.0
-                    )
-                    at = Insertion(cost, visit, wide(NOBODY), stop, reload)
-                    best = better_of(data, plan, route, stop, at, added, duration, best, rng)
+            if at_least >= best.cost:
+                break  # a reload would only add to it
+            if reload != NO_RELOAD and not may_reload(data, plan, kind, visit, reload):
+                continue
+            way = direct if reload == NO_RELOAD else way_through(data, plan, kind, stop, visit, reload)
+            added = added_by(plan, visit, way)
+            stay = service if reload == NO_RELOAD else service + rules.reload_time
+            if (
+                base_cost + least_cost(data, plan, route, added, stay) < best.cost
+                and keeps_loads(data, plan, kind, stop, visit, reload)
+                and keeps_order(data, plan, kind, stop, visit, reload)
+            ):
+                duration = (
+                    duration_through(data, plan, kind, stop, visit, reload, way) if data.is_timed else 0.0
+                )
+                at = Insertion(
+                    base_cost + travel_cost(data, kind, added), visit, wide(NOBODY), stop, reload, duration
+                )
+                best = better_of(data, plan, route, stop, at, added, best, rng)
         if last != stop and is_stop(data, wide(here.next)):
             best = best_dropoff(data, plan, route, stop, visit, base_cost, best, rng)
         visit = wide(here.next)
@@ -358,7 +410,7 @@ def with_random_details(
         node = following(plan, node)
     kind = at.kind if at.after == NOBODY else wide(plan.routes[plan.nodes[at.after].route].kind)
     reload = wide(integer(rng, RELOAD_AFTER + 1)) if data.rules.kinds[kind].most_trips > 1 else NO_RELOAD
-    return Insertion(at.cost, at.after, at.kind, dropoff_after, reload)
+    return Insertion(at.cost, at.after, at.kind, dropoff_after, reload, 0.0)
 
 
 def add_visits(data: ProblemData, plan: WorkingPlan, after: int, stop: int, at: Insertion) -> None:

@@ -17,6 +17,9 @@ from .insertions import (
     last_of,
     may_join,
     plain_insertion,
+    route_of,
+    scheduled_duration,
+    taking,
     with_random_details,
 )
 from .links import add_after, clear_route, following, start_of
@@ -30,6 +33,7 @@ from .visits import may_serve
 NEAR_STOPS = 24  # whose routes are tried before any others
 SHUFFLE_RATE = f32(0.3)  # the chance that the stops go back in a random order
 ANY_KIND_RATE = f32(0.3)  # the chance that a new route takes any vehicle that will do, not the cheapest
+CLOSE_GUESS = 0.002  # of a route's duration
 SPARE_ROUTE = 0  # which is always empty
 
 
@@ -94,13 +98,12 @@ def best_in_route(
     return best
 
 
-def best_in_routes(data: ProblemData, plan: WorkingPlan, stop: int, worth: float, rng: Array) -> Insertion:
+def best_in_routes(data: ProblemData, plan: WorkingPlan, stop: int, best: Insertion, rng: Array) -> Insertion:
     """Those that this round has changed, and those of near stops; all others only if none will do."""
     counters = plan.counters
     counters.insertion += 1
     changed = min(counters.saved_routes, NEAR_STOPS)
     likely = changed + min(NEAR_STOPS, data.neighbours.shape[1])
-    best = no_insertion(worth)
     for index in range(likely + counters.routes):
         if index < changed:
             route = wide(plan.saved_routes[u64(index)].route)
@@ -119,6 +122,23 @@ def best_in_routes(data: ProblemData, plan: WorkingPlan, stop: int, worth: float
             elif has_room(data, plan, route, wide(own.kind), stop):
                 best = best_in_route(data, plan, route, stop, best, rng)
     return best
+
+
+def best_position(data: ProblemData, plan: WorkingPlan, stop: int, worth: float, rng: Array) -> Insertion:
+    """Scheduling is slow. So where times are a choice, the best guess is scheduled first, and often stands."""
+    best = no_insertion(worth)
+    if FURTHER_RULES and data.rules.has_choices:
+        plan.counters.is_guessing = True
+        guess = best_in_routes(data, plan, stop, best, rng)
+        plan.counters.is_guessing = False
+        if guess.after == NOBODY:
+            return best
+        route = route_of(plan, guess.after)
+        found = taking(data, plan, route, guess, scheduled_duration(data, plan, route, stop, guess))
+        if found.duration <= guess.duration * (1 + CLOSE_GUESS):
+            return found
+        best = found if found.cost < worth else best
+    return best_in_routes(data, plan, stop, best, rng)
 
 
 def cost_alone(data: ProblemData, plan: WorkingPlan, number: int, stop: int) -> float:
@@ -146,7 +166,7 @@ def in_new_route(
         if not may_join(data, plan, SPARE_ROUTE, kind, stop):
             return no_insertion(worth)
         at = best_among_visits(data, plan, SPARE_ROUTE, stop, no_insertion(worth), rng)
-        return Insertion(at.cost, wide(NOBODY), kind, at.dropoff_after, at.reload)
+        return Insertion(at.cost, wide(NOBODY), kind, at.dropoff_after, at.reload, at.duration)
     return plain_insertion(cost_alone(data, plan, kind, stop), wide(NOBODY), kind)
 
 
@@ -191,10 +211,7 @@ def insert(data: ProblemData, plan: WorkingPlan, stop: int, insertion: Insertion
             let_wait(data, plan, last_of(data, stop))
         return
     is_new = insertion.kind != NOBODY
-    node = insertion.after
-    if FURTHER_RULES and node >= plan.nodes.size:
-        node -= plan.nodes.size  # from a reload to the stop after it
-    route = wide(plan.ranking[plan.counters.routes] if is_new else plan.nodes[node].route)
+    route = wide(plan.ranking[plan.counters.routes]) if is_new else route_of(plan, insertion.after)
     save_route(data, plan, route)
     if is_new:
         open_route(data, plan, route, insertion.kind)
@@ -249,7 +266,7 @@ def recreate(
             if FURTHER_RULES and is_placed(insertion):
                 insertion = with_random_details(data, plan, stop, insertion, rng)
         else:
-            insertion = best_in_routes(data, plan, stop, worth, rng)
+            insertion = best_position(data, plan, stop, worth, rng)
             if insertion.after == NOBODY or uniform(rng) < parameters.new_route_rate:
                 insertion = best_in_new_route(data, plan, stop, insertion, rng)
         insert(data, plan, stop, insertion)

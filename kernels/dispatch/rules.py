@@ -128,7 +128,14 @@ SCHEDULE = np.dtype(
 MOST_SCHEDULES = 16  # that are followed along a route
 
 TOTALS = np.dtype(
-    [("duration", np.float64), ("driving", np.float64), ("shift", np.float64), ("trips", np.int64)],
+    [
+        ("duration", np.float64),
+        ("unseen", np.float64),  # the part of that which its segments miss: breaks, and waits between windows
+        ("idle", np.float64),  # the part that is neither driving nor service, and might be put to use
+        ("driving", np.float64),
+        ("shift", np.float64),
+        ("trips", np.int64),
+    ],
     align=True,
 )
 

@@ -16,6 +16,8 @@ from .rules import MOST_SCHEDULES
 from .tables import ProblemData, WorkingPlan
 from .travel import DurationSegment, joined, leaving, reloading, shift_of
 
+HAIR = 1e-13  # of a time: the same sum in another order must not count as another schedule
+
 
 class Schedule(NamedTuple):
     segment: DurationSegment
@@ -40,12 +42,13 @@ def store_schedule(table: Array, index: int, schedule: Schedule) -> None:
 def dominates(first: Schedule, second: Schedule) -> bool:
     own = first.segment
     other = second.segment
+    hair = HAIR * (other.earliest + other.duration)
     return (
         (first.taken == second.taken)
-        & (first.worked <= second.worked)
-        & (own.duration <= other.duration)
-        & (own.latest >= other.latest)
-        & (own.earliest + own.duration <= other.earliest + other.duration)
+        & (first.worked <= second.worked + hair)
+        & (own.duration <= other.duration + hair)
+        & (own.latest >= other.latest - hair)
+        & (own.earliest + own.duration <= other.earliest + other.duration + hair)
     )
 
 
@@ -116,6 +119,10 @@ def first_schedules(data: ProblemData, plan: WorkingPlan, kind: int, start: int)
     return count
 
 
+def windows_at(data: ProblemData, visit: int) -> int:
+    return wide(data.rules.stops[u64(visit)].windows) if is_stop(data, visit) else 1
+
+
 def stay_at(
     data: ProblemData, plan: WorkingPlan, kind: int, before: int, window: int, taken: int
 ) -> DurationSegment:
@@ -135,6 +142,17 @@ def stay_at(
     return DurationSegment(0.0, shift.earliest, min(shift.latest, spared_until))
 
 
+def may_gain_by_resting(
+    data: ProblemData, plan: WorkingPlan, kind: int, visit: int, before: Schedule
+) -> bool:
+    """A rest is best put off, unless the next visit has a wait to hide it in, or is too long to do without."""
+    here = plan.rules.visits[u64(visit)]
+    arrival = driven(data, kind, before, here.travel, 0)
+    stay = stay_at(data, plan, kind, visit, windows_at(data, wide(here.next)) - 1, 0)
+    may_wait = arrival.segment.earliest + arrival.segment.duration < stay.earliest
+    return may_wait or arrival.worked + stay.duration > data.rules.kinds[u64(kind)].most_work
+
+
 @rarely_called
 def shortest_duration(data: ProblemData, plan: WorkingPlan, kind: int, start: int) -> float:
     """Of the visits that follow `start`. It is infinite if no schedule keeps the rules."""
@@ -145,12 +163,14 @@ def shortest_duration(data: ProblemData, plan: WorkingPlan, kind: int, start: in
     visit = start
     while count and visit != start + 1:
         here = plan.rules.visits[u64(visit)]
-        windows = wide(data.rules.stops[u64(here.next)].windows) if is_stop(data, wide(here.next)) else 1
+        windows = windows_at(data, wide(here.next))
         found = 0
         for index in range(first, first + count):
             before = schedule_at(table, index)
             most_pauses = 1 if rules.rest > 0 else rules.breaks - before.taken
             for pauses in range(most_pauses + 1):
+                if pauses and rules.rest > 0 and not may_gain_by_resting(data, plan, kind, visit, before):
+                    break
                 arrival = driven(data, kind, before, here.travel, pauses)
                 for window in range(windows):
                     stay = stay_at(data, plan, kind, visit, window, arrival.taken)

@@ -155,7 +155,6 @@ def store_plan(data: ProblemData, plan: WorkingPlan, stored: StoredPlans, search
     for rank in range(plan.counters.routes):
         route = plan.routes[plan.ranking[rank]]
         stop = start_of(data, wide(plan.ranking[rank]))
-        stored.route_costs[search, index] = route.cost
         for position in range(route.size):
             stop = following(plan, stop)
             stored.stops[search, index] = listed(plan, stop)

@@ -111,6 +111,7 @@ COUNTERS = np.dtype(
         ("saved_cost", np.float64),
         ("round", np.int64),
         ("insertion", np.int64),
+        ("is_guessing", np.int64),  # whether insertions are judged by their segments alone
         ("shortfall", np.int64),  # the weights of the waiting stops, under further rules
         ("forgone", np.float64),  # and their prizes
         ("target", np.float64),  # the shift past which a balanced search charges overtime
@@ -149,7 +150,6 @@ class StoredPlans(NamedTuple):
 
     stops: Array  # int32 [search, stop]
     marks: Array  # int16 [search, stop]
-    route_costs: Array  # [search, stop]: each beside its route's first stop
     cost: Array
     longest: Array  # shift, if the plan is to be balanced
 

@@ -238,11 +238,15 @@ def measure_visits(data: ProblemData, plan: WorkingPlan, route: int) -> None:
     for dimension in range(data.demands.shape[1]):
         is_sound &= weigh_trips(data, plan, kind, start, dimension) <= data.capacities[kind, dimension]
     duration = time_trips(data, plan, kind, start) if data.is_timed else 0.0
+    by_segments = duration
     if data.rules.has_choices and is_sound and tally.size and duration <= limits.most_duration:
         duration = shortest_duration(data, plan, kind, start)
     is_sound &= duration <= limits.most_duration
     totals = plan.rules.totals[route]
     totals.duration = min(duration, FORBIDDEN) if tally.size else 0.0
+    totals.unseen = duration - by_segments if is_sound else 0.0
+    busy = tally.driving + tally.tasks + (tally.trips - 1) * rules.reload_time
+    totals.idle = max(0.0, min(by_segments, FORBIDDEN) - busy)
     totals.driving = tally.driving
     totals.shift = totals.duration + rules.elapsed if tally.size else 0.0
     totals.trips = tally.trips

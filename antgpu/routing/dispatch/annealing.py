@@ -15,7 +15,6 @@ from antgpu.kernels.dispatch.tables import FOLLOWS, ProblemData
 from antgpu.routing.dispatch.encoding import EncodedPlan, PlanEncoding
 from antgpu.routing.dispatch.orders import Orders
 from antgpu.routing.dispatch.parts import cut, shared_fleet
-from antgpu.routing.dispatch.route_pool import RoutePool
 from antgpu.routing.dispatch.searches import FIRST_STEP, USUAL_RUIN, RouteSearches, ScoredPlan, joined_plan
 
 STOPS_PER_PART = 400
@@ -43,9 +42,7 @@ INITIAL_HEAD_START = 0.5  # of the cooling, so that a plan which was given is no
 PACKING_SHARE = 0.5  # of the search, in which serving every stop is all that counts
 SELECTION_SHARES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # at which the worst plan gives way to the best
 REPLACED_SHARE = 0.25  # of the plans, at each of those
-RECOMBINING_SHARES = (0.5, 0.7, 0.9)
-RECOMBINING_TIME = 0.04  # of the whole, at most, for each of those
-CROSSING_RATE = 0.4
+CROSSING_RATE = np.float32(0.4)
 MOST_HOPE = 10  # see `recreate`
 
 # A balanced search first charges for shifts that come near the longest so far, and then only for longer ones.
@@ -65,7 +62,6 @@ class Techniques(NamedTuple):
     split_strings: bool = True
     crossing: bool = True
     population: bool = True
-    recombination: bool = True
 
 
 class Decomposition(NamedTuple):
@@ -120,7 +116,6 @@ class Annealing:
         self._rounds = float(FEWEST_ROUNDS)
         self._leg_cost = 0.0
         self._share = 0.0
-        self._pool = RoutePool(encoding.data) if techniques.recombination and not orders.is_balanced else None
         self._decompose(Decomposition(1, 1))
 
     def _decompose(self, decomposition: Decomposition) -> None:
@@ -148,7 +143,7 @@ class Annealing:
         techniques = self._techniques
         ruin = USUAL_RUIN if techniques.split_strings else USUAL_RUIN._replace(split_rate=np.float32(0))
         if techniques.crossing and not self._orders.shipments:  # whose ends it would part
-            ruin = ruin._replace(crossing_rate=np.float32(CROSSING_RATE))
+            ruin = ruin._replace(crossing_rate=CROSSING_RATE)
         target_share, overtime_rate = self._overtime()
         assert self.incumbent
         unserved, longest, cost = self.incumbent.score
@@ -181,9 +176,6 @@ class Annealing:
         self.plans = self._joined(self._searches.latest_parts())
         best_plans = self._joined(self._searches.best_parts())
         self.incumbent = min(filter(None, [self.incumbent, *best_plans]), key=lambda plan: plan.score)
-        for plan in (*self.plans, *best_plans) if self._pool else ():
-            if plan.score.unserved == self.incumbent.score.unserved:
-                self._pool.add(plan)
         return seconds
 
     def _usual_leg_cost(self, plan: ScoredPlan) -> float:
@@ -220,13 +212,6 @@ class Annealing:
             replaced = math.ceil(REPLACED_SHARE * len(ranked)) if len(ranked) > 1 else 0
             self.plans = ranked[: len(ranked) - replaced] + ranked[:replaced]
 
-    def _recombine(self, share: float, time: float | None) -> None:
-        assert self.incumbent
-        if self._pool and self._pool.routes and any(self._share < it <= share for it in RECOMBINING_SHARES):
-            if child := self._pool.best_plan(self.incumbent, time and RECOMBINING_TIME * time):
-                self.incumbent = child
-                self.plans = [child, *sorted(self.plans, key=lambda plan: plan.score)[:-1]]
-
     def _fit_rounds(self, seconds: float, time: float) -> None:
         """To the whole `time`, after a generation that took so many seconds."""
         wanted = max(SHORTEST_GENERATION_SECONDS, min(LONGEST_GENERATION_SECONDS, time / FEWEST_GENERATIONS))
@@ -238,7 +223,6 @@ class Annealing:
             self._make_first_plan(time)
         else:
             self._select(share)
-            self._recombine(share, time)
             self._share = share
             rounds = round(self._rounds) if time else USUAL_ROUNDS
             seconds = self._improve([plan.encoded for plan in self.plans], rounds, self._step())

@@ -11,6 +11,7 @@ from antgpu.routing.dispatch.trips import loads_along, trips_of
 from antgpu.routing.dispatch.vehicles import Break, Vehicle, Visit
 
 TOLERANCE = 1e-9  # of a limit, for rounding
+HAIR = 1e-13  # of a time, by which one sum may differ from the same in another order
 TIME_IN_HAND = 60  # minutes between an arrival and the end of its window, which are worth some waiting
 
 
@@ -59,12 +60,13 @@ class PartialSchedule(NamedTuple):
         return max(self.duration, self.finish - self.last_leaving)
 
     def is_as_good_as(self, other: "PartialSchedule") -> bool:
+        hair = HAIR * other.finish
         return (
             self.breaks_behind == other.breaks_behind
-            and self.worked <= other.worked
-            and self.finish <= other.finish
-            and self.shortest <= other.shortest
-            and self.last_leaving >= other.last_leaving
+            and self.worked <= other.worked + hair
+            and self.finish <= other.finish + hair
+            and self.shortest <= other.shortest + hair
+            and self.last_leaving >= other.last_leaving - hair
         )
 
 

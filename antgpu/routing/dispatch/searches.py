@@ -27,7 +27,7 @@ USUAL_RUIN = RuinParameters(
     most_strings=np.float32(3.15),
     longest_string=np.float32(11),
     split_rate=np.float32(0.55),
-    crossing_rate=np.float32(0.0),
+    crossing_rate=np.float32(0),  # which only some problems allow
     new_route_rate=np.float32(0.15),
 )
 WORST_SCORE = PlanScore(np.int64(np.iinfo(np.int64).max), np.float64(0), np.float64(0))  # type: ignore[arg-type]
@@ -46,14 +46,12 @@ FIRST_STEP = AnnealingStep(
 class ScoredPlan(NamedTuple):
     score: PlanScore
     encoded: EncodedPlan
-    route_costs: NDArray[np.float64] | None = None  # each beside its route's first stop, if they are known
 
 
 def joined_plan(parts: Sequence[ScoredPlan]) -> ScoredPlan:
     unserved, longest, costs = zip(*(part.score for part in parts), strict=True)
     score = PlanScore(sum(unserved), max(longest), math.fsum(costs))
-    route_costs = np.concatenate([part.route_costs for part in parts if part.route_costs is not None])
-    return ScoredPlan(score, glued([part.encoded for part in parts]), route_costs)
+    return ScoredPlan(score, glued([part.encoded for part in parts]))
 
 
 def kernel_for(data: ProblemData) -> Kernel:
@@ -103,7 +101,6 @@ def _subproblem(data: ProblemData) -> Subproblems:
     plans = StoredPlans(
         stops=spec(np.int32, stops),
         marks=spec(np.int16, stops),
-        route_costs=spec(np.float64, stops),
         cost=spec(np.float64),
         longest=spec(np.float64),
     )
@@ -144,10 +141,10 @@ class RouteSearches:
     def _read(self, stored: StoredPlans) -> list[ScoredPlan]:
         parts = []
         arrays = map(self._backend.read, (self._rows.sizes, *stored))
-        for size, stops, marks, route_costs, cost, longest in zip(*arrays, strict=True):
+        for size, stops, marks, cost, longest in zip(*arrays, strict=True):
             encoded = EncodedPlan(stops[:size], marks[:size])
             score = PlanScore(int(self._weights[encoded.waiting].sum()), float(longest), float(cost))
-            parts.append(ScoredPlan(score, encoded, route_costs[:size]))
+            parts.append(ScoredPlan(score, encoded))
         return parts
 
     def latest_parts(self) -> list[ScoredPlan]:
