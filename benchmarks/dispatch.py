@@ -47,14 +47,13 @@ RICHER = [
 ]
 INSTANCES = [*CAPACITATED, *RICHER]
 ABLATION_SECONDS = 3
-ABLATION_SEEDS = 20
-# Each part is turned off where it is meant to help.
+# Each part is turned off where it is meant to help, with so many seeds.
 ABLATIONS = {
-    "Exchanging tails": (Techniques(crossing=False), INSTANCES[6]),
-    "Cooling": (Techniques(cooling=False), INSTANCES[7]),
-    "Cutting into parts": (Techniques(decomposition=False), INSTANCES[5]),
-    "Split strings": (Techniques(split_strings=False), INSTANCES[3]),
-    "A population": (Techniques(population=False), INSTANCES[8]),
+    "Exchanging tails": (Techniques(crossing=False), INSTANCES[6], 20),
+    "Cooling": (Techniques(cooling=False), INSTANCES[7], 5),
+    "Cutting into parts": (Techniques(decomposition=False), INSTANCES[5], 5),
+    "Split strings": (Techniques(split_strings=False), INSTANCES[3], 5),
+    "A population": (Techniques(population=False), INSTANCES[8], 20),
 }
 MOST_LOST_BY = 0.2  # points
 
@@ -122,11 +121,11 @@ def beside_pyvrp(seconds: float, seeds: int) -> tuple[str, list[Target]]:
 
 
 def ablation(name: str) -> tuple[str, ...]:
-    techniques, instance = ABLATIONS[name]
+    techniques, instance, seeds = ABLATIONS[name]
     solvers = [(ours, (Techniques(),)), (ours, (techniques,))]
-    (with_it,), (without,) = outcomes(solvers, [instance], ABLATION_SECONDS, ABLATION_SEEDS)[..., 0]
-    error = np.sqrt((with_it.var(ddof=1) + without.var(ddof=1)) / ABLATION_SEEDS)
-    return name, instance.name, f"{with_it.mean():.2f}", f"{without.mean():.2f}", f"{error:.2f}"
+    (with_it,), (without,) = outcomes(solvers, [instance], ABLATION_SECONDS, seeds)[..., 0]
+    error = np.sqrt((with_it.var(ddof=1) + without.var(ddof=1)) / seeds)
+    return name, instance.name, str(seeds), f"{with_it.mean():.2f}", f"{without.mean():.2f}", f"{error:.2f}"
 
 
 def headlines() -> list[Target]:
@@ -148,9 +147,10 @@ def main() -> None:
         short,
         long,
         "## What each part adds",
-        f"Means of {ABLATION_SEEDS} seeds of {ABLATION_SECONDS} s. "
+        f"Means of runs of {ABLATION_SECONDS} s. "
         "[Recombining routes](routing-parameters.md#recombining-routes) was tried in the same way.",
         table(
-            ("Part", "On", "With", "Without", "Standard error of the difference"), map(ablation, ABLATIONS)
+            ("Part", "On", "Seeds", "With", "Without", "Standard error of the difference"),
+            map(ablation, ABLATIONS),
         ),
     )

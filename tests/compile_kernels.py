@@ -2,6 +2,7 @@
 
 import sys
 
+import antgpu
 from antgpu.backends import open_backend
 from antgpu.commands import all_samples
 from antgpu.diagnostics.checkup import DEFAULT_CAPABILITY
@@ -11,3 +12,4 @@ if sys.argv[1] == "cuda":
     compile_every_kernel(all_samples(), DEFAULT_CAPABILITY)
 else:
     kernel_results(all_samples(), open_backend("serial"))
+    antgpu.dispatch("wholesaler", generations=1)  # the further rules have a kernel for the CPU alone

@@ -37,7 +37,6 @@ from antgpu.places.shortest_paths import MEASURE_ROW
 TOUR_KERNELS = {
     "advance_colonies",
     "run_classic",
-    "search_routes",
     "search_routes_without_further_rules",
 }  # these use float64, and may spill
 ARCHITECTURES = [(7, 5), (9, 0), (12, 0)]

@@ -81,6 +81,15 @@ def test_a_masked_action_is_never_taken(algorithm, told_in, tmp_path):
     assert agents.play(tmp_path, episodes=5).episodes == 5
 
 
+@pytest.mark.parametrize("algorithm", ["ddqn", "a2c"])
+def test_a_mask_that_only_some_steps_give_is_obeyed(algorithm, tmp_path):
+    options = {"env": "LateDoors-v0", "envs": 3, "early_stop": False, "eval_interval": 600}
+    unbroken = learn(algorithm, **options, steps=1800)
+    learn(algorithm, **options, steps=1200, out=tmp_path)
+    assert agents.resume(tmp_path, steps=1800).history["loss"][-1] == unbroken.history["loss"][-1]
+    assert unbroken.score == agents.play(tmp_path).score == 5
+
+
 def test_the_mask_can_be_ignored():
     with pytest.raises(PermissionError):
         learn(env="Doors-v0", action_mask=False)

@@ -115,5 +115,20 @@ class Doors(gym.Env):
         return observation, reward, False, False, info
 
 
-for kind in Counts, Doors:
+class LateDoors(Doors):
+    """No door is locked, and nothing is said of them, until an episode's third step."""
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return super().reset(seed=seed)
+
+    def show(self):
+        self.steps += 1
+        if self.steps > 2:
+            return super().show()
+        self.mask = np.ones(4, np.int8)
+        return {"nothing": self.mask}, {}
+
+
+for kind in Counts, Doors, LateDoors:
     gym.register(f"{kind.__name__}-v0", kind, disable_env_checker=True)

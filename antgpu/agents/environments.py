@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium import spaces, wrappers
 
 from antgpu.agents.settings import OWN_ENV, Training
-from antgpu.agents.wrappers import MaskInInfo, offered_mask, with_plain_actions, with_plain_observations
+from antgpu.agents.wrappers import MaskInInfo, with_plain_actions, with_plain_observations
 from antgpu.errors import InputError, Option
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
@@ -35,7 +35,7 @@ class Environment:
     dtype: np.dtype[Any]
     actions: int
     atari: bool = False
-    masked: bool = False  # every `info` says which actions are legal
+    masked: bool = False  # an `info` that says which actions are legal is obeyed
     episode_steps: int | None = None
     target_score: float | None = None
     drawable: bool = False
@@ -122,7 +122,7 @@ def examine(settings: Training, own: OwnEnv | None = None) -> Environment:
         atari = own is None and isinstance(bare.unwrapped, ale_py.AtariEnv)
         own_limit = _time_limit(bare)
         threshold = bare.spec.reward_threshold if bare.spec else None
-        masked = settings.action_mask and not atari and offered_mask(bare, *bare.reset(seed=0)) is not None
+        masked = settings.action_mask and not atari
     episode_steps = settings.episode_steps or own_limit or (None if atari else EPISODE_STEPS)
     limited = settings.model_copy(update={"episode_steps": episode_steps})
     make = partial(_make_atari, limited) if atari else partial(_make_plain, limited, own, masked)

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from antgpu.agents.agent import epsilon_greedy
 from antgpu.agents.environments import Environment
 from antgpu.agents.model import Model
-from antgpu.agents.vector_env import Observations
-from antgpu.agents.wrappers import MASK
+from antgpu.agents.vector_env import Observations, masks_in
 from antgpu.kernels.statistics import MARGIN_ERRORS
 from antgpu.progress import Tick
 
@@ -45,7 +44,7 @@ class Player:
 
 
 def observations_of(players: Sequence[Player], masked: bool) -> Observations:
-    masks = np.array([player.info[MASK] for player in players]) if masked else None
+    masks = masks_in([player.info for player in players]) if masked else None
     return Observations(np.array([player.observation for player in players]), masks)
 
 

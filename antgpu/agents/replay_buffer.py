@@ -20,7 +20,7 @@ class Transitions(NamedTuple):
     later: Observations
 
 
-def row_dtype(environment: Environment) -> np.dtype[Any]:
+def row_dtype(environment: Environment, has_masks: bool = False) -> np.dtype[Any]:
     """A frame and what was done on seeing it. No action follows an episode's last frame, or the newest."""
     fields: list[Any] = [
         ("frame", environment.dtype, environment.shape[1:] if environment.frames > 1 else environment.shape),
@@ -30,7 +30,7 @@ def row_dtype(environment: Environment) -> np.dtype[Any]:
         ("action", np.int32),
         ("reward", np.float32),
     ]
-    if environment.masked:
+    if has_masks:
         fields.append(("mask", np.bool_, (environment.actions,)))
     return np.dtype(fields, align=True)
 
@@ -42,7 +42,7 @@ class ReplayBuffer:
         self, environment: Environment, copies: int, size: int, discount: float, return_steps: int
     ) -> None:
         self._frames = environment.frames
-        self._masked = environment.masked
+        self._environment = environment
         self._discount = discount
         self._ahead = np.arange(return_steps)
         self._capacity = math.ceil(size / copies)
@@ -51,16 +51,37 @@ class ReplayBuffer:
         self.rows = np.zeros((self._capacity, copies), row_dtype(environment))
         self.counts = np.zeros(copies, np.int64)  # rows ever written
 
+    @property
+    def _masked(self) -> bool:
+        return "mask" in (self.rows.dtype.names or ())
+
+    def _keep_masks(self) -> None:
+        """From the first that the environment gives, which may be long after its first `reset`."""
+        used = self.rows[: self.counts.max()]
+        self.rows = np.zeros(self.rows.shape, row_dtype(self._environment, has_masks=True))
+        self.rows[list(used.dtype.names or ())][: len(used)] = used
+        self.rows["mask"][: len(used)] = True
+
+    def restore(self, rows: NDArray[Any], counts: NDArray[np.int64]) -> None:
+        """`rows` are those in use."""
+        self.rows = np.zeros(
+            self.rows.shape, row_dtype(self._environment, "mask" in (rows.dtype.names or ()))
+        )
+        self.rows[: len(rows)] = rows
+        self.counts = counts
+
     def _index(self, times: NDArray[Any], copies: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         return times % self._capacity, copies
 
     def _append(self, copies: NDArray[Any], seen: Observations, earlier: Any) -> None:
+        if seen.masks is not None and not self._masked:
+            self._keep_masks()
         at = self._index(self.counts[copies], copies)
         self.rows["frame"][at] = seen.observations[:, -1] if self._frames > 1 else seen.observations
         self.rows["earlier"][at] = earlier
         self.rows["acted"][at] = False
         if self._masked:
-            self.rows["mask"][at] = seen.masks
+            self.rows["mask"][at] = True if seen.masks is None else seen.masks
         self.counts[copies] += 1
 
     def begin(self, copies: NDArray[Any], seen: Observations) -> None:

@@ -81,8 +81,7 @@ def restore_trainer(trainer: Trainer, state: State) -> None:
     agent = trainer.agent
     agent.steps = trainer.progress.steps
     agent.rng.bit_generator.state = state.values["rng"]
-    agent.memory.counts = state.arrays["replay_counts"]
-    agent.memory.rows[: agent.memory.counts.max()] = state.arrays["replay"]
+    agent.memory.restore(state.arrays["replay"], state.arrays["replay_counts"])
     agent.copies.retrace(state.values["seeds"], state.values["actions"])
     if not np.array_equal(agent.copies.seen.observations, state.arrays["observations"]):
         # The environment does not repeat itself for a seed, so the replay must not join its two pasts.

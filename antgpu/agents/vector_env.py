@@ -1,5 +1,6 @@
 """The copies of an environment that an agent trains in."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +17,16 @@ class Observations(NamedTuple):
     """What an agent acts on: a row for each copy, or for each step of a batch."""
 
     observations: NDArray[Any]
-    masks: NDArray[np.bool_] | None = None  # true for the legal actions
+    masks: NDArray[np.bool_] | None = None  # true for the legal actions; None if all are
 
     def rows(self, chosen: Any) -> "Observations":
         return Observations(self.observations[chosen], None if self.masks is None else self.masks[chosen])
+
+
+def masks_in(infos: Sequence[Mapping[str, Any]]) -> NDArray[np.bool_] | None:
+    """A row for each. One that has no mask allows every action."""
+    offered = [info[MASK] for info in infos if MASK in info]
+    return np.array([info.get(MASK, np.ones_like(offered[0])) for info in infos]) if offered else None
 
 
 class Step(NamedTuple):
@@ -44,17 +51,23 @@ class VectorEnv:
         self.actions: list[list[int]] = [[] for _ in range(count)]
         self._returns = np.zeros(count)
         self._lives = np.zeros(count, np.int64)
-        self.seen = Observations(
-            np.empty(0), np.ones((count, environment.actions), bool) if environment.masked else None
-        )
+        self.seen = Observations(np.empty(0))
         self._reset(np.ones(count, bool), list(self.seeds))
 
     def _new_seed(self) -> int:
         return int(self._rng.integers(2**63))
 
+    def _masks_in(self, info: dict[str, Any]) -> NDArray[np.bool_] | None:
+        """A copy that gives none allows every action."""
+        if not (self._environment.masked and MASK in info):
+            return None
+        return np.asarray(info[MASK] | ~info[f"_{MASK}"][:, None])
+
     def _reset(self, chosen: NDArray[np.bool_], seeds: list[int | None]) -> None:
         observations, info = self._vector.reset(seed=seeds, options={"reset_mask": chosen})
-        masks = None if self.seen.masks is None else np.where(chosen[:, None], info[MASK], self.seen.masks)
+        masks = self._masks_in(info)
+        if self.seen.masks is not None:
+            masks = np.where(chosen[:, None], True if masks is None else masks, self.seen.masks)
         self.seen = Observations(observations, masks)
         self._returns[chosen] = 0
         if self._environment.atari:
@@ -72,7 +85,7 @@ class VectorEnv:
         observations, rewards, terminal, truncated, info = self._vector.step(actions)
         for log, action in zip(self.actions, actions.tolist(), strict=True):
             log.append(action)
-        self.seen = Observations(observations, info[MASK] if self._environment.masked else None)
+        self.seen = Observations(observations, self._masks_in(info))
         ended = terminal | truncated
         self._returns += rewards
         if self._environment.atari:
@@ -89,6 +102,7 @@ class VectorEnv:
         """Bring each copy back to where a saved one was."""
         self.seeds = seeds
         self.actions = actions
+        infos = []
         for copy, env in enumerate(self._vector.envs):
             observation, info = env.reset(seed=seeds[copy])
             self._returns[copy] = 0
@@ -99,10 +113,10 @@ class VectorEnv:
                     observation, info = env.reset()
                     self._returns[copy] = 0
             self.seen.observations[copy] = observation
-            if self.seen.masks is not None:
-                self.seen.masks[copy] = info[MASK]
+            infos.append(info)
             if self._environment.atari:
                 self._lives[copy] = info["lives"]
+        self.seen = self.seen._replace(masks=masks_in(infos) if self._environment.masked else None)
 
     def close(self) -> None:
         self._vector.close()

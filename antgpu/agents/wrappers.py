@@ -14,23 +14,27 @@ SMALLEST_PICTURE = 36  # that the default convolutions fit
 CHANNELS = (1, 3, 4)
 
 
-def offered_mask(env: gym.Env, observation: Any, info: Mapping[str, Any]) -> Any:
-    """Which actions are legal, in the way of Gymnasium, PettingZoo or sb3-contrib; or None."""
-    if MASK in info:
-        return info[MASK]
-    if isinstance(observation, Mapping) and MASK in observation:
-        return observation[MASK]
-    return env.get_wrapper_attr("action_masks")() if env.has_wrapper_attr("action_masks") else None
-
-
 class MaskInInfo(gym.Wrapper):
-    """Puts a boolean mask, with at least one legal action, into every `info`."""
+    """Whenever the environment offers a mask, `info` gets it: boolean, with at least one legal action."""
+
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        self._method = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
+
+    def _offered(self, observation: Any, info: Mapping[str, Any]) -> Any:
+        """In the way of Gymnasium, PettingZoo or sb3-contrib; or None."""
+        if MASK in info:
+            return info[MASK]
+        if isinstance(observation, Mapping) and MASK in observation:
+            return observation[MASK]
+        return self._method() if self._method else None
 
     def _with_mask(self, observation: Any, info: dict[str, Any]) -> dict[str, Any]:
+        if (offered := self._offered(observation, info)) is None:
+            return {key: value for key, value in info.items() if key != MASK} if MASK in info else info
         assert isinstance(self.action_space, spaces.Discrete)
         actions = int(self.action_space.n)
-        offered = offered_mask(self.env, observation, info)
-        mask = np.ones(actions, bool) if offered is None else np.array(offered, bool)
+        mask = np.array(offered, bool)
         if mask.shape != (actions,):
             raise InputError(f"the environment's {MASK} has shape {mask.shape}, for {actions} actions")
         return info | {MASK: mask if mask.any() else ~mask}  # a last state may allow nothing

@@ -38,6 +38,7 @@ FASTEST_GROWTH = 3  # of the rounds, from one generation to the next
 # In the cost of a usual leg between two stops.
 FIRST_TEMPERATURE = 1.5
 LAST_TEMPERATURE = 0.04
+WARMER_WITH_CHOICES = 3  # a change then moves a break or a window, which costs more than a leg
 INITIAL_HEAD_START = 0.5  # of the cooling, so that a plan which was given is not melted down
 PACKING_SHARE = 0.5  # of the search, in which serving every stop is all that counts
 SELECTION_SHARES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # at which the worst plan gives way to the best
@@ -73,10 +74,15 @@ class Decomposition(NamedTuple):
         return self.plans * self.parts
 
 
+def _has_choices(data: ProblemData) -> bool:
+    return bool(data.rules and data.rules.has_choices)
+
+
 def population_for(data: ProblemData, time: float | None) -> int:
     """A small plan cools in a fraction of the time, so that several can, each to its own end."""
     seconds = SECONDS_TO_COOL * len(data.demands) ** 2 * (SLOWDOWN_BY_RULES if data.rules else 1)
-    return int(np.clip((time or 0) / seconds, FEWEST_SEARCHES, MOST_PLANS))
+    fewest = 1 if time and _has_choices(data) else FEWEST_SEARCHES
+    return int(np.clip((time or 0) / seconds, fewest, MOST_PLANS))
 
 
 def decomposition_for(stops: int, routes: int, threads: int, population: int) -> Decomposition:
@@ -126,7 +132,8 @@ class Annealing:
         """Rounded, since machines differ in a power's last digit."""
         head_start = INITIAL_HEAD_START if self._orders.initial else 0
         cooling = (LAST_TEMPERATURE / FIRST_TEMPERATURE) ** (head_start + (1 - head_start) * self._share)
-        return float(np.float32(self._leg_cost * FIRST_TEMPERATURE * cooling))
+        warmth = WARMER_WITH_CHOICES if _has_choices(self.encoding.data) else 1
+        return float(np.float32(self._leg_cost * FIRST_TEMPERATURE * warmth * cooling))
 
     def _overtime(self) -> tuple[float, float]:
         """The target's share of the longest shift, and the rate for going past it."""

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from antgpu.errors import InputError, Option
 from antgpu.options import Hardware, Options
 from antgpu.routing.command import RoutingCommand, effort_text, where_saved, with_a_limit
 from antgpu.routing.dispatch.annealing import Techniques
@@ -26,7 +27,7 @@ from antgpu.runs.placement import backend_for_searches
 from antgpu.runs.scenario import BUNDLED, read_scenario
 from antgpu.text import counted, printable
 
-SAMPLES = ("bakery", "wholesaler")  # the second has every further rule
+SAMPLES = ("bakery", "wholesaler")  # the second has further rules
 MOST_PRINTED = 20  # routes, and stops that are not served, of a plan that is also saved
 
 
@@ -119,8 +120,11 @@ class Dispatch(RoutingCommand):
     def new_job(self, options: Mapping[str, Any], given: Techniques | None, stack: ExitStack) -> DispatchJob:
         """`given` turns parts of the search off, to measure them."""
         own = DispatchOptions.picked_from(with_a_limit(options))
-        open_backend = partial(backend_for_searches, Hardware.picked_from(options), stack)
-        return DispatchJob(_orders_in(options), own, given or Techniques(), open_backend)
+        hardware = Hardware.picked_from(options)
+        orders = _orders_in(options)
+        if hardware.backend == "cuda" and orders.has_further_rules:
+            raise InputError("a day with further rules is searched on the CPU: leave out ", Option("backend"))
+        return DispatchJob(orders, own, given or Techniques(), partial(backend_for_searches, hardware, stack))
 
     def closing_text(self, result: Plan) -> Iterator[Paragraph]:
         most = MOST_PRINTED if result.folder else None
@@ -138,5 +142,4 @@ class Dispatch(RoutingCommand):
         yield _last_line(result)
 
     def samples(self) -> Iterator[KernelSample]:
-        for name in SAMPLES:
-            yield sample_searches(encode(_orders_in(self.options_named([name], None))))
+        yield sample_searches(encode(_orders_in(self.options_named([SAMPLES[0]], None))))
