@@ -197,13 +197,14 @@ def main(show_held_out: bool = False) -> None:
         "The truth is model-labelled, from each source's header and cells. It is the same day under "
         "[the documented names](../docs/guides/dispatch.md), "
         "or the columns whose rule `dispatch` cannot keep, "
-        "such as skills, shipments and breaks. Both are in `benchmarks/headers.toml`. " + binding,
+        "such as a shift for each weekday. Both are in `benchmarks/headers.toml`. " + binding,
         "- **Right:** each route has the clean day's number of stops, length, cost, departure and finish.\n"
         "- **Rightly refused:** the error names a column whose rule cannot be kept.\n"
         "- **Needlessly refused:** any other error.\n"
         "- **Silently wrong:** any other plan, with or without a warning.",
-        "The repositories were split at random, but one whose headers are also among the tests' cases counts "
-        "as development. The reader is tuned on that half only, and `--held-out` lists the other's outcomes. "
+        "The repositories were split at random, but one whose headers are also among the tests' cases, or "
+        "were read while tuning, counts as development. "
+        "The reader is tuned on that half only, and `--held-out` lists the other's outcomes. "
         "Most sources are demonstrations and course projects, so a firm's own sheets may fare differently.",
         "## Sources",
         sources(verdicts, shown),

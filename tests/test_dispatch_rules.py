@@ -350,6 +350,127 @@ def test_a_van_that_breaks_down_keeps_its_goods(first_plan):
     assert dict(again.unserved) == dict.fromkeys("BC", "its goods are on East, which is off the road")
 
 
+@pytest.mark.parametrize("breakdown", ["8:05", "8:45"])
+def test_stranded_goods_stay_on_their_van_until_it_is_mended(first_plan, tmp_path, breakdown):
+    broken = [VANS[0] | {"available": "no"}, VANS[1]]
+    first = plan(morning(), broken, trips=2, initial=first_plan, now=breakdown, out=tmp_path / "b")
+    second = plan(morning(), broken, trips=2, initial=tmp_path / "b", now="8:50", out=tmp_path / "c")
+    assert second.unserved == first.unserved and "C" in dict(second.unserved) and not second.feasible
+    mended = plan(morning(), VANS, trips=2, initial=tmp_path / "c", now="9:00")
+    assert trips(mended)["East"] == [list("ABC" if breakdown == "8:45" else "BC")]
+    if breakdown == "8:45":
+        assert "Off the road, with the goods for B" in (tmp_path / "c/drivers/01-east.html").read_text()
+
+
+def test_a_folder_gives_the_same_day_as_its_plan_after_a_trip_with_no_stop(tmp_path, no_pictures):
+    stops = on_a_line(*((x, {"kg": 10, "service": 30}) for x in (20, 40, 60, 62)))
+    fleet = [{"name": "Van", "kg": 30, "trips": 3}]
+    day = plan(stops[:2], fleet)
+    stops[1]["status"] = "cancelled"
+    day = plan(stops, fleet, initial=day, now="8:05")
+    day = plan(stops, fleet, initial=day, now="8:40", out=tmp_path / "a")
+    from_plan, from_folder = (plan(stops, fleet, initial=it, now="13:00") for it in (day, tmp_path / "a"))
+    assert from_plan.routes == from_folder.routes and from_folder.feasible
+
+
+def test_a_stop_whose_window_has_moved_is_no_longer_driven_to(first_plan):
+    stops = morning()
+    stops[3]["window"] = "14:00-16:00"
+    again = plan(stops, VANS, initial=first_plan, now="10:30")
+    assert again.feasible and again.routes[0].finish == 14 * HOUR + 30 + 30
+
+
+def test_a_stop_is_not_done_before_its_trip_is_loaded():
+    stops = on_a_line(*((10, {"kg": 10, "service": 60}) for _ in range(3)))
+    fleet = [{"name": "Van", "kg": 10, "trips": 3}]
+    day = plan(stops, fleet)
+    next(it for it in stops if it["id"] == day.routes[0].stops[-1])["status"] = "done"
+    with pytest.raises(InputError, match="not yet loaded"):
+        plan(stops, fleet, initial=day, now="8:30")
+
+
+def test_a_shipment_that_is_cancelled_once_collected_stays_on_board():
+    ends = [{"kg": 5, "type": kind, "shipment": "J"} for kind in ("pickup", "delivery")]
+    stops = on_a_line((10, ends[0]), (90, ends[1]))
+    day = plan(stops)
+    stops[1]["status"] = stops[2]["status"] = "cancelled"
+    again = plan(stops, initial=day, now="8:30")
+    assert again.feasible and again.routes[0].stops == ["A"] and again.length == 20
+
+
+def test_a_pickup_that_would_fit_the_empty_van_is_not_called_too_heavy(first_plan):
+    late = {"id": "P", "x": 50, "y": 0, "pickup": 8, "window": "8:00-8:10"}
+    again = plan([*morning(), late], VANS, initial=first_plan, now="8:20")
+    assert again.unserved == [("P", "its time window cannot be reached")]
+
+
+def test_nothing_is_loaded_at_a_closed_depot():
+    stops = on_a_line(
+        (10, {"kg": 1, "release": "14:00"}), (5, {"kg": 1, "release": "11:00"}), hours="6:00-12:00"
+    )
+    assert plan(stops, open=True).unserved == [("A", "its goods are released too late to reach it in time")]
+
+
+def test_both_ends_of_a_shipment_need_the_skills_of_either():
+    ends = [{"type": "pickup", "shipment": "J"}, {"type": "delivery", "shipment": "J", "skills": "crane"}]
+    found = plan(on_a_line((1, ends[0]), (2, ends[1])), [{"name": "Van", "skills": "fridge"}])
+    assert dict(found.unserved) == dict.fromkeys("AB", "no available vehicle has the skills: crane")
+
+
+def test_a_checked_plan_may_number_each_trips_stops_afresh():
+    rows = [
+        (trip, turn, id_) for trip, own in ((1, "AB"), (2, "CD")) for turn, id_ in enumerate(["Depot", *own])
+    ]
+    given = pd.DataFrame(rows, columns=["trip", "sequence", "id"]).assign(vehicle="Van")
+    stops = on_a_line(*((x, {"kg": 10}) for x in (1, 2, 3, 4)))
+    checked = plan(stops, [{"name": "Van", "kg": 20, "trips": 2}], check=given)
+    assert checked.feasible and trips(checked) == {"Van": [["A", "B"], ["C", "D"]]}
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "windows"),
+    [
+        ("window,opens 2,closes 2,deadline", "9:00-9:10,14:00,17:00,12:00", [(540, 550)]),
+        ("opens,closes,window 2,deadline", "9:00,9:10,14:00-17:00,15:00", [(540, 550), (840, 900)]),
+        ("Open from,Open until,Open from 2,Open until 2", "9:00,9:10,14:00,15:00", [(540, 550), (840, 900)]),
+    ],
+)
+def test_a_deadline_limits_windows_however_their_columns_are_called(read, header, cells, windows):
+    assert read(sheet(header, cells, cells), speed=30).windows_of(1) == windows
+
+
+def test_an_afternoon_shift_may_serve_a_stop_that_is_open_in_the_morning_too(read):
+    both = '"8:00-12:00, 14:00-17:00"'
+    assert read(sheet("window", both, both, "13:00-18:00"), speed=30).windows_of(1)[1] == (840, 1020)
+
+
+@pytest.mark.parametrize(
+    ("stops", "fleet", "cause"),
+    [
+        (sheet("kg,empties kg,type", "80,10,pickup", "80,,pickup"), None, "two loads"),
+        (sheet("kg,Del/Col", "1,D", "2,C"), None, "pickups"),
+        (sheet("Priority (1=high)", "1", "2"), None, "rank"),
+        (sheet("kg", 1, 2), "name,break,break after\nV1,,1:00\nV2,30 min,4:30\n", "has no length"),
+    ],
+)
+def test_a_rule_that_would_be_lost_is_an_error(read, stops, fleet, cause):
+    with pytest.raises(InputError, match=cause):
+        read(stops, speed=30, **({"fleet": fleet} if fleet else {}))
+
+
+def test_a_sheet_of_vans_with_unknown_headers_is_not_passed_over(tmp_path):
+    with pd.ExcelWriter(tmp_path / "day.xlsx") as book:
+        pd.DataFrame(on_a_line((1, {"kg": 900}))).to_excel(book, sheet_name="Orders", index=False)
+        pd.DataFrame([{"Van": "One", "Carries (kg)": 500}]).to_excel(book, sheet_name="Vans", index=False)
+    with pytest.raises(InputError, match="Carries"):
+        plan(tmp_path / "day.xlsx")
+
+
+def test_the_further_rules_are_refused_on_a_gpu_by_name(stand_in):
+    with pytest.raises(InputError, match="searched on the CPU"):
+        plan(morning(), VANS, trips=2, backend="cuda")
+
+
 def test_the_sheet_may_say_that_more_is_done_or_that_an_order_is_cancelled(first_plan):
     stops = morning()
     stops[2]["status"], stops[6]["status"] = "delivered", "cancelled"
@@ -367,6 +488,7 @@ def test_the_sheet_may_say_that_more_is_done_or_that_an_order_is_cancelled(first
         ({"now": "2:00"}, "before the day begins"),
         ({"stops": morning()[:1] + morning()[2:]}, "keep its row"),
         ({"fleet": VANS[:1]}, "no longer has West"),
+        ({"stops": [it | {"kg": 4} if it["id"] == "C" else it for it in morning()]}, "has grown"),
     ],
 )
 def test_what_cannot_be_planned_again(first_plan, change, cause):

@@ -143,14 +143,14 @@ READY = Field(
     "ready",
     "The earliest start of service",
     Quantity.TIME_OF_DAY,
-    "open, earliest, from, start, early, begin, after, not before",
+    "open, earliest, from, start, early, begin, after, not before, open from, ready from",
     f"{_WINDOW} start date",
 )
 DUE = Field(
     "due",
     "The latest start of service",
     Quantity.TIME_OF_DAY,
-    "close, latest, deadline, to, end, late, until, till, before, by, not after",
+    "close, latest, deadline, to, end, late, until, till, before, by, not after, open until, open to",
     f"{_WINDOW} end start date by",
 )
 WINDOW = Field(
@@ -203,7 +203,7 @@ PICKUP = Field(
     "pickup",
     "A load that is taken on there, and brought to the depot",
     Quantity.LOAD,
-    "pickups, pick up, empties, returns, return, collect, collection, backhaul, uplift",
+    "pickups, pick up, empties, returns, return, collect, collection, backhaul, uplift, empties collect",
     f"to load quantity demand cargo goods size weight volume pallets pallet {PIECES}",
 )
 PICKUP_MARK = Field(
@@ -280,7 +280,7 @@ NAME = Field(
     Quantity.TEXT,
     "id, vehicle, van, truck, plate, registration, reg, vehicle number, truck number, van number",
     f"{_VEHICLE} name id number license licence code label",
-    weak_names="number, driver, technician, type, kind, vehicle type, truck type",
+    weak_names="number, driver, rider, technician, type, kind, vehicle type, truck type",
 )
 AVAILABLE = Field(
     "available",

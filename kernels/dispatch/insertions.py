@@ -313,7 +313,8 @@ def best_dropoff(
     outward = leg_between(data, kind, pickup, visit)
     detour = in_place_of(plan, after, sum_of(inward, outward))
     if not (
-        has_room_after(data, plan, kind, pickup, after) and keeps_order(data, plan, kind, pickup, after, 0)
+        has_room_after(data, plan, kind, pickup, after)
+        and keeps_order(data, plan, kind, pickup, after, NO_RELOAD)
     ):
         return best
     segment = DurationSegment(0.0, 0.0, 0.0)

@@ -125,7 +125,7 @@ def best_in_routes(data: ProblemData, plan: WorkingPlan, stop: int, best: Insert
 
 
 def best_position(data: ProblemData, plan: WorkingPlan, stop: int, worth: float, rng: Array) -> Insertion:
-    """Scheduling is slow. So where times are a choice, the best guess is scheduled first, and often stands."""
+    """Scheduling is slow. So where times are a choice, the best guess is scheduled first."""
     best = no_insertion(worth)
     if FURTHER_RULES and data.rules.has_choices:
         plan.counters.is_guessing = True

@@ -145,7 +145,7 @@ def stay_at(
 def may_gain_by_resting(
     data: ProblemData, plan: WorkingPlan, kind: int, visit: int, before: Schedule
 ) -> bool:
-    """A rest is best put off, unless the next visit has a wait to hide it in, or is too long to do without."""
+    """A rest is best put off, unless the next visit can hide it in a wait, or is too long to do without."""
     here = plan.rules.visits[u64(visit)]
     arrival = driven(data, kind, before, here.travel, 0)
     stay = stay_at(data, plan, kind, visit, windows_at(data, wide(here.next)) - 1, 0)

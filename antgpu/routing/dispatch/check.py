@@ -149,6 +149,8 @@ def _of_travel(orders: Orders, route: IndexedRoute) -> Iterator[Breach]:
     if exceeds(finish, closing := orders.hours_of(vehicle, route.depot)[1]):
         done, latest = map(orders.time_text, (finish, closing))
         late.append(Breach("hours", None, f"is done at {done}, after its hours end at {latest}"))
+    elif not vehicle.past and exceeds(visits[0].departure, orders.last_departure(vehicle, route.depot)):
+        late.append(Breach("hours", None, f"is loaded after {orders.places.ids[route.depot]} closes"))
     yield from late
     if lacks_a_break and not late:
         yield Breach("break", None, "has no time for its break")

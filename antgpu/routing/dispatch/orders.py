@@ -251,6 +251,12 @@ class Orders:
         opening = max(vehicle.earliest_start, float(self.ready[depot]), self.now or 0.0)
         return opening + self.loading_at(depot), min(vehicle.latest_end, closing)
 
+    def last_departure(self, vehicle: Vehicle, depot: int) -> float:
+        """It cannot wait for its goods, or for `now`, until the depot is shut."""
+        latest = self.hours_of(vehicle, depot)[1]
+        is_held_back = self.releases is not None or self.now is not None
+        return min(latest, float(self.due[depot]) + self.loading_at(depot)) if is_held_back else latest
+
     def loading_at(self, depot: int) -> float:
         return float(self.service[depot]) if self.counts_loading else 0.0
 

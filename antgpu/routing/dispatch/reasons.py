@@ -29,6 +29,7 @@ TOO_FEW = "too few vehicles: none was found with the room or the time for it"
 OUTRANKED = ", and stops of a higher priority came first"
 RELEASED_LATE = "its goods are released too late to reach it in time"
 NOT_WORTH_IT = "optional: no way to serve it was found that is worth its prize"
+UNLESS_UNEVEN = " and does not lengthen the longest shift, which comes first in a balanced plan"
 NOT_IN_THE_PLAN = "the plan has it on no route"
 OFF_THE_STREETS = "no way along the streets leads there and back"
 
@@ -54,6 +55,10 @@ class Explainer:
             return route._replace(stops=[orders.reload_depot(vehicle, depot), *stops])
         return route
 
+    def _would_fit(self, row: int, stop: int) -> bool:
+        amounts = np.max(self._orders.exchange_at(stop), axis=0).tolist()
+        return not any(map(exceeds, amounts, self._orders.fleet[row].capacities))
+
     def _obstacle(self, orders: Orders, stop: int) -> str | None:
         """The last rule that stops a vehicle; None if some vehicle could serve it."""
         pickup = orders.pickup_of.get(stop, stop)
@@ -62,6 +67,8 @@ class Explainer:
         for row, depot in self._based:
             if orders.carried.get(stop, row) == row:
                 broken = [it for it in broken_rules(orders, self._alone(row, depot, stops)) if it in REASONS]
+                if "capacity" in broken and self._would_fit(row, stops[0]):  # once its cargo is delivered
+                    broken.remove("capacity")
                 if not broken:
                     return None
                 obstacles.append(broken[0])
@@ -88,7 +95,7 @@ class Explainer:
     def _crowded_out(self, stop: int) -> str:
         orders = self._orders
         if orders.is_optional(stop):
-            return NOT_WORTH_IT
+            return NOT_WORTH_IT + UNLESS_UNEVEN * orders.is_balanced
         is_outranked = orders.priorities is not None and orders.priorities[stop] < self._top_priority
         return TOO_FEW + OUTRANKED * bool(is_outranked)
 

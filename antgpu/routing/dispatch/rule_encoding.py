@@ -95,7 +95,7 @@ def _kind_rules(orders: Orders, based: BasedVehicle, first_break: int, number_of
         "most_driving": loosened(vehicle.most_driving) - check.driving_of(vehicle.past),
         "latest_start": under_way.resumes
         if under_way
-        else loosened(orders.hours_of(vehicle, based.depot)[1]),
+        else loosened(orders.last_departure(vehicle, based.depot)),
         "loading": 0 if under_way else orders.loading_at(based.depot),
         "elapsed": orders.time_before(vehicle, based.depot),
         "worked": orders.work_before(vehicle, based.depot) if vehicle.rest else 0,

@@ -255,12 +255,13 @@ def _leaving_hours(orders: Orders, route: IndexedRoute) -> TimeWindow:
     vehicle = orders.fleet[route.vehicle]
     if vehicle.under_way:
         return TimeWindow(vehicle.under_way.resumes, vehicle.under_way.resumes)
-    earliest, latest = orders.hours_of(vehicle, route.depot)
+    earliest, _ = orders.hours_of(vehicle, route.depot)
+    latest = orders.last_departure(vehicle, route.depot)
     release = orders.release_of(trips_of(orders, route.stops)[0])
     return TimeWindow(max(earliest, release + orders.loading_at(route.depot)), latest)
 
 
-def _without_break_after(visits: list[Visit], vehicle: Vehicle, last: Arrangement) -> list[Visit]:
+def _with_last_break(visits: list[Visit], vehicle: Vehicle, last: Arrangement) -> list[Visit]:
     """An open route that ends with a break stays at its last stop until that is over."""
     stop = visits[-1]
     halt = _visit(vehicle, Call(stop.place, 0.0, 0.0, (), 0.0, False), last, stop.departure)
@@ -289,7 +290,7 @@ def timetable_of(orders: Orders, route: IndexedRoute, departure: float | None = 
     for call, arrangement in zip(calls, arrangements, strict=False):
         visits.append(_visit(vehicle, call, arrangement, visits[-1].departure))
     if len(arrangements) > len(calls):
-        visits = _without_break_after(visits, vehicle, arrangements[-1])
+        visits = _with_last_break(visits, vehicle, arrangements[-1])
     visits = [it._replace(on_board=load) for it, load in zip(visits, loads_along(orders, route), strict=True)]
     if vehicle.past:
         visits = [*vehicle.past, *visits[1:]]

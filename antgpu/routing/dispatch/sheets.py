@@ -1,6 +1,7 @@
 """What a driver is told: a *sheet* for each route, with a *card* for each visit."""
 
 import re
+from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from antgpu.routing.dispatch.plan import Plan
 from antgpu.routing.dispatch.routes import VehicleRoute
 from antgpu.routing.dispatch.vehicles import Visit
 from antgpu.routing.dispatch.wording import Wording
-from antgpu.text import counted, printable
+from antgpu.text import counted, listed, printable
 
 START, RELOAD, END = "Start", "Reload", "End"
 # These fields are read, and a driver needs them as they are written too.
@@ -215,7 +216,15 @@ class RouteSheets:
             parts.append(f"{wording.time(leaves)} to {wording.time(is_done)}")
         return ", ".join(filter(None, parts))
 
+    def _breakdown(self, route: VehicleRoute) -> Iterator[str]:
+        orders = self._plan.orders
+        for vehicle in orders.fleet:
+            if (own := vehicle.under_way) and own.is_off_the_road and orders.name_of(vehicle) == route.name:
+                goods = listed([orders.places.ids[stop] for stop in own.goods])
+                yield "Off the road" + f", with the goods for {goods} on board" * bool(own.goods)
+
     def sheet(self, number: int, route: VehicleRoute) -> RouteSheet:
         cautions = [it.message for it in self._plan.violations if it.route == number]
+        cautions += self._breakdown(route)
         cards = [self._card(route, turn) for turn in range(len(route.visits))]
         return RouteSheet(number, on_one_line(route.name), self._outline(route), cautions, cards)

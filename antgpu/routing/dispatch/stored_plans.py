@@ -41,8 +41,10 @@ def _stored_route(orders: Orders, stored: dict[str, Any], place_of: dict[str, in
     trips = stored.get("trips", [stored["stops"]])
     calls = [place for trip in trips for place in (reload, *(place_of[str(id_)] for id_ in trip))][1:]
     if vehicle.under_way:
-        calls = calls[len(vehicle.past) - 1 :]
-        if "goods" in broken_rules(orders, IndexedRoute(row, depot, calls)):
+        calls = calls[max((at + 1 for at, it in enumerate(calls) if it in orders.done_stops), default=0) :]
+        if calls[:1] == [reload] and orders.is_depot(vehicle.past[-1].place):
+            calls = calls[1:]
+        if broken_rules(orders, IndexedRoute(row, depot, calls)):
             calls = [reload, *calls]  # after a trip with no stop, which is not listed
     route = described(
         orders, IndexedRoute(row, depot, calls), (stored["vehicle"], stored["name"]), stored["departure"]

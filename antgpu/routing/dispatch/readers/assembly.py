@@ -69,6 +69,7 @@ class Assembly:
         self._windows: StopWindows | None = None
         self._replanning = replanning
         self._served: set[str] = set()  # the ids of the rows that are marked done
+        self._visited: set[str] = set()  # and of those that an earlier plan has begun
 
     def _todays_rows(self, stops: StopList) -> Rows:
         """Its findings stay in `_stops`."""
@@ -79,7 +80,7 @@ class Assembly:
         left_out = rows_left_out(sheet, self._wanted.date, set(depots))
         if replanning := self._replanning:
             self._served = {str(places.ids[row]) for row in rows_served(sheet)} & replanning.planned
-            visited = self._served | replanning.begun
+            visited = self._visited = self._served | replanning.begun
             left_out = {
                 row: reason for row, reason in left_out.items() if str(places.ids[row]) not in visited
             }
@@ -121,7 +122,8 @@ class Assembly:
         self._stops = self._stops.with_rows(cells, list(map(repr, places.ids)))
         self._clock = TimeReader(is_on_a_map or self._is_clock(places, has_minutes))
         with naming(self._sources.stops):
-            goods = goods_in(self._stops, places, loads_in(self._stops))
+            begun = {row for row, id_ in enumerate(places.ids) if str(id_) in self._visited}
+            goods = goods_in(self._stops, places, loads_in(self._stops), begun)
             self._loads = goods.loads
             self._windows = windows_of_stops(self._stops, self._clock)
             return orders_in(places, self._stops, goods, self._windows.windows, self._clock)

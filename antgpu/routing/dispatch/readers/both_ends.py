@@ -7,9 +7,12 @@ from antgpu.errors import InputError
 from antgpu.io.tabular.headers import HEADER_ROWS, columns_called
 from antgpu.io.tabular.table import Row, Table, make_row
 from antgpu.places import fields, topics
+from antgpu.places.cells import phrase
 from antgpu.places.headers import header_words, is_about, matches
+from antgpu.places.statuses import DEPOTS
 
 PICKUP, DROPOFF = ENDS = "pickup", "dropoff"
+END_COLUMN = "stop type"
 END_WORDS = {
     PICKUP: "pickup pick up collection collect origin from sender source",
     DROPOFF: "dropoff drop off destination to delivery deliver del recipient receiver",
@@ -112,7 +115,7 @@ def _stops(row: Row, columns: Sequence[Column], name: str) -> list[dict[str, str
     if len(ends) < len(ENDS):
         return [_cells(row, columns, ENDS) | {"stop id": name}]
     return [
-        _cells(row, columns, [end]) | {"stop id": f"{name} {end}", "action": end, "shipment": name}
+        _cells(row, columns, [end]) | {"stop id": f"{name} {end}", END_COLUMN: end, "shipment": name}
         for end in ENDS
     ]
 
@@ -135,7 +138,7 @@ def with_a_row_for_each_end(table: Table, meanings: Mapping[str, str]) -> Table:
 def _new_rows(header: Row, columns: Sequence[Column], rows: Sequence[Row]) -> list[Row]:
     ids = _id_column(columns, rows)
     own = [it.name for at, it in enumerate(columns) if at != ids]
-    names = list(dict.fromkeys(["stop id", *own, "action", "shipment"]))
+    names = list(dict.fromkeys(["stop id", *own, END_COLUMN, "shipment"]))
     # Only a position that is called the pickup's makes a row with no other a collection.
     collecting = [
         at for at, it in enumerate(columns) if it.is_axis and (axis_of(header.cell(at)) or it).end == PICKUP
@@ -143,6 +146,9 @@ def _new_rows(header: Row, columns: Sequence[Column], rows: Sequence[Row]) -> li
     new_rows = [Row(header.line, names)]
     for number, row in enumerate(rows, 1):
         for stop in _stops(row, columns, str(number) if ids is None else row.cell(ids)):
-            action = stop.get("action") or PICKUP * any(map(row.cell, collecting))
-            new_rows.append(make_row(row.line, [(stop | {"action": action}).get(name, "") for name in names]))
+            is_collection = any(map(row.cell, collecting)) and phrase(stop["stop id"]) not in DEPOTS
+            action = stop.get(END_COLUMN) or PICKUP * is_collection
+            new_rows.append(
+                make_row(row.line, [(stop | {END_COLUMN: action}).get(name, "") for name in names])
+            )
     return new_rows

@@ -22,7 +22,7 @@ WINDOW_FIELDS = fields.BREAK_START, fields.BREAK_END, fields.BREAK_WINDOW
 def _lengths(sheet: Sheet, clock: TimeReader) -> Floats | None:
     if (column := sheet.column_of(fields.BREAK)) is None:
         return None
-    lengths = np.nan_to_num(clock.durations(sheet, column))
+    lengths = clock.durations(sheet, column)
     is_unlikely = (lengths > 0) & ((lengths < SHORTEST_BREAK) | (lengths > LONGEST_BREAK))
     for row in np.flatnonzero(is_unlikely & clock.is_used & (not sheet.matches[column].unit)).tolist():
         if not any(map(str.isalpha, sheet.rows[row][column])):
@@ -40,7 +40,9 @@ def _with_break(
 ) -> Vehicle:
     opens, closes = window
     has_window = opens > 0 or closes < np.inf
-    if not length:
+    if np.isnan(length) and (has_window or most_work < np.inf):
+        raise InputError(f"the break of {name} has no length: write one, or 0 for no break")
+    if not length > 0:
         return vehicle
     if has_window == (most_work < np.inf):
         raise InputError(f"the break of {name} needs a break window or a break after, and not both")

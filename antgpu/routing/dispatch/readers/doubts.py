@@ -22,6 +22,7 @@ _HOUR = r"([01]?\d|2[0-4])(\.?[0-5]\d)?"
 _BARE_TIMES = re.compile(rf"{_HOUR} ?(-|\u2013|to) ?{_HOUR}|[01]\d(00|15|30|45)")  # 9-5, or 0930
 _WEEKDAY = re.compile(r"(?i)\b(mon|tues?|wed|thur?s?|fri)(s?day|nesday)?\b")
 _LIST_MARKS = re.compile(r"[,;/|+&]")
+BOTH_WAYS = ({"d", "c"}, {"d", "p"}, {"del", "col"}, {"del", "pu"})  # deliveries and collections, for short
 SHARED_FREELY = (topics.NAMES, topics.NUMBERS, topics.ADDRESSES, topics.RECORDS)
 
 
@@ -108,6 +109,8 @@ def _cause_in_name(column: UnusedColumn, all_cells: Sequence[str]) -> str:
         return ""
     if header_words(header) in (["drop", "order"], ["stop", "order"], ["visit", "order"]):
         return "it may fix the order of the stops"
+    if is_about(header, "priority rank urgency") and not column.is_fleet:
+        return "it may be a priority, with the highest first, or a rank, with the lowest"
     names_a_measure = column.has_numbers and is_about(header, topics.MEASURES)
     if names_a_measure or is_about(header, topics.RULES, "" if column.is_fleet else topics.STOP_RULES):
         return "its name suggests a rule"
@@ -144,7 +147,7 @@ def _has_known_topic(column: UnusedColumn) -> bool:
 def _cause_in_cells(column: UnusedColumn) -> str:
     cells = column.cells
     phrases = set(map(phrase, cells))
-    if phrases & PICKUPS:
+    if phrases & PICKUPS or phrases in BOTH_WAYS:
         return "pickups"
     if phrases & FINISHED and not column.is_fleet:
         return "a status"

@@ -11,17 +11,17 @@ from antgpu.io.tabular.table import Table
 from antgpu.io.tabular.totals import starts_with_total, warn_of_total
 from antgpu.places import topics
 from antgpu.places.body import body_of
+from antgpu.places.cells import is_amount
 from antgpu.places.fields import CAPACITIES, FLEET_FIELDS, NAME, START_LATITUDE, START_LONGITUDE, STOP_FIELDS
 from antgpu.places.headers import is_about, matches
 from antgpu.places.readers.files import table_in
+from antgpu.places.times import states_a_time
 from antgpu.routing.dispatch.options import StopColumns
 from antgpu.routing.dispatch.readers.columns import Directions, Sheet
 from antgpu.text import listed
 
-FLEET_WORDS = (
-    "fleet vehicle vehicles van vans truck trucks lorries cars bikes drivers riders couriers technicians "
-    "techs engineers crew crews"
-)
+VEHICLE_WORDS = "fleet vehicle vehicles van vans truck trucks lorries cars bikes"
+FLEET_WORDS = f"{VEHICLE_WORDS} drivers riders couriers technicians techs engineers crew crews"
 GARAGE_WORDS = "start end home depot base garage"
 
 
@@ -31,6 +31,13 @@ def _header_index(table: Table) -> int:
     named = [sum(any(matches(cell, FLEET_FIELDS)) for cell in row.cells) for row in top]
     first_wide = next((at for at, row in enumerate(top) if len(row.cells) > 1), 0)
     return named.index(max(named)) if max(named) > max(1, named[first_wide]) else first_wide
+
+
+def _has_figures(table: Table) -> bool:
+    """Which may be rules, under headers that name no field."""
+    header, *rows = table.rows[_header_index(table) :][:HEADER_ROWS]
+    columns = [at for at, name in enumerate(header.cells) if at and not is_about(name, topics.PHONES)]
+    return any(is_amount(row.cell(at)) or states_a_time(row.cell(at)) for row in rows for at in columns)
 
 
 def is_plainly_a_fleet(table: Table) -> bool:
@@ -45,7 +52,9 @@ def is_plainly_a_fleet(table: Table) -> bool:
     places = [cell for cell in header if fields.get(cell) in positions or is_about(cell, "address")]
     lists_places = any(not is_about(cell, GARAGE_WORDS) for cell in places)
     if is_about(table.sheet, FLEET_WORDS):
-        return has_limits
+        return has_limits or (
+            is_about(table.sheet, VEHICLE_WORDS) and not lists_places and _has_figures(table)
+        )
     is_other = lists_places or is_about(table.sheet, topics.NOTES)
     return has_limits and (is_called_one or has_own_column) and not is_other
 

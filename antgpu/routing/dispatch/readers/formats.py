@@ -54,9 +54,9 @@ def _numbers(text: str) -> list[Floats]:
     return rows
 
 
-def _not_negative(values: Floats, what: str) -> Floats:
+def not_negative(values: Floats, name: str) -> Floats:
     if not (values >= 0).all():
-        raise InputError(f"{what} cannot be {values[~(values >= 0)][0]:g}")
+        raise InputError(f"{name} cannot be {values[~(values >= 0)][0]:g}")
     return values
 
 
@@ -70,7 +70,7 @@ def _places(rows: Floats, name: str) -> Places:
 def with_tasks(orders: Orders, tasks: Floats) -> Orders:
     """A task is a place's amount, its two times, its service, and the ids of its pickup and its delivery."""
     amounts, ready, due, service, pickups, deliveries = tasks.T
-    _not_negative(tasks[:, 1:4], "a time")
+    not_negative(tasks[:, 1:4], "a time")
     ids = orders.places.ids
     place_of = {id_: place for place, id_ in enumerate(ids)}
     shipments = []
@@ -92,7 +92,7 @@ def _read_li_and_lim(text: str, name: str) -> Orders:
     head, *rows = _numbers(text)
     if {*map(len, rows)} != {LI_LIM_COLUMNS}:
         raise InputError(f"each task needs {LI_LIM_COLUMNS} numbers; is the file cut off?")
-    count, capacity, speed = (*_not_negative(head, "a number of the first line").tolist(), 1)[:3]
+    count, capacity, speed = (*not_negative(head, "a number of the first line").tolist(), 1)[:3]
     if count < 1 or speed not in (0, 1):  # the published files have either, and mean 1
         raise InputError("the first line must give one vehicle or more, their capacity, and a speed of 1")
     table = np.array(rows)
@@ -108,7 +108,7 @@ def _cordeaus_windows(rows: Sequence[Floats], has_windows: bool) -> Floats:
     for row in rows:
         if len(row) < CORDEAU_PLAIN_COLUMNS or len(row) != CORDEAU_PLAIN_COLUMNS + row[6] + 2:
             raise InputError(f"place {row[0]:g} has no time window; is the file cut off?")
-    return _not_negative(np.array([row[-2:] for row in rows]), "a time")
+    return not_negative(np.array([row[-2:] for row in rows]), "a time")
 
 
 def _read_cordeau(text: str, name: str) -> Orders:
@@ -119,7 +119,7 @@ def _read_cordeau(text: str, name: str) -> Orders:
         raise InputError(
             f"this is Cordeau's {kind}, and only his VRP, VRPTW, MDVRP and MDVRPTW can be planned"
         )
-    limits, rows = _not_negative(np.array(rest[:periods]), "a limit"), rest[periods:]
+    limits, rows = not_negative(np.array(rest[:periods]), "a limit"), rest[periods:]
     depots = list(range(customers, customers + periods)) if kind.startswith("MD") else [0]
     if (
         len(rows) != customers + len(depots)
@@ -133,7 +133,7 @@ def _read_cordeau(text: str, name: str) -> Orders:
                 f"customer {row[0]:g} is not for one visit from any depot, which cannot be planned"
             )
     table = np.array([row[:CORDEAU_FEWEST_COLUMNS] for row in rows])
-    service, demands = _not_negative(table[:, 3:], "a demand or a time").T
+    service, demands = not_negative(table[:, 3:], "a demand or a time").T
     ready, due = _cordeaus_windows(rows, kind.endswith("TW")).T
     fleet = [
         Vehicle([capacity], count, depot=depot, most_duration=duration or math.inf)

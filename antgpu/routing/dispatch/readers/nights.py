@@ -10,6 +10,7 @@ from antgpu.routing.dispatch.orders import Orders
 from antgpu.routing.dispatch.readers.several_windows import has_deadlines, with_windows
 from antgpu.routing.dispatch.readers.stops import StopWindows, with_shipments_released
 from antgpu.routing.dispatch.readers.windows import (
+    START_OF_THE_DAY,
     Windows,
     night_of,
     refuse_afternoons_at_night,
@@ -57,6 +58,11 @@ def with_days_and_nights(orders: Orders, written: StopWindows | None) -> Orders:
         first_start = min(
             orders.hours_of(it, depot)[0] for it in orders.fleet for depot in orders.depots_of(it)
         )
-        refuse_afternoons_at_night(written.rows.sheet, written.columns, windows, orders.depots, first_start)
+        last_ends = np.zeros(len(orders.ready))
+        np.maximum.at(last_ends, owners, windows.ends)
+        # A morning that is followed by an afternoon is plain, though the shift may begin after it.
+        is_morning = (windows.starts >= START_OF_THE_DAY) & (windows.ends < last_ends[owners])
+        plain_rows = [*orders.depots, *np.flatnonzero(is_morning).tolist()]
+        refuse_afternoons_at_night(written.rows.sheet, written.columns, windows, plain_rows, first_start)
     orders, windows = with_shipments_released(orders, windows, owners)
     return with_windows(orders, owners, windows, bool(written and has_deadlines(written.rows.sheet)))

@@ -1,7 +1,7 @@
 """Goods that are taken on at a stop: to be brought to the depot, or as a shipment to another stop."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -84,9 +84,13 @@ def _pair(rows: Sequence[int], is_pickup: Mask) -> tuple[int, int] | None:
     return (rows[0], rows[1]) if is_pickup[rows[0]] else (rows[1], rows[0])
 
 
-def _stated_shipments(sheet: Sheet, column: int, is_pickup: Mask) -> list[tuple[int, int]]:
+def _stated_shipments(
+    sheet: Sheet, column: int, is_pickup: Mask, begun: Collection[int]
+) -> list[tuple[int, int]]:
     shipments = []
     for name, rows in _groups(sheet, sheet.use(column)).items():
+        if len(rows) == 1 and rows[0] in begun and is_pickup[rows[0]]:
+            continue  # cancelled, once it was collected: the goods stay on board
         if not (pair := _pair(rows, is_pickup)):
             pickups = int(is_pickup[rows].sum())
             raise InputError(
@@ -99,12 +103,14 @@ def _stated_shipments(sheet: Sheet, column: int, is_pickup: Mask) -> list[tuple[
     return shipments
 
 
-def _shipments(sheet: Sheet, places: Places, is_pickup: Mask) -> list[tuple[int, int]]:
+def _shipments(
+    sheet: Sheet, places: Places, is_pickup: Mask, begun: Collection[int]
+) -> list[tuple[int, int]]:
     """Any column that pairs pickups with deliveries elsewhere is taken for that, or doubted."""
     if not is_pickup.any():
         return []
     if (stated := sheet.column_of(fields.SHIPMENT)) is not None and any(sheet.cells(stated)):
-        return _stated_shipments(sheet, stated, is_pickup)
+        return _stated_shipments(sheet, stated, is_pickup, begun)
     ids = [column for column, meaning in sheet.used.items() if meaning == "id"]
     for column in (it for it in (*ids, *sheet.others()) if it not in sheet.ignored | sheet.matches.keys()):
         groups = _groups(sheet, column).values()
@@ -120,14 +126,16 @@ def _shipments(sheet: Sheet, places: Places, is_pickup: Mask) -> list[tuple[int,
     return []
 
 
-def goods_in(sheet: Sheet, places: Places, loads: Sequence[Load]) -> Goods:
+def goods_in(sheet: Sheet, places: Places, loads: Sequence[Load], begun: Collection[int]) -> Goods:
+    """`begun` are the rows that an earlier plan has been to."""
     is_marked = _collecting_rows(sheet)
     loads, pickups = _with_collected(sheet, loads)
     demands = np.column_stack([it.amounts for it in loads] or [np.zeros(len(sheet.rows))])
     is_collected = is_marked & ~pickups.any(axis=1)
     pickups[is_collected] = demands[is_collected]
     demands[is_collected] = 0
-    shipments = _shipments(sheet, places, is_marked | (pickups.any(axis=1) & ~demands.any(axis=1)))
+    is_pickup = is_marked | (pickups.any(axis=1) & ~demands.any(axis=1))
+    shipments = _shipments(sheet, places, is_pickup, begun)
     for pickup, dropoff in shipments:
         taken, dropped = pickups[pickup], demands[dropoff]
         is_repeated = not demands[pickup].any() or np.array_equal(demands[pickup], taken)
@@ -143,5 +151,10 @@ def goods_in(sheet: Sheet, places: Places, loads: Sequence[Load]) -> Goods:
         pickups[pickup] = taken if taken.any() else dropped
         pickups[dropoff] = -pickups[pickup]
         demands[[pickup, dropoff]] = 0
+    for row in np.flatnonzero(is_marked & demands.any(axis=1)).tolist():
+        raise InputError(
+            f"{sheet.row_names[row]} is a pickup with two loads: write all that is collected in one column, "
+            "or, if the other is delivered, do not mark it as a pickup"
+        )
     loads = [load._replace(amounts=amounts) for load, amounts in zip(loads, demands.T, strict=False)]
     return Goods(loads, pickups if pickups.any() else None, shipments)

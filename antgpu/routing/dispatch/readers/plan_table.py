@@ -180,7 +180,10 @@ def routes_in_table(table: Table, orders: Orders, is_strict: bool) -> list[Given
             unnumbered = [row for row in rows if stops.id_in(row) in depots and not row.cell(sequence)]
             numbered = [row for row in rows if row not in unnumbered]
             turns = read_column(table, numbered, sequence, header.cell(sequence), None)
-            in_turn = [numbered[at] for at in np.argsort(turns, kind="stable")]
+            keys = [turns]
+            if trips and all(row.cell(trips[0]) for row in numbered):  # the numbers may restart with each
+                keys.append(read_column(table, numbered, trips[0], "trip", None))
+            in_turn = [numbered[at] for at in np.lexsort(keys)]
             rows = [*unnumbered[:1], *in_turn, *unnumbered[1:]]
         ids = list(map(stops.id_in, rows))
         if trips and depots.isdisjoint(ids[1:-1]):

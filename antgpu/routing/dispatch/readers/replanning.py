@@ -5,17 +5,20 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from antgpu.errors import InputError, Option, warn
 from antgpu.io.tabular.numbers import is_number
 from antgpu.places.times import MINUTES_IN_A_DAY, MINUTES_IN_AN_HOUR, clock_time
 from antgpu.routing.dispatch.orders import IndexedRoute, Orders
-from antgpu.routing.dispatch.plan import Plan
+from antgpu.routing.dispatch.plan import Plan, described
 from antgpu.routing.dispatch.readers.initial import ROUTES, within_the_rules
 from antgpu.routing.dispatch.readers.notations import HOURS_IN_A_DAY
 from antgpu.routing.dispatch.readers.windows import START_OF_THE_DAY
 from antgpu.routing.dispatch.routes import VehicleRoute
+from antgpu.routing.dispatch.schedule import exceeds
 from antgpu.routing.dispatch.storage import ORDERS
 from antgpu.routing.dispatch.stored_plans import stored_plan
 from antgpu.routing.dispatch.trips import trips_of
@@ -63,6 +66,20 @@ def _time(given: str | float, plan: Plan) -> float:
     return time.minutes
 
 
+def _routes_of(plan: Plan) -> list[tuple[VehicleRoute, UnderWay | None]]:
+    """Each with what it had done when the plan was made. One that has goods but no stop is listed too."""
+    orders = plan.orders
+    labelled = {(route.vehicle, route.name): route for route in plan.routes}
+    earlier = {}
+    for idle in orders.idle_routes():
+        under_way = cast(UnderWay, orders.fleet[idle.vehicle].under_way)
+        label = orders.number_and_name(under_way.row, under_way.turn)
+        earlier[label] = under_way
+        if label not in labelled and under_way.goods:
+            labelled[label] = described(orders, idle, label)
+    return [(route, earlier.get(label)) for label, route in labelled.items()]
+
+
 def _work_since_rest(visits: Sequence[Visit], loading: float) -> float:
     worked = loading
     for visit in visits[1:]:
@@ -77,8 +94,12 @@ class Replanning:
     def __init__(self, initial: Any, now: str | float) -> None:
         self._plan = _earlier_plan(initial)
         self.now = _time(now, self._plan)
+        if self.now < (made_at := self._plan.orders.now or 0):
+            time = self._plan.orders.time_text(made_at)
+            raise InputError(Option("now"), f" is before {time}, from which the initial plan was made")
         visits = [visit for route in self._plan.routes for visit in self._plan.stop_visits(route)]
         self._ids = list(map(str, self._plan.orders.places.ids))
+        self._earlier_place_of = {id_: place for place, id_ in enumerate(self._ids)}
         self.planned = {self._ids[visit.place] for visit in visits}
         self.begun = {self._ids[visit.place] for visit in visits if visit.start < self.now}
 
@@ -103,12 +124,43 @@ class Replanning:
             )
         return self._place_of[id_]
 
+    def _refuse_unloaded(self, orders: Orders, ahead: Sequence[Visit], done: Collection[str]) -> None:
+        """`ahead` ends at a stop that is said to be done. Its goods cannot be, before they are loaded."""
+        is_depot = self._plan.orders.is_depot
+        reloads = [at for at, visit in enumerate(ahead) if is_depot(visit.place)]
+        earlier_trips = ahead[: max(reloads, default=0)]
+        is_skipping = any(not is_depot(it.place) and self._ids[it.place] not in done for it in earlier_trips)
+        if is_skipping or orders.release_of([self._place(ahead[-1])]) > self.now:
+            raise InputError(
+                f"{self._ids[ahead[-1].place]!r} is marked done, but by the initial plan its trip is not yet "
+                "loaded: mark the stops before it too, or mark it cancelled"
+            )
+
+    def _can_be_kept(self, orders: Orders, vehicle: Vehicle, visit: Visit) -> bool:
+        """Whether a visit that has not begun is still wanted, at that time and from that vehicle."""
+        if (place := self._place_of.get(self._ids[visit.place])) is None:
+            return False
+        windows = orders.windows_of(place)
+        is_open = any(not (exceeds(it.ready, visit.start) or exceeds(visit.start, it.due)) for it in windows)
+        return is_open and set(vehicle.skills).issuperset(orders.skills[place] if orders.skills else ())
+
+    def _refuse_new_loads(self, orders: Orders, stops: Sequence[int]) -> None:
+        """Of stops whose goods are settled."""
+        earlier = self._plan.orders
+        for stop in stops:
+            id_ = str(orders.places.ids[stop])
+            if np.greater(orders.exchange_at(stop), earlier.exchange_at(self._earlier_place_of[id_])).any():
+                raise InputError(
+                    f"the load of {id_!r} has grown, and its vehicle is under way: give the rest a new row"
+                )
+
     def _reported(
         self, orders: Orders, past: list[Visit], later: Sequence[Visit], done: Collection[str]
     ) -> list[Visit]:
         """The driver is ahead of the plan, so all these visits are over by now."""
         is_depot = self._plan.orders.is_depot
         last = max(at for at, visit in enumerate(later) if self._ids[visit.place] in done)
+        self._refuse_unloaded(orders, later[: last + 1], done)
         for visit in later[: last + 1]:
             if is_depot(visit.place) or self._ids[visit.place] in done:
                 place = self._place(visit)
@@ -127,10 +179,11 @@ class Replanning:
         ]
 
     def _past(
-        self, orders: Orders, route: VehicleRoute, done: Collection[str], can_drive: bool
+        self, orders: Orders, vehicle: Vehicle, route: VehicleRoute, done: Collection[str]
     ) -> list[Visit]:
         """The visits that have begun, and the stop that it is bound for. It is empty before its loading."""
         is_depot = self._plan.orders.is_depot
+        can_drive = vehicle.available != 0
         calls = route.visits[: len(route.visits) - is_depot(route.visits[-1].place)]
         loading = self._plan.orders.loading_at(calls[0].place) * can_drive
         count = (calls[0].start - loading < self.now) + sum(visit.start < self.now for visit in calls[1:])
@@ -140,7 +193,7 @@ class Replanning:
             return self._reported(orders, past, calls[count:], done)
         is_driving = 0 < count < len(calls) and calls[count - 1].departure < self.now
         if can_drive and is_driving and not is_depot(calls[count].place):
-            count += self._ids[calls[count].place] in self._place_of
+            count += self._can_be_kept(orders, vehicle, calls[count])
         elif not can_drive and count > 1 and is_depot(calls[count - 1].place) and not is_driving:
             count -= 1  # what it was reloading is still at the depot
         return [visit._replace(place=self._place(visit)) for visit in calls[:count]]
@@ -156,6 +209,17 @@ class Replanning:
             it for trip in trips[trips_over:] for it in (depot, *trip) if it == depot or it not in visited
         ][1:]
 
+    def _goods(
+        self, orders: Orders, route: VehicleRoute, past: Sequence[Visit], before: UnderWay | None
+    ) -> list[int]:
+        """The stops whose goods it has. Until it reloads, it keeps those that the plan left unserved."""
+        visited = {visit.place for visit in past}
+        trip = trips_of(orders, self._still_to_do(orders, route, past))[0]
+        if before and not any(orders.is_depot(visit.place) for visit in past[len(before.visits) :]):
+            held = (self._place_of.get(self._ids[stop]) for stop in before.goods)
+            trip += [stop for stop in held if stop is not None and stop not in (*visited, *trip)]
+        return [stop for stop in trip if orders.needs_loading[stop] or orders.pickup_of.get(stop) in visited]
+
     def _under_way(
         self,
         orders: Orders,
@@ -163,10 +227,11 @@ class Replanning:
         label: tuple[int, int],
         route: VehicleRoute,
         past: Sequence[Visit],
+        before: UnderWay | None,
     ) -> Vehicle:
         visited = {visit.place for visit in past}
-        trip = trips_of(orders, self._still_to_do(orders, route, past))[0]
-        goods = [stop for stop in trip if orders.needs_loading[stop] or orders.pickup_of.get(stop) in visited]
+        goods = self._goods(orders, route, past, before)
+        self._refuse_new_loads(orders, [*goods, *(it.place for it in past[1:] if it.start >= self.now)])
         for pickup, dropoff in orders.shipments:
             if dropoff in visited and pickup not in visited:
                 raise InputError(f"{orders.places.ids[dropoff]!r} is done, but not its pickup")
@@ -204,17 +269,20 @@ class Replanning:
         running: list[Vehicle] = []
         routes = []
         turns: Counter[int | None] = Counter()
-        for route in self._plan.routes:
+        for route, before in _routes_of(self._plan):
             if (row := self._row_today(orders, route)) is None:
                 raise InputError(
                     f"the fleet no longer has {route.name}: keep its row, and mark it unavailable"
                 )
             vehicle = orders.fleet[row]
             turns[row] = _turn_of(earlier, route, turns[row])
-            past = self._past(orders, route, done, can_drive=vehicle.available != 0)
+            if before and (before.is_off_the_road or not route.stops):
+                past = [visit._replace(place=self._place(visit)) for visit in before.visits]
+            else:
+                past = self._past(orders, vehicle, route, done)
             to_do = self._still_to_do(orders, route, past)
             if past:
-                running.append(self._under_way(orders, vehicle, (row, turns[row]), route, past))
+                running.append(self._under_way(orders, vehicle, (row, turns[row]), route, past, before))
                 fleet[row] = _one_fewer(fleet[row], vehicle)
             own_row = len(fleet) + len(running) - 1 if past else row
             routes.append(IndexedRoute(own_row, self._place(route.visits[0]), to_do))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from antgpu.errors import InputError
 from antgpu.places import fields
-from antgpu.places.headers import header_words
+from antgpu.places.headers import header_words, is_about
 from antgpu.places.times import ranges_of
 from antgpu.routing.dispatch.orders import Orders
 from antgpu.routing.dispatch.readers.columns import Sheet
@@ -26,6 +26,16 @@ class WindowRows(NamedTuple):
     owners: NDArray[np.intp]  # the stop of each row
 
 
+def _first_window(sheet: Sheet, unnumbered: set[int]) -> set[int]:
+    """Where its columns are not called like those of the second."""
+    if ranges := unnumbered.intersection(sheet.columns_of(fields.WINDOW)):
+        return ranges
+    own = {column for column in unnumbered if not is_about(sheet.names[column], "deadline")}
+    for column in sorted(own.intersection(sheet.columns_of(fields.DUE)))[1:]:
+        sheet.doubts[column] = "it may close the first window, or all: call the latter a deadline"
+    return own
+
+
 def _alternatives(sheet: Sheet) -> list[set[int]]:
     """The columns of the first window, of the second and so on. Others, such as a deadline, hold for all."""
     words = {
@@ -39,7 +49,7 @@ def _alternatives(sheet: Sheet) -> list[set[int]]:
         return []
     twins = {column for column in first if stems[column] in later_stems}
     later = ({it for it, own in turns.items() if own == turn} for turn in sorted(set(turns.values()) - {1}))
-    return [twins if later_stems <= {stems[it] for it in twins} else first, *later]
+    return [twins if later_stems <= {stems[it] for it in twins} else _first_window(sheet, first), *later]
 
 
 def _by_columns(row: Sequence[str], alternatives: Sequence[set[int]]) -> list[list[str]]:

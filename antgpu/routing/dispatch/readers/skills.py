@@ -106,6 +106,8 @@ def with_skills(orders: Orders, stops: Sheet, fleet: Sheet | None) -> Orders:
     for skill, tied, rows in _ties(stops, fleet):
         for own in *(needs[row] for row in tied), *(skills[row] for row in rows):
             own.add(skill)
+    for pickup, dropoff in orders.shipments:  # one vehicle serves both
+        needs[pickup] = needs[dropoff] = needs[pickup] | needs[dropoff]
     if not (needed := set().union(*needs)):
         return orders
     vehicles = [

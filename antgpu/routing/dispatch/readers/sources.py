@@ -78,7 +78,12 @@ def _check_directions(directions: Directions, sheets: list[Sheet]) -> None:
 def _stored(sources: Sources, rules: Rules, wanted: StopColumns) -> Orders:
     for name in sorted({*rules.model_fields_set, *sources.model_fields_set} - {"stops", "check"}):
         raise InputError("a run folder's orders hold their own rules, so ", Option(name), " does not apply")
-    return with_given_plan(read_stored_orders(Path(sources.stops)), sources, wanted)
+    orders = read_stored_orders(Path(sources.stops))
+    if orders.now is not None and sources.check is not None:
+        raise InputError(
+            "these orders hold a day that is under way, so ", Option("check"), " needs the tables"
+        )
+    return with_given_plan(orders, sources, wanted)
 
 
 def _request(stops: Any, encoding: str) -> RequestReader | None:

@@ -86,8 +86,13 @@ class RequestReader:
                 Task("pickup", shipment.pickup, shipment),
                 Task("delivery", shipment.delivery, shipment),
             )
+        if not self._tasks:
+            raise InputError("the request has no jobs and no shipments")
         _refuse_repeats("tasks", [task.id for task in self._tasks])
         _refuse_repeats("vehicles", [vehicle.id for vehicle in request.vehicles])
+        for vehicle in request.vehicles:
+            if not _is_given(_ends(vehicle)[0]):
+                raise InputError(f"vehicle {vehicle.id} has no start, which cannot be honoured: give it one")
         self._depots = list(
             dict.fromkeys(end for it in request.vehicles for end in _ends(it) if _is_given(end))
         )
@@ -185,8 +190,6 @@ class RequestReader:
 
     def _vehicle(self, own: vroom.VroomVehicle, unit: str) -> Vehicle:
         start, end = _ends(own)
-        if not _is_given(start):
-            raise InputError(f"vehicle {own.id} has no start, which cannot be honoured: give it one")
         earliest_start, latest_end = self._window(own.time_window)
         if len(own.capacity) != self._loads:
             raise InputError(
@@ -214,10 +217,10 @@ class RequestReader:
         """What it gets from the depot, and what is taken on there."""
         order = task.order
         if isinstance(order, vroom.VroomJob):
-            old_amount = [] if order.pickup else order.amount
-            return self._amounts(order.delivery or old_amount, f"job {order.id}"), self._amounts(
-                order.pickup, f"job {order.id}"
-            )
+            name = f"job {order.id}"
+            if order.amount and (order.pickup or order.delivery):
+                raise InputError(f"{name} has an amount beside a pickup or a delivery: leave out the amount")
+            return self._amounts(order.delivery or order.amount, name), self._amounts(order.pickup, name)
         amounts = self._amounts(order.amount, f"the shipment with pickup {order.pickup.id}")
         return self._amounts([], ""), amounts if task.type == "pickup" else [-it for it in amounts]
 
@@ -242,8 +245,6 @@ class RequestReader:
         }
 
     def orders(self) -> Orders:
-        if not self._tasks:
-            raise InputError("the request has no jobs and no shipments")
         places = self._places()
         tasks = self._tasks
         demands, pickups = (self._of_tasks(amounts) for amounts in zip(*map(self._goods, tasks), strict=True))
@@ -281,13 +282,11 @@ class RequestReader:
 
     def first_routes(self) -> list[GivenRoute]:
         """The vehicles' `steps`."""
-        return [
-            GivenRoute(
-                row, [_id(it.type, it.id) for it in own.steps if it.type in ("job", "pickup", "delivery")]
-            )
-            for row, own in enumerate(self._request.vehicles)
-            if own.steps
-        ]
+        tasks = (
+            [_id(it.type, it.id) for it in own.steps if it.type in ("job", "pickup", "delivery")]
+            for own in self._request.vehicles
+        )
+        return [GivenRoute(row, ids) for row, ids in enumerate(tasks) if ids]
 
 
 def with_speed(orders: Orders, rules: Rules) -> Orders:

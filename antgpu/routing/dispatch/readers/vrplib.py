@@ -14,7 +14,7 @@ from antgpu.places.distances import PLANE
 from antgpu.places.places import MOST_POINTS, places_at
 from antgpu.places.readers.tsplib import ROUTING_KINDS, TsplibFile, places_in
 from antgpu.routing.dispatch.orders import Floats, Orders
-from antgpu.routing.dispatch.readers.formats import with_tasks
+from antgpu.routing.dispatch.readers.formats import not_negative, with_tasks
 from antgpu.routing.dispatch.vehicles import ANY_NUMBER, TIE, Vehicle
 from antgpu.text import listed
 
@@ -82,12 +82,6 @@ def _refuse_unknown_rules(document: TsplibFile) -> None:
             raise InputError(f"there is both a {keyword} and a {keyword}_SECTION: remove one")
 
 
-def _amounts(values: Floats, name: str) -> Floats:
-    if not (values >= 0).all():
-        raise InputError(f"{name} cannot be {values[~(values >= 0)][0]:g}")
-    return values
-
-
 def _numbers(document: TsplibFile, keyword: str, count: int) -> list[float] | None:
     """A remark may follow them."""
     if not (words := document.values.get(keyword, "").split()):
@@ -97,7 +91,7 @@ def _numbers(document: TsplibFile, keyword: str, count: int) -> list[float] | No
     except ValueError:
         expected = "a number" if count == 1 else f"{count} numbers, one for each load"
         raise InputError(f"{keyword} must be {expected}, not {document.values[keyword][:60]!r}") from None
-    return list(map(float, _amounts(numbers, keyword)))
+    return list(map(float, not_negative(numbers, keyword)))
 
 
 def _keyword(document: TsplibFile, keyword: str) -> float | None:
@@ -115,7 +109,7 @@ def _table(document: TsplibFile, name: str, ids: Sequence[object], width: int | 
     row_of = {number: row for row, number in enumerate(table[:, 0].tolist())}
     if missing := [id_ for id_ in ids if id_ not in row_of]:
         raise InputError(f"{section} has no line for number {missing[0]}")
-    return _amounts(table[[row_of[id_] for id_ in ids], 1:], f"a value in {section}")
+    return not_negative(table[[row_of[id_] for id_ in ids], 1:], f"a value in {section}")
 
 
 def _depots(numbers: Sequence[float], ids: Sequence[object]) -> list[int]:
@@ -292,7 +286,7 @@ def read_solomon(text: str, name: str) -> Orders:
     numbers, x, y, *needs = table.T
     if len(set(numbers)) < len(numbers) or (numbers % 1).any():
         raise InputError("each customer needs a whole number of its own")
-    demand, ready, due, service = _amounts(np.array(needs), "a demand or a time")
+    demand, ready, due, service = not_negative(np.array(needs), "a demand or a time")
     return Orders(
         places=places_at(np.column_stack([x, y]), PLANE, numbers.astype(int).tolist(), name=name),
         depots=[0],

@@ -79,14 +79,18 @@ def through_the_night(windows: Windows, night: tuple[float, float]) -> Windows:
 
 
 def refuse_afternoons_at_night(
-    sheet: Sheet, columns: Sequence[TimeColumn], windows: Windows, depots: Sequence[int], first_start: float
+    sheet: Sheet,
+    columns: Sequence[TimeColumn],
+    windows: Windows,
+    plain_rows: Sequence[int],
+    first_start: float,
 ) -> None:
     """`1:00-3:00` beside `9:00-11:00`. `first_start` is when work may begin, or 0 if nothing says."""
     counts_from_midnight = any((it.minutes < ONE_O_CLOCK).any() for it in columns)
     has_later_times = any((it.minutes >= START_OF_THE_DAY).any() for it in columns)
     has_daytime = first_start > 0 or has_later_times or not counts_from_midnight
     is_judged = windows.starts <= windows.ends
-    is_judged[list(depots)] = False
+    is_judged[list(plain_rows)] = False
     has_no_later_end = (windows.ends < LATEST_EVENING_END) | np.isinf(windows.ends)
     for column, side, minutes, may_be_afternoon in columns if has_daytime else ():
         if side == 1:
