@@ -81,7 +81,7 @@ def test_a_masked_action_is_never_taken(algorithm, told_in, tmp_path):
     assert agents.play(tmp_path, episodes=5).episodes == 5
 
 
-@pytest.mark.parametrize("algorithm", ["ddqn", "a2c"])
+@pytest.mark.parametrize("algorithm", ["dqn", "a2c"])
 def test_a_mask_that_only_some_steps_give_is_obeyed(algorithm, tmp_path):
     options = {"env": "LateDoors-v0", "envs": 3, "early_stop": False, "eval_interval": 600}
     unbroken = learn(algorithm, **options, steps=1800)
