@@ -15,7 +15,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `antgpu --help` does not wait for numba.
 _EXPORTS = {
-    "api": ["dispatch", "evolve", "minimize", "replay", "resume", "solve", "tune"],
+    "api": ["dispatch", "evolve", "illuminate", "minimize", "replay", "resume", "solve", "tune"],
     "engine.genes": ["Choice", "Integer", "Permutation", "Real"],
     "engine.race": ["Estimate"],
     "foraging": ["Foraging"],
@@ -24,18 +24,21 @@ _EXPORTS = {
     "functions.custom": ["Custom"],
     "functions.optimizer": ["Optimizer"],
     "functions.front": ["Front"],
+    "functions.illumination.result": ["Archive"],
     "functions.result": ["Minimum"],
     "io.graphs": ["read_graph"],
     "problems.result": ["Result"],
     "routing.dispatch.plan": ["Plan"],
     "routing.tours.result": ["Tour"],
     "routing.tuning.result": ["Tuning"],
+    "runs.elite_map": ["Elite", "EliteMap"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 if TYPE_CHECKING:
     from antgpu.api import dispatch as dispatch
     from antgpu.api import evolve as evolve
+    from antgpu.api import illuminate as illuminate
     from antgpu.api import minimize as minimize
     from antgpu.api import replay as replay
     from antgpu.api import resume as resume
@@ -51,6 +54,7 @@ if TYPE_CHECKING:
     from antgpu.foraging.routes import Route as Route
     from antgpu.functions.custom import Custom as Custom
     from antgpu.functions.front import Front as Front
+    from antgpu.functions.illumination.result import Archive as Archive
     from antgpu.functions.optimizer import Optimizer as Optimizer
     from antgpu.functions.result import Minimum as Minimum
     from antgpu.io.graphs import read_graph as read_graph
@@ -59,6 +63,8 @@ if TYPE_CHECKING:
     from antgpu.routing.dispatch.plan import Plan as Plan
     from antgpu.routing.tours.result import Tour as Tour
     from antgpu.routing.tuning.result import Tuning as Tuning
+    from antgpu.runs.elite_map import Elite as Elite
+    from antgpu.runs.elite_map import EliteMap as EliteMap
 else:  # type checkers cannot read a list that is computed
     __all__ = sorted([*_HOMES, "InputError", "InputWarning", "portable"])
 

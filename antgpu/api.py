@@ -17,6 +17,8 @@ from antgpu.foraging.options import DeadEnd, Objective, Point
 from antgpu.foraging.replay import walking as replaying
 from antgpu.functions.command import Minimize
 from antgpu.functions.definition import PythonObjects
+from antgpu.functions.illumination.command import Illuminate
+from antgpu.functions.illumination.result import Archive
 from antgpu.functions.options import Failures, OnError, Workers
 from antgpu.functions.result import Minimum
 from antgpu.io.access import Travel
@@ -79,6 +81,8 @@ def evolve(
     final_trials: int = default(3000),
     algorithm: str | None = None,
     optimizer: str = default("ga"),
+    measure: str | Sequence[str] | None = None,
+    cells: int | Sequence[int] | None = None,
     elitism: float = default(0.1),
     discard: float = default(0.4),
     crossover: float = default(0.7),
@@ -186,6 +190,8 @@ def minimize(
     options = given(locals(), "function", "space", "progress")
     with _shown_if(progress):
         if isinstance(function, str | PathLike) and space is None:
+            if Minimize().delegate_for([fspath(function)], options.get("encoding")):
+                raise InputError("this study has measures, so give it to antgpu.illuminate")
             study = Minimize().options_named([fspath(function)], options.get("encoding"))
             return _start(Minimize(), None, **overridden(study, options, Minimize()))
         if not callable(function):
@@ -196,6 +202,66 @@ def minimize(
             function, space, **_taken_from(options, "args", "constraints", "x0", "like", "sigma", "earlier")
         )
         return _start(Minimize(), objects, **options)
+
+
+@with_help_of(Illuminate().option_groups())
+def illuminate(
+    function: Callable[..., Any] | FilePath,
+    space: Any = None,
+    *,
+    measures: Sequence[Sequence[float]] | Mapping[str, Sequence[float]] | None = None,
+    cells: int | Sequence[int] | None = None,
+    args: tuple[Any, ...] = default(()),
+    constraints: Any = None,
+    x0: Any = None,
+    like: Any = None,
+    sigma: Any = None,
+    evaluations: int | None = None,
+    time: float | None = None,
+    population: int | None = None,
+    maximize: bool = default(False),
+    seed: int = default(0),
+    vectorized: bool = default(False),
+    workers: int | None = None,
+    scheduler: Any = None,
+    compiled: bool = default(False),
+    scratch: Mapping[str, Any] | None = None,
+    backend: BackendName = default("auto"),
+    threads: int | None = None,
+    on_error: OnError = default("raise"),
+    timeout: float | None = None,
+    callback: Callback | None = None,
+    progress: bool = False,
+    out: FilePath | None = None,
+    figure_format: Literal["png", "pdf", "svg"] = default("png"),
+    **others: Any,
+) -> Archive:
+    """Find the best point for each kind of behaviour. Prints nothing unless asked; Ctrl-C returns the map.
+
+    Args:
+        function: Returns a value, of which lower is better, and then each measure. Or the path of a study.
+        space: As `minimize` takes it, like the next four.
+        args: Further arguments of the function and of the constraints.
+        constraints: No elite breaks one.
+        x0: A point to try first, and to search around.
+        like: An array whose library, type and device the function is to get.
+        callback: Gets each row of the history as a dict, and returns true to stop.
+        progress: Show a progress bar, in a terminal or a notebook.
+        out: A run folder to write, with checkpoints. Without it nothing is written.
+
+    Raises:
+        InputError: The space or an option cannot be used, or the function does not give numbers.
+        Exception: Whatever the function raises, with the point in a note.
+    """
+    options = given(locals(), "function", "space", "progress")
+    with _shown_if(progress):
+        if isinstance(function, str | PathLike) and space is None:
+            study = Illuminate().options_named([fspath(function)], options.get("encoding"))
+            return _start(Illuminate(), None, **overridden(study, options, Illuminate()))
+        objects = PythonObjects(
+            function, space, **_taken_from(options, "args", "constraints", "x0", "like", "sigma")
+        )
+        return _start(Illuminate(), objects, **options)
 
 
 @with_help_of(Solve().option_groups())
@@ -387,6 +453,7 @@ def replay(
     *,
     graph: Any = None,
     baseline: str | None = None,
+    cell: Sequence[int] | Sequence[Sequence[int]] | None = None,
     seed: int = default(0),
     nest: Hashable | None = None,
     food: Sequence[Hashable] | None = None,
@@ -399,6 +466,7 @@ def replay(
     food_units: int | None = None,
     weight: str | None = None,
     directed: bool | None = None,
+    floor: Sequence[int | str] | int | str | None = None,
     source: str | None = None,
     target: str | None = None,
     sheet: str | None = None,
@@ -475,7 +543,7 @@ def resume(
     changes = given(locals(), "folder", "problem", "callback", "progress")
     command = command_of(Path(folder))
     objects: Any = problem
-    if command.name == Minimize.name:
+    if command.name in (Minimize.name, Illuminate.name):
         objects = PythonObjects(problem, **_taken_from(changes, "space", "args", "constraints", "like"))
     elif problem is not None and command.name != Evolve.name:
         raise InputError(f"{folder} is a run of `{command.name}`, which takes no problem")

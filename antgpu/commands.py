@@ -26,6 +26,10 @@ COMMANDS = {
     "minimize": CommandEntry(
         "antgpu.functions.command:Minimize", "Find the best inputs for your own function or program."
     ),
+    "illuminate": CommandEntry(
+        "antgpu.functions.illumination.command:Illuminate",
+        "Find the best inputs for each kind of behaviour of your function.",
+    ),
     "solve": CommandEntry(
         "antgpu.routing.tours.command:Solve", "Find a short tour or path through a file's places."
     ),

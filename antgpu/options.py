@@ -1,6 +1,7 @@
 """Options, each declared once with its limits and its help, for Python, TOML and flags alike."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -39,6 +40,7 @@ class Help:
     metavar: str | None = None  # what stands for its value in `--help`
     default: str | None = None  # in words, where the default value does not speak for itself
     from_text: Callable[[Any], Any] | None = None  # reads a flag's text, or the list of a flag that repeats
+    flag_type: Any = None  # where the flag is written otherwise than the value, as 16,12 is for a list
     is_flag: bool = True
     is_path: bool = False  # in a scenario, it is then relative to that file
     replaces: tuple[str, ...] = ()  # a scenario's options that this flag makes pointless
@@ -55,8 +57,16 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _as_whole_numbers(value: Any) -> Any:
+    """One, a list of them, or a flag's text like 16,12."""
+    if isinstance(value, str):
+        return re.split("[,x]", value)
+    return value.tolist() if getattr(value, "ndim", 0) else _as_list(value)
+
+
 Text = Annotated[str, BeforeValidator(_as_text)]
 OneOrMore = BeforeValidator(_as_list)
+WholeNumbers = BeforeValidator(_as_whole_numbers)
 Rate = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1, le=MOST_COUNT)]

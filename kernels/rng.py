@@ -12,6 +12,11 @@ from numpy import int32 as i32
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 
+# Of the sum of four random bytes.
+BYTE_SUM_MEAN = 510
+BYTE_SUM_SCALE = f32((4 * (256**2 - 1) / 12) ** -0.5)
+EVERY_OTHER_BYTE = u32(0x00FF00FF)
+
 
 def derive(key: u64, index: Any) -> u64:
     """The key of the `index`th independent stream under `key`."""
@@ -37,3 +42,11 @@ def unit(bits: Any) -> f32:
 def below(bits: Any, limit: Any) -> u32:
     """An integer in [0, limit) from the low 32 of some random bits."""
     return u32((u64(u32(bits)) * u64(limit)) >> u64(32))
+
+
+def rough_normal(key: u32, index: Any) -> f32:
+    """Nearly a standard normal, for a few integer operations: the sum of four random bytes."""
+    bits = roll(key, index)
+    halves = u32(u32(bits & EVERY_OTHER_BYTE) + u32(u32(bits >> u32(8)) & EVERY_OTHER_BYTE))
+    total = i32(u32(halves & u32(0xFFFF)) + u32(halves >> u32(16)))
+    return f32(i32(total - i32(BYTE_SUM_MEAN))) * BYTE_SUM_SCALE

@@ -30,6 +30,7 @@ class FunctionOutputs(NamedTuple):
 
     values: Array
     violations: Array
+    behaviour: Array  # [job, measure], for a map
 
 
 def blanked(items: Array) -> Array:
@@ -63,7 +64,7 @@ def cost_of(value: float, violation: float) -> float:
 
 
 def scoring_kernel(run_once: Callable[..., Any], dtype: Any, skips_errors: bool) -> Callable[..., None]:
-    """`run_once(genes, data, tables, slot, rng)` gives one trial's value and violation."""
+    """`run_once(genes, data, tables, slot, rng, behaviour)` gives one trial's value and violation."""
 
     def score_job(
         slot: u32, batch: Batch, job: int, data: tuple, tables: tuple, outputs: FunctionOutputs
@@ -74,7 +75,7 @@ def scoring_kernel(run_once: Callable[..., Any], dtype: Any, skips_errors: bool)
         for trial in range(batch.trials):
             batch.work[job] = trial  # for the host to repeat, if it raises
             rng[0] = trial_key(batch, job, trial)
-            value, violation = run_once(batch.genes[job], data, tables, slot, rng)
+            value, violation = run_once(batch.genes[job], data, tables, slot, rng, outputs.behaviour[job])
             total += dtype(value)
         cost = cost_of(f64(total / dtype(batch.trials)), violation)
         batch.fitness[job] = cost

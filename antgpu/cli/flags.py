@@ -51,7 +51,7 @@ def _parameter(name: str, annotation: Any, default: Any = None) -> inspect.Param
 
 
 def _flag(name: str, declared: Declaration) -> inspect.Parameter:
-    flag_type = _flag_type(declared.annotation)
+    flag_type = declared.help.flag_type or _flag_type(declared.annotation)
     bare = _bare(declared.annotation)
     choices = "|".join(get_args(bare)) if get_origin(bare) is Literal else None
     option = typer.Option(

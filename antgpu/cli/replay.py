@@ -20,7 +20,7 @@ def _replay(flags: dict[str, Any], words: str, out: str | None, json: bool) -> N
     if json:
         print(json_text(summary))
         return
-    for name, run in ("champion", summary), *summary["baselines"].items():
+    for name, run in (summary["name"], summary), *summary["baselines"].items():
         distance = f"{run['distance']:,.0f}" if run["distance"] >= 1000 else rounded(run["distance"])
         walked = f"walked {distance} in {run['steps']:,} steps"
         result = f"delivered {run['deliveries']:,}: a fitness of {rounded(run['fitness'])}"

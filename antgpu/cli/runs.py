@@ -53,6 +53,7 @@ def _start(
     command: Command, flags: dict[str, Any], words: str | list[str], out: str | None, json: bool
 ) -> int:
     words = [words] if isinstance(words, str) else words
+    command = command_named(command.delegate_for(words, flags.get("encoding")) or command.name)
     options = overridden(command.options_named(words, flags.get("encoding")), flags, command)
     folder = Path(out) if out else FreshFolder(command.folder_stem(words, options, flags))
     return _run_and_print(command, partial(driver.start, command, options, out=folder), json)

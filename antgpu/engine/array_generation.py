@@ -114,6 +114,9 @@ class ArrayGeneration(Generation):
     def measured(self) -> Measurements:
         return Measurements.of(self._backend.read(self._scoreboard.table, self.size), self.space.objectives)
 
+    def behaviour(self) -> DeviceArray:
+        return self._scoreboard.table
+
     def measured_on_backend(self) -> tuple[Any, Any]:
         return self._scoreboard.costs, self._scoreboard.table
 

@@ -15,6 +15,7 @@ from antgpu.engine.region import Region
 from antgpu.engine.scorer import blank_batch
 from antgpu.engine.space import FIRST_SPREAD, clipped
 from antgpu.kernels.batch import Batch
+from antgpu.kernels.elites.tables import Cells
 from antgpu.kernels.search.tables import Canvas, Cube, Pool
 from antgpu.options import MOST_COUNT
 
@@ -57,6 +58,7 @@ class Space(NamedTuple):
     keeps_digests: bool = False  # whether a seed must give the same bits in every release
     is_vast: bool = False  # whether what matters may be a speck in the cube
     knows_spread: bool = False  # whether the user gave a first step size, which the stage's `spread` then is
+    cells: Cells | None = None  # of a map of behaviours, if that is what is sought
 
     @classmethod
     def unit(cls, cube: Cube, backend: Backend, **details: Any) -> Self:
@@ -206,6 +208,10 @@ class Generation:
             self.space.backend.write(trials.points, proposal.points)
             self.space.backend.write(notes, proposal.notes)
         self.return_costs(trials.costs)
+
+    def behaviour(self) -> DeviceArray:
+        """A float64 table with a row for each individual, of which the space's `cells` name the columns."""
+        return self.space.backend.copy_of(self.measured().values)
 
     def measured_on_backend(self) -> tuple[DeviceArray, DeviceArray]:
         """Its costs, and the table of its objectives and its constraints."""

@@ -124,6 +124,9 @@ class ResidentGeneration(Generation):
     def return_costs(self, costs: DeviceArray) -> None:
         self._backend.run(COPY_COSTS, self.size, self.batch.fitness, costs)
 
+    def behaviour(self) -> DeviceArray:
+        return self.buffers.outputs.behaviour
+
     def snapshot(self) -> Snapshot:
         state = map_arrays(lambda array: self._backend.read(array, self.size), self.buffers.state)
         return Snapshot(self.genes(), self.fitness(), state)

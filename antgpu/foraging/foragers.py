@@ -14,10 +14,17 @@ from antgpu.foraging.walks import Walks
 from antgpu.foraging.world import lay_out_world
 from antgpu.kernels.foraging.colony import forage
 from antgpu.kernels.foraging.tables import COLONY, ColonyOutputs, ColonyScratch, World
-from antgpu.runs.evolvable import Evolvable
+from antgpu.runs.evolvable import Behaviour, Evolvable
 from antgpu.text import joined
 
 FORAGE = Kernel(forage, gangs=True)
+
+# In the order of `kernels/foraging/behaviour.py`. The first two are in per cent.
+OF_EVERY_COLONY = (
+    Behaviour("ground_covered", 100),
+    Behaviour("trail_following", 100),
+    Behaviour("steps_per_ant", np.inf),
+)
 
 
 class Foragers(Evolvable):
@@ -31,6 +38,7 @@ class Foragers(Evolvable):
     first_budget = 200_000
     route_log_size = 0  # room to trace a run's routes
     walk_log_size = 0  # and its every step
+    is_watched = False  # whether its behaviour is recorded
 
     def __init__(self, level: Level, rules: ColonyRules) -> None:
         self._rules = rules
@@ -62,6 +70,7 @@ class Foragers(Evolvable):
         return ColonyOutputs(
             deliveries=spec(np.int64),
             foods_found=spec(np.int64),
+            behaviour=spec(np.float32, self.is_watched * len(self.behaviours())),
             pheromone=spec(np.float32, self._world.head.size if is_traced else 0),
             best_distance=spec(np.float32, self._world.is_food.size if is_traced else 0),
             route_log=spec(np.uint32, self.route_log_size),
@@ -69,6 +78,10 @@ class Foragers(Evolvable):
             walk_log=spec(np.uint32, self.walk_log_size),
             walk_log_size=spec(np.int64, 1 if self.walk_log_size else 0),
         )
+
+    def behaviours(self) -> list[Behaviour]:
+        counts = {"foods_found": int(self._world.foods), "deliveries": self._rules.ants}
+        return [*OF_EVERY_COLONY, *map(Behaviour._make, counts.items())]
 
     def review_first_generation(self, sample: Scores) -> None:
         starved = float(np.mean(sample.outputs.deliveries == 0))

@@ -9,13 +9,14 @@ from antgpu.backends import Kernel
 from antgpu.engine.problem import Gene, Scores, spec
 from antgpu.engine.race import Estimate
 from antgpu.errors import InputError, Option, warn
+from antgpu.foraging.foragers import OF_EVERY_COLONY
 from antgpu.foraging.land import lay_out_land, shortest_distances
 from antgpu.foraging.options import MOST_ANTS
 from antgpu.foraging.sites import Level
 from antgpu.foraging.walks import Walks
 from antgpu.kernels.harvest.colony import harvest
 from antgpu.kernels.harvest.tables import COLONY, HarvestOutputs, Land, Marks
-from antgpu.runs.evolvable import Evolvable
+from antgpu.runs.evolvable import Behaviour, Evolvable
 from antgpu.text import joined
 
 HARVEST = Kernel(harvest)
@@ -47,6 +48,7 @@ class Harvesters(Evolvable):
     first_budget = 20_000
     first_race_runs = 1
     walk_log_size = 0
+    is_watched = False
 
     def __init__(self, levels: Sequence[Level], food_units: int) -> None:
         if (most := food_units * max(len(level.sites.foods) for level in levels)) > MOST_ANTS:
@@ -86,9 +88,13 @@ class Harvesters(Evolvable):
 
     def outputs(self) -> HarvestOutputs:
         return HarvestOutputs(
+            behaviour=spec(np.float32, self.is_watched * len(OF_EVERY_COLONY)),
             walk_log=spec(np.uint32, self.walk_log_size),
             walk_log_size=spec(np.int64, int(self.walk_log_size > 0)),
         )
+
+    def behaviours(self) -> list[Behaviour]:
+        return list(OF_EVERY_COLONY)
 
     def usual_options(self) -> dict[str, Any]:
         steps = self._food_units * sum(len(it.sites.foods) * len(it.network.nodes) for it in self._levels)

@@ -79,9 +79,8 @@ def lay_out_land(levels: Sequence[Level], food_units: int) -> Land:
     for level, reached, total in zip(levels, distances, totals, strict=True):
         graph = networks.index(level.network)
         least_distance = food_units * FIXED_POINT * total / least[graph]
-        rows.append(
-            (level.sites.nest + first_nodes[graph], len(foods), len(foods) + len(reached), least_distance)
-        )
+        nest = level.sites.nest + first_nodes[graph]
+        rows.append((len(level.network.nodes), nest, len(foods), len(foods) + len(reached), least_distance))
         foods += [food + first_nodes[graph] for food in reached]
     tables = list(map(_arc_tables, networks, least, first_nodes, first_arcs))
     starts = [network.first_arc[:-1] + first for network, first in zip(networks, first_arcs, strict=False)]

@@ -16,6 +16,7 @@ from antgpu.io.files import replacing
 from antgpu.io.graphml_writer import write_graphml
 from antgpu.io.grid_map import write_grid_map
 from antgpu.io.network import Network
+from antgpu.text import printable
 
 GRAPH = "graph.graphml"
 MAP = "graph.map"
@@ -101,6 +102,8 @@ class Levels:
         """Those that make the same levels from the files that `write` leaves."""
         network, sites = self.first
         options: dict[str, Any] = {"graph": self._first_file()}
+        if network.name != Path(options["graph"]).stem:
+            options["graph_name"] = printable(network.name)
         if network.grid is not None:  # a map has no place for roles
             foods = [network.nodes[food] for food in sites.foods]
             options |= {"nest": network.nodes[sites.nest], "food": foods}

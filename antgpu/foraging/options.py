@@ -17,7 +17,7 @@ Point = tuple[float, float]
 DEFAULT_FOOD_COUNT = 5
 MOST_ANTS = 10**6
 _FOODS = ("food", "food_at", "food_count")
-_ABOUT_THE_GRAPH = ("nest", "nest_at", "food", "food_at", *GraphOptions.model_fields)
+_ABOUT_THE_GRAPH = ("graph_name", "floor", "nest", "nest_at", "food", "food_at", *GraphOptions.model_fields)
 
 
 def _point(text: str) -> Point:
@@ -106,7 +106,8 @@ class OwnGraph(Options):
         list[Text],
         OneOrMore,
         Help(
-            "An edge list (CSV or a workbook), GraphML, DIMACS .gr or a game's .map. Harvest takes several.",
+            "An edge list (CSV or a workbook), GraphML, DIMACS .gr, a game's .map, or a tile layer as CSV. "
+            "Harvest takes several.",
             "FILE",
             is_path=True,
             replaces=("nodes", "food_count", *_ABOUT_THE_GRAPH),
@@ -117,6 +118,9 @@ class OwnGraph(Options):
         OneOrMore,
         Help("Under harvest: a graph that only the champion sees.", "FILE", is_path=True),
     ] = Field(default_factory=list)
+    graph_name: Annotated[
+        Text | None, Help("What a replay calls the graph.", default="as its file", is_flag=False)
+    ] = None
     nest: Annotated[Text | None, Help("The node where the ants start.", "ID", replaces=("nest_at",))] = None
     food: Annotated[list[Text], OneOrMore, Help("A node with food.", "ID", replaces=_FOODS)] = Field(
         default_factory=list

@@ -34,8 +34,8 @@ from antgpu.foraging.unseen import try_unseen
 from antgpu.io.attributes import network_from_networkx
 from antgpu.io.graphs import GraphOptions, read_graph
 from antgpu.io.network import Network, find_nodes
-from antgpu.runs.evolvable import ChampionRun, Evolvable
-from antgpu.text import listed, printable
+from antgpu.runs.evolvable import Behaviour, ChampionRun, Evolvable
+from antgpu.text import counted, listed, printable
 
 MOST_LISTED_FOODS = 20
 
@@ -206,6 +206,14 @@ class Foraging(Evolvable):
     def foods(self) -> list[Hashable]:
         return [self.network.nodes[food] for food in self.places.foods]
 
+    @property
+    def title(self) -> str:
+        """Of its first graph."""
+        network = self.network
+        size = "{} by {} cells".format(*network.grid.shape[::-1]) if network.grid is not None else ""
+        size = size or counted(len(network.nodes), "node")
+        return f"a graph of {size}" if network.name == Network.name else f"{printable(network.name)}, {size}"
+
     def __repr__(self) -> str:
         return f"<Foraging on {len(self.network.nodes):,} nodes with {len(self.foods):,} foods>"
 
@@ -222,6 +230,15 @@ class Foraging(Evolvable):
 
     def outputs(self) -> tuple:
         return self.colony.outputs()
+
+    def behaviours(self) -> list[Behaviour]:
+        return self.colony.behaviours()
+
+    def watched(self) -> Self:
+        watched = copy.copy(self)
+        watched.colony = copy.copy(self.colony)
+        watched.colony.is_watched = True
+        return watched
 
     def usual_options(self) -> dict[str, Any]:
         return self.colony.usual_options()
@@ -274,6 +291,7 @@ class Foraging(Evolvable):
                 )
             paths = own.graph if rules.get("objective") == "harvest" else _last_of(own.graph)
             networks = [read_graph(path, **reading) for path in paths]
+            networks[0] = dataclasses.replace(networks[0], name=own.graph_name or networks[0].name)
             with blaming(", ".join(str(Path(path)) for path in paths)):
                 return cls(networks, **sites, **rules, **chance, **levels)
         for name in () if own.test else reading.keys() - {"encoding"}:

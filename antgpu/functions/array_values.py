@@ -9,10 +9,9 @@ from antgpu.backends import Backend
 from antgpu.backends.base import DeviceArray
 from antgpu.engine.array_generation import Limited
 from antgpu.engine.arrays import cuda_ordinal_of, dtype_name, exportable, is_foreign, on_host
-from antgpu.errors import InputError, Option
 from antgpu.functions.constraints import Constraint
 from antgpu.functions.objective import A_CONSTRAINT, THE_FUNCTION, wrong_shape
-from antgpu.functions.values import NotNumbers, as_numbers, refuse_truth_values
+from antgpu.functions.values import NotNumbers, WrongCount, as_numbers, refuse_truth_values
 
 
 class ValueReader:
@@ -58,8 +57,7 @@ class ValueReader:
     def objectives(self, returned: Any, points: int, count: int) -> DeviceArray:
         table = self._table(returned, points, 0)
         if (width := table.shape[1]) != count:
-            advice = ("; for several, give ", Option("objectives", width)) if width > 1 else ()
-            raise InputError(f"the function gave {width} values for each point, not {count}", *advice)
+            raise WrongCount.of(width, count, " for each point")
         return table
 
     def limited(self, constraint: Constraint, slot: int, returned: Any, points: int) -> Limited:

@@ -27,11 +27,14 @@ from antgpu.functions.residence import is_resident
 from antgpu.functions.result import TARGET, Minimum
 from antgpu.functions.storage import ARRAYS, read_arrays, read_space
 from antgpu.io.archive import State, naming_damage, read_archive
+from antgpu.io.files import read_toml
 from antgpu.options import Hardware, Options, TextEncoding, declarations, refuse_foreign
 from antgpu.runs.command import Argument, Command, Paragraph, Target
 from antgpu.runs.evolution_job import Cluster
 from antgpu.runs.job import Counters
 from antgpu.runs.scenario import read_scenario
+
+WITHOUT_COMPILING = ". It runs without ", Option("compiled", True)
 
 
 def _refuse_options_among_genes(space: Any, options: Mapping[str, Any]) -> None:
@@ -41,19 +44,50 @@ def _refuse_options_among_genes(space: Any, options: Mapping[str, Any]) -> None:
             raise InputError(f"{name} is read as a gene: move its line above [space]")
 
 
-def _check_compiled(definition: Definition, options: Mapping[str, Any]) -> None:
-    way_out = ". It runs without ", Option("compiled", True)
-    if definition.objective.settings.objectives > 1:
-        raise InputError("a compiled search takes one objective", *way_out)
+def check_compiled(definition: Definition, options: Mapping[str, Any]) -> None:
     if (form := definition.objective.space.form) and not (form.is_vector and form.library.name == "numpy"):
-        raise InputError("a compiled function takes one NumPy vector", *way_out)
+        raise InputError("a compiled function takes one NumPy vector", *WITHOUT_COMPILING)
     if definition.objective.space.stepped:
-        raise InputError("a compiled function can have no gene with a step", *way_out)
+        raise InputError("a compiled function can have no gene with a step", *WITHOUT_COMPILING)
     if definition.timeout:
-        raise InputError("a kernel cannot be ended by ", Option("timeout"), *way_out)
+        raise InputError("a kernel cannot be ended by ", Option("timeout"), *WITHOUT_COMPILING)
     for name in "vectorized", "workers", "scheduler":
         if options.get(name) and (name, options[name]) != ("workers", 1):
             raise InputError("a compiled function runs on its backend's threads, so leave out ", Option(name))
+
+
+def check_uncompiled(options: Mapping[str, Any]) -> None:
+    if Hardware.picked_from(options).backend == "cuda":
+        raise InputError(
+            "Python code cannot run on a GPU: give ",
+            Option("compiled", True),
+            ", or an x0 that lies on the GPU, with ",
+            Option("vectorized", True),
+        )
+    if options.get("scheduler") is not None and options.get("workers"):
+        raise InputError("a cluster has its own workers, so leave out ", Option("workers"))
+
+
+def study_options(path: Path, command: Command, encoding: str | None) -> dict[str, Any]:
+    options = read_scenario(path, command, encoding)
+    with blaming(path):
+        if "space" not in options and (x0 := options.get("x0")) and isinstance(x0, Mapping | list):
+            options["space"] = {name: {} for name in x0} if isinstance(x0, Mapping) else [{}] * len(x0)
+        _refuse_options_among_genes(options.get("space"), declarations(command.option_groups()))
+        read_space(options.get("space"))
+    return {"directory": str(path.parent), **options}
+
+
+def with_stored_arrays(
+    folder: Path, options: Mapping[str, Any], given: PythonObjects | None
+) -> PythonObjects:
+    given = given or PythonObjects()
+    if "resident" in options:
+        with naming_damage(folder / ARRAYS, "restore it from a backup"):
+            return given._replace(stored_start=read_arrays(read_archive(folder / ARRAYS), given.like))
+    if given.like is not None:
+        raise InputError("the run was begun without arrays of yours, so leave out ", Option("like"))
+    return given
 
 
 class Minimize(Command):
@@ -89,14 +123,11 @@ class Minimize(Command):
         super().check(options)
 
     def options_named(self, words: Sequence[str], encoding: str | None) -> dict[str, Any]:
-        path = Path(*words)
-        options = read_scenario(path, self, encoding)
-        with blaming(path):
-            if "space" not in options and (x0 := options.get("x0")) and isinstance(x0, Mapping | list):
-                options["space"] = {name: {} for name in x0} if isinstance(x0, Mapping) else [{}] * len(x0)
-            _refuse_options_among_genes(options.get("space"), declarations(self.option_groups()))
-            read_space(options.get("space"))
-        return {"directory": str(path.parent), **options}
+        return study_options(Path(*words), self, encoding)
+
+    def delegate_for(self, words: Sequence[str], encoding: str | None) -> str | None:
+        with blaming(Path(*words)):
+            return "illuminate" if "measures" in read_toml(Path(*words), encoding or "utf-8") else None
 
     def new_job(
         self, options: Mapping[str, Any], given: PythonObjects | None, stack: ExitStack
@@ -113,31 +144,19 @@ class Minimize(Command):
         if objective.calling.compiled:
             from antgpu.functions.compiled_job import CompiledJob, resident_optimizer
 
-            _check_compiled(definition, options)
+            if objective.settings.objectives > 1:
+                raise InputError("a compiled search takes one objective", *WITHOUT_COMPILING)
+            check_compiled(definition, options)
             if not has_earlier and (name := resident_optimizer(objective)):
                 return CompiledJob(definition, name, options, stack)
             return HostJob(definition, options, stack)
-        if Hardware.picked_from(options).backend == "cuda":
-            raise InputError(
-                "Python code cannot run on a GPU: give ",
-                Option("compiled", True),
-                ", or an x0 that lies on the GPU, with ",
-                Option("vectorized", True),
-            )
-        if options.get("scheduler") is not None and options.get("workers"):
-            raise InputError("a cluster has its own workers, so leave out ", Option("workers"))
+        check_uncompiled(options)
         return HostJob(definition, options, stack)
 
     def stored_job(
         self, folder: Path, options: Mapping[str, Any], given: PythonObjects | None, stack: ExitStack
     ) -> MinimizeJob:
-        given = given or PythonObjects()
-        if "resident" in options:
-            with naming_damage(folder / ARRAYS, "restore it from a backup"):
-                given = given._replace(stored_start=read_arrays(read_archive(folder / ARRAYS), given.like))
-        elif given.like is not None:
-            raise InputError("the run was begun without arrays of yours, so leave out ", Option("like"))
-        return self.new_job(options, given, stack)
+        return self.new_job(options, with_stored_arrays(folder, options, given), stack)
 
     def counters_in(self, state: State) -> Counters:
         progress = state.part("progress")

@@ -70,6 +70,7 @@ class CompiledFunction(Problem):
 
     substitutes: ClassVar[tuple[tuple[Any, Any], ...]] = ()
     skips_errors = False  # whether an exception is only a failed evaluation
+    behaviours = 0  # the numbers that a call writes into `behaviour`
 
     def __init__(self, scratch: ScratchSizes, own_tables: ScratchSizes | None = None) -> None:
         check_names("array", scratch)
@@ -93,7 +94,7 @@ class CompiledFunction(Problem):
         return f"{self.named(named_tuple('Scratch', self._users_tables))}({', '.join(tables)})"
 
     def written(self, statements: Sequence[str]) -> Callable[..., Any]:
-        source = "\n    ".join(["def run_once(genes, data, tables, slot, rng):", *statements])
+        source = "\n    ".join(["def run_once(genes, data, tables, slot, rng, behaviour):", *statements])
         helpers = {"blanked": user_function.blanked, "column": column}
         return written_function("run_once", source, self._scope | helpers)
 
@@ -101,7 +102,10 @@ class CompiledFunction(Problem):
         """Compiled code keeps no exception, so a call that raised one is repeated like this."""
         tables = map_arrays(lambda table: np.zeros((1, *table.shape), table.dtype), self.scratch())
         with np.errstate(all="ignore"):
-            return self.written(statements)(genome.copy(), self.constants(), tables, 0, np.array([key]))
+            run_once = self.written(statements)
+            return run_once(
+                genome.copy(), self.constants(), tables, 0, np.array([key]), np.zeros(self.behaviours)
+            )
 
     def kernel(self) -> Kernel:
         function = user_function.scoring_kernel(self.written(self._statements), self.dtype, self.skips_errors)
@@ -112,4 +116,6 @@ class CompiledFunction(Problem):
         return named_tuple("Tables", tuple(self._tables))(*padded) if padded else ()
 
     def outputs(self) -> user_function.FunctionOutputs:
-        return user_function.FunctionOutputs(values=spec(np.float64), violations=spec(np.float64))
+        return user_function.FunctionOutputs(
+            values=spec(np.float64), violations=spec(np.float64), behaviour=spec(np.float64, self.behaviours)
+        )

@@ -2,6 +2,7 @@
 
 import inspect
 import keyword
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError, Option
 from antgpu.functions.compiled import CompiledFunction, kernel_constant, plain_function
 from antgpu.functions.objective import Objective
-from antgpu.functions.values import Candidate, Failure, refuse_truth_values
+from antgpu.functions.values import Candidate, Failure, as_objectives, refuse_truth_values
 from antgpu.kernels import maths, user_function
 from antgpu.kernels.search import decoding
 
@@ -58,6 +59,8 @@ class CompiledObjective(CompiledFunction):
         super().__init__(objective.calling.scratch or {}, {"x": (width, "f8"), "orders": (width, "i8")})
         self._objective = objective
         self._in_cube = in_cube
+        if objective.settings.objectives > 1:  # as only a map's function does: its value, then its measures
+            self.behaviours = objective.settings.objectives
         self.skips_errors = objective.calling.on_error == "skip"
         self.genes = tuple(
             Gene(f"x{axis}", 0, 1) for axis in range(len(space.cube.kinds) if in_cube else width)
@@ -124,7 +127,20 @@ class CompiledObjective(CompiledFunction):
         statements = ["violation = 0.0"]
         for excess in self._excesses:
             statements += [*unpacking, f"violation += {excess}"]
-        return [*statements, *unpacking, f"return {sign} * f64({self._value}), violation"]
+        names = ["value", *(f"measure_{index}" for index in range(1, self.behaviours))]
+        statements += [*unpacking, f"{', '.join(names)} = {self._value}"]
+        statements += [f"behaviour[{index}] = {names[index]}" for index in range(self.behaviours)]
+        return [*statements, f"return {sign} * f64(value), violation"]
+
+    def check_count(self) -> None:
+        """A compiler's own message about a wrong number of values would say little."""
+        space = self._objective.space
+        (example,) = space.decode(random_points(space.cube, 1, np.random.default_rng(0)))
+        returned = math.nan
+        with suppress(Exception):
+            statements = [*self._unpacking(in_cube=False), f"return {self._value}"]
+            returned = self.call_in_python(statements, example, np.uint64(0))
+        as_objectives(returned, self._objective.settings.objectives)
 
     def _excess(self, call: str) -> str:
         """A constraint is tried, to see if it gives several values. It may raise at some points."""
@@ -153,9 +169,9 @@ class CompiledObjective(CompiledFunction):
         measured = self._in_python(self._returning(1.0, in_cube=False), coordinates, key)
         return measured if isinstance(measured, Failure) else self.measurement(*map(float, measured))
 
-    def measurement(self, value: float, violation: float) -> Measurement:
+    def measurement(self, value: float, violation: float, behaviour: Sequence[float] = ()) -> Measurement:
         """All the constraints count as one."""
-        return (value, violation) if self._objective.constraints.measured else (value,)
+        return (value, *behaviour, violation) if self._objective.constraints.measured else (value, *behaviour)
 
     def fault(self, genome: NDArray[Any], key: np.uint64) -> Exception:
         coordinates = self._objective.space.decode(genome[None])[0] if self._in_cube else genome
@@ -182,6 +198,8 @@ class CompiledCalls:
     def __call__(self, candidates: Sequence[Candidate]) -> list[Measurement]:
         coordinates = np.array([candidate.coordinates for candidate in candidates])
         ids = np.array([int.from_bytes(candidate.key[-ID_BYTES:]) for candidate in candidates])
-        costs, _, (values, violations) = self._scorer.evaluate(coordinates, ids, self._stream)
+        costs, _, (values, violations, behaviour) = self._scorer.evaluate(coordinates, ids, self._stream)
         values[costs == np.inf] = np.nan
-        return list(map(self._problem.measurement, values.tolist(), violations.tolist()))
+        return list(
+            map(self._problem.measurement, values.tolist(), violations.tolist(), behaviour[:, 1:].tolist())
+        )

@@ -2,20 +2,23 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from antgpu.backends.host import available_cores
 from antgpu.engine.measurements import Measurement
 from antgpu.errors import InputError, is_users, mark_as_users
+from antgpu.functions.definition import Definition
 from antgpu.functions.objective import Objective
+from antgpu.functions.options import SearchSettings, Workers
 from antgpu.functions.pace import BatchTimer
-from antgpu.functions.search import Search
 from antgpu.functions.values import Candidate, Failure, Key
-from antgpu.functions.workers import Executor
+from antgpu.functions.workers import Executor, cluster_workers, local_workers
 from antgpu.interrupts import interruptible, raise_if_received
 
 STEP_SECONDS = 0.05  # how often limits are checked, if evaluations allow
@@ -30,13 +33,30 @@ AtOnce = Callable[[Sequence[Candidate]], list[Measurement]]
 Record = Callable[[Sequence[Candidate], Sequence[Measurement]], None]
 
 
+class PointSource(Protocol):
+    """What an evaluator asks of a search."""
+
+    settings: SearchSettings
+    budget: int
+
+    @property
+    def would_overtake(self) -> bool: ...
+
+    def ask(self, most: int, deadline: float) -> list[Candidate]: ...
+
+    def tell(self, measurements: Mapping[Key, Measurement]) -> None: ...
+
+    def take_back(self) -> None: ...
+
+
 class Evaluator(ABC):
     """`record` is called as soon as an evaluation ends."""
 
     description = "this process"
+    backend_name = "serial"
     processes = 1  # the most that have evaluated at once
 
-    def __init__(self, search: Search, objective: Objective, record: Record) -> None:
+    def __init__(self, search: PointSource, objective: Objective, record: Record) -> None:
         self._search = search
         self._objective = objective
         self._record = record
@@ -64,7 +84,9 @@ class Evaluator(ABC):
 class InProcess(Evaluator):
     """Ctrl-C may come anywhere in an evaluation. One that is only in the log is read on resuming."""
 
-    def __init__(self, search: Search, objective: Objective, record: Record, at_once: AtOnce | None) -> None:
+    def __init__(
+        self, search: PointSource, objective: Objective, record: Record, at_once: AtOnce | None
+    ) -> None:
         """`at_once` evaluates a batch, if the function is vectorized or compiled."""
         super().__init__(search, objective, record)
         self._at_once = at_once
@@ -115,9 +137,10 @@ class _Call(NamedTuple):
 
 
 class SideBySide(Evaluator):
-    def __init__(self, search: Search, objective: Objective, record: Record, executor: Executor) -> None:
+    def __init__(self, search: PointSource, objective: Objective, record: Record, executor: Executor) -> None:
         super().__init__(search, objective, record)
         self.description = executor.description
+        self.backend_name = executor.backend_name
         self._executor = executor
         self._running: dict[Future[list[Measurement]], _Call] = {}
         self._workers = 0
@@ -202,3 +225,19 @@ class SideBySide(Evaluator):
         while self._running:
             self._collect()
             tick()
+
+
+def evaluator_for(
+    search: PointSource, definition: Definition, record: Record, options: Mapping[str, Any], stack: ExitStack
+) -> Evaluator:
+    """For a function that is not compiled."""
+    objective = definition.objective
+    timeout = definition.timeout
+    workers = Workers.picked_from(options).workers or 1
+    if options.get("scheduler") is not None:
+        executor = cluster_workers(objective, options["scheduler"], timeout)
+    elif workers != 1 or timeout:  # only another process can be ended from outside
+        executor = local_workers(objective, available_cores() if workers < 0 else workers, timeout)
+    else:
+        return InProcess(search, objective, record, objective if objective.calling.vectorized else None)
+    return SideBySide(search, objective, record, stack.enter_context(executor))

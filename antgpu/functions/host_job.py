@@ -9,25 +9,22 @@ from typing import Any
 import numpy as np
 
 from antgpu import progress
-from antgpu.backends.host import available_cores
 from antgpu.backends.machine_code import compiling_seconds
 from antgpu.engine.measurements import Floats, Measurement
 from antgpu.engine.region import EQUALITY_TOLERANCE
 from antgpu.functions.admission import Admission
 from antgpu.functions.columns import LoggedEvaluation
 from antgpu.functions.definition import Definition
-from antgpu.functions.evaluators import Evaluator, InProcess, SideBySide
+from antgpu.functions.evaluators import Evaluator, InProcess, evaluator_for
 from antgpu.functions.halving import LearningCurve
 from antgpu.functions.incumbent import Incumbent
 from antgpu.functions.job import MinimizeJob
 from antgpu.functions.log import EARLIER_RESULTS, EVALUATIONS, EvaluationLog, read_log, read_trials, replay
-from antgpu.functions.options import Workers
 from antgpu.functions.pending import FAILED, KEY_BYTES, keys_of
 from antgpu.functions.result import CONVERGENCE, OUTAGE
 from antgpu.functions.search import Circumstances, Search
 from antgpu.functions.trials import EARLIER
 from antgpu.functions.values import Candidate, all_finite, has_failed, reason_for_failure
-from antgpu.functions.workers import cluster_workers, local_workers
 from antgpu.io.archive import State
 from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import replacing
@@ -96,26 +93,15 @@ class HostJob(MinimizeJob):
 
     def _open_evaluator(self, options: Mapping[str, Any], stack: ExitStack) -> Evaluator:
         objective = self.definition.objective
-        timeout = self.definition.timeout
-        workers = Workers.picked_from(options).workers or 1
         if objective.calling.compiled:
             from antgpu.functions.compiled_objective import CompiledCalls
 
             backend = backend_for_searches(Hardware.picked_from(options), stack)
             self.backend_name = backend.name
             return InProcess(self._search, objective, self._record, CompiledCalls(objective, backend))
-        if options.get("scheduler") is not None:
-            self.backend_name = "cluster"
-            executor = cluster_workers(objective, options["scheduler"], timeout)
-        elif workers != 1 or timeout:  # only another process can be ended from outside
-            self.backend_name = "cpu"
-            executor = local_workers(objective, available_cores() if workers < 0 else workers, timeout)
-        else:
-            self.backend_name = "serial"
-            return InProcess(
-                self._search, objective, self._record, objective if objective.calling.vectorized else None
-            )
-        return SideBySide(self._search, objective, self._record, stack.enter_context(executor))
+        evaluator = evaluator_for(self._search, self.definition, self._record, options, stack)
+        self.backend_name = evaluator.backend_name
+        return evaluator
 
     def _is_in_region(self, coordinates: Floats) -> bool:
         region = self._search.admission.region

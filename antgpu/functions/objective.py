@@ -179,7 +179,7 @@ class Objective:
         self._gives_columns.setdefault(slot, True)
         return values.reshape(points, -1)
 
-    def _is_unclear(self, points: int, slot: int) -> bool:
+    def is_unclear(self, points: int, slot: int) -> bool:
         """A square array does not show which way round it is, so no first batch may give one."""
         sizes = len(self.space.scale.least), len(self.space.genes), self.settings.objectives
         could_be_square = points in sizes or slot != 0  # a constraint may give any number of values
@@ -217,16 +217,24 @@ class Objective:
         returned = self.settings.in_order(returned) if constraint is self.own else returned
         return self._rows_of(returned, len(batch), slot)[: len(coordinates)]
 
-    def _at_many(self, candidates: Sequence[Candidate]) -> list[Measurement]:
-        coordinates = np.array([candidate.coordinates for candidate in candidates])
+    def table_at(self, coordinates: Floats, key: bytes) -> Floats | Failure:
+        """From one call of each vectorized function: a measurement for each row."""
         columns = []
         for slot, constraint in enumerate([self.own, *self.constraints.measured]):
-            table = self._table(constraint, slot, coordinates, candidates[0].key)
+            table = self._table(constraint, slot, coordinates, key)
             if isinstance(table, Failure):
-                return self._after_failure(candidates, table)
+                return table
             columns.append(constraint.excesses(table))
         as_objectives(np.zeros(columns[0].shape[1]), self.settings.objectives)
-        return list(map(tuple, np.hstack(columns).tolist()))
+        return np.hstack(columns)
+
+    def _at_many(self, candidates: Sequence[Candidate]) -> list[Measurement]:
+        table = self.table_at(
+            np.array([candidate.coordinates for candidate in candidates]), candidates[0].key
+        )
+        if isinstance(table, Failure):
+            return self._after_failure(candidates, table)
+        return list(map(tuple, table.tolist()))
 
     def _after_failure(self, candidates: Sequence[Candidate], failure: Failure) -> list[Measurement]:
         """One point's exception must not cost the others their values, so the batch is halved."""
@@ -241,7 +249,7 @@ class Objective:
                 return [self.at_one(candidate) for candidate in candidates]
             measurements: list[Measurement] = []
             while rest := candidates[len(measurements) :]:
-                is_unclear = self._is_unclear(len(rest), len(self.constraints.measured))
+                is_unclear = self.is_unclear(len(rest), len(self.constraints.measured))
                 measurements += self._at_many(rest[:1] if is_unclear else rest)
             return measurements
 
@@ -260,7 +268,7 @@ class Objective:
         rows: list[Any] = []
         while len(rows) < len(coordinates):
             some = coordinates[len(rows) :][: self.settings.population]
-            some = some[:1] if self._is_unclear(len(some), slot) else some
+            some = some[:1] if self.is_unclear(len(some), slot) else some
             table = self._table(constraint, slot, some, b"")
             rows += [table] * len(some) if isinstance(table, Failure) else list(table)
         return rows

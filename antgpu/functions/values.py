@@ -55,6 +55,19 @@ class NotNumbers(InputError):
     pass
 
 
+class WrongCount(InputError):
+    """The function has given another number of values than the run takes."""
+
+    given: int
+
+    @classmethod
+    def of(cls, given: int, wanted: int, each: str = "") -> "WrongCount":
+        advice = ("; for several, give ", Option("objectives", given)) if given > 1 else ()
+        error = cls(f"the function gave {given} values{each}, not {wanted}", *advice)
+        error.given = given
+        return error
+
+
 def _plain(returned: Any) -> Any:
     """What NumPy would misread or refuse, in a form that it takes."""
     if isinstance(returned, float):
@@ -121,6 +134,5 @@ def as_objectives(returned: Any, objectives: int) -> Measurement:
     if len(values) == 1 and math.isnan(values[0]):
         return (math.nan,)
     if len(values) != objectives:
-        advice = ("; for several, give ", Option("objectives", len(values))) if len(values) > 1 else ()
-        raise InputError(f"the function gave {len(values)} values, not {objectives}", *advice)
+        raise WrongCount.of(len(values), objectives)
     return tuple(values.tolist())

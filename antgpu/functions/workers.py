@@ -28,6 +28,7 @@ class Executor(NamedTuple):
     size: Callable[[], int]  # how many evaluations can run at once, which on a cluster may change
     description: str
     death: type[Exception] = WorkerDied  # what a future raises if its worker has died
+    backend_name: str = "cpu"
 
 
 def _pickled(objective: Objective, option: str) -> bytes:
@@ -121,6 +122,7 @@ def cluster_workers(objective: Objective, scheduler: Any, timeout: float | None)
                 size=lambda: count_threads(client),
                 description=description,
                 death=WorkerDied if timeout else KilledWorker,
+                backend_name="cluster",
             )
         finally:
             executor.shutdown(wait=False)

@@ -1,9 +1,12 @@
 """One way in for every kind of graph file."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
 
 from antgpu.collector import collector_paused
 from antgpu.errors import InputError, Option, blaming
@@ -12,13 +15,14 @@ from antgpu.io.edge_layout import EdgeColumns, lists_edges
 from antgpu.io.edge_list import read_edges, ways_in
 from antgpu.io.files import check_input, read_lines
 from antgpu.io.graphml import read_graphml
-from antgpu.io.grid_map import read_grid_map
+from antgpu.io.grid_map import grid_network, read_grid_map
 from antgpu.io.network import Network, build_network
 from antgpu.io.tabular.frames import is_frame, own_objects, table_of
 from antgpu.io.tabular.loading import TABLE_SUFFIXES, load_table
 from antgpu.io.tabular.numbers import Decimal
 from antgpu.io.tabular.table import Table
-from antgpu.options import Help, TextEncoding
+from antgpu.io.tile_layer import is_tile_layer, passable_tiles
+from antgpu.options import Help, OneOrMore, Text, TextEncoding
 from antgpu.signatures import default, given, with_help_of
 
 if TYPE_CHECKING:
@@ -32,6 +36,15 @@ class GraphOptions(TextEncoding, EdgeColumns):
     directed: Annotated[bool, Help("An edge list's edges are one-way. Other formats say so themselves.")] = (
         False
     )
+    floor: Annotated[
+        list[Text], OneOrMore, Help("In a tile layer, a tile that can be walked on. -1 is no tile.", "TILE")
+    ] = Field(default_factory=list)
+
+
+def _check_grid_options(how: GraphOptions) -> None:
+    if how.weight or how.directed:
+        name = "weight" if how.weight else "directed"
+        raise InputError("a map's cells settle its arcs, so ", Option(name), " does not apply")
 
 
 def _network_in(table: Table, how: GraphOptions) -> Network:
@@ -52,7 +65,12 @@ def _read_file(path: Path, how: GraphOptions, for_routes: bool) -> Network:
     check_input(path)
     if suffix in EDGE_LISTS:
         table = load_table(path, how.encoding, how.sheet, suits=lists_edges, offers_hidden=False)
+        if how.floor or (is_tile_layer(table) and not (how.source or how.target)):
+            _check_grid_options(how)
+            return grid_network(passable_tiles(table, how.floor, path.stem))
         return _network_in(table, how)
+    if how.floor and suffix != ".map":
+        raise InputError(Option("floor"), " is for a tile layer")
     if suffix not in (".gr", ".graphml", ".xml", ".map"):
         raise InputError(
             f"cannot read {suffix} files: give an edge list (.csv, .xlsx, .ods), .graphml, DIMACS .gr, "
@@ -62,9 +80,7 @@ def _read_file(path: Path, how: GraphOptions, for_routes: bool) -> Network:
         if getattr(how, name) is not None:
             raise InputError(Option(name), " is for an edge list")
     if suffix == ".map":
-        if how.weight or how.directed:
-            name = "weight" if how.weight else "directed"
-            raise InputError("a map's cells settle its arcs, so ", Option(name), " does not apply")
+        _check_grid_options(how)
         return read_grid_map(read_lines(path, how.encoding))
     if suffix == ".gr":
         if how.weight:
@@ -89,6 +105,7 @@ def read_graph(
     *,
     weight: str | None = None,
     directed: bool = default(False),
+    floor: Sequence[int | str] | int | str | None = None,
     source: str | None = None,
     target: str | None = None,
     sheet: str | None = None,
@@ -96,7 +113,7 @@ def read_graph(
     decimal: Decimal | None = None,
     **others: Any,
 ) -> Network:
-    """Read an edge list, GraphML, DIMACS `.gr` or `.map` file, for `Foraging`. A file's node ids are text.
+    """Read an edge list, GraphML, DIMACS `.gr`, `.map` or tile layer, for `Foraging`. Node ids are text.
 
     Args:
         path: The file, whose suffix tells the format; or a DataFrame with an edge to a row.

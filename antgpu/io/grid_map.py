@@ -35,10 +35,14 @@ def _size(lines: Lines) -> tuple[int, int]:
     raise InputError("there is no `map` line; is the file cut off?")
 
 
-def _passable_cells(lines: Lines) -> NDArray[np.bool_]:
-    height, width = _size(lines)
+def check_cells(width: int, height: int) -> None:
     if height * width > MOST_CELLS:
         raise InputError(f"a map has at most {MOST_CELLS:,} cells, not {width:,} by {height:,}")
+
+
+def _passable_cells(lines: Lines) -> NDArray[np.bool_]:
+    height, width = _size(lines)
+    check_cells(width, height)
     rows = []
     for number, line in lines:
         if not line:
@@ -55,8 +59,11 @@ def _passable_cells(lines: Lines) -> NDArray[np.bool_]:
 
 
 def read_grid_map(lines: Iterable[str]) -> Network:
+    return grid_network(_passable_cells((number, line.strip()) for number, line in enumerate(lines, 1)))
+
+
+def grid_network(grid: NDArray[np.bool_]) -> Network:
     """A node is called `X,Y`, from 0 at the top left. A diagonal step may not cut a corner."""
-    grid = _passable_cells((number, line.strip()) for number, line in enumerate(lines, 1))
     y, x = np.nonzero(grid)
     check_size(len(x))
     is_open = np.pad(grid, (0, 1))  # index -1 wraps round to this border too

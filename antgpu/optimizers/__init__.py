@@ -12,6 +12,7 @@ from antgpu.optimizers.coordinate import CoordinateSearch
 from antgpu.optimizers.differential import DifferentialEvolution
 from antgpu.optimizers.genetic import GeneticAlgorithm
 from antgpu.optimizers.local import LocalSearch
+from antgpu.optimizers.map_elites import MapElites
 from antgpu.optimizers.mixed_genetic import MixedGeneticAlgorithm
 from antgpu.optimizers.natural import NaturalEvolutionStrategy
 from antgpu.optimizers.nsga2 import Nsga2
@@ -27,6 +28,7 @@ OPTIMIZERS: dict[str, type[Optimizer]] = {
     "nes": NaturalEvolutionStrategy,
     "de": DifferentialEvolution,
     "nsga2": Nsga2,
+    "map-elites": MapElites,
     "local": LocalSearch,
     "coordinate": CoordinateSearch,
     "bayesian": BayesianSearch,
@@ -50,7 +52,10 @@ def optimizer_named(name: str, for_functions: bool = False) -> type[Optimizer]:
     if name not in (known := offered_names()):
         advice = suggestion(name, known) or ". One of your own needs a Python program that adds it"
         raise InputError(f"the optimizer {name!r} is not one of {', '.join(known)}{advice}")
-    return OPTIMIZERS[full_name(name, for_functions)]
+    optimizer = OPTIMIZERS[full_name(name, for_functions)]
+    if for_functions and optimizer.needs_cells:
+        raise InputError(f"{name} fills a map of behaviours: use `illuminate`, or give the study measures")
+    return optimizer
 
 
 def option_groups() -> list[type[Options]]:

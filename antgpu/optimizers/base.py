@@ -35,9 +35,9 @@ class Optimizer(ABC):
     saved: ClassVar[tuple[str, ...]] = ()  # the attributes that change: arrays, or what JSON can hold
     has_population: ClassVar[bool] = True  # one that has none is only a stage of `auto`
     ranks_fronts: ClassVar[bool] = False  # whether it takes several objectives
-    heeds_start: ClassVar[bool] = (
-        False  # if not, its caller puts the stage's elites into its first generation
-    )
+    needs_cells: ClassVar[bool] = False  # whether it fills a map of behaviours
+    # If not, its caller puts the stage's elites into its first generation.
+    heeds_start: ClassVar[bool] = False
     # Whether it may be asked again before it is told, and be told of some rows of any earlier generation.
     is_asynchronous: bool = False
 

@@ -14,11 +14,14 @@ from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
 from antgpu.io.csv_writer import write_table
 from antgpu.io.graphs import GRAPH_SUFFIXES
+from antgpu.optimizers.map_elites import MapElites
 from antgpu.options import FigureFormat, Hardware, Help, Options, TextEncoding, declarations, refuse_foreign
 from antgpu.problems import registry
+from antgpu.problems.mapping import MAP_ELITES, MapMaker, MeasureOptions
 from antgpu.problems.result import Result, closing_text
 from antgpu.progress import Tick
 from antgpu.runs.command import Argument, Command, Paragraph
+from antgpu.runs.elite_map import ARCHIVE_PICTURE, ARCHIVE_TABLE
 from antgpu.runs.evolution import Evolution, Settings
 from antgpu.runs.evolution_history import EvolutionHistory
 from antgpu.runs.evolution_job import Cluster, EvolutionJob, open_scorer
@@ -45,8 +48,8 @@ class AlgorithmOption(Options):
     algorithm: Annotated[
         str | None,
         Help(
-            "What proposes each generation: ga (the paper's), mixed-ga, cmaes, de or nsga2. For cartpole "
-            "also how agents learn: dqn, the default, or ddqn.",
+            "What proposes each generation: ga (the paper's), mixed-ga, cmaes, de, nsga2 or map-elites. "
+            "For cartpole also how agents learn: dqn, the default, or ddqn.",
             "NAME",
             default="ga",
         ),
@@ -87,7 +90,13 @@ class EvolveJob(EvolutionJob):
 
     def finish(self, stopped_by: str, folder: Path | None) -> Result:
         evolution = self.evolution
-        verdict = evolution.choose_champion()
+        archive = None
+        if isinstance(evolution.optimizer, MapElites):
+            maker = MapMaker(evolution, evolution.optimizer, self.problem.behaviours())
+            verdict = evolution.choose_champion(maker.best_genomes())
+            archive = maker.with_champion(verdict.champion)
+        else:
+            verdict = evolution.choose_champion()
         champion = ChampionRun(
             genes=verdict.champion.genes,
             backend=evolution.scorer.backend,
@@ -108,6 +117,7 @@ class EvolveJob(EvolutionJob):
             history=evolution.history.rows.copy(),
             problem=self.problem,
             findings=self.problem.findings(champion),
+            archive=archive,
         )
 
     def write_inputs(self, folder: Path) -> None:
@@ -121,6 +131,8 @@ class EvolveJob(EvolutionJob):
         estimates = [("champion", result.champion), *result.baselines.items()]
         write_table(folder / RESULTS, [{"name": name} | estimate_columns(it) for name, it in estimates])
         result.findings.write(folder, self.options()["figure_format"])
+        if result.archive is not None:
+            result.archive.write(folder, list(result.champion.genes), self.options()["figure_format"])
 
 
 def _problem_groups() -> list[type[Options]]:
@@ -137,6 +149,10 @@ def _with_optimizer(options: Mapping[str, Any]) -> dict[str, Any]:
     ):
         del options["algorithm"]
         options["optimizer"] = Settings.model_fields["optimizer"].default if name == "auto" else name
+    if MeasureOptions.among(options) and options.setdefault("optimizer", MAP_ELITES) != MAP_ELITES:
+        raise InputError("a map's measures and cells need ", Option("algorithm", MAP_ELITES))
+    if options.get("optimizer") == MAP_ELITES and options.get("patience"):
+        raise InputError("a map has no one fitness to gain in, so leave out ", Option("patience"))
     return options
 
 
@@ -156,7 +172,12 @@ class Evolve(Command):
     @property
     def own_files(self) -> Sequence[str]:
         problems = map(registry.problem_named, registry.PROBLEMS)
-        return [RECORDS, *(name for problem in problems for name in problem.own_files)]
+        return [
+            RECORDS,
+            ARCHIVE_TABLE,
+            ARCHIVE_PICTURE,
+            *(name for problem in problems for name in problem.own_files),
+        ]
 
     def files_outdated_by_resume(self, folder: Path) -> Sequence[Path]:
         from antgpu.foraging.replay.files import replay_files
@@ -167,6 +188,7 @@ class Evolve(Command):
         search: list[type[Options]] = [
             Settings,
             AlgorithmOption,
+            MeasureOptions,
             GenerationLimits,
             *optimizers.option_groups(),
         ]
@@ -189,6 +211,10 @@ class Evolve(Command):
         own_group = optimizers.optimizer_named(settings.optimizer).option_group
         refuse_foreign(options, [own_group], optimizers.option_groups(), f"{settings.optimizer} optimizer")
         options = {**problem.usual_options(), **options}
+        layout = MeasureOptions.picked_from(options) if settings.optimizer == MAP_ELITES else None
+        if layout:
+            layout.check_against(problem)
+            problem = problem.watched()
         scorer = open_scorer(problem, options, stack)
         stored = {
             **GenerationLimits.picked_from(options).settled().model_dump(),
@@ -197,7 +223,11 @@ class Evolve(Command):
         }
         if problem.name in registry.PROBLEMS:  # any other has to be given again, as a Custom has
             stored |= {"problem": problem.name, **problem.options()}
-        return EvolveJob(Evolution(scorer, options), stored)
+        if not layout:
+            return EvolveJob(Evolution(scorer, options), stored)
+        layout = layout.settled(scorer, problem.behaviours(), Settings.picked_from(options).colonies)
+        evolution = Evolution(scorer, options, layout.as_cells(problem.behaviours()))
+        return EvolveJob(evolution, stored | layout.model_dump())
 
     def new_job(self, options: Mapping[str, Any], given: Problem | None, stack: ExitStack) -> EvolveJob:
         options = _with_optimizer(options)

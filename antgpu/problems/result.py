@@ -8,10 +8,12 @@ from antgpu.engine.race import Estimate
 from antgpu.errors import InputError, Option
 from antgpu.foraging.findings import Routes
 from antgpu.foraging.routes import Route
+from antgpu.problems.mapping import ColonyMap
 from antgpu.runs.command import Paragraph, TextTable
+from antgpu.runs.elite_map import ARCHIVE_PICTURE, cell_text
 from antgpu.runs.evolvable import Evolvable, Findings
 from antgpu.runs.result import RunResult
-from antgpu.text import counted, rounded
+from antgpu.text import command_line, counted, rounded
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,6 +33,7 @@ class Result(RunResult):
         problem: What was evolved.
         findings: What that problem has to show of the champion.
         routes: For a `Foraging`, a `Route` to each food from one typical run of the champion.
+        archive: With map-elites, the map of behaviours: an `EliteMap` whose figures are from fresh runs.
     """
 
     command = "evolve"
@@ -41,6 +44,7 @@ class Result(RunResult):
     hardware: str
     problem: Evolvable = field(repr=False)
     findings: Findings = field(repr=False)
+    archive: ColonyMap | None = field(default=None, repr=False)
     routes: list[Route] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -58,7 +62,12 @@ class Result(RunResult):
     @property
     def explanation(self) -> list[str]:
         """What the champion achieved, in sentences."""
-        return [*self.problem.explanation(self.champion, self.baselines), *self.findings.remarks()]
+        of_the_map = [] if self.archive is None else self.archive.sentences()
+        return [
+            *self.problem.explanation(self.champion, self.baselines),
+            *self.findings.remarks(),
+            *of_the_map,
+        ]
 
     def _own_summary(self) -> dict[str, Any]:
         described = {
@@ -74,6 +83,7 @@ class Result(RunResult):
             "baselines": {name: asdict(baseline) for name, baseline in self.baselines.items()},
             "explanation": self.explanation,
             "problem": described,
+            **({} if self.archive is None else {"archive": self.archive.summary()}),
         }
 
     def _draw_convergence(self, ax: "Axes") -> "Axes":
@@ -122,3 +132,9 @@ def closing_text(result: Result) -> Iterator[Paragraph]:
     yield f"Saved in {result.folder}"
     if result.folder and (advice := result.findings.advice(result.folder)):
         yield advice
+    if result.folder and result.archive:
+        example = cell_text(result.archive.cells[-1].tolist())
+        yield (
+            f"The map is in {ARCHIVE_PICTURE}. Watch a cell with: {command_line('replay', result.folder)} ",
+            Option("cell", example),
+        )

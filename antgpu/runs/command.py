@@ -95,6 +95,10 @@ class Command(ABC):
     def closing_text(self, result: Any) -> Iterator[Paragraph]:
         """What its command prints at the end."""
 
+    def delegate_for(self, words: Sequence[str], encoding: str | None) -> str | None:
+        """Another command, if the argument is for that one."""
+        return None
+
     def report_layout(self) -> "ReportLayout":
         return resolve_name(self.report)
 

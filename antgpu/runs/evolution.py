@@ -5,6 +5,7 @@ from time import perf_counter
 from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from antgpu.backends import Backend
@@ -17,6 +18,7 @@ from antgpu.engine.space import real_cube
 from antgpu.engine.streams import Purpose, stream
 from antgpu.errors import InputError, Option
 from antgpu.io.archive import State
+from antgpu.kernels.elites.tables import Cells
 from antgpu.optimizers import Optimizer, full_name, optimizer_named, started
 from antgpu.options import Count, Help, Options, Seed
 from antgpu.progress import Tick
@@ -39,8 +41,8 @@ class Settings(Options):
 
 
 class Evolution:
-    def __init__(self, scorer: Scorer, options: Mapping[str, Any]) -> None:
-        """`options` are those of `Settings` and of the optimizer."""
+    def __init__(self, scorer: Scorer, options: Mapping[str, Any], cells: Cells | None = None) -> None:
+        """`options` are those of `Settings` and of the optimizer. `cells` are for a map of behaviours."""
         self.scorer = scorer
         self.problem = scorer.problem
         self.settings = Settings.picked_from(options)
@@ -53,6 +55,8 @@ class Evolution:
         self._space = Space(
             low, high, real_cube(len(low)), scorer.backend, self.settings.seed, stage, keeps_digests=True
         )
+        if cells:
+            self._space = self._space._replace(cells=cells, is_noisy=self.problem.noisy)
         self._options = options
         self._asked = 0  # the number of the last generation that was filled
         self.population = Population(self._space, scorer, size)
@@ -133,11 +137,13 @@ class Evolution:
         again = self.scorer.evaluate(genes[best], best, key, self.settings.trials)
         return float(fitness[best][0]), float(again.fitness[0])
 
-    def choose_champion(self) -> Verdict:
+    def choose_champion(self, *others: NDArray[np.float32]) -> Verdict:
         """Race the leaders of all generations. But a genome means nothing without the state it grew with."""
         if self.problem.state():
             return self.last_leader()
-        leaders = np.unique(np.concatenate([sample.leaders for sample in self.history.samples]), axis=0)
+        leaders = np.unique(
+            np.concatenate([*(sample.leaders for sample in self.history.samples), *others]), axis=0
+        )
         return judge(self.scorer, leaders, self.settings.seed, self.settings.final_trials)
 
     def state(self) -> State:

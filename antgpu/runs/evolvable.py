@@ -25,6 +25,13 @@ class ChampionRun(NamedTuple):
     runs: int = 1  # behind its reported fitness
 
 
+class Behaviour(NamedTuple):
+    """A measure by which individuals can be mapped. It is never below 0."""
+
+    name: str
+    most: float
+
+
 class Findings:
     """What a problem has to show of its champion, beyond the fitness. This one has nothing."""
 
@@ -65,6 +72,16 @@ class Evolvable(Problem):
 
     def findings(self, champion: ChampionRun) -> Findings:
         return Findings()
+
+    # For a map of behaviours
+
+    def behaviours(self) -> list[Behaviour]:
+        """The columns of an output called `behaviour`, which the next gives it."""
+        return []
+
+    def watched(self) -> Self:
+        """A copy whose kernel records its behaviour."""
+        return self
 
     # Options, and what a run folder keeps
 

@@ -5,8 +5,17 @@ from numpy import int64 as i64
 from numpy import uint32 as u32
 
 from ..batch import NO_JOB, Batch, claim_job, finish_job, trial_key
-from ..primitives import Array, Record, cell, gang_size, lane_array, select
+from ..primitives import Array, Record, cell, column, gang_size, lane_array, select
 from ..rng import derive
+from .behaviour import (
+    DELIVERIES,
+    FOODS_FOUND,
+    STEPS_PER_ANT,
+    clear_behaviour,
+    count_trodden_arcs,
+    is_watched,
+    note_run,
+)
 from .choice import choose_arcs, is_stuck
 from .tables import (
     ALPHA,
@@ -59,12 +68,26 @@ def start_job(batch: Batch, colony: Record, outputs: ColonyOutputs) -> None:
     if colony.busy:
         outputs.deliveries[colony.job] = 0
         outputs.foods_found[colony.job] = 0
+        clear_behaviour(outputs, colony.job)
+
+
+def note_trial(batch: Batch, world: World, scratch: ColonyScratch, slot: u32, outputs: ColonyOutputs) -> None:
+    colony = scratch.colonies[slot]
+    behaviour = outputs.behaviour[colony.job]
+    weight = f32(1) / f32(batch.trials)
+    nodes = u32(world.is_food.size)
+    note_run(behaviour, colony, column(scratch.stamps, slot)[:nodes], nodes, weight)
+    behaviour[STEPS_PER_ANT] += weight * f32(colony.steps) / f32(world.ants)
+    behaviour[FOODS_FOUND] += weight * f32(colony.foods_found)
+    behaviour[DELIVERIES] += weight * f32(colony.deliveries)
 
 
 def finish_trial(
     batch: Batch, world: World, scratch: ColonyScratch, slot: u32, outputs: ColonyOutputs
 ) -> None:
     colony = scratch.colonies[slot]
+    if is_watched(outputs):
+        note_trial(batch, world, scratch, slot, outputs)
     clear_trails(scratch, slot, outputs)
     outputs.deliveries[colony.job] += colony.deliveries
     outputs.foods_found[colony.job] += colony.foods_found
@@ -168,6 +191,8 @@ def finish_ant(
         scratch.stamps[cell(slot, node)] = ants.stamp[lane]
         colony.foods_found += u32(first_here)
         colony.deliveries += 1
+        if is_watched(outputs):
+            count_trodden_arcs(colony, column(scratch.path, slot), depth, column(scratch.pheromone, slot))
         lay_trail(world, scratch, slot, depth, ants.walked[lane], batch.genes[colony.job, DEPOSIT])
         if is_traced(outputs):
             log_route(world, scratch, slot, depth, outputs, first_here)

@@ -50,6 +50,8 @@ COLONY = np.dtype(
         ("work", np.int64),
         ("steps", np.int64),
         ("deliveries", np.int64),
+        ("way_arcs", np.int64),  # of the ants that reached food, if it is watched
+        ("trodden_arcs", np.int64),  # those of them that had pheromone
         ("fitness_sum", np.float32),
         ("busy", np.uint32),
         ("ant", np.uint32),
@@ -74,10 +76,11 @@ class ColonyScratch(NamedTuple):
 
 
 class ColonyOutputs(NamedTuple):
-    """Per job. All but the first two are empty unless a run is being traced."""
+    """Per job. `behaviour` is empty unless it is watched, and the rest unless a run is being traced."""
 
     deliveries: Array  # int64 [job]
     foods_found: Array  # int64 [job]
+    behaviour: Array  # float32 [job, measure]
     pheromone: Array  # float32 [job, arc]
     best_distance: Array  # float32 [job, node]
     route_log: Array  # uint32 [job, entry]: each route that beat its food's best, HOME first

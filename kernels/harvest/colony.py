@@ -5,6 +5,7 @@ from numpy import int64 as i64
 from numpy import uint32 as u32
 
 from ..batch import NO_JOB, Batch, claim_job, finish_job, trial_key
+from ..foraging.behaviour import STEPS_PER_ANT, clear_behaviour, count_trodden_arcs, is_watched, note_run
 from ..foraging.colony import LAST_STAMP
 from ..foraging.tables import HOME
 from ..foraging.walk_log import BACK, END, FORWARD, log_entry
@@ -68,7 +69,7 @@ def start_run(batch: Batch, land: Land, marks: Marks) -> None:
     start_ant(land, marks)
 
 
-def start_job(batch: Batch, land: Land, marks: Marks) -> None:
+def start_job(batch: Batch, land: Land, marks: Marks, outputs: HarvestOutputs) -> None:
     colony = marks.colony
     colony.job = claim_job(batch)
     colony.busy = colony.job != NO_JOB
@@ -76,6 +77,7 @@ def start_job(batch: Batch, land: Land, marks: Marks) -> None:
     colony.steps = 0
     colony.fitness_sum = f32(0)
     if colony.busy:
+        clear_behaviour(outputs, colony.job)
         start_run(batch, land, marks)
 
 
@@ -106,13 +108,26 @@ def deliver(land: Land, marks: Marks, genes: Genes, outputs: HarvestOutputs) -> 
         colony.scent_stamp = colony.stamp + 1
     colony.units_left -= 1
     colony.steps += colony.ant_steps
+    if is_watched(outputs):
+        count_trodden_arcs(colony, marks.path, colony.depth, marks.pheromone)
     evaporate(marks, genes.evaporation)
     lay_trail(land, marks, genes.deposit, outputs)
     log_entry(outputs, colony.job, END, HOME)
 
 
-def finish_run(batch: Batch, land: Land, marks: Marks) -> None:
+def note_harvest(batch: Batch, land: Land, marks: Marks, outputs: HarvestOutputs) -> None:
     colony = marks.colony
+    behaviour = outputs.behaviour[colony.job]
+    weight = f32(1) / f32(batch.trials * land.levels.size)
+    note_run(behaviour, colony, marks.visitor, land.levels[colony.level].nodes, weight)
+    ants = f32(batch.trials) * f32(land.food_units) * f32(land.foods.size)
+    behaviour[STEPS_PER_ANT] = f32(colony.steps) / ants
+
+
+def finish_run(batch: Batch, land: Land, marks: Marks, outputs: HarvestOutputs) -> None:
+    colony = marks.colony
+    if is_watched(outputs):
+        note_harvest(batch, land, marks, outputs)
     evaporate(marks, f32(1))
     colony.fitness_sum += f32(colony.walked) / land.levels[colony.level].least_distance
     colony.run += 1
@@ -131,7 +146,7 @@ def harvest(
     colony = marks.colony
     for _ in range(budget):
         if not colony.busy:
-            start_job(batch, land, marks)
+            start_job(batch, land, marks, outputs)
             if not colony.busy:
                 return
         genes = genes_in(batch.genes[colony.job])
@@ -141,4 +156,4 @@ def harvest(
             if colony.units_left > 0:
                 start_ant(land, marks)
             else:
-                finish_run(batch, land, marks)
+                finish_run(batch, land, marks, outputs)

@@ -24,7 +24,13 @@ class Genes(NamedTuple):
 
 # A graph with one placement of the nest and the foods. A trial is a run on each level.
 LEVEL = np.dtype(
-    [("nest", np.uint32), ("first_food", np.uint32), ("end_food", np.uint32), ("least_distance", np.float32)],
+    [
+        ("nodes", np.uint32),
+        ("nest", np.uint32),
+        ("first_food", np.uint32),
+        ("end_food", np.uint32),
+        ("least_distance", np.float32),
+    ],
     align=True,
 )
 
@@ -54,6 +60,8 @@ COLONY = np.dtype(
         ("run", np.int64),  # counts through the levels, trial after trial
         ("steps", np.int64),  # in all the job's runs
         ("walked", np.int64),  # in this run
+        ("way_arcs", np.int64),  # of the ants that reached food, if it is watched
+        ("trodden_arcs", np.int64),  # those of them that had pheromone
         ("fitness_sum", np.float32),
         ("busy", np.uint32),
         ("level", np.uint32),
@@ -87,7 +95,8 @@ class Marks(NamedTuple):
 
 
 class HarvestOutputs(NamedTuple):
-    """Per job. The log is empty unless a run is being traced."""
+    """Per job. The behaviour is empty unless it is watched, and the log unless a run is being traced."""
 
+    behaviour: Array  # float32 [job, measure]
     walk_log: Array  # uint32 [job, entry]
     walk_log_size: Array  # int64 [job, 1]

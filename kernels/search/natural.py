@@ -4,18 +4,17 @@ No noise is stored. Each number of it is a hash of the generation's key, its pai
 again wherever it is needed.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from numpy import float32 as f32
 from numpy import float64 as f64
-from numpy import int32 as i32
 from numpy import int64 as i64
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 
 from .. import portable
 from ..primitives import Array
-from ..rng import derive, roll
+from ..rng import derive, rough_normal
 from .tables import Canvas
 from .tiles import tile_at, tile_count
 
@@ -31,11 +30,6 @@ LARGEST_COST = 1e300  # so that differences are finite
 MOST_SCALES_READ = 1024
 LEAST_SCALE = 1e-8
 LARGEST_SCALE = 1e8
-
-# Of the sum of four random bytes.
-BYTE_SUM_MEAN = 510
-BYTE_SUM_SCALE = f32((4 * (256**2 - 1) / 12) ** -0.5)
-EVERY_OTHER_BYTE = u32(0x00FF00FF)
 
 # What `Pairs.figures` holds. A spread is half the distance between the quartiles.
 SLOPE = 0  # the median of the slopes
@@ -93,14 +87,6 @@ class Update(NamedTuple):
     mean_log_scale: f64
 
 
-def noise(pair_key: u32, axis: Any) -> f32:
-    """Nearly a standard normal, for a few integer operations: the sum of four random bytes."""
-    bits = roll(pair_key, axis)
-    halves = u32(u32(bits & EVERY_OTHER_BYTE) + u32(u32(bits >> u32(8)) & EVERY_OTHER_BYTE))
-    total = i32(u32(halves & u32(0xFFFF)) + u32(halves >> u32(16)))
-    return f32(i32(total - i32(BYTE_SUM_MEAN))) * BYTE_SUM_SCALE
-
-
 def place_gaussian(tile: u32, gaussian: Gaussian, sigma: f64, canvas: Canvas, placed: Placed) -> None:
     first, end = tile_at(tile, gaussian.mean.size)
     for axis in range(first, end):
@@ -128,7 +114,7 @@ def draw_stretch(
     least = placed.least[first:]
     most = placed.most[first:]
     for index in range(ahead.size):
-        offset = sign * (spread[index] * noise(pair_key, first + index) + lead[index])
+        offset = sign * (spread[index] * rough_normal(pair_key, first + index) + lead[index])
         behind[index] = within(centre[index] - offset, least[index], most[index])
         ahead[index] = within(centre[index] + offset, least[index], most[index])
 
@@ -204,7 +190,7 @@ def sum_gradients(first: i64, end: i64, pairs: Pairs, key: u64, gradients: Gradi
         slope_weight = pairs.slope_weights[pair]
         bend_weight = pairs.bend_weights[pair]
         for index in range(of_mean.size):
-            normal = noise(pair_key, first + index)
+            normal = rough_normal(pair_key, first + index)
             of_mean[index] += slope_weight * normal
             of_scales[index] += bend_weight * normal * normal
 

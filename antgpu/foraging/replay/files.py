@@ -23,6 +23,11 @@ WALKS = "walks.csv"
 GIF = "replay.gif"
 PAGE = "replay.html"
 TITLE = "antgpu: a replay"
+MEANINGS = {
+    "steps": "Fitness grows with the steps for each delivery, from near 0, to 1 if no food is found.",
+    "coverage": "Fitness is the number of foods that no ant found, plus up to 1 for the steps per delivery.",
+    "harvest": "Fitness is the distance walked over the least that brings all the food home: 1 is perfect.",
+}
 
 
 def replay_files(folder: Path) -> list[Path]:
@@ -55,7 +60,9 @@ def write_replay(folder: Path, replay: Replay) -> Replay:
         title=TITLE,
         scene=asdict(scene),
         backdrop=base64.b64encode(png.getvalue()).decode(),
+        place=replay.problem.title,
         objective=replay.problem.rules.objective,
+        meaning=MEANINGS[replay.problem.rules.objective],
         style=style,
     )
     with replacing(folder / PAGE) as file:

@@ -45,6 +45,7 @@ class Ant:
 @dataclass(frozen=True)
 class Colony:
     name: str
+    about: str
     fitness: float
     ants: list[Ant]
     total_ants: int
@@ -157,6 +158,7 @@ def _colony(run: ColonyRun, project: Projection, portions: int) -> Colony:
         ants.append(ant)
     return Colony(
         name=run.name,
+        about=run.about,
         fitness=run.fitness,
         ants=ants,
         total_ants=len(walks.ants),

@@ -3,8 +3,11 @@
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from numbers import Integral
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BeforeValidator, Field
 
 from antgpu.backends import open_for_few_threads
 from antgpu.engine.streams import Purpose, stream
@@ -14,13 +17,26 @@ from antgpu.foraging.options import ColonyRules, OwnGraph, Points, RandomGraph
 from antgpu.foraging.sites import Level
 from antgpu.foraging.walks import Walks, walks_of
 from antgpu.io.graphs import GraphOptions
-from antgpu.options import Hardware, Help, Options, Seed, suggestion
+from antgpu.options import Hardware, Help, Options, Seed, WholeNumbers, suggestion
+from antgpu.runs.elite_map import cell_text, stored_elite
 from antgpu.runs.evolvable import ChampionRun
 from antgpu.runs.folder import SUMMARY, naming_lost_results
 from antgpu.runs.scenario import with_paths_in
 from antgpu.runs.stored import read_summary, stored_command, stored_options
+from antgpu.text import joined, rounded
 
 CHAMPION = "champion"
+BASELINES = {
+    "blind": "each ant turns at random",
+    "textbook": "its ants favour short steps and pheromone, by the usual settings of an ant algorithm",
+    "compass": "each ant heads straight for the nearest food, and leaves no trail",
+}
+
+
+def _as_cells(given: Any) -> Any:
+    """One may stand alone."""
+    is_several = isinstance(given, list | tuple) and not all(isinstance(it, Integral) for it in given)
+    return given if is_several else [given]
 
 
 class ReplayOptions(Options):
@@ -28,6 +44,12 @@ class ReplayOptions(Options):
         str | None,
         Help("The baseline to show beside the champion.", "NAME", "compass for a harvest, else blind"),
     ] = None
+    cell: Annotated[
+        list[Annotated[list[int], WholeNumbers]],
+        BeforeValidator(_as_cells),
+        Field(max_length=2),
+        Help("A cell of the run's map, to walk in the champion's place. A second walks beside it.", "I,J"),
+    ] = Field(default_factory=list)
     seed: Seed = 0
 
 
@@ -48,6 +70,7 @@ class ColonyRun:
     genes: Mapping[str, float]
     fitness: float
     walks: Walks
+    about: str  # a sentence on who they are
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +78,8 @@ class Replay:
     """What `replay` returns.
 
     Attributes:
-        fitness: The champion's, in this one run.
-        baseline: The name of the baseline that walked beside it.
+        fitness: The champion's, or the first cell's, in this one run.
+        baseline: The name of the baseline that walked beside it, or of the second cell, like `cell 3,4`.
         baseline_fitness: That one's.
         problem: Where they walked.
         folder: Where the files were written, if they were.
@@ -89,6 +112,7 @@ class Replay:
             for it in self.runs
         )
         return {
+            "name": self.runs[0].name,
             **champion,
             "objective": self.problem.rules.objective,
             "ants": len(self.runs[0].walks.ants),
@@ -109,28 +133,52 @@ def _problem(folder: Path, changes: Mapping[str, Any]) -> Foraging:
     return stored.moved(changes)
 
 
-def _colony_run(problem: Foraging, name: str, run: ChampionRun) -> ColonyRun:
-    walks = walks_of(problem.colony, Level(problem.network, problem.places), run)
-    return ColonyRun(name, run.genes, problem.colony.fitness_of(walks), walks)
+class Walker(NamedTuple):
+    name: str
+    genes: Mapping[str, float]
+    about: str
+
+
+def _champion(folder: Path, problem: Foraging) -> Walker:
+    with naming_lost_results(folder / SUMMARY):
+        stored = read_summary(folder)["champion"]["genes"]
+        genes = {gene.name: float(stored[gene.name]) for gene in problem.genes}
+    return Walker(CHAMPION, genes, "The best colony that the run evolved.")
+
+
+def _elite(folder: Path, problem: Foraging, cell: list[int]) -> Walker:
+    if not (described := read_summary(folder).get("archive")):
+        raise InputError(f"{folder} has no map, so leave out ", Option("cell"))
+    row = stored_elite(folder, described, cell)
+    figures = joined([f"{name} {rounded(row[name], 3)}" for name in described["names"]])
+    about = f"On the run's own graph it averages {figures}, with a fitness of {rounded(row['fitness'])}."
+    return Walker(f"cell {cell_text(cell)}", {gene.name: row[gene.name] for gene in problem.genes}, about)
+
+
+def _baseline(problem: Foraging, wanted: str | None) -> Walker:
+    baselines = problem.baselines()
+    name = wanted or ("compass" if "compass" in baselines else "blind")
+    if name not in baselines:
+        cause = f" must be one of {', '.join(baselines)}{suggestion(name, baselines)}"
+        raise InputError(Option("baseline"), cause)
+    return Walker(name, baselines[name], f"A baseline, which was not evolved: {BASELINES[name]}.")
 
 
 def walk_again(folder: Path, options: Mapping[str, Any]) -> Replay:
     own = ReplayOptions.picked_from(options)
+    if own.baseline and own.cell[1:]:
+        raise InputError("two cells walk side by side, so leave out ", Option("baseline"))
     hardware = Hardware.picked_from(options)
     changes = {name: it for group in PLACING for name, it in group.among(options).items() if it is not None}
     problem = _problem(folder, changes)
-    with naming_lost_results(folder / SUMMARY):
-        stored = read_summary(folder)["champion"]["genes"]
-        champion = {gene.name: float(stored[gene.name]) for gene in problem.genes}
-    baselines = problem.baselines()
-    baseline = own.baseline or ("compass" if "compass" in baselines else "blind")
-    if baseline not in baselines:
-        cause = f" must be one of {', '.join(baselines)}{suggestion(baseline, baselines)}"
-        raise InputError(Option("baseline"), cause)
+    walkers = [_elite(folder, problem, cell) for cell in own.cell] or [_champion(folder, problem)]
+    walkers += [] if walkers[1:] else [_baseline(problem, own.baseline)]
+    level = Level(problem.network, problem.places)
     key = stream(own.seed, Purpose.REPLAY)
+    runs = []
     with closing(open_for_few_threads(hardware.backend, hardware.threads)) as backend:
-        ours, theirs = (
-            _colony_run(problem, name, ChampionRun(genes, backend, 0, key))
-            for name, genes in ((CHAMPION, champion), (baseline, baselines[baseline]))
-        )
-    return Replay(ours.fitness, baseline, theirs.fitness, problem, None, (ours, theirs))
+        for name, genes, about in walkers:
+            walks = walks_of(problem.colony, level, ChampionRun(genes, backend, 0, key))
+            runs.append(ColonyRun(name, genes, problem.colony.fitness_of(walks), walks, about))
+    ours, theirs = runs
+    return Replay(ours.fitness, theirs.name, theirs.fitness, problem, None, runs)

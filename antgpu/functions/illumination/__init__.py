@@ -1,0 +1,1 @@
+"""`illuminate`: a map of the behaviours of a user's function."""

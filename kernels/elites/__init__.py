@@ -1,0 +1,1 @@
+"""MAP-Elites: an archive with the best individual for each kind of behaviour."""
