@@ -1,36 +1,39 @@
-"""An hour of Double DQN on Breakout, beside random actions."""
+"""DQN, Double DQN and A2C on Breakout, for an hour of one core each, and Stable-Baselines3 as a control."""
 
-import shutil
-from datetime import datetime
-from pathlib import Path
+import math
+from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from time import process_time
+from typing import Any, NamedTuple
 
-from antgpu.agents.page import read_history
-from benchmarks.common import ANTGPU, REPORTS, measure, table, write_report
+import numpy as np
 
+from antgpu import agents
 
-def report(folder: Path, summary: dict, peak_mb: float) -> None:
-    rows = [
-        (name, it["episodes"], f"{it['score']:.1f}", "{:.1f} to {:.1f}".format(*it["interval"]))
-        for name, it in (("The kept agent", summary), ("Random actions", summary["random"]))
-    ]
-    shutil.copy(folder / "convergence.png", REPORTS / "breakout.png")
-    write_report(
-        "breakout",
-        "Breakout",
-        f"One run of `antgpu train breakout-hour --threads 1`: {summary['steps']:,} steps, "
-        f"{summary['updates']:,} updates and {read_history(folder)['episodes'][-1]:,} games in "
-        f"{summary['seconds']['total'] / 60:.0f} minutes, with a peak of {peak_mb:,.0f} MB. "
-        "The machine's other core was in use.",
-        table(("Policy", "Fresh games", "Mean score", "95% interval"), rows),
-        "![Score by step](breakout.png)",
-        "A game has five lives and sticky actions, its score is not clipped, and the agent acts at random in "
-        "5% of its steps. The intervals are over games, not over trainings.",
-        "This is one seed and one hour, and shows nothing about longer runs or the other algorithms. "
-        "Sanković (2022) reached 80.75 with Double DQN, in 11 hours on a GPU and with a larger network.",
-    )
+HOUR = 3600
 
 
-def main() -> None:
-    folder = REPORTS.parent / "runs" / f"breakout-{datetime.now():%Y%m%d-%H%M%S}"  # kept, for `antgpu play`
-    run = measure(*ANTGPU, "train", "breakout-hour", "--threads", 1, "--out", folder, "--json")
-    report(folder, run.summary, run.peak_mb)
+class Learning(NamedTuple):
+    """A training's summary, and its history with the processor's seconds at each row."""
+
+    summary: dict[str, Any]
+    rows: list[dict[str, Any]]
+
+
+class ProcessorHour:
+    """Ends a training at its last evaluation in an hour of this process's time, whatever runs beside it."""
+
+    def __init__(self) -> None:
+        self.rows: list[dict[str, Any]] = []
+
+    def __call__(self, row: Mapping[str, Any]) -> bool:
+        before = self.rows[-1]["processor_seconds"] if self.rows else 0
+        now = process_time()
+        self.rows.append({**row, "processor_seconds": now})
+        return now + (now - before) > HOUR
+
+
+def learn(scenario: str, hour: ProcessorHour) -> Learning:
+    trained = agents.train(scenario, threads=1, time=24 * HOUR, callback=hour)
+    return Learning(trained.summary(), hour.rows)

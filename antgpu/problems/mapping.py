@@ -1,6 +1,7 @@
 """`evolve` with map-elites: the cells to fill, and the map that it ends with."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -36,7 +37,8 @@ SURVEY_RUNS = 2
 HEADROOM = 1.25  # over the most that the survey saw
 ROUND_NUMBERS = (1, 1.2, 1.6, 2, 2.4, 3.2, 4, 4.8, 6.4, 8, 10)
 FEWEST_ELITE_RUNS = 16
-ELITES_SHARE = 0.15  # of the search's runs, which placing the elites may take again, as may measuring them
+ELITES_SHARE = 0.25  # of the search's runs, which placing the elites may take again, as may measuring them
+CANDIDATES_PER_CELL = 2  # since some move to a neighbour once they are run again
 RACED_ELITES = 64
 PLACING = 1  # beside the champion's 0, in the final stream
 MEASURING = 2
@@ -179,6 +181,14 @@ def _steadiness(cells: Cells, placed: Floats, fresh: Floats) -> float:
     return float(np.mean((np.abs(before - after) <= 1).all(axis=1))) if len(placed) else 0.0
 
 
+def _highest_entries(cells: NDArray[np.int64]) -> list[int]:
+    """The rows of each cell's last few, of entries that come rung by rung."""
+    by_cell = defaultdict(list)
+    for row, cell in enumerate(cells.tolist()):
+        by_cell[cell].append(row)
+    return [row for rows in by_cell.values() for row in rows[-CANDIDATES_PER_CELL:]]
+
+
 class MapMaker:
     """Chooses each cell's elite among the archive's entries, which have more or less luck in them."""
 
@@ -189,17 +199,20 @@ class MapMaker:
         self._outside = optimizer.outsiders
         self._cells = optimizer.current_cells()
         elites = optimizer.elites()
-        # Each cell's entry on its highest rung.
-        _, last = np.unique(elites.slots[::-1] % self._cells.count, return_index=True)
-        points = elites.points[::-1][last]
         low, high = gene_ranges(evolution.problem.genes, np.float64).T
-        self._genomes = (low + points * (high - low)).clip(low, high).astype(np.float32)
+        rungs, cells = np.divmod(elites.slots, self._cells.count)
+        rows = _highest_entries(cells)
+        self._genomes = (low + elites.points[rows] * (high - low)).clip(low, high).astype(np.float32)
         settings = evolution.settings
-        affordable = (
-            ELITES_SHARE * settings.colonies * settings.trials * len(evolution.history) / max(1, len(last))
-        )
+        search_runs = settings.colonies * settings.trials * len(evolution.history)
+        affordable = ELITES_SHARE * search_runs / max(1, len(rows))
         self._runs = min(settings.final_trials, int(np.clip(affordable, FEWEST_ELITE_RUNS, RUNS_BY_RUNG[-1])))
-        self._placing = self._runs_of(self._genomes, PLACING)
+        self._fitness = elites.costs[rows]
+        self._measures = elites.measures[rows]
+        is_unsure = np.take(RUNS_BY_RUNG, rungs[rows]) * settings.trials < self._runs
+        again = self._runs_of(self._genomes[is_unsure], PLACING)
+        self._fitness[is_unsure] = again.fitness.mean(axis=1)
+        self._measures[is_unsure] = again.behaviour[:, self._cells.columns]
 
     def _runs_of(self, genomes: NDArray[Any], purpose: int) -> _Runs:
         if not len(genomes):
@@ -211,7 +224,7 @@ class MapMaker:
 
     def best_genomes(self) -> NDArray[np.float32]:
         """For the champion's race."""
-        return self._genomes[np.argsort(self._placing.fitness.mean(axis=1), kind="stable")[:RACED_ELITES]]
+        return self._genomes[np.argsort(self._fitness, kind="stable")[:RACED_ELITES]]
 
     def with_champion(self, champion: Estimate) -> ColonyMap:
         """Each is placed by its mean behaviour, and the fittest keeps a cell. The champion keeps its own."""
@@ -219,8 +232,8 @@ class MapMaker:
         columns = self._cells.columns
         winner = genome_of(problem, champion.genes)[None]
         genomes = np.vstack([winner, self._genomes])
-        placed = np.vstack([self._runs_of(winner, PLACING).behaviour, self._placing.behaviour])[:, columns]
-        best_first = np.argsort([-np.inf, *self._placing.fitness.mean(axis=1)], kind="stable")
+        placed = np.vstack([self._runs_of(winner, PLACING).behaviour[:, columns], self._measures])
+        best_first = np.argsort([-np.inf, *self._fitness], kind="stable")
         filled, first = np.unique(located(self._cells, placed)[best_first], return_index=True)
         kept = best_first[first[filled >= 0]]
         fresh = self._runs_of(genomes[kept], MEASURING)

@@ -1,5 +1,6 @@
 """A run's map of behaviours, for a page on which its cells can be clicked."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,10 +11,12 @@ from matplotlib.colors import to_hex
 from antgpu.plotting.heat_map import EMPTY, HeatMap
 from antgpu.runs.elite_map import ARCHIVE_TABLE, cell_text
 from antgpu.runs.folder import naming_lost_results
-from antgpu.runs.report.page import csv_rows, shortened
+from antgpu.runs.report.page import csv_rows
 
 MOST_COLUMNS = 24  # that a cell shows
 LEGEND_STOPS = 9
+SHOWN_DIGITS = 5
+_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+(e[-+][0-9]+)?")
 
 
 class Square(NamedTuple):
@@ -32,6 +35,10 @@ class ClickableMap(NamedTuple):
     squares: list[Square]  # the best first
     legend: list[str]  # colours, from the lowest value up
     legend_ends: tuple[float, float]
+
+
+def _shown(cell: str) -> str:
+    return f"{float(cell):.{SHOWN_DIGITS}g}" if _DECIMAL.fullmatch(cell) else cell
 
 
 def clickable_map(folder: Path, described: Mapping[str, Any]) -> ClickableMap | None:
@@ -54,7 +61,7 @@ def clickable_map(folder: Path, described: Mapping[str, Any]) -> ClickableMap | 
     squares = []
     for row, column in reversed(places) if heat.is_higher_better else places:
         elite = rows[shown[row, column]]
-        texts = list(map(shortened, elite[sides : sides + MOST_COLUMNS]))
+        texts = list(map(_shown, elite[sides : sides + MOST_COLUMNS]))
         squares.append(
             Square(column, row, to_hex(fills[shown[row, column]]), cell_text(elite[:sides]), texts)
         )

@@ -59,7 +59,7 @@ def _telling_digits(groups: Iterable[Group], measure: Measure) -> int:
     return next(enough, MOST_DIGITS)
 
 
-def shortened(value: Any) -> str:
+def _shortened(value: Any) -> str:
     """A cell as it stands, but a long decimal with fewer digits."""
     is_long_decimal = (
         re.fullmatch(r"-?[0-9]+\.[0-9]+(e[-+][0-9]+)?", str(value)) and len(str(value)) > SHOWN_DIGITS + 4
@@ -127,7 +127,7 @@ def _html(groups: Sequence[Group], layout: ReportLayout) -> str:
     environment.filters |= {
         "embedded": embedded,
         "csv_rows": csv_rows,
-        "shortened": shortened,
+        "shortened": _shortened,
         "number": _number,
     }
     environment.tests["finite"] = math.isfinite
