@@ -19,6 +19,7 @@ NAMES = (
     "resilience",
     "cluster",
     "harvest",
+    "maps",
     "bbob",
     "cec",
     "objectives",

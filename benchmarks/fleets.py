@@ -73,7 +73,8 @@ def rich_instances() -> Section:
     )
     rows = [(name, f"{own:.2f}", f"{theirs:.2f}") for name, (own, theirs, _) in found.items()]
     text = (
-        f"Percent above the best known cost, in {SECONDS} s on one thread, with one seed. The types have trips "
+        f"Percent above the best known cost, in {SECONDS} s on one thread, with one seed. The types have "
+        "trips "
         "with release times, prizes, allowed vehicles, and backhauls. PyVRP is "
         f"{metadata.version('pyvrp')} with its defaults. On SDVRPTW its forbidden legs are given a length of "
         f"{PYVRPS_LONGEST_LEG:,}, since with its reader's own the search did not return."
@@ -138,7 +139,8 @@ class Shipments:
             self._tasks[:, [0, 3, 4, 5, 6, 7, 8]] > [-1, 0, 0, 0, 0, 0, 0]
         )
         (folder / "tasks.vrp").write_text(
-            f"TYPE: PDPTW\nDIMENSION: {len(self._tasks)}\nVEHICLES: {self._vehicles}\nCAPACITY: {self._capacity}\n"
+            f"TYPE: PDPTW\nDIMENSION: {len(self._tasks)}\nVEHICLES: {self._vehicles}\nCAPACITY: "
+            f"{self._capacity}\n"
             f"EDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n{lines([0, 1, 2], [1, 0, 0])}\n"
             f"PICKUP_AND_DELIVERY_SECTION\n{lines([0, 3, 4, 5, 6, 7, 8], numbered)}\nDEPOT_SECTION\n1\nEOF\n"
         )
@@ -171,8 +173,10 @@ def shipment_instances() -> Section:
             Target(f"Length over the better peer's, {name}", "1", f"{ratio:.4f}", round(ratio, 4) <= 1)
         )
     text = (
-        f"Lengths on Li and Lim's instances. Each solver has one thread, and the time that pyvroom {metadata.version('pyvroom')} "
-        "takes at that level of exploration, where 5 is its highest. The published plans have the fewest vehicles "
+        "Lengths on Li and Lim's instances. Each solver has one thread, and the time that pyvroom "
+        f"{metadata.version('pyvroom')} "
+        "takes at that level of exploration, where 5 is its highest. The published plans have the fewest "
+        "vehicles "
         "first, so they can be longer."
     )
     headers = "Instance", "Level", "Seconds", "antgpu", "VROOM", "PyVRP", "Published"
@@ -235,9 +239,12 @@ def every_rule() -> Section:
     excess = mean(plan.cost for plan in short) / long.cost - 1
     feasible = sum(plan.feasible for plan in short)
     text = (
-        f"A day of {DAY_STOPS} stops and {len(fleet)} vehicles, made for this report, has trips, release times, pickups, "
-        "shipments, skills, ties, both kinds of break, several windows, priorities, prizes, hourly costs, speeds and "
-        f"limits on stops. On one thread it costs {long.cost:,.1f} after {LONG_SECONDS} s, and with {DAY_SEEDS} seeds "
+        f"A day of {DAY_STOPS} stops and {len(fleet)} vehicles, made for this report, has trips, release "
+        "times, pickups, "
+        "shipments, skills, ties, both kinds of break, several windows, priorities, prizes, hourly "
+        "costs, speeds and "
+        f"limits on stops. On one thread it costs {long.cost:,.1f} after {LONG_SECONDS} s, and with "
+        f"{DAY_SEEDS} seeds "
         f"of {DAY_SECONDS} s, {', '.join(f'{plan.cost:,.1f}' for plan in short)}."
     )
     checks = [

@@ -31,6 +31,9 @@ AGENT_TESTS = ["test_agents.py", "test_cartpole.py", "test_environments.py", "te
 collect_ignore = [] if find_spec("gymnasium") or os.environ.get("CI") else AGENT_TESTS
 
 
+PHONE = 390  # pixels
+
+
 def pytest_configure():
     """A background job ignores Ctrl-C, and so would the commands that tests interrupt."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -102,6 +105,20 @@ def cuda(request):
         open_backend("cuda")
     except InputError as error:
         pytest.skip(str(error).partition(": ")[0])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from selenium import webdriver
+
+    if not (driver := shutil.which("chromedriver")):
+        missing("needs Chromium and chromedriver")
+    options = webdriver.ChromeOptions()
+    for flag in "--headless=new", "--no-sandbox", "--disable-dev-shm-usage":
+        options.add_argument(flag)
+    options.add_experimental_option("mobileEmulation", {"deviceMetrics": {"width": PHONE, "height": 800}})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+        yield chrome
 
 
 @pytest.fixture

@@ -35,6 +35,21 @@ def outcome(result):
     return result.digest, result.champion, timeless(result.history), result.routes
 
 
+def test_a_cluster_gives_the_local_maps(client):
+    colonies = {"algorithm": "map-elites", "colonies": 80, "generations": 3, "final_trials": 8}
+    points = {"measures": [(0, 1)], "cells": 6, "evaluations": 100}
+    here, there = (
+        (
+            antgpu.evolve(
+                antgpu.Foraging.random(nodes=40), **colonies, scheduler=it
+            ).archive.measures.tolist(),
+            antgpu.illuminate(lambda x: (x[1], x[0]), [(0, 1)] * 2, **points, scheduler=it).x.tolist(),
+        )
+        for it in (None, client)
+    )
+    assert here == there
+
+
 def test_a_cluster_matches_a_local_run_and_gets_the_problem_once(client, monkeypatch):
     submitted, submit = [], client.submit
     monkeypatch.setattr(

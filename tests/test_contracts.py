@@ -104,7 +104,7 @@ def test_searches_differ_from_each_other_and_are_alike_on_any_threads(name):
 # Optimizers
 
 
-@pytest.fixture(params=[*offered_names()[1:], "cloud"])
+@pytest.fixture(params=[*(name for name in offered_names()[1:] if not OPTIMIZERS[name].needs_cells), "cloud"])
 def optimizer(request, examples):
     return request.param
 
@@ -205,10 +205,19 @@ STUDY = {
     "evaluations": 48,
 }
 RIPPLES = "def ripples(x):\n    return abs(x[0] - 1) + abs(x[1]) + x[0] * x[1] % 0.3\n"
+RIPPLES += "def placed(x):\n    return ripples(x), x[0]\n"
 JOBS = {
     "minimize": ("minimize", STUDY | {"algorithm": "cmaes"}),
     "compiled-minimize": ("minimize", STUDY | {"algorithm": "de", "compiled": True}),
     "evolve": ("evolve", {"nodes": 40, "colonies": 30, "generations": 8, "final_trials": 9}),
+    "illuminate": (
+        "illuminate",
+        STUDY | {"function": "ripples.py:placed", "measures": [[-2, 3]], "cells": 5},
+    ),
+    "map-elites": (
+        "evolve",
+        {"nodes": 40, "colonies": 70, "generations": 8, "final_trials": 9, "algorithm": "map-elites"},
+    ),
     "solve": ("solve", {"points": POINTS, "generations": 40, "end": 5}),
     "streets": ("solve", {"file": BUNDLED / "riverside.graphml", "generations": 8}),
     "classic": ("solve", {"points": POINTS, "generations": 8, "params": "classic.toml"}),

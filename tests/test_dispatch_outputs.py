@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 import networkx as nx
 import pytest
-from conftest import missing
+from conftest import PHONE
 from matplotlib.figure import Figure
 from pypdf import PdfReader
 
@@ -23,7 +23,6 @@ from antgpu.routing.dispatch.sheets import Role, role_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::antgpu.errors.InputWarning")
 
-PHONE = 390
 A4 = 595, 842  # points
 GPX = "{http://www.topografix.com/GPX/1/1}"
 MARKUP = '<script>alert(1)</script> & "x" ]]> \x07'
@@ -71,20 +70,6 @@ def pages_in(folder):
 
 def labels_on_the_map(plan):
     return sorted(text.get_text() for text in plan.plot_routes(Figure().subplots()).texts)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from selenium import webdriver
-
-    if not (driver := shutil.which("chromedriver")):
-        missing("needs Chromium and chromedriver")
-    options = webdriver.ChromeOptions()
-    for flag in "--headless=new", "--no-sandbox", "--disable-dev-shm-usage":
-        options.add_argument(flag)
-    options.add_experimental_option("mobileEmulation", {"deviceMetrics": {"width": PHONE, "height": 800}})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
 
 
 def shown(browser, page):

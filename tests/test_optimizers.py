@@ -24,7 +24,7 @@ from antgpu.optimizers.stage import RunningStage
 from antgpu.options import Help, Options
 from benchmarks.functions import rastrigin
 
-SEARCHING = [name for name in OPTIMIZERS if name != "race"]
+SEARCHING = [name for name in OPTIMIZERS if name not in ("race", "map-elites")]
 CENTRE = np.array([0.2, 0.7, 1.0])  # one axis has its best on the bound
 
 

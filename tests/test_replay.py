@@ -9,7 +9,7 @@ from pathlib import Path
 import networkx as nx
 import pandas as pd
 import pytest
-from conftest import missing
+from conftest import PHONE
 from helpers import quick
 from PIL import Image
 
@@ -19,7 +19,6 @@ from antgpu.runs.report.pictures import PHONE_DPI
 from antgpu.runs.scenario import BUNDLED
 
 COURTYARDS = BUNDLED / "courtyards.map"
-PHONE = 390
 
 
 @pytest.fixture(scope="module")
@@ -31,20 +30,6 @@ def runs(tmp_path_factory):
     antgpu.replay(quick(on_a_map, out=folder / "harvest", colonies=20).folder, out=folder / "harvest")
     quick(out=folder / "steps")
     return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from selenium import webdriver
-
-    if not (driver := shutil.which("chromedriver")):
-        missing("needs Chromium and chromedriver")
-    options = webdriver.ChromeOptions()
-    for flag in "--headless=new", "--no-sandbox", "--disable-dev-shm-usage":
-        options.add_argument(flag)
-    options.add_experimental_option("mobileEmulation", {"deviceMetrics": {"width": PHONE, "height": 800}})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
 
 
 def test_the_distance_in_walks_csv_gives_the_fitness(runs, cli):

@@ -70,7 +70,7 @@ class CompiledFunction(Problem):
 
     substitutes: ClassVar[tuple[tuple[Any, Any], ...]] = ()
     skips_errors = False  # whether an exception is only a failed evaluation
-    behaviours = 0  # the numbers that a call writes into `behaviour`
+    behaviour_size = 0  # the numbers that a call writes into `behaviour`
 
     def __init__(self, scratch: ScratchSizes, own_tables: ScratchSizes | None = None) -> None:
         check_names("array", scratch)
@@ -104,7 +104,7 @@ class CompiledFunction(Problem):
         with np.errstate(all="ignore"):
             run_once = self.written(statements)
             return run_once(
-                genome.copy(), self.constants(), tables, 0, np.array([key]), np.zeros(self.behaviours)
+                genome.copy(), self.constants(), tables, 0, np.array([key]), np.zeros(self.behaviour_size)
             )
 
     def kernel(self) -> Kernel:
@@ -117,5 +117,7 @@ class CompiledFunction(Problem):
 
     def outputs(self) -> user_function.FunctionOutputs:
         return user_function.FunctionOutputs(
-            values=spec(np.float64), violations=spec(np.float64), behaviour=spec(np.float64, self.behaviours)
+            values=spec(np.float64),
+            violations=spec(np.float64),
+            behaviour=spec(np.float64, self.behaviour_size),
         )

@@ -60,7 +60,7 @@ class CompiledObjective(CompiledFunction):
         self._objective = objective
         self._in_cube = in_cube
         if objective.settings.objectives > 1:  # as only a map's function does: its value, then its measures
-            self.behaviours = objective.settings.objectives
+            self.behaviour_size = objective.settings.objectives
         self.skips_errors = objective.calling.on_error == "skip"
         self.genes = tuple(
             Gene(f"x{axis}", 0, 1) for axis in range(len(space.cube.kinds) if in_cube else width)
@@ -127,9 +127,9 @@ class CompiledObjective(CompiledFunction):
         statements = ["violation = 0.0"]
         for excess in self._excesses:
             statements += [*unpacking, f"violation += {excess}"]
-        names = ["value", *(f"measure_{index}" for index in range(1, self.behaviours))]
+        names = ["value", *(f"measure_{index}" for index in range(1, self.behaviour_size))]
         statements += [*unpacking, f"{', '.join(names)} = {self._value}"]
-        statements += [f"behaviour[{index}] = {names[index]}" for index in range(self.behaviours)]
+        statements += [f"behaviour[{index}] = {names[index]}" for index in range(self.behaviour_size)]
         return [*statements, f"return {sign} * f64(value), violation"]
 
     def check_count(self) -> None:
@@ -167,7 +167,10 @@ class CompiledObjective(CompiledFunction):
 
     def measure_in_python(self, coordinates: Floats, key: np.uint64) -> Measurement:
         measured = self._in_python(self._returning(1.0, in_cube=False), coordinates, key)
-        return measured if isinstance(measured, Failure) else self.measurement(*map(float, measured))
+        if isinstance(measured, Failure):
+            return measured
+        value, violation = map(float, measured)
+        return self.measurement(value, violation)
 
     def measurement(self, value: float, violation: float, behaviour: Sequence[float] = ()) -> Measurement:
         """All the constraints count as one."""

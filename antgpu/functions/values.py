@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from antgpu.engine.arrays import dtype_name, is_foreign
+from antgpu.engine.arrays import dtype_name, is_foreign, on_host
 from antgpu.engine.measurements import Floats, Measurement
 from antgpu.errors import InputError, Option
 
@@ -78,7 +78,7 @@ def _plain(returned: Any) -> Any:
         return np.ma.filled(returned.astype(np.float64), np.nan)
     if hasattr(returned, "tolist") and not isinstance(returned, np.ndarray | np.generic):
         return returned.tolist()  # a tensor may need gradients, or lie on a GPU
-    return returned
+    return on_host(returned) if is_foreign(returned) else returned
 
 
 def as_numbers(returned: Any, source: str) -> Floats:

@@ -144,7 +144,7 @@ class MapElites(Optimizer):
         axes = self.space.axes
         measures = len(cells.columns)
         runs, first_rows = rungs_for(size, self.space.is_noisy)
-        slots = len(runs) * int(cells.count)
+        slots = len(runs) * int(cells.total)
         blocks = max(1, size // BLOCK)
         orderings = len(list(permutation_spans(cube)))
         backend.require_memory(COPIES_IN_MEMORY * (slots + size) * axes * np.dtype(np.float64).itemsize)

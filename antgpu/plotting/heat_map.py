@@ -75,7 +75,7 @@ class HeatMap(NamedTuple):
         ax.imshow(
             shown,
             colours.cmap,
-            colours.norm,
+            Normalize(*colours.get_clim()),
             aspect="auto",
             interpolation="nearest",
             origin="lower",

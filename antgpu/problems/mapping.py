@@ -172,7 +172,7 @@ class ColonyMap(EliteMap):
 def _steadiness(cells: Cells, placed: Floats, fresh: Floats) -> float:
     """Among centroids, a neighbour is as far away as it would be in a grid of as many cells."""
     sides = (
-        np.full(len(cells.low), cells.count ** (1 / len(cells.low))) if len(cells.centroids) else cells.sides
+        np.full(len(cells.low), cells.total ** (1 / len(cells.low))) if len(cells.centroids) else cells.sides
     )
     before, after = (
         np.floor((it - cells.low) / (cells.high - cells.low) * sides).clip(0, sides - 1)
@@ -200,7 +200,7 @@ class MapMaker:
         self._cells = optimizer.current_cells()
         elites = optimizer.elites()
         low, high = gene_ranges(evolution.problem.genes, np.float64).T
-        rungs, cells = np.divmod(elites.slots, self._cells.count)
+        rungs, cells = np.divmod(elites.slots, self._cells.total)
         rows = _highest_entries(cells)
         self._genomes = (low + elites.points[rows] * (high - low)).clip(low, high).astype(np.float32)
         settings = evolution.settings

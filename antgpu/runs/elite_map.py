@@ -103,7 +103,7 @@ class EliteMap:
 
 def layout_of(cells: Cells, filled: NDArray[np.int64]) -> dict[str, Any]:
     """Those fields of an `EliteMap`."""
-    shape = (int(cells.count),) if len(cells.centroids) else tuple(cells.sides.tolist())
+    shape = (int(cells.total),) if len(cells.centroids) else tuple(cells.sides.tolist())
     return {
         "cells": np.column_stack(np.unravel_index(filled, shape)),
         "ranges": list(zip(cells.low.tolist(), cells.high.tolist(), strict=True)),

@@ -3,9 +3,9 @@
 import math
 
 from numpy import float64 as f64
-from numpy import int64 as i64
 from numpy import uint32 as u32
 
+from ..indices import wide
 from ..primitives import Array
 from .filling import is_answer, overshoot
 from .tables import (
@@ -63,7 +63,7 @@ def count_row(figures: Array, cells: Cells, offspring: Offspring, row: int) -> N
 
 
 def count_stripe(thread: u32, entries: Entries, cells: Cells, offspring: Offspring, census: Census) -> None:
-    stripe = i64(thread)
+    stripe = wide(thread)
     figures = census.stripes[stripe]
     for figure in range(FIGURES):
         figures[figure] = 0
@@ -77,7 +77,7 @@ def count_stripe(thread: u32, entries: Entries, cells: Cells, offspring: Offspri
 
 
 def list_occupied(thread: u32, entries: Entries, census: Census) -> None:
-    stripe = i64(thread)
+    stripe = wide(thread)
     listed = 0
     for earlier in range(stripe):
         listed += int(census.stripes[earlier, OCCUPIED])

@@ -12,6 +12,7 @@ from numpy import uint32 as u32
 from numpy import uint64 as u64
 
 from .. import portable
+from ..indices import wide
 from ..primitives import Array, lane_array
 from ..rng import derive, rough_normal
 from ..search.tables import INTEGER, Cube, copy_point
@@ -88,7 +89,7 @@ def emit(
     mix: Mix,
     offspring: Offspring,
 ) -> None:
-    row = i64(thread)
+    row = wide(thread)
     child = offspring.points[row]
     notes = offspring.notes[row]
     rng = lane_array(u64)
@@ -106,4 +107,4 @@ def emit(
         mutate_along_line(rng, genome.cube, child, mate, notes[LOG_STEP])
     else:
         notes[ORIGIN] = GENETIC
-        vary(rng, genome.cube, genome.genes, child, mate, genome.kept[row], toss(rng), i64(0))
+        vary(rng, genome.cube, wide(genome.genes), child, mate, genome.kept[row], toss(rng), i64(0))

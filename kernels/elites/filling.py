@@ -7,9 +7,9 @@ else the first row wins. So no thread's timing can change a result.
 import math
 
 from numpy import float64 as f64
-from numpy import int64 as i64
 from numpy import uint32 as u32
 
+from ..indices import wide
 from ..primitives import Array
 from ..search.tables import HIGHEST_PLAIN_COST, copy_point
 from ..user_function import cost_of
@@ -48,7 +48,7 @@ def grid_cell(cells: Cells, measures: Array) -> int:
 def nearest_centroid(cells: Cells, measures: Array) -> int:
     nearest = 0
     least_square = math.inf
-    for cell in range(cells.count):
+    for cell in range(cells.total):
         square = f64(0)
         for measure in range(measures.size):
             gap = share_of_range(cells, measures, measure) - cells.centroids[cell, measure]
@@ -83,7 +83,7 @@ def place(cells: Cells, rung: int, offspring: Offspring, row: int) -> None:
     if cost == math.inf:
         offspring.slots[row] = NO_SLOT
         return
-    offspring.slots[row] = rung * cells.count + cell_of(cells, measures)
+    offspring.slots[row] = rung * cells.total + cell_of(cells, measures)
     if overshoot(cells, measures) > 0:
         offspring.costs[row] = max(cost, cost_of(cost, overshoot(cells, measures)))
 
@@ -121,7 +121,7 @@ def admit_best(entries: Entries, slot: int, offspring: Offspring, rows: Array, m
 
 def fill_slot(position: u32, offspring: Offspring, order: Array, entries: Entries, mix: Mix) -> None:
     """`order` has the rows by slot. The thread of a slot's first row does its work."""
-    first = i64(position)
+    first = wide(position)
     slot = offspring.slots[order[first]]
     if slot == NO_SLOT or (first > 0 and offspring.slots[order[first - 1]] == slot):
         return

@@ -7,10 +7,10 @@ are of fresh runs alone, so the luck that got it the retest is no part of them.
 import math
 
 from numpy import float64 as f64
-from numpy import int64 as i64
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 
+from ..indices import wide
 from ..primitives import Array
 from ..rng import derive, unit
 from ..search.tables import copy_point
@@ -28,10 +28,10 @@ def rate_urgency(slot: u32, entries: Entries, cells: Cells, ladder: Ladder, key:
     """An entry is promising if it beats those higher up in its cell."""
     cost = entries.costs[slot]
     level = PROMISING if cost < math.inf else EMPTY
-    for higher in range(i64(slot) + cells.count, entries.costs.size, cells.count):
+    for higher in range(wide(slot) + cells.total, entries.costs.size, cells.total):
         if entries.costs[higher] <= cost:
             level = max(level, BEATEN)
-    rung = i64(slot) // cells.count
+    rung = wide(slot) // cells.total
     ladder.urgency[slot] = f64(URGENCIES_PER_RUNG * rung + level) + f64(unit(derive(key, slot)))
 
 
@@ -46,11 +46,11 @@ def call_for_retest(
     thread: u32, entries: Entries, cells: Cells, ladder: Ladder, by_urgency: Array, offspring: Offspring
 ) -> None:
     """With too few entries to retest, a row stays as its emitter made it."""
-    row = ladder.first_rows[1] + i64(thread)
+    row = ladder.first_rows[1] + wide(thread)
     rung = rung_of(ladder, row)
     turn = (row - ladder.first_rows[rung]) // ladder.runs[rung]
-    if turn < cells.count:
-        slot = by_urgency[(rung - 1) * cells.count + turn]
+    if turn < cells.total:
+        slot = by_urgency[(rung - 1) * cells.total + turn]
         if entries.costs[slot] < math.inf:
             copy_point(entries.points, slot, offspring.points, row)
             offspring.notes[row, ORIGIN] = RETEST
@@ -69,7 +69,7 @@ def average_into_first(offspring: Offspring, first: int, runs: int) -> None:
 
 def find_slot(thread: u32, cells: Cells, ladder: Ladder, offspring: Offspring, entries: Entries) -> None:
     """The first row of a retest stands for all its runs, and the entry leaves its old slot."""
-    row = i64(thread)
+    row = wide(thread)
     offspring.promise[row] = -math.inf
     offspring.gains[row] = 0
     if offspring.notes[row, ORIGIN] != RETEST:

@@ -7,11 +7,11 @@ thread can run a whole strategy.
 import math
 
 from numpy import float64 as f64
-from numpy import int64 as i64
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 
 from .. import portable
+from ..indices import wide
 from ..primitives import Array, lane_array
 from ..rng import derive
 from ..search.tables import Cube, copy_point
@@ -27,7 +27,7 @@ def restart_strategy(
     thread: u32, cube: Cube, entries: Entries, census: Census, strategies: Strategies, mix: Mix
 ) -> None:
     """One that has ended begins again at some entry."""
-    strategy = i64(thread)
+    strategy = wide(thread)
     if strategies.sigmas[strategy] > 0:
         return
     rng = lane_array(u64)
@@ -81,7 +81,7 @@ def followed(path: float, step: float, rate: float, mass: float) -> float:
 def adapt_strategy(
     thread: u32, cube: Cube, offspring: Offspring, strategies: Strategies, rates: Rates, mix: Mix
 ) -> None:
-    strategy = i64(thread)
+    strategy = wide(thread)
     ranking = strategies.ranking[strategy]
     rank_block(ranking, strategy * ranking.size, offspring.promise)
     path_square = widest = f64(0)

@@ -45,7 +45,7 @@ class Cells(NamedTuple):
     high: Array
     sides: Array  # int64 [measure]: the cells along it, in a grid
     centroids: Array  # float64 [cell, measure], in shares of the ranges. A grid has none
-    count: i64
+    total: i64
 
 
 class Entries(NamedTuple):

@@ -274,7 +274,8 @@ class IlluminateJob(Job):
     def _recheck(self, elites: Elites) -> None:
         """At the best elite, the worst, and the first and the last."""
         settings = self._settings
-        for row in {elites.costs.argmin(), elites.costs.argmax(), 0, -1} if len(elites.costs) else ():
+        rows = [int(elites.costs.argmin()), int(elites.costs.argmax()), 0, -1] if len(elites.costs) else []
+        for row in rows:
             (coordinates,) = self._decode(elites.points[[row]])
             if self._admission.region and not self._admission.region.contains(coordinates):
                 raise recheck.refusal("an elite now breaks a constraint")

@@ -24,7 +24,9 @@ NOT_FOR_A_MAP = ("earlier", "earlier_results", "usual_budget", "first_budget")
 
 
 def _range(name: str, given: Any) -> list[float]:
-    ends = [given.get("low"), given.get("high")] if isinstance(given, Mapping) and len(given) == 2 else given
+    ends: Any = (
+        [given.get("low"), given.get("high")] if isinstance(given, Mapping) and len(given) == 2 else given
+    )
     ends = ends.tolist() if isinstance(ends, np.ndarray) else ends
     is_pair = isinstance(ends, list | tuple) and len(ends) == 2 and all(isinstance(it, Real) for it in ends)
     if not (is_pair and 0 < ends[1] - ends[0] < math.inf):
