@@ -70,4 +70,5 @@ def main(words: list[str]) -> None:
         benchmark(name).main()
 
 
-main(sys.argv[1:])
+if __name__ == "__main__":  # not in the processes that a benchmark spawns
+    main(sys.argv[1:])
