@@ -5,6 +5,7 @@ import pstats
 from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from importlib import metadata
 from multiprocessing import get_context
 from time import process_time
@@ -23,12 +24,12 @@ SCENARIOS = {"DQN": "breakout-hour-dqn", "Double DQN": "breakout-hour", "A2C": "
 THESIS = {"DQN": 5.87, "Double DQN": 80.75, "A2C": 47.92}
 CONTROL_STEPS = {"DQN": (100_000, 150_000), "A2C": (300_000, 400_000)}  # Stable-Baselines3 has no Double DQN
 LEVEL = 0.9  # of the control's score, since each side has one seed
-PROFILED_STEPS = 6000
+PROFILED_STEPS = 6400
 # A function's part of a step, by the first of these words that its file or its name holds.
 PARTS = {"ale_py": "The emulator", "torch": "The network", "resize": "Shrinking frames"}
 THE_REST = "The rest"
 SETTINGS = {
-    "`return_steps = 3`, `learning_rate = 0.00025`": "With single steps and a higher rate, it stays at 8",
+    "`return_steps = 3`, `learning_rate = 0.00025`": "With 10 steps and twice the rate, it stays at 8",
     "`normalize = true`": "Most of a frame never changes, and drowns the ball. Without this, over a third of "
     "the hidden units end up never active",
     "Two small convolutions, and 256 hidden units": "The network takes much of a step's time",
@@ -68,10 +69,16 @@ def control(name: str) -> float:
 
 def step_profile(scenario: str) -> dict[str, float]:
     """Each part's share of the time between two evaluations."""
-    profile = cProfile.Profile(process_time)
-    switches = [profile.disable, profile.enable]
-    options = {"eval_interval": PROFILED_STEPS, "eval_episodes": 1, "steps": 2 * PROFILED_STEPS}
-    agents.train(scenario, threads=1, callback=lambda _: switches.pop()(), **options)
+    profile = cProfile.Profile()
+
+    def switch(row: Mapping[str, Any]) -> None:
+        if row["step"] > PROFILED_STEPS:
+            profile.disable()
+            raise KeyboardInterrupt  # which spares the hundred last games
+        profile.enable()
+
+    with suppress(KeyboardInterrupt):
+        agents.train(scenario, threads=1, callback=switch, eval_interval=PROFILED_STEPS, eval_episodes=1)
     seconds: Counter[str] = Counter()
     for (file, _, name), (_, _, own, *_) in pstats.Stats(profile).stats.items():
         seconds[next((part for word, part in PARTS.items() if word in file + name), THE_REST)] += own

@@ -107,12 +107,12 @@ def _options(settings: Training, steps: int) -> dict[str, Any]:
 
 
 def training_score(scenario: str, first_step: int, last_step: int) -> float:
-    """The mean of the training games that end between these steps."""
+    """The mean of the training games that end between these steps. The library has no Double DQN."""
     settings, environment = settle(Train().options_named([scenario], None))
     torch.set_num_threads(1)
     copies = DummyVecEnv([lambda: AsWeLearn(Monitor(environment.make()))] * settings.envs)
     normalized = VecNormalize(copies, norm_reward=False)
-    algorithm = A2C if settings.algorithm == "a2c" else DQN
+    algorithm = {"a2c": A2C, "dqn": DQN}[settings.algorithm]
     options = _options(settings, last_step)
     model = algorithm("CnnPolicy", normalized, seed=settings.seed, device="cpu", **options)
     games = GameScores(first_step)

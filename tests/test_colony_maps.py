@@ -168,3 +168,10 @@ def test_a_layer_that_is_unclear_is_an_error(tmp_path, text, floor, cause):
     (tmp_path / "level.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         antgpu.read_graph(tmp_path / "level.csv", floor=floor)
+
+
+def test_an_edge_list_with_parallel_edges_is_no_layer(tmp_path):
+    (tmp_path / "city_roads.csv").write_text("1,2,5,-1\n1,2,6,-1\n2,3,4,-1\n2,3,7,50\n3,4,4,-1\n3,4,2,30\n")
+    assert len(antgpu.read_graph(tmp_path / "city_roads.csv", weight="3").nodes) == 4
+    with pytest.raises(InputError, match="weight"):
+        antgpu.read_graph(tmp_path / "city_roads.csv")

@@ -85,6 +85,11 @@ def test_maximizing_is_minimizing_the_negative():
         (lambda x: {"b": x[1], "value": bowl(x)[0], "a": x[0]}, {}),
         (lambda x: (bowls(x)[:, 0], x[:, :2]), {"vectorized": True}),
         (lambda x: tuple(bowls(x).T), {"vectorized": True}),
+        (lambda x: pd.Series([bowl(x)[0], x[1], x[0]], ["cost", "b", "a"]), {}),
+        (lambda x: [bowl(x)[0], [x[0], x[1]]], {}),
+        (lambda x: pd.DataFrame(bowls(x), columns=["value", "a", "b"]).iloc[:, ::-1], {"vectorized": True}),
+        (lambda x: (bowls(x)[:, 0].tolist(), x[:, :2].tolist()), {"vectorized": True}),
+        (lambda x: (bowls(x)[:, :1], x[:, :2]), {"vectorized": True}),
         (bowl, {"workers": 2}),
     ],
 )
@@ -100,6 +105,7 @@ def test_the_nearest_elite_counts_in_shares_of_the_ranges():
     )
     elite = archive.nearest((0.9, -900))
     assert elite.cell == (8, 0) and elite.measures == (elite.x[0], 1000 * elite.x[1])
+    assert archive.nearest({"measure_2": -900, "measure_1": 0.9}).cell == elite.cell
     with pytest.raises(InputError, match="2 numbers"):
         archive.nearest(1)
 
@@ -202,7 +208,7 @@ def test_a_function_that_stops_working_is_no_success():
 def test_beyond_three_measures_each_elite_is_at_its_nearest_centroid():
     archive = illuminate(lambda x: (x @ x, *x), SPACE, measures=SPACE, cells=40)
     cells = cells_for(SPACE, [40], range(4))
-    gaps = np.linalg.norm((archive.measures[:, None] + 1) / 2 - cells.centroids, axis=2)
+    gaps = np.linalg.norm(archive.measures[:, None] - archive.centroids, axis=2)
     assert archive.coverage == 1 and gaps.argmin(axis=1).tolist() == archive.cells[:, 0].tolist()
     assert located(cells, np.full((1, 4), 1.1)).tolist() == [-1]
 
@@ -231,13 +237,24 @@ def test_ctrl_c_gives_the_map_so_far_and_loses_no_evaluation(tmp_path, no_pictur
 
 def test_another_function_is_refused_or_has_every_elite_evaluated_again(tmp_path, no_pictures):
     def raised(x):
-        return bowl(x)[0] + 5, x[0], x[1]
+        return bowl(x)[0] + 5 * (-0.6 < x[0] < -0.2 and x[1] > 0.5), x[0], x[1]
 
     first = run("plain", out=tmp_path)
-    with pytest.raises(InputError, match="another function"):
-        antgpu.resume(tmp_path, raised, evaluations=1100)
-    forced = antgpu.resume(tmp_path, raised, evaluations=1100, force=True)
-    assert forced.fun.min() >= 5 and (forced.fun <= first.fun + 5).all()
+    with pytest.raises(InputError, match="1 of its elites"):
+        antgpu.resume(tmp_path, raised)
+    with pytest.raises(InputError, match="left as it was"):
+        antgpu.resume(tmp_path, lambda x: math.nan, force=True)
+    forced = antgpu.resume(tmp_path, raised, force=True)
+    assert (forced.fun - first.fun).tolist() == pytest.approx(
+        [5 * (it == [1, 3]) for it in first.cells.tolist()]
+    )
+    assert contents(antgpu.resume(tmp_path, raised)) == contents(forced) and forced.nfev == 1000
+    assert antgpu.resume(tmp_path, raised, evaluations=2000).fun.mean() < forced.fun.mean()
+
+
+def test_a_count_on_a_cells_edge_is_in_that_cell():
+    archive = illuminate(lambda x: (0.0, x[0]), [Integer(0, 21)], measures=[(0, 22)], cells=22)
+    assert archive.cells[:, 0].tolist() == archive.measures[:, 0].tolist() == list(range(22))
 
 
 def test_a_tensor_comes_back_as_one():

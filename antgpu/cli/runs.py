@@ -13,7 +13,7 @@ from antgpu.commands import command_named, command_of
 from antgpu.errors import UnsavedResult, WarningLog
 from antgpu.functions.options import Failures, Workers
 from antgpu.interrupts import EXIT_STATUS
-from antgpu.options import Hardware
+from antgpu.options import Hardware, refuse_foreign
 from antgpu.runs import driver
 from antgpu.runs.command import Command
 from antgpu.runs.evolution_job import Cluster
@@ -53,7 +53,12 @@ def _start(
     command: Command, flags: dict[str, Any], words: str | list[str], out: str | None, json: bool
 ) -> int:
     words = [words] if isinstance(words, str) else words
-    command = command_named(command.delegate_for(words, flags.get("encoding")) or command.name)
+    if delegate := command.delegate_for(words, flags.get("encoding")):
+        own_groups = command.option_groups()
+        command = command_named(delegate)
+        refuse_foreign(
+            flags, command.option_groups(), own_groups, f"`{delegate}` command, which runs this file"
+        )
     options = overridden(command.options_named(words, flags.get("encoding")), flags, command)
     folder = Path(out) if out else FreshFolder(command.folder_stem(words, options, flags))
     return _run_and_print(command, partial(driver.start, command, options, out=folder), json)

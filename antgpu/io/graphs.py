@@ -65,7 +65,9 @@ def _read_file(path: Path, how: GraphOptions, for_routes: bool) -> Network:
     check_input(path)
     if suffix in EDGE_LISTS:
         table = load_table(path, how.encoding, how.sheet, suits=lists_edges, offers_hidden=False)
-        if how.floor or (is_tile_layer(table) and not (how.source or how.target)):
+        if how.floor or (
+            is_tile_layer(table) and not (how.source or how.target or how.weight or how.directed)
+        ):
             _check_grid_options(how)
             return grid_network(passable_tiles(table, how.floor, path.stem))
         return _network_in(table, how)

@@ -19,6 +19,7 @@ from antgpu.text import listed
 EMPTY = "-1"
 ID_BITS = 2**28 - 1  # the bits above these say how a tile is flipped
 NARROWEST = 4  # columns
+WIDEST_EDGE_LIST = 8  # likewise, as they usually are
 SAMPLE_ROWS = 200
 WALL_LAYERS = {"wall", "walls", "collision", "collisions", "obstacle", "obstacles", "blocked", "solid"}
 FLOOR_LAYERS = {"floor", "floors", "ground", "path", "paths", "road", "roads", "walkable"}
@@ -38,7 +39,11 @@ def is_tile_layer(table: Table) -> bool:
         (first, second) for first, second, *_ in rows if first != second and EMPTY not in (first, second)
     }
     are_tiles = EMPTY in below or all(map(_INTEGER.fullmatch, below))
-    return are_tiles and not has_header and 2 * len(pairs) <= len(rows)
+    is_matrix = len(table.rows) == len(rows[0]) and all(
+        row[at : at + 1] == ["0"] for at, row in enumerate(rows)
+    )
+    most_pairs = len(rows) // (2 if len(rows[0]) > WIDEST_EDGE_LIST else 4)
+    return are_tiles and not (has_header or is_matrix) and len(pairs) <= most_pairs
 
 
 def _tile(cell: str) -> str:
@@ -94,6 +99,7 @@ def passable_tiles(table: Table, floor: Sequence[str], name: str) -> Mask:
         raise InputError(
             f"this tile layer has the tiles {listed(kinds)}: say which of those can be walked on, as with ",
             Option("floor", kinds[0]),
+            *(". If it is an edge list, give ", Option("source"), " and ", Option("target")),
         )
     if not floor:
         note(f"The tiles {listed(open_kinds)} are taken to be floor, and any others walls (-1 is no tile)")

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from antgpu.backends import Kernel
 from antgpu.backends.base import DeviceArray, leaves, map_arrays
-from antgpu.engine.generation import Generation, Space
-from antgpu.engine.measurements import Floats
+from antgpu.engine.generation import Generation, Proposal, Space
+from antgpu.engine.measurements import Floats, Measurements
 from antgpu.engine.space import clipped, middle, permutation_spans, random_points, snapped
 from antgpu.errors import InputError
 from antgpu.kernels.elites import census, emitters, filling, ladder, strategies, tables
@@ -107,11 +107,12 @@ class MapElites(Optimizer):
 
     Attributes:
         figures: Of the archive and of the last generation, as `kernels/elites/tables.py` lays them out.
-        starts: Points that are evaluated before any other.
+        failures: The rows that have failed so far.
+        outsiders: Those that had a measure outside its range.
     """
 
     title = "MAP-Elites"
-    saved = ("figures", "starts", "failures", "outsiders", "_gains", "_log_step", "_floor", "_has_floor")
+    saved = ("figures", "failures", "outsiders", "_gains", "_log_step", "_floor", "_has_floor")
     needs_cells = True
     heeds_start = True
 
@@ -122,7 +123,6 @@ class MapElites(Optimizer):
         self._backend = space.backend
         self._numbers = int(np.count_nonzero(space.cube.kinds <= INTEGER))
         self.figures = np.zeros(tables.FIGURES)
-        self.starts: Floats = np.empty((0, space.axes))
         self.failures = 0
         self.outsiders = 0
         self._gains = np.zeros(EMITTERS)  # for each row, lately
@@ -257,7 +257,7 @@ class MapElites(Optimizer):
 
     @property
     def _is_starting(self) -> bool:
-        return len(self.starts) > 0 or not self.figures[tables.OCCUPIED]
+        return not self.figures[tables.OCCUPIED]
 
     def _first_points(self, generation: Generation) -> Floats:
         """Random ones. Among many genes those are all alike, so half are drawn in toward the start."""
@@ -270,7 +270,6 @@ class MapElites(Optimizer):
             drawn_in = snapped(cube, clipped(cube, start + shares * (points[1::2] - 0.5)))
             points[1::2] = np.where(cube.kinds <= INTEGER, drawn_in, points[1::2])
             points[0] = start if generation.number == 1 else points[0]
-        points[: len(self.starts)] = self.starts[: self.size]
         return points
 
     def _emit(self, mix: Mix) -> None:
@@ -319,15 +318,25 @@ class MapElites(Optimizer):
         self._run(LIST_OCCUPIED, stripes, entries, self._census)
         self._run(SUM_UP_CENSUS, 1, entries, self._census)
 
-    def tell(self, generation: Generation) -> None:
+    def _take_in(self, generation: Generation, mix: Mix) -> None:
         generation.return_trials(self._trials, self._offspring.notes)
-        self._learn(generation.behaviour(), self._mix(generation))
+        self._learn(generation.behaviour(), mix)
         self.figures = self._backend.read(self._census.figures)
+        self._follow_costs()
+
+    def tell(self, generation: Generation) -> None:
+        self._take_in(generation, self._mix(generation))
         self.failures += int(self.figures[tables.FAILURES])
         self.outsiders += int(self.figures[tables.OUTSIDERS])
         self._follow_gains()
-        self._follow_costs()
-        self.starts = self.starts[self.size :]
+
+    def admit(self, points: Floats, measured: Measurements) -> None:
+        """Points that it did not ask for. The last generation of them is filled up with repeats."""
+        notes = np.full((self.size, tables.NOTES), float(tables.GIVEN))
+        for first in range(0, len(points), self.size):
+            rows = np.arange(first, first + self.size).clip(max=len(points) - 1)
+            generation = Generation.scored(self.space, 0, Proposal(points[rows], notes), measured.rows(rows))
+            self._take_in(generation, self._mix(generation)._replace(strategies=np.int64(0)))
 
     # What it has found
 

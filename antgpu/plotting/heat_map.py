@@ -11,11 +11,12 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from numpy.typing import NDArray
 
-from antgpu.plotting.style import BLUE, literal, tidy
+from antgpu.plotting.style import BLUE, GREY, literal, tidy
 
 EMPTY = -1
 EMPTY_COLOUR = "#f1f1f1"
 MOST_SQUARES = 128  # along a side
+MOST_NUMBERED = 16  # cells along a side
 WORST_SHARE = 0.05  # of the elites: these share the darkest colour, or a few would use up the scale
 
 
@@ -36,7 +37,7 @@ class HeatMap(NamedTuple):
     def _places(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Each elite's column and row, and how many there are of those."""
         if len(self.sides) < len(self.names):
-            counts = np.full(2, math.isqrt(self.sides[0]) // 2 + 1)
+            counts = np.full(2, math.isqrt(self.sides[0]) + 1)
             low, high = np.transpose(self.ranges[:2])
             places = ((self.measures[:, :2] - low) / (high - low) * counts).astype(np.int64)
             return places.clip(0, counts - 1), counts
@@ -61,6 +62,15 @@ class HeatMap(NamedTuple):
         scale = colormaps["viridis" if self.is_higher_better else "viridis_r"]
         return ScalarMappable(Normalize(*ends), scale.with_extremes(bad=EMPTY_COLOUR))
 
+    def _number_cells(self, ax: Axes) -> None:
+        """Along the top and the right, as a replay takes them."""
+        for twin, (low, high), side in zip(
+            (ax.secondary_xaxis("top"), ax.secondary_yaxis("right")), self.ranges, self.sides, strict=True
+        ):
+            numbers = np.arange(0, side, math.ceil(side / MOST_NUMBERED))
+            twin.set_ticks(low + (numbers + 0.5) * (high - low) / side, list(map(str, numbers)))
+            twin.tick_params(length=0, labelsize=7, labelcolor=GREY)
+
     def draw(self, ax: Axes) -> Axes:
         ax.set(xlabel=literal(self.names[0]), xlim=self.ranges[0])
         label = self.value_label.replace("$", r"\$")
@@ -82,6 +92,8 @@ class HeatMap(NamedTuple):
             extent=extent,
         )
         ax.set_ylabel(literal(self.names[1]))
+        if len(self.sides) == 2:
+            self._number_cells(ax)
         if len(self.names) > 2:
             ax.set_title("The best over the other measures", loc="left", fontsize=9)
         ax.figure.colorbar(colours, ax=ax, label=label, extend="min" if self.is_higher_better else "max")

@@ -118,6 +118,7 @@ class EvolveJob(EvolutionJob):
             problem=self.problem,
             findings=self.problem.findings(champion),
             archive=archive,
+            usable=archive is None or len(archive) > 0,
         )
 
     def write_inputs(self, folder: Path) -> None:

@@ -28,8 +28,8 @@ from antgpu.runs.evolvable import Behaviour, Evolvable
 from antgpu.text import counted
 
 MAP_ELITES = "map-elites"
-USUAL_SIDES = {1: 24, 2: 16, 3: 8}  # by the number of measures
-USUAL_CENTROIDS = 256
+COLONY_SIDES = {1: 24, 2: 16, 3: 8}  # by the number of measures
+COLONY_CENTROIDS = 256
 SMALL_POPULATION = 1000  # below which a map has fewer cells
 SMALL_MAP_SHARE = 0.625  # of each side
 SURVEYED_GENOMES = 64
@@ -86,7 +86,7 @@ class MeasureOptions(Options):
 
     def settled(self, scorer: Scorer, offered: list[Behaviour], population: int) -> Self:
         columns = self._columns(offered)
-        usual = USUAL_SIDES.get(len(columns), USUAL_CENTROIDS)
+        usual = COLONY_SIDES.get(len(columns), COLONY_CENTROIDS)
         side = usual if population >= SMALL_POPULATION else round(SMALL_MAP_SHARE * usual)
         ranges = self.ranges or list(map(_surveyed_ranges(scorer, offered).__getitem__, columns))
         names = [offered[column].name for column in columns]
@@ -147,6 +147,8 @@ class ColonyMap(EliteMap):
     outside: int
 
     def sentences(self) -> list[str]:
+        if not len(self):
+            return ["The map is empty, since no elite lies within its ranges."]
         cells = counted(math.prod(self.shape), "cell")
         lines = [
             f"The map of {' and '.join(self.names)} has {len(self):,} of its {cells} filled. "

@@ -18,7 +18,7 @@ from antgpu.io.csv_writer import write_rows
 from antgpu.io.files import read_lines, replacing
 from antgpu.kernels.elites.tables import Cells
 from antgpu.runs.folder import naming_lost_results
-from antgpu.text import counted, numbered, printable
+from antgpu.text import counted, listed, numbered, printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,6 +49,7 @@ class EliteMap:
         names: Of the measures.
         ranges: Likewise, each as `(low, high)`.
         shape: The cells along each measure; or, beyond three measures, the number of centroids.
+        centroids: In that case the measures at each, of which an elite's cell is the nearest. Else None.
         value_name: What the pictures and the tables call `fun`.
         maximize: Whether a higher `fun` is better.
         point_at: Gives one row of `x`. It is not part of the stable interface.
@@ -61,6 +62,7 @@ class EliteMap:
     names: list[str]
     ranges: list[Range]
     shape: tuple[int, ...]
+    centroids: Floats | None = field(repr=False)
     value_name: str = "value"
     maximize: bool = False
     point_at: Callable[[int], Any] = field(repr=False)
@@ -85,11 +87,14 @@ class EliteMap:
         """Of all cells."""
         return self._elite_with_least(-self.fun if self.maximize else self.fun)
 
-    def nearest(self, measures: Sequence[float] | float) -> Elite:
+    def nearest(self, measures: Sequence[float] | Mapping[str, float] | float) -> Elite:
         """The elite whose measures are nearest to these, each counted in shares of its range."""
-        wanted = np.array(measures, np.float64, ndmin=1)
+        in_order: Any = list(map(measures.get, self.names)) if isinstance(measures, Mapping) else measures
+        wanted = np.array(in_order, np.float64, ndmin=1)
         if wanted.shape != (len(self.names),) or not np.isfinite(wanted).all():
-            raise InputError(f"give {counted(len(self.names), 'number')}, not {measures!r:.60}")
+            raise InputError(
+                f"give {counted(len(self.names), 'number')}, for {listed(self.names)}, not {measures!r:.60}"
+            )
         return self._elite_with_least((((self.measures - wanted) / np.ptp(self.ranges, axis=1)) ** 2).sum(1))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -108,6 +113,7 @@ def layout_of(cells: Cells, filled: NDArray[np.int64]) -> dict[str, Any]:
         "cells": np.column_stack(np.unravel_index(filled, shape)),
         "ranges": list(zip(cells.low.tolist(), cells.high.tolist(), strict=True)),
         "shape": shape,
+        "centroids": cells.low + cells.centroids * (cells.high - cells.low) if len(cells.centroids) else None,
     }
 
 

@@ -16,6 +16,7 @@ from ..user_function import cost_of
 from .tables import NO_SLOT, Cells, Entries, Mix, Offspring
 
 TOLERANCE = 1e-7  # of a range: a measure that is clipped to it in float32 may end so far beyond
+EDGE_NUDGE = 1e-9  # of a cell, so that rounding never takes a measure on its lower edge into the one below
 
 
 def is_answer(cost: float) -> bool:
@@ -40,7 +41,7 @@ def grid_cell(cells: Cells, measures: Array) -> int:
     cell = 0
     for measure in range(measures.size):
         side = cells.sides[measure]
-        place = f64(side) * share_of_range(cells, measures, measure)
+        place = f64(side) * share_of_range(cells, measures, measure) + EDGE_NUDGE
         cell = cell * side + int(min(f64(side - 1), max(0.0, place)))
     return cell
 

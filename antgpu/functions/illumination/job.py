@@ -18,10 +18,9 @@ from antgpu import progress
 from antgpu.backends.machine_code import compiling_seconds
 from antgpu.engine.cells import cells_for
 from antgpu.engine.generation import Generation, Proposal, Space, Stage
-from antgpu.engine.measurements import Floats, Measurement
+from antgpu.engine.measurements import Floats, Measurement, Measurements
 from antgpu.engine.space import SearchSpace
-from antgpu.errors import warn
-from antgpu.functions import recheck
+from antgpu.errors import InputError, Option, warn
 from antgpu.functions.admission import Admission
 from antgpu.functions.columns import TrialColumns
 from antgpu.functions.definition import Definition
@@ -31,7 +30,6 @@ from antgpu.functions.illumination.pending import PendingRows
 from antgpu.functions.illumination.placement import place
 from antgpu.functions.illumination.result import HISTORY_COLUMNS, Archive
 from antgpu.functions.job import BEST_ARRAYS
-from antgpu.functions.pending import KEY_BYTES
 from antgpu.functions.result import OUTAGE, can_list_genes
 from antgpu.functions.spaces import Start
 from antgpu.functions.storage import ARRAYS, arrays_state
@@ -49,6 +47,7 @@ from antgpu.text import counted, printable
 
 MOST_BARREN_GENERATIONS = 20  # in a row, with no point inside the constraints' region
 FAILURES_OF_AN_OUTAGE = 200  # in whole generations, one after another
+SAME_VALUE = 1e-5  # as a share, since float32 may round otherwise in another row of a batch
 NOTEWORTHY_SHARE = 0.1  # of the evaluations: so many failures, or points outside the ranges, get a warning
 
 
@@ -271,36 +270,59 @@ class IlluminateJob(Job):
         self._pending.restore(state.part("pending"))
         self._optimizer.restore(state.part("optimizer"), None)
 
-    def _recheck(self, elites: Elites) -> None:
-        """At the best elite, the worst, and the first and the last."""
-        settings = self._settings
-        rows = [int(elites.costs.argmin()), int(elites.costs.argmax()), 0, -1] if len(elites.costs) else []
-        for row in rows:
-            (coordinates,) = self._decode(elites.points[[row]])
-            if self._admission.region and not self._admission.region.contains(coordinates):
-                raise recheck.refusal("an elite now breaks a constraint")
-            values = np.array([settings.sign * elites.costs[row], *elites.measures[row]])
-            stored = recheck.Stored(values, True, None, 0, np.full_like(values, np.inf))
-            now = self._placement.evaluator().evaluate_aside(Candidate(bytes(KEY_BYTES), coordinates))
-            if not stored.agrees_with([now]):
-                raise recheck.refusal(
-                    recheck.change_in_words(stored, now).replace("its best point", "an elite")
-                )
+    def _measured_again(self, points: Floats) -> Measurements:
+        """These evaluations are no part of the search, or of its budget."""
+        pending = self._pending
+        before, budget = pending.state(), pending.budget
+        coordinates = self._decode(points)
+        region = self._admission.region
+        pending.budget = pending.evaluations + len(points)
+        are_outside = np.array([region is not None and not region.contains(it) for it in coordinates])
+        pending.begin(Proposal.of(points), coordinates, are_outside)
+        try:
+            while not pending.is_whole:
+                self._placement.evaluator().advance(math.inf)
+        except WrongCount as error:
+            raise self._settings.wrong_count(error.given) from None
+        measured = pending.measured()
+        pending.restore(before)
+        pending.budget = budget
+        return measured
+
+    def _refuse_changes(self, elites: Elites, now: Measurements) -> None:
+        before = np.column_stack([elites.costs, elites.measures])
+        after = np.column_stack([now.cost, now.values[:, 1:]])
+        with np.errstate(invalid="ignore"):
+            noise = SAME_VALUE * np.nan_to_num(before.std(axis=0))
+        if changed := np.count_nonzero(~np.isclose(after, before, SAME_VALUE, noise).all(axis=1)):
+            raise InputError(
+                f"the run was begun on another function, or with other args or constraints: {changed:,} of "
+                "its elites now give other numbers, or are infeasible. To go on all the same, give ",
+                Option("force", True),
+            )
 
     def prepare_to_resume(self, folder: Path, is_forced: bool) -> None:
-        """Forced, it empties the archive and evaluates the elites again."""
+        """If any code has changed, every elite is evaluated again. Forced, those make a new map."""
         now = self._definition.fingerprint()
-        if is_forced:
-            starts: Floats = self._findings()[0].points
-            self._optimizer = self._new_optimizer()
-            self._optimizer.starts = starts
-            self._turned_away = 0
-            self._pending.clear()
-        elif self._limits not in (UNKNOWN, self._definition.limits()):
-            raise recheck.refusal("a constraint's matrix or bounds differ")
-        elif now == UNKNOWN or now != self._fingerprint:
-            self._recheck(self._findings()[0])
+        is_same = now != UNKNOWN and (now, self._definition.limits()) == (self._fingerprint, self._limits)
         self._fingerprint = now
+        if is_same and not is_forced:
+            return
+        elites, failures, outsiders = self._findings()
+        if not len(elites.points):
+            return
+        measured = self._measured_again(elites.points)
+        if not is_forced:
+            self._refuse_changes(elites, measured)
+            return
+        if not (measured.cost < np.inf).any():
+            raise InputError(
+                f"every elite now fails, so the map is left as it was. {self._first_failure}".strip()
+            )
+        self._pending.clear()
+        self._optimizer = self._new_optimizer()
+        self._optimizer.admit(elites.points, measured)
+        self._optimizer.failures, self._optimizer.outsiders, self._turned_away = failures, outsiders, 0
 
 
 def _point_at(genes: SearchSpace, coordinates: Floats, row: int) -> Any:

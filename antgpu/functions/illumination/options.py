@@ -13,6 +13,7 @@ from antgpu.engine.cells import MOST_MEASURES, CellCounts, Range
 from antgpu.engine.measurements import Floats
 from antgpu.errors import InputError, Option
 from antgpu.functions.options import SearchSettings, Study
+from antgpu.functions.values import as_numbers
 from antgpu.options import Count, Help, Options, Positive
 from antgpu.text import listed, numbered
 
@@ -105,15 +106,34 @@ class MapSettings(SearchSettings):
     def signs(self) -> Floats:
         return np.array([self.sign] + [1.0] * (self.objectives - 1))
 
+    def _by_labels(self, returned: Any) -> Any:
+        """A named tuple, a Series or a DataFrame that has the measures' names is read by those."""
+        labelled = returned._asdict() if hasattr(returned, "_asdict") else returned
+        labels = list(labelled.keys()) if hasattr(labelled, "keys") else []
+        _, *measures = self.names
+        others = [label for label in labels if label not in measures]
+        if not (set(measures) <= set(labels) and (len(others) == 1 or VALUE in others)):
+            return super().in_order(returned)
+        return tuple(labelled[label] for label in (VALUE if VALUE in others else others[0], *measures))
+
     def in_order(self, returned: Any) -> Any:
         """The measures may also come together, as in `(value, [first, second])`."""
-        if isinstance(returned, tuple) and len(returned) == 2:
-            values, measures = returned
-            if isinstance(measures, list | tuple):
-                return values, *measures
-            if getattr(measures, "ndim", 0) > getattr(values, "ndim", 0):
-                return values, *(measures[..., column] for column in range(measures.shape[-1]))
-        return super().in_order(returned)
+        if isinstance(returned, float) and returned == self.sign * math.inf:  # a penalty, with no measures
+            return math.nan
+        if hasattr(returned, "keys") or hasattr(returned, "_asdict"):
+            returned = self._by_labels(returned)
+        if isinstance(returned, tuple) and returned and isinstance(returned[0], list):  # a batch, in lists
+            returned = tuple(as_numbers(part, "the function") for part in returned)
+        is_pair = isinstance(returned, tuple | list) and len(returned) == 2
+        if not is_pair or (isinstance(returned, list) and np.ndim(returned[0])):  # which has two points' rows
+            return returned
+        values, measures = returned
+        if isinstance(measures, list | tuple):
+            return values, *measures
+        values = values[:, 0] if getattr(values, "shape", ())[1:] == (1,) else values
+        if getattr(measures, "ndim", 0) > getattr(values, "ndim", 0):
+            return values, *(measures[..., column] for column in range(measures.shape[-1]))
+        return values, measures
 
     def wrong_count(self, given: int) -> InputError:
         return InputError(

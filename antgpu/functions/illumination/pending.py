@@ -88,10 +88,12 @@ class PendingRows:
     def take_back(self) -> None:
         self._stages[self._stages == HANDED_OUT] = WAITING
 
-    def scored(self, space: Space, number: int) -> Generation:
+    def measured(self) -> Measurements:
         """A row that was not evaluated is like a failure."""
-        measured = measurements_of(self._table, self.settings)
-        return Generation.scored(space, number, Proposal(self._points, self._notes), measured)
+        return measurements_of(self._table, self.settings)
+
+    def scored(self, space: Space, number: int) -> Generation:
+        return Generation.scored(space, number, Proposal(self._points, self._notes), self.measured())
 
     def state(self) -> State:
         return State.of_attributes(self, self.saved)
