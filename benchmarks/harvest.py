@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
-import numpy as np
-
 import antgpu
 from antgpu.engine.problem import Gene
 from antgpu.foraging.harvest import Harvesters
@@ -46,18 +44,6 @@ def medians(results: list[dict[str, Any]]) -> dict[str, float]:
 def at_most(what: str, measured: float, required: float, goal: float) -> Iterator[Target]:
     for kind, most in ("required", required), ("goal", goal):
         yield Target(f"{what} ({kind})", f"{most:.3g}", f"{measured:.3f}", measured <= most)
-
-
-def step_rate_share(network: Network) -> float:
-    """Of five generations on one core: harvest's steps a second over those of `steps` with backtracking."""
-
-    def rate(objective: Any) -> float:
-        problem = antgpu.Foraging(network, objective=objective)
-        colonies = int(np.clip(1e6 / len(network.nodes), 32, 3000))
-        result = antgpu.evolve(problem, colonies=colonies, generations=5, final_trials=2, backend="serial")
-        return result.steps / result.seconds["colonies"]
-
-    return median(rate("harvest") / rate("steps") for _ in range(3))
 
 
 def without_gene(network: Network, colonies: int, name: str | None) -> float:
@@ -124,11 +110,6 @@ def main() -> None:
         Target("Peak memory of a run on Aftershock", "1000 MB", f"{peak:.0f} MB", peak <= 1000),
     ]
     networks = graphs()
-    for name, network in networks.items():
-        share = step_rate_share(network)
-        checks.append(
-            Target(f"{name}: steps a second, over those of `steps`", "0.5", f"{share:.2f}", share >= 0.5)
-        )
     ablation = [
         (
             f"`{gene}`" if gene else "None",
@@ -148,9 +129,7 @@ def main() -> None:
             ("Graph", *found["Random"]),
             [(name, *map("{:.3f}".format, row.values())) for name, row in found.items()],
         ),
-        "Steps a second are those of five generations on one core. `steps` runs 16 colonies as vector code, "
-        "and harvest one at a time: "
-        "[Architecture](../docs/reference/architecture.md#why-the-colony-is-fast) says why.",
+        "[The report on maps](maps.md#harvests-speed) has its steps a second.",
         "## What each gene is worth",
         f"One gene is held at 0 while the others evolve, for 12 generations on {ABLATION_LEVELS} placements "
         "at once. A figure is the champion's fitness, from one run, so small differences are chance.",

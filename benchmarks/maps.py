@@ -18,6 +18,7 @@ from antgpu.engine.race import genome_of, repeat_runs
 from antgpu.engine.scorer import Scorer
 from antgpu.optimizers.map_elites import MapElites
 from benchmarks.common import ANTGPU, REPORTS, Section, Target, data_folder, measure, table, write_sections
+from benchmarks.harvest_speed import harvest_speed
 from benchmarks.map_tasks import GENES, PEERS, TASKS, Illuminated, MapTask, qd_score, with_pyribs
 
 SIDE = 64
@@ -198,4 +199,4 @@ def draw_the_sample() -> None:
 
 def main() -> None:
     draw_the_sample()
-    write_sections("maps", "Maps of behaviours", [beside_pyribs(), of_colonies()])
+    write_sections("maps", "Maps of behaviours", [beside_pyribs(), of_colonies(), harvest_speed()])

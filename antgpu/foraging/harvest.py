@@ -76,9 +76,12 @@ class Harvesters(Evolvable):
         return Marks(
             colony=spec(COLONY),
             pheromone=spec(np.float32, arcs),
+            attraction=spec(np.float32, arcs),
+            mark_of=spec(np.uint32, arcs),
             marked=spec(np.uint32, arcs),
             units=spec(np.uint32, nodes),
             visitor=spec(np.uint32, nodes),
+            scented=spec(np.uint32, nodes),
             scent_x=spec(np.float32, nodes),
             scent_y=spec(np.float32, nodes),
             path=spec(np.uint32, nodes),

@@ -5,15 +5,15 @@ from numpy import int64 as i64
 from numpy import uint32 as u32
 
 from ..batch import NO_JOB, Batch, claim_job, finish_job, trial_key
-from ..foraging.behaviour import STEPS_PER_ANT, clear_behaviour, count_trodden_arcs, is_watched, note_run
+from ..foraging.behaviour import STEPS_PER_ANT, clear_behaviour, is_watched, note_run
 from ..foraging.colony import LAST_STAMP
 from ..foraging.tables import HOME
 from ..foraging.walk_log import BACK, END, FORWARD, log_entry
 from ..primitives import Array, column, in_caller
 from ..rng import derive, roll, unit
-from .choice import choose_arc, enter
-from .tables import Genes, HarvestOutputs, Land, Marks
-from .trail import evaporate, lay_trail, remember_way
+from .choice import choose_arc
+from .tables import Ant, Genes, HarvestOutputs, Land, Marks
+from .trail import count_trodden_arcs, evaporate, lay_trail, remember_way, weigh_marks
 
 LONGEST_WALK = 2**62
 
@@ -23,9 +23,12 @@ def own_marks(tables: Marks, slot: u32) -> Marks:
     return Marks(
         colony=tables.colony[slot],
         pheromone=column(tables.pheromone, slot),
+        attraction=column(tables.attraction, slot),
+        mark_of=column(tables.mark_of, slot),
         marked=column(tables.marked, slot),
         units=column(tables.units, slot),
         visitor=column(tables.visitor, slot),
+        scented=column(tables.scented, slot),
         scent_x=column(tables.scent_x, slot),
         scent_y=column(tables.scent_y, slot),
         path=column(tables.path, slot),
@@ -45,7 +48,8 @@ def start_ant(land: Land, marks: Marks) -> None:
     colony.ant_key = u32(derive(colony.key, colony.stamp - colony.first_stamp))
     colony.ant_steps = 0
     colony.depth = 0
-    enter(land, marks, nest)
+    colony.node = nest
+    marks.visitor[nest] = colony.stamp
     marks.way_in[nest] = HOME
     marks.way_length[nest] = f32(0)
 
@@ -55,7 +59,7 @@ def start_run(batch: Batch, land: Land, marks: Marks) -> None:
     colony = marks.colony
     if colony.stamp > LAST_STAMP:
         for node in range(marks.visitor.size):
-            marks.visitor[node] = 0
+            marks.visitor[node] = marks.scented[node] = 0
         colony.stamp = 0
     colony.first_stamp = colony.stamp + 1
     colony.scent_stamp = colony.first_stamp
@@ -81,24 +85,36 @@ def start_job(batch: Batch, land: Land, marks: Marks, outputs: HarvestOutputs) -
         start_run(batch, land, marks)
 
 
-def step(land: Land, marks: Marks, genes: Genes, outputs: HarvestOutputs) -> None:
-    """Forward if it can, and else back. Some food can always be reached, so it never gets stuck."""
+def walk(land: Land, marks: Marks, genes: Genes, outputs: HarvestOutputs, budget: i64) -> i64:
+    """Forward where it can and else back, until it is at food. Return what is left of the budget.
+
+    Some food can always be reached, so it never gets stuck. Meanwhile the ant is kept in registers.
+    """
     colony = marks.colony
-    dice = roll(colony.ant_key, colony.ant_steps)
-    arc = choose_arc(land, marks, genes, dice)
-    if arc == HOME:
-        arc = marks.path[colony.depth]
-        colony.depth -= 1
-        colony.node = land.tail[arc]
-        log_entry(outputs, colony.job, BACK, arc)
-    else:
-        remember_way(land, marks, arc, unit(roll(dice, HOME)) < genes.shortcut)
-        colony.depth += 1
-        marks.path[colony.depth] = arc
-        enter(land, marks, land.head[arc])
-        log_entry(outputs, colony.job, FORWARD, arc)
-    colony.ant_steps += 1
-    colony.walked = min(colony.walked + land.distance[arc], LONGEST_WALK)
+    job, key, stamp, scent_stamp = colony.job, colony.ant_key, colony.stamp, colony.scent_stamp
+    node, depth, steps, walked = colony.node, colony.depth, colony.ant_steps, colony.walked
+    last_arc = marks.path[depth]
+    while budget > 0 and marks.units[node] == 0:
+        dice = roll(key, steps)
+        arc = choose_arc(land, marks, genes, Ant(node, last_arc, stamp, scent_stamp), dice)
+        if arc == HOME:
+            arc = last_arc
+            node = land.tail[arc]
+            depth = u32(depth - u32(1))
+            last_arc = marks.path[depth]
+            log_entry(outputs, job, BACK, arc)
+        else:
+            remember_way(land, marks, node, arc, stamp, unit(roll(dice, HOME)) < genes.shortcut)
+            node = land.head[arc]
+            depth = u32(depth + u32(1))
+            marks.path[depth] = last_arc = arc
+            marks.visitor[node] = stamp
+            log_entry(outputs, job, FORWARD, arc)
+        walked = min(walked + land.distance[arc], LONGEST_WALK)
+        steps = u32(steps + u32(1))
+        budget -= 1
+    colony.node, colony.depth, colony.ant_steps, colony.walked = node, depth, steps, walked
+    return budget
 
 
 def deliver(land: Land, marks: Marks, genes: Genes, outputs: HarvestOutputs) -> None:
@@ -109,9 +125,10 @@ def deliver(land: Land, marks: Marks, genes: Genes, outputs: HarvestOutputs) -> 
     colony.units_left -= 1
     colony.steps += colony.ant_steps
     if is_watched(outputs):
-        count_trodden_arcs(colony, marks.path, colony.depth, marks.pheromone)
+        count_trodden_arcs(marks)
     evaporate(marks, genes.evaporation)
     lay_trail(land, marks, genes.deposit, outputs)
+    weigh_marks(marks, genes.alpha)
     log_entry(outputs, colony.job, END, HOME)
 
 
@@ -144,13 +161,13 @@ def harvest(
     """Advance this thread's colony, and then others, until the batch is done or `budget` steps are taken."""
     marks = own_marks(scratch, thread)
     colony = marks.colony
-    for _ in range(budget):
+    while budget > 0:
         if not colony.busy:
             start_job(batch, land, marks, outputs)
             if not colony.busy:
                 return
         genes = genes_in(batch.genes[colony.job])
-        step(land, marks, genes, outputs)
+        budget = walk(land, marks, genes, outputs, budget)
         if marks.units[colony.node] > 0:
             deliver(land, marks, genes, outputs)
             if colony.units_left > 0:

@@ -22,6 +22,15 @@ class Genes(NamedTuple):
     inertia: f32
 
 
+class Ant(NamedTuple):
+    """What a step needs of the walking ant."""
+
+    node: u32
+    last_arc: u32
+    stamp: u32
+    scent_stamp: u32
+
+
 # A graph with one placement of the nest and the foods. A trial is a run on each level.
 LEVEL = np.dtype(
     [
@@ -83,10 +92,13 @@ class Marks(NamedTuple):
     """A slot's working memory, zero at first. As scratch they are tables; a kernel has its own columns."""
 
     colony: Record  # COLONY
-    pheromone: Array  # float32 [arc]: zero again after every run
-    marked: Array  # uint32 [arc]: a list of the arcs that have pheromone
+    mark_of: Array  # uint32 [arc]: an arc that has had pheromone has a *mark*, from 1. Zero after every run
+    marked: Array  # uint32 [mark]: its arc
+    pheromone: Array  # float32 [mark]
+    attraction: Array  # float32 [mark]: what that adds to the arc's score
     units: Array  # uint32 [node]: of food
     visitor: Array  # uint32 [node]: the stamp of the last ant to enter it
+    scented: Array  # uint32 [node]: the `scent_stamp` under which the next two were worked out
     scent_x: Array  # float32 [node], like the next: the way to the nearest food
     scent_y: Array
     path: Array  # uint32 [depth]: the walking ant's arcs
