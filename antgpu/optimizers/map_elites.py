@@ -68,7 +68,7 @@ class Elites(NamedTuple):
     measures: Floats
 
 
-def _rates(numbers: int) -> tables.Rates:
+def _rates(numbers: int) -> tables.LearningRates:
     """Hansen's usual ones, with those of the spreads raised as Ros and Hansen do."""
     parents = BLOCK // 2
     weights = math.log(parents + 0.5) - np.log(np.arange(1, parents + 1))
@@ -77,7 +77,7 @@ def _rates(numbers: int) -> tables.Rates:
     sigma_path = (mass + 2) / (numbers + mass + 5)
     speed_up = (numbers + 2) / 3
     rank_one = speed_up * 2 / ((numbers + 1.3) ** 2 + mass)
-    return tables.Rates(
+    return tables.LearningRates(
         weights=weights,
         sigma_path=sigma_path,
         spread_path=(4 + mass / numbers) / (numbers + 4 + 2 * mass / numbers),

@@ -16,7 +16,7 @@ from ..primitives import Array, lane_array
 from ..rng import derive
 from ..search.tables import Cube, copy_point
 from .emitters import choose_parent, is_number
-from .tables import Census, Entries, Mix, Offspring, Rates, Strategies
+from .tables import Census, Entries, LearningRates, Mix, Offspring, Strategies
 
 NARROWEST = 1e-3  # of its first sigma: a strategy that has shrunk so far has settled on one point
 WIDEST = 1e3
@@ -51,7 +51,9 @@ def rank_block(ranking: Array, first_row: int, promise: Array) -> None:
         ranking[place] = row
 
 
-def adapt_axis(strategies: Strategies, strategy: int, axis: int, points: Array, rates: Rates) -> float:
+def adapt_axis(
+    strategies: Strategies, strategy: int, axis: int, points: Array, rates: LearningRates
+) -> float:
     """Return the axis's part of the path by which sigma adapts."""
     mean = strategies.means[strategy, axis]
     spread = strategies.spreads[strategy, axis]
@@ -79,7 +81,7 @@ def followed(path: float, step: float, rate: float, mass: float) -> float:
 
 
 def adapt_strategy(
-    thread: u32, cube: Cube, offspring: Offspring, strategies: Strategies, rates: Rates, mix: Mix
+    thread: u32, cube: Cube, offspring: Offspring, strategies: Strategies, rates: LearningRates, mix: Mix
 ) -> None:
     strategy = wide(thread)
     ranking = strategies.ranking[strategy]

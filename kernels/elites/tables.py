@@ -89,7 +89,7 @@ class Strategies(NamedTuple):
     ranking: Array  # int64 [strategy, place in its block]: rows, the best first
 
 
-class Rates(NamedTuple):
+class LearningRates(NamedTuple):
     """How the strategies learn."""
 
     weights: Array  # float64 [parent]

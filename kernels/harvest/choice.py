@@ -10,7 +10,7 @@ from ..foraging.tables import HOME
 from ..powers import rough_exp2
 from ..primitives import keep_branch, keep_scalar, select
 from ..rng import roll, unit
-from .tables import Ant, Genes, Land, Marks
+from .tables import Genes, Land, Marks, WalkingAnt
 
 FAR = f32(1e30)
 LARGEST_SCORE = f32(90)  # keeps a sum of weights within float32
@@ -71,7 +71,7 @@ def weight_of(score: f32) -> f32:
     return rough_exp2(min(max(score, -LARGEST_SCORE), LARGEST_SCORE))
 
 
-def choose_arc(land: Land, marks: Marks, genes: Genes, ant: Ant, dice: u32) -> u32:
+def choose_arc(land: Land, marks: Marks, genes: Genes, ant: WalkingAnt, dice: u32) -> u32:
     """An arc to a node that this ant has not entered, or HOME. A lone one needs no weighing.
 
     Replacing the choice with chance `weight / sum so far` leaves each arc chosen in proportion to its weight.

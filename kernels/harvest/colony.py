@@ -12,7 +12,7 @@ from ..foraging.walk_log import BACK, END, FORWARD, log_entry
 from ..primitives import Array, column, in_caller
 from ..rng import derive, roll, unit
 from .choice import choose_arc
-from .tables import Ant, Genes, HarvestOutputs, Land, Marks
+from .tables import Genes, HarvestOutputs, Land, Marks, WalkingAnt
 from .trail import count_trodden_arcs, evaporate, lay_trail, remember_way, weigh_marks
 
 LONGEST_WALK = 2**62
@@ -96,7 +96,7 @@ def walk(land: Land, marks: Marks, genes: Genes, outputs: HarvestOutputs, budget
     last_arc = marks.path[depth]
     while budget > 0 and marks.units[node] == 0:
         dice = roll(key, steps)
-        arc = choose_arc(land, marks, genes, Ant(node, last_arc, stamp, scent_stamp), dice)
+        arc = choose_arc(land, marks, genes, WalkingAnt(node, last_arc, stamp, scent_stamp), dice)
         if arc == HOME:
             arc = last_arc
             node = land.tail[arc]

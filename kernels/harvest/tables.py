@@ -22,7 +22,7 @@ class Genes(NamedTuple):
     inertia: f32
 
 
-class Ant(NamedTuple):
+class WalkingAnt(NamedTuple):
     """What a step needs of the walking ant."""
 
     node: u32

@@ -15,7 +15,7 @@ HAIR = 1e-13  # of a time, by which one sum may differ from the same in another 
 TIME_IN_HAND = 60  # minutes between an arrival and the end of its window, which are worth some waiting
 
 
-class Call(NamedTuple):
+class RouteCall(NamedTuple):
     """A leg, and what is to be done at its end: a stop, a reload, or the route's end."""
 
     place: int
@@ -79,7 +79,7 @@ def exceeds(value: float, limit: float) -> bool:
     return value == math.inf or value > limit + TOLERANCE * max(1, abs(limit))
 
 
-def _calls(orders: Orders, route: IndexedRoute) -> list[Call]:
+def _calls(orders: Orders, route: IndexedRoute) -> list[RouteCall]:
     vehicle = orders.fleet[route.vehicle]
     places = orders.places_along(route)
     legs = orders.distances(places[:-1], places[1:]).tolist()
@@ -98,11 +98,11 @@ def _calls(orders: Orders, route: IndexedRoute) -> list[Call]:
         else:
             windows = [TimeWindow(0.0, math.inf)]
             stay = 0.0
-        calls.append(Call(place, legs[turn], travels[turn], windows, stay, is_stop))
+        calls.append(RouteCall(place, legs[turn], travels[turn], windows, stay, is_stop))
     return calls
 
 
-def _activities(vehicle: Vehicle, call: Call, arrangement: Arrangement) -> Iterator[Activity]:
+def _activities(vehicle: Vehicle, call: RouteCall, arrangement: Arrangement) -> Iterator[Activity]:
     travel = call.travel + vehicle.rest * len(arrangement.rests)
     for pause in arrangement.breaks:
         yield Activity(0.0, TimeWindow(pause.earliest - travel, pause.latest), travel + pause.length)
@@ -111,7 +111,7 @@ def _activities(vehicle: Vehicle, call: Call, arrangement: Arrangement) -> Itera
 
 
 def _arrangements(
-    vehicle: Vehicle, call: Call, timing: PartialSchedule
+    vehicle: Vehicle, call: RouteCall, timing: PartialSchedule
 ) -> Iterator[tuple[Arrangement, float]]:
     """Each with the work since the last rest, after the call. Those that pause least come first."""
     for window in call.windows:
@@ -128,7 +128,7 @@ def _arrangements(
         yield Arrangement(window, rests=[*rests, call.travel]), call.stay
 
 
-def _extended(vehicle: Vehicle, call: Call, timing: PartialSchedule) -> Iterator[PartialSchedule]:
+def _extended(vehicle: Vehicle, call: RouteCall, timing: PartialSchedule) -> Iterator[PartialSchedule]:
     for arrangement, worked in _arrangements(vehicle, call, timing):
         _, last_leaving, duration, finish, *_ = timing
         is_late = exceeds(worked, vehicle.most_work)
@@ -154,7 +154,7 @@ def _unbeaten(timings: Iterator[PartialSchedule]) -> list[PartialSchedule]:
 
 
 def _best_timing(
-    orders: Orders, route: IndexedRoute, calls: Sequence[Call], leaving: TimeWindow
+    orders: Orders, route: IndexedRoute, calls: Sequence[RouteCall], leaving: TimeWindow
 ) -> PartialSchedule | None:
     """Of all that keep the windows, hours and breaks: the shortest if that matters, else the first."""
     vehicle = orders.fleet[route.vehicle]
@@ -168,7 +168,7 @@ def _best_timing(
     for call in calls:
         timings = _unbeaten(later for timing in timings for later in _extended(vehicle, call, timing))
     if not vehicle.returns:  # its last break may follow its last stop
-        halt = Call(calls[-1].place, 0.0, 0.0, [TimeWindow(0.0, math.inf)], 0.0, False)
+        halt = RouteCall(calls[-1].place, 0.0, 0.0, [TimeWindow(0.0, math.inf)], 0.0, False)
         timings += [
             later
             for it in timings
@@ -189,7 +189,7 @@ def _best_timing(
     return min(filter(is_complete, timings), key=rank, default=None)
 
 
-def _first_open_windows(calls: Sequence[Call], leaving: float) -> list[Arrangement]:
+def _first_open_windows(calls: Sequence[RouteCall], leaving: float) -> list[Arrangement]:
     """With no breaks. A stop that is reached too late has its last."""
     arrangements = []
     time = leaving
@@ -230,7 +230,7 @@ def _best_delay(
     return min(harmless, max(min(margins, default=math.inf), needed))
 
 
-def _visit(vehicle: Vehicle, call: Call, arrangement: Arrangement, leaving: float) -> Visit:
+def _visit(vehicle: Vehicle, call: RouteCall, arrangement: Arrangement, leaving: float) -> Visit:
     """A break is taken on arriving if its window allows, else before leaving, else on the way."""
     breaks = []
     arrival = leaving + call.travel
@@ -264,7 +264,7 @@ def _leaving_hours(orders: Orders, route: IndexedRoute) -> TimeWindow:
 def _with_last_break(visits: list[Visit], vehicle: Vehicle, last: Arrangement) -> list[Visit]:
     """An open route that ends with a break stays at its last stop until that is over."""
     stop = visits[-1]
-    halt = _visit(vehicle, Call(stop.place, 0.0, 0.0, (), 0.0, False), last, stop.departure)
+    halt = _visit(vehicle, RouteCall(stop.place, 0.0, 0.0, (), 0.0, False), last, stop.departure)
     return [*visits[:-1], stop._replace(departure=halt.departure, breaks=(*stop.breaks, *halt.breaks))]
 
 
@@ -281,7 +281,7 @@ def timetable_of(orders: Orders, route: IndexedRoute, departure: float | None = 
     if timing:
         leaving = TimeWindow(timing.first_leaving, leaving.due)
     if departure is None or vehicle.under_way:
-        halt = Call(route.depot, 0.0, 0.0, (), 0.0, False)
+        halt = RouteCall(route.depot, 0.0, 0.0, (), 0.0, False)
         arranged = zip([*calls, halt], arrangements, strict=False)
         activities = [it for call, arrangement in arranged for it in _activities(vehicle, call, arrangement)]
         departure = leaving.ready + max(0.0, _best_delay(orders, route, activities, leaving))

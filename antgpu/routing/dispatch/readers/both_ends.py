@@ -23,23 +23,23 @@ AROUND_AN_AXIS = {"location", "address", "position", "coord", "coordinate", "gps
 ONLY_AT = {fields.READY: PICKUP, fields.RELEASE: PICKUP, fields.PRIZE: PICKUP, fields.DUE: DROPOFF}
 
 
-class Column(NamedTuple):
+class EndColumn(NamedTuple):
     name: str  # in the new table, where those of both ends are one
     end: str | None  # None: both
     is_axis: bool = False
 
 
-def axis_of(header: str) -> Column | None:
+def axis_of(header: str) -> EndColumn | None:
     """`Dest lat` is the dropoff's `lat`."""
     words = set(header_words(header)) - AROUND_AN_AXIS
     if len(axes := words & AXES.keys()) != 1:
         return None
     others = words - axes
     end = next((end for end in ENDS if others and others <= {*END_WORDS[end].split()}), None)
-    return Column(AXES[axes.pop()], end, is_axis=True) if end or not others else None
+    return EndColumn(AXES[axes.pop()], end, is_axis=True) if end or not others else None
 
 
-def _axes(header: Sequence[str]) -> dict[int, Column] | None:
+def _axes(header: Sequence[str]) -> dict[int, EndColumn] | None:
     """By their columns, if they give two positions. A plain `lat` is that of the end that has none."""
     found = {at: axis for at, name in enumerate(header) if (axis := axis_of(name))}
     unnamed = set(ENDS) - {axis.end for axis in found.values()}
@@ -51,7 +51,7 @@ def _axes(header: Sequence[str]) -> dict[int, Column] | None:
     return found if len(found) == 4 and {axis[:2] for axis in found.values()} in wanted else None
 
 
-def _column(header: str, meaning: str | None) -> Column:
+def _column(header: str, meaning: str | None) -> EndColumn:
     """`meaning` is what the user has said of it, who must then find it under its own name."""
     words = header_words(meaning or header)
     for end in ENDS:
@@ -60,9 +60,9 @@ def _column(header: str, meaning: str | None) -> Column:
         is_of_an_end = field in (fields.READY, fields.DUE, fields.WINDOW, fields.SERVICE, *fields.LOADS)
         is_of_an_end |= is_about(rest, topics.ADDRESSES, topics.CONTACTS, topics.NOTES, topics.NAMES)
         if words and words[0] in END_WORDS[end].split() and is_of_an_end:
-            return Column(header if meaning else header[-len(_tail(header, end)) :], end)
+            return EndColumn(header if meaning else header[-len(_tail(header, end)) :], end)
     field = next((it.field for it in matches(meaning or header, fields.STOP_FIELDS)), None)
-    return Column(header, ONLY_AT.get(field) if field else None)
+    return EndColumn(header, ONLY_AT.get(field) if field else None)
 
 
 def _tail(header: str, end: str) -> str:
@@ -76,7 +76,7 @@ def _tail(header: str, end: str) -> str:
     return next((tail for tail in tails if header_words(tail) == rest), header)
 
 
-def _refuse_shared_windows(columns: Sequence[Column], header: Row) -> None:
+def _refuse_shared_windows(columns: Sequence[EndColumn], header: Row) -> None:
     for column in columns:
         if not column.end and any(
             it.field is fields.WINDOW for it in matches(column.name, fields.STOP_FIELDS)
@@ -88,7 +88,7 @@ def _refuse_shared_windows(columns: Sequence[Column], header: Row) -> None:
             )
 
 
-def _id_column(columns: Sequence[Column], rows: Sequence[Row]) -> int | None:
+def _id_column(columns: Sequence[EndColumn], rows: Sequence[Row]) -> int | None:
     for at, column in enumerate(columns):
         cells = [row.cell(at) for row in rows if row.cell(at)]
         is_a_rule = any(it.field is not fields.SHIPMENT for it in matches(column.name, fields.STOP_FIELDS))
@@ -98,14 +98,14 @@ def _id_column(columns: Sequence[Column], rows: Sequence[Row]) -> int | None:
     return None
 
 
-def _cells(row: Row, columns: Sequence[Column], ends: Sequence[str]) -> dict[str, str]:
+def _cells(row: Row, columns: Sequence[EndColumn], ends: Sequence[str]) -> dict[str, str]:
     """Of a stop that is these ends. Its own cell comes before one that is for both."""
     for_both = {it.name: row.cell(at) for at, it in enumerate(columns) if not it.end}
     own = {it.name: row.cell(at) for at, it in enumerate(columns) if it.end in ends and row.cell(at)}
     return for_both | own
 
 
-def _stops(row: Row, columns: Sequence[Column], name: str) -> list[dict[str, str]]:
+def _stops(row: Row, columns: Sequence[EndColumn], name: str) -> list[dict[str, str]]:
     """A row with one position is a depot, or an ordinary stop."""
     ends = [
         end
@@ -135,7 +135,7 @@ def with_a_row_for_each_end(table: Table, meanings: Mapping[str, str]) -> Table:
     return table
 
 
-def _new_rows(header: Row, columns: Sequence[Column], rows: Sequence[Row]) -> list[Row]:
+def _new_rows(header: Row, columns: Sequence[EndColumn], rows: Sequence[Row]) -> list[Row]:
     ids = _id_column(columns, rows)
     own = [it.name for at, it in enumerate(columns) if at != ids]
     names = list(dict.fromkeys(["stop id", *own, END_COLUMN, "shipment"]))
