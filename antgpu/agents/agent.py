@@ -17,7 +17,8 @@ def epsilon_greedy(
     model: Model, seen: Observations, epsilon: float, rng: np.random.Generator
 ) -> NDArray[np.int64]:
     count = len(seen.observations)
-    if seen.masks is None:
+    # A mask that allows everything must use the same random numbers as none: a resumed run may have either.
+    if seen.masks is None or seen.masks.all():
         actions = rng.integers(model.actions, size=count)
     else:
         actions = np.where(seen.masks, rng.random(seen.masks.shape), -1).argmax(axis=1)

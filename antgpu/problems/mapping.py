@@ -9,7 +9,6 @@ from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
 from antgpu.engine.cells import CellCounts, Range, cell_count, cells_for, located
 from antgpu.engine.measurements import Floats
@@ -46,7 +45,7 @@ MEASURING = 2
 
 class MeasureOptions(Options):
     measure: Annotated[
-        list[str],
+        list[str] | None,
         OneOrMore,
         Help(
             "For map-elites, an axis of the map: ground_covered, trail_following, steps_per_ant, "
@@ -54,7 +53,7 @@ class MeasureOptions(Options):
             "NAME",
             default="the first two",
         ),
-    ] = Field(default_factory=list)
+    ] = None
     cells: Annotated[
         CellCounts | None,
         Help("The map's cells along each measure, like 16,12.", "N,N", default="up to 16", flag_type=str),
@@ -67,7 +66,7 @@ class MeasureOptions(Options):
         names = [it.name for it in offered]
         if not names:
             raise InputError("only colonies of ants have measures: for a function of yours, use `illuminate`")
-        wanted = [name.strip().lower().replace("-", "_") for name in self.measure] or names[:2]
+        wanted = [name.strip().lower().replace("-", "_") for name in self.measure or ()] or names[:2]
         for name in wanted:
             if name not in names:
                 known = f"{', '.join(names)}{suggestion(name, names)}"
