@@ -32,6 +32,7 @@ class SheetDetails:
     errors: dict[Cell, str] = field(default_factory=dict)
     hidden_rows: set[int] = field(default_factory=set)
     merged: list[CellRange] = field(default_factory=list)  # of an .ods file only
+    is_ods: bool = False
 
 
 def _column_of(reference: str) -> int:
@@ -113,7 +114,7 @@ def _ods_error(cell: Element) -> str | None:
 
 
 def _ods_details(archive: ZipFile, name: str) -> SheetDetails:
-    details = SheetDetails()
+    details = SheetDetails(is_ods=True)
     for rows, element in _ods_rows(archive, name):
         if element.get(f"{_TABLE}visibility") in ("collapse", "filter"):
             details.hidden_rows.update(rows)

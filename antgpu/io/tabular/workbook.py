@@ -79,11 +79,12 @@ class Workbook:
 
     def _read(self, name: str) -> Worksheet:
         with _naming_damage():
-            sheet = self._book.get_sheet_by_name(name)
-            values = sheet.to_python(skip_empty_area=False)
             details = read_details(self._path, name)
+            # Calamine reads the merged cells of every format but .ods.
+            sheet = self._book.get_sheet_by_name(name, load_merged_cells=not details.is_ods)
+            values = sheet.to_python(skip_empty_area=False)
         cells = _cells(values, details)
-        fill_merged(cells, sheet.merged_cell_ranges or details.merged)
+        fill_merged(cells, details.merged if details.is_ods else sheet.merged_cell_ranges)
         rows = [make_row(line, texts) for line, texts in enumerate(cells, 1) if any(texts)]
         filled = [row for row in rows if row.cells]
         return Worksheet(name, filled, {row.line for row in filled if row.line - 1 in details.hidden_rows})
