@@ -90,6 +90,12 @@ def test_a_mask_that_only_some_steps_give_is_obeyed(algorithm, tmp_path):
     assert unbroken.score == agents.play(tmp_path).score == 5
 
 
+def test_one_episode_has_no_interval(tmp_path):
+    learn(env="Doors-v0", out=tmp_path)
+    assert "interval" in agents.play(tmp_path, episodes=2).in_words()
+    assert "interval" not in agents.play(tmp_path, episodes=1).in_words()
+
+
 def test_the_mask_can_be_ignored():
     with pytest.raises(PermissionError):
         learn(env="Doors-v0", action_mask=False)

@@ -38,6 +38,8 @@ class Score:
         return cls(*mean_and_interval(scores), len(scores))
 
     def in_words(self) -> str:
+        if self.episodes == 1:  # which says nothing of the spread
+            return rounded(self.score)
         return "{} (95% interval {} to {})".format(*map(rounded, (self.score, *self.interval)))
 
 
