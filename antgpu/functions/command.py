@@ -44,6 +44,11 @@ def _refuse_options_among_genes(space: Any, options: Mapping[str, Any]) -> None:
             raise InputError(f"{name} is read as a gene: move its line above [space]")
 
 
+def check_scratch(calling: Calling) -> None:
+    if calling.scratch and not calling.compiled:
+        raise InputError(Option("scratch"), " is for a function with ", Option("compiled", True))
+
+
 def check_compiled(definition: Definition, options: Mapping[str, Any]) -> None:
     if (form := definition.objective.space.form) and not (form.is_vector and form.library.name == "numpy"):
         raise InputError("a compiled function takes one NumPy vector", *WITHOUT_COMPILING)
@@ -134,8 +139,7 @@ class Minimize(Command):
     ) -> MinimizeJob:
         definition = definition_of(options, given or PythonObjects())
         objective = definition.objective
-        if objective.calling.scratch and not objective.calling.compiled:
-            raise InputError(Option("scratch"), " is for a function with ", Option("compiled", True))
+        check_scratch(objective.calling)
         has_earlier = bool(definition.stored["earlier_results"])
         if objective.space.form:
             definition.stored["resident"] = is_resident(objective, options, has_earlier)

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from antgpu.engine.cells import cell_count
-from antgpu.errors import InputError, Option
-from antgpu.functions.command import study_options, with_stored_arrays
+from antgpu.errors import InputError
+from antgpu.functions.command import check_scratch, study_options, with_stored_arrays
 from antgpu.functions.definition import PythonObjects, definition_of
 from antgpu.functions.illumination.options import MapBudget, MapOptions, MapSearch, MapSettings, MapStudy
 from antgpu.functions.illumination.result import Archive
 from antgpu.functions.job import BEST_ARRAYS
 from antgpu.functions.options import Calling, Workers
 from antgpu.functions.storage import ARRAYS
-from antgpu.functions.values import WrongCount
 from antgpu.io.archive import State
 from antgpu.optimizers.map_elites import size_for
 from antgpu.options import Hardware, Options, TextEncoding
@@ -71,16 +70,13 @@ class Illuminate(Command):
         definition = definition._replace(objective=replace(definition.objective, settings=settings))
         if definition.objective.draws_random_numbers:
             raise InputError("a map would keep lucky values of a function that takes rng: average inside it")
-        if own["scratch"] and not own["compiled"]:
-            raise InputError(Option("scratch"), " is for a function with ", Option("compiled", True))
+        check_scratch(definition.objective.calling)
         own |= MapStudy.among(definition.stored) | (
             {"resident": True} if "arrays" in definition.stored else {}
         )
         placement = {name: options[name] for name in PLACEMENT if name in options}
-        try:
+        with settings.naming_measures():
             return IlluminateJob(definition, settings, own | placement, stack)
-        except WrongCount as error:
-            raise settings.wrong_count(error.given) from None
 
     def stored_job(
         self, folder: Path, options: Mapping[str, Any], given: PythonObjects | None, stack: ExitStack

@@ -33,7 +33,7 @@ from antgpu.functions.job import BEST_ARRAYS
 from antgpu.functions.result import OUTAGE, can_list_genes
 from antgpu.functions.spaces import Start
 from antgpu.functions.storage import ARRAYS, arrays_state
-from antgpu.functions.values import Candidate, WrongCount, has_failed, reason_for_failure
+from antgpu.functions.values import Candidate, has_failed, reason_for_failure
 from antgpu.io.archive import State, write_archive, write_arrays
 from antgpu.kernels.elites import tables
 from antgpu.optimizers.map_elites import Elites, MapElites
@@ -147,9 +147,8 @@ class IlluminateJob(Job):
         )
         self._barren = self._barren + 1 if turned_away == generation.size else 0
         has_failed_wholly = figures[tables.FAILURES] == generation.size
-        self._failures_in_a_row = (
-            self._failures_in_a_row + generation.size - turned_away
-        ) * has_failed_wholly
+        evaluated = generation.size - turned_away
+        self._failures_in_a_row = self._failures_in_a_row + evaluated if has_failed_wholly else 0
         if self._barren >= MOST_BARREN_GENERATIONS:
             self.own_stop_reason = EXHAUSTION
         elif filled and self._failures_in_a_row >= FAILURES_OF_AN_OUTAGE:
@@ -174,10 +173,8 @@ class IlluminateJob(Job):
         self._fingerprint = self._fingerprint or self._definition.fingerprint()
         self.history.clock.start()
         compiled_before = compiling_seconds()
-        try:
+        with self._settings.naming_measures():
             self._advance(tick)
-        except WrongCount as error:
-            raise self._settings.wrong_count(error.given) from None
         self.history.clock.add(compiled_before - compiling_seconds())  # which only a first run pays
 
     def settle(self, tick: Tick) -> None:
@@ -279,11 +276,9 @@ class IlluminateJob(Job):
         pending.budget = pending.evaluations + len(points)
         are_outside = np.array([region is not None and not region.contains(it) for it in coordinates])
         pending.begin(Proposal.of(points), coordinates, are_outside)
-        try:
+        with self._settings.naming_measures():
             while not pending.is_whole:
                 self._placement.evaluator().advance(math.inf)
-        except WrongCount as error:
-            raise self._settings.wrong_count(error.given) from None
         measured = pending.measured()
         pending.restore(before)
         pending.budget = budget

@@ -1,7 +1,8 @@
 """The options of `illuminate`, beside those that it shares with `minimize`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from numbers import Real
 from typing import Annotated, Any, Self
@@ -13,7 +14,7 @@ from antgpu.engine.cells import MOST_MEASURES, CellCounts, Range
 from antgpu.engine.measurements import Floats
 from antgpu.errors import InputError, Option
 from antgpu.functions.options import SearchSettings, Study
-from antgpu.functions.values import as_numbers
+from antgpu.functions.values import WrongCount, as_numbers
 from antgpu.options import Count, Help, Options, Positive
 from antgpu.text import listed, numbered
 
@@ -135,9 +136,14 @@ class MapSettings(SearchSettings):
             return values, *(measures[..., column] for column in range(measures.shape[-1]))
         return values, measures
 
-    def wrong_count(self, given: int) -> InputError:
-        return InputError(
-            f"the function gave {given} for a point, and must give {self.objectives} numbers: ",
-            f"{listed(self.names, self.objectives)}. See ",
-            Option("measures"),
-        )
+    @contextmanager
+    def naming_measures(self) -> Iterator[None]:
+        """A wrong number of values would otherwise be blamed on `objectives`, which a map has not."""
+        try:
+            yield
+        except WrongCount as error:
+            raise InputError(
+                f"the function gave {error.given} for a point, and must give {self.objectives} numbers: ",
+                f"{listed(self.names, self.objectives)}. See ",
+                Option("measures"),
+            ) from None
