@@ -273,6 +273,19 @@ def test_a_gpu_gives_the_same_bits(cuda):
     assert contents(on_gpu) == contents(on_cpu) and on_gpu.backend == "cuda"
 
 
+def bowl_and_its_genes(x):
+    return x[0] * x[0] + x[1] * x[1] + x[2] * x[2] + x[3] * x[3], x[0], x[1], x[2], x[3]
+
+
+@pytest.mark.slow
+def test_a_gpu_finds_the_same_centroids(cuda):
+    options = {"measures": [(-0.8, 0.8)] * 4, "cells": 20, "compiled": True, "evaluations": 256}
+    on_gpu, on_cpu = (
+        illuminate(bowl_and_its_genes, [(-1, 1)] * 4, backend=name, **options) for name in ("cuda", "serial")
+    )
+    assert contents(on_gpu) == contents(on_cpu) and on_gpu.backend == "cuda" and len(on_gpu) > 10
+
+
 @pytest.mark.slow
 def test_arrays_on_a_gpu_give_the_same_map(stand_in):
     stand_in()
